@@ -1,0 +1,1 @@
+"""The encrypted store: space → object → dataset → record. Start at `store.Store`."""

@@ -1,0 +1,62 @@
+"""Which spaces and objects exist. Both are ordinary records, so they merge and sync like any other."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+from tickwell_spaces import ids
+from tickwell_spaces.errors import NotFound, excerpt
+from tickwell_spaces.record import Dataset
+from tickwell_spaces.snapshot import Snapshot
+from tickwell_spaces.transaction import Transaction
+
+ACCOUNT = ""
+"""The space of records about the account itself. It is in no catalog, so no caller can name it."""
+
+SPACES = Dataset(ACCOUNT, "", "spaces")
+
+
+class Space(NamedTuple):
+    id: str
+    name: str
+
+
+def create_space(tx: Transaction, name: str) -> Space:
+    space = Space(ids.fresh(), name)
+    tx.set(SPACES, space.id, {"name": name, "position": len(list_spaces(tx))})
+    return space
+
+
+def list_spaces(tx: Snapshot) -> list[Space]:
+    """Oldest first, whatever the clocks said."""
+    records = sorted(tx.scan(SPACES), key=lambda record: (record.fields["position"], record.stamps["position"]))
+    return [Space(record.id, str(record.fields["name"])) for record in records]
+
+
+def require_space(tx: Snapshot, space: str) -> None:
+    if not tx.live(SPACES, space):
+        raise NotFound("space.not_found", f"There is no space {excerpt(space)}. `tickwell env` prints SPACE.")
+
+
+@lru_cache(maxsize=256)
+def child_id(space: str, bundle: str, seed: str) -> str:
+    return ids.derive("child", space, bundle, seed)
+
+
+def ensure_child(tx: Transaction, space: str, bundle: str, seed: str) -> str:
+    """The object that this seed names, the same on every device."""
+    object_id = child_id(space, bundle, seed)
+    if not tx.get(_objects(space), object_id):
+        tx.set(_objects(space), object_id, {"bundle": bundle, "seed": seed})
+    return object_id
+
+
+def require_object(tx: Snapshot, space: str, object_id: str) -> None:
+    """A mistyped id must not swallow records that nobody will look for."""
+    if not tx.live(_objects(space), object_id):
+        require_space(tx, space)
+        message = f"This space has no object {excerpt(object_id)}. `tickwell env` prints ANCHOR and CHAT."
+        raise NotFound("object.not_found", message)
+
+
+def _objects(space: str) -> Dataset:
+    return Dataset(space, "", "objects")

@@ -1,0 +1,94 @@
+"""One SQLCipher connection on a thread of its own. A whole piece of work crosses to that thread in one hop."""
+
+import sqlite3
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Protocol, TypeAlias, TypeVar, cast
+
+import aiosqlite
+from sqlcipher3 import dbapi2 as sqlcipher
+
+from tickwell_spaces.errors import DiskFull, Refusal, Unavailable
+
+T = TypeVar("T")
+Sql: TypeAlias = sqlite3.Connection
+"""sqlcipher3 ships no types, and its connection has the interface of this one."""
+
+SqlError: type[Exception] = sqlcipher.Error
+
+
+class Connection(Protocol):
+    async def call(self, work: Callable[[Sql], T]) -> T: ...
+
+    async def close(self) -> None: ...
+
+
+def connect(path: Path, key: bytes) -> Sql:
+    """Open the file, and prove the key by reading it. Writes nothing to a file that exists."""
+    if not path.exists():
+        path.touch(mode=0o600)
+    sql: Sql = sqlcipher.connect(path, isolation_level=None, cached_statements=256)
+    try:
+        sql.execute("PRAGMA cipher_log_level = NONE")
+        sql.execute(f"PRAGMA key = \"x'{key.hex()}'\"")
+        sql.execute("SELECT count(*) FROM sqlite_schema").fetchone()
+        # Temporary files are not encrypted, so sorts must stay in memory.
+        sql.executescript("PRAGMA temp_store = MEMORY; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")
+    except SqlError as error:
+        sql.close()
+        if _name(error) == "SQLITE_NOTADB":
+            message = f"{path} does not open with this device key: the key belongs to another home, or the file is "
+            raise Refusal("store.wrong_key", message + "damaged. Nothing was changed.") from None
+        raise explain(error) from None
+    return sql
+
+
+def explain(error: Exception) -> Exception:
+    """The refusal for a fault of the disk. Any other error is a bug, and is returned as it is."""
+    name = _name(error)
+    if name.startswith(("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_READONLY", "SQLITE_CANTOPEN")):
+        message = f"The disk is full or refuses writes ({error}). Nothing was changed. Free some space and try again."
+        return DiskFull("store.disk_full", message)
+    if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
+        return Unavailable("store.damaged", "The database file is damaged. Restore the home from a backup.")
+    if name.startswith("SQLITE_BUSY"):
+        return Unavailable("store.busy", "Another program holds the database file. Close it and try again.")
+    return error
+
+
+def _name(error: Exception) -> str:
+    return str(getattr(error, "sqlite_errorname", ""))
+
+
+class _Hop:
+    """What aiosqlite takes for a connection and its cursor. The "statement" that it executes is a function."""
+
+    def __init__(self, sql: Sql) -> None:
+        self._sql = sql
+        self._results: list[object] = []
+
+    def execute(self, work: Callable[[Sql], object], _parameters: object) -> "_Hop":
+        self._results.append(work(self._sql))
+        return self
+
+    def fetchall(self) -> object:
+        return self._results.pop()
+
+    def close(self) -> None:
+        self._sql.close()
+
+
+class ThreadedConnection:
+    def __init__(self, thread: aiosqlite.Connection) -> None:
+        self._thread = thread
+
+    @classmethod
+    async def open(cls, path: Path, key: bytes) -> "ThreadedConnection":
+        return cls(await aiosqlite.Connection(lambda: cast(Any, _Hop(connect(path, key))), iter_chunk_size=1))
+
+    async def call(self, work: Callable[[Sql], T]) -> T:
+        # The lambda keeps the work's arguments out of aiosqlite's debug log.
+        return cast(T, await self._thread.execute_fetchall(cast(Any, lambda sql: work(sql))))
+
+    async def close(self) -> None:
+        await self._thread.close()

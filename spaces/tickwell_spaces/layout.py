@@ -1,0 +1,45 @@
+"""What the program that opens a store tells it: its limits, its special datasets and its own tables."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from tickwell_spaces.record import Record
+from tickwell_spaces.values import Fields
+
+
+@dataclass(frozen=True)
+class Bounds:
+    filter_terms_max: int
+    path_segments_max: int
+    query_seconds_max: float
+    query_result_bytes_max: int
+    subscription_backlog_max: int
+    subscriptions_max: int
+
+
+@dataclass(frozen=True)
+class Shape:
+    """How the records of one dataset name read, and what is indexed."""
+
+    view: Callable[[Record], Fields] = Record.visible
+    """What queries see and filter on. A pure function, so that every device shows the same."""
+    group_by: str | None = None
+    """The path of a text field that is indexed together with `order_by`."""
+    order_by: str | None = None
+    """The path of a scalar that every record has. It is indexed, and is the order of a query with no sort."""
+
+
+PLAIN = Shape()
+
+
+@dataclass(frozen=True)
+class Layout:
+    bounds: Bounds
+    shapes: Mapping[str, Shape] = field(default_factory=dict)
+    views_version: int = 1
+    """Raise this when a shape changes: the store then renders that shape's records again as it opens."""
+    migrations: Mapping[str, Sequence[Sequence[str]]] = field(default_factory=dict)
+    """For each part with tables of its own, the statements that lead to each of its versions. Only ever appended to."""
+
+    def shape(self, dataset_name: str) -> Shape:
+        return self.shapes.get(dataset_name, PLAIN)

@@ -1,0 +1,49 @@
+"""Typed requests. JSON becomes one of these at the edge, and a wrong key or type is refused by name."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic.alias_generators import to_camel
+
+from tickwell_spaces.errors import BadInput
+
+
+class Model(BaseModel):
+    """snake_case in Python, camelCase in JSON. Nothing is coerced: "5" is no number and 1 is not true."""
+
+    model_config = ConfigDict(
+        alias_generator=to_camel, extra="forbid", frozen=True, serialize_by_alias=True, strict=True
+    )
+
+    @classmethod
+    def parse(cls, value: object) -> Self:
+        try:
+            return cls.model_validate(value)
+        except ValidationError as error:
+            raise invalid(error.errors()) from None
+
+
+class Reply(Model):
+    """What the host builds, by its Python names."""
+
+    model_config = ConfigDict(validate_by_name=True)
+
+
+def invalid(errors: Iterable[Mapping[str, Any]]) -> BadInput:
+    """Word pydantic's findings, without echoing the input."""
+    causes = [_cause(error) for error, _ in zip(errors, range(5), strict=False)]
+    return BadInput("request.invalid", "; ".join(dict.fromkeys(causes)) + ".")
+
+
+def _cause(error: Mapping[str, Any]) -> str:
+    where = ".".join(str(part)[:60] for part in error["loc"])
+    match error["type"]:
+        case "extra_forbidden":
+            return f"unknown key {where!r}"
+        case "missing":
+            return f"{where or 'the body'} is required"
+        case "model_type" | "model_attributes_type" | "dict_type":
+            return f"{where or 'the input'} must be an object"
+    message = error["msg"].removeprefix("Value error, ")
+    return f"{where}: {message[:1].lower()}{message[1:]}" if where else str(message)

@@ -1,0 +1,142 @@
+"""Queries: a filter, an order, a window and a projection over one dataset."""
+
+import time
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from typing import Annotated, Any, NamedTuple
+
+from pydantic import Field
+
+from tickwell_spaces import rows, values
+from tickwell_spaces.connection import SqlError
+from tickwell_spaces.errors import BadInput, TooLarge
+from tickwell_spaces.filters import Compiler, wrong
+from tickwell_spaces.layout import Shape
+from tickwell_spaces.models import Model
+from tickwell_spaces.projection import Projection
+from tickwell_spaces.record import Dataset
+from tickwell_spaces.snapshot import Snapshot
+from tickwell_spaces.values import Fields
+
+ORIGIN = "$origin"
+"""The hidden field that says who last wrote a record."""
+
+_Count = Annotated[int, Field(ge=0, lt=2**62)]
+_TYPE_ORDER = (
+    "WHEN 'integer' THEN 1 WHEN 'real' THEN 1 WHEN 'text' THEN 2 WHEN 'object' THEN 3 WHEN 'array' THEN 4 "
+    "WHEN 'false' THEN 5 WHEN 'true' THEN 5 ELSE 0"
+)
+
+
+class Query(Model):
+    filter: dict[str, Any] | None = None
+    sort: Annotated[list[str], Field(max_length=16)] | None = None
+    limit: _Count | None = None
+    offset: _Count = 0
+    include_total: bool = False
+    include_deleted: bool = False
+    include_origin: bool = False
+    projection: dict[str, int | bool] | None = None
+
+
+class Hit(NamedTuple):
+    id: str
+    seq: int
+    doc: str
+
+
+@dataclass(frozen=True)
+class Page:
+    hits: list[Hit]
+    total: int | None
+    has_next: bool | None
+
+    @property
+    def records(self) -> list[Fields]:
+        return [values.load_fields(hit.doc) for hit in self.hits]
+
+    def records_json(self) -> str:
+        """The stored text, joined: a large reply is never parsed."""
+        return f"[{','.join(hit.doc for hit in self.hits)}]"
+
+
+def run(
+    snapshot: Snapshot,
+    dataset: Dataset,
+    query: Query,
+    only: Collection[str] | None,
+    bytes_max: int,
+    abandoned: Callable[[], bool],
+) -> Page:
+    """`only` narrows the query to these ids."""
+    seconds_max = snapshot.layout.bounds.query_seconds_max
+    deadline = time.monotonic() + seconds_max
+    snapshot.sql.set_progress_handler(lambda: abandoned() or time.monotonic() > deadline, 20_000)
+    try:
+        return _run(snapshot, dataset, query, only, bytes_max)
+    except SqlError:
+        if time.monotonic() > deadline:
+            raise BadInput("query.too_slow", f"The query ran for over {seconds_max:g} s. Narrow its filter.") from None
+        raise
+    finally:
+        snapshot.sql.set_progress_handler(None, 0)
+
+
+def _run(snapshot: Snapshot, dataset: Dataset, query: Query, only: Collection[str] | None, bytes_max: int) -> Page:
+    sql, layout = snapshot.sql, snapshot.layout
+    # Tombstones have no index keys, and a lookup by id needs none.
+    shape = Shape() if query.include_deleted or only is not None else layout.shape(dataset.name)
+    columns = {"id": "records.id", shape.group_by: "group_key", shape.order_by: "order_key"}
+    compiler = Compiler(layout.bounds, {path: column for path, column in columns.items() if path})
+    projection = Projection(query.projection or {}, compiler.segments)
+
+    space, object_id, name = map(compiler.bind, dataset)
+    conditions = [
+        f"dataset = (SELECT dataset FROM datasets WHERE space = {space} AND object = {object_id} AND name = {name})",
+        compiler.condition(query.filter or {}),
+    ]
+    if shape.order_by:
+        conditions.append("order_key IS NOT NULL")
+    elif not query.include_deleted:
+        conditions.append("deleted IS NULL")
+    if only is not None:
+        conditions.append(f"records.id IN (SELECT value FROM json_each({compiler.bind(values.dump(list(only)))}))")
+    source = f"FROM records WHERE {' AND '.join(conditions)}"
+
+    window = f"LIMIT {-1 if query.limit is None else query.limit + 1} OFFSET {query.offset}"
+    wanted = "id, seq, doc" + (", deleted, state" if query.include_origin else "")
+    statement = f"SELECT {wanted} {source} ORDER BY {_order(compiler, shape, query.sort or [])} {window}"
+    hits, size = [], 0
+    for record_id, seq, doc, *rest in sql.execute(statement, compiler.parameters):
+        shown = projection.apply(doc)
+        if rest:
+            origin = rows.decode(record_id, rest[0], doc, rest[1]).fields.get(ORIGIN)
+            shown = values.dump(values.load_fields(shown) | {ORIGIN: origin})
+        hits.append(Hit(record_id, seq, shown))
+        if (size := size + len(shown)) > bytes_max:
+            message = f"The result is over {bytes_max >> 20} MiB. Page it with limit and offset, or add a projection."
+            raise TooLarge("query.too_large", message)
+
+    total = sql.execute(f"SELECT count(*) {source}", compiler.parameters).fetchone()[0] if query.include_total else None
+    if query.limit is None:
+        return Page(hits, total, False if query.include_total else None)
+    return Page(hits[: query.limit], total, len(hits) > query.limit)
+
+
+def _order(compiler: Compiler, shape: Shape, sort: list[str]) -> str:
+    """A total order, so that pages never overlap. Ties go by id or, on the indexed order, by arrival."""
+    terms = []
+    for key in sort or [shape.order_by or "id"]:
+        path, direction = key.removeprefix("-"), "DESC" if key.startswith("-") else "ASC"
+        if path != path.strip() or path.startswith("+"):
+            raise wrong(f"Cannot sort by {key!r}. Write a field's name, with - in front for descending.")
+        if shape.order_by in (path, f"{path}.$date"):
+            terms.append(f"order_key {direction}")
+            if len(sort) <= 1:
+                return f"{terms[0]}, seq {direction}"
+        elif path == "id":
+            return ", ".join([*terms, f"records.id {direction}"])
+        else:
+            value = compiler.at(compiler.segments(path))
+            terms += [f"CASE {value.type} {_TYPE_ORDER} END {direction}", f"{value.content} {direction}"]
+    return ", ".join([*terms, "records.id"])

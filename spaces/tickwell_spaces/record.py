@@ -1,0 +1,58 @@
+"""Records and how two copies of one merge. No I/O.
+
+Each top-level field is a last-writer-wins register. Its stamp comes from a hybrid logical clock that is kept per
+record: the wall clock, or just past the record's newest stamp if that is later. So an edit always beats what its
+writer had seen, and a device whose clock reads 2098 disturbs only the records that it touched.
+
+A tombstone beats every field, for good. `merge` is commutative, associative and idempotent.
+"""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple, TypeAlias
+
+from tickwell_spaces.values import Fields
+
+Stamp: TypeAlias = str
+"""Microseconds, then the writer, in fixed-width hex. Stamps compare as text; a suffix may refine the order."""
+
+HIDDEN = "$"
+"""Fields that start with this belong to the host. They merge like any other, and queries do not show them."""
+
+_TIME_DIGITS = 14
+
+
+class Dataset(NamedTuple):
+    space: str
+    object_id: str
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    id: str
+    fields: Fields = field(default_factory=dict)
+    """A cleared field stays, as None, so that its stamp can outrank the value that it replaced."""
+    stamps: dict[str, Stamp] = field(default_factory=dict)
+    deleted: Stamp | None = None
+
+    def edited(self, fields: Fields, stamp: Stamp) -> "Record":
+        return Record(self.id, self.fields | fields, self.stamps | dict.fromkeys(fields, stamp))
+
+    def visible(self) -> Fields:
+        return {name: value for name, value in self.fields.items() if value is not None and name[0] != HIDDEN}
+
+
+def next_stamp(record: Record, now: float, writer: int) -> Stamp:
+    newest = int(max(record.stamps.values())[:_TIME_DIGITS], 16) if record.stamps else 0
+    return f"{max(int(now * 1e6), newest + 1):0{_TIME_DIGITS}x}{writer & 0xFFFFFFFF:08x}"
+
+
+def stamp_time(stamp: Stamp) -> float:
+    return int(stamp[:_TIME_DIGITS], 16) / 1e6
+
+
+def merge(ours: Record, theirs: Record) -> Record:
+    if ours.deleted or theirs.deleted:
+        return Record(ours.id, deleted=min(filter(None, (ours.deleted, theirs.deleted))))
+    newer = {name: stamp for name, stamp in theirs.stamps.items() if stamp > ours.stamps.get(name, "")}
+    return Record(ours.id, ours.fields | {name: theirs.fields[name] for name in newer}, ours.stamps | newer)

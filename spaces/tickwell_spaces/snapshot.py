@@ -1,0 +1,53 @@
+"""What a piece of work can read, on either thread: records, and its own tables through `sql`."""
+
+from collections.abc import Iterator
+
+from tickwell_spaces import rows, values
+from tickwell_spaces.connection import Sql
+from tickwell_spaces.layout import Layout
+from tickwell_spaces.record import Dataset, Record
+from tickwell_spaces.values import Json
+
+
+class Snapshot:
+    def __init__(self, sql: Sql, layout: Layout) -> None:
+        self.sql, self.layout = sql, layout
+        self._numbers: dict[Dataset, int] = {}
+
+    def get(self, dataset: Dataset, record_id: str) -> Record | None:
+        """The record or its tombstone; None if the id was never used."""
+        row = self.sql.execute(
+            "SELECT id, deleted, doc, state FROM records WHERE dataset = ? AND id = ?",
+            (self._number(dataset), record_id),
+        ).fetchone()
+        return rows.decode(*row) if row else None
+
+    def live(self, dataset: Dataset, record_id: str) -> Record | None:
+        record = self.get(dataset, record_id)
+        return None if record is None or record.deleted else record
+
+    def scan(self, dataset: Dataset) -> Iterator[Record]:
+        """Every live record, by id, a page at a time. The caller may write to the dataset meanwhile."""
+        statement = """SELECT id, deleted, doc, state FROM records
+                       WHERE dataset = ? AND id > ? AND deleted IS NULL ORDER BY id LIMIT 500"""
+        after = ""
+        while page := self.sql.execute(statement, (self._number(dataset), after)).fetchall():
+            yield from (rows.decode(*row) for row in page)
+            after = page[-1][0]
+
+    def datasets(self, name: str) -> list[Dataset]:
+        found = self.sql.execute("SELECT space, object, name FROM datasets WHERE name = ?", (name,))
+        return [Dataset(*row) for row in found]
+
+    def get_local(self, name: str) -> Json:
+        """A value that stays on this device."""
+        row = self.sql.execute("SELECT value FROM local WHERE name = ?", (name,)).fetchone()
+        return values.load(row[0]) if row else None
+
+    def _number(self, dataset: Dataset) -> int | None:
+        if dataset not in self._numbers:
+            statement = "SELECT dataset FROM datasets WHERE space = ? AND object = ? AND name = ?"
+            if not (row := self.sql.execute(statement, dataset).fetchone()):
+                return None
+            self._numbers[dataset] = row[0]
+        return self._numbers[dataset]

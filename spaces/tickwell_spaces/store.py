@@ -1,0 +1,150 @@
+"""The store: one encrypted SQLite file, one writer, and readers whose scans never hold up a write."""
+
+import asyncio
+import secrets
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterator, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from functools import partial
+from pathlib import Path
+from typing import TypeAlias, TypeVar
+
+from tickwell_spaces import query as queries
+from tickwell_spaces import schema
+from tickwell_spaces.connection import Connection, Sql, SqlError, ThreadedConnection, explain
+from tickwell_spaces.errors import Unavailable
+from tickwell_spaces.filters import register_functions
+from tickwell_spaces.layout import Layout
+from tickwell_spaces.query import Page, Query
+from tickwell_spaces.record import Dataset
+from tickwell_spaces.snapshot import Snapshot
+from tickwell_spaces.subscription import Subscription
+from tickwell_spaces.transaction import Change, Hook, Transaction
+from tickwell_spaces.writer import Writer
+
+T = TypeVar("T")
+Connect: TypeAlias = Callable[[Path, bytes], Awaitable[Connection]]
+
+_READERS = 3  # So that one slow query does not keep the others waiting.
+
+
+class Store:
+    def __init__(self, writing: Connection, tx: Transaction, now: Callable[[], float]) -> None:
+        self.layout, self.writer_id = tx.layout, tx.writer
+        self.listeners: list[Callable[[list[Change]], None]] = []
+        """Each is called after every commit that changed records, and must neither block nor raise."""
+        self._readers: asyncio.LifoQueue[Connection] = asyncio.LifoQueue()
+        self._closing = False
+        self._writer = Writer(writing, tx, now, self._notify)
+        self._subscriptions: dict[Dataset, set[Subscription]] = {}
+
+    @classmethod
+    @asynccontextmanager
+    async def open(
+        cls,
+        path: Path,
+        key: bytes,
+        layout: Layout,
+        now: Callable[[], float],
+        hooks: Mapping[str, Hook] | None = None,
+        connect: Connect = ThreadedConnection.open,
+    ) -> AsyncIterator["Store"]:
+        async with AsyncExitStack() as stack:
+            writing = await connect(path, key)
+            stack.push_async_callback(writing.close)
+            # A new writer id for each life of the process: a copied or restored home never reuses a counter.
+            writer_id = secrets.randbits(63)
+            tx = await writing.call(lambda sql: _prepare(Transaction(sql, layout, hooks or {}, writer_id), now()))
+            store = cls(writing, tx, now)
+            for _ in range(_READERS):
+                reading = await connect(path, key)
+                stack.push_async_callback(reading.close)
+                await reading.call(register_functions)
+                store._readers.put_nowait(reading)
+            stack.push_async_callback(store._close)
+            yield store
+
+    async def write(self, work: Callable[[Transaction], T]) -> T:
+        """Run `work` atomically on the writer's thread. When this returns, its writes are on disk."""
+        return await self._writer.write(work)
+
+    async def read(self, work: Callable[[Snapshot], T]) -> T:
+        """Run `work` on a reader's thread. It sees one commit throughout."""
+
+        def consistently(sql: Sql) -> T:
+            sql.execute("BEGIN")
+            try:
+                return work(Snapshot(sql, self.layout))
+            finally:
+                sql.rollback()
+
+        reading = await self._readers.get()
+        try:
+            return await reading.call(consistently)
+        except SqlError as error:
+            raise explain(error) from None
+        finally:
+            self._readers.put_nowait(reading)
+
+    async def query(
+        self, dataset: Dataset, query: Query, only: Collection[str] | None = None, bytes_max: int | None = None
+    ) -> Page:
+        bytes_max = bytes_max or self.layout.bounds.query_result_bytes_max
+        return await self.read(
+            lambda snapshot: queries.run(snapshot, dataset, query, only, bytes_max, lambda: self._closing)
+        )
+
+    @contextmanager
+    def subscribe(self, dataset: Dataset, query: Query) -> Iterator[Subscription]:
+        bounds = self.layout.bounds
+        if sum(map(len, self._subscriptions.values())) >= bounds.subscriptions_max:
+            raise Unavailable("subscribe.too_many", f"{bounds.subscriptions_max} subscriptions are open. Close one.")
+        subscription = Subscription(query, partial(self.query, dataset, query), bounds.subscription_backlog_max)
+        self._subscriptions.setdefault(dataset, set()).add(subscription)
+        try:
+            yield subscription
+        finally:
+            self._subscriptions[dataset].remove(subscription)
+            if not self._subscriptions[dataset]:
+                del self._subscriptions[dataset]
+
+    def close_subscriptions(self) -> None:
+        for subscriptions in self._subscriptions.values():
+            for subscription in subscriptions:
+                subscription.close("server_shutdown")
+
+    async def _close(self) -> None:
+        self._closing = True
+        self.close_subscriptions()
+        await self._writer.close()
+
+    def _notify(self, changes: list[Change]) -> None:
+        if self._subscriptions:
+            for change in changes:
+                for subscription in self._subscriptions.get(change.dataset, ()):
+                    subscription.note(change.record.id)
+        for listener in self.listeners:
+            listener(changes)
+
+
+def _prepare(tx: Transaction, now: float) -> Transaction:
+    """Bring the file up to this version in one transaction. A file that is up to date is only read."""
+    sql, layout, tx.now = tx.sql, tx.layout, now
+    migrations = {"store": schema.MIGRATIONS, **layout.migrations}
+    known = {part: len(steps) for part, steps in migrations.items()} | {"views": layout.views_version}
+    try:
+        stored = schema.stored_versions(sql)
+        schema.refuse_newer(stored, known)
+        sql.executescript("PRAGMA journal_mode = WAL; PRAGMA secure_delete = ON; PRAGMA journal_size_limit = 8388608")
+        if stored != known:
+            sql.execute("BEGIN IMMEDIATE")
+            schema.migrate(sql, stored, migrations)
+            if stored.get("views") != layout.views_version:
+                for name in layout.shapes:
+                    for dataset in tx.datasets(name):
+                        tx.render_again(dataset)
+                schema.set_version(sql, "views", layout.views_version)
+            sql.execute("COMMIT")
+        tx.seq = sql.execute("SELECT coalesce(max(last_seq), 0) FROM writers").fetchone()[0]
+    except SqlError as error:
+        raise explain(error) from None
+    return tx

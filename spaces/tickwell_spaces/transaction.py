@@ -1,0 +1,78 @@
+"""What a piece of work can change, on the writer's thread."""
+
+from collections.abc import Callable, Mapping
+from typing import NamedTuple, TypeAlias
+
+from tickwell_spaces import rows, values
+from tickwell_spaces.connection import Sql
+from tickwell_spaces.layout import Layout
+from tickwell_spaces.record import Dataset, Record, Stamp, next_stamp
+from tickwell_spaces.snapshot import Snapshot
+from tickwell_spaces.values import Fields, Json
+
+Hook: TypeAlias = "Callable[[Transaction, Dataset, Record], None]"
+"""Keeps a table of the caller's in step with a dataset. It runs in the transaction of each write, whoever made it."""
+
+
+class Change(NamedTuple):
+    dataset: Dataset
+    record: Record
+
+
+class Transaction(Snapshot):
+    def __init__(self, sql: Sql, layout: Layout, hooks: Mapping[str, Hook], writer: int) -> None:
+        super().__init__(sql, layout)
+        self.writer = writer
+        self.now = 0.0
+        """The wall clock when this piece of work began."""
+        self.seq = 0
+        self.changes: list[Change] = []
+        self._hooks = hooks
+
+    def stamp(self, record: Record) -> Stamp:
+        return next_stamp(record, self.now, self.writer)
+
+    def put(self, dataset: Dataset, record: Record, change: tuple[int, int] | None = None) -> None:
+        """Store a record that descends from the stored one. `change` names it if another writer made it."""
+        self.seq += 1
+        row = rows.encode(record, self.layout.shape(dataset.name))
+        number = self._number(dataset) or self._declare(dataset)
+        self.sql.execute(
+            "INSERT OR REPLACE INTO records VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (self.seq, number, record.id, record.deleted, *(change or (self.writer, self.seq)), *row),
+        )
+        self.changes.append(Change(dataset, record))
+        if hook := self._hooks.get(dataset.name):
+            hook(self, dataset, record)
+
+    def set(self, dataset: Dataset, record_id: str, fields: Fields) -> None:
+        """Write these fields, unless the id is deleted."""
+        record = self.get(dataset, record_id) or Record(record_id)
+        if not record.deleted:
+            self.put(dataset, record.edited(fields, self.stamp(record)))
+
+    def delete(self, dataset: Dataset, record_id: str) -> None:
+        """Wipe the record and burn its id, even if the record has not reached this device yet."""
+        record = self.get(dataset, record_id) or Record(record_id)
+        if not record.deleted:
+            self.put(dataset, Record(record_id, deleted=self.stamp(record)))
+
+    def render_again(self, dataset: Dataset) -> None:
+        """Bring stored views and hooks up to date with the code. This is no change, so nothing syncs."""
+        for record in self.scan(dataset):
+            self.sql.execute(
+                "UPDATE records SET group_key = ?, order_key = ?, doc = ?, state = ? WHERE dataset = ? AND id = ?",
+                (*rows.encode(record, self.layout.shape(dataset.name)), self._number(dataset), record.id),
+            )
+            if hook := self._hooks.get(dataset.name):
+                hook(self, dataset, record)
+
+    def set_local(self, name: str, value: Json) -> None:
+        self.sql.execute("INSERT OR REPLACE INTO local VALUES (?, ?)", (name, values.dump(value)))
+
+    def rolled_back(self, changes_kept: int) -> None:
+        del self.changes[changes_kept:]
+        self._numbers.clear()
+
+    def _declare(self, dataset: Dataset) -> int | None:
+        return self.sql.execute("INSERT INTO datasets (space, object, name) VALUES (?, ?, ?)", dataset).lastrowid

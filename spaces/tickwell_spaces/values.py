@@ -1,0 +1,97 @@
+"""JSON values: the only kind of data that a record holds.
+
+A value is admitted once, at the edge. What is admitted survives JSON, SQLite and msgpack unchanged.
+"""
+
+import math
+from datetime import UTC, datetime, timedelta
+from typing import TypeAlias
+
+import pydantic_core
+
+from tickwell_spaces.errors import BadInput, excerpt
+
+Json: TypeAlias = "bool | int | float | str | list[Json] | dict[str, Json] | None"
+Fields: TypeAlias = dict[str, Json]
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+def dump(value: object) -> str:
+    return pydantic_core.to_json(value).decode()
+
+
+def size(value: object) -> int:
+    """In bytes of JSON."""
+    return len(pydantic_core.to_json(value))
+
+
+def load(text: str) -> Json:
+    """Read JSON that this program wrote."""
+    value: Json = pydantic_core.from_json(text)
+    return value
+
+
+def load_fields(text: str) -> Fields:
+    fields: Fields = pydantic_core.from_json(text)
+    return fields
+
+
+def parse(text: str | bytes, depth_max: int) -> Json:
+    """Read JSON from outside."""
+    try:
+        value: Json = pydantic_core.from_json(text)
+    except ValueError as error:
+        if "recursion limit" in str(error):
+            raise _too_deep(depth_max) from None
+        cause = "a lone surrogate or a broken \\u escape" if "escape" in str(error) else "malformed JSON"
+        raise BadInput("json.invalid", f"The input holds {cause}: {error}.") from None
+    _admit(value, depth_max, depth_max)
+    return value
+
+
+def _admit(value: Json, depth_left: int, depth_max: int) -> None:
+    if isinstance(value, dict | list):
+        if not depth_left:
+            raise _too_deep(depth_max)
+        for item in value.values() if isinstance(value, dict) else value:
+            if type(item) is not str:
+                _admit(item, depth_left - 1, depth_max)
+    elif isinstance(value, float) and not math.isfinite(value):
+        raise BadInput("json.invalid", "NaN and Infinity are not JSON numbers. Send null or a string.")
+    elif isinstance(value, int) and not -(2**63) <= value < 2**63:
+        raise BadInput("json.invalid", "An integer does not fit in 64 bits. Send it as a string.")
+
+
+def _too_deep(depth_max: int) -> BadInput:
+    return BadInput("json.too_deep", f"The JSON is nested more than {depth_max} levels deep.")
+
+
+def same(a: Json, b: Json) -> bool:
+    """JSON equality: key order is ignored and 1 is 1.0, but true is not 1."""
+    if isinstance(a, dict):
+        return isinstance(b, dict) and a.keys() == b.keys() and all(same(item, b[key]) for key, item in a.items())
+    if isinstance(a, list):
+        return isinstance(b, list) and len(a) == len(b) and all(map(same, a, b))
+    return a == b and isinstance(a, bool) == isinstance(b, bool)
+
+
+def date(seconds: float) -> Fields:
+    """An instant as records hold it. The text has a fixed width, so it sorts by time."""
+    return {"$date": _iso(_EPOCH + timedelta(seconds=seconds))}
+
+
+def date_text(value: Json) -> str:
+    """The stored spelling of a `$date` given as ISO 8601 with an offset, or as unix milliseconds."""
+    try:
+        if isinstance(value, int | float) and not isinstance(value, bool):
+            return _iso(_EPOCH + timedelta(milliseconds=value))
+        if isinstance(value, str) and (moment := datetime.fromisoformat(value)).tzinfo:
+            return _iso(moment.astimezone(UTC))
+    except (ValueError, OverflowError):
+        pass
+    raise BadInput("query.invalid", f"$date {excerpt(value)} is not a time with a zone, such as 2027-03-03T14:10:00Z.")
+
+
+def _iso(moment: datetime) -> str:
+    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")

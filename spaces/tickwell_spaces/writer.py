@@ -1,0 +1,98 @@
+"""The one writer. Work that arrives while a commit is under way shares the next one.
+
+Each piece runs in a savepoint, so one that raises leaves nothing behind and spoils no other. Its caller hears only
+after the commit is on disk.
+"""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
+
+from tickwell_spaces.connection import Connection, Sql, SqlError, explain
+from tickwell_spaces.errors import Unavailable
+from tickwell_spaces.transaction import Change, Transaction
+
+T = TypeVar("T")
+
+_GROUP_MAX = 256  # Enough to make the fsync's share small; few enough that the first in a group is not kept long.
+
+
+class _Outcome(NamedTuple):
+    value: object = None
+    error: Exception | None = None
+
+
+class Writer:
+    def __init__(
+        self, connection: Connection, tx: Transaction, now: Callable[[], float], notify: Callable[[list[Change]], None]
+    ) -> None:
+        self._connection, self._tx, self._now, self._notify = connection, tx, now, notify
+        self._waiting: deque[tuple[Callable[[Transaction], object], asyncio.Future[Any]]] = deque()
+        self._draining: asyncio.Task[None] | None = None
+        self._closed = False
+
+    async def write(self, work: Callable[[Transaction], T]) -> T:
+        """Once submitted, the work happens whole or not at all, even if its caller is cancelled."""
+        if self._closed:
+            raise Unavailable("store.closed", "The device is stopping. Nothing was changed.")
+        done: asyncio.Future[T] = asyncio.get_running_loop().create_future()
+        self._waiting.append((work, done))
+        self._draining = self._draining or asyncio.create_task(self._drain())
+        return await done
+
+    async def close(self) -> None:
+        self._closed = True
+        if self._draining:
+            await self._draining
+
+    async def _drain(self) -> None:
+        try:
+            while self._waiting:
+                group = [self._waiting.popleft() for _ in range(min(len(self._waiting), _GROUP_MAX))]
+                outcomes, changes = await self._connection.call(partial(self._commit, [work for work, _ in group]))
+                for (_, done), outcome in zip(group, outcomes, strict=True):
+                    if done.cancelled():
+                        continue
+                    if outcome.error:
+                        done.set_exception(outcome.error)
+                    else:
+                        done.set_result(outcome.value)
+                if changes:
+                    self._notify(changes)
+        finally:
+            self._draining = None
+
+    def _commit(self, group: list[Callable[[Transaction], object]], sql: Sql) -> tuple[list[_Outcome], list[Change]]:
+        tx, first_seq = self._tx, self._tx.seq
+        try:
+            sql.execute("BEGIN IMMEDIATE")
+            outcomes = [self._attempt(work, sql) for work in group]
+            if tx.changes:
+                sql.execute("INSERT OR REPLACE INTO writers VALUES (?, ?, ?)", (tx.writer, tx.seq, tx.seq))
+            sql.execute("COMMIT")
+        except SqlError as error:
+            if sql.in_transaction:
+                sql.execute("ROLLBACK")
+            tx.rolled_back(0)
+            tx.seq = first_seq
+            return [_Outcome(error=explain(error)) for _ in group], []
+        changes, tx.changes = tx.changes, []
+        return outcomes, changes
+
+    def _attempt(self, work: Callable[[Transaction], object], sql: Sql) -> _Outcome:
+        tx, changes_kept, seq = self._tx, len(self._tx.changes), self._tx.seq
+        tx.now = self._now()
+        sql.execute("SAVEPOINT work")
+        try:
+            outcome = _Outcome(work(tx))
+        except Exception as error:
+            if not sql.in_transaction:  # SQLite gave up the whole transaction, as it may on a full disk.
+                raise
+            sql.execute("ROLLBACK TO work")
+            tx.rolled_back(changes_kept)
+            tx.seq = seq
+            outcome = _Outcome(error=explain(error))
+        sql.execute("RELEASE work")
+        return outcome
