@@ -1,0 +1,1 @@
+"""Shipped guest programs, reached as `agent:name@vN`."""

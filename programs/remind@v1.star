@@ -1,0 +1,15 @@
+"""Post a reminder to a chat. args: space, chatId and text."""
+
+__any_tool__ = False
+
+store = use("any@v1")
+
+def main(args):
+    for name in ("space", "chatId"):
+        if not args.get(name):
+            fail("a reminder needs args.%s, to know where to post" % name)
+    message = {
+        "text": "⏰ Reminder: %s" % (args.get("text") or "(reminder with no text)",),
+        "agent": {"name": "bao", "done": True},
+    }
+    return store.chat_send(args["space"], args["chatId"], message)

@@ -1,0 +1,16 @@
+"""The wall clock, and waiting on it. Nothing else in the runtime reads the time of day."""
+
+import asyncio
+import contextlib
+import time
+
+
+class Clock:
+    def now(self) -> float:
+        return time.time()
+
+    async def wait(self, wake: asyncio.Event, seconds: float) -> None:
+        """Return when `wake` is set, or after about this long. The timer stands still while the machine sleeps."""
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await wake.wait()

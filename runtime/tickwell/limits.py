@@ -1,0 +1,46 @@
+"""Every bound, with its unit in its name. docs/limits.md has the same table, and a test holds the two together."""
+
+KIB, MIB = 1 << 10, 1 << 20
+
+# Input
+request_body_bytes_max = 8 * MIB  # A full batch of ordinary records fits several times over.
+json_depth_max = 64  # Far below where any parser or encoder here runs out of stack.
+batch_records_max = 10_000  # One batch is one transaction, and a reminder may have to wait for it.
+record_bytes_max = 256 * KIB  # Records are read, merged and synced whole.
+id_chars_max = 256
+chat_text_chars_max = 32_768  # Fits in a record however it is escaped.
+phrase_chars_max = 200
+
+# Queries
+filter_terms_max = 200  # Well inside SQLite's limit on the depth of an expression.
+path_segments_max = 16  # Each segment is two joins, and SQLite allows 64.
+query_seconds_max = 20
+query_result_bytes_max = 128 * MIB
+subscriptions_max = 256
+subscription_backlog_max = 100_000  # Changed ids kept for a subscriber that is not reading.
+
+# Programs and runs
+source_bytes_max = 128 * KIB  # Fits in a record.
+uses_per_run_max = 128  # Distinct use() specs, counted in each module that has them.
+call_depth_max = 200  # The interpreter recurses on the native stack.
+fuel_steps_default = 200_000_000
+fuel_steps_max = 10**13
+library_fuel_steps_max = 10_000_000  # A library's top level is cached, so it has a budget apart from any run's.
+timeout_seconds_default = 30
+timeout_seconds_max = 3_600
+memory_mb_default = 256
+memory_mb_min = 16
+memory_mb_max = 4_096
+effects_per_run_max = 10_000
+effect_input_bytes_max = 1 * MIB  # Bounds how long one guest write can occupy the store.
+effect_result_bytes_max = 8 * MIB  # It is journaled, and copied to a worker at each resume.
+journal_bytes_max = 64 * MIB
+run_value_bytes_max = 2 * MIB
+run_output_chars_max = 65_536  # Further printing is dropped, with a note; the run goes on.
+run_error_chars_max = 4_000
+sleep_seconds_max = 10 * 366 * 86_400
+busy_workers_max = 8  # Further busy runs wait their turn. Quick runs have workers of their own.
+
+# What automation may start
+chain_depth_max = 1_000  # Lets a daily follow-up run for years, and still ends a loop.
+follow_ups_per_minute_max = 600  # For the whole device, so that a fan-out cannot multiply.

@@ -1,0 +1,61 @@
+"""The Starlark spelling of common Python habits. Models write most guests, and they write Python."""
+
+import re
+
+# A pattern for the interpreter's message, one for the line at fault, and the hint. The first that fits is given.
+_HABITS = [
+    ("keyword `while`", "", "There is no `while`. Write `for _ in range(limit):` and `break` out."),
+    (
+        "keyword `(try|except|finally)`",
+        "",
+        "Errors cannot be caught. `try_effect(name, payload)` and any@v1's `try_` calls return {ok, value, error}.",
+    ),
+    ("keyword `is`", "", "There is no `is`. Write `x == None` or `x != None`."),
+    ("keyword `(import|from)`|`load` is not", "", 'Load a library with `lib = use("name@v1")`. `json` is built in.'),
+    ("keyword `class`", "", "There are no classes. Use a dict, or `struct(a = 1)`, and plain functions."),
+    ("keyword `raise`", "", 'There is no `raise`. Write `fail("message")`.'),
+    ("keyword `assert`", "", 'There is no `assert`. Write `if not condition: fail("message")`.'),
+    ("keyword `del`", "", "There is no `del`. Write `d.pop(key)` or `items.pop(index)`."),
+    ("keyword `(global|nonlocal)`", "", "An outer name cannot be rebound. Keep changing state in a dict or list."),
+    ("keyword `with`", "", "There is no `with`, and there are no files. Keep data in records, through any@v1."),
+    ("keyword `yield`", "", "There are no generators. Build a list and return it."),
+    ("keyword `(async|await)`", "", "There is no `async` or `await`. Call effects directly; the run waits for them."),
+    ("Not a valid identifier: `[^`]*:|inside replacement field", "", 'Use `format(x, ".2f")` for a format spec.'),
+    ("Not a valid identifier", "", 'An f-string takes plain names only. Assign first: `a = x["a"]`, then `f"{a}"`.'),
+    ("Unsupported format character", "", '`%` takes no width or precision. Use `format(x, ".2f")`.'),
+    ("unexpected (string literal|f-string)", "", "Adjacent strings are not joined. Put `+` between them."),
+    (r"symbol '\*\*'", r"{.*\*\*", "A dict cannot be unpacked into a literal. Write `a | b`."),
+    (r"symbol '\*\*'", "", "There is no `**`. Write `pow(base, exponent)`."),
+    (
+        "`set` not found|symbol '[,}]' here, expected one of \":\"",
+        "",
+        "There are no sets. Use a list, or a dict's keys.",
+    ),
+    ("keyword 'for'", r"\S.*\bfor\b", "There are no generator expressions. Use a list: `any([x for x in items])`."),
+    ("symbol '([<>]=?|[=!]=)'", r"[<>=]=?[^<>]+[<>]|==.+==", "Comparisons do not chain. Write `a < b and b < c`."),
+    ("symbol ':'", ":=", "There is no `:=`. Assign on a line of its own."),
+    (r"symbol '\*'", r"[\[(,]\s*\*|^\s*\*", "There is no `*` unpacking here. Use `a + b`, or slices."),
+    ("invalid input `@`", "", "There are no decorators. Write `f = decorate(f)` after the `def`."),
+    (r"`\(iter\)` not supported on type `string`", "", "To loop over a string's characters, use `text.elems()`."),
+    ("`list` has no attribute `sort`", "", "Write `items = sorted(items, key = ...)`."),
+    ("`list` has no attribute `reverse`", "", "Write `items = reversed(items)`."),
+    ("has no attribute `copy`", "", "Copy with `dict(d)` or `list(items)`."),
+    ("`list` has no attribute `count`", "", "Write `len([x for x in items if x == wanted])`."),
+    ("has no attribute `(zfill|[lr]just|center)`", "", 'Pad with `format(x, "03")` or `format(text, ">10")`.'),
+    ("has no attribute `dumps`", "", "Write `json.encode(value)`."),
+    ("has no attribute `loads`", "", "Write `json.decode(text)`."),
+    ("`dict` has no attribute", "", 'Read a dict with `d["key"]` or `d.get("key")`.'),
+    ("`(time|datetime)` not found", "", "Use `now()` for unix seconds, `now_ms()` and `sleep(seconds)`."),
+    ("`(random|uuid)` not found", "", "Use `rand()` and `uuid4()`."),
+    ("`null` not found", "", "Write `None`."),
+    ("`__name__` not found|would run it twice", "", "Define `main(args)` and leave out the call."),
+    ("tabs are not allowed", "", "Indent with spaces."),
+    ("unexpected identifier '_[0-9]", "", "Write the number without underscores."),
+    ("extra positional argument.*main", "", "`main` takes one argument: `def main(args):`."),
+    ("Immutable", "", "A library's top-level values are frozen. Change a copy: `dict(d)` or `list(items)`."),
+    ("call stack overflow", "", "Calls nest 200 deep at most. Use a loop."),
+]
+
+
+def hint(message: str, line: str) -> str | None:
+    return next((text for cause, code, text in _HABITS if re.search(cause, message) and re.search(code, line)), None)

@@ -1,0 +1,184 @@
+"""Execute one step of a guest. Runs only in a worker."""
+
+import json
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NoReturn
+
+import starlark as sl
+
+from tickwell import limits
+from tickwell.sandbox import builtins
+from tickwell.sandbox.faults import Fault
+from tickwell.sandbox.linker import Linked, Linker
+from tickwell.sandbox.program import Program
+from tickwell.sandbox.protocol import (
+    FUEL_TICK,
+    Done,
+    Entry,
+    Failed,
+    Mode,
+    Printed,
+    Report,
+    Step,
+    WantsEffect,
+    WantsModule,
+    WantsTime,
+)
+
+_QUICK_TICKS = 20  # About a millisecond.
+
+
+@dataclass
+class _Prepared:
+    program: Program
+    broken: dict[tuple[str, str], str] = field(default_factory=dict)
+    linked: Linked | None = None
+    frozen: sl.FrozenModule | None = None
+
+
+@dataclass
+class _Execution:
+    step: Step
+    mode: Mode
+    prepared: _Prepared
+    ticks_max: int
+    ticks: int = 0
+    entries_used: int = 0
+    output: list[str] = field(default_factory=list)
+    output_chars: int = 0
+    loading: bool = False
+    stop: Report | None = None
+    """Why the guest was made to fail, when the failure is not its own."""
+
+
+class Interpreter:
+    def __init__(self, ask: Callable[[WantsEffect], Entry | None], tell: Callable[[Printed], None]) -> None:
+        """`ask` and `tell` reach the pool during an attended step. No answer means that the run parks."""
+        self.texts: dict[str, str] = {}
+        self._ask, self._tell, self._parent = ask, tell, os.getppid()
+        self._prepared: dict[bytes, _Prepared] = {}
+        self._options = sl.EvalOptions(check_cancelled=self._tick, max_callstack_size=limits.call_depth_max)
+        host = dict(builtins.PURE, effect=self._effect, print=self._print, unlinked=self._unlinked)
+        self._linker = Linker(host, self._load)
+        self._call_main = self._linker.parse_glue("_encode(main(_args))")
+        self._now: _Execution
+
+    def execute(self, step: Step, mode: Mode) -> Report:
+        if not (prepared := self._prepared.get(step.plan)):
+            prepared = self._prepared[step.plan] = _Prepared(Program.from_plan(step.plan, self.texts))
+        ticks_max = -(-step.budget.fuel_steps // FUEL_TICK)
+        now = self._now = _Execution(step, mode, prepared, ticks_max)
+        try:
+            value = self._evaluate(now)
+            if len(value) > limits.run_value_bytes_max:
+                raise Fault(f"the result is over {limits.run_value_bytes_max >> 20} MiB; store it as records", [])
+            return Done(value, "".join(now.output), self._fuel_steps(), now.entries_used)
+        except (sl.StarlarkError, Fault) as error:
+            if now.stop and not isinstance(now.stop, Failed):
+                return now.stop
+            return self._failure(error if isinstance(error, Fault) else Fault.read(str(error)))
+
+    def _evaluate(self, now: _Execution) -> str:
+        linker, prepared = self._linker, now.prepared
+        linked = prepared.linked or linker.link(prepared.program, prepared.broken)
+        if now.stop:  # A library asked for a computed spec as it loaded.
+            raise Fault("", [])
+        prepared.linked = linked
+        if now.mode == "check":
+            if not linked.outline.is_script:  # A script's names may come as globals.
+                linker.check_names(prepared.program.sources[prepared.program.entry], linked)
+            return "null"
+        args, names = json.loads(now.step.args), json.loads(now.step.globals)
+        if linked.outline.has_main and linked.outline.is_constant and not names:
+            prepared.frozen = prepared.frozen or linker.freeze_main(linked)
+            return str(prepared.frozen.call_with(self._options, "run", args).value)
+        module = linker.scope(linked.links)
+        for name, value in ({"_args" if linked.outline.has_main else "args": args} | names).items():
+            module[name] = value
+        result = sl.eval_with(self._options, module, linked.tree, linker.globals).value
+        if linked.outline.has_main:
+            result = sl.eval_with(self._options, module, self._call_main, linker.globals).value
+        return "null" if result is None else str(result)
+
+    def _failure(self, fault: Fault) -> Failed:
+        now = self._now
+        failed = now.stop if isinstance(now.stop, Failed) else Failed("guest", fault.message)
+        if failed.error.startswith("MemoryError"):
+            raise MemoryError
+        if "`serde::serialize` not supported" in failed.error:
+            failed = failed._replace(error=f"a {failed.error.split('`')[-2]} is not a JSON value")
+        error = Fault(failed.error, fault.frames).tell(now.prepared.program.entry, now.prepared.program.sources)
+        return Failed(failed.cause, error, "".join(now.output), self._fuel_steps(), now.entries_used)
+
+    def _fuel_steps(self) -> int:
+        return min((self._now.ticks + 1) * FUEL_TICK, self._now.step.budget.fuel_steps)
+
+    def _load(self, module: sl.Module, tree: sl.AstModule) -> None:
+        """Evaluate a top level that will be cached. It is not charged: a run's fuel must not depend on the cache."""
+        ticks = iter(range(limits.library_fuel_steps_max // FUEL_TICK))
+        options = sl.EvalOptions(
+            check_cancelled=lambda: next(ticks, None) is None, max_callstack_size=limits.call_depth_max
+        )
+        self._now.loading = True
+        try:
+            sl.eval_with(options, module, tree, self._linker.globals)
+        finally:
+            self._now.loading = False
+
+    def _tick(self) -> bool:
+        now = self._now
+        now.ticks += 1
+        if now.ticks >= now.ticks_max:
+            steps = now.step.budget.fuel_steps
+            now.stop = Failed("fuel", f"out of fuel after {steps:,} steps; do less, or raise limits.fuelPerRun")
+        elif now.mode == "quick" and now.ticks >= _QUICK_TICKS:
+            now.stop = WantsTime()
+        elif now.ticks % 1_000 == 0 and os.getppid() != self._parent:
+            os._exit(0)
+        return now.stop is not None
+
+    def _halt(self, report: Report) -> NoReturn:
+        """Guests cannot catch errors, so raising one unwinds the whole step."""
+        self._now.stop = report
+        raise RuntimeError
+
+    def _effect(self, name: object, payload: str) -> tuple[bool, object]:
+        now = self._now
+        if now.loading:
+            raise RuntimeError("a library may not perform effects while it loads; move this into a function")
+        if not isinstance(name, str) or len(name) > limits.id_chars_max:
+            raise RuntimeError('an effect is named by a short string, such as "time.now"')
+        if len(payload) > limits.effect_input_bytes_max:
+            raise RuntimeError(f"the input of {name} is over {limits.effect_input_bytes_max >> 20} MiB")
+        if now.entries_used >= limits.effects_per_run_max:
+            raise RuntimeError(f"a run may perform {limits.effects_per_run_max:,} effects; write records in batches")
+        wanted = WantsEffect(name, payload)
+        if now.entries_used < len(now.step.journal):
+            effect, recorded, ok, output = now.step.journal[now.entries_used]
+            if (effect, recorded) != wanted:
+                position = now.entries_used + 1
+                self._halt(Failed("diverged", f"effect {position} was {effect}, and is now {name} or has other input"))
+        elif now.mode == "attended" and (answer := self._ask(wanted)):
+            _, _, ok, output = answer
+        else:
+            self._halt(wanted)
+        now.entries_used += 1
+        return ok, json.loads(output) if ok else output
+
+    def _print(self, text: str) -> None:
+        now = self._now
+        if now.loading or (room := limits.run_output_chars_max - now.output_chars) < 0:
+            return
+        now.output_chars += len(text)
+        now.output.append(text if len(text) <= room else text[:room] + "\n[further output was dropped]\n")
+        if now.mode == "attended":
+            self._tell(Printed(now.output[-1]))
+
+    def _unlinked(self, owner: str, spec: object) -> NoReturn:
+        if not isinstance(spec, str) or len(spec) > limits.id_chars_max:
+            raise RuntimeError('use() takes a short string, such as "any@v1"')
+        if reason := self._now.prepared.broken.get((owner, spec)):
+            raise RuntimeError(reason)
+        self._halt(WantsModule(owner, spec))

@@ -1,0 +1,126 @@
+"""Drive a guest to its end: step it, have the host answer what it wants, and step again."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager
+from typing import Protocol
+
+from tickwell import limits
+from tickwell.sandbox.busy import BusyLane
+from tickwell.sandbox.process import Died, Job, Worker
+from tickwell.sandbox.protocol import Done, Entry, Failed, Mode, Printed, Report, WantsEffect, WantsModule, WantsTime
+from tickwell.sandbox.quick import QuickLane
+
+# Each quick step replays the whole journal, which is cheap only while that is short.
+_QUICK_ENTRIES_MAX = 24
+_QUICK_BYTES_MAX = 512 * limits.KIB
+_OUTSIDE_KILLS_MAX = 3
+_BRIEF_S = 0.05
+
+
+class Host(Protocol):
+    """The other side of a run."""
+
+    @property
+    def job(self) -> Job:
+        """The run as it stands. Its journal and its program grow as the guest is answered."""
+
+    async def perform(self, wanted: WantsEffect) -> Entry | None:
+        """Answer an effect and add it to the journal. None parks the run."""
+
+    async def link(self, wanted: WantsModule) -> bool:
+        """Add a module, or the reason that there is none, to the program. False parks the run."""
+
+    async def note_busy(self) -> None:
+        """The run is about to take a while."""
+
+
+class Sandbox(Protocol):
+    async def run(self, host: Host) -> Done | Failed | None:
+        """None if the run parked."""
+
+    async def check(self, job: Job) -> Done | Failed:
+        """Compile the program, and execute none of it."""
+
+
+class Pool:
+    def __init__(self, proven: Iterable[str]) -> None:
+        self._quick, self._busy = QuickLane(proven), BusyLane()
+
+    @classmethod
+    @asynccontextmanager
+    async def open(cls, proven: Iterable[str] = ()) -> AsyncIterator["Pool"]:
+        """`proven` holds the digests of programs that are known not to hang."""
+        pool = cls(proven)
+        await pool._quick.start()
+        try:
+            yield pool
+        finally:
+            await asyncio.gather(pool._quick.close(), pool._busy.close())
+
+    @property
+    def confined(self) -> bool:
+        return self._quick.confined
+
+    async def run(self, host: Host) -> Done | Failed | None:
+        busy = False
+        while True:
+            if not busy:
+                report = await self._quick.step(host.job) if _is_light(host.job) else WantsTime()
+                if busy := isinstance(report, WantsTime):
+                    await host.note_busy()
+            if busy:
+                report = await self._attend(host.job, "attended", host)
+                if isinstance(report, WantsEffect):
+                    return None
+            if isinstance(report, Done | Failed):
+                return report
+            if isinstance(report, WantsEffect) and await host.perform(report) is None:
+                return None
+            if isinstance(report, WantsModule) and not await host.link(report):
+                return None
+
+    async def check(self, job: Job) -> Done | Failed:
+        report = await self._attend(job, "check", None)
+        assert isinstance(report, Done | Failed)
+        return report
+
+    async def _attend(self, job: Job, mode: Mode, host: Host | None) -> Report:
+        kills = 0
+        while True:
+            printed: list[str] = []
+            async with self._busy.worker() as worker:
+                try:
+                    return await self._converse(worker, job, mode, host, printed)
+                except Died as death:
+                    if not death.from_outside or (kills := kills + 1) == _OUTSIDE_KILLS_MAX:
+                        return death.verdict(job)._replace(output="".join(printed))
+
+    async def _converse(self, worker: Worker, job: Job, mode: Mode, host: Host | None, printed: list[str]) -> Report:
+        """One step. It starts from the top, so its length is all the time that the run has spent executing."""
+        clock = asyncio.get_running_loop().time
+        began = clock()
+        worker.send(mode, [job])
+        while (left := began + job.budget.timeout_s - clock()) > 0:
+            match report := await worker.receive(left):
+                case None:
+                    break
+                case Printed(text):
+                    printed.append(text)
+                case WantsEffect() if host:
+                    worker.answer(entry := await host.perform(report))
+                    host = host if entry else None  # Parked: the worker now ends the step with the same wish.
+                case _:
+                    if clock() - began < _BRIEF_S:
+                        self._quick.forgive(job)
+                    return report
+        worker.worn = True
+        error = f"{job.program.entry}: stopped after {job.budget.timeout_s:g} s; do less, or raise limits.timeoutS"
+        return Failed("deadline", error, "".join(printed))
+
+
+def _is_light(job: Job) -> bool:
+    if len(job.journal) > _QUICK_ENTRIES_MAX:
+        return False
+    size = len(job.args) + len(job.globals) + sum(len(entry.input) + len(entry.output) for entry in job.journal)
+    return size <= _QUICK_BYTES_MAX

@@ -1,0 +1,128 @@
+"""The pool's handle on one worker process."""
+
+import asyncio
+import contextlib
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import msgpack
+
+from tickwell import limits
+from tickwell.logs import log
+from tickwell.sandbox.program import Program
+from tickwell.sandbox.protocol import Budget, Entry, Failed, Mode, Report, Step, read_report
+
+_BOOT = "import sys; sys.path[:] = sys.argv[1:]; from tickwell.sandbox.worker import main; main()"
+
+
+class Job(NamedTuple):
+    program: Program
+    args: str
+    globals: str
+    journal: list[Entry]
+    budget: Budget
+
+
+class Died(Exception):
+    def __init__(self, code: int, last_words: str) -> None:
+        super().__init__(f"The sandbox worker ended with code {code}. {last_words}")
+        self.code, self._last_words = code, last_words.lower()
+
+    @property
+    def from_outside(self) -> bool:
+        return self.code in (-signal.SIGKILL, -signal.SIGHUP)
+
+    def verdict(self, job: Job) -> Failed:
+        name = job.program.entry
+        if any(sign in self._last_words for sign in ("memory", "alloc", "capacity overflow")):
+            advice = 'Garbage is not freed inside a loop: collect pieces in a list and "".join() them.'
+            return Failed(
+                "memory", f"{name}: out of memory (limits.memoryMb is {job.budget.memory_mb})\nHint: {advice}"
+            )
+        if self.from_outside:
+            return Failed("crash", f"{name}: its worker was killed from outside, again and again")
+        return Failed("crash", f"{name}: the interpreter crashed; a value or expression is too large or too deep")
+
+
+class Worker:
+    def __init__(self, process: asyncio.subprocess.Process) -> None:
+        self.worn = self.confined = False
+        self._process = process
+        self._inbox = msgpack.Unpacker(max_buffer_size=64 * limits.MIB, read_size=1 << 16)
+        self._digests: set[str] = set()
+
+    @classmethod
+    async def start(cls, niceness: int = 0) -> "Worker":
+        pipe = asyncio.subprocess.PIPE
+        command = [sys.executable, "-I", "-c", _BOOT, *filter(None, sys.path)]
+        worker = cls(await asyncio.create_subprocess_exec(*command, stdin=pipe, stdout=pipe, stderr=pipe, env={}))
+        try:
+            if niceness:
+                with contextlib.suppress(OSError):
+                    os.setpriority(os.PRIO_PROCESS, worker._process.pid, niceness)
+            worker.confined = await worker._next()
+        except BaseException:
+            await worker.stop()
+            raise
+        return worker
+
+    @property
+    def usable(self) -> bool:
+        return not self.worn and self._process.returncode is None
+
+    def send(self, mode: Mode, jobs: Sequence[Job]) -> None:
+        """A source crosses once in a worker's life."""
+        sources = (source for job in jobs for source in job.program.sources.values())
+        texts = {source.digest: source.text for source in sources if source.digest not in self._digests}
+        self._digests.update(texts)
+        self._write((mode, texts, [Step(job.program.plan, *job[1:]) for job in jobs]))
+
+    def answer(self, entry: Entry | None) -> None:
+        self._write(entry)
+
+    async def receive(self, seconds: float) -> Report | None:
+        """The next report, or None if none comes in time."""
+        message = next(self._inbox, None)
+        if message is None:
+            try:
+                async with asyncio.timeout(seconds):
+                    message = await self._next()
+            except TimeoutError:
+                return None
+        report, self.worn = read_report(message)
+        return report
+
+    async def stop(self) -> None:
+        self.worn = True
+        with contextlib.suppress(ProcessLookupError):
+            self._process.kill()
+        await self._process.communicate()
+
+    def _write(self, message: object) -> None:
+        assert self._process.stdin
+        if not self._process.stdin.is_closing():
+            self._process.stdin.write(msgpack.packb(message))
+
+    async def _next(self) -> Any:
+        assert self._process.stdout and self._process.stderr
+        while True:
+            for message in self._inbox:
+                return message
+            if not (data := await self._process.stdout.read(1 << 16)):
+                self.worn = True
+                last_words = (await self._process.stderr.read())[-2_000:].decode(errors="replace")
+                raise Died(await self._process.wait(), last_words)
+            self._inbox.feed(data)
+
+
+async def start_patiently(niceness: int = 0) -> Worker:
+    """A machine that is short of processes or memory makes runs late. It must not make them fail."""
+    while True:
+        try:
+            return await Worker.start(niceness)
+        except (OSError, Died) as error:
+            log.warning("A sandbox worker did not start (%s). Trying again.", error)
+            await asyncio.sleep(1)

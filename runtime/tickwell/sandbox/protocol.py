@@ -1,0 +1,85 @@
+"""What the pool and a worker say to each other, as msgpack. A guest's values cross as JSON text."""
+
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+import msgpack
+
+FUEL_TICK = 1_000
+"""The interpreter reports once in this many steps, repeatably. Fuel is counted in those reports."""
+
+Mode: TypeAlias = Literal["quick", "attended", "check"]
+"""quick: stop at the first new effect, or after a slice of fuel. attended: ask for each effect and carry on.
+check: compile, and execute nothing."""
+
+
+class Entry(NamedTuple):
+    """One line of a journal. `output` is JSON if `ok`, else the error's text."""
+
+    effect: str
+    input: str
+    ok: bool
+    output: str
+
+
+class Budget(NamedTuple):
+    fuel_steps: int
+    timeout_s: float
+    memory_mb: int
+
+
+class Step(NamedTuple):
+    plan: bytes
+    args: str
+    globals: str
+    journal: list[Entry]
+    budget: Budget
+
+
+class Done(NamedTuple):
+    value: str
+    output: str
+    fuel_steps: int
+    entries_used: int
+
+
+class Failed(NamedTuple):
+    cause: Literal["guest", "fuel", "memory", "crash", "deadline", "diverged"]
+    error: str
+    output: str = ""
+    fuel_steps: int = 0
+    entries_used: int = 0
+
+
+class WantsEffect(NamedTuple):
+    effect: str
+    input: str
+
+
+class WantsModule(NamedTuple):
+    owner: str
+    spec: str
+
+
+class WantsTime(NamedTuple):
+    """The slice of a quick step ran out."""
+
+
+class Printed(NamedTuple):
+    """Sent as it happens in an attended step, so that it outlives a kill."""
+
+    text: str
+
+
+Report: TypeAlias = Done | Failed | WantsEffect | WantsModule | WantsTime | Printed
+_REPORTS: list[Any] = [Done, Failed, WantsEffect, WantsModule, WantsTime, Printed]
+
+
+def pack_report(report: Report, worn: bool) -> bytes:
+    """`worn` asks the pool to retire this worker, which has grown."""
+    packed: bytes = msgpack.packb((_REPORTS.index(type(report)), report, worn))
+    return packed
+
+
+def read_report(message: Any) -> tuple[Report, bool]:
+    kind, fields, worn = message
+    return _REPORTS[kind](*fields), worn

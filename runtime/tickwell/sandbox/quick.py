@@ -1,0 +1,127 @@
+"""The quick lane: steps of about a millisecond, sent to two warm workers in batches.
+
+A step stops at its first new effect, so no worker ever waits for the disk, and the effects of a whole batch share one
+commit. A step that needs more fuel says so. One that hangs inside a built-in, or kills its worker, costs that worker;
+the rest of its batch goes to another.
+
+A program is *proven* once a step of it has come back. One worker serves proven programs only, so strangers that hang,
+however many, cannot hold up a reminder.
+"""
+
+import asyncio
+import contextlib
+from collections import deque
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from tickwell.sandbox.process import Died, Job, Worker, start_patiently
+from tickwell.sandbox.protocol import Report, WantsTime
+
+_BATCH_MAX = 64
+_STALL_S = 0.15
+_REMEMBERED_MAX = 10_000
+
+
+class _Waiting(NamedTuple):
+    job: Job
+    report: asyncio.Future[Report]
+
+
+class QuickLane:
+    def __init__(self, proven: Iterable[str]) -> None:
+        self.confined = False
+        self._standing = dict.fromkeys(proven, True)
+        """By the digest of a program's entry: True if proven, False if it hangs. A stranger has none."""
+        self._proven: deque[_Waiting] = deque()
+        self._strangers: deque[_Waiting] = deque()
+        self._wake = asyncio.Event()
+        self._runners: list[asyncio.Task[None]] = []
+
+    async def start(self) -> None:
+        first, second = await asyncio.gather(Worker.start(), Worker.start())
+        self.confined = first.confined
+        self._runners = [
+            asyncio.create_task(self._serve(first, [self._proven])),
+            asyncio.create_task(self._serve(second, [self._strangers, self._proven])),
+        ]
+        await asyncio.sleep(0)  # Let each take charge of its worker.
+
+    async def close(self) -> None:
+        for runner in self._runners:
+            runner.cancel()
+        await asyncio.gather(*self._runners, return_exceptions=True)
+
+    async def step(self, job: Job) -> Report:
+        waiting = _Waiting(job, asyncio.get_running_loop().create_future())
+        self._queue(waiting)
+        return await waiting.report
+
+    def forgive(self, job: Job) -> None:
+        """The program has just run quickly elsewhere."""
+        if self._standing.get(_digest(job)) is False:
+            del self._standing[_digest(job)]
+
+    def _queue(self, waiting: _Waiting) -> None:
+        digest = _digest(waiting.job)
+        if waiting.report.done():
+            return
+        if (standing := self._standing.get(digest)) is False:
+            waiting.report.set_result(WantsTime())
+            return
+        (self._proven if standing else self._strangers).append(waiting)
+        self._wake.set()
+
+    async def _serve(self, worker: Worker, queues: list[deque[_Waiting]]) -> None:
+        try:
+            while True:
+                if not worker.usable:
+                    await worker.stop()
+                    worker = await start_patiently()
+                elif queue := next(filter(None, queues), None):
+                    await self._run(worker, deque(queue.popleft() for _ in range(min(len(queue), _BATCH_MAX))))
+                else:
+                    self._wake.clear()
+                    await self._wake.wait()
+        finally:
+            await worker.stop()
+
+    async def _run(self, worker: Worker, batch: deque[_Waiting]) -> None:
+        worker.send("quick", [waiting.job for waiting in batch])
+        with contextlib.suppress(Died):
+            while batch and (report := await _report(worker)) is not None:
+                waiting = batch.popleft()
+                self._remember(_digest(waiting.job), True)
+                if not waiting.report.done():
+                    waiting.report.set_result(report)
+        if batch:
+            worker.worn = True
+            self._blame(batch)
+
+    def _blame(self, batch: deque[_Waiting]) -> None:
+        """A proven program becomes a stranger, since a loaded machine can stall anything once. A stranger leaves."""
+        digest = _digest(batch[0].job)
+        if self._standing.get(digest):
+            del self._standing[digest]
+        else:
+            self._remember(digest, False)
+        waiting = [*batch, *self._proven, *self._strangers]
+        self._proven.clear()
+        self._strangers.clear()
+        for each in waiting:
+            self._queue(each)
+
+    def _remember(self, digest: str, standing: bool) -> None:
+        self._standing.pop(digest, None)
+        self._standing[digest] = standing
+        if len(self._standing) > _REMEMBERED_MAX:
+            del self._standing[next(iter(self._standing))]
+
+
+async def _report(worker: Worker) -> Report | None:
+    report = await worker.receive(_STALL_S)
+    # A second, short wait tells a silent worker from an event loop that was too busy to listen.
+    return report if report is not None else await worker.receive(_STALL_S / 10)
+
+
+def _digest(job: Job) -> str:
+    return job.program.sources[job.program.entry].digest

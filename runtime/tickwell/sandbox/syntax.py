@@ -1,0 +1,163 @@
+"""What a source defines, and corrections for what the interpreter gets silently wrong. Runs only in a worker.
+
+The binding exposes no syntax tree, but Starlark's grammar is a subset of Python's, so Python's parser supplies one.
+A correction is spliced into the line that needs it, so line numbers stay true:
+
+    a << b          overflows at 32 bits   →  (a << 32 << b >> 32)
+    f"{x}"          rounds a float         →  (lambda x: f"{x}")(_shown(x))
+    "%s" % x        rounds a float         →  "%s" % _percent_args("s", (x))
+    "{}".format(x)  rounds a float         →  "{}".format(_shown(x))
+"""
+
+import ast
+import re
+from collections.abc import Iterator
+from itertools import accumulate
+from typing import NamedTuple
+
+_SHIFT = re.compile(rb"(?:#.*\n|[^<#])*+<<")
+
+
+class Outline(NamedTuple):
+    text: str
+    """The corrected source. The last expression of a loose script is wrapped, so that it yields JSON."""
+    names: list[str]
+    """Public names that the top level binds."""
+    has_main: bool
+    is_script: bool
+    is_constant: bool
+    """The top level only defines functions and immutable values, so one frozen copy can serve every run."""
+
+
+class Unsupported(Exception):
+    def __init__(self, line: int, message: str) -> None:
+        self.line, self.message = line, message
+
+
+def clean(text: str) -> str:
+    """The source, however an editor saved it."""
+    return re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
+
+
+def parse(text: str) -> ast.Module | Unsupported:
+    """Python's parser checks its depth, where the interpreter's would take the process down."""
+    try:
+        return ast.parse(text)
+    except (RecursionError, MemoryError):
+        raise Unsupported(1, "the source is nested too deeply") from None
+    except (SyntaxError, ValueError) as error:
+        refusal = Unsupported(getattr(error, "lineno", None) or 1, getattr(error, "msg", str(error)))
+        if "too many" in refusal.message:
+            raise refusal from None
+        return refusal
+
+
+def outline(text: str, tree: ast.Module, as_entry: bool) -> Outline:
+    names = [name for name in dict.fromkeys(_bound(tree.body)) if not name.startswith("_")]
+    has_main = "main" in names
+    if has_main:
+        _refuse_calling_main(tree)
+    last = tree.body[-1] if tree.body else None
+    is_script = not has_main and isinstance(last, ast.Expr)
+    splicer = _Splicer(text)
+    if as_entry and is_script and last:
+        splicer.wrap(last, "_encode((", "))")
+    for node in _walk(tree):
+        _correct(node, splicer)
+    corrected = splicer.result() + ("" if as_entry and is_script else "\nNone")
+    return Outline(corrected, names, has_main, is_script, all(map(_is_constant, tree.body)))
+
+
+def _walk(tree: ast.AST) -> Iterator[ast.AST]:
+    """Parents before children. Positions inside an f-string are not reliable, and it holds only names."""
+    stack = [tree]
+    while stack:
+        yield (node := stack.pop())
+        if not isinstance(node, ast.JoinedStr):
+            stack += ast.iter_child_nodes(node)
+
+
+def _bound(statements: list[ast.stmt]) -> Iterator[str]:
+    for statement in statements:
+        match statement:
+            case ast.FunctionDef(name=name):
+                yield name
+            case ast.Assign(targets=[target]) | ast.AnnAssign(target=target):
+                stored = (n for n in ast.walk(target) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store))
+                yield from (node.id for node in stored)
+            case ast.If(body=body, orelse=orelse):
+                yield from sorted(set(_bound(body)) & set(_bound(orelse)))
+
+
+def _refuse_calling_main(tree: ast.Module) -> None:
+    for statement in tree.body:
+        for node in () if isinstance(statement, ast.FunctionDef) else ast.walk(statement):
+            match node:
+                case ast.Call(func=ast.Name(id="main")):
+                    raise Unsupported(node.lineno, "tickwell calls main itself, so this call would run it twice")
+
+
+def _is_constant(node: ast.AST | None) -> bool:
+    match node:
+        case None | ast.Constant() | ast.Call(func=ast.Name(id="use"), args=[ast.Constant()]):
+            return True
+        case ast.Expr(value=value) | ast.Assign(value=value):
+            return _is_constant(value)
+        case ast.Tuple(elts=items):
+            return all(map(_is_constant, items))
+        case ast.FunctionDef(args=arguments):
+            return all(map(_is_constant, [*arguments.defaults, *arguments.kw_defaults]))
+    return False
+
+
+def _correct(node: ast.AST, splicer: "_Splicer") -> None:
+    match node:
+        case ast.BinOp(op=ast.LShift(), left=left):
+            splicer.wrap(node, "(", " >> 32)")
+            splicer.insert_after_shift(left, " 32 <<")
+        case ast.AugAssign(op=ast.LShift()):
+            raise Unsupported(node.lineno, "`<<=` overflows at 32 bits here; write `x = x << n`")
+        case ast.JoinedStr(values=parts):
+            fields = [(ast.unparse(p.value), p.conversion) for p in parts if isinstance(p, ast.FormattedValue)]
+            if names := sorted({name for name, _ in fields if (name, ord("r")) not in fields}):
+                splicer.wrap(node, f"(lambda {', '.join(names)}: ", f")({', '.join(f'_shown({n})' for n in names)})")
+        case ast.BinOp(op=ast.Mod(), left=ast.Constant(value=str(template)), right=right):
+            if (
+                "s" in (conversions := "".join(re.findall(r"%(.)", template)).replace("%", ""))
+                and conversions.isalpha()
+            ):
+                splicer.wrap(right, f'_percent_args("{conversions}", (', "))")
+        case ast.Call(func=ast.Attribute(attr="format", value=ast.Constant(value=str(template)))):
+            for argument in [] if "!r" in template else [*node.args, *(k.value for k in node.keywords if k.arg)]:
+                if not isinstance(argument, ast.Starred):
+                    splicer.wrap(argument, "_shown(", ")")
+
+
+class _Splicer:
+    """Collects insertions. Python's columns count UTF-8 bytes. Outer wraps must be asked for before inner ones."""
+
+    def __init__(self, text: str) -> None:
+        self._data = text.encode()
+        self._line_starts = [0, 0, *accumulate(len(line) + 1 for line in self._data.split(b"\n"))]
+        self._insertions: list[tuple[int, int, str]] = []
+
+    def wrap(self, node: ast.expr | ast.stmt, before: str, after: str) -> None:
+        order = len(self._insertions) + 1
+        self._insertions.append((self._line_starts[node.lineno] + node.col_offset, order, before))
+        self._insertions.append((self._end(node), -order, after))
+
+    def insert_after_shift(self, left: ast.expr, text: str) -> None:
+        operator = _SHIFT.match(self._data, self._end(left))
+        assert operator
+        self._insertions.append((operator.end(), 0, text))
+
+    def result(self) -> str:
+        pieces, done = [], 0
+        for position, _, text in sorted(self._insertions):
+            pieces += [self._data[done:position], text.encode()]
+            done = position
+        return b"".join([*pieces, self._data[done:]]).decode()
+
+    def _end(self, node: ast.expr | ast.stmt) -> int:
+        assert node.end_lineno and node.end_col_offset is not None
+        return self._line_starts[node.end_lineno] + node.end_col_offset
