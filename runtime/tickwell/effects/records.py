@@ -1,0 +1,74 @@
+"""Records and chats: the host side of any@v1."""
+
+from tickwell import limits
+from tickwell.records import datasets, reading
+from tickwell.records.authority import Caller
+from tickwell.records.door import Door
+from tickwell.records.requests import Delete, Find, Id, Message, Upsert
+from tickwell.runs.effect import Call, Effect, Input, Read, Write
+from tickwell_spaces import catalog, values
+from tickwell_spaces.store import Store
+from tickwell_spaces.transaction import Transaction
+
+
+class InSpace(Input):
+    space: Id
+
+    def grants_needed(self, caller: Caller) -> list[str]:
+        return [] if self.space == caller.space else [f"space:{self.space}"]
+
+
+class Child(InSpace):
+    bundle_id: Id
+    seed: Id
+
+
+class UpsertIn(InSpace, Upsert):
+    pass
+
+
+class DeleteIn(InSpace, Delete):
+    pass
+
+
+class FindIn(InSpace, Find):
+    pass
+
+
+class Send(InSpace):
+    chat_id: Id
+    body: Message
+
+
+def effects(store: Store, door: Door) -> dict[str, Effect]:
+    def bundle_child(tx: Transaction, call: Call, child: Child) -> object:
+        return {"objectId": door.bundle_child(tx, call.caller, child.space, child.bundle_id, child.seed)}
+
+    def upsert(tx: Transaction, call: Call, request: UpsertIn) -> object:
+        return door.upsert(tx, call.caller, request.space, request).model_dump()
+
+    def delete(tx: Transaction, call: Call, request: DeleteIn) -> object:
+        door.delete(tx, call.caller, request.space, request)
+        return {"recordIds": request.record_ids}
+
+    def chat_send(tx: Transaction, call: Call, send: Send) -> object:
+        message_id = call.new_id(send.chat_id)
+        door.post(tx, call.caller, send.space, send.chat_id, send.body, message_id)
+        return {"recordIds": [message_id]}
+
+    async def query(call: Call, request: FindIn) -> str:
+        dataset = await reading.readable(store, call.caller, request.space, request)
+        return (await store.query(dataset, request, bytes_max=limits.effect_result_bytes_max)).records_json()
+
+    async def general_chat(_: Call, request: InSpace) -> str:
+        await store.read(lambda snapshot: catalog.require_space(snapshot, request.space))
+        return values.dump(datasets.general_chat(request.space))
+
+    return {
+        "any.bundle_child": Write(Child, bundle_child, harmless=True),
+        "any.chat_send": Write(Send, chat_send, harmless=True),
+        "any.delete_records": Write(DeleteIn, delete),
+        "any.general_chat": Read(InSpace, general_chat),
+        "any.query": Read(FindIn, query),
+        "any.upsert": Write(UpsertIn, upsert),
+    }

@@ -1,0 +1,88 @@
+"""A device's folder: its key, its database, its lock, and where a running device can be reached."""
+
+import fcntl
+import json
+import os
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from tickwell_spaces.errors import Refusal, Unavailable
+
+
+class Address(NamedTuple):
+    url: str
+    token: str
+
+
+class Home:
+    def __init__(self, path: Path | str | None = None) -> None:
+        if not (path := path or os.environ.get("TICKWELL_HOME")):
+            import platformdirs  # Only here, to keep commands quick to start.
+
+            path = platformdirs.user_data_path("tickwell", appauthor=False)
+        self.path = Path(path).expanduser().absolute()
+        self.database = self.path / "store.db"
+        self.key_file = self.path / "device.key"
+        self._lock_file = self.path / "lock"
+        self._address_file = self.path / "address.json"
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Hold the home, creating it if need be. The system drops the lock however the process ends."""
+        self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with self._lock_file.open("a") as lock:
+            # A command that is only looking for a device holds the lock for an instant.
+            if not (_try_lock(lock.fileno(), fcntl.LOCK_EX) or _try_lock(lock.fileno(), fcntl.LOCK_EX, after_s=0.1)):
+                raise Unavailable("home.in_use", f"A device is already running on {self.path}. Use it, or stop it.")
+            self._address_file.unlink(missing_ok=True)
+            try:
+                yield
+            finally:
+                self._address_file.unlink(missing_ok=True)
+
+    def refuse_if_in_use(self) -> None:
+        with self.locked():
+            return
+
+    def announce(self, address: Address) -> None:
+        write_private(self._address_file, json.dumps(address._asdict()))
+
+    def address(self) -> Address:
+        """Where the running device listens. A file that a killed one left is not believed: its port is anyone's."""
+        try:
+            with self._lock_file.open() as lock:
+                if not _try_lock(lock.fileno(), fcntl.LOCK_SH):
+                    return Address(**json.loads(self._address_file.read_text(encoding="utf-8")))
+        except FileNotFoundError:
+            pass
+        raise Refusal("device.not_running", f"No device is running on {self.path}. Start one with `tickwell serve`.")
+
+
+def write_private(path: Path, text: str) -> None:
+    """Replace a file that only its owner can read. After a crash it is whole, or as it was."""
+    with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=path.parent, prefix=".", delete=False) as draft:
+        try:
+            draft.write(text)
+            draft.flush()
+            os.fsync(draft.fileno())
+            Path(draft.name).replace(path)
+        finally:
+            Path(draft.name).unlink(missing_ok=True)
+    folder = os.open(path.parent, os.O_RDONLY)
+    try:
+        os.fsync(folder)
+    finally:
+        os.close(folder)
+
+
+def _try_lock(descriptor: int, mode: int, after_s: float = 0) -> bool:
+    time.sleep(after_s)
+    try:
+        fcntl.flock(descriptor, mode | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

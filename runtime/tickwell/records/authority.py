@@ -1,0 +1,71 @@
+"""Who is calling, and what they may ever do."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Annotated, Literal, TypeAlias
+
+from pydantic import AfterValidator, Field
+
+from tickwell_spaces.errors import Denied, excerpt
+from tickwell_spaces.values import Fields
+
+Autonomy: TypeAlias = Literal["manual", "confirm", "autonomous"]
+_AUTONOMY_ORDER = ("manual", "confirm", "autonomous")
+
+EVERYTHING = "*"
+"""The person's own grant. No request can name it."""
+
+_GRANT = re.compile(r"space:[0-9a-f]{32}|http:[^\s/*]{1,260}")
+
+
+def _grant(text: str) -> str:
+    if not _GRANT.fullmatch(grant := text.strip().lower()):
+        raise ValueError(f"{excerpt(text)} is not a grant; write space:ID, http:HOST or http:HOST:PORT")
+    return grant
+
+
+Grants: TypeAlias = Annotated[list[Annotated[str, AfterValidator(_grant)]], Field(max_length=100)]
+
+
+@dataclass(frozen=True)
+class Caller:
+    kind: Literal["person", "tokenless", "run"]
+    grants: frozenset[str] = frozenset()
+    """Beyond the default ones: time, randomness, and the records and chats of `space`."""
+    autonomy: Autonomy = "autonomous"
+    space: str | None = None
+    depth: int = 0
+    """How many runs stand between a person and this caller."""
+    run: str | None = None
+    trigger: str | None = None
+    """Set for a run that a trigger started, which is *automation*."""
+
+    @property
+    def origin(self) -> Fields:
+        origin: Fields = {"kind": self.kind, "depth": self.depth, "run": self.run, "trigger": self.trigger}
+        return {name: value for name, value in origin.items() if value is not None}
+
+    def require(self, grants: Iterable[str], what: str) -> None:
+        if missing := lacking(self.grants, grants):
+            raise denied(f"{what} needs the grant {missing[0]}, which this caller does not have.")
+
+    def require_space(self, space: str) -> None:
+        if space != self.space:
+            self.require([f"space:{space[:64]}"], "Using another space")
+
+    def require_autonomy(self, autonomy: Autonomy, what: str) -> None:
+        if _AUTONOMY_ORDER.index(autonomy) > _AUTONOMY_ORDER.index(self.autonomy):
+            raise denied(f"{what} needs autonomy {autonomy}, and this caller has {self.autonomy}.")
+
+
+PERSON = Caller("person", frozenset([EVERYTHING]))
+
+
+def lacking(held: Iterable[str], wanted: Iterable[str]) -> list[str]:
+    held = frozenset(held)
+    return [] if EVERYTHING in held else sorted(frozenset(wanted) - held)
+
+
+def denied(message: str) -> Denied:
+    return Denied("capability_denied", message)

@@ -1,0 +1,130 @@
+"""Upsert, delete and chat, for any caller. Each method runs inside the caller's transaction.
+
+A record that cannot be stored is a *rejection*, and the rest of its batch goes in. A lack of authority refuses the
+whole request.
+"""
+
+from collections.abc import Callable
+
+from tickwell import limits
+from tickwell.records import datasets, trigger, trigger_rules
+from tickwell.records.authority import Caller, denied
+from tickwell.records.requests import Delete, InDataset, Message, RecordWrite, Remark, Upsert, Upserted
+from tickwell_spaces import catalog, chat, values
+from tickwell_spaces.errors import BadInput, Denied, TooLarge, excerpt
+from tickwell_spaces.query import ORIGIN
+from tickwell_spaces.record import Dataset, Record
+from tickwell_spaces.transaction import Transaction
+from tickwell_spaces.values import Fields
+
+
+class Door:
+    def __init__(self, default_owner: Callable[[Transaction], str]) -> None:
+        self._default_owner = default_owner
+        self._follow_ups = trigger_rules.FollowUps()
+
+    def create_space(self, tx: Transaction, caller: Caller, name: str) -> catalog.Space:
+        if caller.kind != "person":
+            raise denied("Only a person can create a space.")
+        space = catalog.create_space(tx, name)
+        for seed in (datasets.ANCHOR_SEED, datasets.CHAT_SEED):
+            catalog.ensure_child(tx, space.id, datasets.BUNDLE, seed)
+        return space
+
+    def bundle_child(self, tx: Transaction, caller: Caller, space: str, bundle: str, seed: str) -> str:
+        caller.require_space(space)
+        catalog.require_space(tx, space)
+        return catalog.ensure_child(tx, space, bundle, seed)
+
+    def upsert(self, tx: Transaction, caller: Caller, space: str, request: Upsert) -> Upserted:
+        dataset = _writable(tx, caller, space, request)
+        if dataset.name == chat.MESSAGES:
+            raise Denied("dataset.reserved", "Messages are posted, not upserted: use chat/messages or chat_send.")
+        counts, rejections, warnings = {"created": 0, "updated": 0, "skipped": 0}, [], []
+        advisor = trigger_rules.Advisor(tx, space) if dataset.name == datasets.TRIGGERS else None
+        for index, write in enumerate(request.records):
+            stored = tx.get(dataset, write.id)
+            try:
+                record = self._written(tx, caller, dataset, stored or Record(write.id), write)
+            except BadInput as refusal:
+                rejections.append(Remark(index=index, id=write.id, code=refusal.code, reason=refusal.message))
+                continue
+            counts["skipped" if record is stored else "updated" if stored else "created"] += 1
+            if record is not stored:
+                tx.put(dataset, record)
+            for code, reason in advisor.warnings(record, {} if record is stored else write.fields) if advisor else ():
+                warnings.append(Remark(index=index, id=write.id, code=code, reason=reason))
+        return Upserted(**counts, rejections=rejections, warnings=warnings)
+
+    def delete(self, tx: Transaction, caller: Caller, space: str, request: Delete) -> None:
+        dataset = _writable(tx, caller, space, request)
+        for record_id in request.record_ids:
+            if dataset.name == datasets.TRIGGERS:
+                trigger_rules.forbid_automation(caller, record_id)
+                if record := tx.live(dataset, record_id):
+                    trigger_rules.require_authority(caller, record_id, record.fields)
+            tx.delete(dataset, record_id)
+
+    def post(
+        self, tx: Transaction, caller: Caller, space: str, chat_id: str, message: Message, message_id: str
+    ) -> None:
+        caller.require_space(space)
+        catalog.require_object(tx, space, chat_id)
+        if chat_id == datasets.anchor(space):
+            raise BadInput("chat.not_a_chat", "That id is the trigger anchor, not a chat. `tickwell env` prints CHAT.")
+        fields = message.model_dump(exclude_none=True) | {ORIGIN: caller.origin}
+        _require_size(fields)
+        chat.post(tx, space, chat_id, message_id, fields)
+
+    def _written(self, tx: Transaction, caller: Caller, dataset: Dataset, stored: Record, write: RecordWrite) -> Record:
+        """The record after this write. `stored` itself, if the write changes nothing."""
+        if stored.deleted:
+            raise BadInput("upsert.record_deleted", "This id was deleted and stays deleted. Use a new id.")
+        fields = dict(write.fields)
+        if fields.pop("id", write.id) != write.id:
+            raise BadInput("upsert.id_mismatch", "fields.id differs from the record's id, which cannot change.")
+        if dataset.name == datasets.TRIGGERS:
+            record = self._written_trigger(tx, caller, stored, fields)
+        elif (changed := _changes(stored, fields)) or not stored.fields:
+            record = stored.edited(changed | {ORIGIN: caller.origin}, tx.stamp(stored))
+        else:
+            return stored
+        _require_size(record.fields)
+        return record
+
+    def _written_trigger(self, tx: Transaction, caller: Caller, stored: Record, fields: Fields) -> Record:
+        carried = {name: fields.pop(name) for name in trigger.ROLLUP_FIELDS if name in fields}
+        if stored.fields:
+            trigger_rules.forbid_automation(caller, stored.id)
+            trigger_rules.require_authority(caller, stored.id, stored.fields)
+        elif caller.trigger is not None:
+            fields = self._follow_ups.admit(caller, fields, tx.now)
+        if not (stored.fields | fields).get("owner"):
+            fields["owner"] = self._default_owner(tx)
+        if not (changed := _changes(stored, fields)):
+            return stored
+        trigger_rules.require_authority(caller, stored.id, stored.fields | changed)
+        return trigger.edit(stored, changed | {ORIGIN: caller.origin}, carried, tx.stamp(stored))
+
+
+def _writable(tx: Transaction, caller: Caller, space: str, request: InDataset) -> Dataset:
+    caller.require_space(space)
+    catalog.require_object(tx, space, request.object_id)
+    name = request.dataset
+    if (plain := name.strip().lower()) in datasets.RESERVED:
+        raise Denied("dataset.reserved", f"The dataset {excerpt(name)} is reserved: only the runtime writes it.")
+    if plain == datasets.TRIGGERS and (name, request.object_id) != (plain, datasets.anchor(space)):
+        message = f"Triggers fire only from the dataset {plain} on the space's anchor. `tickwell env` prints ANCHOR."
+        raise BadInput("trigger.wrong_place", message)
+    return Dataset(space, request.object_id, name)
+
+
+def _changes(stored: Record, fields: Fields) -> Fields:
+    """Writing an identical value is no edit."""
+    return {name: value for name, value in fields.items() if not values.same(stored.fields.get(name), value)}
+
+
+def _require_size(fields: Fields) -> None:
+    if (size := values.size(fields)) > limits.record_bytes_max:
+        message = f"The record would be {size:,} bytes, and the limit is {limits.record_bytes_max:,}. Split it."
+        raise TooLarge("record.too_large", message)

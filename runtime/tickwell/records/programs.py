@@ -1,0 +1,53 @@
+"""Where programs come from: a space's deployed records, and the files that ship with tickwell."""
+
+from functools import cache
+from importlib import resources
+from typing import NamedTuple, cast
+
+from tickwell.records.authority import EVERYTHING, Caller
+from tickwell.records.datasets import PROGRAMS, on_anchor
+from tickwell.records.definition import PROGRAM_SPEC
+from tickwell_spaces import values
+from tickwell_spaces.errors import NotFound, excerpt
+from tickwell_spaces.layout import Shape
+from tickwell_spaces.query import ORIGIN
+from tickwell_spaces.transaction import Transaction
+
+SHIPPED = "agent:"
+SHAPE = Shape(lambda record: cast(values.Fields, record.fields["deployed"]))
+
+
+class Found(NamedTuple):
+    name: str
+    source: str
+    grants: list[str]
+    """Its deployer's. A run that has more refuses it."""
+
+
+@cache
+def shipped() -> dict[str, Found]:
+    files = [file for package in ("tickwell_programs", "tickwell_shims") for file in resources.files(package).iterdir()]
+    named = {SHIPPED + file.name.removesuffix(".star"): file for file in files if file.name.endswith(".star")}
+    return {name: Found(name, file.read_text("utf-8"), [EVERYTHING]) for name, file in named.items() if "@" in name}
+
+
+def find(tx: Transaction, space: str, spec: str) -> Found:
+    """A plain spec is sought in the space, then in what is shipped; an `agent:` one only in what is shipped."""
+    if not PROGRAM_SPEC.fullmatch(spec := spec.strip().lower()):
+        raise NotFound("program.not_found", f"{excerpt(spec)} does not name a program. Write name@v1.")
+    if not spec.startswith(SHIPPED) and (record := tx.live(on_anchor(space, PROGRAMS), spec)):
+        deployed = cast(values.Fields, record.fields["deployed"])
+        return Found(spec, str(deployed["source"]), cast(list[str], deployed["grants"]))
+    if found := shipped().get(SHIPPED + spec.removeprefix(SHIPPED)):
+        return found
+    advice = f"Shipped: {', '.join(sorted(shipped()))}." if spec.startswith(SHIPPED) else "`tickwell deploy` adds one."
+    raise NotFound("program.not_found", f"There is no program {spec}. {advice}")
+
+
+def store(tx: Transaction, caller: Caller, space: str, name: str, source: str) -> None:
+    """The source and its deployer's grants are one field, so that no merge pairs one's code with another's rights."""
+    dataset = on_anchor(space, PROGRAMS)
+    if tx.live(dataset, name):
+        caller.require(find(tx, space, name).grants, f"Replacing {name}")
+    deployed: values.Fields = {"source": source, "grants": [*sorted(caller.grants)], "deployedAt": values.date(tx.now)}
+    tx.set(dataset, name, {"deployed": deployed, ORIGIN: caller.origin})

@@ -1,0 +1,66 @@
+"""The kinds of effect. `tickwell.effects` supplies the effects themselves."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Generic, TypeAlias, TypeVar
+
+from tickwell.records.authority import Caller
+from tickwell_spaces import ids
+from tickwell_spaces.models import Model
+from tickwell_spaces.transaction import Transaction
+
+
+class Input(Model):
+    """An effect's input. It says what the gate must check."""
+
+    def grants_needed(self, caller: Caller) -> list[str]:
+        return []
+
+
+P = TypeVar("P", bound=Input)
+
+
+@dataclass
+class Call:
+    """One performance of an effect."""
+
+    caller: Caller
+    now: float
+    _key: str
+    _effect: str
+    _earlier: Mapping[str, int]
+    target: str | None = None
+
+    def new_id(self, target: str) -> str:
+        """The id of a record that this call creates in `target`: the same on any device that runs this occurrence."""
+        self.target = f"{self._effect} {target}"
+        return self._key[:8] + ids.derive(self._key, self.target, self._earlier.get(self.target, 0))
+
+
+@dataclass(frozen=True)
+class Read(Generic[P]):
+    """Changes nothing. Its entry reaches the disk with the run's next commit: until then, nobody has seen its fruit."""
+
+    input: type[P]
+    answer: Callable[[Call, P], Awaitable[str]]
+
+
+@dataclass(frozen=True)
+class Write(Generic[P]):
+    """Changes the space, in the same transaction as its journal entry: exactly once."""
+
+    input: type[P]
+    apply: Callable[[Transaction, Call, P], object]
+    harmless: bool = False
+    """No person is ever asked first."""
+
+
+@dataclass(frozen=True)
+class Wait(Generic[P]):
+    """Parks the run until the time that it gives."""
+
+    input: type[P]
+    until: Callable[[Call, P], float]
+
+
+Effect: TypeAlias = Read[Any] | Write[Any] | Wait[Any]

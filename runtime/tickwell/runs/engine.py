@@ -1,0 +1,131 @@
+"""Start, resume and wake runs.
+
+A run is on disk before it executes. Starting one is therefore two moves: `begin` inside a transaction, then `launch`
+once that has committed. A crash between the two leaves a running run, and those resume when the device next starts.
+"""
+
+import asyncio
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+from tickwell.logs import log_bug
+from tickwell.records import datasets
+from tickwell.runs import receipts, tables
+from tickwell.runs.execution import Execution, Surroundings
+from tickwell.runs.linking import Linker
+from tickwell.runs.run import Order, Result, Run
+from tickwell.runs.states import has_ended
+from tickwell.sandbox.program import Program
+from tickwell_spaces.errors import NotFound, Refusal, excerpt
+from tickwell_spaces.transaction import Transaction
+
+_QUICK_RUNS_MAX = 384  # Enough to keep workers and writer both busy, without loading a whole backlog into memory.
+
+
+class Engine:
+    def __init__(self, around: Surroundings) -> None:
+        self.around = around
+        self.on_room: Callable[[], None] = lambda: None
+        self._tasks: dict[str, asyncio.Task[None]] = {}
+        self._quick: set[str] = set()
+        self._watchers: dict[str, asyncio.Future[Run | None]] = {}
+
+    @property
+    def room(self) -> int:
+        """How many more runs should be launched now. Busy runs do not count, so they cannot shut others out."""
+        return _QUICK_RUNS_MAX - len(self._quick)
+
+    @property
+    def idle(self) -> bool:
+        return not self._tasks
+
+    def begin(self, tx: Transaction, run_id: str, order: Order, program: Program) -> Run:
+        run = Run(run_id, order, program, tx.now)
+        tables.insert(tx.sql, run)
+        return run
+
+    def begin_named(self, tx: Transaction, linker: Linker, run_id: str, order: Order) -> Run:
+        """Begin `order.program`. If there is none that may run, the run is over at once, and says why."""
+        try:
+            return self.begin(tx, run_id, order, linker.named(order.space, order.program, order.grants))
+        except Refusal as refusal:
+            run = self.begin(tx, run_id, order, Program(order.program, {}))
+            return self._move(tx, run, replace(run, status="error", result=Result(error=f"{refusal.code}: {refusal}")))
+
+    def resume(self, tx: Transaction, run_id: str) -> Run:
+        """Take up a run that is due to wake, or that a crash cut short."""
+        run = tables.load(tx.sql, run_id)
+        assert run
+        occurrence = run.order.occurrence
+        if occurrence and not tx.live(datasets.on_anchor(occurrence.space, datasets.TRIGGERS), occurrence.trigger):
+            result = Result(error="Its trigger was deleted.")
+            return self._move(tx, run, replace(run, status="cancelled", wake_at=None, result=result))
+        return run if run.status == "running" else self._move(tx, run, replace(run, status="running", wake_at=None))
+
+    def launch(self, runs: Iterable[Run]) -> None:
+        for run in runs:
+            if has_ended(run.status):
+                self._announce(run)
+            else:
+                self._quick.add(run.id)
+                self._tasks[run.id] = asyncio.create_task(self._execute(run))
+
+    async def load(self, run_id: str) -> Run:
+        if run := await self.around.store.read(lambda snapshot: tables.load(snapshot.sql, run_id)):
+            return run
+        raise NotFound("run.not_found", f"This device has no run {excerpt(run_id)}. `tickwell runs` lists them.")
+
+    async def submit(self, begin: Callable[[Transaction], Run], wait: bool) -> Run:
+        """Begin a run and launch it. With `wait`, give it when it has ended or, if the device stops first, as it is."""
+        ended: asyncio.Future[Run | None] = asyncio.get_running_loop().create_future()
+
+        async def start() -> Run:
+            run = await self.around.store.write(begin)
+            if wait:
+                self._watchers[run.id] = ended
+            self.launch([run])
+            return run
+
+        run = await asyncio.shield(start())  # A caller that gives up must not strand a run that is on disk.
+        return (await ended or await self.load(run.id)) if wait else run
+
+    def release_watchers(self) -> None:
+        for run_id in list(self._watchers):
+            self._tell(run_id, None)
+
+    async def close(self) -> None:
+        """Runs stop where they are, and resume at the next start."""
+        self.release_watchers()
+        for task in self._tasks.values():
+            task.cancel()
+        await asyncio.gather(*self._tasks.values(), return_exceptions=True)
+
+    async def _execute(self, run: Run) -> None:
+        execution = Execution(self.around, run, lambda: self._leave_quick(run.id))
+        try:
+            await execution.proceed()
+            self._announce(execution.run)
+        except Exception as error:  # The run stays as it is on disk, and resumes at the next start.
+            log_bug("executing a run", error)
+            self._tell(run.id, None)
+        finally:
+            if self._tasks.get(run.id) is asyncio.current_task():  # Else it has parked, and is already awake again.
+                del self._tasks[run.id]
+                self._leave_quick(run.id)
+
+    def _leave_quick(self, run_id: str) -> None:
+        self._quick.discard(run_id)
+        self.on_room()
+
+    def _move(self, tx: Transaction, run: Run, moved: Run) -> Run:
+        tables.move(tx.sql, moved, run.status)
+        receipts.write(tx, moved, self.around.device)
+        return moved
+
+    def _announce(self, run: Run) -> None:
+        if has_ended(run.status):
+            self._tell(run.id, run)
+
+    def _tell(self, run_id: str, run: Run | None) -> None:
+        if (watcher := self._watchers.pop(run_id, None)) and not watcher.done():
+            watcher.set_result(run)

@@ -1,0 +1,173 @@
+"""One stretch of a run, from its start or resumption until it parks or ends.
+
+The copy of a run in memory changes only after the commit that records the change. A full disk therefore only delays a
+run: the same work is tried again.
+"""
+
+import asyncio
+import contextlib
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+from tickwell import limits
+from tickwell.clock import Clock
+from tickwell.logs import log, log_bug
+from tickwell.runs import gate, receipts, tables
+from tickwell.runs.effect import Call, Effect, Read, Wait
+from tickwell.runs.linking import Linker
+from tickwell.runs.run import Result, Run
+from tickwell.runs.states import Status
+from tickwell.sandbox.pool import Sandbox
+from tickwell.sandbox.process import Job
+from tickwell.sandbox.protocol import Done, Entry, Failed, WantsEffect, WantsModule
+from tickwell_spaces import values
+from tickwell_spaces.errors import Refusal, TooLarge, Unavailable
+from tickwell_spaces.store import Store
+from tickwell_spaces.transaction import Transaction
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    store: Store
+    sandbox: Sandbox
+    clock: Clock
+    effects: Mapping[str, Effect]
+    device: str
+    busy_turn: asyncio.Lock
+    """Busy runs perform effects one at a time, so that together they cannot crowd out a reminder."""
+    note_wake: Callable[[float], None]
+
+
+class Execution:
+    def __init__(self, around: Surroundings, run: Run, on_busy: Callable[[], None]) -> None:
+        self.run = run
+        self._around, self._on_busy, self._caller = around, on_busy, run.caller
+        self._turn: contextlib.AbstractAsyncContextManager[None] = contextlib.nullcontext()
+        self._saved = len(run.journal)
+        self._journal_bytes = sum(len(entry.input) + len(entry.output) for entry in run.journal)
+        self._created = Counter(run.targets.values())
+        self._began = asyncio.get_running_loop().time()
+
+    @property
+    def job(self) -> Job:
+        run = self.run
+        return Job(run.program, run.order.args, run.order.globals, run.journal, run.order.budget)
+
+    async def proceed(self) -> None:
+        try:
+            if report := await self._around.sandbox.run(self):
+                await self._move(*ending(report))
+        except Refusal as refusal:
+            await self._move("error", Result(error=f"{self.run.program.entry}: {refusal.message}"))
+
+    async def perform(self, wanted: WantsEffect) -> Entry | None:
+        if self._journal_bytes > limits.journal_bytes_max:
+            raise TooLarge("run.journal_full", f"The run's journal is over {limits.journal_bytes_max >> 20} MiB.")
+        call = Call(self._caller, self._around.clock.now(), self.run.order.key, wanted.effect, self._created)
+        try:
+            async with self._turn:
+                effect, request = gate.admit(self._around.effects, self._caller, wanted)
+                if isinstance(effect, Read):
+                    return self._note(Entry(*wanted, True, await effect.answer(call, request)))
+                if isinstance(effect, Wait):
+                    until = effect.until(call, request)
+                    self._note(Entry(*wanted, True, values.dump({"until": until})))
+                    await self._move("sleeping", Result(), wake_at=until)
+                    return None
+                return await self._write(wanted, call, lambda tx: effect.apply(tx, call, request))
+        except Refusal as refusal:
+            return self._note(Entry(*wanted, False, f"{refusal.code}: {refusal.message}"))
+        except Exception as error:
+            log_bug(f"performing {wanted.effect}", error)
+            return self._note(Entry(*wanted, False, "internal: The runtime failed. Its log says where."))
+
+    async def link(self, wanted: WantsModule) -> bool:
+        run = self.run
+
+        def work(tx: Transaction) -> Run:
+            program = Linker(tx).extend(run.order.space, run.program, [wanted], run.order.grants)
+            tables.replace_program(tx.sql, run, program)
+            return replace(run, program=program)
+
+        self.run = await self._commit(work)
+        return True
+
+    async def note_busy(self) -> None:
+        self._turn = self._around.busy_turn
+        self._on_busy()
+        await self._commit(lambda tx: receipts.write(tx, self.run, self._around.device))
+
+    async def _write(self, wanted: WantsEffect, call: Call, apply: Callable[[Transaction], object]) -> Entry:
+        position = len(self.run.journal)
+
+        def work(tx: Transaction) -> Entry:
+            entry = Entry(*wanted, True, values.dump(apply(tx)))
+            tables.append(tx.sql, self.run, position, [entry], {position: call.target} if call.target else {})
+            return entry
+
+        entry = self._note(await self._commit(work))
+        self._saved += 1
+        if call.target:
+            self._created[call.target] += 1
+        return entry
+
+    def _note(self, entry: Entry) -> Entry:
+        self.run.journal.append(entry)
+        self._journal_bytes += len(entry.input) + len(entry.output)
+        return entry
+
+    async def _move(self, status: Status, result: Result, wake_at: float | None = None) -> None:
+        duration_ms = self.run.duration_ms + 1000 * (asyncio.get_running_loop().time() - self._began)
+        moved = replace(self.run, status=status, result=result, wake_at=wake_at, duration_ms=duration_ms)
+
+        def work(tx: Transaction) -> None:
+            tables.move(tx.sql, moved, "running")
+            receipts.write(tx, moved, self._around.device)
+            if wake_at is not None:
+                self._around.note_wake(wake_at)
+
+        await self._commit(work)
+        self.run = moved
+
+    async def _commit(self, work: Callable[[Transaction], T]) -> T:
+        """Do `work`, and save the journal so far with it."""
+        run, saved = self.run, self._saved
+
+        def saving(tx: Transaction) -> T:
+            if unsaved := run.journal[saved:]:
+                tables.append(tx.sql, run, saved, unsaved, {})
+            return work(tx)
+
+        result = await patiently(self._around, saving)
+        self._saved = len(run.journal)
+        return result
+
+
+async def patiently(around: Surroundings, work: Callable[[Transaction], T]) -> T:
+    """Write, however long the disk refuses."""
+    warned = False
+    while True:
+        try:
+            return await around.store.write(work)
+        except Unavailable as refusal:
+            if not warned:
+                log.warning("Runs are waiting. %s", refusal.message)
+                warned = True
+            await around.clock.wait(asyncio.Event(), 1)
+
+
+def ending(report: Done | Failed) -> tuple[Status, Result]:
+    if isinstance(report, Failed):
+        status: Status = "interrupted" if report.cause == "deadline" else "error"
+        return status, Result("null", report.error[: limits.run_error_chars_max], report.output, report.fuel_steps)
+    try:
+        values.parse(report.value, limits.json_depth_max)
+    except Refusal as refusal:
+        return "error", Result(
+            "null", f"The result cannot be kept. {refusal.message}", report.output, report.fuel_steps
+        )
+    return "ok", Result(report.value, None, report.output, report.fuel_steps)

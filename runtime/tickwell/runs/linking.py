@@ -1,0 +1,58 @@
+"""Pin the source behind each `use()`. A run keeps what it pinned, whatever is deployed later."""
+
+from collections.abc import Iterable
+
+from tickwell import limits
+from tickwell.records import programs
+from tickwell.records.authority import denied, lacking
+from tickwell.runs import tables
+from tickwell.sandbox.program import Program, Source
+from tickwell_spaces.errors import Refusal, TooLarge
+from tickwell_spaces.transaction import Transaction
+
+
+class Linker:
+    """Good for one piece of work, in which nothing is deployed. The runs that it starts share their programs."""
+
+    def __init__(self, tx: Transaction) -> None:
+        self._tx = tx
+        self._linked: dict[tuple[str, str, tuple[str, ...]], Program] = {}
+
+    def named(self, space: str, spec: str, grants: tuple[str, ...]) -> Program:
+        if (key := (space, spec, grants)) not in self._linked:
+            self._linked[key] = self.loose(space, self._find(space, spec, grants), grants)
+        return self._linked[key]
+
+    def loose(self, space: str, source: Source, grants: tuple[str, ...]) -> Program:
+        wanted = [(source.name, spec) for spec in source.literal_uses]
+        return self.extend(space, Program(source.name, {source.name: source}), wanted, grants)
+
+    def extend(
+        self, space: str, program: Program, wanted: Iterable[tuple[str, str]], grants: tuple[str, ...]
+    ) -> Program:
+        """The program with these (module, spec) pairs resolved, and whatever they use in turn."""
+        sources, uses = dict(program.sources), {owner: dict(specs) for owner, specs in program.uses.items()}
+        queue = list(wanted)
+        for owner, spec in queue:
+            if sum(map(len, uses.values())) >= limits.uses_per_run_max:
+                raise TooLarge("run.too_many_modules", f"A run may link {limits.uses_per_run_max} use() specs.")
+            try:
+                # Shipped code never loads a space's copy.
+                shipped = owner.startswith(programs.SHIPPED) and not spec.startswith(programs.SHIPPED)
+                source = self._find(space, programs.SHIPPED + spec if shipped else spec, grants)
+            except Refusal as refusal:
+                uses.setdefault(owner, {})[spec] = (False, f"{refusal.code}: {refusal.message}")
+                continue
+            uses.setdefault(owner, {})[spec] = (True, source.name)
+            if source.name not in sources:
+                sources[source.name] = source
+                queue += [(source.name, used) for used in source.literal_uses]
+        extended = Program(program.entry, sources, uses)
+        tables.keep_sources(self._tx.sql, extended)
+        return extended
+
+    def _find(self, space: str, spec: str, grants: tuple[str, ...]) -> Source:
+        found = programs.find(self._tx, space, spec)
+        if missing := lacking(found.grants, grants):
+            raise denied(f"{found.name} was deployed without the grant {missing[0]}, so this run refuses it.")
+        return Source(found.name, found.source)

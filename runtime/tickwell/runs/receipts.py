@@ -1,0 +1,62 @@
+"""What everyone can see of a run: its record, and its trigger's rollup."""
+
+from tickwell.records import datasets, trigger
+from tickwell.runs import tables
+from tickwell.runs.run import Run
+from tickwell.runs.states import has_ended
+from tickwell_spaces.layout import Shape
+from tickwell_spaces.record import Dataset, Record
+from tickwell_spaces.transaction import Transaction
+from tickwell_spaces.values import Fields
+
+SHAPE = Shape(group_by="triggerId", order_by="ts")
+
+
+def write(tx: Transaction, run: Run, device: str) -> None:
+    """A quick run gets one when it ends. Any other also gets one when it turns busy, parks or wakes."""
+    order, ended = run.order, has_ended(run.status)
+    fields: Fields = {
+        "ts": run.started_at,
+        "status": run.status,
+        "error": run.result.error,
+        "durationMs": round(run.duration_ms, 1) if ended else None,
+        "wakeAt": run.wake_at,
+        "traceRef": run.id,
+        "program": order.program,
+        "device": device,
+        "runBy": order.run_by,
+    }
+    if occurrence := order.occurrence:
+        fields |= {"triggerId": occurrence.trigger, "scheduledAt": occurrence.at}
+    tx.set(
+        datasets.on_anchor(order.space, datasets.TRIGGER_RUNS if occurrence else datasets.OTHER_RUNS), run.id, fields
+    )
+    if occurrence and (ended or run.status == "sleeping"):  # A run that parks has consumed its shot.
+        _roll_up(tx, run, occurrence, fields)
+
+
+def follow(tx: Transaction, _: Dataset, receipt: Record) -> None:
+    """A journal lasts as long as its run's record."""
+    if receipt.deleted:
+        tables.forget(tx.sql, receipt.id)
+
+
+def _roll_up(tx: Transaction, run: Run, occurrence: trigger.Occurrence, receipt: Fields) -> None:
+    dataset = datasets.on_anchor(occurrence.space, datasets.TRIGGERS)
+    if not (record := tx.live(dataset, occurrence.trigger)):
+        return
+    failed = run.status in ("error", "interrupted")
+    shown: Fields = {
+        "lastRunAt": run.started_at,
+        "lastStatus": run.status,
+        "lastError": run.result.error,
+        "lastRunRef": run.id,
+        "lastDurationMs": receipt["durationMs"],
+        "runCount": 1,
+        "consecutiveFailures": int(failed),
+    }
+    ended = has_ended(run.status)
+    if rolled := trigger.with_rollup(
+        record, occurrence.version, occurrence.at, shown, ended=ended, stamp_after=tx.stamp
+    ):
+        tx.put(dataset, rolled)

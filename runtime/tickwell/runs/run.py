@@ -1,0 +1,60 @@
+"""A run: what was ordered, which never changes, and how far it has come."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from tickwell.records.authority import Autonomy, Caller
+from tickwell.records.definition import Limits
+from tickwell.records.trigger import Occurrence
+from tickwell.runs.states import Status
+from tickwell.sandbox.program import Program
+from tickwell.sandbox.protocol import Budget, Entry
+
+
+class Order(NamedTuple):
+    space: str
+    key: str
+    """What the ids of the records that it creates derive from. Two devices that run one occurrence share it."""
+    program: str
+    args: str
+    globals: str
+    budget: Budget
+    grants: tuple[str, ...]
+    autonomy: Autonomy
+    depth: int
+    run_by: str
+    occurrence: Occurrence | None = None
+
+
+class Result(NamedTuple):
+    value: str = "null"
+    error: str | None = None
+    output: str = ""
+    fuel_steps: int = 0
+
+
+@dataclass
+class Run:
+    id: str
+    order: Order
+    program: Program
+    started_at: float
+    status: Status = "running"
+    wake_at: float | None = None
+    duration_ms: float = 0
+    """Time spent executing, not parked."""
+    result: Result = field(default_factory=Result)
+    journal: list[Entry] = field(default_factory=list)
+    targets: dict[int, str] = field(default_factory=dict)
+    """For each journal position that created a record, where it did."""
+    row: int = 0
+
+    @property
+    def caller(self) -> Caller:
+        order = self.order
+        trigger = order.occurrence.trigger if order.occurrence else None
+        return Caller("run", frozenset(order.grants), order.autonomy, order.space, order.depth + 1, self.id, trigger)
+
+
+def budget(limits: Limits) -> Budget:
+    return Budget(int(limits.fuel_per_run), limits.timeout_s, int(limits.memory_mb))

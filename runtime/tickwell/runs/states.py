@@ -1,0 +1,27 @@
+"""The states of a run. docs/runs.md has the same table, and a test holds the two together."""
+
+from typing import Literal, NamedTuple, TypeAlias
+
+Status: TypeAlias = Literal["running", "sleeping", "ok", "error", "interrupted", "cancelled"]
+
+
+class State(NamedTuple):
+    meaning: str
+    leads_to: tuple[Status, ...] = ()
+
+
+STATES: dict[Status, State] = {
+    "running": State(
+        "Executing, or about to. After a crash it resumes from its journal",
+        ("sleeping", "ok", "error", "interrupted", "cancelled"),
+    ),
+    "sleeping": State("Parked by `sleep`. It holds no worker and no memory", ("running", "cancelled")),
+    "ok": State("The program returned"),
+    "error": State("The program failed, or ran out of fuel or memory"),
+    "interrupted": State("The program passed its deadline"),
+    "cancelled": State("Its trigger was deleted before it could resume"),
+}
+
+
+def has_ended(status: Status) -> bool:
+    return not STATES[status].leads_to
