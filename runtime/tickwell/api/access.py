@@ -1,0 +1,111 @@
+"""Who may call, and what a request must be before any route sees it.
+
+The API listens on loopback, where any web page can also send requests, so a foreign `Host` or `Origin` is refused. A
+space's id is unguessable, and alone opens that space's records and chats. Everything else needs the token.
+"""
+
+import hmac
+import re
+from collections.abc import Callable, Coroutine
+from typing import Annotated, Any, ClassVar
+
+from fastapi import Depends, Request, Response
+from fastapi.routing import APIRoute
+from starlette.datastructures import Headers, MutableHeaders
+
+from tickwell import limits
+from tickwell.device import Device
+from tickwell.records.authority import PERSON, Caller
+from tickwell_spaces import values
+from tickwell_spaces.errors import BadInput, Denied, Refusal, TooLarge
+
+_LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:[0-9]+)?")
+
+
+class Unauthorized(Refusal):
+    """The request needs the token."""
+
+
+def refuse_foreign(headers: Headers) -> None:
+    if not _LOOPBACK.fullmatch(host := headers.get("host", "").lower()):
+        raise Denied("request.foreign_host", "This API answers only to 127.0.0.1 and localhost.")
+    if headers.get("origin", f"http://{host}").lower() != f"http://{host}":
+        raise Denied("request.foreign_origin", "Other web sites may not call this API.")
+
+
+class _JsonRequest(Request):
+    """A request whose body is already read and admitted, for FastAPI to validate."""
+
+    raw = b""
+    parsed: values.Json = None
+
+    async def body(self) -> bytes:
+        return self.raw
+
+    async def json(self) -> values.Json:
+        return self.parsed
+
+
+class TokenRoute(APIRoute):
+    opens_by_space: ClassVar[bool] = False
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def guarded(request: Request) -> Response:
+            request.state.caller = self._identify(request)
+            # Plain `curl -d` calls its body a form. Every body here is JSON, and Origin is what stops forged forms.
+            MutableHeaders(scope=request.scope)["content-type"] = "application/json"
+            admitted = _JsonRequest(request.scope, request.receive)
+            admitted.raw = (await _read(request)).removeprefix(b"\xef\xbb\xbf")
+            if admitted.raw:
+                admitted.parsed = values.parse(admitted.raw, limits.json_depth_max)
+            elif self.body_field:
+                raise BadInput("request.invalid", "This route needs a JSON object as its body.")
+            return await handle(admitted)
+
+        return guarded
+
+    def _identify(self, request: Request) -> Caller:
+        if (authorization := request.headers.get("authorization")) is None:
+            if self.opens_by_space and not request.app.state.require_token:
+                return Caller("tokenless", space=request.path_params["space"])
+            raise Unauthorized("auth.required", "Send Authorization: Bearer $TICKWELL_TOKEN. `tickwell env` prints it.")
+        scheme, _, token = authorization.partition(" ")
+        if scheme.lower() == "bearer" and hmac.compare_digest(
+            token.strip().encode(), request.app.state.device.token.encode()
+        ):
+            return PERSON
+        raise Unauthorized("auth.invalid", "That is not this device's token. `tickwell env` prints it.")
+
+
+class SpaceRoute(TokenRoute):
+    opens_by_space = True
+
+
+async def _read(request: Request) -> bytes:
+    body = bytearray()
+    if int(request.headers.get("content-length", 0)) <= limits.request_body_bytes_max:
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > limits.request_body_bytes_max:
+                break
+        else:
+            return bytes(body)
+    raise TooLarge(
+        "request.too_large", f"The body is over {limits.request_body_bytes_max >> 20} MiB. Send less at once."
+    )
+
+
+async def _caller(request: Request) -> Caller:
+    caller: Caller = request.state.caller
+    return caller
+
+
+async def _device(request: Request) -> Device:
+    device: Device = request.app.state.device
+    return device
+
+
+TheCaller = Annotated[Caller, Depends(_caller)]
+TheDevice = Annotated[Device, Depends(_device)]

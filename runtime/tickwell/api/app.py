@@ -1,0 +1,53 @@
+"""The application: routes, guard and OpenAPI description."""
+
+from typing import Any, Literal
+
+from fastapi import APIRouter, FastAPI
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+
+import tickwell
+from tickwell.api import errors, records, runs, spaces
+from tickwell.device import Device
+from tickwell_spaces.models import Model
+
+_health = APIRouter(tags=["device"])
+
+
+class Health(Model):
+    status: Literal["ok"]
+    version: str
+
+
+@_health.get("/v1/health")
+async def health() -> Health:
+    return Health(status="ok", version=tickwell.__version__)
+
+
+class _App(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        """Say which routes need the token."""
+        schema = super().openapi()
+        schema["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+        for operation in (operation for path in schema["paths"].values() for operation in path.values()):
+            token: dict[str, list[str]] = {"token": []}
+            operation["security"] = {"device": [], "records": [{}, token]}.get(operation["tags"][0], [token])
+        return schema
+
+
+def create_app(device: Device, require_token: bool = False) -> FastAPI:
+    app = _App(
+        title="tickwell",
+        version=tickwell.__version__,
+        docs_url=None,  # Those pages load scripts from a CDN.
+        redoc_url=None,
+        redirect_slashes=False,
+        telemetry={"auto_configure": False, "tracing": False, "metrics": False, "logs": False},
+        responses={"default": {"model": errors.Failure, "description": "A refusal"}},
+        exception_handlers={RequestValidationError: errors.invalid_request, HTTPException: errors.unknown_route},
+    )
+    app.state.device, app.state.require_token = device, require_token
+    app.add_middleware(errors.Guard)
+    for router in (records.router, spaces.router, runs.router, _health):
+        app.include_router(router)
+    return app

@@ -1,0 +1,123 @@
+"""The routes that a space's id alone opens: its records and chats."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from typing import Any
+
+from fastapi import APIRouter, Response
+from fastapi.responses import StreamingResponse
+
+from tickwell.api.access import SpaceRoute, TheCaller, TheDevice
+from tickwell.device import Device
+from tickwell.records.reading import readable
+from tickwell.records.requests import Delete, Find, Id, Message, Upsert, Upserted
+from tickwell_spaces import ids, values
+from tickwell_spaces.errors import Refusal
+from tickwell_spaces.models import Model, Reply
+from tickwell_spaces.query import Hit, Page
+from tickwell_spaces.record import Dataset
+from tickwell_spaces.subscription import Difference
+
+router = APIRouter(prefix="/v1/spaces/{space}", route_class=SpaceRoute, tags=["records"])
+
+_KEEPALIVE_S = 15
+
+
+class Seed(Model):
+    seed: Id
+
+
+class Child(Reply):
+    object_id: str
+
+
+class RecordIds(Reply):
+    record_ids: list[str]
+
+
+class Records(Model):
+    records: list[dict[str, Any]]
+    total: int | None = None
+    has_next: bool | None = None
+
+
+@router.post("/bundles/{bundle:path}/children")
+async def bundle_child(device: TheDevice, caller: TheCaller, space: str, bundle: Id, body: Seed) -> Child:
+    """The object that a seed names. Seed `bao/triggers/v1` of bundle `bao/v1` gives the trigger anchor."""
+    return Child(
+        object_id=await device.store.write(lambda tx: device.door.bundle_child(tx, caller, space, bundle, body.seed))
+    )
+
+
+@router.post("/upsert")
+async def upsert(device: TheDevice, caller: TheCaller, space: str, body: Upsert) -> Upserted:
+    """Only the fields sent change, and null clears one."""
+    return await device.store.write(lambda tx: device.door.upsert(tx, caller, space, body))
+
+
+@router.post("/delete-records")
+async def delete_records(device: TheDevice, caller: TheCaller, space: str, body: Delete) -> RecordIds:
+    """A deleted id can never be used again."""
+    await device.store.write(lambda tx: device.door.delete(tx, caller, space, body))
+    return RecordIds(record_ids=body.record_ids)
+
+
+@router.post("/objects/{chat}/chat/messages", status_code=201)
+async def post_message(device: TheDevice, caller: TheCaller, space: str, chat: str, body: Message) -> RecordIds:
+    """Read messages from the dataset `chat_messages` on the chat."""
+    message_id = ids.dated(device.clock.now(), ids.fresh())
+    await device.store.write(lambda tx: device.door.post(tx, caller, space, chat, body, message_id))
+    return RecordIds(record_ids=[message_id])
+
+
+@router.post("/query", response_model=Records)
+async def query(device: TheDevice, caller: TheCaller, space: str, body: Find) -> Response:
+    """Filters are MongoDB's. No limit means all."""
+    page = await device.store.query(await readable(device.store, caller, space, body), body)
+    return Response(_page(page), media_type="application/json")
+
+
+@router.post(
+    "/query/subscribe", response_class=StreamingResponse, responses={200: {"content": {"text/event-stream": {}}}}
+)
+async def subscribe(device: TheDevice, caller: TheCaller, space: str, body: Find) -> StreamingResponse:
+    """Server-sent events: `ready`, `snapshot`, any number of `changes`, and `closed`."""
+    events = _events(device, await readable(device.store, caller, space, body), body)
+    await anext(events)  # A wrong query is refused here, while there is still a status to refuse it with.
+    return StreamingResponse(events, media_type="text/event-stream", headers={"Cache-Control": "no-store"})
+
+
+async def _events(device: Device, dataset: Dataset, query: Find) -> AsyncIterator[str]:
+    with device.store.subscribe(dataset, query) as subscription:
+        opening = [_event("ready", "{}"), _event("snapshot", _page(await subscription.snapshot()))]
+        yield ""
+        while opening:
+            yield opening.pop(0)
+        while not subscription.closed:
+            try:
+                await asyncio.wait_for(subscription.wait(), _KEEPALIVE_S)
+                if not subscription.closed and (difference := await subscription.difference()):
+                    yield _event("changes", _changes(difference))
+            except TimeoutError:
+                yield ": keep-alive\n\n"
+            except Refusal as refusal:
+                subscription.close(refusal.code)
+        yield _event("closed", values.dump({"reason": subscription.closed}))
+
+
+def _event(name: str, data: str) -> str:
+    return f"event: {name}\ndata: {data}\n\n"
+
+
+def _page(page: Page) -> str:
+    counts = {"total": page.total, "hasNext": page.has_next}
+    rest = "".join(f',"{name}":{values.dump(value)}' for name, value in counts.items() if value is not None)
+    return f'{{"records":{page.records_json()}{rest}}}'
+
+
+def _changes(difference: Difference) -> str:
+    def docs(hits: list[Hit]) -> str:
+        return ",".join(f'{{"id":{values.dump(hit.id)},"doc":{hit.doc}}}' for hit in hits)
+
+    removed = values.dump([{"id": record_id} for record_id in difference.removed])
+    return f'[{{"added":[{docs(difference.added)}],"updated":[{docs(difference.updated)}],"removed":{removed}}}]'

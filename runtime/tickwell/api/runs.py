@@ -1,0 +1,116 @@
+"""The routes for programs and their runs."""
+
+import json
+from typing import Any
+
+from fastapi import APIRouter, Response
+
+from tickwell.api.access import TheCaller, TheDevice, TokenRoute
+from tickwell.runs import requests
+from tickwell.runs.replay import replay
+from tickwell.runs.run import Run
+from tickwell.runs.states import Status
+from tickwell.sandbox.protocol import Entry
+from tickwell_spaces import values
+from tickwell_spaces.models import Model
+
+router = APIRouter(prefix="/v1", route_class=TokenRoute, tags=["runs"])
+
+
+class Deployment(Model):
+    source: str
+
+
+class Deployed(Model):
+    name: str
+
+
+class Outcome(Model):
+    status: Status
+    value: Any
+    error: str | None
+    output: str
+    trace_ref: str
+    duration_ms: float
+    fuel_used: int
+
+
+class Effect(Model):
+    effect: str
+    input: Any
+    output: Any
+    error: str | None
+
+
+class Module(Model):
+    name: str
+    digest: str
+    source: str
+
+
+class Trace(Outcome):
+    program: str
+    args: Any
+    trigger_id: str | None
+    started_at: float
+    wake_at: float | None
+    effects: list[Effect]
+    modules: list[Module]
+
+
+class Replay(Model):
+    matches: bool
+    value: Any
+    difference: str | None
+
+
+@router.put("/spaces/{space}/programs/{name}")
+async def deploy(device: TheDevice, caller: TheCaller, space: str, name: str, body: Deployment) -> Deployed:
+    """The program is live on its next use. A library needs no `main`."""
+    return Deployed(name=await requests.deploy(device.engine, caller, space, name, body.source))
+
+
+@router.post("/run")
+async def run(device: TheDevice, caller: TheCaller, body: requests.RunRequest) -> Outcome:
+    """A guest's fault is a 200, with `error` set."""
+    return Outcome(**_outcome(await requests.start(device.engine, caller, body)))
+
+
+@router.get("/runs/{trace_ref}", response_model=Trace)
+async def trace(device: TheDevice, trace_ref: str) -> Response:
+    found = await device.engine.load(trace_ref)
+    head = _outcome(found) | {
+        "program": found.order.program,
+        "args": values.load(found.order.args),
+        "triggerId": found.caller.trigger,
+        "startedAt": found.started_at,
+        "wakeAt": found.wake_at,
+        "modules": [{"name": s.name, "digest": s.digest, "source": s.text} for s in found.program.sources.values()],
+    }
+    # Entries go out as they were journaled. A refused input may be too deep to parse.
+    effects = ",".join(map(_effect, found.journal))
+    return Response(f'{values.dump(head)[:-1]},"effects":[{effects}]}}', media_type="application/json")
+
+
+@router.post("/runs/{trace_ref}/replay")
+async def replay_run(device: TheDevice, trace_ref: str) -> Replay:
+    """Execute the run again from its journal. Nothing is performed."""
+    value, difference = await replay(device.engine.around.sandbox, await device.engine.load(trace_ref))
+    return Replay(matches=difference is None, value=values.load(value), difference=difference)
+
+
+def _outcome(run: Run) -> dict[str, Any]:
+    return {
+        "status": run.status,
+        "value": values.load(run.result.value),
+        "error": run.result.error,
+        "output": run.result.output,
+        "traceRef": run.id,
+        "durationMs": round(run.duration_ms, 1),
+        "fuelUsed": run.result.fuel_steps,
+    }
+
+
+def _effect(entry: Entry) -> str:
+    output, error = (entry.output, "null") if entry.ok else ("null", json.dumps(entry.output))
+    return f'{{"effect":{json.dumps(entry.effect)},"input":{entry.input},"output":{output},"error":{error}}}'

@@ -1,0 +1,78 @@
+"""Run a device behind its API until a signal stops it."""
+
+import asyncio
+import contextlib
+import errno
+import gc
+import logging
+import signal
+import socket
+from collections.abc import Iterator
+
+import uvicorn
+import uvloop
+
+from tickwell.api.app import create_app
+from tickwell.device import open_device
+from tickwell.home import Address, Home
+from tickwell.logs import log
+from tickwell_spaces.errors import Refusal
+
+_GRACE_S = 2
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, stopping: asyncio.Event) -> None:
+        super().__init__(config)
+        self._stopping = stopping
+
+    @contextlib.contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """uvicorn would raise the signal again as it returned, before the device had closed."""
+        yield
+
+    async def main_loop(self) -> None:
+        """uvicorn's own wakes ten times a second."""
+        await self._stopping.wait()
+
+
+def serve(home: Home, port: int, require_token: bool) -> None:
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+    home.refuse_if_in_use()  # First, since that device is the likely reason for a taken port.
+    with _listen(port) as listener:
+        uvloop.run(_serve(home, listener, require_token))
+
+
+async def _serve(home: Home, listener: socket.socket, require_token: bool) -> None:
+    stopping = asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, stopping.set)
+    async with open_device(home) as device:
+        config = uvicorn.Config(
+            create_app(device, require_token),
+            lifespan="off",
+            ws="none",
+            log_config=None,
+            log_level=logging.CRITICAL,  # Its messages quote paths, and a space's id is a secret.
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            timeout_graceful_shutdown=_GRACE_S,
+        )
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        home.announce(Address(url, device.token))
+        log.info("Serving %s at %s", home.path, url)
+        gc.freeze()  # What is loaded by now lives for good, and scanning it again would make reminders late.
+        serving = asyncio.create_task(_Server(config, stopping).serve([listener]))
+        serving.add_done_callback(lambda _: stopping.set())
+        await stopping.wait()
+        device.begin_stopping()
+        await serving
+
+
+def _listen(port: int) -> socket.socket:
+    try:
+        return socket.create_server(("127.0.0.1", port), backlog=512)
+    except OSError as error:
+        cause = "another program has it" if error.errno == errno.EADDRINUSE else error.strerror
+        raise Refusal("port.unavailable", f"Cannot listen on port {port}: {cause}. Choose one with --port.") from None

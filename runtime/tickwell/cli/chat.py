@@ -1,0 +1,83 @@
+"""Commands for the chat."""
+
+import sys
+from datetime import datetime, tzinfo
+from typing import Annotated, Any
+
+import typer
+
+from tickwell.cli import options, output
+from tickwell.cli.client import Client
+from tickwell_spaces.errors import Refusal
+
+commands = typer.Typer()
+
+
+@commands.callback(invoke_without_command=True)
+def chat(
+    context: typer.Context,
+    limit: options.Count = 20,
+    tz: options.Zone = None,
+    space: options.Space = None,
+    as_json: options.Json = False,
+    home: options.HomeDir = None,
+) -> None:
+    """Read the chat, where reminders arrive."""
+    if command := context.invoked_subcommand:
+        context.default_map = {command: context.params}  # These options mean the same before `send` or `follow`.
+        return
+    messages = _latest(Client(home, space), limit)
+    if as_json:
+        output.dump({"messages": messages})
+    else:
+        output.say("\n".join(_line(message, options.zone(tz)) for message in messages) or "The chat is empty.")
+
+
+@commands.command()
+def send(
+    text: Annotated[list[str], typer.Argument(help="The message, or - to read it from standard input.")],
+    space: options.Space = None,
+    as_json: options.Json = False,
+    home: options.HomeDir = None,
+) -> None:
+    """Post a message."""
+    client, message = Client(home, space), sys.stdin.read().rstrip() if text == ["-"] else " ".join(text)
+    reply = client.in_space(f"objects/{client.env['chat']}/chat/messages", {"text": message})
+    if as_json:
+        output.dump(reply)
+
+
+@commands.command()
+def follow(
+    limit: options.Count = 20,
+    tz: options.Zone = None,
+    space: options.Space = None,
+    as_json: options.Json = False,
+    home: options.HomeDir = None,
+) -> None:
+    """Show the latest messages, then each new one as it arrives. With --json, one object a line."""
+    client, zone = Client(home, space), options.zone(tz)
+    latest = _latest(client, limit)
+    since = {"createdAt": {"$gte": latest[0]["createdAt"]}} if len(latest) == limit else {}
+    for event, data in client.subscribe("chat_messages", "chat", filter=since):
+        if event == "snapshot":
+            messages = data["records"]
+        else:
+            messages = [added["doc"] for change in data for added in change["added"]] if event == "changes" else []
+        for message in sorted(messages, key=lambda message: message["createdAt"]["$date"]):
+            if as_json:
+                output.dump(message, indent=None)
+            else:
+                output.say(_line(message, zone))
+    raise Refusal("device.unreachable", "The device ended the stream. Run this again once it is up.")
+
+
+def _latest(client: Client, limit: int) -> list[dict[str, Any]]:
+    return list(reversed(client.query("chat_messages", "chat", sort=["-createdAt"], limit=limit)["records"]))
+
+
+def _line(message: dict[str, Any], zone: tzinfo) -> str:
+    """Later lines are indented, so that a message cannot pass for two."""
+    moment = datetime.fromisoformat(message["createdAt"]["$date"]).astimezone(zone)
+    who = output.one_line(message["agent"].get("name", "agent"), 30) if "agent" in message else "you"
+    return f"{moment:%Y-%m-%d %H:%M:%S}  {who}: " + str(message["text"]).replace("\n", "\n    ")

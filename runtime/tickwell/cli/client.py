@@ -1,0 +1,70 @@
+"""Calls to the device that runs on a home."""
+
+import http.client
+import json
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, urlsplit
+
+from tickwell.home import Home
+from tickwell_spaces.errors import Refusal, excerpt
+
+
+def segment(text: str) -> str:
+    """Text as one part of a path."""
+    return quote(text.strip(), safe="", errors="replace") or "%20"
+
+
+class Client:
+    def __init__(self, home: Path | None, space: str | None = None) -> None:
+        self.address, self._space = Home(home).address(), space
+
+    @cached_property
+    def env(self) -> dict[str, str]:
+        found: dict[str, str] = self.call("GET", "/v1/env" + (f"?space={segment(self._space)}" if self._space else ""))
+        return found
+
+    def call(self, method: str, path: str, body: object = None) -> Any:
+        with self._exchange(method, path, body) as reply:
+            return json.loads(reply.read() or "null")
+
+    def in_space(self, path: str, body: object, method: str = "POST") -> Any:
+        return self.call(method, f"/v1/spaces/{self.env['space']}/{path}", body)
+
+    def query(self, dataset: str, on: str = "anchor", **options: object) -> Any:
+        return self.in_space("query", {"objectId": self.env[on], "dataset": dataset, **options})
+
+    def trigger(self, trigger_id: str) -> dict[str, Any]:
+        found: list[dict[str, Any]] = self.query("agent_triggers", filter={"id": trigger_id})["records"]
+        if not found:
+            raise Refusal("trigger.not_found", f"There is no trigger {excerpt(trigger_id)}. See `tickwell list --all`.")
+        return found[0]
+
+    def subscribe(self, dataset: str, on: str, **options: object) -> Iterator[tuple[str, Any]]:
+        body = {"objectId": self.env[on], "dataset": dataset, **options}
+        with self._exchange("POST", f"/v1/spaces/{self.env['space']}/query/subscribe", body) as reply:
+            event = ""
+            for line in reply:
+                name, _, value = line.decode().rstrip("\n").partition(": ")
+                if name == "event":
+                    event = value
+                elif name == "data":
+                    yield event, json.loads(value)
+
+    @contextmanager
+    def _exchange(self, method: str, path: str, body: object) -> Iterator[http.client.HTTPResponse]:
+        headers = {"Authorization": f"Bearer {self.address.token}", "Content-Type": "application/json"}
+        try:
+            with closing(http.client.HTTPConnection(urlsplit(self.address.url).netloc)) as connection:
+                connection.request(method, path, None if body is None else json.dumps(body).encode(), headers)
+                reply = connection.getresponse()
+                if reply.status >= 400:
+                    error = json.loads(reply.read())["error"]
+                    raise Refusal(error["code"], error["message"], error.get("details"))
+                yield reply
+        except (OSError, http.client.HTTPException):
+            message = "The device stopped answering. Check that it runs, and whether the command took effect."
+            raise Refusal("device.unreachable", message) from None

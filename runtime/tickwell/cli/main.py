@@ -1,0 +1,56 @@
+"""The `tickwell` command. A failure is one plain message on stderr and a non-zero exit, never a traceback."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+import tickwell
+from tickwell.cli import chat, device, options, output, runs, times, triggers
+from tickwell_spaces.errors import Refusal
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for group in (device, triggers, times, runs):
+    app.add_typer(group.commands)
+app.add_typer(chat.commands, name="chat")
+
+
+def _version(wanted: bool) -> None:
+    if wanted:
+        output.say(f"tickwell {tickwell.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _shared(
+    home: options.HomeDir = None,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Run small programs later, on your own devices."""
+    if home:
+        os.environ["TICKWELL_HOME"] = str(home)
+
+
+def main() -> None:
+    try:
+        app()
+    except Refusal as refusal:
+        _fail(refusal.message)
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}.")
+    except Exception as error:
+        _fail(f"tickwell failed unexpectedly ({type(error).__name__}: {error}). Please report this.")
+
+
+def _fail(message: str) -> None:
+    output.warn(message)
+    sys.exit(1)

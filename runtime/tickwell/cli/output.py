@@ -1,0 +1,61 @@
+"""Printing. Users' text stays text: it cannot move the cursor, set colours or pass for markup."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Sequence
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_COLOURS = {"ok": "green", "pending": "cyan", "running": "cyan", "sleeping": "cyan"} | dict.fromkeys(
+    ("error", "interrupted", "invalid_spec"), "red"
+)
+
+
+def inert(text: str) -> str:
+    return _CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", text.replace("\r\n", "\n"))
+
+
+def one_line(value: object, length: int = 60) -> str:
+    text = " ".join((value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)).split())
+    return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def say(text: str) -> None:
+    print(inert(text), flush=True)
+
+
+def warn(text: str) -> None:
+    print(inert(text), file=sys.stderr)
+
+
+def dump(value: object, indent: int | None = 2) -> None:
+    say(json.dumps(value, ensure_ascii=False, indent=indent))
+
+
+def pairs(fields: Iterable[tuple[str, object]]) -> None:
+    shown = [
+        (name, v if isinstance(v, str) else json.dumps(v, ensure_ascii=False)) for name, v in fields if v is not None
+    ]
+    width = max(len(name) for name, _ in shown) + 2
+    for name, text in shown:
+        say(name.ljust(width) + text.replace("\n", "\n" + " " * width))
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """Only the last column wraps, so that ids can be copied. Nothing wraps in a pipe."""
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    grid = Table(box=None, pad_edge=False, header_style="bold")
+    cells = [[Text(inert(cell)) for cell in row] for row in rows]
+    for index, heading in enumerate(headings):
+        grid.add_column(heading, no_wrap=index < len(headings) - 1, overflow="fold")
+    for row in cells:
+        status = row[headings.index("STATUS")] if "STATUS" in headings else Text()
+        status.style = _COLOURS.get(status.plain, "")
+        grid.add_row(*row)
+    fixed = sum(max(row[i].cell_len for row in [*cells, [*map(Text, headings)]]) + 2 for i in range(len(headings) - 1))
+    console = Console()
+    console.width = max(console.width, fixed + 12) if console.is_terminal else 10_000
+    console.print(grid, crop=False)

@@ -1,0 +1,189 @@
+"""Commands for programs and their runs."""
+
+import json
+import re
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from tickwell import limits
+from tickwell.cli import options, output
+from tickwell.cli.client import Client, segment
+from tickwell.times import zones
+from tickwell_spaces.errors import BadInput, Refusal, TooLarge
+
+commands = typer.Typer()
+
+Reference = Annotated[str, typer.Argument(metavar="RUN", help="A run's id, or a trigger's id for its last run.")]
+
+
+@commands.command()
+def run(
+    program: Annotated[str, typer.Argument(help="A file, a program such as backup@v1, or - for standard input.")],
+    args: Annotated[str, typer.Option(metavar="JSON", help="What main is given.")] = "{}",
+    grant: Annotated[list[str] | None, typer.Option(help="A grant beyond the defaults. May be repeated.")] = None,
+    timeout: Annotated[str | None, typer.Option(metavar="LENGTH", help="The deadline, such as 5m.")] = None,
+    wait: Annotated[bool, typer.Option(help="Wait for the run to end, through any sleep.")] = True,
+    space: options.Space = None,
+    as_json: options.Json = False,
+    home: options.HomeDir = None,
+) -> None:
+    """Run a program now, and print its output and value. A file is given `space` and `chat_id`."""
+    client = Client(home, space)
+    body = {"space": client.env["space"], "args": _json("--args", args), "grants": grant or [], "wait": wait}
+    if re.fullmatch(r"[^/]+@[vV][0-9]+", program):
+        body["program"] = program
+    else:
+        filename = "script.star" if program == "-" else re.sub(r"[@:<\x00-\x1f]", "_", Path(program).name)[-100:]
+        names = {"space": client.env["space"], "chat_id": client.env["chat"]}
+        body |= {"source": _source(program), "filename": filename, "globals": names}
+    if timeout:
+        from tickwell.times import durations
+
+        body["limits"] = {"timeoutS": durations.seconds(timeout + "s" * timeout.isdigit())}
+    outcome = client.call("POST", "/v1/run", body)
+    if as_json:
+        output.dump(outcome)
+    else:
+        if outcome["output"]:
+            output.say(outcome["output"].removesuffix("\n"))
+        if outcome["value"] is not None:
+            output.dump(outcome["value"])
+        if outcome["status"] in ("running", "sleeping"):
+            output.say(f"The run is {outcome['status']}. See: tickwell trace {outcome['traceRef']}")
+    if outcome["error"]:
+        raise Refusal("run.failed", outcome["error"])
+
+
+@commands.command()
+def deploy(
+    file: Annotated[str, typer.Argument(help="A Starlark file, or - for standard input.")],
+    name: Annotated[str | None, typer.Argument(help="Such as backup@v1. Default: the file's name, at v1.")] = None,
+    space: options.Space = None,
+    as_json: options.Json = False,
+    home: options.HomeDir = None,
+) -> None:
+    """Store a program in the space. It is live on its next use."""
+    name = name or re.sub(r"\.(star|py|bzl)$", "", Path(file).name, flags=re.I)
+    path = f"programs/{segment(name if '@' in name else name + '@v1')}"
+    reply = Client(home, space).in_space(path, {"source": _source(file)}, "PUT")
+    if as_json:
+        output.dump(reply)
+    else:
+        output.say(f"Deployed {reply['name']}.")
+
+
+@commands.command()
+def runs(
+    trigger_id: Annotated[str | None, typer.Argument(metavar="[ID]", help="Only this trigger's runs.")] = None,
+    limit: options.Count = 20,
+    tz: options.Zone = None,
+    space: options.Space = None,
+    as_json: options.Json = False,
+    home: options.HomeDir = None,
+) -> None:
+    """List runs, newest first."""
+    client, wanted = Client(home, space), {"triggerId": trigger_id} if trigger_id else {}
+    pages = [
+        client.query(name, filter=wanted, sort=["-ts"], limit=limit) for name in ("agent_trigger_runs", "agent_runs")
+    ]
+    found = sorted((run for page in pages for run in page["records"]), key=lambda run: -run["ts"])[:limit]
+    if trigger_id and not found:
+        client.trigger(trigger_id)
+    if as_json:
+        output.dump({"runs": found})
+    elif not found:
+        output.say("No runs yet.")
+    else:
+        zone = options.zone(tz)
+        rows = [(run["traceRef"], run["status"], zones.spoken(run["ts"], zone), _summary(run)) for run in found]
+        output.table(("RUN", "STATUS", "STARTED", "WHAT"), rows)
+
+
+@commands.command()
+def trace(
+    reference: Reference,
+    tz: options.Zone = None,
+    space: options.Space = None,
+    as_json: options.Json = False,
+    home: options.HomeDir = None,
+) -> None:
+    """Show a run's journal: each effect, with its input and its answer."""
+    client = Client(home, space)
+    found = client.call("GET", _path(client, reference))
+    if as_json:
+        output.dump(found)
+        return
+    zone = options.zone(tz)
+    output.pairs(
+        [
+            ("run", found["traceRef"]),
+            ("status", found["status"]),
+            ("trigger", found["triggerId"]),
+            ("program", found["program"]),
+            ("args", found["args"] or None),
+            ("started", zones.spoken(found["startedAt"], zone)),
+            ("wakes", found["wakeAt"] and zones.spoken(found["wakeAt"], zone)),
+            ("took", f"{found['durationMs']:g} ms, {found['fuelUsed']:,} fuel"),
+            *(("module", f"{module['name']} {module['digest'][:12]}") for module in found["modules"]),
+            *((f"effect {number}", _effect(entry)) for number, entry in enumerate(found["effects"], 1)),
+            ("output", found["output"].removesuffix("\n") or None),
+            ("value", found["value"]),
+            ("error", found["error"]),
+        ]
+    )
+
+
+@commands.command()
+def replay(
+    reference: Reference, space: options.Space = None, as_json: options.Json = False, home: options.HomeDir = None
+) -> None:
+    """Execute a run again from its journal, performing nothing, and check that it does the same."""
+    client = Client(home, space)
+    reply = client.call("POST", _path(client, reference) + "/replay")
+    if as_json:
+        output.dump(reply)
+    elif reply["matches"]:
+        output.say(f"The replay matches. Value: {output.one_line(reply['value'], 200)}")
+    if not reply["matches"]:
+        raise Refusal("replay.differs", f"The replay differs. {reply['difference']}")
+
+
+def _path(client: Client, reference: str) -> str:
+    runs = client.query("agent_trigger_runs", filter={"triggerId": reference}, sort=["-ts"], limit=1)["records"]
+    if not runs and client.query("agent_triggers", filter={"id": reference})["records"]:
+        raise Refusal("run.not_found", f"{reference} has not run yet.")
+    return f"/v1/runs/{segment(runs[0]['traceRef'] if runs else reference.replace('/', ' '))}"
+
+
+def _effect(entry: dict[str, Any]) -> str:
+    given = "" if entry["input"] is None else " " + output.one_line(entry["input"], 300)
+    answer = f"failed: {entry['error']}" if entry["error"] else f"→ {output.one_line(entry['output'], 300)}"
+    return f"{entry['effect']}{given}\n{answer}"
+
+
+def _summary(run: dict[str, Any]) -> str:
+    what = output.one_line(run.get("triggerId") or run["program"])
+    return f"{what} ({output.one_line(run['error'].splitlines()[0], 100)})" if run.get("error") else what
+
+
+def _source(file: str) -> str:
+    with sys.stdin.buffer if file == "-" else Path(file).open("rb") as stream:
+        data = stream.read(limits.source_bytes_max + 1)
+    if len(data) > limits.source_bytes_max:
+        raise TooLarge(
+            "program.too_large", f"{file} is over {limits.source_bytes_max:,} bytes. Split it into libraries."
+        )
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise BadInput("program.invalid", f"{file} is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def _json(flag: str, text: str) -> object:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise BadInput("json.invalid", f"""{flag} takes JSON, such as '{{"n": 1}}': {error}.""") from None

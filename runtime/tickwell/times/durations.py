@@ -1,0 +1,66 @@
+"""Lengths of time: "20m", "1h30m", "an hour and a half", "2 weeks and 3 days"."""
+
+import re
+from typing import NamedTuple
+
+from tickwell.times.words import plain, unclear
+from tickwell_spaces.errors import excerpt
+
+# Each unit as (months, days, seconds).
+_UNITS = {
+    "s|secs?|seconds?": (0, 0, 1),
+    "m|mins?|minutes?": (0, 0, 60),
+    "h|hrs?|hours?": (0, 0, 3_600),
+    "d|days?": (0, 1, 0),
+    "w|wks?|weeks?": (0, 7, 0),
+    "fortnights?": (0, 14, 0),
+    "mos?|months?": (1, 0, 0),
+    "y|yrs?|years?": (12, 0, 0),
+}
+_FRACTIONS = {"half an?|an? half|half": 0.5, "(?:a )?quarter of an|a quarter": 0.25, "3 quarters of an": 0.75}
+_AMOUNT = rf"\d{{1,9}}(?:\.\d{{1,9}}|,\d\d?)?|\.\d{{1,9}}|{'|'.join(_FRACTIONS)}|an?"
+_UNIT = "|".join(_UNITS)
+_HALF = "(?: and a half| 1/2)"
+_TERM = re.compile(rf"(?: and)? ?({_AMOUNT})({_HALF})? ?({_UNIT})(?![a-z])({_HALF}(?! ?(?:{_UNIT})\b))?", re.ASCII)
+
+
+class Span(NamedTuple):
+    """Months and whole days go by the calendar, and keep the time of day. Seconds are elapsed time."""
+
+    months: int
+    days: int
+    seconds: float
+
+
+def read_span(text: str, start: int) -> tuple[Span, int] | None:
+    """The length of time that starts here in a plain phrase, and where it ends."""
+    months = days = seconds = 0.0
+    end, last_size = start, None
+    while term := _TERM.match(text, end):
+        size = next(size for names, size in _UNITS.items() if re.fullmatch(names, term[3]))
+        if (last_size and size >= last_size) or (term[1][-1].isalpha() and text[term.start(3) - 1] != " "):
+            break  # Units go from large to small, and "am" is not "a minute".
+        amount = _amount(term[1]) + 0.5 * bool(term[2] or term[4])
+        months, days, seconds = months + amount * size[0], days + amount * size[1], seconds + amount * size[2]
+        end, last_size = term.end(), size
+    if end == start:
+        return None
+    if months % 1:
+        raise unclear("Months differ in length, so give a whole number of them, or use days.")
+    return Span(int(months), int(days), seconds + days % 1 * 86_400), end
+
+
+def seconds(text: str) -> float:
+    """A length of time on its own, counting a day as 24 hours."""
+    phrase = plain(text)
+    found = read_span(phrase, 0)
+    if not found or found[1] != len(phrase) or found[0].months:
+        raise unclear(f"{excerpt(text)} is not a length of time. Write one like 90s, 20m, 1h30m or 7d.")
+    return found[0].days * 86_400 + found[0].seconds
+
+
+def _amount(text: str) -> float:
+    for words, fraction in _FRACTIONS.items():
+        if re.fullmatch(words, text):
+            return fraction
+    return 1 if text in ("a", "an") else float(text.replace(",", "."))

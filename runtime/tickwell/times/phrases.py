@@ -1,0 +1,162 @@
+"""The instant that a phrase names. Where a phrase has two likely readings, it is refused and both are given."""
+
+import re
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
+
+from tickwell.times import grammar
+from tickwell.times.durations import Span
+from tickwell.times.grammar import Date, Parts, Time, Weekday
+from tickwell.times.words import MONTHS, WEEKDAYS, plain, unclear
+from tickwell.times.zones import spoken
+from tickwell_spaces.errors import BadInput, excerpt
+
+_DAY = timedelta(days=1)
+
+
+def resolve(text: str, zone: tzinfo, now: float) -> float:
+    """Unix seconds, never in the past. Whole ones are an int."""
+    phrase = plain(text)
+    try:
+        if phrase in ("now", "right now"):
+            at = now
+        elif re.fullmatch(r"@?[0-9]{10}(\.[0-9]+)?", phrase):
+            at = float(phrase.removeprefix("@"))
+        else:
+            at = _instant(grammar.read(phrase), datetime.fromtimestamp(now, zone), now)
+        when = spoken(at, zone)
+    except (OverflowError, ValueError):
+        raise unclear(f"{excerpt(text)} is too far off.") from None
+    if at < now:
+        raise BadInput("time.past", f"{excerpt(text)} is {when}, which has passed. It is now {spoken(int(now), zone)}.")
+    return int(at) if at == int(at) else max(round(at, 3), now)
+
+
+def _instant(parts: Parts, here: datetime, now: float) -> float:
+    if parts.span and parts == Parts(span=parts.span):
+        span = parts.span
+        return (_shifted(here, span).timestamp() if span.months or span.days else now) + span.seconds
+    if not parts.time:
+        raise unclear('Give a time of day too, such as "tomorrow 9am", or a length of time, such as "in 20 minutes".')
+    named = [parts.span, parts.days_ahead, parts.date or parts.weekday]
+    if sum(part is not None for part in named) > 1 or (parts.span and parts.span.seconds):
+        raise unclear("That names more than one time. Give one day and one time of day.")
+    zone = parts.zone or here.tzinfo or UTC
+    since_midnight = _time_of_day(parts, parts.time, here.astimezone(zone))
+    days = _days(parts, here, zone)
+    to_come = (d for d in days if any(_local(d, since_midnight, zone, fold).timestamp() >= now for fold in (0, 1)))
+    day = next(to_come, days[-1])
+    if parts.date and parts.weekday and day.weekday() != parts.weekday.number:
+        raise unclear(f"{_named(day)} is not a {WEEKDAYS[parts.weekday.number].title()}.")
+    return _unambiguous(day, since_midnight, zone)
+
+
+def _days(parts: Parts, here: datetime, zone: tzinfo) -> list[date]:
+    """The days that the phrase may mean, in order. The first on which its time is still to come is taken."""
+    today = here.date()
+    if parts.span:
+        return [_shifted(here, parts.span).date()]
+    if parts.date:
+        return _dates(parts.date, today)
+    if parts.weekday:
+        return _weekdays(parts.weekday, today)
+    if parts.days_ahead is not None:
+        # In the small hours, "tonight at 3" is the night that is under way.
+        under_way = parts.days_ahead == 0 and parts.period == "night"
+        return [today - _DAY] * under_way + [today + parts.days_ahead * _DAY]
+    there = here.astimezone(zone).date()
+    return [there - _DAY, there, there + _DAY]
+
+
+def _dates(wanted: Date, today: date) -> list[date]:
+    if wanted.month is None:
+        months = [divmod(today.year * 12 + today.month - 1 + ahead, 12) for ahead in range(3)]
+        candidates = [(year, month + 1) for year, month in months]
+    else:
+        candidates = [
+            (year, wanted.month) for year in ([wanted.year] if wanted.year else range(today.year, today.year + 9))
+        ]
+    if days := [day for year, month in candidates if (day := _real(year, month, wanted.day))]:
+        return days
+    month = MONTHS[wanted.month - 1].title() if wanted.month and wanted.month <= 12 else f"month {wanted.month or ''}"
+    raise unclear(f"There is no day {wanted.day} in {month.strip()}{f' {wanted.year}' if wanted.year else ''}.")
+
+
+def _weekdays(wanted: Weekday, today: date) -> list[date]:
+    coming = today + (wanted.number - today.weekday()) % 7 * _DAY
+    if wanted.which == "next week":
+        return [today + (7 - today.weekday() + wanted.number) * _DAY]
+    if wanted.which != "next":
+        return [coming] if wanted.which == "this" else [coming, coming + 7 * _DAY]
+    if coming == today:
+        return [today + 7 * _DAY]
+    if wanted.number > today.weekday() or today.weekday() == 6:  # Still this week, by one convention or the other.
+        name = WEEKDAYS[wanted.number]
+        raise unclear(
+            f'"next {name}" could be {_named(coming)} or {_named(coming + 7 * _DAY)}. Say "{name}", or the date.'
+        )
+    return [coming]
+
+
+def _time_of_day(parts: Parts, given: Time, there: datetime) -> timedelta:
+    """From the start of the named day. A night runs past its day's end."""
+    hour, period = given.hour, parts.period
+    if given.half == "midnight":
+        if period != "night" and (parts.date or parts.weekday or parts.span or parts.days_ahead):
+            raise unclear("Midnight could start that day or end it. Say 00:00 or 23:59.")
+        hour = 24
+    elif given.half in ("am", "pm"):
+        hour = hour % 12 + 12 * (given.half == "pm")
+    elif not given.half and period:
+        hour = hour % 12 + 12 * (period != "morning" and not (period == "night" and hour % 12 < 5))
+    elif not given.half and _could_be_pm(parts, given, there):
+        clock = f"{hour}{'' if given.minute is None else f':{given.minute:02}'}"
+        raise unclear(f"{clock} could be {clock}am or {clock}pm. Say which, or use 24-hour time, such as {hour:02}:00.")
+    if period == "night" and hour < 5:
+        hour += 24
+    if period and hour not in {"morning": range(12), "afternoon": range(12, 20)}.get(period, range(15, 29)):
+        raise unclear(f"{hour % 24:02}:{given.minute or 0:02} is not in the {period}.")
+    return timedelta(hours=hour, minutes=(given.minute or 0) + (parts.minutes_off or 0), seconds=given.second)
+
+
+def _could_be_pm(parts: Parts, given: Time, there: datetime) -> bool:
+    """A bare hour always could. "7:30" is 24-hour time, unless it is before 7, or 19:30 would come sooner."""
+    if given.minute is None or given.hour < 7:
+        return True
+    undated = not (parts.date or parts.weekday or parts.span or parts.days_ahead)
+    return (
+        undated
+        and given.hour < 12
+        and time(given.hour, given.minute) < there.time() < time(given.hour + 12, given.minute)
+    )
+
+
+def _unambiguous(day: date, since_midnight: timedelta, zone: tzinfo) -> float:
+    first, second = (_local(day, since_midnight, zone, fold) for fold in (0, 1))
+    if first.timestamp() > second.timestamp():
+        raise unclear(f"{first:%H:%M} does not exist on {_named(first)} in {zone}: the clocks go forward over it.")
+    if first.timestamp() < second.timestamp():
+        offsets = f"{first:%H:%M %z} or {second:%H:%M %z}"
+        raise unclear(f"{first:%H:%M} comes twice on {_named(first)} in {zone}, as the clocks go back. Say {offsets}.")
+    return first.timestamp()
+
+
+def _local(day: date, since_midnight: timedelta, zone: tzinfo, fold: int) -> datetime:
+    return (datetime.combine(day, time(), zone) + since_midnight).replace(fold=fold)
+
+
+def _shifted(here: datetime, span: Span) -> datetime:
+    year, month = divmod(here.year * 12 + here.month - 1 + span.months, 12)
+    if year <= 9999 and not _real(year, month + 1, here.day):
+        raise unclear(f"{MONTHS[month].title()} {year} has no day {here.day}. Give the date.")
+    return here.replace(year=year, month=month + 1) + span.days * _DAY
+
+
+def _real(year: int, month: int, day: int) -> date | None:
+    try:
+        return date(year, month, day)
+    except ValueError:
+        return None
+
+
+def _named(day: date) -> str:
+    return f"{day.day} {day:%B %Y}"

@@ -1,0 +1,70 @@
+"""Time zones, from the tzdata package. A system's own data may be older, and devices must agree."""
+
+import re
+import warnings
+from datetime import datetime, timedelta, timezone, tzinfo
+from functools import cache
+from importlib import resources
+from zoneinfo import ZoneInfo
+
+from tickwell_spaces.errors import BadInput, excerpt
+
+_OFFSET = re.compile(r"(?:utc|gmt)?([+-])(\d\d?)(?::?([0-5]\d))?", re.ASCII)
+
+
+def zone(name: str) -> tzinfo:
+    """An IANA name in any letter case, or an offset such as +05:30."""
+    plain = name.strip().lower().replace(" ", "_")
+    if (offset := _OFFSET.fullmatch(plain)) and int(offset[2]) <= 14:
+        return timezone(timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0)) * int(offset[1] + "1"))
+    if key := _keys().get("utc" if plain == "z" else plain):
+        return _load(key)
+    raise BadInput(
+        "time.unknown_zone", f"{excerpt(name)} is not a time zone. Use a name such as Europe/Berlin, or UTC."
+    )
+
+
+def local_name() -> str:
+    import tzlocal  # Only here, to keep commands quick to start.
+
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            name = tzlocal.get_localzone_name()
+    except (LookupError, ValueError):
+        name = None
+    if not name:
+        raise BadInput("time.unknown_zone", "This machine's time zone has no name. Pass --tz, or set TZ to one.")
+    return name
+
+
+def spoken(at: float, where: tzinfo, now: float | None = None) -> str:
+    """A time as it is read back: "Thu 4 Mar 2027 09:00 EST (in 18 h 50 min)"."""
+    moment = datetime.fromtimestamp(at, where)
+    text = (
+        f"{moment:%a} {moment.day} {moment:%b %Y %H:%M}" + (f":{moment:%S}" if moment.second else "") + f" {moment:%Z}"
+    )
+    return text if now is None else f"{text} ({distance(at - now)})"
+
+
+def distance(seconds: float) -> str:
+    """The two largest units: "in 2 d 3 h", "5 min ago"."""
+    left = round(abs(seconds))
+    parts: list[str] = []
+    for unit, size in (("d", 86_400), ("h", 3_600), ("min", 60), ("s", 1)):
+        count, left = divmod(left, size)
+        if count or parts:
+            parts.append(f"{count} {unit}" if count else "")
+    if not (text := " ".join(filter(None, parts[:2]))):
+        return "now"
+    return f"in {text}" if seconds > 0 else f"{text} ago"
+
+
+@cache
+def _keys() -> dict[str, str]:
+    return {key.lower(): key for key in resources.files("tzdata").joinpath("zones").read_text("ascii").split()}
+
+
+@cache
+def _load(key: str) -> ZoneInfo:
+    with resources.files("tzdata").joinpath("zoneinfo", key).open("rb") as data:
+        return ZoneInfo.from_file(data, key)
