@@ -1,0 +1,41 @@
+import pytest
+
+from tests.support.clock import FakeClock
+from tests.support.rig import Rig
+from tests.support.served import Served
+from tickwell.home import Home
+
+
+@pytest.fixture
+async def rig(tmp_path):
+    """A device in this process. Its clock stands at 08:00 UTC on Wednesday 3 March 2027."""
+    rig = await Rig(Home(tmp_path / "home"), FakeClock()).start()
+    yield rig
+    await rig.stop()
+
+
+@pytest.fixture
+def make_served(tmp_path):
+    """Makes devices that run as processes, once started. They are killed when the test ends."""
+    made = []
+
+    def make(*flags, **options):
+        made.append(Served(tmp_path / f"home{len(made)}", *flags, **options))
+        return made[-1]
+
+    yield make
+    for served in made:
+        served.kill()
+
+
+@pytest.fixture
+def served(make_served):
+    return make_served().start()
+
+
+@pytest.fixture(scope="module")
+def shared_served(tmp_path_factory):
+    """One process for a whole file, for tests that do not disturb each other."""
+    served = Served(tmp_path_factory.mktemp("shared") / "home").start()
+    yield served
+    served.kill()

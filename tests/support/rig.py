@@ -1,0 +1,88 @@
+"""A whole device in the test's own process, on a fake clock: real database, real sandbox workers."""
+
+import asyncio
+import contextlib
+
+from tests.support.clock import instant
+from tests.support.waiting import until
+from tickwell.device import open_device
+from tickwell.records import datasets
+from tickwell.records.authority import PERSON
+from tickwell.records.requests import Delete, Upsert
+from tickwell.runs import requests
+from tickwell_spaces.query import Query
+from tickwell_spaces.record import Dataset
+
+
+class Rig:
+    def __init__(self, home, clock, **options):
+        self.home, self.clock, self.options = home, clock, options
+        self._stack = contextlib.AsyncExitStack()
+
+    async def start(self):
+        self.device = await self._stack.enter_async_context(open_device(self.home, self.clock, **self.options))
+        self.space, self.peer = self.device.space, self.device.peer_id
+        self.anchor, self.chat = datasets.anchor(self.space), datasets.general_chat(self.space)
+        return self
+
+    async def stop(self):
+        await self._stack.aclose()
+
+    async def restart(self, at=None):
+        """Stop, and start again at this time of day."""
+        await self.stop()
+        if at:
+            self.clock.step(instant(at) - self.clock.wall)
+        await self.start()
+        await self.settle()
+
+    async def settle(self):
+        """Return when nothing more will happen until the clock moves."""
+        await asyncio.sleep(0)
+        await until(lambda: self.device.scheduler.idle and self.device.engine.idle)
+
+    async def advance(self, seconds):
+        self.clock.advance(seconds)
+        await self.settle()
+
+    async def advance_to(self, iso):
+        await self.advance(instant(iso) - self.clock.wall)
+
+    def reminder(self, text, after, **fields):
+        args = {"space": self.space, "chatId": self.chat, "text": text}
+        spec = {"at": self.clock.wall + after}
+        return {"kind": "once", "spec": spec, "program": "agent:remind@v1", "args": args} | fields
+
+    async def upsert(self, records, dataset=datasets.TRIGGERS, caller=PERSON):
+        rows = [{"id": record_id, "fields": fields} for record_id, fields in records.items()]
+        request = Upsert.parse({"objectId": self.anchor, "dataset": dataset, "records": rows})
+        return await self.device.store.write(lambda tx: self.device.door.upsert(tx, caller, self.space, request))
+
+    async def delete(self, *ids, dataset=datasets.TRIGGERS, caller=PERSON):
+        request = Delete.parse({"objectId": self.anchor, "dataset": dataset, "recordIds": list(ids)})
+        await self.device.store.write(lambda tx: self.device.door.delete(tx, caller, self.space, request))
+
+    async def query(self, dataset, **options):
+        where = Dataset(self.space, self.chat if dataset == "chat_messages" else self.anchor, dataset)
+        return (await self.device.store.query(where, Query.parse(options))).records
+
+    async def trigger(self, trigger_id):
+        return next(iter(await self.query(datasets.TRIGGERS, filter={"id": trigger_id})), None)
+
+    async def runs(self, trigger_id):
+        return await self.query(datasets.TRIGGER_RUNS, filter={"triggerId": trigger_id})
+
+    async def statuses(self, trigger_id):
+        return [run["status"] for run in await self.runs(trigger_id)]
+
+    async def said(self):
+        return [message["text"].removeprefix("⏰ Reminder: ") for message in await self.query("chat_messages")]
+
+    async def deploy(self, name, source, caller=PERSON):
+        await requests.deploy(self.device.engine, caller, self.space, name, source)
+
+    async def run(self, source, caller=PERSON, **options):
+        """Run a script that has `c` (any@v1), `space`, `anchor` and `chat`."""
+        names = {"space": self.space, "anchor": self.anchor, "chat": self.chat}
+        body = {"source": 'c = use("any@v1")\n' + source, "globals": names} | options
+        return await requests.start(self.device.engine, caller, requests.RunRequest.parse(body))

@@ -1,0 +1,25 @@
+"""Waiting for real threads and processes. The limit only turns a hang into a failure."""
+
+import asyncio
+import inspect
+import time
+
+PATIENCE_S = 60
+
+
+def wait_for(check):
+    """Poll until `check` gives something true, and give that."""
+    deadline = time.monotonic() + PATIENCE_S
+    while not (found := check()):
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.01)
+    return found
+
+
+async def until(check):
+    """The same, in an event loop. `check` may be a coroutine function."""
+    deadline = time.monotonic() + PATIENCE_S
+    while not (found := await result if inspect.isawaitable(result := check()) else result):
+        assert time.monotonic() < deadline, "the condition never held"
+        await asyncio.sleep(0.002)
+    return found
