@@ -10,6 +10,7 @@ from sqlcipher3 import dbapi2 as sqlcipher
 
 from tickwell_spaces.errors import DiskFull, Refusal, Unavailable
 
+A = TypeVar("A")
 T = TypeVar("T")
 Sql: TypeAlias = sqlite3.Connection
 """sqlcipher3 ships no types, and its connection has the interface of this one."""
@@ -56,6 +57,14 @@ def explain(error: Exception) -> Exception:
     return error
 
 
+def perform(work: Callable[[A], T], argument: A) -> T:
+    """A future cannot carry StopIteration: the caller of work that raised it would wait for ever."""
+    try:
+        return work(argument)
+    except StopIteration as error:
+        raise RuntimeError("a piece of work raised StopIteration") from error
+
+
 def _name(error: Exception) -> str:
     return str(getattr(error, "sqlite_errorname", ""))
 
@@ -88,7 +97,7 @@ class ThreadedConnection:
 
     async def call(self, work: Callable[[Sql], T]) -> T:
         # The lambda keeps the work's arguments out of aiosqlite's debug log.
-        return cast(T, await self._thread.execute_fetchall(cast(Any, lambda sql: work(sql))))
+        return cast(T, await self._thread.execute_fetchall(cast(Any, lambda sql: perform(work, sql))))
 
     async def close(self) -> None:
         await self._thread.close()

@@ -33,8 +33,9 @@ _Test: TypeAlias = Callable[[Value], str]
 
 
 def register_functions(sql: Sql) -> None:
-    def search(pattern: str, text: object) -> bool:
-        return isinstance(text, str) and _regex(pattern).search(text) is not None
+    def search(pattern: bytes, text: bytes | None) -> bool:
+        """Takes blobs, since the driver cuts a text argument short at its first NUL."""
+        return text is not None and _regex(pattern).search(text) is not None
 
     def among(text: str, candidates: str) -> bool:
         return _canonical(values.load(text)) in _canonical_set(candidates)
@@ -44,7 +45,7 @@ def register_functions(sql: Sql) -> None:
 
 
 @lru_cache(maxsize=64)
-def _regex(pattern: str) -> Any:
+def _regex(pattern: bytes) -> Any:
     """RE2 takes linear time, so no pattern can stall the store."""
     options = re2.Options()
     options.log_errors = False
@@ -110,6 +111,7 @@ class Compiler:
             return _not(self.condition(operand))
         if key.startswith("$"):
             raise wrong(f"{excerpt(key)} cannot start a filter. Use a field name, $and, $or, $nor or $not.")
+        self.segments(key)  # Refused even where no operator looks at the path, as with an empty $all.
         return self._operators(key, operand if _holds_operators(operand) else {"$eq": operand})
 
     def _operators(self, path: str, operators: Json) -> str:
@@ -203,12 +205,16 @@ class Compiler:
             raise wrong("$regex takes a string, and $options any of the letters i, m and s.")
         pattern = f"(?{options}){pattern}" if options else pattern
         try:
-            _regex(pattern)
+            _regex(pattern.encode())
         except re2.error as error:
             cause = error.args[0].decode(errors="replace")[:100]
             raise wrong(f"$regex {excerpt(pattern)} is not an RE2 pattern: {cause}.") from None
-        bound = self.bind(pattern)
-        return self._reach(path, self._or_element(lambda v: f"regex_search({bound}, {_if_type(v, 'text')})"))
+        bound = self.bind(pattern.encode())
+
+        def test(value: Value) -> str:
+            return f"regex_search({bound}, CAST({_if_type(value, 'text')} AS BLOB))"
+
+        return self._reach(path, self._or_element(test))
 
     def _or_element(self, test: _Test) -> _Test:
         def either(value: Value) -> str:

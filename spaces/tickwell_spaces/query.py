@@ -9,7 +9,7 @@ from pydantic import Field
 
 from tickwell_spaces import rows, values
 from tickwell_spaces.connection import SqlError
-from tickwell_spaces.errors import BadInput, TooLarge
+from tickwell_spaces.errors import BadInput, TooLarge, Unavailable
 from tickwell_spaces.filters import Compiler, wrong
 from tickwell_spaces.layout import Shape
 from tickwell_spaces.models import Model
@@ -75,6 +75,8 @@ def run(
     try:
         return _run(snapshot, dataset, query, only, bytes_max)
     except SqlError:
+        if abandoned():
+            raise Unavailable("store.closed", "The device is stopping. Ask again once it is back.") from None
         if time.monotonic() > deadline:
             raise BadInput("query.too_slow", f"The query ran for over {seconds_max:g} s. Narrow its filter.") from None
         raise
@@ -106,21 +108,25 @@ def _run(snapshot: Snapshot, dataset: Dataset, query: Query, only: Collection[st
     window = f"LIMIT {-1 if query.limit is None else query.limit + 1} OFFSET {query.offset}"
     wanted = "id, seq, doc" + (", deleted, state" if query.include_origin else "")
     statement = f"SELECT {wanted} {source} ORDER BY {_order(compiler, shape, query.sort or [])} {window}"
-    hits, size = [], 0
+    hits: list[Hit] = []
+    size, has_next = 0, False
     for record_id, seq, doc, *rest in sql.execute(statement, compiler.parameters):
+        if len(hits) == query.limit:
+            has_next = True
+            break
         shown = projection.apply(doc)
         if rest:
             origin = rows.decode(record_id, rest[0], doc, rest[1]).fields.get(ORIGIN)
             shown = values.dump(values.load_fields(shown) | {ORIGIN: origin})
         hits.append(Hit(record_id, seq, shown))
-        if (size := size + len(shown)) > bytes_max:
-            message = f"The result is over {bytes_max >> 20} MiB. Page it with limit and offset, or add a projection."
+        size += len(shown) if shown.isascii() else len(shown.encode())
+        if size > bytes_max:
+            limit = f"{bytes_max:,} bytes" if bytes_max % 2**20 else f"{bytes_max >> 20} MiB"
+            message = f"The result is over {limit}. Page it with limit and offset, or add a projection."
             raise TooLarge("query.too_large", message)
 
     total = sql.execute(f"SELECT count(*) {source}", compiler.parameters).fetchone()[0] if query.include_total else None
-    if query.limit is None:
-        return Page(hits, total, False if query.include_total else None)
-    return Page(hits[: query.limit], total, len(hits) > query.limit)
+    return Page(hits, total, has_next if query.limit is not None or query.include_total else None)
 
 
 def _order(compiler: Compiler, shape: Shape, sort: list[str]) -> str:

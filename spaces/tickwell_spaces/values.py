@@ -40,7 +40,9 @@ def load_fields(text: str) -> Fields:
 def parse(text: str | bytes, depth_max: int) -> Json:
     """Read JSON from outside."""
     try:
-        value: Json = pydantic_core.from_json(text)
+        value: Json = pydantic_core.from_json(text.encode() if isinstance(text, str) else text)
+    except UnicodeEncodeError:
+        raise BadInput("json.invalid", "The input holds a lone surrogate. Send it as UTF-8.") from None
     except ValueError as error:
         if "recursion limit" in str(error):
             raise _too_deep(depth_max) from None

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
-from tickwell_spaces.connection import Connection, Sql, SqlError, explain
+from tickwell_spaces.connection import Connection, Sql, explain, perform
 from tickwell_spaces.errors import Unavailable
 from tickwell_spaces.transaction import Change, Transaction
 
@@ -51,7 +51,10 @@ class Writer:
         try:
             while self._waiting:
                 group = [self._waiting.popleft() for _ in range(min(len(self._waiting), _GROUP_MAX))]
-                outcomes, changes = await self._connection.call(partial(self._commit, [work for work, _ in group]))
+                try:
+                    outcomes, changes = await self._connection.call(partial(self._commit, [work for work, _ in group]))
+                except Exception as error:  # Whatever lost the group, each of its callers must hear.
+                    outcomes, changes = [_Outcome(error=explain(error)) for _ in group], []
                 for (_, done), outcome in zip(group, outcomes, strict=True):
                     if done.cancelled():
                         continue
@@ -72,12 +75,12 @@ class Writer:
             if tx.changes:
                 sql.execute("INSERT OR REPLACE INTO writers VALUES (?, ?, ?)", (tx.writer, tx.seq, tx.seq))
             sql.execute("COMMIT")
-        except SqlError as error:
-            if sql.in_transaction:
-                sql.execute("ROLLBACK")
+        except Exception:
             tx.rolled_back(0)
             tx.seq = first_seq
-            return [_Outcome(error=explain(error)) for _ in group], []
+            if sql.in_transaction:
+                sql.execute("ROLLBACK")
+            raise
         changes, tx.changes = tx.changes, []
         return outcomes, changes
 
@@ -86,7 +89,7 @@ class Writer:
         tx.now = self._now()
         sql.execute("SAVEPOINT work")
         try:
-            outcome = _Outcome(work(tx))
+            outcome = _Outcome(perform(work, tx))
         except Exception as error:
             if not sql.in_transaction:  # SQLite gave up the whole transaction, as it may on a full disk.
                 raise
