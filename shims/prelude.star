@@ -76,6 +76,11 @@ def percent_args(conversions, args):
     args = args if type(args) == "tuple" else (args,)
     return tuple([shown(arg) if conversions[i:i + 1] == "s" else arg for i, arg in enumerate(args)])
 
+# The interpreter's `filter(None, values)` drops only None, and keeps 0 and "".
+
+def exact_filter(function, values):
+    return filter(bool if function == None else function, values)
+
 # Python's built-ins that Starlark lacks
 
 def sum(values, start = 0):

@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 _STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"')
 _NOT_FINITE = re.compile(r"\b(?:nan|inf)\b(?!=)")
+_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
 def refuse_nan(shown: str) -> None:
@@ -17,7 +18,10 @@ def refuse_nan(shown: str) -> None:
 
 def decode(text: str) -> tuple[bool, object]:
     try:
-        return True, json.loads(text, parse_constant=_finite, parse_float=_finite)
+        value = json.loads(text, parse_constant=_finite, parse_float=_finite)
+        if _SURROGATE.search(text):
+            json.dumps(value, ensure_ascii=False).encode()  # A lone one cannot cross into the interpreter.
+        return True, value
     except (ValueError, TypeError, RecursionError) as error:
         return False, f"json.decode: {error}"
 

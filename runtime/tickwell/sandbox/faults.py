@@ -25,8 +25,9 @@ class Frame(NamedTuple):
 
 
 class Fault(Exception):
-    def __init__(self, message: str, frames: list[Frame]) -> None:
-        self.message, self.frames = message, frames
+    def __init__(self, message: str, frames: list[Frame], deliberate: bool = False) -> None:
+        """`deliberate`: the message came from `fail()`, so it may say anything."""
+        self.message, self.frames, self.deliberate = message, frames, deliberate
 
     @classmethod
     def read(cls, traceback: str) -> "Fault":
@@ -39,7 +40,7 @@ class Fault(Exception):
             place, body = Frame(places[-1][1], int(places[-1][2])), body[: places[-1].start()]
             if not frames or frames[-1][:2] != place[:2]:
                 frames.append(place)
-        return cls(_NOISE.sub("", body.strip()), frames)
+        return cls(_NOISE.sub("", body.strip()), frames, deliberate=body.startswith("fail:"))
 
     def tell(self, entry: str, sources: Mapping[str, Source]) -> str:
         frames = [frame for frame in self.frames if frame.file in sources] or [Frame(entry, 1)]

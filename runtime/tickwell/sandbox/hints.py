@@ -51,7 +51,7 @@ _HABITS = [
     ("`__name__` not found|would run it twice", "", "Define `main(args)` and leave out the call."),
     ("tabs are not allowed", "", "Indent with spaces."),
     ("unexpected identifier '_[0-9]", "", "Write the number without underscores."),
-    ("extra positional argument.*main", "", "`main` takes one argument: `def main(args):`."),
+    ("main has no parameter", "", "`main` takes one argument: `def main(args):`."),
     ("Immutable", "", "A library's top-level values are frozen. Change a copy: `dict(d)` or `list(items)`."),
     ("call stack overflow", "", "Calls nest 200 deep at most. Use a loop."),
 ]

@@ -50,7 +50,7 @@ class _Execution:
     output_chars: int = 0
     loading: bool = False
     stop: Report | None = None
-    """Why the guest was made to fail, when the failure is not its own."""
+    """Why the guest was made to fail, when the failure is not its own. Compare it with None: `WantsTime()` is falsy."""
 
 
 class Interpreter:
@@ -62,7 +62,7 @@ class Interpreter:
         self._options = sl.EvalOptions(check_cancelled=self._tick, max_callstack_size=limits.call_depth_max)
         host = dict(builtins.PURE, effect=self._effect, print=self._print, unlinked=self._unlinked)
         self._linker = Linker(host, self._load)
-        self._call_main = self._linker.parse_glue("_encode(main(_args))")
+        self._call_main = self._linker.parse_glue("_tickwell_encode(main(_tickwell_args))")
         self._now: _Execution
 
     def execute(self, step: Step, mode: Mode) -> Report:
@@ -72,18 +72,18 @@ class Interpreter:
         now = self._now = _Execution(step, mode, prepared, ticks_max)
         try:
             value = self._evaluate(now)
-            if len(value) > limits.run_value_bytes_max:
+            if len(value.encode()) > limits.run_value_bytes_max:
                 raise Fault(f"the result is over {limits.run_value_bytes_max >> 20} MiB; store it as records", [])
             return Done(value, "".join(now.output), self._fuel_steps(), now.entries_used)
         except (sl.StarlarkError, Fault) as error:
-            if now.stop and not isinstance(now.stop, Failed):
+            if now.stop is not None and not isinstance(now.stop, Failed):
                 return now.stop
             return self._failure(error if isinstance(error, Fault) else Fault.read(str(error)))
 
     def _evaluate(self, now: _Execution) -> str:
         linker, prepared = self._linker, now.prepared
         linked = prepared.linked or linker.link(prepared.program, prepared.broken)
-        if now.stop:  # A library asked for a computed spec as it loaded.
+        if now.stop is not None:  # A library asked for a computed spec as it loaded.
             raise Fault("", [])
         prepared.linked = linked
         if now.mode == "check":
@@ -95,7 +95,7 @@ class Interpreter:
             prepared.frozen = prepared.frozen or linker.freeze_main(linked)
             return str(prepared.frozen.call_with(self._options, "run", args).value)
         module = linker.scope(linked.links)
-        for name, value in ({"_args" if linked.outline.has_main else "args": args} | names).items():
+        for name, value in ({"_tickwell_args" if linked.outline.has_main else "args": args} | names).items():
             module[name] = value
         result = sl.eval_with(self._options, module, linked.tree, linker.globals).value
         if linked.outline.has_main:
@@ -105,9 +105,9 @@ class Interpreter:
     def _failure(self, fault: Fault) -> Failed:
         now = self._now
         failed = now.stop if isinstance(now.stop, Failed) else Failed("guest", fault.message)
-        if failed.error.startswith("MemoryError"):
+        if not fault.deliberate and failed.error.startswith("MemoryError"):
             raise MemoryError
-        if "`serde::serialize` not supported" in failed.error:
+        if not fault.deliberate and "`serde::serialize` not supported" in failed.error:
             failed = failed._replace(error=f"a {failed.error.split('`')[-2]} is not a JSON value")
         error = Fault(failed.error, fault.frames).tell(now.prepared.program.entry, now.prepared.program.sources)
         return Failed(failed.cause, error, "".join(now.output), self._fuel_steps(), now.entries_used)
@@ -124,6 +124,12 @@ class Interpreter:
         self._now.loading = True
         try:
             sl.eval_with(options, module, tree, self._linker.globals)
+        except sl.StarlarkError as error:
+            fault = Fault.read(str(error))
+            if fault.message == "Evaluation cancelled" and not fault.deliberate:
+                steps = limits.library_fuel_steps_max
+                fault.message = f"a library may take {steps:,} steps to load; move this into a function"
+            raise fault from None
         finally:
             self._now.loading = False
 
@@ -150,7 +156,7 @@ class Interpreter:
             raise RuntimeError("a library may not perform effects while it loads; move this into a function")
         if not isinstance(name, str) or len(name) > limits.id_chars_max:
             raise RuntimeError('an effect is named by a short string, such as "time.now"')
-        if len(payload) > limits.effect_input_bytes_max:
+        if len(payload.encode()) > limits.effect_input_bytes_max:
             raise RuntimeError(f"the input of {name} is over {limits.effect_input_bytes_max >> 20} MiB")
         if now.entries_used >= limits.effects_per_run_max:
             raise RuntimeError(f"a run may perform {limits.effects_per_run_max:,} effects; write records in batches")

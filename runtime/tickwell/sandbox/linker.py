@@ -19,11 +19,13 @@ _PRELUDE = "<prelude>"
 _PLAIN_NAMES = "effect try_effect now now_ms sleep rand uuid4 print sum divmod pow round format callable isinstance"
 _GUEST_NAMES = {name: name for name in _PLAIN_NAMES.split()} | {
     "json": "exact_json",
+    "filter": "exact_filter",
     "str": "exact_str",
     "repr": "exact_repr",
-    "_encode": "encode",
-    "_shown": "shown",
-    "_percent_args": "percent_args",
+    # What corrections call. A guest's own name would shadow these, so they are not ones that it would choose.
+    "_tickwell_encode": "encode",
+    "_tickwell_shown": "shown",
+    "_tickwell_percent": "percent_args",
 }
 
 

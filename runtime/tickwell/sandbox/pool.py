@@ -95,6 +95,7 @@ class Pool:
                 except Died as death:
                     if not death.from_outside or (kills := kills + 1) == _OUTSIDE_KILLS_MAX:
                         return death.verdict(job)._replace(output="".join(printed))
+            job = host.job if host else job  # Its journal now answers what the dead worker had performed.
 
     async def _converse(self, worker: Worker, job: Job, mode: Mode, host: Host | None, printed: list[str]) -> Report:
         """One step. It starts from the top, so its length is all the time that the run has spent executing."""

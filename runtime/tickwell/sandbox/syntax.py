@@ -3,10 +3,12 @@
 The binding exposes no syntax tree, but Starlark's grammar is a subset of Python's, so Python's parser supplies one.
 A correction is spliced into the line that needs it, so line numbers stay true:
 
-    a << b          overflows at 32 bits   →  (a << 32 << b >> 32)
-    f"{x}"          rounds a float         →  (lambda x: f"{x}")(_shown(x))
-    "%s" % x        rounds a float         →  "%s" % _percent_args("s", (x))
-    "{}".format(x)  rounds a float         →  "{}".format(_shown(x))
+    a << b              overflows at 32 bits        →  (a << 32 << b >> 32)
+    f"{x}"              rounds a float              →  (lambda x: f"{x}")(_tickwell_shown(x))
+    "%s" % x            rounds a float              →  "%s" % _tickwell_percent("s", (x))
+    "{}".format(x)      rounds a float              →  "{}".format(_tickwell_shown(x))
+    x: str              is evaluated, and refused   →  x: (None)
+    def f(): return x   is inlined, losing its line →  def f(): _tickwell_line = 0; return x
 """
 
 import ast
@@ -57,11 +59,13 @@ def outline(text: str, tree: ast.Module, as_entry: bool) -> Outline:
     has_main = "main" in names
     if has_main:
         _refuse_calling_main(tree)
+    if has_main and as_entry:
+        _refuse_main_without_args(tree)
     last = tree.body[-1] if tree.body else None
     is_script = not has_main and isinstance(last, ast.Expr)
     splicer = _Splicer(text)
     if as_entry and is_script and last:
-        splicer.wrap(last, "_encode((", "))")
+        splicer.wrap(last, "_tickwell_encode((", "))")
     for node in _walk(tree):
         _correct(node, splicer)
     corrected = splicer.result() + ("" if as_entry and is_script else "\nNone")
@@ -97,6 +101,14 @@ def _refuse_calling_main(tree: ast.Module) -> None:
                     raise Unsupported(node.lineno, "tickwell calls main itself, so this call would run it twice")
 
 
+def _refuse_main_without_args(tree: ast.Module) -> None:
+    """The interpreter would blame tickwell's call, which is on no line of the source."""
+    for statement in tree.body:
+        match statement:
+            case ast.FunctionDef(name="main", args=ast.arguments(posonlyargs=[], args=[], vararg=None)):
+                raise Unsupported(statement.lineno, "main has no parameter for the run's args")
+
+
 def _is_constant(node: ast.AST | None) -> bool:
     match node:
         case None | ast.Constant() | ast.Call(func=ast.Name(id="use"), args=[ast.Constant()]):
@@ -120,31 +132,50 @@ def _correct(node: ast.AST, splicer: "_Splicer") -> None:
         case ast.JoinedStr(values=parts):
             fields = [(ast.unparse(p.value), p.conversion) for p in parts if isinstance(p, ast.FormattedValue)]
             if names := sorted({name for name, _ in fields if (name, ord("r")) not in fields}):
-                splicer.wrap(node, f"(lambda {', '.join(names)}: ", f")({', '.join(f'_shown({n})' for n in names)})")
+                shown = ", ".join(f"_tickwell_shown({name})" for name in names)
+                splicer.wrap(node, f"(lambda {', '.join(names)}: ", f")({shown})")
         case ast.BinOp(op=ast.Mod(), left=ast.Constant(value=str(template)), right=right):
             if (
                 "s" in (conversions := "".join(re.findall(r"%(.)", template)).replace("%", ""))
                 and conversions.isalpha()
             ):
-                splicer.wrap(right, f'_percent_args("{conversions}", (', "))")
+                splicer.wrap(right, f'_tickwell_percent("{conversions}", (', "))")
         case ast.Call(func=ast.Attribute(attr="format", value=ast.Constant(value=str(template)))):
             for argument in [] if "!r" in template else [*node.args, *(k.value for k in node.keywords if k.arg)]:
                 if not isinstance(argument, ast.Starred):
-                    splicer.wrap(argument, "_shown(", ")")
+                    splicer.wrap(argument, "_tickwell_shown(", ")")
+        case ast.arg(annotation=ast.expr() as annotation) | ast.AnnAssign(annotation=annotation):
+            splicer.replace(annotation, "None")
+        case ast.FunctionDef(returns=returns, body=body):
+            if returns:
+                splicer.replace(returns, "None")
+            match [statement for statement in body if not isinstance(statement, ast.Pass) and not _is_text(statement)]:
+                case [ast.Return() as only]:
+                    splicer.wrap(only, "_tickwell_line = 0; ", "")
+
+
+def _is_text(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
 
 
 class _Splicer:
     """Collects insertions. Python's columns count UTF-8 bytes. Outer wraps must be asked for before inner ones."""
 
     def __init__(self, text: str) -> None:
-        self._data = text.encode()
+        self._data = bytearray(text.encode())
         self._line_starts = [0, 0, *accumulate(len(line) + 1 for line in self._data.split(b"\n"))]
         self._insertions: list[tuple[int, int, str]] = []
 
     def wrap(self, node: ast.expr | ast.stmt, before: str, after: str) -> None:
         order = len(self._insertions) + 1
-        self._insertions.append((self._line_starts[node.lineno] + node.col_offset, order, before))
+        self._insertions.append((self._start(node), order, before))
         self._insertions.append((self._end(node), -order, after))
+
+    def replace(self, node: ast.expr, text: str) -> None:
+        """The node is blanked, but for its line breaks, so that nothing moves."""
+        span = slice(self._start(node), self._end(node))
+        self._data[span] = re.sub(rb"[^\n]", b" ", self._data[span])
+        self.wrap(node, f"({text}", ")")
 
     def insert_after_shift(self, left: ast.expr, text: str) -> None:
         operator = _SHIFT.match(self._data, self._end(left))
@@ -152,11 +183,15 @@ class _Splicer:
         self._insertions.append((operator.end(), 0, text))
 
     def result(self) -> str:
-        pieces, done = [], 0
+        pieces: list[bytes | bytearray] = []
+        done = 0
         for position, _, text in sorted(self._insertions):
             pieces += [self._data[done:position], text.encode()]
             done = position
         return b"".join([*pieces, self._data[done:]]).decode()
+
+    def _start(self, node: ast.expr | ast.stmt) -> int:
+        return self._line_starts[node.lineno] + node.col_offset
 
     def _end(self, node: ast.expr | ast.stmt) -> int:
         assert node.end_lineno and node.end_col_offset is not None
