@@ -1,0 +1,108 @@
+import sys
+
+import pytest
+import pytest_asyncio
+
+from tests.sandbox.host import FOREVER, STUCK_IN_A_BUILTIN, Host, error, value
+from tickwell import limits
+from tickwell.sandbox.protocol import Entry
+
+pytestmark = pytest.mark.asyncio(loop_scope="module")
+
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces a memory cap")
+
+
+@pytest_asyncio.fixture(autouse=True, loop_scope="module")
+async def the_pool_keeps_serving(pool):
+    yield
+    assert value(await pool.run(Host("now()"))) == 1700000000
+
+
+@pytest.mark.parametrize("fuel_steps", [5_000, 100_000], ids=["quick", "busy"])
+async def test_an_endless_loop_runs_out_of_fuel(pool, fuel_steps):
+    report = await pool.run(Host('print("started")\n' + FOREVER, fuel_steps=fuel_steps))
+    assert f"out of fuel after {fuel_steps:,} steps" in error(report, "fuel")
+    assert (report.fuel_steps, report.output) == (fuel_steps, "started\n")
+
+
+@pytest.mark.parametrize("turns", [3_000, 60_000], ids=["quick", "busy"])
+async def test_fuel_is_the_same_whether_or_not_a_program_is_cached(pool, turns):
+    libraries = {"lib@v1": f"TABLE = [i for i in range({turns})]\ndef spin():\n    for i in TABLE:\n        pass"}
+    text = 'lib = use("lib@v1")\ndef main(args):\n    now()\n    lib.spin()'
+    (fuel_steps,) = {(await pool.run(Host(text, libraries=libraries))).fuel_steps for _ in range(4)}
+    assert turns <= fuel_steps < 2 * turns
+    value(await pool.run(Host(text, libraries=libraries, fuel_steps=fuel_steps)))
+    error(await pool.run(Host(text, libraries=libraries, fuel_steps=fuel_steps - 1_000)), "fuel")
+
+
+async def test_the_deadline_ends_a_guest_inside_a_builtin(pool):
+    assert "stopped after 0.2 s" in error(await pool.run(Host(STUCK_IN_A_BUILTIN, timeout_s=0.2)), "deadline")
+
+
+@on_linux
+@pytest.mark.parametrize(
+    "text",
+    [
+        'def main(args):\n    s = ""\n    for i in range(10000):\n        s += "x" * 50',
+        'def never_called():\n    return "a" * 2000000000',
+        'len(format(1, "2000000000"))',
+    ],
+    ids=["garbage in a loop", "a huge constant", "in the prelude's Python"],
+)
+async def test_a_guest_runs_out_of_memory(pool, text):
+    told = error(await pool.run(Host(text, memory_mb=32)), "memory")
+    assert "limits.memoryMb is 32" in told
+    assert "join" in told
+
+
+@on_linux
+async def test_the_memory_cap_belongs_to_one_run(pool):
+    text = 'len("a" * args["n"])'
+    value(await pool.run(Host(text, args={"n": 1}, memory_mb=16)))
+    assert value(await pool.run(Host(text, args={"n": 20_000_000}))) == 20_000_000
+
+
+async def test_a_crash_of_the_interpreter_is_one_runs_failure_and_keeps_its_output(pool):
+    text = (
+        'def main(args):\n    print("started")\n    x = []\n    for i in range(100000):\n        x = [x]\n    return x'
+    )
+    report = await pool.run(Host(text))
+    assert "too large or too deep" in error(report, "crash")
+    assert report.output == "started\n"
+
+
+@pytest.mark.parametrize(
+    "text", ["[" * 5000 + "]" * 5000, "1" + " + 1" * 20000, "-" * 20000 + "1"], ids=["brackets", "sums", "signs"]
+)
+async def test_a_source_that_is_nested_too_deeply_is_refused(pool, text):
+    assert "nested" in error(await pool.run(Host(text)))
+
+
+async def test_output_past_the_cap_is_dropped_and_the_run_goes_on(pool):
+    report = await pool.run(Host('for i in range(200):\n    print("x" * 999)\n"finished"'))
+    assert value(report) == "finished"
+    kept = (("x" * 999 + "\n") * 200)[: limits.run_output_chars_max]
+    assert report.output == kept + "\n[further output was dropped]\n"
+
+
+async def test_a_value_is_capped_in_bytes(pool):
+    fits = (limits.run_value_bytes_max - len('""')) // 2
+    assert len(value(await pool.run(Host(f'"é" * {fits}')))) == fits
+    assert "the result is over 2 MiB" in error(await pool.run(Host(f'"é" * {fits + 1}')))
+
+
+async def test_an_effects_input_is_capped_in_bytes(pool):
+    host = Host(f'effect("echo", "é" * {limits.effect_input_bytes_max // 2})')
+    assert "the input of echo is over 1 MiB" in error(await pool.run(host))
+    assert host.performed == []
+
+
+async def test_effects_are_counted(pool):
+    journal = [Entry("time.now", "null", True, "1")] * (limits.effects_per_run_max - 1)
+    host = Host("for i in range(1000000):\n    now()", journal=journal)
+    assert "a run may perform 10,000 effects" in error(await pool.run(host))
+    assert len(host.performed) == 1
+
+
+async def test_a_long_error_is_cut(pool):
+    assert len(error(await pool.run(Host('fail("x" * 100000)')))) <= limits.run_error_chars_max
