@@ -64,7 +64,7 @@ class Replay(Model):
     difference: str | None
 
 
-@router.put("/spaces/{space}/programs/{name}")
+@router.put("/spaces/{space}/programs/{name:path}")
 async def deploy(device: TheDevice, caller: TheCaller, space: str, name: str, body: Deployment) -> Deployed:
     """The program is live on its next use. A library needs no `main`."""
     return Deployed(name=await requests.deploy(device.engine, caller, space, name, body.source))

@@ -1,12 +1,12 @@
 """Commands for the chat."""
 
-import sys
 from datetime import datetime, tzinfo
 from typing import Annotated, Any
 
 import typer
 
-from tickwell.cli import options, output
+from tickwell import limits
+from tickwell.cli import files, options, output
 from tickwell.cli.client import Client
 from tickwell_spaces.errors import Refusal
 
@@ -35,13 +35,17 @@ def chat(
 
 @commands.command()
 def send(
-    text: Annotated[list[str], typer.Argument(help="The message, or - to read it from standard input.")],
+    text: Annotated[
+        list[str], typer.Argument(metavar="TEXT...", help="The message, or - to read it from standard input.")
+    ],
     space: options.Space = None,
     as_json: options.Json = False,
     home: options.HomeDir = None,
 ) -> None:
     """Post a message."""
-    client, message = Client(home, space), sys.stdin.read().rstrip() if text == ["-"] else " ".join(text)
+    client, message = Client(home, space), " ".join(text)
+    if text == ["-"]:
+        message = files.read_text("-", limits.record_bytes_max, "Send less at once.").rstrip()
     reply = client.in_space(f"objects/{client.env['chat']}/chat/messages", {"text": message})
     if as_json:
         output.dump(reply)

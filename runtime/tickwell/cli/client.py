@@ -10,12 +10,19 @@ from typing import Any
 from urllib.parse import quote, urlsplit
 
 from tickwell.home import Home
-from tickwell_spaces.errors import Refusal, excerpt
+from tickwell_spaces.errors import BadInput, Refusal, excerpt
 
 
 def segment(text: str) -> str:
     """Text as one part of a path."""
     return quote(text.strip(), safe="", errors="replace") or "%20"
+
+
+def _encoded(body: object) -> bytes | None:
+    try:
+        return None if body is None else json.dumps(body, ensure_ascii=False).encode()
+    except UnicodeEncodeError:
+        raise BadInput("text.invalid", "An argument is not UTF-8 text. Check the terminal's encoding.") from None
 
 
 class Client:
@@ -59,7 +66,7 @@ class Client:
         headers = {"Authorization": f"Bearer {self.address.token}", "Content-Type": "application/json"}
         try:
             with closing(http.client.HTTPConnection(urlsplit(self.address.url).netloc)) as connection:
-                connection.request(method, path, None if body is None else json.dumps(body).encode(), headers)
+                connection.request(method, path, _encoded(body), headers)
                 reply = connection.getresponse()
                 if reply.status >= 400:
                     error = json.loads(reply.read())["error"]

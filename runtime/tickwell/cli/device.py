@@ -35,7 +35,7 @@ def serve(
 
 @commands.command()
 def env(space: options.Space = None, as_json: options.Json = False, home: options.HomeDir = None) -> None:
-    """Print shell exports for the running device: eval "$(tickwell env)"."""
+    """Print shell exports for the running device. Use: eval "$(tickwell env)"."""
     client = Client(home, space)
     found = {"TICKWELL_URL": client.address.url, "TICKWELL_TOKEN": client.address.token}
     found |= {name.upper(): value for name, value in client.env.items()}

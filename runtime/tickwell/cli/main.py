@@ -1,5 +1,6 @@
 """The `tickwell` command. A failure is one plain message on stderr and a non-zero exit, never a traceback."""
 
+import io
 import os
 import sys
 from typing import Annotated
@@ -41,6 +42,8 @@ def _shared(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # Not every terminal can show a reminder's alarm clock.
     try:
         app()
     except Refusal as refusal:

@@ -29,7 +29,7 @@ def warn(text: str) -> None:
 
 
 def dump(value: object, indent: int | None = 2) -> None:
-    say(json.dumps(value, ensure_ascii=False, indent=indent))
+    say(json.dumps(value, ensure_ascii=sys.stdout.encoding.lower() != "utf-8", indent=indent))
 
 
 def pairs(fields: Iterable[tuple[str, object]]) -> None:
@@ -58,4 +58,6 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     fixed = sum(max(row[i].cell_len for row in [*cells, [*map(Text, headings)]]) + 2 for i in range(len(headings) - 1))
     console = Console()
     console.width = max(console.width, fixed + 12) if console.is_terminal else 10_000
-    console.print(grid, crop=False)
+    with console.capture() as drawn:
+        console.print(grid, crop=False)
+    print(re.sub(r"(?m) +$", "", drawn.get()), end="", flush=True)

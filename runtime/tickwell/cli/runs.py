@@ -2,17 +2,16 @@
 
 import json
 import re
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from tickwell import limits
-from tickwell.cli import options, output
+from tickwell.cli import files, options, output
 from tickwell.cli.client import Client, segment
 from tickwell.times import zones
-from tickwell_spaces.errors import BadInput, Refusal, TooLarge
+from tickwell_spaces.errors import BadInput, Refusal
 
 commands = typer.Typer()
 
@@ -21,7 +20,9 @@ Reference = Annotated[str, typer.Argument(metavar="RUN", help="A run's id, or a 
 
 @commands.command()
 def run(
-    program: Annotated[str, typer.Argument(help="A file, a program such as backup@v1, or - for standard input.")],
+    program: Annotated[
+        str, typer.Argument(metavar="PROGRAM", help="A file, a program such as backup@v1, or - for standard input.")
+    ],
     args: Annotated[str, typer.Option(metavar="JSON", help="What main is given.")] = "{}",
     grant: Annotated[list[str] | None, typer.Option(help="A grant beyond the defaults. May be repeated.")] = None,
     timeout: Annotated[str | None, typer.Option(metavar="LENGTH", help="The deadline, such as 5m.")] = None,
@@ -35,6 +36,8 @@ def run(
     body = {"space": client.env["space"], "args": _json("--args", args), "grants": grant or [], "wait": wait}
     if re.fullmatch(r"[^/]+@[vV][0-9]+", program):
         body["program"] = program
+    elif re.fullmatch(r"\w[\w-]*", program) and not Path(program).exists():
+        raise BadInput("program.not_found", f"There is no file {program}. For a deployed program, write {program}@v1.")
     else:
         filename = "script.star" if program == "-" else re.sub(r"[@:<\x00-\x1f]", "_", Path(program).name)[-100:]
         names = {"space": client.env["space"], "chat_id": client.env["chat"]}
@@ -52,20 +55,24 @@ def run(
         if outcome["value"] is not None:
             output.dump(outcome["value"])
         if outcome["status"] in ("running", "sleeping"):
-            output.say(f"The run is {outcome['status']}. See: tickwell trace {outcome['traceRef']}")
+            output.say(f"Still {outcome['status']}. See: tickwell trace {outcome['traceRef']}")
     if outcome["error"]:
         raise Refusal("run.failed", outcome["error"])
 
 
 @commands.command()
 def deploy(
-    file: Annotated[str, typer.Argument(help="A Starlark file, or - for standard input.")],
-    name: Annotated[str | None, typer.Argument(help="Such as backup@v1. Default: the file's name, at v1.")] = None,
+    file: Annotated[str, typer.Argument(metavar="FILE", help="A Starlark file, or - for standard input.")],
+    name: Annotated[
+        str | None, typer.Argument(metavar="[NAME]", help="Such as backup@v1. Default: the file's name, at v1.")
+    ] = None,
     space: options.Space = None,
     as_json: options.Json = False,
     home: options.HomeDir = None,
 ) -> None:
     """Store a program in the space. It is live on its next use."""
+    if file == "-" and not name:
+        raise BadInput("program.invalid_name", "Standard input has no name. Give one: tickwell deploy - backup@v1")
     name = name or re.sub(r"\.(star|py|bzl)$", "", Path(file).name, flags=re.I)
     path = f"programs/{segment(name if '@' in name else name + '@v1')}"
     reply = Client(home, space).in_space(path, {"source": _source(file)}, "PUT")
@@ -140,7 +147,7 @@ def trace(
 def replay(
     reference: Reference, space: options.Space = None, as_json: options.Json = False, home: options.HomeDir = None
 ) -> None:
-    """Execute a run again from its journal, performing nothing, and check that it does the same."""
+    """Check that a run does the same again, from its journal. Nothing is performed."""
     client = Client(home, space)
     reply = client.call("POST", _path(client, reference) + "/replay")
     if as_json:
@@ -170,16 +177,7 @@ def _summary(run: dict[str, Any]) -> str:
 
 
 def _source(file: str) -> str:
-    with sys.stdin.buffer if file == "-" else Path(file).open("rb") as stream:
-        data = stream.read(limits.source_bytes_max + 1)
-    if len(data) > limits.source_bytes_max:
-        raise TooLarge(
-            "program.too_large", f"{file} is over {limits.source_bytes_max:,} bytes. Split it into libraries."
-        )
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        raise BadInput("program.invalid", f"{file} is not UTF-8 text. Save it as UTF-8.") from None
+    return files.read_text(file, limits.source_bytes_max, "Split it into libraries.")
 
 
 def _json(flag: str, text: str) -> object:

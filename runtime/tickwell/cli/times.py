@@ -15,7 +15,7 @@ commands = typer.Typer()
 
 @commands.command()
 def when(
-    text: Annotated[list[str], typer.Argument(help='Such as "tomorrow 9am".')],
+    text: Annotated[list[str], typer.Argument(metavar="WHEN...", help='Such as "tomorrow 9am".')],
     tz: options.Zone = None,
     now: Annotated[str | None, typer.Option(metavar="ISO", help="Pretend that it is this time.")] = None,
     as_json: options.Json = False,

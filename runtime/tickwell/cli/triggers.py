@@ -18,8 +18,10 @@ _LIVE = {"$or": [{"lastRunAt": {"$exists": False}}, {"lastStatus": "sleeping"}]}
 
 @commands.command()
 def remind(
-    when: Annotated[str, typer.Argument(help='In quotes, such as "in 20 minutes" or "friday at 14:30".')],
-    text: Annotated[str, typer.Argument(help="In quotes: what to say then.")],
+    when: Annotated[
+        str, typer.Argument(metavar="WHEN", help='In quotes, such as "in 20 minutes" or "friday at 14:30".')
+    ],
+    text: Annotated[str, typer.Argument(metavar="TEXT", help="In quotes: what to say then.")],
     tz: options.Zone = None,
     space: options.Space = None,
     as_json: options.Json = False,
@@ -27,13 +29,13 @@ def remind(
 ) -> None:
     """Set a reminder, and read its time back."""
     body = {"when": when, "text": text, "tz": tz or zones.local_name()}
-    _read_back(Client(home, space).in_space("reminders", body), "Set", as_json)
+    _read_back(Client(home, space).in_space("reminders", body), "Set {id} for {local}.", as_json)
 
 
 @commands.command()
 def snooze(
     trigger_id: TriggerId,
-    when: Annotated[str, typer.Argument(help="A time, or a length of time from now.")] = "10m",
+    when: Annotated[str, typer.Argument(metavar="[WHEN]", help="A time, or a length of time from now.")] = "10m",
     tz: options.Zone = None,
     space: options.Space = None,
     as_json: options.Json = False,
@@ -41,7 +43,7 @@ def snooze(
 ) -> None:
     """Give a reminder a new time, whether it has fired or not."""
     body = {"id": trigger_id, "when": when, "tz": tz or zones.local_name()}
-    _read_back(Client(home, space).in_space("triggers/snooze", body), "Moved", as_json)
+    _read_back(Client(home, space).in_space("triggers/snooze", body), "Moved {id} to {local}.", as_json)
 
 
 @commands.command("list")
@@ -101,7 +103,7 @@ def cancel(
     home: options.HomeDir = None,
 ) -> None:
     """Delete triggers. Their ids cannot be used again."""
-    client = Client(home, space)
+    client, trigger_ids = Client(home, space), list(dict.fromkeys(trigger_ids))
     found = [client.trigger(trigger_id) for trigger_id in trigger_ids]
     body = {"objectId": client.env["anchor"], "dataset": "agent_triggers", "recordIds": trigger_ids}
     reply = client.in_space("delete-records", body)
@@ -132,13 +134,13 @@ def prune(
         output.say(f"{'Would delete' if dry_run else 'Deleted'} {count:,} spent trigger{'s' * (count != 1)}.")
 
 
-def _read_back(reply: dict[str, Any], verb: str, as_json: bool) -> None:
+def _read_back(reply: dict[str, Any], wording: str, as_json: bool) -> None:
     if as_json:
         output.dump(
             {"id": reply["id"], "at": reply["at"]} | ({"warnings": reply["warnings"]} if reply["warnings"] else {})
         )
     else:
-        output.say(f"{verb} {reply['id']} for {reply['local']}.")
+        output.say(wording.format_map(reply))
     for warning in reply["warnings"]:
         output.warn(f"Warning: {warning}")
 
@@ -153,9 +155,9 @@ def _when(trigger: dict[str, Any], zone: tzinfo) -> str:
 
 
 def _is_instant(value: object) -> TypeGuard[float]:
-    return isinstance(value, int | float) and 0 <= value < 10**11
+    return isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value < 10**11
 
 
 def _summary(trigger: dict[str, Any]) -> str:
     name = output.one_line(trigger.get("name") or trigger.get("program") or "")
-    return f"{name} ({output.one_line(trigger['lastError'], 100)})" if trigger.get("lastError") else name
+    return f"{name} ({output.one_line(trigger['lastError'], 100)})".lstrip() if trigger.get("lastError") else name

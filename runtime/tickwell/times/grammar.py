@@ -61,12 +61,12 @@ def _time(hour: str, minute: str | None, second: str | None = None, half: str | 
 
 
 def _numeric_date(found: re.Match[str]) -> dict[str, object]:
-    first, second, year = int(found[1]), int(found[3]), found[4] and int(found[4])
+    first, second, year = int(found[1]), int(found[3]), int(found[4]) if found[4] else None
     if found[4] and len(found[4]) != 4:
         raise unclear(f"The year in {found[0]} could be any of its numbers. Write a date like 2027-04-03.")
     if first != second and max(first, second) <= 12:
         raise unclear(f"{found[0]} could be day/month or month/day. Name the month, or write a date like 2027-04-03.")
-    return {"date": Date(year or None, min(first, second), max(first, second))}
+    return {"date": Date(year, min(first, second), max(first, second))}
 
 
 def _named_date(year: str | None, month: str, day: str) -> dict[str, object]:
@@ -75,6 +75,8 @@ def _named_date(year: str | None, month: str, day: str) -> dict[str, object]:
 
 def _minutes_off(found: re.Match[str]) -> dict[str, object]:
     minutes = {"quarter": 15, "half": 30}.get(found[1]) or int(found[1])
+    if re.fullmatch(r"\d+ (to|till)", found[0]) and minutes not in (5, 10, 20, 25):  # "9 to 5pm" is not 16:51.
+        raise unclear(f"{excerpt(found.string)} looks like a range. Give one time of day.")
     return {"minutes_off": minutes if found[2] in ("past", "after") else -minutes}
 
 
@@ -126,6 +128,8 @@ _SPAN_LEAD, _SPAN_TAIL = re.compile(r"in |after |for |\+ ?"), re.compile(r" (?:f
 
 def read(text: str) -> Parts:
     """`text` is plain, as `words.plain` makes it."""
+    if dashed := re.search(r"(?<![t:\d])\d\d?:\d\d-\d\d?(?::\d\d)?(?= |$)", text):
+        raise unclear(f"{dashed[0]} could be a range or a UTC offset. Give one time, with a space before any offset.")
     parts, position = Parts(), 0
     while position < len(text):
         found, position = _span(text, position) or _part(text, position)

@@ -64,21 +64,22 @@ def _days(parts: Parts, here: datetime, zone: tzinfo) -> list[date]:
         under_way = parts.days_ahead == 0 and parts.period == "night"
         return [today - _DAY] * under_way + [today + parts.days_ahead * _DAY]
     there = here.astimezone(zone).date()
-    return [there - _DAY, there, there + _DAY]
+    return [there + ahead * _DAY for ahead in range(-1, 3)]  # "10 to 12am" falls on the day before its own.
 
 
 def _dates(wanted: Date, today: date) -> list[date]:
     if wanted.month is None:
         months = [divmod(today.year * 12 + today.month - 1 + ahead, 12) for ahead in range(3)]
         candidates = [(year, month + 1) for year, month in months]
+    elif 1 <= wanted.month <= 12:
+        years = range(today.year, today.year + 9) if wanted.year is None else [wanted.year]
+        candidates = [(year, wanted.month) for year in years]
     else:
-        candidates = [
-            (year, wanted.month) for year in ([wanted.year] if wanted.year else range(today.year, today.year + 9))
-        ]
+        raise unclear(f"There is no month {wanted.month}. Write a date like 2027-04-03: year, month, day.")
     if days := [day for year, month in candidates if (day := _real(year, month, wanted.day))]:
         return days
-    month = MONTHS[wanted.month - 1].title() if wanted.month and wanted.month <= 12 else f"month {wanted.month or ''}"
-    raise unclear(f"There is no day {wanted.day} in {month.strip()}{f' {wanted.year}' if wanted.year else ''}.")
+    month = MONTHS[wanted.month - 1].title() if wanted.month else "any month"
+    raise unclear(f"There is no day {wanted.day} in {month}{'' if wanted.year is None else f' {wanted.year:04}'}.")
 
 
 def _weekdays(wanted: Weekday, today: date) -> list[date]:
@@ -110,7 +111,8 @@ def _time_of_day(parts: Parts, given: Time, there: datetime) -> timedelta:
         hour = hour % 12 + 12 * (period != "morning" and not (period == "night" and hour % 12 < 5))
     elif not given.half and _could_be_pm(parts, given, there):
         clock = f"{hour}{'' if given.minute is None else f':{given.minute:02}'}"
-        raise unclear(f"{clock} could be {clock}am or {clock}pm. Say which, or use 24-hour time, such as {hour:02}:00.")
+        example = f"{hour:02}:{given.minute or 0:02}"
+        raise unclear(f"{clock} could be {clock}am or {clock}pm. Say which, or use 24-hour time, such as {example}.")
     if period == "night" and hour < 5:
         hour += 24
     if period and hour not in {"morning": range(12), "afternoon": range(12, 20)}.get(period, range(15, 29)):

@@ -1,0 +1,19 @@
+"""Text from a file or from standard input."""
+
+import sys
+from pathlib import Path
+
+from tickwell_spaces.errors import BadInput, TooLarge
+
+
+def read_text(file: str, bytes_max: int, if_too_large: str) -> str:
+    """`-` is standard input. A byte order mark is dropped, and CRLF becomes LF."""
+    name = "Standard input" if file == "-" else file
+    with sys.stdin.buffer if file == "-" else Path(file).open("rb") as stream:
+        data = stream.read(bytes_max + 1)
+    if len(data) > bytes_max:
+        raise TooLarge("text.too_large", f"{name} is over {bytes_max:,} bytes. {if_too_large}")
+    try:
+        return data.decode("utf-8-sig").replace("\r\n", "\n")
+    except UnicodeDecodeError:
+        raise BadInput("text.invalid", f"{name} is not UTF-8 text. Convert it to UTF-8.") from None
