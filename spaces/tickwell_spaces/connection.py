@@ -72,11 +72,13 @@ def _name(error: Exception) -> str:
 class _Hop:
     """What aiosqlite takes for a connection and its cursor. The "statement" that it executes is a function."""
 
-    def __init__(self, sql: Sql) -> None:
-        self._sql = sql
+    def __init__(self, open_sql: Callable[[], Sql]) -> None:
+        self._open_sql = open_sql
+        self._sql: Sql | None = None
         self._results: list[object] = []
 
     def execute(self, work: Callable[[Sql], object], _parameters: object) -> "_Hop":
+        self._sql = self._sql or self._open_sql()
         self._results.append(work(self._sql))
         return self
 
@@ -84,7 +86,8 @@ class _Hop:
         return self._results.pop()
 
     def close(self) -> None:
-        self._sql.close()
+        if self._sql:
+            self._sql.close()
 
 
 class ThreadedConnection:
@@ -93,7 +96,14 @@ class ThreadedConnection:
 
     @classmethod
     async def open(cls, path: Path, key: bytes) -> "ThreadedConnection":
-        return cls(await aiosqlite.Connection(lambda: cast(Any, _Hop(connect(path, key))), iter_chunk_size=1))
+        # The file opens in the first hop. When its connector fails, aiosqlite leaves a thread that outlives the loop.
+        opened = cls(await aiosqlite.Connection(lambda: cast(Any, _Hop(lambda: connect(path, key))), iter_chunk_size=1))
+        try:
+            await opened.call(lambda _: None)
+        except BaseException:
+            await opened.close()
+            raise
+        return opened
 
     async def call(self, work: Callable[[Sql], T]) -> T:
         # The lambda keeps the work's arguments out of aiosqlite's debug log.
