@@ -34,7 +34,7 @@ class Home:
     def locked(self) -> Iterator[None]:
         """Hold the home, creating it if need be. The system drops the lock however the process ends."""
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with self._lock_file.open("a") as lock:
+        with os.fdopen(os.open(self._lock_file, os.O_WRONLY | os.O_CREAT, 0o600), "w") as lock:
             # A command that is only looking for a device holds the lock for an instant.
             if not (_try_lock(lock.fileno(), fcntl.LOCK_EX) or _try_lock(lock.fileno(), fcntl.LOCK_EX, after_s=0.1)):
                 raise Unavailable("home.in_use", f"A device is already running on {self.path}. Use it, or stop it.")

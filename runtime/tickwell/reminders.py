@@ -3,13 +3,13 @@
 import secrets
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from tickwell import limits
 from tickwell.device import Device
 from tickwell.records import datasets, trigger
 from tickwell.records.authority import Caller
-from tickwell.records.requests import Delete, Id, Upsert
+from tickwell.records.requests import Delete, Id, Upsert, not_blank
 from tickwell.runs.states import STATES, has_ended
 from tickwell.times import phrases, zones
 from tickwell_spaces import catalog
@@ -30,7 +30,7 @@ class When(Model):
 
 class Remind(When):
     # The message that carries it must fit in a chat.
-    text: Annotated[str, Field(pattern=r"\S", max_length=limits.chat_text_chars_max - 100)]
+    text: Annotated[str, Field(max_length=limits.chat_text_chars_max - 100), AfterValidator(not_blank)]
 
 
 class Snooze(When):

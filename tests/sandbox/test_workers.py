@@ -118,7 +118,7 @@ async def test_a_worker_is_confined_and_inherits_no_environment(started, monkeyp
     monkeypatch.setenv("TICKWELL_TOKEN", "made-up")
     async with Pool.open() as pool:
         assert pool.confined
-        assert [proc(process, "environ") for process in started] == ["", ""]
+        assert [proc(process, "environ") for process in started] == [""]
         assert all("Seccomp:\t2" in proc(process, "status") for process in started)
 
 

@@ -23,9 +23,9 @@ def _field_names(fields: dict[str, Any]) -> dict[str, Any]:
     return fields
 
 
-def _not_blank(text: str) -> str:
+def not_blank(text: str) -> str:
     if not text.strip():
-        raise ValueError("a message needs some text")
+        raise ValueError("it is blank; give some text")
     return text
 
 
@@ -52,7 +52,7 @@ class Find(InDataset, Query):
 
 
 class Message(Model):
-    text: Annotated[str, Field(max_length=limits.chat_text_chars_max), AfterValidator(_not_blank)]
+    text: Annotated[str, Field(max_length=limits.chat_text_chars_max), AfterValidator(not_blank)]
     agent: dict[str, Any] | None = None
     reply_to_message_id: Id | None = None
 

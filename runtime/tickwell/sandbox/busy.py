@@ -11,7 +11,7 @@ from tickwell import limits
 from tickwell.sandbox.process import Worker, start_patiently
 
 _IDLE_S = 10
-_NICENESS = 19
+_NICENESS = 10
 
 
 class BusyLane:

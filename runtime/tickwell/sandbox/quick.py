@@ -1,11 +1,11 @@
-"""The quick lane: steps of about a millisecond, sent to two warm workers in batches.
+"""The quick lane: steps of about a millisecond, sent to two workers in batches.
 
 A step stops at its first new effect, so no worker ever waits for the disk, and the effects of a whole batch share one
 commit. A step that needs more fuel says so. One that hangs inside a built-in, or kills its worker, costs that worker;
 the rest of its batch goes to another.
 
-A program is *proven* once a step of it has come back. One worker serves proven programs only, so strangers that hang,
-however many, cannot hold up a reminder.
+A program is *proven* once a step of it has come back. One worker, always warm, serves proven programs only, so that
+strangers that hang cannot hold up a reminder. The other starts with the first stranger, and ends when it is idle.
 """
 
 import asyncio
@@ -20,6 +20,7 @@ from tickwell.sandbox.protocol import Report, WantsTime
 _BATCH_MAX = 64
 _STALL_S = 0.15
 _REMEMBERED_MAX = 10_000
+_IDLE_S = 10
 
 
 class _Waiting(NamedTuple):
@@ -38,13 +39,10 @@ class QuickLane:
         self._runners: list[asyncio.Task[None]] = []
 
     async def start(self) -> None:
-        first, second = await asyncio.gather(Worker.start(), Worker.start())
+        first = await Worker.start()
         self.confined = first.confined
-        self._runners = [
-            asyncio.create_task(self._serve(first, [self._proven])),
-            asyncio.create_task(self._serve(second, [self._strangers, self._proven])),
-        ]
-        await asyncio.sleep(0)  # Let each take charge of its worker.
+        self._runners = [asyncio.create_task(self._serve_proven(first)), asyncio.create_task(self._serve_strangers())]
+        await asyncio.sleep(0)  # Let the first take charge of its worker.
 
     async def close(self) -> None:
         for runner in self._runners:
@@ -71,19 +69,32 @@ class QuickLane:
         (self._proven if standing else self._strangers).append(waiting)
         self._wake.set()
 
-    async def _serve(self, worker: Worker, queues: list[deque[_Waiting]]) -> None:
+    async def _serve_proven(self, worker: Worker) -> None:
+        while True:
+            await self._serve(worker, [self._proven], idle_s=None)
+            worker = await start_patiently()
+
+    async def _serve_strangers(self) -> None:
+        while True:
+            await self._work([self._strangers], None)
+            await self._serve(await start_patiently(), [self._strangers, self._proven], _IDLE_S)
+
+    async def _serve(self, worker: Worker, queues: list[deque[_Waiting]], idle_s: float | None) -> None:
+        """Until the worker is worn or has been idle this long."""
         try:
-            while True:
-                if not worker.usable:
-                    await worker.stop()
-                    worker = await start_patiently()
-                elif queue := next(filter(None, queues), None):
-                    await self._run(worker, deque(queue.popleft() for _ in range(min(len(queue), _BATCH_MAX))))
-                else:
-                    self._wake.clear()
-                    await self._wake.wait()
+            while worker.usable and (queue := await self._work(queues, idle_s)) and worker.usable:
+                await self._run(worker, deque(queue.popleft() for _ in range(min(len(queue), _BATCH_MAX))))
         finally:
             await worker.stop()
+
+    async def _work(self, queues: list[deque[_Waiting]], idle_s: float | None) -> deque[_Waiting] | None:
+        """The first queue that holds anything, as soon as one does."""
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(idle_s):
+                while not any(queues):
+                    self._wake.clear()
+                    await self._wake.wait()
+        return next(filter(None, queues), None)
 
     async def _run(self, worker: Worker, batch: deque[_Waiting]) -> None:
         worker.send("quick", [waiting.job for waiting in batch])
