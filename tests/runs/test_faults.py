@@ -1,0 +1,47 @@
+"""Runaway guests and a full disk make nothing else late or lost."""
+
+import pytest
+
+from tests.support.waiting import until
+from tickwell import limits
+from tickwell_spaces.errors import DiskFull
+
+SPIN = "def main(args):\n    for i in range(1000000):\n        for j in range(1000000):\n            pass"
+
+
+@pytest.mark.parametrize(
+    ("budget", "status", "cause"),
+    [({"fuelPerRun": 50_000}, "error", "out of fuel"), ({"timeoutS": 0.1}, "interrupted", "stopped after 0.1 s")],
+)
+async def test_a_runaway_ends_and_its_receipt_says_why(rig, budget, status, cause):
+    await rig.deploy("spin@v1", SPIN)
+    await rig.upsert({"spin": rig.reminder("", 0, program="spin@v1", limits=budget)})
+    await rig.settle()
+    assert await rig.statuses("spin") == [status]
+    assert cause in (await rig.trigger("spin"))["lastError"]
+
+
+async def test_a_reminder_passes_more_busy_guests_than_there_are_workers(rig):
+    await rig.deploy("spin@v1", SPIN)
+    endless = {"fuelPerRun": limits.fuel_steps_max, "timeoutS": limits.timeout_seconds_max}
+    await rig.upsert({f"spin{i}": rig.reminder("", -1, program="spin@v1", limits=endless) for i in range(500)})
+    await rig.upsert({"pill": rig.reminder("pill", 0)})
+    assert await until(rig.said) == ["pill"]
+    assert await rig.query("agent_trigger_runs", filter={"program": "spin@v1", "status": {"$ne": "running"}}) == []
+
+
+async def test_a_full_disk_refuses_writes_and_only_delays_reminders(rig, caplog):
+    def allow_pages(count):
+        return rig.device.store.write(lambda tx: tx.sql.execute(f"PRAGMA max_page_count = {count}").fetchone())
+
+    texts = [f"{i:02}" * 2000 for i in range(20)]
+    await rig.upsert({text[:2]: rig.reminder(text, 5) for text in texts})
+    await allow_pages(1)  # SQLite takes this as "no more than now".
+    with pytest.raises(DiskFull, match="disk is full"):
+        await rig.upsert({"big": {"text": "x" * 100_000}}, "notes")
+    rig.clock.advance(5)
+    await until(lambda: "Runs are waiting" in caplog.text)
+
+    await allow_pages(2**30)
+    await until(lambda: rig.clock.advance(1) or (rig.device.scheduler.idle and rig.device.engine.idle))
+    assert (sorted(await rig.said()), await rig.query("notes")) == (texts, [])

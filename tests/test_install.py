@@ -1,0 +1,56 @@
+"""Installed outside the checkout, tickwell delivers a reminder."""
+
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+import venv
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+
+
+def run(*command, cwd):
+    done = subprocess.run(command, cwd=cwd, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture
+def source(tmp_path):
+    """What a release is built from, as a repository of its own."""
+    if not shutil.which("git") and not os.environ.get("CI"):
+        pytest.skip("git is not installed")
+    source = tmp_path / "source"
+    for name in ("programs", "runtime", "shims", "spaces"):
+        shutil.copytree(ROOT / name, source / name, ignore=shutil.ignore_patterns("__pycache__", "*.egg-info"))
+    for name in ("pyproject.toml", "README.md"):
+        shutil.copy(ROOT / name, source)
+    identity = ["-c", "user.name=test", "-c", "user.email=test@localhost", "-c", "commit.gpgsign=false"]
+    for step in (["init"], ["add", "."], [*identity, "commit", "-m", "release"]):
+        run("git", *step, cwd=source)
+    return source
+
+
+@pytest.mark.parametrize("way", ["wheel", "git"])
+def test_an_installed_copy_delivers_a_reminder(way, source, tmp_path, make_served):
+    pip, offline = [sys.executable, "-m", "pip"], ["--no-deps", "--no-index", "--no-build-isolation"]
+    target = f"git+{source.as_uri()}"
+    if way == "wheel":
+        run(*pip, "wheel", *offline, source, cwd=tmp_path)
+        [target] = tmp_path.glob("*.whl")
+    # The new environment borrows this one's dependencies, without its editable tickwell, so nothing is downloaded.
+    place = tmp_path / "env"
+    venv.create(place)
+    (next(place.glob("lib/*/site-packages")) / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    run(place / "bin/python", "-m", "pip", "install", *offline, "--ignore-installed", target, cwd=tmp_path)
+    shutil.rmtree(source)
+    where = "import tickwell, tickwell_programs, tickwell_shims, tickwell_spaces as s; print(tickwell.__file__, s)"
+    assert run(place / "bin/python", "-c", where, cwd=tmp_path).count(str(place)) == 2
+
+    served = make_served(command=[place / "bin/tickwell"]).start()
+    served.settled(served.cli("remind", "now", "take the pill")["id"])
+    assert served.said() == ["take the pill"]
