@@ -1,0 +1,20 @@
+import argparse
+import os
+import platform
+
+from bench import firing
+
+WORKLOADS = {workload.__name__: workload for workload in (firing.burst, firing.lateness)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m bench")
+    parser.add_argument("--only", choices=WORKLOADS, action="append", help="a workload; may be repeated")
+    chosen = parser.parse_args().only or WORKLOADS
+    print(f"{os.cpu_count()} cores, {platform.machine()}, {platform.system()}, Python {platform.python_version()}")
+    for name in chosen:
+        for line in WORKLOADS[name]():
+            print(f"{name:10}{line}", flush=True)
+
+
+main()
