@@ -7,24 +7,25 @@ from collections.abc import AsyncIterator
 from dataclasses import dataclass
 
 from tickwell import keyfile, limits
-from tickwell.clock import Clock
 from tickwell.effects import randomness, records, time
 from tickwell.home import Home
-from tickwell.logs import log
-from tickwell.records import datasets, programs, trigger
+from tickwell.records import datasets, permissions, programs, trigger
 from tickwell.records.authority import PERSON
 from tickwell.records.door import Door
 from tickwell.runs import receipts, tables
 from tickwell.runs.engine import Engine
 from tickwell.runs.execution import Surroundings
+from tickwell.runs.stopping import Stops
 from tickwell.sandbox.pool import Pool
 from tickwell.sandbox.program import Source
 from tickwell.scheduler import timetable
 from tickwell.scheduler.scheduler import Scheduler
 from tickwell_spaces import catalog, chat
+from tickwell_spaces.clock import Clock
 from tickwell_spaces.layout import Bounds, Layout
+from tickwell_spaces.logs import log
 from tickwell_spaces.store import Store
-from tickwell_spaces.transaction import Transaction
+from tickwell_spaces.transaction import Hooks, Transaction
 
 LAYOUT = Layout(
     Bounds(
@@ -43,7 +44,7 @@ LAYOUT = Layout(
         datasets.PROGRAMS: programs.SHAPE,
     },
     views_version=1,
-    migrations={"runs": tables.MIGRATIONS, "timetable": timetable.MIGRATIONS},
+    migrations={"chains": permissions.MIGRATIONS, "runs": tables.MIGRATIONS, "timetable": timetable.MIGRATIONS},
 )
 
 
@@ -57,6 +58,7 @@ class Device:
     store: Store
     door: Door
     engine: Engine
+    stops: Stops
     scheduler: Scheduler
 
     def begin_stopping(self) -> None:
@@ -73,7 +75,12 @@ async def open_device(home: Home, clock: Clock | None = None) -> AsyncIterator[D
         stack.enter_context(home.locked())
         key = keyfile.load_or_create(home)
         table, door = timetable.Timetable(key.peer_id), Door(default_owner=lambda _: key.peer_id)
-        hooks = {datasets.TRIGGERS: table.note, datasets.TRIGGER_RUNS: receipts.follow}
+        stops = Stops(table.alarm.bring_forward)
+        hooks: Hooks = {
+            datasets.TRIGGERS: [table.note, stops.follow_trigger],
+            datasets.TRIGGER_RUNS: [stops.follow_receipt],
+            datasets.OTHER_RUNS: [stops.follow_receipt],
+        }
         store = await stack.enter_async_context(Store.open(home.database, key.database, LAYOUT, clock.now, hooks))
         space = await store.write(lambda tx: _furnish(tx, door, key.peer_id))
 
@@ -84,15 +91,13 @@ async def open_device(home: Home, clock: Clock | None = None) -> AsyncIterator[D
                 "This system has no seccomp, so only the Starlark language keeps guests from files and sockets."
             )
         effects = records.effects(store, door) | randomness.effects() | time.effects()
-        engine = Engine(
-            Surroundings(store, pool, clock, effects, key.peer_id, asyncio.Lock(), table.alarm.bring_forward)
-        )
+        engine = Engine(Surroundings(store, pool, clock, effects, key.peer_id, table.alarm.bring_forward))
         stack.push_async_callback(engine.close)
 
         scheduler = Scheduler(engine, table)
         cut_short = await store.read(lambda snapshot: tables.running(snapshot.sql))
         stack.push_async_callback(_stop, asyncio.create_task(scheduler.serve(cut_short)))
-        yield Device(key.peer_id, key.derive("api token").hex(), space, clock, store, door, engine, scheduler)
+        yield Device(key.peer_id, key.derive("api token").hex(), space, clock, store, door, engine, stops, scheduler)
 
 
 def _furnish(tx: Transaction, door: Door, peer_id: str) -> str:

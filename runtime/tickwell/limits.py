@@ -32,7 +32,8 @@ memory_mb_default = 256
 memory_mb_min = 16
 memory_mb_max = 4_096
 effects_per_run_max = 10_000
-effect_input_bytes_max = 1 * MIB  # Bounds how long one guest write can occupy the store.
+effect_input_bytes_max = 1 * MIB
+effect_records_max = 1_000  # Bounds how long one guest write can occupy the store.
 effect_result_bytes_max = 8 * MIB  # It is journaled, and copied to a worker at each resume.
 journal_bytes_max = 64 * MIB
 run_value_bytes_max = 2 * MIB
@@ -43,4 +44,4 @@ busy_workers_max = 8  # Further busy runs wait their turn. Quick runs have worke
 
 # What automation may start
 chain_depth_max = 1_000  # Lets a daily follow-up run for years, and still ends a loop.
-follow_ups_per_minute_max = 600  # For the whole device, so that a fan-out cannot multiply.
+follow_ups_per_minute_max = 600  # For a whole chain, so that a fan-out cannot multiply.

@@ -1,25 +1,21 @@
-"""Reminders as people ask for them: set, snooze and tidy away. The runtime does the date arithmetic."""
+"""Reminders as people ask for them: set and snooze. The runtime does the date arithmetic."""
 
 import secrets
 from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from tickwell import limits
 from tickwell.device import Device
-from tickwell.records import datasets, trigger
+from tickwell.records import datasets
+from tickwell.records.advice import REMIND, REMINDER_CHARS_MAX
 from tickwell.records.authority import Caller
-from tickwell.records.requests import Delete, Id, Upsert, not_blank
-from tickwell.runs.states import STATES, has_ended
+from tickwell.records.requests import Id, Upsert, not_blank
 from tickwell.times import phrases, zones
 from tickwell_spaces import catalog
 from tickwell_spaces.errors import BadInput, NotFound, excerpt
 from tickwell_spaces.models import Model
-from tickwell_spaces.query import Query
 from tickwell_spaces.transaction import Transaction
 from tickwell_spaces.values import Fields
-
-_PRUNE_BATCH = 200
 
 
 class When(Model):
@@ -29,17 +25,11 @@ class When(Model):
 
 
 class Remind(When):
-    # The message that carries it must fit in a chat.
-    text: Annotated[str, Field(max_length=limits.chat_text_chars_max - 100), AfterValidator(not_blank)]
+    text: Annotated[str, Field(max_length=REMINDER_CHARS_MAX), AfterValidator(not_blank)]
 
 
 class Snooze(When):
     id: Id
-
-
-class Prune(Model):
-    older_than_s: Annotated[float, Field(ge=0)] = 0
-    dry_run: bool = False
 
 
 class Scheduled(Model):
@@ -53,7 +43,7 @@ async def remind(device: Device, caller: Caller, space: str, request: Remind) ->
     fields: Fields = {
         "name": " ".join(request.text.split())[:80],
         "kind": "once",
-        "program": "agent:remind@v1",
+        "program": REMIND,
         "args": {"space": space, "chatId": datasets.general_chat(space), "text": request.text},
     }
 
@@ -67,6 +57,8 @@ async def remind(device: Device, caller: Caller, space: str, request: Remind) ->
 
 async def snooze(device: Device, caller: Caller, space: str, request: Snooze) -> Scheduled:
     """Give a once a new time, whether it has fired or not."""
+    if (number := request.when.strip()).isdecimal() and len(number) < 4:
+        raise BadInput("time.unclear", f"{number} could be a length of time or an hour. Write {number}m, or 15:00.")
 
     def work(tx: Transaction) -> Scheduled:
         catalog.require_space(tx, space)
@@ -79,41 +71,6 @@ async def snooze(device: Device, caller: Caller, space: str, request: Snooze) ->
         return _schedule(tx, device, caller, space, request.id, request, {})
 
     return await device.store.write(work)
-
-
-async def prune(device: Device, caller: Caller, space: str, request: Prune) -> list[str]:
-    """Delete spent once triggers, with their runs and journals. Their chat messages stay. Gives their ids."""
-    await device.store.read(lambda snapshot: catalog.require_space(snapshot, space))
-    triggers, runs = (datasets.on_anchor(space, name) for name in (datasets.TRIGGERS, datasets.TRIGGER_RUNS))
-    waiting = [status for status in STATES if not has_ended(status)]
-    spent = {
-        "kind": "once",
-        "lastRunAt": {"$lte": device.clock.now() - request.older_than_s},
-        "lastStatus": {"$nin": waiting},
-    }
-    found = [hit.id for hit in (await device.store.query(triggers, Query(filter=spent, projection={"id": 1}))).hits]
-    if request.dry_run:
-        return found
-
-    async def prune_some(candidates: list[str]) -> list[str]:
-        ended = Query(
-            filter={"triggerId": {"$in": candidates}, "status": {"$nin": waiting}}, projection={"triggerId": 1}
-        )
-        receipts = (await device.store.query(runs, ended)).records
-
-        def work(tx: Transaction) -> list[str]:
-            # One that was snoozed since the query is live again, and stays.
-            doomed = [each for each in candidates if (record := tx.live(triggers, each)) and trigger.is_spent(record)]
-            delete = Delete.parse({"objectId": triggers.object_id, "dataset": triggers.name, "recordIds": doomed})
-            device.door.delete(tx, caller, space, delete)
-            for receipt in receipts:
-                if receipt["triggerId"] in doomed:
-                    tx.delete(runs, str(receipt["id"]))
-            return doomed
-
-        return await device.store.write(work)
-
-    return [each for i in range(0, len(found), _PRUNE_BATCH) for each in await prune_some(found[i : i + _PRUNE_BATCH])]
 
 
 def _schedule(

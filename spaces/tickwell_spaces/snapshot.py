@@ -35,6 +35,12 @@ class Snapshot:
             yield from (rows.decode(*row) for row in page)
             after = page[-1][0]
 
+    def latest(self, dataset: Dataset, group: str, count: int) -> list[Record]:
+        """The last records of one group of an indexed dataset, last first."""
+        statement = """SELECT id, deleted, doc, state FROM records WHERE dataset = ? AND group_key = ?
+                       ORDER BY order_key DESC, seq DESC LIMIT ?"""
+        return [rows.decode(*row) for row in self.sql.execute(statement, (self._number(dataset), group, count))]
+
     def datasets(self, name: str) -> list[Dataset]:
         found = self.sql.execute("SELECT space, object, name FROM datasets WHERE name = ?", (name,))
         return [Dataset(*row) for row in found]

@@ -2,7 +2,7 @@
 
 import asyncio
 import secrets
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from functools import partial
 from pathlib import Path
@@ -18,7 +18,7 @@ from tickwell_spaces.query import Page, Query
 from tickwell_spaces.record import Dataset
 from tickwell_spaces.snapshot import Snapshot
 from tickwell_spaces.subscription import Subscription
-from tickwell_spaces.transaction import Change, Hook, Transaction
+from tickwell_spaces.transaction import Change, Hooks, Transaction
 from tickwell_spaces.writer import Writer
 
 T = TypeVar("T")
@@ -45,7 +45,7 @@ class Store:
         key: bytes,
         layout: Layout,
         now: Callable[[], float],
-        hooks: Mapping[str, Hook] | None = None,
+        hooks: "Hooks | None" = None,
         connect: Connect = ThreadedConnection.open,
     ) -> AsyncIterator["Store"]:
         async with AsyncExitStack() as stack:

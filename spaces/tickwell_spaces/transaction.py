@@ -1,6 +1,6 @@
 """What a piece of work can change, on the writer's thread."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 from tickwell_spaces import rows, values
@@ -12,6 +12,8 @@ from tickwell_spaces.values import Fields, Json
 
 Hook: TypeAlias = "Callable[[Transaction, Dataset, Record], None]"
 """Keeps a table of the caller's in step with a dataset. It runs in the transaction of each write, whoever made it."""
+Hooks: TypeAlias = "Mapping[str, Sequence[Hook]]"
+"""By the dataset's name."""
 
 
 class Change(NamedTuple):
@@ -20,7 +22,7 @@ class Change(NamedTuple):
 
 
 class Transaction(Snapshot):
-    def __init__(self, sql: Sql, layout: Layout, hooks: Mapping[str, Hook], writer: int) -> None:
+    def __init__(self, sql: Sql, layout: Layout, hooks: Hooks, writer: int) -> None:
         super().__init__(sql, layout)
         self.writer = writer
         self.now = 0.0
@@ -42,7 +44,7 @@ class Transaction(Snapshot):
             (self.seq, number, record.id, record.deleted, *(change or (self.writer, self.seq)), *row),
         )
         self.changes.append(Change(dataset, record))
-        if hook := self._hooks.get(dataset.name):
+        for hook in self._hooks.get(dataset.name, ()):
             hook(self, dataset, record)
 
     def set(self, dataset: Dataset, record_id: str, fields: Fields) -> None:
@@ -64,7 +66,7 @@ class Transaction(Snapshot):
                 "UPDATE records SET group_key = ?, order_key = ?, doc = ?, state = ? WHERE dataset = ? AND id = ?",
                 (*rows.encode(record, self.layout.shape(dataset.name)), self._number(dataset), record.id),
             )
-            if hook := self._hooks.get(dataset.name):
+            for hook in self._hooks.get(dataset.name, ()):
                 hook(self, dataset, record)
 
     def set_local(self, name: str, value: Json) -> None:

@@ -84,6 +84,16 @@ async def test_a_chain_of_follow_ups_ends(rig, monkeypatch):
     assert sorted(run["status"] for run in runs) == ["error", "ok", "ok", "ok"]
 
 
+async def test_a_fan_out_is_refused_whole_and_costs_no_other_chain_anything(rig):
+    many = '[{"id": str(i), "fields": a["once"]} for i in range(601)]'
+    trigger = await fire(rig, f'c.upsert_records(a["space"], a["anchor"], "agent_triggers", {many})')
+    assert "may add 600 triggers a minute" in trigger["lastError"]
+    for chain in ("job", "other"):
+        run = Caller("run", space=rig.space, trigger=chain, chain=chain)
+        reply = await rig.upsert({f"{chain}{i}": rig.reminder("", 5) for i in range(600)}, caller=run)
+        assert reply.created == 600
+
+
 async def test_under_confirm_a_run_may_chat_and_not_change_records(rig):
     source = 'c.chat_send(space, chat, {"text": "hi"})\nc.upsert_record(space, anchor, "notes", "a", {})'
     run = await rig.run(source, autonomy="confirm")

@@ -30,6 +30,24 @@ async def test_a_reminder_passes_more_busy_guests_than_there_are_workers(rig):
     assert await rig.query("agent_trigger_runs", filter={"program": "spin@v1", "status": {"$ne": "running"}}) == []
 
 
+@pytest.mark.parametrize(
+    "effect",
+    [
+        'query(a["space"], a["anchor"], "notes", filter={"n": {"$regex": "zebra"}})',
+        'upsert_records(a["space"], a["anchor"], uuid4(), [{"id": str(i), "fields": {}} for i in range(300)])',
+    ],
+    ids=["queries", "bulk writes"],
+)
+async def test_a_reminder_passes_guests_that_occupy_the_store(rig, effect):
+    await rig.upsert({str(i): {"n": "okapi"} for i in range(10_000)}, "notes")
+    await rig.deploy("heavy@v1", f'def main(a):\n    use("any@v1").{effect}')
+    args = {"space": rig.space, "anchor": rig.anchor}
+    await rig.upsert({f"heavy{i}": rig.reminder("", -1, program="heavy@v1", args=args) for i in range(600)})
+    await rig.upsert({"pill": rig.reminder("pill", 0)})
+    assert await until(rig.said) == ["pill"]
+    assert len(await rig.query("agent_trigger_runs", filter={"status": "ok"})) < 200
+
+
 async def test_a_full_disk_refuses_writes_and_only_delays_reminders(rig, caplog):
     def allow_pages(count):
         return rig.device.store.write(lambda tx: tx.sql.execute(f"PRAGMA max_page_count = {count}").fetchone())

@@ -2,7 +2,10 @@
 
 import json
 
+import pytest
+
 from tests.support.waiting import until
+from tickwell.records.authority import PERSON
 from tickwell.runs.replay import replay
 
 DAY = 86_400
@@ -73,8 +76,21 @@ async def test_deleting_a_trigger_cancels_its_sleeping_run(rig):
     await rig.settle()
     assert (await rig.trigger("pill"))["lastStatus"] == "sleeping"
     await rig.delete("pill")
+    await rig.settle()
+    assert await rig.statuses("pill") == ["cancelled"]
     await rig.advance(10)
-    assert (await rig.said(), await rig.statuses("pill")) == ([], ["cancelled"])
+    assert await rig.said() == []
+
+
+@pytest.mark.parametrize("delay", ["sleep(5)", "[[0 for _ in range(1000000) if False] for _ in range(1000000)]"])
+async def test_a_cancelled_run_performs_nothing_more(rig, delay):
+    source = delay + '\nc.chat_send(space, chat, {"text": "hi"})'
+    run = await rig.run(source, wait=False, limits={"fuelPerRun": 1e13, "timeoutS": 3600})
+    await until(lambda: rig.query("agent_runs"))
+    for result in ("requested", "already_ended"):
+        assert await rig.device.store.write(lambda tx: rig.device.stops.request(tx, PERSON, run.id)) == result
+        await rig.advance(5)
+    assert ((await rig.device.engine.load(run.id)).status, await rig.said()) == ("cancelled", [])
 
 
 async def test_a_run_stopped_midway_resumes_and_repeats_no_effect(rig):

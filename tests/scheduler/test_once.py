@@ -2,7 +2,7 @@
 
 import pytest
 
-from tickwell import reminders
+from tickwell import reminders, tidying
 from tickwell.records.authority import PERSON
 from tickwell_spaces.errors import BadInput
 
@@ -150,7 +150,8 @@ async def test_a_snooze_made_mid_run_outlives_that_runs_receipt(rig):
     await rig.deploy("slow@v1", 'def main(args):\n    sleep(10)\n    use("remind@v1").main(args)')
     await rig.upsert({"pill": rig.reminder("pill", 0, program="slow@v1")})
     await rig.settle()
-    await reminders.snooze(rig.device, PERSON, rig.space, reminders.Snooze(id="pill", when="1m", tz="UTC"))
+    moved = await reminders.snooze(rig.device, PERSON, rig.space, reminders.Snooze(id="pill", when="1m", tz="UTC"))
+    assert "still under way" in moved.warnings[0]
     await rig.advance(10)
     assert (await rig.trigger("pill"))["enabled"]
     await rig.advance(50)
@@ -192,7 +193,39 @@ async def test_prune_takes_old_spent_triggers_with_their_runs_and_leaves_the_cha
     await rig.upsert({name: rig.reminder(name, h * HOUR) for name, h in (("old", 0), ("new", 2), ("live", 9))})
     await rig.settle()
     await rig.advance(2 * HOUR)
-    assert await reminders.prune(rig.device, PERSON, rig.space, reminders.Prune.parse({"olderThanS": HOUR})) == ["old"]
+    pruned = await tidying.prune(rig.device, PERSON, rig.space, tidying.Prune.parse({"olderThanS": HOUR}))
+    assert (pruned.record_ids, pruned.runs) == (["old"], 1)
     assert [trigger["id"] for trigger in await rig.query("agent_triggers")] == ["live", "new"]
     assert (await rig.runs("old"), await rig.said()) == ([], ["old", "new"])
     assert await rig.device.store.read(lambda s: s.sql.execute("SELECT count(*) FROM runs").fetchone()) == (1,)
+
+
+async def test_prune_leaves_no_trace_of_a_deleted_trigger_or_a_script(rig):
+    await rig.upsert({"pill": rig.reminder("pill", 0)})
+    await rig.run("'a secret in the source'")
+    await rig.settle()
+    await rig.delete("pill")
+    assert (await tidying.prune(rig.device, PERSON, rig.space, tidying.Prune())).runs == 2
+    statement = "SELECT (SELECT count(*) FROM runs) + (SELECT count(*) FROM journal) + (SELECT count(*) FROM sources)"
+    assert await rig.device.store.read(lambda snapshot: snapshot.sql.execute(statement).fetchone()) == (0,)
+
+
+async def test_a_spent_record_that_is_read_and_written_back_with_a_new_time_fires(rig):
+    await rig.upsert({"pill": rig.reminder("pill", 0)})
+    await rig.settle()
+    await rig.upsert({"pill": await rig.trigger("pill") | {"spec": {"at": rig.clock.wall + 5}, "lastRunAt": None}})
+    await rig.advance(5)
+    assert await rig.said() == ["pill", "pill"]
+
+
+async def test_a_write_warns_of_what_will_not_be_delivered(rig):
+    good = rig.reminder("pill", 5)
+    faults = {"no chat": {"chatId": ""}, "anchor": {"chatId": rig.anchor}, "long": {"text": "x" * 40_000}}
+    records = {name: good | {"args": good["args"] | args} for name, args in faults.items()}
+    records |= {"word": good | {"args": "hi"}, "paused": good | {"enabled": False}, "good": good}
+    assert [warning.id for warning in (await rig.upsert(records)).warnings] == list(records)[:-1]
+
+
+async def test_a_bare_number_is_not_taken_for_a_snoozes_hour(rig):
+    with pytest.raises(BadInput, match="Write 15m"):
+        await reminders.snooze(rig.device, PERSON, rig.space, reminders.Snooze(id="pill", when="15"))

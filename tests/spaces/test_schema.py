@@ -89,7 +89,7 @@ async def test_a_new_views_version_renders_records_again_without_changing_them(p
 
     shape = Shape(lambda record: {"double": record.fields["n"] * 2}, order_by="double")
     reshaped, hooked = replace(LAYOUT, shapes={NOTES.name: shape}, views_version=2), []
-    hooks = {NOTES.name: lambda tx, dataset, record: hooked.append(record.id)}
+    hooks = {NOTES.name: [lambda tx, dataset, record: hooked.append(record.id)]}
     await create(path)
     async with open_store(path) as store:
         before = await store.read(state)

@@ -103,7 +103,7 @@ async def test_a_failing_hook_undoes_the_write_that_called_it(path):
         if record.id == "bad":
             raise ValueError(record.id)
 
-    async with open_store(path, hooks={NOTES.name: hook}) as store:
+    async with open_store(path, hooks={NOTES.name: [hook]}) as store:
         await together(store, setting("good"), setting("bad"))
         assert await found_ids(store) == ["good"]
         assert await store.read(lambda snapshot: snapshot.get_local("last")) == "good"

@@ -3,7 +3,7 @@
 import asyncio
 from datetime import datetime
 
-from tickwell.clock import Clock
+from tickwell_spaces.clock import Clock
 
 
 def instant(iso):

@@ -11,8 +11,8 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from tickwell.api.access import Unauthorized, refuse_foreign
-from tickwell.logs import log_bug
 from tickwell_spaces.errors import BadInput, Denied, DiskFull, NotFound, Refusal, TooLarge, Unavailable
+from tickwell_spaces.logs import log_bug
 from tickwell_spaces.models import Model, invalid
 
 _STATUS: dict[type, int] = {

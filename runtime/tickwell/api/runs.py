@@ -1,7 +1,7 @@
 """The routes for programs and their runs."""
 
 import json
-from typing import Any
+from typing import Any, Literal
 
 from fastapi import APIRouter, Response
 
@@ -64,6 +64,10 @@ class Replay(Model):
     difference: str | None
 
 
+class Cancellation(Model):
+    result: Literal["requested", "already_ended"]
+
+
 @router.put("/spaces/{space}/programs/{name:path}")
 async def deploy(device: TheDevice, caller: TheCaller, space: str, name: str, body: Deployment) -> Deployed:
     """The program is live on its next use. A library needs no `main`."""
@@ -97,6 +101,12 @@ async def replay_run(device: TheDevice, trace_ref: str) -> Replay:
     """Execute the run again from its journal. Nothing is performed."""
     value, difference = await replay(device.engine.around.sandbox, await device.engine.load(trace_ref))
     return Replay(matches=difference is None, value=values.load(value), difference=difference)
+
+
+@router.post("/runs/{trace_ref}/cancel")
+async def cancel_run(device: TheDevice, caller: TheCaller, trace_ref: str) -> Cancellation:
+    """Once its device has the request, the run performs no further effect."""
+    return Cancellation(result=await device.store.write(lambda tx: device.stops.request(tx, caller, trace_ref)))
 
 
 def _outcome(run: Run) -> dict[str, Any]:

@@ -15,8 +15,8 @@ import uvloop
 from tickwell.api.app import create_app
 from tickwell.device import open_device
 from tickwell.home import Address, Home
-from tickwell.logs import log
 from tickwell_spaces.errors import Refusal
+from tickwell_spaces.logs import log
 
 _GRACE_S = 2
 

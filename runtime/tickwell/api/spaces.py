@@ -2,9 +2,8 @@
 
 from fastapi import APIRouter
 
-from tickwell import reminders
+from tickwell import reminders, tidying
 from tickwell.api.access import TheCaller, TheDevice, TokenRoute
-from tickwell.api.records import RecordIds
 from tickwell.records import datasets
 from tickwell.records.requests import Id
 from tickwell_spaces import catalog
@@ -66,6 +65,6 @@ async def snooze(device: TheDevice, caller: TheCaller, space: str, body: reminde
 
 
 @router.post("/spaces/{space}/triggers/prune")
-async def prune(device: TheDevice, caller: TheCaller, space: str, body: reminders.Prune) -> RecordIds:
-    """Delete spent once triggers, with their runs and journals."""
-    return RecordIds(record_ids=await reminders.prune(device, caller, space, body))
+async def prune(device: TheDevice, caller: TheCaller, space: str, body: tidying.Prune) -> tidying.Pruned:
+    """Delete spent once triggers, and every ended run that has no trigger, with its journal."""
+    return await tidying.prune(device, caller, space, body)

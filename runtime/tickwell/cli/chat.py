@@ -63,7 +63,7 @@ def follow(
     client, zone = Client(home, space), options.zone(tz)
     latest = _latest(client, limit)
     since = {"createdAt": {"$gte": latest[0]["createdAt"]}} if len(latest) == limit else {}
-    for event, data in client.subscribe("chat_messages", "chat", filter=since):
+    for event, data in client.subscribe("chat_messages", "chat", filter=since, includeOrigin=True):
         if event == "snapshot":
             messages = data["records"]
         else:
@@ -77,11 +77,13 @@ def follow(
 
 
 def _latest(client: Client, limit: int) -> list[dict[str, Any]]:
-    return list(reversed(client.query("chat_messages", "chat", sort=["-createdAt"], limit=limit)["records"]))
+    page = client.query("chat_messages", "chat", sort=["-createdAt"], limit=limit, includeOrigin=True)
+    return list(reversed(page["records"]))
 
 
 def _line(message: dict[str, Any], zone: tzinfo) -> str:
     """Later lines are indented, so that a message cannot pass for two."""
     moment = datetime.fromisoformat(message["createdAt"]["$date"]).astimezone(zone)
-    who = output.one_line(message["agent"].get("name", "agent"), 30) if "agent" in message else "you"
+    writer = {"person": "you", "run": "a program"}.get(message["$origin"]["kind"], "a script")
+    who = output.one_line(message["agent"].get("name", "agent"), 30) if "agent" in message else writer
     return f"{moment:%Y-%m-%d %H:%M:%S}  {who}: " + str(message["text"]).replace("\n", "\n    ")

@@ -20,6 +20,10 @@ def one_line(value: object, length: int = 60) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def say(text: str) -> None:
     print(inert(text), flush=True)
 

@@ -102,16 +102,31 @@ def cancel(
     as_json: options.Json = False,
     home: options.HomeDir = None,
 ) -> None:
-    """Delete triggers. Their ids cannot be used again."""
-    client, trigger_ids = Client(home, space), list(dict.fromkeys(trigger_ids))
-    found = [client.trigger(trigger_id) for trigger_id in trigger_ids]
-    body = {"objectId": client.env["anchor"], "dataset": "agent_triggers", "recordIds": trigger_ids}
+    """Delete triggers, which stops their runs too, or stop runs. A trigger's id cannot be used again."""
+    client, wanted = Client(home, space), list(dict.fromkeys(trigger_ids))
+    runs = {
+        run["id"]: run
+        for dataset in ("agent_trigger_runs", "agent_runs")
+        for run in client.query(dataset, filter={"id": {"$in": wanted}})["records"]
+    }
+    found = [client.trigger(trigger_id) for trigger_id in wanted if trigger_id not in runs]
+    under_way = {"triggerId": {"$in": wanted}, "durationMs": {"$exists": False}}
+    begun = {run["triggerId"] for run in client.query("agent_trigger_runs", filter=under_way)["records"]}
+    body = {"objectId": client.env["anchor"], "dataset": "agent_triggers", "recordIds": [t["id"] for t in found]}
     reply = client.in_space("delete-records", body)
+    results = {run_id: client.call("POST", f"/v1/runs/{run_id}/cancel")["result"] for run_id in runs}
     if as_json:
-        output.dump(reply)
-    for trigger in () if as_json else found:
-        fired = _status(trigger) not in ("pending", "paused", "invalid_spec", "sleeping")
-        output.say(f"Deleted {trigger['id']}, which had already fired." if fired else f"Cancelled {trigger['id']}.")
+        output.dump(reply | ({"runs": results} if results else {}))
+        return
+    for trigger in found:
+        if trigger["id"] in begun:
+            output.say(f"Cancelled {trigger['id']}. Its run had begun, and is being stopped.")
+        elif _status(trigger) in ("pending", "paused", "invalid_spec"):
+            output.say(f"Cancelled {trigger['id']}.")
+        else:
+            output.say(f"Deleted {trigger['id']}, which had already fired.")
+    for run_id, result in results.items():
+        output.say(f"Stopping run {run_id}." if result == "requested" else f"Run {run_id} had already ended.")
 
 
 @commands.command()
@@ -122,16 +137,16 @@ def prune(
     as_json: options.Json = False,
     home: options.HomeDir = None,
 ) -> None:
-    """Delete the once triggers that have fired, with their runs. Chat messages stay."""
+    """Delete the once triggers that have fired, and all runs that have no trigger. Chat messages stay."""
     from tickwell.times import durations
 
     body = {"olderThanS": durations.seconds(older_than), "dryRun": dry_run}
     reply = Client(home, space).in_space("triggers/prune", body)
-    count = len(reply["recordIds"])
+    counts = f"{output.counted(len(reply['recordIds']), 'spent trigger')} and {output.counted(reply['runs'], 'run')}"
     if as_json:
         output.dump(reply)
     else:
-        output.say(f"{'Would delete' if dry_run else 'Deleted'} {count:,} spent trigger{'s' * (count != 1)}.")
+        output.say(f"{'Would delete' if dry_run else 'Deleted'} {counts}.")
 
 
 def _read_back(reply: dict[str, Any], wording: str, as_json: bool) -> None:

@@ -1,14 +1,20 @@
 """Records and chats: the host side of any@v1."""
 
+from typing import Annotated
+
+from pydantic import Field
+
 from tickwell import limits
 from tickwell.records import datasets, reading
 from tickwell.records.authority import Caller
 from tickwell.records.door import Door
-from tickwell.records.requests import Delete, Find, Id, Message, Upsert
+from tickwell.records.requests import Delete, Find, Id, Message, RecordWrite, Upsert
 from tickwell.runs.effect import Call, Effect, Input, Read, Write
 from tickwell_spaces import catalog, values
 from tickwell_spaces.store import Store
 from tickwell_spaces.transaction import Transaction
+
+_LIGHT_RECORDS_MAX = 4
 
 
 class InSpace(Input):
@@ -24,15 +30,25 @@ class Child(InSpace):
 
 
 class UpsertIn(InSpace, Upsert):
-    pass
+    records: Annotated[list[RecordWrite], Field(max_length=limits.effect_records_max)]
+
+    @property
+    def heavy(self) -> bool:
+        return len(self.records) > _LIGHT_RECORDS_MAX
 
 
 class DeleteIn(InSpace, Delete):
-    pass
+    record_ids: Annotated[list[Id], Field(max_length=limits.effect_records_max)]
+
+    @property
+    def heavy(self) -> bool:
+        return len(self.record_ids) > _LIGHT_RECORDS_MAX
 
 
 class FindIn(InSpace, Find):
-    pass
+    @property
+    def heavy(self) -> bool:
+        return True
 
 
 class Send(InSpace):

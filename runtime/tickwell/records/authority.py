@@ -40,10 +40,13 @@ class Caller:
     run: str | None = None
     trigger: str | None = None
     """Set for a run that a trigger started, which is *automation*."""
+    chain: str | None = None
+    """The trigger that a person wrote, from which this automation descends."""
 
     @property
     def origin(self) -> Fields:
-        origin: Fields = {"kind": self.kind, "depth": self.depth, "run": self.run, "trigger": self.trigger}
+        origin: Fields = {"kind": self.kind, "depth": self.depth, "run": self.run}
+        origin |= {"trigger": self.trigger, "chain": self.chain}
         return {name: value for name, value in origin.items() if value is not None}
 
     def require(self, grants: Iterable[str], what: str) -> None:

@@ -7,7 +7,8 @@ whole request.
 from collections.abc import Callable
 
 from tickwell import limits
-from tickwell.records import datasets, trigger, trigger_rules
+from tickwell.records import datasets, permissions, trigger
+from tickwell.records.advice import Advisor
 from tickwell.records.authority import Caller, denied
 from tickwell.records.requests import Delete, InDataset, Message, RecordWrite, Remark, Upsert, Upserted
 from tickwell_spaces import catalog, chat, values
@@ -21,7 +22,6 @@ from tickwell_spaces.values import Fields
 class Door:
     def __init__(self, default_owner: Callable[[Transaction], str]) -> None:
         self._default_owner = default_owner
-        self._follow_ups = trigger_rules.FollowUps()
 
     def create_space(self, tx: Transaction, caller: Caller, name: str) -> catalog.Space:
         if caller.kind != "person":
@@ -41,7 +41,7 @@ class Door:
         if dataset.name == chat.MESSAGES:
             raise Denied("dataset.reserved", "Messages are posted, not upserted: use chat/messages or chat_send.")
         counts, rejections, warnings = {"created": 0, "updated": 0, "skipped": 0}, [], []
-        advisor = trigger_rules.Advisor(tx, space) if dataset.name == datasets.TRIGGERS else None
+        advisor = Advisor(tx, space) if dataset.name == datasets.TRIGGERS else None
         for index, write in enumerate(request.records):
             stored = tx.get(dataset, write.id)
             try:
@@ -52,7 +52,8 @@ class Door:
             counts["skipped" if record is stored else "updated" if stored else "created"] += 1
             if record is not stored:
                 tx.put(dataset, record)
-            for code, reason in advisor.warnings(record, {} if record is stored else write.fields) if advisor else ():
+            written = {} if record is stored else write.fields
+            for code, reason in advisor.warnings(stored, record, written) if advisor else ():
                 warnings.append(Remark(index=index, id=write.id, code=code, reason=reason))
         return Upserted(**counts, rejections=rejections, warnings=warnings)
 
@@ -60,9 +61,9 @@ class Door:
         dataset = _writable(tx, caller, space, request)
         for record_id in request.record_ids:
             if dataset.name == datasets.TRIGGERS:
-                trigger_rules.forbid_automation(caller, record_id)
+                permissions.forbid_automation(caller, record_id)
                 if record := tx.live(dataset, record_id):
-                    trigger_rules.require_authority(caller, record_id, record.fields)
+                    permissions.require_authority(caller, record_id, record.fields)
             tx.delete(dataset, record_id)
 
     def post(
@@ -94,16 +95,18 @@ class Door:
 
     def _written_trigger(self, tx: Transaction, caller: Caller, stored: Record, fields: Fields) -> Record:
         carried = {name: fields.pop(name) for name in trigger.ROLLUP_FIELDS if name in fields}
+        if carried and fields.get("enabled") is False and trigger.is_spent(stored):
+            del fields["enabled"]  # The record was read and written back. That is how it read, not a wish to pause it.
         if stored.fields:
-            trigger_rules.forbid_automation(caller, stored.id)
-            trigger_rules.require_authority(caller, stored.id, stored.fields)
+            permissions.forbid_automation(caller, stored.id)
+            permissions.require_authority(caller, stored.id, stored.fields)
         elif caller.trigger is not None:
-            fields = self._follow_ups.admit(caller, fields, tx.now)
+            fields = permissions.admit_follow_up(tx, caller, fields)
         if not (stored.fields | fields).get("owner"):
             fields["owner"] = self._default_owner(tx)
         if not (changed := _changes(stored, fields)):
             return stored
-        trigger_rules.require_authority(caller, stored.id, stored.fields | changed)
+        permissions.require_authority(caller, stored.id, stored.fields | changed)
         return trigger.edit(stored, changed | {ORIGIN: caller.origin}, carried, tx.stamp(stored))
 
 

@@ -63,8 +63,10 @@ def is_spent(record: Record) -> bool:
     return bool(rollup(record))
 
 
-def depth(record: Record) -> int:
-    return cast(int, cast(Fields, record.fields.get(ORIGIN) or {}).get("depth", 0))
+def descent(record: Record) -> tuple[int, str]:
+    """How many runs stand between a person and this record, and the trigger that began them."""
+    origin = cast(Fields, record.fields.get(ORIGIN) or {})
+    return cast(int, origin.get("depth", 0)), str(origin.get("chain", record.id))
 
 
 def definition(record: Record) -> Definition | Invalid:

@@ -16,6 +16,11 @@ class Input(Model):
     def grants_needed(self, caller: Caller) -> list[str]:
         return []
 
+    @property
+    def heavy(self) -> bool:
+        """It may occupy the store for more than an instant."""
+        return False
+
 
 P = TypeVar("P", bound=Input)
 

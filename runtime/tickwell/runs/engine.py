@@ -7,16 +7,17 @@ once that has committed. A crash between the two leaves a running run, and those
 import asyncio
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 
-from tickwell.logs import log_bug
-from tickwell.records import datasets
 from tickwell.runs import receipts, tables
 from tickwell.runs.execution import Execution, Surroundings
 from tickwell.runs.linking import Linker
 from tickwell.runs.run import Order, Result, Run
 from tickwell.runs.states import has_ended
 from tickwell.sandbox.program import Program
-from tickwell_spaces.errors import NotFound, Refusal, excerpt
+from tickwell_spaces.errors import Refusal
+from tickwell_spaces.logs import log_bug
+from tickwell_spaces.snapshot import Snapshot
 from tickwell_spaces.transaction import Transaction
 
 _QUICK_RUNS_MAX = 384  # Enough to keep workers and writer both busy, without loading a whole backlog into memory.
@@ -53,27 +54,32 @@ class Engine:
             return self._move(tx, run, replace(run, status="error", result=Result(error=f"{refusal.code}: {refusal}")))
 
     def resume(self, tx: Transaction, run_id: str) -> Run:
-        """Take up a run that is due to wake, or that a crash cut short."""
+        """Take up a run that is due to wake, has been stopped, or was cut short by a crash."""
         run = tables.load(tx.sql, run_id)
         assert run
-        occurrence = run.order.occurrence
-        if occurrence and not tx.live(datasets.on_anchor(occurrence.space, datasets.TRIGGERS), occurrence.trigger):
-            result = Result(error="Its trigger was deleted.")
-            return self._move(tx, run, replace(run, status="cancelled", wake_at=None, result=result))
-        return run if run.status == "running" else self._move(tx, run, replace(run, status="running", wake_at=None))
+        ended, stop = tables.standing(tx.sql, run_id)
+        if stop and not ended:
+            return self._move(tx, run, replace(run, status="cancelled", wake_at=None, result=Result(error=stop)))
+        return self._move(tx, run, replace(run, status="running", wake_at=None)) if run.status == "sleeping" else run
 
     def launch(self, runs: Iterable[Run]) -> None:
         for run in runs:
             if has_ended(run.status):
                 self._announce(run)
+                if task := self._tasks.get(run.id):
+                    task.cancel()
             else:
                 self._quick.add(run.id)
-                self._tasks[run.id] = asyncio.create_task(self._execute(run))
+                self._tasks[run.id] = task = asyncio.create_task(self._execute(run))
+                task.add_done_callback(partial(self._forget, run.id))
 
     async def load(self, run_id: str) -> Run:
-        if run := await self.around.store.read(lambda snapshot: tables.load(snapshot.sql, run_id)):
-            return run
-        raise NotFound("run.not_found", f"This device has no run {excerpt(run_id)}. `tickwell runs` lists them.")
+        def work(snapshot: Snapshot) -> Run:
+            if run := tables.load(snapshot.sql, run_id):
+                return run
+            raise receipts.not_here(snapshot, run_id)
+
+        return await self.around.store.read(work)
 
     async def submit(self, begin: Callable[[Transaction], Run], wait: bool) -> Run:
         """Begin a run and launch it. With `wait`, give it when it has ended or, if the device stops first, as it is."""
@@ -108,17 +114,18 @@ class Engine:
         except Exception as error:  # The run stays as it is on disk, and resumes at the next start.
             log_bug("executing a run", error)
             self._tell(run.id, None)
-        finally:
-            if self._tasks.get(run.id) is asyncio.current_task():  # Else it has parked, and is already awake again.
-                del self._tasks[run.id]
-                self._leave_quick(run.id)
+
+    def _forget(self, run_id: str, task: asyncio.Task[None]) -> None:
+        if self._tasks.get(run_id) is task:  # Else it has parked, and is already awake again.
+            del self._tasks[run_id]
+            self._leave_quick(run_id)
 
     def _leave_quick(self, run_id: str) -> None:
         self._quick.discard(run_id)
         self.on_room()
 
     def _move(self, tx: Transaction, run: Run, moved: Run) -> Run:
-        tables.move(tx.sql, moved, run.status)
+        tables.move(tx.sql, moved, run.status, tx.now)
         receipts.write(tx, moved, self.around.device)
         return moved
 

@@ -8,26 +8,28 @@ import asyncio
 import contextlib
 from collections import Counter
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from tickwell import limits
-from tickwell.clock import Clock
-from tickwell.logs import log, log_bug
 from tickwell.runs import gate, receipts, tables
 from tickwell.runs.effect import Call, Effect, Read, Wait
 from tickwell.runs.linking import Linker
 from tickwell.runs.run import Result, Run
-from tickwell.runs.states import Status
+from tickwell.runs.states import Status, has_ended
 from tickwell.sandbox.pool import Sandbox
 from tickwell.sandbox.process import Job
 from tickwell.sandbox.protocol import Done, Entry, Failed, WantsEffect, WantsModule
 from tickwell_spaces import values
+from tickwell_spaces.clock import Clock
 from tickwell_spaces.errors import Refusal, TooLarge, Unavailable
+from tickwell_spaces.logs import log, log_bug
 from tickwell_spaces.store import Store
 from tickwell_spaces.transaction import Transaction
 
 T = TypeVar("T")
+
+_LIGHT_INPUT_CHARS_MAX = 16 * limits.KIB
 
 
 @dataclass(frozen=True)
@@ -37,16 +39,21 @@ class Surroundings:
     clock: Clock
     effects: Mapping[str, Effect]
     device: str
-    busy_turn: asyncio.Lock
-    """Busy runs perform effects one at a time, so that together they cannot crowd out a reminder."""
     note_wake: Callable[[float], None]
+    writing_turn: asyncio.Semaphore = field(default_factory=asyncio.Semaphore)
+    """Busy runs write one at a time, and query one at a time, so that together they cannot crowd out a reminder."""
+    querying_turn: asyncio.Semaphore = field(default_factory=asyncio.Semaphore)
+
+
+class _Stopped(Exception):
+    """The run was stopped from outside, and whoever did so records its end."""
 
 
 class Execution:
     def __init__(self, around: Surroundings, run: Run, on_busy: Callable[[], None]) -> None:
         self.run = run
         self._around, self._on_busy, self._caller = around, on_busy, run.caller
-        self._turn: contextlib.AbstractAsyncContextManager[None] = contextlib.nullcontext()
+        self._busy = False
         self._saved = len(run.journal)
         self._journal_bytes = sum(len(entry.input) + len(entry.output) for entry in run.journal)
         self._created = Counter(run.targets.values())
@@ -58,27 +65,33 @@ class Execution:
         return Job(run.program, run.order.args, run.order.globals, run.journal, run.order.budget)
 
     async def proceed(self) -> None:
-        try:
-            if report := await self._around.sandbox.run(self):
-                await self._move(*ending(report))
-        except Refusal as refusal:
-            await self._move("error", Result(error=f"{self.run.program.entry}: {refusal.message}"))
+        with contextlib.suppress(_Stopped):
+            try:
+                if report := await self._around.sandbox.run(self):
+                    await self._move(*ending(report))
+            except Refusal as refusal:
+                await self._move("error", Result(error=f"{self.run.program.entry}: {refusal.message}"))
 
     async def perform(self, wanted: WantsEffect) -> Entry | None:
         if self._journal_bytes > limits.journal_bytes_max:
             raise TooLarge("run.journal_full", f"The run's journal is over {limits.journal_bytes_max >> 20} MiB.")
-        call = Call(self._caller, self._around.clock.now(), self.run.order.key, wanted.effect, self._created)
+        around = self._around
         try:
-            async with self._turn:
-                effect, request = gate.admit(self._around.effects, self._caller, wanted)
-                if isinstance(effect, Read):
+            async with self._turn(around.writing_turn, heavy=len(wanted.input) > _LIGHT_INPUT_CHARS_MAX):
+                effect, request = gate.admit(around.effects, self._caller, wanted)
+            call = Call(self._caller, around.clock.now(), self.run.order.key, wanted.effect, self._created)
+            if isinstance(effect, Read):
+                async with self._turn(around.querying_turn, heavy=True) if request.heavy else contextlib.nullcontext():
                     return self._note(Entry(*wanted, True, await effect.answer(call, request)))
+            async with self._turn(around.writing_turn, request.heavy):
                 if isinstance(effect, Wait):
                     until = effect.until(call, request)
                     self._note(Entry(*wanted, True, values.dump({"until": until})))
                     await self._move("sleeping", Result(), wake_at=until)
                     return None
                 return await self._write(wanted, call, lambda tx: effect.apply(tx, call, request))
+        except _Stopped:
+            raise
         except Refusal as refusal:
             return self._note(Entry(*wanted, False, f"{refusal.code}: {refusal.message}"))
         except Exception as error:
@@ -97,9 +110,16 @@ class Execution:
         return True
 
     async def note_busy(self) -> None:
-        self._turn = self._around.busy_turn
+        self._busy = True
         self._on_busy()
         await self._commit(lambda tx: receipts.write(tx, self.run, self._around.device))
+
+    def _turn(self, turn: asyncio.Semaphore, heavy: bool) -> contextlib.AbstractAsyncContextManager[None]:
+        """One heavy effect makes a run busy, however little it computes."""
+        if heavy and not self._busy:
+            self._busy = True
+            self._on_busy()
+        return turn if self._busy else contextlib.nullcontext()
 
     async def _write(self, wanted: WantsEffect, call: Call, apply: Callable[[Transaction], object]) -> Entry:
         position = len(self.run.journal)
@@ -125,19 +145,22 @@ class Execution:
         moved = replace(self.run, status=status, result=result, wake_at=wake_at, duration_ms=duration_ms)
 
         def work(tx: Transaction) -> None:
-            tables.move(tx.sql, moved, "running")
+            tables.move(tx.sql, moved, "running", tx.now)
             receipts.write(tx, moved, self._around.device)
             if wake_at is not None:
                 self._around.note_wake(wake_at)
 
-        await self._commit(work)
+        await self._commit(work, is_last=has_ended(status))
         self.run = moved
 
-    async def _commit(self, work: Callable[[Transaction], T]) -> T:
-        """Do `work`, and save the journal so far with it."""
+    async def _commit(self, work: Callable[[Transaction], T], is_last: bool = False) -> T:
+        """Do `work`, and save the journal so far with it. A run that has done everything is past stopping."""
         run, saved = self.run, self._saved
 
         def saving(tx: Transaction) -> T:
+            ended, stop = tables.standing(tx.sql, run.id)
+            if ended or (stop and not is_last):
+                raise _Stopped
             if unsaved := run.journal[saved:]:
                 tables.append(tx.sql, run, saved, unsaved, {})
             return work(tx)

@@ -1,15 +1,17 @@
 """What everyone can see of a run: its record, and its trigger's rollup."""
 
 from tickwell.records import datasets, trigger
-from tickwell.runs import tables
 from tickwell.runs.run import Run
-from tickwell.runs.states import has_ended
+from tickwell.runs.states import STATES, has_ended
+from tickwell_spaces.errors import NotFound, excerpt
 from tickwell_spaces.layout import Shape
 from tickwell_spaces.record import Dataset, Record
+from tickwell_spaces.snapshot import Snapshot
 from tickwell_spaces.transaction import Transaction
 from tickwell_spaces.values import Fields
 
 SHAPE = Shape(group_by="triggerId", order_by="ts")
+UNENDED = [status for status in STATES if not has_ended(status)]
 
 
 def write(tx: Transaction, run: Run, device: str) -> None:
@@ -35,10 +37,16 @@ def write(tx: Transaction, run: Run, device: str) -> None:
         _roll_up(tx, run, occurrence, fields)
 
 
-def follow(tx: Transaction, _: Dataset, receipt: Record) -> None:
-    """A journal lasts as long as its run's record."""
-    if receipt.deleted:
-        tables.forget(tx.sql, receipt.id)
+def find(snapshot: Snapshot, run_id: str) -> tuple[Dataset, Record] | None:
+    for name in (datasets.TRIGGER_RUNS, datasets.OTHER_RUNS):
+        for dataset in snapshot.datasets(name):
+            if receipt := snapshot.live(dataset, run_id):
+                return dataset, receipt
+    return None
+
+
+def not_here(snapshot: Snapshot, run_id: str) -> NotFound:
+    return NotFound("run.not_found", f"This device has no run {excerpt(run_id)}. `tickwell runs` lists them.")
 
 
 def _roll_up(tx: Transaction, run: Run, occurrence: trigger.Occurrence, receipt: Fields) -> None:

@@ -24,6 +24,7 @@ class Order(NamedTuple):
     depth: int
     run_by: str
     occurrence: Occurrence | None = None
+    chain: str | None = None
 
 
 class Result(NamedTuple):
@@ -53,7 +54,8 @@ class Run:
     def caller(self) -> Caller:
         order = self.order
         trigger = order.occurrence.trigger if order.occurrence else None
-        return Caller("run", frozenset(order.grants), order.autonomy, order.space, order.depth + 1, self.id, trigger)
+        terms = (frozenset(order.grants), order.autonomy, order.space)
+        return Caller("run", *terms, order.depth + 1, self.id, trigger, order.chain)
 
 
 def budget(limits: Limits) -> Budget:

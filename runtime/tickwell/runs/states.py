@@ -19,7 +19,7 @@ STATES: dict[Status, State] = {
     "ok": State("The program returned"),
     "error": State("The program failed, or ran out of fuel or memory"),
     "interrupted": State("The program passed its deadline"),
-    "cancelled": State("Its trigger was deleted before it could resume"),
+    "cancelled": State("It was cancelled, or its trigger was deleted"),
 }
 
 

@@ -6,7 +6,7 @@ import msgpack
 
 from tickwell.records.trigger import Occurrence
 from tickwell.runs.run import Order, Result, Run
-from tickwell.runs.states import STATES, Status
+from tickwell.runs.states import STATES, Status, has_ended
 from tickwell.sandbox.program import Program
 from tickwell.sandbox.protocol import Budget, Entry
 from tickwell_spaces.connection import Sql
@@ -16,9 +16,10 @@ MIGRATIONS = [
         # `ordered` and `result` are msgpack arrays of an Order and a Result. New fields go last, with a default.
         """CREATE TABLE runs (
             run INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, status TEXT NOT NULL,
+            space TEXT NOT NULL, trigger TEXT, stop TEXT, ended_at REAL,
             started_at REAL NOT NULL, wake_at REAL, duration_ms REAL NOT NULL,
             ordered BLOB NOT NULL, plan BLOB NOT NULL, result BLOB NOT NULL)""",
-        "CREATE INDEX runs_running ON runs (run) WHERE status = 'running'",
+        "CREATE INDEX runs_unended ON runs (space, trigger) WHERE ended_at IS NULL",
         "CREATE INDEX runs_by_wake ON runs (wake_at) WHERE wake_at IS NOT NULL",
         """CREATE TABLE journal (
             run INTEGER NOT NULL, position INTEGER NOT NULL,
@@ -30,19 +31,35 @@ MIGRATIONS = [
 
 
 def insert(sql: Sql, run: Run) -> None:
-    ordered, result = msgpack.packb(run.order), msgpack.packb(run.result)
-    row = (run.id, run.status, run.started_at, run.wake_at, run.duration_ms, ordered, run.program.plan, result)
-    run.row = sql.execute("INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid or 0
+    order = run.order
+    head = (run.id, run.status, order.space, order.occurrence and order.occurrence.trigger, run.started_at)
+    row = (*head, msgpack.packb(order), run.program.plan, msgpack.packb(run.result))
+    run.row = (
+        sql.execute("INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, NULL, NULL, ?, NULL, 0, ?, ?, ?)", row).lastrowid or 0
+    )
 
 
-def move(sql: Sql, run: Run, old: Status) -> None:
+def move(sql: Sql, run: Run, old: Status, now: float) -> None:
     """Store a change of state, which the table of states must allow."""
     assert run.status in STATES[old].leads_to
+    ended_at = now if has_ended(run.status) else None
     moved = sql.execute(
-        "UPDATE runs SET status = ?, wake_at = ?, duration_ms = ?, result = ? WHERE run = ? AND status = ?",
-        (run.status, run.wake_at, run.duration_ms, msgpack.packb(run.result), run.row, old),
+        """UPDATE runs SET status = ?, ended_at = ?, wake_at = ?, duration_ms = ?, result = ?
+           WHERE run = ? AND status = ?""",
+        (run.status, ended_at, run.wake_at, run.duration_ms, msgpack.packb(run.result), run.row, old),
     )
     assert moved.rowcount == 1
+
+
+def stop(sql: Sql, run_ids: Sequence[str], why: str) -> None:
+    statement = "UPDATE runs SET stop = coalesce(stop, ?), wake_at = 0 WHERE id = ? AND ended_at IS NULL"
+    sql.executemany(statement, [(why, run_id) for run_id in run_ids])
+
+
+def standing(sql: Sql, run_id: str) -> tuple[bool, str | None]:
+    """Whether the run is over, and why it must stop, if it must."""
+    row = sql.execute("SELECT ended_at, stop FROM runs WHERE id = ?", (run_id,)).fetchone()
+    return (row[0] is not None, row[1]) if row else (True, None)
 
 
 def append(sql: Sql, run: Run, position: int, entries: Sequence[Entry], targets: dict[int, str]) -> None:
@@ -62,8 +79,19 @@ def replace_program(sql: Sql, run: Run, program: Program) -> None:
 
 def forget(sql: Sql, run_id: str) -> None:
     """Remove a run that has ended, and its journal."""
-    statement = "DELETE FROM runs WHERE id = ? AND status != 'running' AND wake_at IS NULL RETURNING run"
+    statement = "DELETE FROM runs WHERE id = ? AND ended_at IS NOT NULL RETURNING run"
     sql.executemany("DELETE FROM journal WHERE run = ?", sql.execute(statement, (run_id,)).fetchall())
+
+
+def forget_unused_sources(sql: Sql) -> None:
+    used = {digest for (plan,) in sql.execute("SELECT DISTINCT plan FROM runs") for digest in Program.digests(plan)}
+    unused = [row for row in sql.execute("SELECT digest FROM sources") if row[0] not in used]
+    sql.executemany("DELETE FROM sources WHERE digest = ?", unused)
+
+
+def unended(sql: Sql, space: str, trigger: str) -> list[str]:
+    statement = "SELECT id FROM runs WHERE space = ? AND trigger = ? AND ended_at IS NULL"
+    return [run_id for (run_id,) in sql.execute(statement, (space, trigger))]
 
 
 def exists(sql: Sql, run_id: str) -> bool:
@@ -71,7 +99,8 @@ def exists(sql: Sql, run_id: str) -> bool:
 
 
 def running(sql: Sql) -> list[str]:
-    return [run_id for (run_id,) in sql.execute("SELECT id FROM runs WHERE status = 'running' ORDER BY run")]
+    statement = "SELECT run, id FROM runs WHERE ended_at IS NULL AND status = 'running'"
+    return [run_id for _, run_id in sorted(sql.execute(statement))]
 
 
 def waking(sql: Sql, now: float, count: int) -> list[str]:
@@ -85,9 +114,10 @@ def next_wake(sql: Sql) -> float | None:
 
 
 def load(sql: Sql, run_id: str) -> Run | None:
-    if not (found := sql.execute("SELECT * FROM runs WHERE id = ?", (run_id,)).fetchone()):
+    statement = "SELECT run, status, started_at, wake_at, duration_ms, ordered, plan, result FROM runs WHERE id = ?"
+    if not (found := sql.execute(statement, (run_id,)).fetchone()):
         return None
-    row, _, status, started_at, wake_at, duration_ms, ordered, plan, result = found
+    row, status, started_at, wake_at, duration_ms, ordered, plan, result = found
     order = Order(*msgpack.unpackb(ordered, use_list=False))
     order = order._replace(budget=Budget(*order.budget), occurrence=order.occurrence and Occurrence(*order.occurrence))
     statement = "SELECT text FROM sources WHERE digest = ?"

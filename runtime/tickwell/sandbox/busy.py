@@ -7,7 +7,6 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from tickwell import limits
 from tickwell.sandbox.process import Worker, start_patiently
 
 _IDLE_S = 10
@@ -15,8 +14,8 @@ _NICENESS = 10
 
 
 class BusyLane:
-    def __init__(self) -> None:
-        self._places = asyncio.Semaphore(limits.busy_workers_max)
+    def __init__(self, places: int) -> None:
+        self._places = asyncio.Semaphore(places)
         self._idle: dict[Worker, asyncio.TimerHandle] = {}
         self._stopping: set[asyncio.Task[None]] = set()
 

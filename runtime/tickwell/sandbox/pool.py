@@ -45,7 +45,8 @@ class Sandbox(Protocol):
 
 class Pool:
     def __init__(self, proven: Iterable[str]) -> None:
-        self._quick, self._busy = QuickLane(proven), BusyLane()
+        self._quick, self._busy = QuickLane(proven), BusyLane(limits.busy_workers_max)
+        self._checking = BusyLane(2)  # Apart, so that a deploy does not wait for busy runs.
 
     @classmethod
     @asynccontextmanager
@@ -56,7 +57,7 @@ class Pool:
         try:
             yield pool
         finally:
-            await asyncio.gather(pool._quick.close(), pool._busy.close())
+            await asyncio.gather(pool._quick.close(), pool._busy.close(), pool._checking.close())
 
     @property
     def confined(self) -> bool:
@@ -89,7 +90,7 @@ class Pool:
         kills = 0
         while True:
             printed: list[str] = []
-            async with self._busy.worker() as worker:
+            async with (self._checking if mode == "check" else self._busy).worker() as worker:
                 try:
                     return await self._converse(worker, job, mode, host, printed)
                 except Died as death:

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import logging
 import os
 import signal
 import sys
@@ -11,7 +12,6 @@ from typing import Any, NamedTuple
 import msgpack
 
 from tickwell import limits
-from tickwell.logs import log
 from tickwell.sandbox.program import Program
 from tickwell.sandbox.protocol import Budget, Entry, Failed, Mode, Report, Step, read_report
 
@@ -124,5 +124,5 @@ async def start_patiently(niceness: int = 0) -> Worker:
         try:
             return await Worker.start(niceness)
         except (OSError, Died) as error:
-            log.warning("A sandbox worker did not start (%s). Trying again.", error)
+            logging.getLogger("tickwell").warning("A sandbox worker did not start (%s). Trying again.", error)
             await asyncio.sleep(1)

@@ -7,7 +7,6 @@ never both and never neither.
 import asyncio
 import math
 
-from tickwell.logs import log_bug
 from tickwell.records import datasets, trigger
 from tickwell.runs import tables
 from tickwell.runs.engine import Engine
@@ -16,6 +15,7 @@ from tickwell.runs.linking import Linker
 from tickwell.runs.run import Order, Run, budget
 from tickwell.scheduler.timetable import Timetable, pending, run_id
 from tickwell_spaces import values
+from tickwell_spaces.logs import log_bug
 from tickwell_spaces.transaction import Transaction
 
 _BATCH = 128
@@ -73,6 +73,7 @@ class Scheduler:
         if not record or not (found := pending(space, record, self._timetable.device)):
             return []
         occurrence, action = found
+        depth, chain = trigger.descent(record)
         order = Order(
             space=space,
             key=occurrence.key,
@@ -82,8 +83,9 @@ class Scheduler:
             budget=budget(action.limits),
             grants=tuple(sorted(set(action.grants))),
             autonomy=action.autonomy,
-            depth=trigger.depth(record),
+            depth=depth,
             run_by="schedule",
             occurrence=occurrence,
+            chain=chain,
         )
         return [self._engine.begin_named(tx, linker, run_id(occurrence, self._timetable.device), order)]

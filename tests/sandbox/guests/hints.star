@@ -152,3 +152,15 @@ def main():  ### `main` takes one argument
 ---
 # changing a library's value
 use("expect@v1").FROZEN.append(1)  ### top-level values are frozen
+---
+# a format spec in a template
+"{:02d}".format(3)  ### takes no format spec
+---
+# next
+next([1])  ### no iterators
+---
+# a keyword to a built-in
+"a,b".split(",", maxsplit = 1)  ### Go by position
+---
+# a Markdown fence
+```python  ### Markdown fence

@@ -1,0 +1,86 @@
+"""Warnings for whoever writes a trigger that is stored, and may not do what they hope."""
+
+from collections.abc import Iterator
+
+from tickwell import limits
+from tickwell.records import datasets, programs, trigger
+from tickwell.records.definition import Action, Invalid
+from tickwell_spaces import catalog
+from tickwell_spaces.errors import NotFound, excerpt
+from tickwell_spaces.record import Record
+from tickwell_spaces.transaction import Transaction
+from tickwell_spaces.values import Fields
+
+REMIND = "agent:remind@v1"
+REMINDER_CHARS_MAX = limits.chat_text_chars_max - 100  # The message that carries it must fit in a chat.
+
+
+class Advisor:
+    """Good for one batch, whose triggers mostly share a program and a chat."""
+
+    def __init__(self, tx: Transaction, space: str) -> None:
+        self._tx, self._space = tx, space
+        self._programs: dict[str, str | NotFound] = {}
+        self._chats: set[str] = set()
+        self._owners: dict[str, bool] = {}
+
+    def warnings(self, stored: Record | None, record: Record, written: Fields) -> Iterator[tuple[str, str]]:
+        """Each is a code and a reason. `written` is empty if the write changed nothing."""
+        if stored and _redefined(stored, record) and (run_id := self._under_way(record.id)):
+            advice = f"A run that began before this write is still under way. `tickwell cancel {run_id}` stops it."
+            yield "trigger.run_under_way", advice
+        if trigger.is_spent(record):
+            if written.get("lastRunAt"):
+                yield "trigger.spent", "The write carried lastRunAt, so the once stays spent. Leave it out to re-arm."
+        elif isinstance(defined := trigger.definition(record), Invalid):
+            yield "trigger.invalid_spec", defined.cause
+        else:
+            yield from self._of_action(defined.action, written)
+
+    def _of_action(self, action: Action, written: Fields) -> Iterator[tuple[str, str]]:
+        if isinstance(program := self._program(action.program), NotFound):
+            yield program.code, program.message
+        elif program == REMIND and (fault := self._undeliverable(action.args)):
+            yield "trigger.undeliverable", f"This reminder will fail: {fault}."
+        if "spec" in written and not action.enabled:
+            yield "trigger.paused", "It is paused, and will not fire until enabled is true."
+        if "autonomy" in written and action.autonomy == "manual":
+            yield "trigger.manual", "Its autonomy is manual, so it never starts by itself."
+        if (owner := action.owner) and not self._known(owner):
+            yield "trigger.unknown_owner", f"No device has the id {excerpt(owner)}, so none will fire this."
+
+    def _under_way(self, trigger_id: str) -> str | None:
+        runs = self._tx.latest(datasets.on_anchor(self._space, datasets.TRIGGER_RUNS), trigger_id, 3)
+        return next((run.id for run in runs if run.fields.get("durationMs") is None), None)
+
+    def _program(self, spec: str) -> str | NotFound:
+        if spec not in self._programs:
+            try:
+                self._programs[spec] = programs.find(self._tx, self._space, spec).name
+            except NotFound as refusal:
+                self._programs[spec] = refusal
+        return self._programs[spec]
+
+    def _undeliverable(self, args: object) -> str | None:
+        if not isinstance(args, dict) or not all(isinstance(args.get(name), str) for name in ("space", "chatId")):
+            return "args needs space, chatId and text"
+        if len(str(args.get("text"))) > REMINDER_CHARS_MAX:
+            return f"its text is over {REMINDER_CHARS_MAX:,} characters"
+        if (chat := f"{args['space']} {args['chatId']}") not in self._chats:
+            try:
+                catalog.require_object(self._tx, args["space"], args["chatId"])
+            except NotFound as refusal:
+                return refusal.message[0].lower() + refusal.message[1:-1]
+            if args["chatId"] == datasets.anchor(args["space"]):
+                return "args.chatId is the trigger anchor, not a chat"
+            self._chats.add(chat)
+        return None
+
+    def _known(self, owner: str) -> bool:
+        if owner not in self._owners:
+            self._owners[owner] = self._tx.live(datasets.DEVICES, owner) is not None
+        return self._owners[owner]
+
+
+def _redefined(stored: Record, record: Record) -> bool:
+    return any(stored.stamps.get(name) != record.stamps.get(name) for name in ("spec", "program", "args", "enabled"))

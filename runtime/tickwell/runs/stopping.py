@@ -1,0 +1,52 @@
+"""Stop a run from outside.
+
+A stop is a note on the run's row, which also makes it due. From that commit on the run can perform nothing, and the
+scheduler, taking it up, ends it.
+"""
+
+from collections.abc import Callable
+from typing import Literal
+
+from tickwell.records.authority import Caller, denied
+from tickwell.runs import receipts, tables
+from tickwell.runs.states import has_ended
+from tickwell_spaces.record import Dataset, Record
+from tickwell_spaces.transaction import Transaction
+
+_ON_REQUEST = "It was cancelled on request."
+
+
+class Stops:
+    def __init__(self, note_wake: Callable[[float], None]) -> None:
+        self._note_wake = note_wake
+
+    def request(self, tx: Transaction, caller: Caller, run_id: str) -> Literal["requested", "already_ended"]:
+        """The request is a field of the run's record, so it reaches whichever device has the run."""
+        if caller.kind != "person":
+            raise denied("Only a person can cancel a run.")
+        if found := receipts.find(tx, run_id):
+            if found[1].fields["status"] not in receipts.UNENDED:
+                return "already_ended"
+            tx.set(found[0], run_id, {"cancelRequested": True})
+        elif not (run := tables.load(tx.sql, run_id)):
+            raise receipts.not_here(tx, run_id)
+        elif has_ended(run.status):
+            return "already_ended"
+        self._stop(tx, [run_id], _ON_REQUEST)
+        return "requested"
+
+    def follow_trigger(self, tx: Transaction, dataset: Dataset, trigger: Record) -> None:
+        if trigger.deleted:
+            self._stop(tx, tables.unended(tx.sql, dataset.space, trigger.id), "Its trigger was deleted.")
+
+    def follow_receipt(self, tx: Transaction, _: Dataset, receipt: Record) -> None:
+        """A journal lasts as long as its run's record."""
+        if receipt.deleted:
+            tables.forget(tx.sql, receipt.id)
+        elif receipt.fields.get("cancelRequested"):
+            self._stop(tx, [receipt.id], _ON_REQUEST)
+
+    def _stop(self, tx: Transaction, run_ids: list[str], why: str) -> None:
+        if run_ids:
+            tables.stop(tx.sql, run_ids, why)
+            self._note_wake(0)
