@@ -144,7 +144,7 @@ def test_snooze_moves_a_reminder_and_rearms_a_spent_one(device, say, fired):
 def test_prune_deletes_only_what_is_spent_and_keeps_the_chat(device, say, fired):
     assert say("prune", "--older-than", "7d") == "Deleted 0 spent triggers and 0 runs.\n"
     assert say("prune", "--dry-run") == "Would delete 1 spent trigger and 1 run.\n"
-    assert device.cli("prune") == {"recordIds": ["spent"]}
+    assert device.cli("prune") == {"recordIds": ["spent"], "runs": 1}
     assert ([trigger["id"] for trigger in device.query("agent_triggers")], device.said()) == (["coming"], ["tea"])
 
 
