@@ -3,28 +3,37 @@
 import asyncio
 import contextlib
 import socket
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from tickwell import keyfile, limits
 from tickwell.effects import randomness, records, time
 from tickwell.home import Home
-from tickwell.records import datasets, permissions, programs, trigger
+from tickwell.records import datasets, fleet, permissions, programs, trigger
 from tickwell.records.authority import PERSON
 from tickwell.records.door import Door
+from tickwell.records.whereabouts import Whereabouts
 from tickwell.runs import receipts, tables
 from tickwell.runs.engine import Engine
 from tickwell.runs.execution import Surroundings
 from tickwell.runs.stopping import Stops
-from tickwell.sandbox.pool import Pool
+from tickwell.sandbox.pool import Pool, Sandbox
 from tickwell.sandbox.program import Source
-from tickwell.scheduler import timetable
+from tickwell.scheduler import succession, timetable
 from tickwell.scheduler.scheduler import Scheduler
+from tickwell.scheduler.timetable import Timetable
 from tickwell_spaces import catalog, chat
 from tickwell_spaces.clock import Clock
+from tickwell_spaces.connection import ThreadedConnection
+from tickwell_spaces.keys import DeviceKey
 from tickwell_spaces.layout import Bounds, Layout
 from tickwell_spaces.logs import log
-from tickwell_spaces.store import Store
+from tickwell_spaces.store import Connect, Store
+from tickwell_spaces.sync.addresses import Address
+from tickwell_spaces.sync.mesh import Mesh
+from tickwell_spaces.sync.presence import Presence
+from tickwell_spaces.sync.transport import Transport
 from tickwell_spaces.transaction import Hooks, Transaction
 
 LAYOUT = Layout(
@@ -35,6 +44,11 @@ LAYOUT = Layout(
         query_result_bytes_max=limits.query_result_bytes_max,
         subscription_backlog_max=limits.subscription_backlog_max,
         subscriptions_max=limits.subscriptions_max,
+        devices_max=limits.devices_max,
+        sync_frame_bytes_max=limits.sync_frame_bytes_max,
+        invite_seconds=limits.invite_seconds,
+        reachable_seconds=limits.reachable_seconds,
+        catch_up_seconds=limits.catch_up_seconds,
     ),
     shapes={
         chat.MESSAGES: chat.SHAPE,
@@ -49,17 +63,48 @@ LAYOUT = Layout(
 
 
 @dataclass(frozen=True)
+class Parts:
+    """Where a device meets the disk, other processes and the network. A simulation supplies its own."""
+
+    sync_listen: Address | None = None
+    """Listen here from the start. By default a device listens once it has a peer or an open invite."""
+    sync_advertise: Sequence[Address] = ()
+    connect: Connect = ThreadedConnection.open
+
+    def transport(self, key: DeviceKey) -> Transport:
+        from tickwell_spaces.sync.direct import Direct  # Only here: a device on its own never needs its libraries.
+
+        return Direct(key, limits.sync_frame_bytes_max, self.sync_listen, self.sync_advertise)
+
+    @contextlib.asynccontextmanager
+    async def sandbox(self) -> AsyncIterator[Sandbox]:
+        proven = [Source(found.name, found.source).digest for found in programs.shipped().values()]
+        async with Pool.open(proven) as pool:
+            if not pool.confined:
+                log.warning("This system has no seccomp, so only Starlark itself keeps guests from files and sockets.")
+            yield pool
+
+
+@dataclass(frozen=True)
 class Device:
-    peer_id: str
-    token: str
+    key: DeviceKey
     space: str
     """The first space, which requests use unless they name another."""
     clock: Clock
     store: Store
+    mesh: Mesh
     door: Door
     engine: Engine
     stops: Stops
     scheduler: Scheduler
+
+    @property
+    def peer_id(self) -> str:
+        return self.key.peer_id
+
+    @cached_property
+    def token(self) -> str:
+        return self.key.derive("api token").hex()
 
     def begin_stopping(self) -> None:
         """Let go of callers that would otherwise wait indefinitely."""
@@ -67,43 +112,53 @@ class Device:
         self.engine.release_watchers()
 
 
+def open_store(
+    home: Home, key: DeviceKey, clock: Clock, table: Timetable, parts: Parts
+) -> contextlib.AbstractAsyncContextManager[Store]:
+    """The store with its indexes kept in step, and nothing running. The caller holds the home's lock."""
+    stops = Stops(table.alarm.bring_forward)
+    hooks: Hooks = {
+        datasets.TRIGGERS: [table.note, stops.follow_trigger],
+        datasets.TRIGGER_RUNS: [stops.follow_receipt],
+        datasets.OTHER_RUNS: [stops.follow_receipt],
+    }
+    return Store.open(home.database, key.database, LAYOUT, clock.now, hooks, parts.connect)
+
+
 @contextlib.asynccontextmanager
-async def open_device(home: Home, clock: Clock | None = None) -> AsyncIterator[Device]:
+async def open_device(home: Home, clock: Clock | None = None, parts: Parts | None = None) -> AsyncIterator[Device]:
     """Run a device for the length of the block. An empty home gets keys, a space, its anchor and its chat."""
-    clock = clock or Clock()
+    clock, parts = clock or Clock(), parts or Parts()
     async with contextlib.AsyncExitStack() as stack:
         stack.enter_context(home.locked())
         key = keyfile.load_or_create(home)
-        table, door = timetable.Timetable(key.peer_id), Door(default_owner=lambda _: key.peer_id)
-        stops = Stops(table.alarm.bring_forward)
-        hooks: Hooks = {
-            datasets.TRIGGERS: [table.note, stops.follow_trigger],
-            datasets.TRIGGER_RUNS: [stops.follow_receipt],
-            datasets.OTHER_RUNS: [stops.follow_receipt],
-        }
-        store = await stack.enter_async_context(Store.open(home.database, key.database, LAYOUT, clock.now, hooks))
+        table, presence = Timetable(key.peer_id), Presence(key.peer_id, clock, limits.reachable_seconds)
+        store, door = await stack.enter_async_context(open_store(home, key, clock, table, parts)), Door(presence)
+        store.annotators[datasets.TRIGGERS] = lambda snapshot: Whereabouts(snapshot, presence).annotate
         space = await store.write(lambda tx: _furnish(tx, door, key.peer_id))
+        cut_short = await store.read(lambda snapshot: tables.running(snapshot.sql))
 
-        proven = [Source(found.name, found.source).digest for found in programs.shipped().values()]
-        pool = await stack.enter_async_context(Pool.open(proven))
-        if not pool.confined:
-            log.warning(
-                "This system has no seccomp, so only the Starlark language keeps guests from files and sockets."
-            )
+        sandbox = await stack.enter_async_context(parts.sandbox())
+        listen = True if parts.sync_listen else None
+        mesh = await stack.enter_async_context(
+            Mesh.open(store, key, clock, presence, lambda: parts.transport(key), listen)
+        )
         effects = records.effects(store, door) | randomness.effects() | time.effects()
-        engine = Engine(Surroundings(store, pool, clock, effects, key.peer_id, table.alarm.bring_forward))
+        engine = Engine(Surroundings(store, sandbox, clock, effects, key.peer_id, table.alarm.bring_forward))
         stack.push_async_callback(engine.close)
 
-        scheduler = Scheduler(engine, table)
-        cut_short = await store.read(lambda snapshot: tables.running(snapshot.sql))
-        stack.push_async_callback(_stop, asyncio.create_task(scheduler.serve(cut_short)))
-        yield Device(key.peer_id, key.derive("api token").hex(), space, clock, store, door, engine, stops, scheduler)
+        scheduler = Scheduler(engine, table, mesh)
+        for duty in (scheduler.serve(cut_short), succession.serve(engine.around, mesh)):
+            stack.push_async_callback(_stop, asyncio.create_task(duty))
+        yield Device(key, space, clock, store, mesh, door, engine, Stops(table.alarm.bring_forward), scheduler)
 
 
 def _furnish(tx: Transaction, door: Door, peer_id: str) -> str:
-    if not tx.get(datasets.DEVICES, peer_id):
-        tx.set(datasets.DEVICES, peer_id, {"name": socket.gethostname()})
-    return (catalog.list_spaces(tx) or [door.create_space(tx, PERSON, "Personal")])[0].id
+    if not catalog.list_spaces(tx):
+        tx.set(catalog.DEVICES, peer_id, {"name": socket.gethostname()})
+        fleet.activate(tx, peer_id)
+        door.create_space(tx, PERSON, "Personal")
+    return catalog.list_spaces(tx)[0].id
 
 
 async def _stop(task: asyncio.Task[None]) -> None:

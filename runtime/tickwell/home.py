@@ -48,6 +48,11 @@ class Home:
         with self.locked():
             return
 
+    def require_empty(self) -> None:
+        if self.key_file.exists() or self.database.exists():
+            message = f"{self.path} already holds a device. Choose an empty folder with --home, or move that one away."
+            raise Refusal("home.not_empty", message)
+
     def announce(self, address: Address) -> None:
         write_private(self._address_file, json.dumps(address._asdict()))
 

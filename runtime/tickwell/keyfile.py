@@ -13,9 +13,12 @@ def load_or_create(home: Home) -> DeviceKey:
     if home.database.exists():
         message = f"{home.key_file} is missing, and {home.database.name} opens with no other key. Put the file back."
         raise Refusal("key.missing", message)
-    key = DeviceKey.generate()
-    write_private(home.key_file, json.dumps({"protection": "none", "secret": key.secret.hex()}))
+    create(home, key := DeviceKey.generate())
     return key
+
+
+def create(home: Home, key: DeviceKey) -> None:
+    write_private(home.key_file, json.dumps({"protection": "none", "secret": key.secret.hex()}))
 
 
 def _load(home: Home) -> DeviceKey:

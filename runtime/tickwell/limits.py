@@ -45,3 +45,10 @@ busy_workers_max = 8  # Further busy runs wait their turn. Quick runs have worke
 # What automation may start
 chain_depth_max = 1_000  # Lets a daily follow-up run for years, and still ends a loop.
 follow_ups_per_minute_max = 600  # For a whole chain, so that a fan-out cannot multiply.
+
+# Devices
+devices_max = 100  # Each is a link to every other, and a box in every key.
+sync_frame_bytes_max = 8 * MIB  # A page is far smaller; this allows for a record merged from many devices' edits.
+invite_seconds = 600
+reachable_seconds = 10  # Five missed heartbeats.
+catch_up_seconds = 5  # How late a reminder may be made by waiting for peers after a start or a suspend.

@@ -5,14 +5,13 @@ from typing import NamedTuple
 
 from tickwell_spaces import ids
 from tickwell_spaces.errors import NotFound, excerpt
-from tickwell_spaces.record import Dataset
+from tickwell_spaces.record import ACCOUNT, Dataset
 from tickwell_spaces.snapshot import Snapshot
 from tickwell_spaces.transaction import Transaction
 
-ACCOUNT = ""
-"""The space of records about the account itself. It is in no catalog, so no caller can name it."""
-
 SPACES = Dataset(ACCOUNT, "", "spaces")
+DEVICES = Dataset(ACCOUNT, "", "devices")
+"""By peer id: each device's name and addresses. `sync.roster` says which of them belong."""
 
 
 class Space(NamedTuple):

@@ -1,4 +1,4 @@
-"""The wall clock, and waiting on it. Nothing else in the runtime reads the time of day."""
+"""The wall clock, and waiting on it. Nothing else in a device reads the time of day."""
 
 import asyncio
 import contextlib
@@ -8,6 +8,9 @@ import time
 class Clock:
     def now(self) -> float:
         return time.time()
+
+    def monotonic(self) -> float:
+        return time.monotonic()
 
     async def wait(self, wake: asyncio.Event, seconds: float) -> None:
         """Return when `wake` is set, or after about this long. The timer stands still while the machine sleeps."""

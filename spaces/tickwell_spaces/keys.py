@@ -30,8 +30,12 @@ class DeviceKey:
         return nacl.signing.SigningKey(self.derive("signing"))
 
     @cached_property
+    def public(self) -> bytes:
+        return bytes(self.signing.verify_key)
+
+    @cached_property
     def peer_id(self) -> str:
-        return peer_id(bytes(self.signing.verify_key))
+        return peer_id(self.public)
 
 
 def peer_id(public_key: bytes) -> str:

@@ -15,6 +15,11 @@ class Bounds:
     query_result_bytes_max: int
     subscription_backlog_max: int
     subscriptions_max: int
+    devices_max: int
+    sync_frame_bytes_max: int
+    invite_seconds: float
+    reachable_seconds: float
+    catch_up_seconds: float
 
 
 @dataclass(frozen=True)

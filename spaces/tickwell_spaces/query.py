@@ -67,13 +67,14 @@ def run(
     only: Collection[str] | None,
     bytes_max: int,
     abandoned: Callable[[], bool],
+    annotate: Callable[[str], str] = str,
 ) -> Page:
-    """`only` narrows the query to these ids."""
+    """`only` narrows the query to these ids. `annotate` may add to each record's JSON."""
     seconds_max = snapshot.layout.bounds.query_seconds_max
     deadline = time.monotonic() + seconds_max
     snapshot.sql.set_progress_handler(lambda: abandoned() or time.monotonic() > deadline, 20_000)
     try:
-        return _run(snapshot, dataset, query, only, bytes_max)
+        return _run(snapshot, dataset, query, only, bytes_max, annotate)
     except SqlError:
         if abandoned():
             raise Unavailable("store.closed", "The device is stopping. Ask again once it is back.") from None
@@ -84,7 +85,14 @@ def run(
         snapshot.sql.set_progress_handler(None, 0)
 
 
-def _run(snapshot: Snapshot, dataset: Dataset, query: Query, only: Collection[str] | None, bytes_max: int) -> Page:
+def _run(
+    snapshot: Snapshot,
+    dataset: Dataset,
+    query: Query,
+    only: Collection[str] | None,
+    bytes_max: int,
+    annotate: Callable[[str], str],
+) -> Page:
     sql, layout = snapshot.sql, snapshot.layout
     # Tombstones have no index keys, and a lookup by id needs none.
     shape = Shape() if query.include_deleted or only is not None else layout.shape(dataset.name)
@@ -114,7 +122,7 @@ def _run(snapshot: Snapshot, dataset: Dataset, query: Query, only: Collection[st
         if len(hits) == query.limit:
             has_next = True
             break
-        shown = projection.apply(doc)
+        shown = projection.apply(annotate(doc))
         if rest:
             origin = rows.decode(record_id, rest[0], doc, rest[1]).fields.get(ORIGIN)
             shown = values.dump(values.load_fields(shown) | {ORIGIN: origin})

@@ -18,6 +18,9 @@ Stamp: TypeAlias = str
 HIDDEN = "$"
 """Fields that start with this belong to the host. They merge like any other, and queries do not show them."""
 
+ACCOUNT = ""
+"""The space of records about the account itself. It is in no catalog, so no caller can name it."""
+
 _TIME_DIGITS = 14
 
 

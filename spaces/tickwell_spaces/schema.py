@@ -26,9 +26,12 @@ MIGRATIONS = [
             group_key, order_key,
             doc TEXT NOT NULL, state BLOB NOT NULL)""",
         "CREATE UNIQUE INDEX records_by_id ON records (dataset, id)",
-        "CREATE INDEX records_by_change ON records (writer, counter)",
         "CREATE INDEX records_in_order ON records (dataset, order_key) WHERE order_key IS NOT NULL",
         "CREATE INDEX records_in_group ON records (dataset, group_key, order_key) WHERE group_key IS NOT NULL",
+        # The mark is how far this store has the peer's rows; `confirmed_seq`, how far the peer has this store's.
+        """CREATE TABLE peers (
+            peer TEXT PRIMARY KEY, mark_writer INTEGER NOT NULL DEFAULT 0, mark_seq INTEGER NOT NULL DEFAULT 0,
+            confirmed_seq INTEGER, seen_at REAL, address TEXT) WITHOUT ROWID""",
     ],
 ]
 

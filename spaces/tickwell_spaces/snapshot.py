@@ -1,6 +1,7 @@
 """What a piece of work can read, on either thread: records, and its own tables through `sql`."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar, cast
 
 from tickwell_spaces import rows, values
 from tickwell_spaces.connection import Sql
@@ -8,11 +9,14 @@ from tickwell_spaces.layout import Layout
 from tickwell_spaces.record import Dataset, Record
 from tickwell_spaces.values import Json
 
+T = TypeVar("T")
+
 
 class Snapshot:
     def __init__(self, sql: Sql, layout: Layout) -> None:
         self.sql, self.layout = sql, layout
         self._numbers: dict[Dataset, int] = {}
+        self._of_account: dict[object, Any] = {}
 
     def get(self, dataset: Dataset, record_id: str) -> Record | None:
         """The record or its tombstone; None if the id was never used."""
@@ -44,6 +48,21 @@ class Snapshot:
     def datasets(self, name: str) -> list[Dataset]:
         found = self.sql.execute("SELECT space, object, name FROM datasets WHERE name = ?", (name,))
         return [Dataset(*row) for row in found]
+
+    def ids_where(self, dataset: Dataset, field: str, text: str) -> list[str]:
+        """The records that show this text in a field. It reads the whole dataset."""
+        statement = "SELECT id FROM records WHERE dataset = ? AND json_extract(doc, ?) = ? ORDER BY id"
+        return [found for (found,) in self.sql.execute(statement, (self._number(dataset), f"$.{field}", text))]
+
+    def count(self) -> int:
+        """Of all records and tombstones."""
+        return int(self.sql.execute("SELECT count(*) FROM records").fetchone()[0])
+
+    def of_account(self, derive: "Callable[[Snapshot], T]") -> T:
+        """A value derived from the account's own records, kept until one of those changes."""
+        if derive not in self._of_account:
+            self._of_account[derive] = derive(self)
+        return cast(T, self._of_account[derive])
 
     def get_local(self, name: str) -> Json:
         """A value that stays on this device."""

@@ -32,6 +32,8 @@ class Store:
         self.layout, self.writer_id = tx.layout, tx.writer
         self.listeners: list[Callable[[list[Change]], None]] = []
         """Each is called after every commit that changed records, and must neither block nor raise."""
+        self.annotators: dict[str, Callable[[Snapshot], Callable[[str], str]]] = {}
+        """By dataset name: adds what only this device knows to each record of a result. Filters do not see it."""
         self._readers: asyncio.LifoQueue[Connection] = asyncio.LifoQueue()
         self._closing = False
         self._writer = Writer(writing, tx, now, self._notify)
@@ -89,8 +91,9 @@ class Store:
         self, dataset: Dataset, query: Query, only: Collection[str] | None = None, bytes_max: int | None = None
     ) -> Page:
         bytes_max = bytes_max or self.layout.bounds.query_result_bytes_max
+        annotator = self.annotators.get(dataset.name, lambda _: str)
         return await self.read(
-            lambda snapshot: queries.run(snapshot, dataset, query, only, bytes_max, lambda: self._closing)
+            lambda s: queries.run(s, dataset, query, only, bytes_max, lambda: self._closing, annotator(s))
         )
 
     @contextmanager
@@ -122,7 +125,7 @@ class Store:
             for change in changes:
                 for subscription in self._subscriptions.get(change.dataset, ()):
                     subscription.note(change.record.id)
-        for listener in self.listeners:
+        for listener in list(self.listeners):
             listener(changes)
 
 

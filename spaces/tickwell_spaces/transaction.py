@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 from tickwell_spaces import rows, values
 from tickwell_spaces.connection import Sql
 from tickwell_spaces.layout import Layout
-from tickwell_spaces.record import Dataset, Record, Stamp, next_stamp
+from tickwell_spaces.record import ACCOUNT, Dataset, Record, Stamp, next_stamp
 from tickwell_spaces.snapshot import Snapshot
 from tickwell_spaces.values import Fields, Json
 
@@ -19,6 +19,8 @@ Hooks: TypeAlias = "Mapping[str, Sequence[Hook]]"
 class Change(NamedTuple):
     dataset: Dataset
     record: Record
+    writer: int
+    counter: int
 
 
 class Transaction(Snapshot):
@@ -38,12 +40,14 @@ class Transaction(Snapshot):
         """Store a record that descends from the stored one. `change` names it if another writer made it."""
         self.seq += 1
         row = rows.encode(record, self.layout.shape(dataset.name))
-        number = self._number(dataset) or self._declare(dataset)
+        number, change = self._number(dataset) or self._declare(dataset), change or (self.writer, self.seq)
         self.sql.execute(
             "INSERT OR REPLACE INTO records VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (self.seq, number, record.id, record.deleted, *(change or (self.writer, self.seq)), *row),
+            (self.seq, number, record.id, record.deleted, *change, *row),
         )
-        self.changes.append(Change(dataset, record))
+        self.changes.append(Change(dataset, record, *change))
+        if dataset.space == ACCOUNT:
+            self._of_account.clear()
         for hook in self._hooks.get(dataset.name, ()):
             hook(self, dataset, record)
 
@@ -71,10 +75,12 @@ class Transaction(Snapshot):
 
     def set_local(self, name: str, value: Json) -> None:
         self.sql.execute("INSERT OR REPLACE INTO local VALUES (?, ?)", (name, values.dump(value)))
+        self._of_account.clear()
 
     def rolled_back(self, changes_kept: int) -> None:
         del self.changes[changes_kept:]
         self._numbers.clear()
+        self._of_account.clear()
 
     def _declare(self, dataset: Dataset) -> int | None:
         return self.sql.execute("INSERT INTO datasets (space, object, name) VALUES (?, ?, ?)", dataset).lastrowid

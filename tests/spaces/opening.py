@@ -15,6 +15,11 @@ BOUNDS = Bounds(
     query_result_bytes_max=1 << 24,
     subscription_backlog_max=5,
     subscriptions_max=3,
+    devices_max=8,
+    sync_frame_bytes_max=1 << 20,
+    invite_seconds=600,
+    reachable_seconds=10,
+    catch_up_seconds=5,
 )
 NOTES = Dataset("space", "object", "notes")
 RUNS = Dataset("space", "object", "runs")

@@ -21,6 +21,9 @@ class FakeClock(Clock):
     def now(self):
         return self.wall
 
+    def monotonic(self):
+        return self.awake
+
     async def wait(self, wake, seconds):
         timer = asyncio.get_running_loop().create_future()
         self._timers[timer] = self.awake + seconds

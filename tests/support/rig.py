@@ -15,12 +15,12 @@ from tickwell_spaces.record import Dataset
 
 
 class Rig:
-    def __init__(self, home, clock, **options):
-        self.home, self.clock, self.options = home, clock, options
+    def __init__(self, home, clock, parts=None):
+        self.home, self.clock, self.parts = home, clock, parts
         self._stack = contextlib.AsyncExitStack()
 
     async def start(self):
-        self.device = await self._stack.enter_async_context(open_device(self.home, self.clock, **self.options))
+        self.device = await self._stack.enter_async_context(open_device(self.home, self.clock, self.parts))
         self.space, self.peer = self.device.space, self.device.peer_id
         self.anchor, self.chat = datasets.anchor(self.space), datasets.general_chat(self.space)
         return self

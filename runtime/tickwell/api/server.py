@@ -13,7 +13,7 @@ import uvicorn
 import uvloop
 
 from tickwell.api.app import create_app
-from tickwell.device import open_device
+from tickwell.device import Parts, open_device
 from tickwell.home import Address, Home
 from tickwell_spaces.errors import Refusal
 from tickwell_spaces.logs import log
@@ -36,18 +36,18 @@ class _Server(uvicorn.Server):
         await self._stopping.wait()
 
 
-def serve(home: Home, port: int, require_token: bool) -> None:
+def serve(home: Home, port: int, require_token: bool, parts: Parts) -> None:
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
     home.refuse_if_in_use()  # First, since that device is the likely reason for a taken port.
     with _listen(port) as listener:
-        uvloop.run(_serve(home, listener, require_token))
+        uvloop.run(_serve(home, listener, require_token, parts))
 
 
-async def _serve(home: Home, listener: socket.socket, require_token: bool) -> None:
+async def _serve(home: Home, listener: socket.socket, require_token: bool, parts: Parts) -> None:
     stopping = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
-    async with open_device(home) as device:
+    async with open_device(home, parts=parts) as device:
         config = uvicorn.Config(
             create_app(device, require_token),
             lifespan="off",

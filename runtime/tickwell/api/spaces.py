@@ -24,6 +24,10 @@ class Spaces(Model):
     spaces: list[Space]
 
 
+class Warnings(Model):
+    warnings: list[str]
+
+
 class Environment(Model):
     space: str
     anchor: str
@@ -62,6 +66,12 @@ async def remind(device: TheDevice, caller: TheCaller, space: str, body: reminde
 async def snooze(device: TheDevice, caller: TheCaller, space: str, body: reminders.Snooze) -> reminders.Scheduled:
     """Give a once a new time, whether it has fired or not."""
     return await reminders.snooze(device, caller, space, body)
+
+
+@router.post("/spaces/{space}/triggers/pin")
+async def pin(device: TheDevice, caller: TheCaller, space: str, body: reminders.Pin) -> Warnings:
+    """Choose which devices fire a trigger, by name."""
+    return Warnings(warnings=await reminders.pin(device, caller, space, body))
 
 
 @router.post("/spaces/{space}/triggers/prune")

@@ -1,6 +1,5 @@
 """Commands for the device itself."""
 
-import re
 import shlex
 from typing import Annotated
 
@@ -9,7 +8,7 @@ import typer
 from tickwell.cli import options, output
 from tickwell.cli.client import Client
 from tickwell.home import Home
-from tickwell_spaces.errors import BadInput, excerpt
+from tickwell_spaces.errors import BadInput
 
 commands = typer.Typer()
 
@@ -20,17 +19,27 @@ def serve(
         int, typer.Option(min=0, max=65535, help="The API's port on 127.0.0.1. 0 picks a free one.")
     ] = 7001,
     sync_listen: Annotated[
-        str | None, typer.Option(metavar="HOST:PORT", help="Checked and reserved for sync. Nothing listens there.")
+        str | None,
+        typer.Option(metavar="HOST:PORT", help="Listen for other devices here. Default: 0.0.0.0:7002, once paired."),
+    ] = None,
+    sync_advertise: Annotated[
+        list[str] | None,
+        typer.Option(metavar="HOST:PORT", help="Where others can reach this device. May be repeated."),
     ] = None,
     require_token: Annotated[bool, typer.Option("--require-token", help="Need the token for records too.")] = False,
     home: options.HomeDir = None,
 ) -> None:
     """Run the device. An empty home gets keys, a space and a chat."""
-    if sync_listen and not ((found := re.fullmatch(r"\S+:([0-9]{1,5})", sync_listen)) and int(found[1]) < 65536):
-        raise BadInput("address.invalid", f"--sync-listen takes HOST:PORT, not {excerpt(sync_listen)}.")
-    from tickwell.api import server
+    from tickwell_spaces.sync.addresses import Address
 
-    server.serve(Home(home), port, require_token)
+    listen, advertise = Address.read(sync_listen) if sync_listen else None, [*map(Address.read, sync_advertise or ())]
+    for address in advertise:
+        if address.is_wildcard or not address.port:
+            raise BadInput("address.invalid", f"No device could dial {address}. Advertise a real host and port.")
+    from tickwell.api import server
+    from tickwell.device import Parts
+
+    server.serve(Home(home), port, require_token, Parts(listen, advertise))
 
 
 @commands.command()

@@ -3,12 +3,17 @@
 import json
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-_COLOURS = {"ok": "green", "pending": "cyan", "running": "cyan", "sleeping": "cyan"} | dict.fromkeys(
-    ("error", "interrupted", "invalid_spec"), "red"
-)
+_COLOURS = {
+    "ok": "green",
+    "connected": "green",
+    "pending": "cyan",
+    "running": "cyan",
+    "sleeping": "cyan",
+} | dict.fromkeys(("error", "interrupted", "invalid_spec", "away"), "red")
 
 
 def inert(text: str) -> str:
@@ -34,6 +39,26 @@ def warn(text: str) -> None:
 
 def dump(value: object, indent: int | None = 2) -> None:
     say(json.dumps(value, ensure_ascii=sys.stdout.encoding.lower() != "utf-8", indent=indent))
+
+
+@contextmanager
+def progress(doing: str) -> Iterator[Callable[[int, int], None]]:
+    """Gives a function of (done, total). It draws a bar on a terminal, and elsewhere a line for each tenth."""
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    console, told = Console(stderr=True), set[int]()
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task(doing, total=None)
+
+        def advance(done: int, total: int) -> None:
+            bar.update(task, completed=min(done, total), total=total)
+            if not console.is_terminal and (tenth := 10 * min(done, total) // max(total, 1)) not in told:
+                told.add(tenth)
+                warn(f"{doing}: {min(done, total):,} of {total:,}")
+
+        yield advance
 
 
 def pairs(fields: Iterable[tuple[str, object]]) -> None:

@@ -13,7 +13,7 @@ from tickwell.times import zones
 commands = typer.Typer()
 
 TriggerId = Annotated[str, typer.Argument(metavar="ID", help="A trigger's id, as `tickwell list` shows it.")]
-_LIVE = {"$or": [{"lastRunAt": {"$exists": False}}, {"lastStatus": "sleeping"}]}
+_LIVE = {"$or": [{"enabled": True}, {"lastRunAt": {"$exists": False}}, {"lastStatus": "sleeping"}]}
 
 
 @commands.command()
@@ -22,13 +22,15 @@ def remind(
         str, typer.Argument(metavar="WHEN", help='In quotes, such as "in 20 minutes" or "friday at 14:30".')
     ],
     text: Annotated[str, typer.Argument(metavar="TEXT", help="In quotes: what to say then.")],
+    on: options.On = None,
+    failover: options.Failover = None,
     tz: options.Zone = None,
     space: options.Space = None,
     as_json: options.Json = False,
     home: options.HomeDir = None,
 ) -> None:
     """Set a reminder, and read its time back."""
-    body = {"when": when, "text": text, "tz": tz or zones.local_name()}
+    body = {"when": when, "text": text, "tz": tz or zones.local_name(), "on": on, "failover": failover}
     _read_back(Client(home, space).in_space("reminders", body), "Set {id} for {local}.", as_json)
 
 
@@ -44,6 +46,25 @@ def snooze(
     """Give a reminder a new time, whether it has fired or not."""
     body = {"id": trigger_id, "when": when, "tz": tz or zones.local_name()}
     _read_back(Client(home, space).in_space("triggers/snooze", body), "Moved {id} to {local}.", as_json)
+
+
+@commands.command()
+def pin(
+    trigger_id: TriggerId,
+    on: Annotated[str, typer.Argument(metavar="DEVICE", help="A device, any:GROUP or all:GROUP.")],
+    failover: options.Failover = None,
+    space: options.Space = None,
+    as_json: options.Json = False,
+    home: options.HomeDir = None,
+) -> None:
+    """Choose which device fires a trigger. Its failover list becomes the one given."""
+    reply = Client(home, space).in_space("triggers/pin", {"id": trigger_id, "on": on, "failover": failover or []})
+    if as_json:
+        output.dump(reply)
+    else:
+        output.say(f"Pinned {trigger_id} to {on}.")
+    for warning in reply["warnings"]:
+        output.warn(f"Warning: {warning}")
 
 
 @commands.command("list")
@@ -175,4 +196,5 @@ def _is_instant(value: object) -> TypeGuard[float]:
 
 def _summary(trigger: dict[str, Any]) -> str:
     name = output.one_line(trigger.get("name") or trigger.get("program") or "")
-    return f"{name} ({output.one_line(trigger['lastError'], 100)})".lstrip() if trigger.get("lastError") else name
+    trouble = trigger.get("lastError") or trigger.get("ownerNotice")
+    return f"{name} ({output.one_line(trouble, 140)})".lstrip() if trouble else name

@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from tickwell import limits
 from tickwell.records import datasets, programs, trigger
 from tickwell.records.definition import Action, Invalid
+from tickwell.records.whereabouts import Whereabouts
 from tickwell_spaces import catalog
-from tickwell_spaces.errors import NotFound, excerpt
+from tickwell_spaces.errors import NotFound
 from tickwell_spaces.record import Record
+from tickwell_spaces.sync.presence import Presence
 from tickwell_spaces.transaction import Transaction
 from tickwell_spaces.values import Fields
 
@@ -18,11 +20,10 @@ REMINDER_CHARS_MAX = limits.chat_text_chars_max - 100  # The message that carrie
 class Advisor:
     """Good for one batch, whose triggers mostly share a program and a chat."""
 
-    def __init__(self, tx: Transaction, space: str) -> None:
-        self._tx, self._space = tx, space
+    def __init__(self, tx: Transaction, space: str, presence: Presence) -> None:
+        self._tx, self._space, self._whereabouts = tx, space, Whereabouts(tx, presence)
         self._programs: dict[str, str | NotFound] = {}
         self._chats: set[str] = set()
-        self._owners: dict[str, bool] = {}
 
     def warnings(self, stored: Record | None, record: Record, written: Fields) -> Iterator[tuple[str, str]]:
         """Each is a code and a reason. `written` is empty if the write changed nothing."""
@@ -46,8 +47,8 @@ class Advisor:
             yield "trigger.paused", "It is paused, and will not fire until enabled is true."
         if "autonomy" in written and action.autonomy == "manual":
             yield "trigger.manual", "Its autonomy is manual, so it never starts by itself."
-        if (owner := action.owner) and not self._known(owner):
-            yield "trigger.unknown_owner", f"No device has the id {excerpt(owner)}, so none will fire this."
+        if notice := self._whereabouts.notice(action.owner, tuple(action.failover)):
+            yield notice
 
     def _under_way(self, trigger_id: str) -> str | None:
         runs = self._tx.latest(datasets.on_anchor(self._space, datasets.TRIGGER_RUNS), trigger_id, 3)
@@ -75,11 +76,6 @@ class Advisor:
                 return "args.chatId is the trigger anchor, not a chat"
             self._chats.add(chat)
         return None
-
-    def _known(self, owner: str) -> bool:
-        if owner not in self._owners:
-            self._owners[owner] = self._tx.live(datasets.DEVICES, owner) is not None
-        return self._owners[owner]
 
 
 def _redefined(stored: Record, record: Record) -> bool:

@@ -21,8 +21,6 @@ RESERVED = frozenset(
 )
 """Upsert and delete refuse these names on every object, for every caller."""
 
-DEVICES = Dataset(catalog.ACCOUNT, "", "devices")
-
 
 def anchor(space: str) -> str:
     return catalog.child_id(space, BUNDLE, ANCHOR_SEED)

@@ -26,6 +26,13 @@ def _program_spec(spec: str) -> str:
 ProgramSpec = Annotated[str, AfterValidator(_program_spec)]
 
 
+def plain_owner(text: str) -> str:
+    return text.strip().lower()
+
+
+Owner = Annotated[str, AfterValidator(plain_owner)]
+
+
 class Limits(Model):
     fuel_per_run: Annotated[float, Field(ge=1, le=limits.fuel_steps_max)] = limits.fuel_steps_default
     timeout_s: Annotated[float, Field(gt=0, le=limits.timeout_seconds_max)] = limits.timeout_seconds_default
@@ -44,7 +51,8 @@ class Action(Model):
     program: ProgramSpec
     args: Any = None
     enabled: bool = True
-    owner: str | None = None
+    owner: Owner = ""
+    failover: Annotated[list[Owner], Field(max_length=limits.devices_max)] = []
     limits: Limits = Limits()
     grants: Grants = []
     autonomy: Autonomy = "autonomous"

@@ -4,24 +4,24 @@ A record that cannot be stored is a *rejection*, and the rest of its batch goes 
 whole request.
 """
 
-from collections.abc import Callable
-
 from tickwell import limits
-from tickwell.records import datasets, permissions, trigger
+from tickwell.records import datasets, fleet, permissions, trigger, whereabouts
 from tickwell.records.advice import Advisor
 from tickwell.records.authority import Caller, denied
+from tickwell.records.definition import plain_owner
 from tickwell.records.requests import Delete, InDataset, Message, RecordWrite, Remark, Upsert, Upserted
 from tickwell_spaces import catalog, chat, values
 from tickwell_spaces.errors import BadInput, Denied, TooLarge, excerpt
 from tickwell_spaces.query import ORIGIN
 from tickwell_spaces.record import Dataset, Record
+from tickwell_spaces.sync.presence import Presence
 from tickwell_spaces.transaction import Transaction
 from tickwell_spaces.values import Fields
 
 
 class Door:
-    def __init__(self, default_owner: Callable[[Transaction], str]) -> None:
-        self._default_owner = default_owner
+    def __init__(self, presence: Presence) -> None:
+        self._presence = presence
 
     def create_space(self, tx: Transaction, caller: Caller, name: str) -> catalog.Space:
         if caller.kind != "person":
@@ -41,7 +41,7 @@ class Door:
         if dataset.name == chat.MESSAGES:
             raise Denied("dataset.reserved", "Messages are posted, not upserted: use chat/messages or chat_send.")
         counts, rejections, warnings = {"created": 0, "updated": 0, "skipped": 0}, [], []
-        advisor = Advisor(tx, space) if dataset.name == datasets.TRIGGERS else None
+        advisor = Advisor(tx, space, self._presence) if dataset.name == datasets.TRIGGERS else None
         for index, write in enumerate(request.records):
             stored = tx.get(dataset, write.id)
             try:
@@ -95,6 +95,7 @@ class Door:
 
     def _written_trigger(self, tx: Transaction, caller: Caller, stored: Record, fields: Fields) -> Record:
         carried = {name: fields.pop(name) for name in trigger.ROLLUP_FIELDS if name in fields}
+        fields.pop(whereabouts.FIELD, None)
         if carried and fields.get("enabled") is False and trigger.is_spent(stored):
             del fields["enabled"]  # The record was read and written back. That is how it read, not a wish to pause it.
         if stored.fields:
@@ -107,7 +108,17 @@ class Door:
         if not (changed := _changes(stored, fields)):
             return stored
         permissions.require_authority(caller, stored.id, stored.fields | changed)
-        return trigger.edit(stored, changed | {ORIGIN: caller.origin}, carried, tx.stamp(stored))
+        stamp = tx.stamp(stored)
+        record = trigger.edit(stored, changed | {ORIGIN: caller.origin}, carried, stamp)
+        if stored.fields:
+            return record
+        first = fleet.load(tx).candidates(record.id, plain_owner(str(fields["owner"])), [])
+        return trigger.with_baton(record, trigger.Baton(first[0] if first else self._presence.me), stamp)
+
+    def _default_owner(self, tx: Transaction) -> str:
+        """Filled in by the writer, so that no two devices race to adopt a trigger."""
+        active = fleet.load(tx).active
+        return active if active and self._presence.reachable(active) else self._presence.me
 
 
 def _writable(tx: Transaction, caller: Caller, space: str, request: InDataset) -> Dataset:

@@ -53,10 +53,10 @@ class Engine:
             run = self.begin(tx, run_id, order, Program(order.program, {}))
             return self._move(tx, run, replace(run, status="error", result=Result(error=f"{refusal.code}: {refusal}")))
 
-    def resume(self, tx: Transaction, run_id: str) -> Run:
+    def resume(self, tx: Transaction, run_id: str) -> Run | None:
         """Take up a run that is due to wake, has been stopped, or was cut short by a crash."""
-        run = tables.load(tx.sql, run_id)
-        assert run
+        if not (run := tables.load(tx.sql, run_id)):
+            return None
         ended, stop = tables.standing(tx.sql, run_id)
         if stop and not ended:
             return self._move(tx, run, replace(run, status="cancelled", wake_at=None, result=Result(error=stop)))

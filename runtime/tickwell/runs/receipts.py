@@ -1,6 +1,6 @@
 """What everyone can see of a run: its record, and its trigger's rollup."""
 
-from tickwell.records import datasets, trigger
+from tickwell.records import datasets, fleet, trigger
 from tickwell.runs.run import Run
 from tickwell.runs.states import STATES, has_ended
 from tickwell_spaces.errors import NotFound, excerpt
@@ -46,12 +46,32 @@ def find(snapshot: Snapshot, run_id: str) -> tuple[Dataset, Record] | None:
 
 
 def not_here(snapshot: Snapshot, run_id: str) -> NotFound:
+    if found := find(snapshot, run_id):
+        peer = str(found[1].fields["device"])
+        where = f"{fleet.load(snapshot).name(peer)} ({peer[:8]})"
+        message = f"That run was on the device {where}. Journals stay on the device that ran them, so ask there."
+        return NotFound("run.elsewhere", message, {"device": peer})
     return NotFound("run.not_found", f"This device has no run {excerpt(run_id)}. `tickwell runs` lists them.")
+
+
+def interrupt(tx: Transaction, dataset: Dataset, receipt: Record, why: str) -> None:
+    """End a run of which there is only the record."""
+    tx.set(dataset, receipt.id, {"status": "interrupted", "error": why, "durationMs": 0, "wakeAt": None})
+    triggers = dataset._replace(name=datasets.TRIGGERS)
+    if record := tx.live(triggers, str(receipt.fields.get("triggerId"))):
+        for member in ("", str(receipt.fields["device"])):
+            if (last := trigger.rollup(record, member)) and last.shown.get("lastRunRef") == receipt.id:
+                ended = last._replace(ended=True, shown=last.shown | {"lastStatus": "interrupted", "lastError": why})
+                tx.put(triggers, trigger.with_rollup(record, ended, tx.stamp, member) or record)
 
 
 def _roll_up(tx: Transaction, run: Run, occurrence: trigger.Occurrence, receipt: Fields) -> None:
     dataset = datasets.on_anchor(occurrence.space, datasets.TRIGGERS)
     if not (record := tx.live(dataset, occurrence.trigger)):
+        return
+    last = trigger.rollup(record, occurrence.member)
+    anothers = last and last.position == occurrence.position and last.shown.get("lastRunRef") != run.id
+    if anothers and run.status == "cancelled":
         return
     failed = run.status in ("error", "interrupted")
     shown: Fields = {
@@ -63,8 +83,6 @@ def _roll_up(tx: Transaction, run: Run, occurrence: trigger.Occurrence, receipt:
         "runCount": 1,
         "consecutiveFailures": int(failed),
     }
-    ended = has_ended(run.status)
-    if rolled := trigger.with_rollup(
-        record, occurrence.version, occurrence.at, shown, ended=ended, stamp_after=tx.stamp
-    ):
+    new = trigger.Rollup(occurrence.version, occurrence.at, has_ended(run.status), shown)
+    if rolled := trigger.with_rollup(record, new, tx.stamp, occurrence.member):
         tx.put(dataset, rolled)

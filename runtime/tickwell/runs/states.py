@@ -18,8 +18,8 @@ STATES: dict[Status, State] = {
     "sleeping": State("Parked by `sleep`. It holds no worker and no memory", ("running", "cancelled")),
     "ok": State("The program returned"),
     "error": State("The program failed, or ran out of fuel or memory"),
-    "interrupted": State("The program passed its deadline"),
-    "cancelled": State("It was cancelled, or its trigger was deleted"),
+    "interrupted": State("The program passed its deadline, or its journal was lost with its device"),
+    "cancelled": State("It was cancelled, its trigger was deleted, or another device ran its occurrence"),
 }
 
 

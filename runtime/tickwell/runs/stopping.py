@@ -7,6 +7,7 @@ scheduler, taking it up, ends it.
 from collections.abc import Callable
 from typing import Literal
 
+from tickwell.records import trigger
 from tickwell.records.authority import Caller, denied
 from tickwell.runs import receipts, tables
 from tickwell.runs.states import has_ended
@@ -35,14 +36,21 @@ class Stops:
         self._stop(tx, [run_id], _ON_REQUEST)
         return "requested"
 
-    def follow_trigger(self, tx: Transaction, dataset: Dataset, trigger: Record) -> None:
-        if trigger.deleted:
-            self._stop(tx, tables.unended(tx.sql, dataset.space, trigger.id), "Its trigger was deleted.")
+    def follow_trigger(self, tx: Transaction, dataset: Dataset, record: Record) -> None:
+        if record.deleted:
+            self._stop(tx, list(tables.unended(tx.sql, dataset.space, record.id)), "Its trigger was deleted.")
+        elif last := trigger.rollup(record):
+            unended = tables.unended(tx.sql, dataset.space, record.id)
+            rivals = [run for run, at in unended.items() if at == last.position and run != last.shown.get("lastRunRef")]
+            self._stop(tx, rivals, "Another device has run this occurrence.")
 
     def follow_receipt(self, tx: Transaction, _: Dataset, receipt: Record) -> None:
-        """A journal lasts as long as its run's record."""
+        """A journal lasts as long as its run's record. In an old copy of a home, a run may be over without knowing."""
         if receipt.deleted:
             tables.forget(tx.sql, receipt.id)
+        elif receipt.fields["status"] not in receipts.UNENDED:
+            if not tables.standing(tx.sql, receipt.id)[0]:
+                tables.forget(tx.sql, receipt.id)
         elif receipt.fields.get("cancelRequested"):
             self._stop(tx, [receipt.id], _ON_REQUEST)
 

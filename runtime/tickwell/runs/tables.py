@@ -16,7 +16,7 @@ MIGRATIONS = [
         # `ordered` and `result` are msgpack arrays of an Order and a Result. New fields go last, with a default.
         """CREATE TABLE runs (
             run INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, status TEXT NOT NULL,
-            space TEXT NOT NULL, trigger TEXT, stop TEXT, ended_at REAL,
+            space TEXT NOT NULL, trigger TEXT, position TEXT, stop TEXT, ended_at REAL,
             started_at REAL NOT NULL, wake_at REAL, duration_ms REAL NOT NULL,
             ordered BLOB NOT NULL, plan BLOB NOT NULL, result BLOB NOT NULL)""",
         "CREATE INDEX runs_unended ON runs (space, trigger) WHERE ended_at IS NULL",
@@ -31,11 +31,13 @@ MIGRATIONS = [
 
 
 def insert(sql: Sql, run: Run) -> None:
-    order = run.order
-    head = (run.id, run.status, order.space, order.occurrence and order.occurrence.trigger, run.started_at)
+    order, occurrence = run.order, run.order.occurrence
+    fires = (occurrence.trigger, occurrence.position) if occurrence else (None, None)
+    head = (run.id, run.status, order.space, *fires, run.started_at)
     row = (*head, msgpack.packb(order), run.program.plan, msgpack.packb(run.result))
     run.row = (
-        sql.execute("INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, NULL, NULL, ?, NULL, 0, ?, ?, ?)", row).lastrowid or 0
+        sql.execute("INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, NULL, NULL, ?, NULL, 0, ?, ?, ?)", row).lastrowid
+        or 0
     )
 
 
@@ -78,8 +80,8 @@ def replace_program(sql: Sql, run: Run, program: Program) -> None:
 
 
 def forget(sql: Sql, run_id: str) -> None:
-    """Remove a run that has ended, and its journal."""
-    statement = "DELETE FROM runs WHERE id = ? AND ended_at IS NOT NULL RETURNING run"
+    """Remove a run and its journal."""
+    statement = "DELETE FROM runs WHERE id = ? RETURNING run"
     sql.executemany("DELETE FROM journal WHERE run = ?", sql.execute(statement, (run_id,)).fetchall())
 
 
@@ -89,9 +91,10 @@ def forget_unused_sources(sql: Sql) -> None:
     sql.executemany("DELETE FROM sources WHERE digest = ?", unused)
 
 
-def unended(sql: Sql, space: str, trigger: str) -> list[str]:
-    statement = "SELECT id FROM runs WHERE space = ? AND trigger = ? AND ended_at IS NULL"
-    return [run_id for (run_id,) in sql.execute(statement, (space, trigger))]
+def unended(sql: Sql, space: str, trigger: str) -> dict[str, str]:
+    """The position of each run's occurrence, by its id."""
+    statement = "SELECT id, position FROM runs WHERE space = ? AND trigger = ? AND ended_at IS NULL"
+    return dict(sql.execute(statement, (space, trigger)))
 
 
 def exists(sql: Sql, run_id: str) -> bool:

@@ -1,91 +1,92 @@
-"""Sleep until something is due, then turn it into runs.
-
-Taking a trigger off the timetable and storing its run are one transaction: an occurrence is pending or has a run,
-never both and never neither.
-"""
+"""Sleep until something is due, then turn it into runs. After a start or a suspend, sync first."""
 
 import asyncio
 import math
 
-from tickwell.records import datasets, trigger
 from tickwell.runs import tables
 from tickwell.runs.engine import Engine
 from tickwell.runs.execution import patiently
-from tickwell.runs.linking import Linker
-from tickwell.runs.run import Order, Run, budget
-from tickwell.scheduler.timetable import Timetable, pending, run_id
-from tickwell_spaces import values
+from tickwell.runs.run import Run
+from tickwell.scheduler.firing import Firing
+from tickwell.scheduler.timetable import Timetable
 from tickwell_spaces.logs import log_bug
-from tickwell_spaces.transaction import Transaction
+from tickwell_spaces.record import ACCOUNT
+from tickwell_spaces.sync.mesh import Mesh
+from tickwell_spaces.transaction import Change, Transaction
 
 _BATCH = 128
 _SLEEP_MAX_S = 1  # Timers stand still during a suspend, and the clock can be stepped: keep reading the wall clock.
 
 
 class Scheduler:
-    def __init__(self, engine: Engine, timetable: Timetable) -> None:
-        self._engine, self._timetable, self._alarm = engine, timetable, timetable.alarm
+    def __init__(self, engine: Engine, timetable: Timetable, mesh: Mesh) -> None:
+        self._engine, self._timetable, self._alarm, self._mesh = engine, timetable, timetable.alarm, mesh
         self._clock = engine.around.clock
         self._wake = asyncio.Event()
-        self._waking_at = math.inf
+        self._waking_at = -math.inf
+        self._away: list[str] | None = None
+        """Who was away when waiting triggers were last looked at. None if the devices have changed since."""
         engine.on_room = self._reconsider
-        engine.around.store.listeners.append(lambda _: self._reconsider())
+        engine.around.store.listeners.append(self._note)
 
     @property
     def idle(self) -> bool:
-        return self._alarm.at > self._clock.now() and self._waking_at != -math.inf
+        asleep = self._waking_at != -math.inf and not self._wake.is_set() and not self._mesh.presence.dozed()
+        return asleep and self._alarm.at > self._clock.now() and self._away == self._away_now()
 
     async def serve(self, cut_short: list[str]) -> None:
         """`cut_short` holds the runs that were running when the device last stopped."""
+        presence = self._mesh.presence
+        await self._mesh.catch_up()
         while True:
+            self._waking_at = -math.inf
+            if presence.dozed():
+                self._mesh.wake()
+                await self._mesh.catch_up()
+            presence.tick()
             self._wake.clear()
             now = self._clock.now()
-            if (cut_short or self._alarm.at <= now) and self._engine.room >= _BATCH:
-                self._waking_at = -math.inf
-                await self._start_batch(cut_short[:_BATCH])
-                del cut_short[:_BATCH]
+            due = cut_short or self._alarm.at <= now or self._away != self._away_now()
+            if due and self._engine.room >= _BATCH:
+                if await self._start_batch(cut_short[:_BATCH]):
+                    del cut_short[:_BATCH]
             else:
                 self._waking_at = min(self._alarm.at if self._alarm.at > now else math.inf, now + _SLEEP_MAX_S)
                 await self._clock.wait(self._wake, self._waking_at - now)
 
+    def _away_now(self) -> list[str]:
+        return [peer for peer in self._mesh.others if self._mesh.presence.away(peer)]
+
+    def _note(self, changes: list[Change]) -> None:
+        if any(change.dataset.space == ACCOUNT for change in changes):
+            self._away = None
+        self._reconsider()
+
     def _reconsider(self) -> None:
-        if self._alarm.at < self._waking_at and self._engine.room >= _BATCH:
+        if (self._alarm.at < self._waking_at or self._away is None) and self._engine.room >= _BATCH:
             self._wake.set()
 
-    async def _start_batch(self, cut_short: list[str]) -> None:
+    async def _start_batch(self, cut_short: list[str]) -> bool:
+        before, self._away = self._away, self._away_now()
+        devices_changed, runs = before != self._away, None
         try:
-            self._engine.launch(await patiently(self._engine.around, lambda tx: self._begin_due(tx, cut_short)))
+            runs = await patiently(self._engine.around, lambda tx: self._begin_due(tx, cut_short, devices_changed))
+            self._engine.launch(runs or ())
         except Exception as error:
             log_bug("starting runs", error)
             await self._clock.wait(asyncio.Event(), _SLEEP_MAX_S)
+        if runs is None:
+            self._away = None
+        return runs is not None
 
-    def _begin_due(self, tx: Transaction, cut_short: list[str]) -> list[Run]:
-        linker, runs = Linker(tx), []
-        for space, trigger_id in self._timetable.take_due(tx.sql, tx.now, _BATCH):
-            runs += self._begin(tx, linker, space, trigger_id)
-        for waking in cut_short or tables.waking(tx.sql, tx.now, _BATCH // 2):
-            runs.append(self._engine.resume(tx, waking))
+    def _begin_due(self, tx: Transaction, cut_short: list[str], devices_changed: bool) -> list[Run] | None:
+        """None if the device has dozed off since it last looked, and must sync again."""
+        if self._mesh.presence.dozed():
+            return None
+        if devices_changed:
+            self._timetable.stop_waiting(tx.sql, tx.now)
+        firing = Firing(tx, self._engine, self._timetable, self._mesh.presence)
+        runs = [firing.look_at(*due) for due in self._timetable.due(tx.sql, tx.now, _BATCH)]
+        runs += [self._engine.resume(tx, run) for run in cut_short or tables.waking(tx.sql, tx.now, _BATCH // 2)]
         self._alarm.set(self._timetable.next_due(tx.sql), tables.next_wake(tx.sql))
-        return runs
-
-    def _begin(self, tx: Transaction, linker: Linker, space: str, trigger_id: str) -> list[Run]:
-        record = tx.get(datasets.on_anchor(space, datasets.TRIGGERS), trigger_id)
-        if not record or not (found := pending(space, record, self._timetable.device)):
-            return []
-        occurrence, action = found
-        depth, chain = trigger.descent(record)
-        order = Order(
-            space=space,
-            key=occurrence.key,
-            program=action.program,
-            args=values.dump({} if action.args is None else action.args),
-            globals="{}",
-            budget=budget(action.limits),
-            grants=tuple(sorted(set(action.grants))),
-            autonomy=action.autonomy,
-            depth=depth,
-            run_by="schedule",
-            occurrence=occurrence,
-            chain=chain,
-        )
-        return [self._engine.begin_named(tx, linker, run_id(occurrence, self._timetable.device), order)]
+        return [run for run in runs if run]

@@ -1,0 +1,163 @@
+"""Managing an account's devices: listing, naming, grouping, the active role, and removal."""
+
+import re
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+from tickwell.device import Device
+from tickwell.records import fleet
+from tickwell.records.fleet import Fleet
+from tickwell.records.requests import Id
+from tickwell.scheduler import succession
+from tickwell_spaces.catalog import DEVICES
+from tickwell_spaces.errors import BadInput, Denied, NotFound, excerpt
+from tickwell_spaces.models import Model, Reply
+from tickwell_spaces.transaction import Transaction
+
+_PREFIX_CHARS_MIN = 4
+
+
+def _device_name(text: str) -> str:
+    if not (name := " ".join(text.split())) or not name.isprintable():
+        raise ValueError("a device's name is printable text")
+    return name
+
+
+Name = Annotated[str, Field(max_length=64), AfterValidator(_device_name)]
+
+
+class Member(Reply):
+    peer_id: str
+    name: str
+    connected: bool
+    """Heard from lately, directly or through another device."""
+    last_seen_at: float | None
+    lag: int | None
+    """Changed records that it has not confirmed. Null if it syncs only through other devices."""
+    groups: list[str]
+    problem: str | None
+
+
+class Listing(Reply):
+    self: str
+    active: dict[str, str | None]
+    devices: list[Member]
+    recovery_keys: list[str]
+    removed: bool
+    """This device has been revoked."""
+
+
+class Rename(Model):
+    name: Name
+
+
+class Group(Model):
+    members: Annotated[list[Id], Field(max_length=1_000)]
+
+
+class Revoke(Model):
+    successor: Id | None = None
+
+
+class Revoked(Reply):
+    removed: str
+    successor: str
+
+
+async def listing(device: Device) -> Listing:
+    known, presence = await device.store.read(fleet.load), device.mesh.presence
+
+    async def member(peer: str) -> Member:
+        lag, problem = (0, None) if peer == device.peer_id else await device.mesh.standing(peer)
+        return Member(
+            peer_id=peer,
+            name=known.name(peer),
+            connected=presence.reachable(peer),
+            last_seen_at=presence.seen_at(peer),
+            lag=lag,
+            groups=sorted(group for group, members in known.groups.items() if peer in members),
+            problem=problem,
+        )
+
+    return Listing(
+        self=device.peer_id,
+        active={fleet.APP: known.active},
+        devices=[
+            await member(peer) for peer in sorted(known.members, key=lambda p: (p != device.peer_id, known.name(p)))
+        ],
+        recovery_keys=list(known.roster.recovery_keys),
+        removed=device.peer_id not in known.members,
+    )
+
+
+async def activate(device: Device, which: str | None) -> None:
+    """New triggers that name no owner go to the active device."""
+    await device.store.write(lambda tx: fleet.activate(tx, find(_managed(tx, device), which or device.peer_id)))
+
+
+async def rename(device: Device, which: str, request: Rename) -> None:
+    await device.store.write(lambda tx: tx.set(DEVICES, find(_managed(tx, device), which), {"name": request.name}))
+
+
+async def set_group(device: Device, name: str, request: Group) -> None:
+    """No members removes the group."""
+    if not re.fullmatch(r"[\w.-]{1,64}", group := name.strip().lower()):
+        raise BadInput("group.invalid_name", f"{excerpt(name)} cannot name a group. Use letters, digits, . - and _.")
+
+    def work(tx: Transaction) -> None:
+        known = _managed(tx, device)
+        wanted = {find(known, which) for which in request.members}
+        for peer in sorted(wanted ^ set(known.groups.get(group, ()))):
+            tx.set(DEVICES, peer, {fleet.IN_GROUP + group: peer in wanted or None})
+
+    await device.store.write(work)
+
+
+async def revoke(device: Device, which: str, request: Revoke) -> Revoked:
+    """Remove a device or a recovery key. Its triggers and its role pass to the successor."""
+
+    def work(tx: Transaction) -> Revoked:
+        known = _managed(tx, device)
+        peer = find(known, which, also=list(known.roster.recovery_keys))
+        successor = find(known, request.successor or device.peer_id)
+        if peer == device.peer_id:
+            raise BadInput("device.is_self", "A device cannot revoke itself. Run this on another device.")
+        if peer == successor:
+            raise BadInput("device.is_self", "A device cannot be its own successor.")
+        succession.revoke(tx, device.key, peer, successor)
+        return Revoked(removed=peer, successor=successor)
+
+    return await device.store.write(work)
+
+
+def find(known: Fleet, which: str, also: list[str] | None = None) -> str:
+    """A device by its id, its name, or the start of its id, in any letter case."""
+    wanted, among = " ".join(which.split()).casefold(), known.members + (also or [])
+    found = (
+        [peer for peer in among if peer == wanted]
+        or [peer for peer in among if known.name(peer).casefold() == wanted]
+        or [peer for peer in among if len(wanted) >= _PREFIX_CHARS_MIN and peer.startswith(wanted)]
+    )
+    if len(found) > 1:
+        raise BadInput("device.ambiguous", f"{excerpt(which)} could be {' or '.join(found)}. Use the id.")
+    if not found:
+        raise NotFound("device.not_found", f"There is no device {excerpt(which)}. `tickwell devices` lists them.")
+    return found[0]
+
+
+def owner(known: Fleet, which: str) -> str:
+    """A trigger's `owner`, from what a person calls a device or a group."""
+    if not (plain := which.strip().lower()).startswith((fleet.ONE_OF, fleet.EACH_OF)):
+        return find(known, which)
+    if plain.partition(":")[2] not in known.groups:
+        raise NotFound(
+            "group.not_found", f"There is no group {excerpt(plain[4:])}. `tickwell devices group` makes one."
+        )
+    return plain
+
+
+def _managed(tx: Transaction, device: Device) -> Fleet:
+    if device.peer_id not in (known := fleet.load(tx)).members:
+        raise Denied("device.removed", "This device was removed from its account, so it cannot manage devices.")
+    return known

@@ -1,0 +1,96 @@
+"""Pair an empty home with a running device, and copy the account."""
+
+import socket
+from collections.abc import Callable
+from typing import NamedTuple
+
+from tickwell import keyfile
+from tickwell.device import Parts, open_store
+from tickwell.devices import Rename
+from tickwell.home import Home
+from tickwell.records import fleet
+from tickwell.scheduler.timetable import Timetable
+from tickwell_spaces.clock import Clock
+from tickwell_spaces.keys import DeviceKey
+from tickwell_spaces.store import Store
+from tickwell_spaces.sync import knocking, peers, signed
+from tickwell_spaces.sync.invites import Invite
+from tickwell_spaces.sync.mesh import Mesh
+from tickwell_spaces.sync.messages import Welcome
+from tickwell_spaces.sync.presence import Presence
+from tickwell_spaces.sync.transport import LinkDown
+from tickwell_spaces.transaction import Transaction
+
+_STALLED_S = 20
+_REPORT_S = 0.2
+
+
+class Joined(NamedTuple):
+    peer_id: str
+    inviter_name: str
+    records: int
+    complete: bool
+    """False if the copy broke off. The home is paired all the same, and `serve` carries on from there."""
+
+
+async def join(
+    home: Home,
+    invite: Invite,
+    name: str | None = None,
+    active: bool = False,
+    on_progress: Callable[[int, int], None] = lambda copied, total: None,
+    clock: Clock | None = None,
+    parts: Parts | None = None,
+) -> Joined:
+    """Nothing is written until the inviter has said yes."""
+    clock, parts, key, inviter = clock or Clock(), parts or Parts(), DeviceKey.generate(), invite.inviter.hex()
+    name = Rename.parse({"name": socket.gethostname()[:64] if name is None else name}).name
+    with home.locked():
+        home.require_empty()
+        transport = parts.transport(key)
+        said = knocking.Knock(inviter, transport.credential, [], invite.proof(key.public), name)
+        try:
+            welcome, address = await knocking.knock(transport, key, invite.addresses, said)
+        except LinkDown as refusal:
+            advice = "Check that it is running and that its port is open, or start it with --sync-advertise HOST:PORT."
+            raise LinkDown(f"{refusal.message} {advice} The invite may also have expired.") from None
+        if not isinstance(welcome, Welcome):
+            raise signed.refused("it is not a welcome")
+
+        def settle_in(tx: Transaction) -> None:
+            knocking.settle_in(tx, inviter, welcome)
+            peers.remember(tx, {inviter: peers.Memory(address=address)})
+
+        keyfile.create(home, key)
+        async with open_store(home, key, clock, Timetable(key.peer_id), parts) as store:
+            await store.write(settle_in)
+            presence = Presence(key.peer_id, clock, store.layout.bounds.reachable_seconds)
+            async with Mesh.open(store, key, clock, presence, lambda: transport, listen=False) as mesh:
+                complete = await _copy(mesh, inviter, lambda copied: on_progress(copied, welcome.records))
+                if active:  # After the copy, so that it outranks the present holder whatever the clocks say.
+                    await store.write(lambda tx: fleet.activate(tx, key.peer_id))
+                    complete = complete and await _copy(mesh, inviter, lambda _: None)
+            return Joined(key.peer_id, (await store.read(fleet.load)).name(inviter), await _count(store), complete)
+
+
+async def _copy(mesh: Mesh, inviter: str, on_progress: Callable[[int], None]) -> bool:
+    store, clock = mesh.here.store, mesh.here.clock
+    progress = [await _count(store)]
+    store.listeners.append(lambda changes: progress.append(progress.pop() + len(changes)))
+
+    def done() -> bool:
+        session = mesh.sessions.get(inviter)
+        return session is not None and session.caught_up and session.delivered
+
+    copied, copied_at = progress[0], clock.monotonic()
+    while not await mesh.wait_for(done, _REPORT_S):
+        if progress[0] > copied:
+            copied, copied_at = progress[0], clock.monotonic()
+        if clock.monotonic() - copied_at > _STALLED_S:
+            return False
+        on_progress(copied)
+    return True
+
+
+async def _count(store: Store) -> int:
+    return await store.read(lambda snapshot: snapshot.count())

@@ -1,0 +1,70 @@
+"""The account's devices as triggers see them: who is a member, what each is called, groups, and the active role."""
+
+from dataclasses import dataclass
+
+from tickwell_spaces import ids
+from tickwell_spaces.catalog import DEVICES
+from tickwell_spaces.record import ACCOUNT, Dataset
+from tickwell_spaces.snapshot import Snapshot
+from tickwell_spaces.sync import roster
+from tickwell_spaces.sync.roster import Roster
+from tickwell_spaces.transaction import Transaction
+
+APP = "bao"
+_ROLES, _ACTIVE = Dataset(ACCOUNT, "", "roles"), "active"
+
+IN_GROUP = "group:"
+"""Starts a field of a device's record. One field for each group, so that concurrent changes of membership merge."""
+
+ONE_OF, EACH_OF = "any:", "all:"
+"""Start an owner that is a group."""
+
+
+@dataclass(frozen=True)
+class Fleet:
+    roster: Roster
+    names: dict[str, str]
+    """Of every device that ever joined."""
+    members: list[str]
+    groups: dict[str, list[str]]
+    named_active: str
+
+    @property
+    def active(self) -> str | None:
+        return self.heir(self.named_active)
+
+    def heir(self, peer: str) -> str | None:
+        """The device itself, or whichever has its duties now. None for an id that never was a device."""
+        return peer if peer in self.members else self.roster.heir(peer)
+
+    def name(self, peer: str) -> str:
+        return self.names.get(peer) or peer
+
+    def candidates(self, trigger_id: str, owner: str, failover: list[str]) -> list[str]:
+        """Who may fire a trigger, first choice first. A group's order differs by trigger, which spreads the work."""
+        if owner.startswith((ONE_OF, EACH_OF)):
+            first = sorted(self.groups.get(owner.partition(":")[2], []), key=lambda peer: ids.derive(trigger_id, peer))
+        else:
+            first = [owner]
+        return list(dict.fromkeys(filter(None, map(self.heir, first + failover))))
+
+
+def load(snapshot: Snapshot) -> Fleet:
+    return snapshot.of_account(_load)
+
+
+def activate(tx: Transaction, peer: str) -> None:
+    tx.set(_ROLES, _ACTIVE, {APP: peer})
+
+
+def _load(snapshot: Snapshot) -> Fleet:
+    devices, known = {record.id: record.fields for record in snapshot.scan(DEVICES)}, roster.load(snapshot)
+    members = list(known.devices if known.founder else devices)
+    groups: dict[str, list[str]] = {}
+    for peer in members:
+        for field, value in devices.get(peer, {}).items():
+            if field.startswith(IN_GROUP) and value:
+                groups.setdefault(field.removeprefix(IN_GROUP), []).append(peer)
+    role = snapshot.live(_ROLES, _ACTIVE)
+    names = {peer: str(fields.get("name") or "") for peer, fields in devices.items()}
+    return Fleet(known, names, members, groups, str(role and role.fields.get(APP)))

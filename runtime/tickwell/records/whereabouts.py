@@ -1,0 +1,58 @@
+"""Say so when a trigger's owner is away, wherever the trigger is written or read."""
+
+from collections.abc import Callable
+from functools import cache
+
+from tickwell.records import fleet
+from tickwell.records.definition import plain_owner
+from tickwell.records.fleet import EACH_OF, ONE_OF
+from tickwell.times.zones import distance
+from tickwell_spaces import values
+from tickwell_spaces.errors import excerpt
+from tickwell_spaces.snapshot import Snapshot
+from tickwell_spaces.sync.presence import Presence
+
+FIELD = "ownerNotice"
+
+
+class Whereabouts:
+    """Good for one piece of work."""
+
+    def __init__(self, snapshot: Snapshot, presence: Presence) -> None:
+        self._fleet, self._presence = fleet.load(snapshot), presence
+        self.notice: Callable[[str, tuple[str, ...]], tuple[str, str] | None] = cache(self._notice)
+        """A code and a reason for this owner and failover list, unless all is well."""
+
+    def annotate(self, doc: str) -> str:
+        """A trigger as queries show it."""
+        shown = values.load_fields(doc)
+        owner, failover = shown.get("owner"), shown.get("failover") or []
+        if shown.get("enabled") is not True or not isinstance(owner, str) or not isinstance(failover, list):
+            return doc
+        found = self.notice(plain_owner(owner), tuple(plain_owner(str(peer)) for peer in failover))
+        return values.dump(shown | {FIELD: found[1]}) if found else doc
+
+    def _notice(self, owner: str, failover: tuple[str, ...]) -> tuple[str, str] | None:
+        devices, reachable = self._fleet, self._presence.reachable
+        if self._presence.me not in devices.members:
+            return "device.removed", "This device was removed from its account. It neither fires nor syncs triggers."
+        is_group = owner.startswith((ONE_OF, EACH_OF))
+        for peer in failover if is_group else (owner, *failover):
+            if not devices.heir(peer):
+                return "trigger.unknown_owner", f"No device has the id {excerpt(peer)}. `tickwell devices` lists them."
+        if not (first := devices.candidates("", owner, [])):
+            return "trigger.unknown_owner", f"The group {excerpt(owner[4:])} has no devices."
+        away = [peer for peer in first if not reachable(peer)]
+        if not away or (owner.startswith(ONE_OF) and away != first):
+            return None
+        absence = f"{', '.join(map(self._absent, away))} {'is' if len(away) == 1 else 'are'} away"
+        if owner.startswith(EACH_OF):
+            return "trigger.owner_away", f"Of its group, {absence}, and will fire it on returning."
+        if stand_in := next(filter(reachable, devices.candidates("", owner, list(failover))), None):
+            return "trigger.owner_away", f"Its owner {absence}, so {devices.name(stand_in)} will fire it."
+        return "trigger.owner_away", f"Its owner {absence}. It cannot fire until that device is running."
+
+    def _absent(self, peer: str) -> str:
+        seen_at, now = self._presence.seen_at(peer), self._presence.seen_at(self._presence.me) or 0
+        seen = "never seen" if seen_at is None else f"last seen {distance(min(seen_at - now, -1))}"
+        return f"{self._fleet.name(peer)} ({seen})"

@@ -1,0 +1,151 @@
+"""What a device says before the other knows it: one signed knock, and one sealed answer.
+
+A new device knocks with an invite. Any other knocks before each session with the admissions that lead to it, so a
+device that joined, or was restored, while the listener was off still gets in; and a removed one learns that it is out.
+"""
+
+import asyncio
+import hmac
+from collections.abc import Sequence
+from typing import Annotated, NamedTuple
+
+from pydantic import Field
+
+from tickwell_spaces.catalog import DEVICES
+from tickwell_spaces.errors import BadInput, Denied, Refusal
+from tickwell_spaces.keys import DeviceKey, peer_id
+from tickwell_spaces.snapshot import Snapshot
+from tickwell_spaces.sync import delta, envelope, messages, roster, signed
+from tickwell_spaces.sync.invites import Invite
+from tickwell_spaces.sync.messages import Message, Parting, Verdict, Welcome
+from tickwell_spaces.sync.roster import Roster
+from tickwell_spaces.sync.session import Here
+from tickwell_spaces.sync.transport import Link, LinkDown, Transport
+from tickwell_spaces.transaction import Transaction
+
+_PATIENCE_S = 20
+_KNOCK_BYTES_MAX = 32 << 10
+
+
+class Knock(NamedTuple):
+    listener: str
+    credential: bytes
+    admissions: list[bytes]
+    invite_proof: bytes = b""
+    name: Annotated[str, Field(max_length=256)] = ""
+
+
+async def knock(transport: Transport, key: DeviceKey, addresses: Sequence[str], said: Knock) -> tuple[Message, str]:
+    """The answer, and the address that gave it. A no is raised."""
+    link = await transport.dial(said.listener, addresses, as_stranger=True)
+    try:
+        await link.send(signed.sign(key, "knock", signed.pack(said)))
+        frame = await _receive(link)
+        if len(frame) == 1 and frame[0] < signed.VERSION:
+            raise BadInput("sync.older_version", "The other device runs an older tickwell. Upgrade it.")
+        answer = messages.decode(envelope.Opener(key, said.listener).open(frame))
+    finally:
+        await link.close()
+    if isinstance(answer, Verdict) and answer.code:
+        raise Denied(answer.code, answer.message)
+    return answer, link.address or addresses[0]
+
+
+def settle_in(tx: Transaction, inviter: str, welcome: Welcome) -> None:
+    roster.begin(tx, welcome.founder, map(roster.read, welcome.statements))
+    delta.apply(tx, inviter, welcome.first_page)
+
+
+class Reception:
+    """Answers knocks. Invites live in memory, so a restart withdraws them."""
+
+    def __init__(self, here: Here) -> None:
+        self._here = here
+        self._invites: dict[bytes, tuple[Invite, float, float]] = {}
+
+    @property
+    def open_invites(self) -> list[Invite]:
+        now, monotonic = self._here.clock.now(), self._here.clock.monotonic()
+        self._invites = {key: held for key, held in self._invites.items() if now < held[1] and monotonic < held[2]}
+        return [invite for invite, _, _ in self._invites.values()]
+
+    def invite(self, addresses: list[str]) -> tuple[Invite, float]:
+        """An invite, and when it expires."""
+        clock, seconds = self._here.clock, self._here.store.layout.bounds.invite_seconds
+        invite, expires_at = Invite.fresh(self._here.key.peer_id, addresses), clock.now() + seconds
+        self._invites[invite.secret] = (invite, expires_at, clock.monotonic() + seconds)
+        return invite, expires_at
+
+    async def answer(self, link: Link, transport: Transport) -> None:
+        frame = await _receive(link)
+        try:
+            public_key, payload = signed.verify(frame[:_KNOCK_BYTES_MAX], "knock")
+            said = signed.unpack(payload, Knock)
+        except BadInput:
+            await link.send(bytes([signed.VERSION]))
+            return
+        try:
+            if said.listener != self._here.key.peer_id:
+                raise signed.refused("it is for another device")
+            answer = await (self._admit if said.invite_proof else self._recognise)(public_key, said)
+            if not isinstance(answer, Parting):
+                transport.trust(peer_id(public_key), said.credential)
+        except Refusal as refusal:
+            answer = Verdict(refusal.code, refusal.message)
+        await link.send(envelope.SendingKey(self._here.key, frozenset([public_key])).seal(messages.encode(answer)))
+
+    async def _admit(self, public_key: bytes, said: Knock) -> Message:
+        offered = [each for each in self.open_invites if hmac.compare_digest(each.proof(public_key), said.invite_proof)]
+        if not offered:
+            raise Denied("invite.spent", "That invite has been used, or has expired. Run `tickwell invite` again.")
+        del self._invites[offered[0].secret]
+        key = self._here.key
+
+        def work(tx: Transaction) -> None:
+            require_room(tx, key)
+            roster.add(tx, [roster.admission(key, public_key)])
+            tx.set(DEVICES, peer_id(public_key), {"name": said.name})
+
+        await self._here.store.write(work)
+        return await self._here.store.read(_welcome)
+
+    async def _recognise(self, public_key: bytes, said: Knock) -> Message:
+        caller, known = peer_id(public_key), await self._here.store.read(roster.load)
+        admissions = [statement for statement in map(roster.read, said.admissions) if statement.kind != "revoke"]
+
+        def with_them(members: Roster) -> Roster:
+            return Roster(members.founder, [*members.statements, *admissions])
+
+        def work(tx: Transaction) -> None:
+            if caller in (supposed := with_them(roster.load(tx))).devices:
+                roster.add(tx, supposed.credentials(caller))
+
+        if notice := with_them(known).notice(caller):
+            return Parting([statement.frame for statement in notice])
+        if not with_them(known).devices.keys() >= {caller, self._here.key.peer_id}:
+            raise Denied("sync.stranger", "That device no longer shares an account with this one.")
+        if caller not in known.devices:
+            await self._here.store.write(work)
+        return Verdict()
+
+
+def _welcome(snapshot: Snapshot) -> Welcome:
+    members, first_page = roster.load(snapshot), delta.read(snapshot, delta.START, {})
+    return Welcome(members.founder or "", [s.frame for s in members.statements], first_page, snapshot.count())
+
+
+def require_room(tx: Transaction, key: DeviceKey) -> None:
+    """Refuse unless this device can admit one more."""
+    members, devices_max = roster.ensure_founded(tx, key), tx.layout.bounds.devices_max
+    if key.peer_id not in members.devices:
+        raise Denied("device.removed", "This device was removed from its account. Join again from an empty home.")
+    if len(members.devices) >= devices_max:
+        raise BadInput("device.too_many", f"An account holds {devices_max} devices at most. Revoke one first.")
+
+
+async def _receive(link: Link) -> bytes:
+    try:
+        async with asyncio.timeout(_PATIENCE_S):
+            return await link.receive()
+    except TimeoutError:
+        raise LinkDown("The other device did not answer.") from None

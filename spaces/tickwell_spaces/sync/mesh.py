@@ -1,0 +1,265 @@
+"""Keep one session with each other device, whichever side can dial. Records reach the rest through those."""
+
+import asyncio
+import contextlib
+import random
+from collections.abc import AsyncIterator, Callable, Coroutine
+from typing import NamedTuple
+
+from tickwell_spaces.catalog import DEVICES
+from tickwell_spaces.clock import Clock
+from tickwell_spaces.errors import Refusal
+from tickwell_spaces.keys import DeviceKey
+from tickwell_spaces.logs import log, log_bug
+from tickwell_spaces.record import ACCOUNT
+from tickwell_spaces.store import Store
+from tickwell_spaces.sync import knocking, peers, roster
+from tickwell_spaces.sync.invites import Invite
+from tickwell_spaces.sync.messages import Parting
+from tickwell_spaces.sync.presence import Presence
+from tickwell_spaces.sync.session import Here, Session
+from tickwell_spaces.sync.transport import Link, LinkDown, Transport
+from tickwell_spaces.transaction import Change
+
+_RETRY_MIN_S, _RETRY_MAX_S = 0.25, 30
+_REVIEW_S = 60  # Addresses change as a laptop moves, and invites expire.
+_CROSSING_S = 2
+
+
+class Standing(NamedTuple):
+    lag: int | None
+    problem: str | None
+
+
+class Mesh:
+    def __init__(self, here: Here, make_transport: Callable[[], Transport], listen: bool | None) -> None:
+        self.here, self.presence = here, here.presence
+        self.sessions: dict[str, Session] = {}
+        self._make_transport, self._listen = make_transport, listen
+        self._transport: Transport | None = None
+        self._reception = knocking.Reception(here)
+        self._dialling: dict[str, asyncio.Event] = {}
+        self._down_since: dict[str, float] = {}
+        self._problems: dict[str, str | None] = {}
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._changed, self._reviewing = asyncio.Event(), asyncio.Lock()
+        self._watchers: set[asyncio.Event] = set()
+        self._closing = False
+
+    @classmethod
+    @contextlib.asynccontextmanager
+    async def open(
+        cls,
+        store: Store,
+        key: DeviceKey,
+        clock: Clock,
+        presence: Presence,
+        make_transport: Callable[[], Transport],
+        listen: bool | None = None,
+    ) -> AsyncIterator["Mesh"]:
+        """By default it listens only while it has a peer or an open invite. Until then it makes no transport."""
+        presence.recall(await store.read(peers.seen_at))
+        mesh = cls(Here(store, key, clock, presence, await store.read(roster.load)), make_transport, listen)
+        store.listeners.append(mesh._note)
+        try:
+            await mesh._review()
+            mesh._spawn(mesh._keep_reviewing())
+            yield mesh
+        finally:
+            await mesh._close()
+
+    @property
+    def others(self) -> list[str]:
+        devices = self.here.roster.devices
+        return [peer for peer in devices if peer != self.presence.me] if self.presence.me in devices else []
+
+    async def invite(self) -> tuple[Invite, float]:
+        """An invite, and when it expires."""
+        await self.here.store.write(lambda tx: knocking.require_room(tx, self.here.key))
+        async with self._reviewing:
+            return self._reception.invite(await self._start_listening())
+
+    async def catch_up(self) -> None:
+        """Return when this device has what its peers had, or has waited long enough for those that do not answer."""
+
+        def caught_up() -> bool:
+            done = [peer for peer, session in self.sessions.items() if session.caught_up]
+            return all(self.presence.reachable(peer) for peer in self.others) and set(done) >= set(self.sessions)
+
+        await self.wait_for(caught_up, self.here.store.layout.bounds.catch_up_seconds)
+        self.presence.tick()
+
+    def wake(self) -> None:
+        """After a suspend, links may be dead and what was heard is stale."""
+        self.presence.wake()
+        self._down_since.clear()
+        for peer in list(self.sessions):
+            self.sessions.pop(peer).end()
+        self._changed.set()
+
+    async def wait_for(self, condition: Callable[[], bool], seconds: float) -> bool:
+        clock, progress = self.here.clock, asyncio.Event()
+        deadline = clock.monotonic() + seconds
+        self._watchers.add(progress)
+        try:
+            while not condition() and (left := deadline - clock.monotonic()) > 0:
+                progress.clear()
+                await clock.wait(progress, left)
+        finally:
+            self._watchers.remove(progress)
+        return condition()
+
+    async def standing(self, peer: str) -> Standing:
+        session = self.sessions.get(peer)
+        if not session and self.presence.reachable(peer):
+            return Standing(None, None)  # It syncs through another device, which does not say how far.
+        confirmed = session.confirmed if session else None
+        lag = await self.here.store.read(lambda snapshot: peers.lag(snapshot, peer, confirmed))
+        return Standing(lag, session.problem if session else self._problems.get(peer))
+
+    def _note(self, changes: list[Change]) -> None:
+        if any(change.dataset.space == ACCOUNT for change in changes):
+            self._changed.set()
+
+    def _progressed(self) -> None:
+        for watcher in self._watchers:
+            watcher.set()
+
+    async def _keep_reviewing(self) -> None:
+        while True:
+            await self.here.clock.wait(self._changed, _REVIEW_S)
+            self._changed.clear()
+            try:
+                await self._review()
+                if self.sessions:
+                    await self._remember(self.sessions)
+            except Refusal as refusal:
+                log.warning("Sync is hindered. %s", refusal.message)
+
+    async def _review(self) -> None:
+        """Bring the listener and the dialling into line with the roster."""
+        async with self._reviewing:
+            self.here.roster = await self.here.store.read(roster.load)
+            for peer in self.others:
+                if peer not in self._dialling:
+                    self._dialling[peer] = asyncio.Event()
+                    self._spawn(self._keep_dialling(peer, self._dialling[peer]))
+            for again in self._dialling.values():
+                again.set()
+            self._progressed()
+            if self._listen or (self._listen is None and (self.others or self._reception.open_invites)):
+                await self._start_listening()
+            elif self._transport and not self.others and not self.sessions:
+                await self._transport.close()
+
+    async def _start_listening(self) -> list[str]:
+        store, me = self.here.store, self.presence.me
+        before = await store.read(lambda snapshot: peers.advertised(snapshot, me))
+        if (addresses := await self._network().listen(self._accept, before)) != before:
+            with contextlib.suppress(Refusal):  # A full disk must not stop the device from starting.
+                await store.write(lambda tx: tx.set(DEVICES, me, {"addresses": [*addresses]}))
+        return addresses
+
+    def _network(self) -> Transport:
+        self._transport = self._transport or self._make_transport()
+        return self._transport
+
+    async def _keep_dialling(self, peer: str, again: asyncio.Event) -> None:
+        """The pause grows with the outage, so a peer that only restarted is found again at once."""
+        clock = self.here.clock
+        try:
+            while peer in self.others:
+                again.clear()
+                if peer not in self.sessions:
+                    try:
+                        await self._dial(peer)
+                    except Refusal as refusal:
+                        self._problems[peer] = None if isinstance(refusal, LinkDown) else refusal.message
+                    except Exception as error:
+                        log_bug("dialling a device", error)
+                down_s = clock.monotonic() - self._down_since.setdefault(peer, clock.monotonic())
+                pause_s = _RETRY_MAX_S if peer in self.sessions else min(max(down_s / 10, _RETRY_MIN_S), _RETRY_MAX_S)
+                await clock.wait(again, pause_s * random.uniform(0.5, 1))
+        finally:
+            del self._dialling[peer]
+
+    async def _dial(self, peer: str) -> None:
+        here, transport = self.here, self._network()
+        if not (addresses := await here.store.read(lambda snapshot: peers.addresses(snapshot, peer))):
+            return
+        admissions = [statement.frame for statement in here.roster.credentials(here.key.peer_id)]
+        said = knocking.Knock(peer, transport.credential, admissions)
+        answer, address = await knocking.knock(transport, here.key, addresses, said)
+        if isinstance(answer, Parting):
+            await here.store.write(lambda tx: roster.add(tx, map(roster.read, answer.statements)))
+        elif peer not in self.sessions:
+            await self._converse(await transport.dial(peer, [address], as_stranger=False), peer)
+
+    async def _accept(self, link: Link) -> None:
+        if not self._closing:
+            await asyncio.wait([self._spawn(self._serve(link))])
+
+    async def _serve(self, link: Link) -> None:
+        try:
+            if link.peer is None:
+                await self._reception.answer(link, self._network())
+            elif link.peer in (members := await self.here.store.read(roster.load)).devices:
+                self.here.roster = members
+                await self._converse(link, link.peer)
+        except Refusal:
+            pass  # The caller has been told, or has gone.
+        finally:
+            await link.close()
+
+    async def _converse(self, link: Link, peer: str) -> None:
+        session = Session(self.here, link, peer, self._progressed)
+        try:
+            if rival := self.sessions.get(peer):
+                # When both dial at once, both keep the lower id's link. Otherwise a new link means the old one is dead.
+                dialled_by_lower = (rival.link.address is not None) == (self.presence.me < peer)
+                crossed = (rival.link.address is None) != (link.address is None)
+                if crossed and dialled_by_lower and session.began - rival.began < _CROSSING_S:
+                    return
+                rival.end()
+            self.sessions[peer] = session
+            await session.run()
+        finally:
+            await self._part(session)
+
+    async def _part(self, session: Session) -> None:
+        peer = session.peer
+        if self.sessions.get(peer) is session:
+            del self.sessions[peer]
+            self._problems[peer] = session.problem
+            self._progressed()
+        if session.caught_up:  # One that fails at once does not reset the back-off.
+            self._down_since.pop(peer, None)
+            if again := self._dialling.get(peer):
+                again.set()
+        await session.link.close()
+        await self._remember({peer: session})
+
+    async def _remember(self, sessions: dict[str, Session]) -> None:
+        memories = {peer: peers.Memory(self.presence.seen_at(peer)) for peer in self.others}
+        for peer, session in sessions.items():
+            memories[peer] = peers.Memory(self.presence.seen_at(peer), session.confirmed, session.link.address)
+        with contextlib.suppress(Refusal):
+            await self.here.store.write(lambda tx: peers.remember(tx, memories))
+
+    def _spawn(self, work: Coroutine[None, None, None]) -> asyncio.Task[None]:
+        def ended(task: asyncio.Task[None]) -> None:
+            self._tasks.discard(task)
+            if not task.cancelled() and (error := task.exception()):
+                log_bug("syncing", error)
+
+        self._tasks.add(task := asyncio.create_task(work))
+        task.add_done_callback(ended)
+        return task
+
+    async def _close(self) -> None:
+        self._closing = True
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+        if self._transport:
+            await self._transport.close()
