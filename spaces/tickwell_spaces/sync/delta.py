@@ -27,6 +27,7 @@ _Stamp: TypeAlias = Annotated[Stamp, Field(pattern="^[0-9a-f]{1,128}$")]
 
 _PAGE_BYTES = 192 << 10  # Quick to apply beside a due reminder, and to cross a slow link before it is taken for dead.
 _PAGE_ROWS = 20_000
+_DEPTH_MAX = 128  # Beyond any record that a device admits.
 
 
 class Mark(NamedTuple):
@@ -122,12 +123,12 @@ def apply(tx: Transaction, sender: str, delta: Delta) -> bool:
 def _record(delta: Delta, state: State) -> tuple[Dataset, Record]:
     place, record_id, _, _, deleted, grouped, text = state
     try:
-        dataset, fields, stamps = delta.datasets[place], values.load_fields(text), rows.ungroup_stamps(grouped)
-    except (IndexError, ValueError):
+        dataset, fields, stamps = delta.datasets[place], values.parse(text, _DEPTH_MAX), rows.ungroup_stamps(grouped)
+    except (IndexError, BadInput):
         raise signed.refused("it is malformed") from None
-    record = Record(record_id, deleted=deleted) if deleted else Record(record_id, fields, stamps)
     if not isinstance(fields, dict) or fields.keys() != stamps.keys() or "" in fields:
         raise signed.refused("it is malformed")
+    record = Record(record_id, deleted=deleted) if deleted else Record(record_id, fields, stamps)
     if dataset == roster.STATEMENTS and not roster.is_statement(record):
         raise signed.refused("it alters the list of devices")
     return dataset, record
