@@ -16,6 +16,7 @@ from typing import Annotated, NamedTuple, TypeAlias
 from pydantic import Field
 
 from tickwell_spaces import rows, values
+from tickwell_spaces.errors import BadInput
 from tickwell_spaces.record import Dataset, Record, Stamp, merge
 from tickwell_spaces.snapshot import Snapshot
 from tickwell_spaces.sync import roster, signed
