@@ -3,14 +3,20 @@
 import fcntl
 import json
 import os
+import shutil
 import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, TYPE_CHECKING, NamedTuple
 
 from tickwell_spaces.errors import Refusal, Unavailable
+
+if TYPE_CHECKING:
+    from tickwell_spaces.keys import DeviceKey
+
+_SCRATCH = ".scratch-"
 
 
 class Address(NamedTuple):
@@ -27,6 +33,8 @@ class Home:
         self.path = Path(path).expanduser().absolute()
         self.database = self.path / "store.db"
         self.key_file = self.path / "device.key"
+        self.key: DeviceKey | None = None
+        """Set by `keyfile.unlock`, so that nobody is asked for it twice."""
         self._lock_file = self.path / "lock"
         self._address_file = self.path / "address.json"
 
@@ -39,10 +47,18 @@ class Home:
             if not (_try_lock(lock.fileno(), fcntl.LOCK_EX) or _try_lock(lock.fileno(), fcntl.LOCK_EX, after_s=0.1)):
                 raise Unavailable("home.in_use", f"A device is already running on {self.path}. Use it, or stop it.")
             self._address_file.unlink(missing_ok=True)
+            for left_by_a_crash in self.path.glob(f"{_SCRATCH}*"):
+                shutil.rmtree(left_by_a_crash, ignore_errors=True)
             try:
                 yield
             finally:
                 self._address_file.unlink(missing_ok=True)
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        """A private folder on the home's own disk, since /tmp may be memory. The caller holds the lock."""
+        with tempfile.TemporaryDirectory(prefix=_SCRATCH, dir=self.path) as folder:
+            yield Path(folder)
 
     def refuse_if_in_use(self) -> None:
         with self.locked():
@@ -68,10 +84,16 @@ class Home:
 
 
 def write_private(path: Path, text: str) -> None:
-    """Replace a file that only its owner can read. After a crash it is whole, or as it was."""
-    with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=path.parent, prefix=".", delete=False) as draft:
+    with private_draft(path) as draft:
+        draft.write(text.encode())
+
+
+@contextmanager
+def private_draft(path: Path) -> Iterator[IO[bytes]]:
+    """Replace a file that only its owner can read. After a failure or a crash it is whole, or as it was."""
+    with tempfile.NamedTemporaryFile(dir=path.parent, prefix=".", delete=False) as draft:
         try:
-            draft.write(text)
+            yield draft
             draft.flush()
             os.fsync(draft.fileno())
             Path(draft.name).replace(path)

@@ -36,10 +36,14 @@ def serve(
     for address in advertise:
         if address.is_wildcard or not address.port:
             raise BadInput("address.invalid", f"No device could dial {address}. Advertise a real host and port.")
+    from tickwell import keyfile
     from tickwell.api import server
     from tickwell.device import Parts
 
-    server.serve(Home(home), port, require_token, Parts(listen, advertise))
+    if (folder := Home(home)).key_file.exists():
+        folder.refuse_if_in_use()
+        keyfile.unlock(folder)  # Before the server takes over signals, so that Ctrl-C can end a prompt.
+    server.serve(folder, port, require_token, Parts(listen, advertise))
 
 
 @commands.command()

@@ -1,0 +1,56 @@
+"""Where a passphrase comes from: a variable, a file that a variable names, or the terminal. Never an argument."""
+
+import getpass
+import os
+import sys
+import unicodedata
+from pathlib import Path
+
+from tickwell_spaces.errors import BadInput
+
+_CURRENT, _NEW = "TICKWELL_PASSPHRASE", "TICKWELL_NEW_PASSPHRASE"
+
+
+def current() -> bytes:
+    return _given(_CURRENT) or _ask("Passphrase: ", "The device key is under a passphrase", _CURRENT)
+
+
+def new(replacing: bool) -> bytes:
+    """While one passphrase replaces another, the usual variables hold the old one."""
+    if given := _given(_NEW) or (None if replacing else _given(_CURRENT)):
+        return given
+    cause, variable = "A new passphrase is needed", _NEW if replacing else _CURRENT
+    if (typed := _ask("New passphrase: ", cause, variable)) != _ask("The same again: ", cause, variable):
+        raise BadInput("passphrase.mismatch", "The two passphrases differ. Nothing was changed.")
+    return typed
+
+
+def _given(variable: str) -> bytes | None:
+    if text := os.environ.get(variable):
+        return _encoded(text, f"${variable}")
+    if not (file := os.environ.get(f"{variable}_FILE")):
+        return None
+    try:
+        data = Path(file).expanduser().read_bytes()
+    except OSError as error:
+        message = f"${variable}_FILE names {file}, which cannot be read: {error.strerror}."
+        raise BadInput("passphrase.missing", message) from None
+    return _encoded(data.decode("utf-8-sig", "surrogateescape").rstrip("\r\n"), file)
+
+
+def _ask(prompt: str, cause: str, variable: str) -> bytes:
+    if not (sys.stdin and sys.stdin.isatty()):
+        message = f"{cause}, and there is no terminal to ask on. Set ${variable} or ${variable}_FILE."
+        raise BadInput("passphrase.missing", message)
+    try:
+        typed = getpass.getpass(prompt)
+    except EOFError:
+        typed = ""
+    return _encoded(typed, "The passphrase")
+
+
+def _encoded(text: str, source: str) -> bytes:
+    """Keyboards and systems spell the same accented letter in different ways."""
+    if not text:
+        raise BadInput("passphrase.empty", f"{source} is empty. Nothing was changed.")
+    return unicodedata.normalize("NFKC", text).encode("utf-8", "surrogateescape")
