@@ -8,8 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import TypeAlias, TypeVar
 
+from tickwell_spaces import copying, schema
 from tickwell_spaces import query as queries
-from tickwell_spaces import schema
 from tickwell_spaces.connection import Connection, Sql, SqlError, ThreadedConnection, explain
 from tickwell_spaces.errors import Unavailable
 from tickwell_spaces.filters import register_functions
@@ -28,14 +28,21 @@ _READERS = 3  # So that one slow query does not keep the others waiting.
 
 
 class Store:
-    def __init__(self, writing: Connection, tx: Transaction, now: Callable[[], float]) -> None:
-        self.layout, self.writer_id = tx.layout, tx.writer
+    def __init__(
+        self,
+        path: Path,
+        connect: Callable[[], Awaitable[Connection]],
+        writing: Connection,
+        tx: Transaction,
+        now: Callable[[], float],
+    ) -> None:
+        self.path, self.layout, self.writer_id = path, tx.layout, tx.writer
         self.listeners: list[Callable[[list[Change]], None]] = []
         """Each is called after every commit that changed records, and must neither block nor raise."""
         self.annotators: dict[str, Callable[[Snapshot], Callable[[str], str]]] = {}
         """By dataset name: adds what only this device knows to each record of a result. Filters do not see it."""
         self._readers: asyncio.LifoQueue[Connection] = asyncio.LifoQueue()
-        self._closing = False
+        self._connect, self._closing = connect, False
         self._writer = Writer(writing, tx, now, self._notify)
         self._subscriptions: dict[Dataset, set[Subscription]] = {}
 
@@ -56,7 +63,7 @@ class Store:
             # A new writer id for each life of the process: a copied or restored home never reuses a counter.
             writer_id = secrets.randbits(63)
             tx = await writing.call(lambda sql: _prepare(Transaction(sql, layout, hooks or {}, writer_id), now()))
-            store = cls(writing, tx, now)
+            store = cls(path, lambda: connect(path, key), writing, tx, now)
             for _ in range(_READERS):
                 reading = await connect(path, key)
                 stack.push_async_callback(reading.close)
@@ -86,6 +93,20 @@ class Store:
             raise explain(error) from None
         finally:
             self._readers.put_nowait(reading)
+
+    async def copy_to(self, path: Path, key: bytes, work: Callable[[Snapshot], T]) -> T:
+        """Copy one commit to a new file under another key. `work` runs first, and sees the same commit."""
+        reading, given_up = await self._connect(), False  # Its own, so that no query has to wait for it.
+
+        def copy(sql: Sql) -> T:
+            with copying.copy(sql, path, key, abandoned=lambda: given_up or self._closing):
+                return work(Snapshot(sql, self.layout))
+
+        try:
+            return await reading.call(copy)
+        finally:
+            given_up = True
+            await reading.close()
 
     async def query(
         self, dataset: Dataset, query: Query, only: Collection[str] | None = None, bytes_max: int | None = None

@@ -61,6 +61,12 @@ class Client:
                 elif name == "data":
                     yield event, json.loads(value)
 
+    def download(self, method: str, path: str) -> Iterator[bytes]:
+        """A long reply, piece by piece. One that breaks off is a refusal, never a short reply."""
+        with self._exchange(method, path, None) as reply:
+            while piece := reply.read(1 << 18):
+                yield piece
+
     @contextmanager
     def _exchange(self, method: str, path: str, body: object) -> Iterator[http.client.HTTPResponse]:
         headers = {"Authorization": f"Bearer {self.address.token}", "Content-Type": "application/json"}

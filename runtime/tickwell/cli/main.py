@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import tickwell
-from tickwell.cli import chat, device, devices, options, output, runs, times, triggers
+from tickwell.cli import backup, chat, device, devices, keys, options, output, runs, times, triggers
 from tickwell_spaces.errors import Refusal
 
 app = typer.Typer(
@@ -18,9 +18,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for group in (device.commands, triggers.commands, times.commands, runs.commands, devices.pairing):
+for group in (device.commands, triggers.commands, times.commands, runs.commands, devices.pairing, backup.commands):
     app.add_typer(group)
 app.add_typer(devices.commands, name="devices")
+app.add_typer(keys.commands, name="keys")
 app.add_typer(chat.commands, name="chat")
 
 

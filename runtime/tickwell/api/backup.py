@@ -1,0 +1,31 @@
+"""The routes that give out the whole account. A reply that fails midway breaks off without its last chunk."""
+
+from fastapi import APIRouter
+from fastapi.responses import StreamingResponse
+
+from tickwell import export
+from tickwell.api.access import TheDevice, TokenRoute
+from tickwell.backup import making
+
+router = APIRouter(prefix="/v1", route_class=TokenRoute, tags=["backup"])
+
+_BYTES, _LINES = "application/octet-stream", "application/jsonl"
+_PRIVATE = {"Cache-Control": "no-store"}
+
+
+@router.post("/backup/keys", status_code=201)
+async def admit_recovery_key(device: TheDevice, body: making.RecoveryKey) -> making.Admitted:
+    """Whoever has this key's secret can open later backups, and join the account."""
+    return await making.admit(device, body)
+
+
+@router.post("/backup", response_class=StreamingResponse, responses={200: {"content": {_BYTES: {}}}})
+async def backup(device: TheDevice) -> StreamingResponse:
+    """One encrypted file, for `tickwell restore`. Any standing recovery key opens it."""
+    return StreamingResponse(await making.make(device), media_type=_BYTES, headers=_PRIVATE)
+
+
+@router.get("/export", response_class=StreamingResponse, responses={200: {"content": {_LINES: {}}}})
+async def export_records(device: TheDevice) -> StreamingResponse:
+    """Every space's records, as JSON Lines. Not encrypted."""
+    return StreamingResponse(export.lines(device.store, device.clock.now()), media_type=_LINES, headers=_PRIVATE)

@@ -1,0 +1,51 @@
+"""Commands for the device key. They work on the home's files, so the device may be running or not."""
+
+from typing import Annotated, Literal
+
+import typer
+
+from tickwell.cli import options, output
+from tickwell.home import Home
+
+commands = typer.Typer()
+
+
+@commands.callback(invoke_without_command=True)
+def keys(context: typer.Context, as_json: options.Json = False, home: options.HomeDir = None) -> None:
+    """Show how the device key is protected, or change that."""
+    if command := context.invoked_subcommand:
+        context.default_map = {command: context.params}  # These options mean the same before a subcommand.
+        return
+    _show(Home(home), as_json)
+
+
+@commands.command()
+def protect(
+    how: Annotated[Literal["keyring", "passphrase", "none"], typer.Argument(metavar="keyring|passphrase|none")],
+    as_json: options.Json = False,
+    home: options.HomeDir = None,
+) -> None:
+    """Move the device key into the system's keyring, under a passphrase, or back to a plain file.
+
+    A passphrase comes from $TICKWELL_PASSPHRASE, the file $TICKWELL_PASSPHRASE_FILE, or a prompt. To change one, give
+    the new one in $TICKWELL_NEW_PASSPHRASE, the file $TICKWELL_NEW_PASSPHRASE_FILE, or at the prompt.
+    """
+    from tickwell import keyfile
+
+    if stale := keyfile.protect(Home(home), how):
+        output.warn(f"The keyring would not remove tickwell's old entry {stale}, which holds the key. Delete it there.")
+    _show(Home(home), as_json)
+
+
+def _show(home: Home, as_json: bool) -> None:
+    from tickwell import keyfile
+
+    standing = keyfile.standing(home)
+    if as_json:
+        output.dump({name: value for name, value in standing._asdict().items() if value})
+    elif standing.protection == "keyring":
+        output.say(f"The device key is in the keyring ({standing.keyring}), as tickwell's entry {standing.entry}.")
+    elif standing.protection == "passphrase":
+        output.say("The device key is under a passphrase, which `tickwell serve` needs at each start.")
+    else:
+        output.say(f"The device key is a plain file, {home.key_file}. `tickwell keys protect` changes that.")
