@@ -53,8 +53,9 @@ def ungroup_stamps(grouped: dict[Stamp, list[str]]) -> dict[str, Stamp]:
 
 
 def _at(doc: Json, path: str | None) -> Json:
+    """Only a scalar can be indexed."""
     if path is None:
         return None
     for key in path.split("."):
         doc = doc.get(key) if isinstance(doc, dict) else None
-    return doc
+    return None if isinstance(doc, dict | list) else doc

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import logging
 import socket
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 
 from websockets.asyncio.client import connect
 from websockets.asyncio.connection import Connection
@@ -64,7 +64,7 @@ class Direct:
         self._as_member, self._as_stranger = tls.client_context(key), tls.client_context(None)
         self._server: Server | None = None
         self._trusted: set[str] = set()
-        self._strangers = 0
+        self._strangers: list[Connection] = []
 
     def trust(self, peer: str, credential: bytes) -> None:
         """A context cannot forget a certificate, so whoever takes a link must check its peer against the roster."""
@@ -77,13 +77,8 @@ class Direct:
     async def listen(self, accept: Callable[[Link], Awaitable[None]], before: Sequence[str]) -> list[str]:
         async def handle(connection: Connection) -> None:
             link = _Link(connection, None)
-            stranger = link.peer is None
-            if not stranger or self._strangers < _STRANGERS_MAX:
-                self._strangers += stranger
-                try:
-                    await accept(link)
-                finally:
-                    self._strangers -= stranger
+            with self._room_for(connection) if link.peer is None else contextlib.nullcontext():
+                await accept(link)
 
         self._server = self._server or await serve(
             handle,
@@ -126,13 +121,28 @@ class Direct:
             self._server = None
             server.close()
             with contextlib.suppress(TimeoutError):  # A caller that is stuck in its handshake times out by itself.
-                await asyncio.wait_for(server.wait_closed(), 0.5)
+                async with asyncio.timeout(0.5):  # Python 3.11's wait_for can swallow a cancellation.
+                    await server.wait_closed()
+
+    @contextlib.contextmanager
+    def _room_for(self, stranger: Connection) -> Iterator[None]:
+        """The oldest makes way. Every session starts with a knock, so idle callers must not keep the places."""
+        self._strangers.append(stranger)
+        if len(self._strangers) > _STRANGERS_MAX:
+            self._strangers.pop(0).transport.abort()
+        try:
+            yield
+        finally:
+            self._strangers = [other for other in self._strangers if other is not stranger]
 
     async def _attempt(self, peer: str, address: str, as_stranger: bool, after_s: float) -> _Link | None:
         await asyncio.sleep(after_s)
         try:
+            where = Address.read(address)
             connection = await connect(
-                f"wss://{Address.read(address)}/",
+                f"wss://{where}/",
+                host=where.host,  # With these given, whoever answers cannot redirect the call elsewhere.
+                port=where.port,
                 ssl=self._as_stranger if as_stranger else self._as_member,
                 proxy=None,
                 user_agent_header=None,
@@ -151,7 +161,8 @@ class Direct:
         return None
 
     def _bind(self, before: Sequence[str]) -> socket.socket:
-        ports = [*(Address.read(address).port for address in before[:1]), DEFAULT.port, 0]
+        last = () if self._advertise else before[:1]  # An advertised port may be the outside of a forwarded one.
+        ports = [*(Address.read(address).port for address in last), DEFAULT.port, 0]
         failure: Refusal = LinkDown()
         for address in [self._listen] if self._listen else [Address(DEFAULT.host, port) for port in ports]:
             family = socket.AF_INET6 if ":" in address.host else socket.AF_INET

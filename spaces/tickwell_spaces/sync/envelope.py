@@ -60,7 +60,7 @@ class Opener:
         key_id, boxes, sealed = signed.unpack(verified.payload, _Envelope)
         try:
             return (self._ciphers.get(key_id) or self._learn(key_id, boxes)).decrypt(sealed, verified.public_key)
-        except nacl.exceptions.CryptoError:
+        except (nacl.exceptions.CryptoError, ValueError):  # PyNaCl raises the latter for less than a tag.
             raise signed.refused("it does not decrypt") from None
 
     def _learn(self, key_id: bytes, boxes: list[bytes]) -> nacl.secret.Aead:
@@ -73,7 +73,15 @@ class Opener:
 
 
 def seal_to(public_key: bytes, secret: bytes) -> bytes:
-    return nacl.public.SealedBox(nacl.signing.VerifyKey(public_key).to_curve25519_public_key()).encrypt(secret)
+    return nacl.public.SealedBox(recipient(public_key)).encrypt(secret)
+
+
+def recipient(public_key: bytes) -> nacl.public.PublicKey:
+    """Not every key can be sealed to, even of those whose signatures verify."""
+    try:
+        return nacl.signing.VerifyKey(public_key).to_curve25519_public_key()
+    except nacl.exceptions.CryptoError:
+        raise signed.refused("its key is not one that a device would make") from None
 
 
 def unseal(key: DeviceKey, box: bytes) -> bytes | None:

@@ -56,12 +56,19 @@ def settle_in(tx: Transaction, inviter: str, welcome: Welcome) -> None:
     delta.apply(tx, inviter, welcome.first_page)
 
 
+def take_parting(tx: Transaction, sender: str, parting: Parting) -> None:
+    """The sender may have been revoked while it held back its answer."""
+    if sender in roster.load(tx).devices:
+        roster.add(tx, map(roster.read, parting.statements))
+
+
 class Reception:
     """Answers knocks. Invites live in memory, so a restart withdraws them."""
 
     def __init__(self, here: Here) -> None:
         self._here = here
         self._invites: dict[bytes, tuple[Invite, float, float]] = {}
+        self._admitting = asyncio.Lock()
 
     @property
     def open_invites(self) -> list[Invite]:
@@ -80,6 +87,7 @@ class Reception:
         frame = await _receive(link)
         try:
             public_key, payload = signed.verify(frame[:_KNOCK_BYTES_MAX], "knock")
+            envelope.recipient(public_key)
             said = signed.unpack(payload, Knock)
         except BadInput:
             await link.send(bytes([signed.VERSION]))
@@ -87,29 +95,38 @@ class Reception:
         try:
             if said.listener != self._here.key.peer_id:
                 raise signed.refused("it is for another device")
-            answer = await (self._admit if said.invite_proof else self._recognise)(public_key, said)
-            if not isinstance(answer, Parting):
-                transport.trust(peer_id(public_key), said.credential)
+            answer = await (self._admit if said.invite_proof else self._recognise)(public_key, said, transport)
         except Refusal as refusal:
             answer = Verdict(refusal.code, refusal.message)
         await link.send(envelope.SendingKey(self._here.key, frozenset([public_key])).seal(messages.encode(answer)))
 
-    async def _admit(self, public_key: bytes, said: Knock) -> Message:
-        offered = [each for each in self.open_invites if hmac.compare_digest(each.proof(public_key), said.invite_proof)]
-        if not offered:
-            raise Denied("invite.spent", "That invite has been used, or has expired. Run `tickwell invite` again.")
-        del self._invites[offered[0].secret]
-        key = self._here.key
+    async def _admit(self, public_key: bytes, said: Knock, transport: Transport) -> Message:
+        """The invite stays open until the welcome is ready: a refusal leaves it good, and the listener stays up."""
+        key, guest = self._here.key, peer_id(public_key)
 
         def work(tx: Transaction) -> None:
             require_room(tx, key)
             roster.add(tx, [roster.admission(key, public_key)])
-            tx.set(DEVICES, peer_id(public_key), {"name": said.name})
+            if guest not in roster.load(tx).devices:
+                raise Denied("device.removed", "This device was removed from the account. Join from an empty home.")
+            tx.set(DEVICES, guest, {"name": said.name})
 
-        await self._here.store.write(work)
-        return await self._here.store.read(_welcome)
+        async with self._admitting:
+            invite = self._offered(public_key, said.invite_proof)
+            transport.trust(guest, said.credential)
+            await self._here.store.write(work)
+            try:
+                return await self._here.store.read(_welcome)
+            finally:
+                self._invites.pop(invite.secret, None)
 
-    async def _recognise(self, public_key: bytes, said: Knock) -> Message:
+    def _offered(self, public_key: bytes, proof: bytes) -> Invite:
+        for invite in self.open_invites:
+            if hmac.compare_digest(invite.proof(public_key), proof):
+                return invite
+        raise Denied("invite.spent", "That invite has been used, or has expired. Run `tickwell invite` again.")
+
+    async def _recognise(self, public_key: bytes, said: Knock, transport: Transport) -> Message:
         caller, known = peer_id(public_key), await self._here.store.read(roster.load)
         admissions = [statement for statement in map(roster.read, said.admissions) if statement.kind != "revoke"]
 
@@ -124,6 +141,7 @@ class Reception:
             return Parting([statement.frame for statement in notice])
         if not with_them(known).devices.keys() >= {caller, self._here.key.peer_id}:
             raise Denied("sync.stranger", "That device no longer shares an account with this one.")
+        transport.trust(caller, said.credential)
         if caller not in known.devices:
             await self._here.store.write(work)
         return Verdict()

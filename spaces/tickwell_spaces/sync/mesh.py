@@ -24,6 +24,7 @@ from tickwell_spaces.transaction import Change
 _RETRY_MIN_S, _RETRY_MAX_S = 0.25, 30
 _REVIEW_S = 60  # Addresses change as a laptop moves, and invites expire.
 _CROSSING_S = 2
+_PARTING_S = 5
 
 
 class Standing(NamedTuple):
@@ -144,6 +145,8 @@ class Mesh:
                 if peer not in self._dialling:
                     self._dialling[peer] = asyncio.Event()
                     self._spawn(self._keep_dialling(peer, self._dialling[peer]))
+            for peer in self.sessions.keys() - self.others:
+                self._spawn(self._dismiss(self.sessions[peer]))
             for again in self._dialling.values():
                 again.set()
             self._progressed()
@@ -151,6 +154,13 @@ class Mesh:
                 await self._start_listening()
             elif self._transport and not self.others and not self.sessions:
                 await self._transport.close()
+
+    async def _dismiss(self, session: Session) -> None:
+        """A session ends once it has told a removed peer so, which the peer could put off by not reading."""
+        await self.here.clock.wait(asyncio.Event(), _PARTING_S)
+        session.end()
+        if not self.others:
+            self._changed.set()
 
     async def _start_listening(self) -> list[str]:
         store, me = self.here.store, self.presence.me
@@ -191,7 +201,7 @@ class Mesh:
         said = knocking.Knock(peer, transport.credential, admissions)
         answer, address = await knocking.knock(transport, here.key, addresses, said)
         if isinstance(answer, Parting):
-            await here.store.write(lambda tx: roster.add(tx, map(roster.read, answer.statements)))
+            await here.store.write(lambda tx: knocking.take_parting(tx, peer, answer))
         elif peer not in self.sessions:
             await self._converse(await transport.dial(peer, [address], as_stranger=False), peer)
 
@@ -203,13 +213,17 @@ class Mesh:
         try:
             if link.peer is None:
                 await self._reception.answer(link, self._network())
-            elif link.peer in (members := await self.here.store.read(roster.load)).devices:
-                self.here.roster = members
+            elif link.peer in (await self._fresh_roster()).devices:
                 await self._converse(link, link.peer)
         except Refusal:
             pass  # The caller has been told, or has gone.
         finally:
             await link.close()
+
+    async def _fresh_roster(self) -> roster.Roster:
+        async with self._reviewing:  # So that a slow read cannot replace a later one.
+            self.here.roster = await self.here.store.read(roster.load)
+            return self.here.roster
 
     async def _converse(self, link: Link, peer: str) -> None:
         session = Session(self.here, link, peer, self._progressed)

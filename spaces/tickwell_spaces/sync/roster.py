@@ -20,7 +20,7 @@ from tickwell_spaces.errors import BadInput
 from tickwell_spaces.keys import DeviceKey, peer_id
 from tickwell_spaces.record import ACCOUNT, Dataset, Record
 from tickwell_spaces.snapshot import Snapshot
-from tickwell_spaces.sync import signed
+from tickwell_spaces.sync import envelope, signed
 from tickwell_spaces.transaction import Transaction
 
 STATEMENTS = Dataset(ACCOUNT, "", "roster")
@@ -54,10 +54,10 @@ class Statement(NamedTuple):
         return Record(ids.derive(text)).edited({"statement": text}, "0")
 
 
-@lru_cache(maxsize=4_096)
 def read(frame: bytes) -> Statement:
     verified = signed.verify(frame, "roster")
     kind, public_key, known, successor = signed.unpack(verified.payload, _Claim)
+    envelope.recipient(public_key)  # Or one admission would keep every message from being sealed.
     return Statement(frame, verified.signer, peer_id(public_key), kind, public_key, frozenset(known), successor)
 
 
@@ -159,7 +159,7 @@ def is_statement(record: Record) -> bool:
 
 
 def _statement(record: Record) -> Statement:
-    return read(base64.b64decode(str(record.fields.get("statement"))))
+    return _read_stored(base64.b64decode(str(record.fields.get("statement"))))
 
 
 def _load(snapshot: Snapshot) -> Roster:
@@ -167,4 +167,5 @@ def _load(snapshot: Snapshot) -> Roster:
     return _roster(str(founder) if founder else None, tuple(map(_statement, snapshot.scan(STATEMENTS))))
 
 
+_read_stored = lru_cache(maxsize=4_096)(read)  # Not `read` itself, which strangers can reach.
 _roster = lru_cache(maxsize=8)(Roster)

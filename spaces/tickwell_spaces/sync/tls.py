@@ -6,7 +6,6 @@ import tempfile
 from datetime import UTC, datetime
 
 from cryptography import x509
-from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
@@ -27,7 +26,7 @@ def holder(der: bytes) -> str | None:
             parsed.public_key(),
             parsed.extensions.get_extension_for_class(x509.BasicConstraints).value.ca,
         )
-    except (ValueError, TypeError, InvalidSignature, x509.ExtensionNotFound):
+    except Exception:  # Anyone may have made it, and cryptography's complaints have no common base.
         return None
     if not isinstance(public_key, Ed25519PublicKey) or is_ca:
         return None

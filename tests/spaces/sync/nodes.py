@@ -1,0 +1,147 @@
+"""Devices that are only a store and a mesh, in this process. Each is dialled through a proxy of its own."""
+
+import asyncio
+import contextlib
+import inspect
+
+from tests.spaces.opening import BOUNDS, NOTES, fill, open_store
+from tests.spaces.sync.proxy import Proxy
+from tests.support.clock import FakeClock
+from tests.support.waiting import until
+from tickwell_spaces.keys import DeviceKey
+from tickwell_spaces.sync import knocking, peers, roster
+from tickwell_spaces.sync.addresses import Address
+from tickwell_spaces.sync.direct import Direct
+from tickwell_spaces.sync.mesh import Mesh
+from tickwell_spaces.sync.presence import Presence
+
+LOOPBACK = Address("127.0.0.1", 0)
+
+
+def key_of(name):
+    return DeviceKey(name.encode().ljust(32, b"."))
+
+
+def direct(key):
+    return Direct(key, BOUNDS.sync_frame_bytes_max, LOOPBACK)
+
+
+async def contents(store, dataset=NOTES):
+    return await store.read(lambda snapshot: {record.id: record.fields for record in snapshot.scan(dataset)})
+
+
+async def limit_pages(store, count):
+    """SQLite raises a lower limit to the present size, so 1 is a full disk."""
+    await store.write(lambda tx: tx.sql.execute(f"PRAGMA max_page_count = {count}").fetchone())
+
+
+class Proxied(Direct):
+    def __init__(self, node):
+        super().__init__(node.key, BOUNDS.sync_frame_bytes_max, LOOPBACK)
+        self._node = node
+
+    async def listen(self, accept, before):
+        (self._node.bound,) = await super().listen(accept, before)
+        self._node.proxy.target = self._node.bound if self._node.dialable else None
+        return [self._node.proxy.address]
+
+    async def dial(self, peer, addresses, as_stranger):
+        self._node.dials.append(self._node.clock.monotonic())
+        await self._node.may_dial.wait()
+        return await super().dial(peer, addresses, as_stranger)
+
+    async def close(self):
+        self._node.proxy.target = self._node.bound = None
+        await super().close()
+
+
+class Node:
+    def __init__(self, name, folder, clock):
+        self.key, self.path, self.clock = key_of(name), folder / f"{name}.db", clock
+        self.id, self.proxy, self.dials = self.key.peer_id, Proxy(), []
+        self.dialable, self.bound, self.may_dial = True, None, asyncio.Event()
+        self.may_dial.set()
+        self._running = contextlib.AsyncExitStack()
+
+    async def start(self, make_transport=None, listen=None):
+        self.store = await self._running.enter_async_context(open_store(self.path, now=self.clock.now))
+        self.presence = Presence(self.id, self.clock, BOUNDS.reachable_seconds)
+        mesh = Mesh.open(self.store, self.key, self.clock, self.presence, make_transport or self._transport, listen)
+        self.mesh = await self._running.enter_async_context(mesh)
+        return self
+
+    async def stop(self):
+        await self._running.aclose()
+
+    async def knock(self, invite, **instead):
+        transport = direct(self.key)
+        said = knocking.Knock(invite.inviter.hex(), transport.credential, [], invite.proof(self.key.public), "new")
+        return (await knocking.knock(transport, self.key, invite.addresses, said._replace(**instead)))[0]
+
+    async def join(self, inviter):
+        invite, _ = await inviter.mesh.invite()
+        welcome = await self.knock(invite)
+        async with open_store(self.path) as store:
+            await store.write(lambda tx: knocking.settle_in(tx, inviter.id, welcome))
+            await store.write(lambda tx: peers.remember(tx, {inviter.id: peers.Memory(address=invite.addresses[0])}))
+        return self
+
+    async def revoke(self, other):
+        await self.store.write(lambda tx: roster.add(tx, [roster.load(tx).revocation(self.key, other.id, self.id)]))
+
+    async def members(self):
+        return set((await self.store.read(roster.load)).devices)
+
+    async def is_out(self):
+        return self.id not in await self.members()
+
+    async def write(self, *ids):
+        await fill(self.store, {record_id: {"text": record_id} for record_id in ids})
+
+    async def has(self, *ids):
+        return set(ids) <= set(await contents(self.store))
+
+    def in_step_with(self, other):
+        session = self.mesh.sessions.get(other.id)
+        return session is not None and session.caught_up and session.delivered
+
+    def _transport(self):
+        return Proxied(self)
+
+
+class Household:
+    def __init__(self, folder):
+        self.clock, self.nodes, self._folder = FakeClock(), [], folder
+
+    def node(self, name):
+        self.nodes.append(Node(name, self._folder, self.clock))
+        return self.nodes[-1]
+
+    async def add(self, name, inviter, dialable=True):
+        node = await self.node(name).join(inviter)
+        node.dialable = dialable
+        await node.start()
+        await self.settle(node, inviter)
+        return node
+
+    async def settle(self, a, b):
+        await self.eventually(lambda: a.in_step_with(b) and b.in_step_with(a))
+
+    async def eventually(self, check):
+        """As `until`, while time passes."""
+
+        async def later():
+            if not (found := await result if inspect.isawaitable(result := check()) else result):
+                self.clock.advance(0.1)
+            return found
+
+        return await until(later)
+
+    async def spend(self, seconds):
+        end = self.clock.monotonic() + seconds
+        await self.eventually(lambda: self.clock.monotonic() >= end)
+
+    async def close(self):
+        await asyncio.gather(*(node.stop() for node in self.nodes))
+        for node in self.nodes:
+            node.proxy.close()

@@ -1,0 +1,150 @@
+"""What is particular to the direct transport: TLS, ports and addresses."""
+
+import asyncio
+import contextlib
+import socket
+import ssl
+from http import HTTPStatus
+
+import pytest
+from websockets.asyncio.server import serve
+
+from tests.spaces.opening import BOUNDS
+from tests.spaces.sync.ends import End
+from tests.spaces.sync.nodes import LOOPBACK, key_of
+from tests.support.waiting import PATIENCE_S
+from tickwell_spaces.errors import BadInput, Unavailable
+from tickwell_spaces.sync import direct, tls
+from tickwell_spaces.sync.addresses import Address
+from tickwell_spaces.sync.direct import Direct
+from tickwell_spaces.sync.transport import LinkDown
+
+
+@pytest.fixture
+async def listener():
+    async with End("listener") as end:
+        await end.listen()
+        yield end
+
+
+@pytest.fixture
+async def caller():
+    async with End("caller") as end:
+        yield end
+
+
+def connect(end, context=None):
+    return asyncio.open_connection(*Address.read(end.addresses[0]), ssl=context)
+
+
+def with_ports(listen=None, advertise=()):
+    return lambda key: Direct(key, BOUNDS.sync_frame_bytes_max, listen, advertise)
+
+
+@pytest.mark.filterwarnings("ignore:Parsed a serial number")
+def test_a_certificate_is_the_same_each_time_and_any_damage_makes_it_nobodys():
+    key = key_of("a")
+    der = tls.certificate(key)
+    assert (tls.certificate(key_of("a")), tls.holder(der)) == (der, key.peer_id)
+    for place in range(len(der)):
+        assert tls.holder(der[:place]) is None
+        for bits in (0x04, 0x80):
+            assert tls.holder(der[:place] + bytes([der[place] ^ bits]) + der[place + 1 :]) is None
+
+
+def test_a_certificate_that_bears_another_devices_name_is_nobodys(monkeypatch):
+    borrowed = tls._name(key_of("b").peer_id)
+    with monkeypatch.context() as patched:
+        patched.setattr(tls, "_name", lambda _: borrowed)
+        der = tls.certificate(key_of("a"))
+    assert tls.holder(der) is None
+
+
+async def test_tls_before_1_3_is_refused(listener):
+    context = tls.client_context(None)
+    context.minimum_version = context.maximum_version = ssl.TLSVersion.TLSv1_2
+    with pytest.raises((ssl.SSLError, ConnectionError)):
+        await connect(listener, context)
+
+
+@pytest.mark.parametrize("in_tls", [False, True], ids=["bare", "in TLS"])
+@pytest.mark.parametrize("junk", [b"GET / HTTP/1.1\r\n\r\n", bytes(range(256)) * 64], ids=["http", "bytes"])
+async def test_junk_is_hung_up_on_quietly_and_the_next_caller_gets_in(listener, caller, caplog, junk, in_tls):
+    reader, writer = await connect(listener, tls.client_context(None) if in_tls else None)
+    writer.write(junk)
+    with contextlib.suppress(OSError):
+        await reader.read()
+    writer.transport.abort()
+    assert listener.accepted.empty()
+    assert (await caller.dial(listener, as_stranger=True)).peer == listener.id
+    assert caplog.records == []
+
+
+async def test_silent_callers_hold_up_neither_others_nor_closing(caller, monkeypatch):
+    monkeypatch.setattr(direct, "_CONNECT_S", 10 * PATIENCE_S)
+    async with End("listener") as listener:
+        await listener.listen()
+        silent = [await connect(listener), await connect(listener, tls.client_context(None))]
+        await caller.dial(listener, as_stranger=True)
+        await asyncio.wait_for(listener.transport.close(), PATIENCE_S)
+    for _, writer in silent:
+        writer.transport.abort()
+
+
+async def test_a_crowd_of_silent_strangers_makes_way_for_the_next_knock(listener, caller):
+    crowd = [await caller.dial(listener, as_stranger=True) for _ in range(direct._STRANGERS_MAX)]
+    await (await caller.dial(listener, as_stranger=True)).send(b"knock")
+    async with asyncio.timeout(PATIENCE_S):
+        accepted = [await listener.accepted.get() for _ in range(len(crowd) + 1)]
+        assert await accepted[-1].receive() == b"knock"
+        with pytest.raises(LinkDown):
+            await crowd[0].receive()
+
+
+async def test_whoever_answers_cannot_redirect_the_call(listener, caller):
+    def redirect(connection, _):
+        response = connection.respond(HTTPStatus.FOUND, "")
+        response.headers["Location"] = f"wss://{listener.addresses[0]}/"
+        return response
+
+    async with serve(None, *LOOPBACK, ssl=tls.server_context(key_of("impostor")), process_request=redirect) as impostor:
+        with pytest.raises(LinkDown):
+            await caller.transport.dial(listener.id, [f"127.0.0.1:{impostor.sockets[0].getsockname()[1]}"], True)
+    assert listener.accepted.empty()
+
+
+async def test_a_port_that_was_asked_for_and_is_taken_is_an_error(listener):
+    async with End("second", with_ports(Address.read(listener.addresses[0]))) as second:
+        with pytest.raises(Unavailable, match=r"already in use\. Choose another with --sync-listen"):
+            await second.listen()
+
+
+async def test_by_default_it_takes_any_port_if_the_usual_one_is_taken_and_then_keeps_it(listener, monkeypatch):
+    monkeypatch.setattr(direct, "DEFAULT", Address.read(listener.addresses[0]))
+    async with End("second", with_ports()) as second:
+        first = await second.listen()
+        await second.transport.close()
+        assert listener.addresses != first == await second.listen()
+
+
+async def test_an_advertised_port_is_not_the_one_to_listen_on_after_a_restart(monkeypatch):
+    """It is the outside of a forwarded port."""
+    monkeypatch.setattr(direct, "DEFAULT", LOOPBACK)
+    asked, create_server = [], socket.create_server
+    monkeypatch.setattr(socket, "create_server", lambda address, **_: asked.append(address) or create_server(LOOPBACK))
+    async with End("a", with_ports(advertise=[Address("home.example", 9000)])) as end:
+        for _ in range(2):
+            assert await end.listen() == ["home.example:9000"]
+            await end.transport.close()
+    assert asked == [LOOPBACK, LOOPBACK]
+
+
+@pytest.mark.parametrize("text", ["127.0.0.1:7002", "[::1]:1", "my-server.local:65535"])
+def test_an_address_reads_back_as_written(text):
+    assert str(Address.read(f" {text.upper()} ")) == text
+
+
+@pytest.mark.parametrize("text", ["", "host", ":1", "host:65536", "::1:7002", "a/b:1", "user@host:1", "host:\u0661"])
+def test_anything_else_is_not_an_address(text):
+    with pytest.raises(BadInput, match="HOST:PORT"):
+        Address.read(text)

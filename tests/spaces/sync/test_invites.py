@@ -1,0 +1,153 @@
+import asyncio
+import textwrap
+
+import pytest
+
+from tests.spaces.opening import BOUNDS
+from tests.spaces.sync.nodes import direct, limit_pages
+from tickwell_spaces.errors import BadInput, Denied
+from tickwell_spaces.sync import knocking, signed
+from tickwell_spaces.sync.direct import _Link
+from tickwell_spaces.sync.invites import Invite
+from tickwell_spaces.sync.messages import Welcome
+
+INVITE = Invite(bytes(range(16)), b"sixteen byte key", ["127.0.0.1:7002", "laptop:7002"])
+TEXT = str(INVITE)
+
+
+@pytest.fixture
+async def invite(laptop):
+    return (await laptop.mesh.invite())[0]
+
+
+@pytest.mark.parametrize(
+    "text", [TEXT, TEXT.upper(), f"  '{TEXT}'\n", f"“{TEXT}”.", f"`{TEXT}`", "\r\n> ".join(textwrap.wrap(TEXT, 7))]
+)
+def test_an_invite_survives_what_mail_and_chat_do_to_it(text):
+    assert Invite.read(text) == INVITE
+
+
+def test_an_invite_that_is_cut_short_or_mistyped_says_so():
+    for place in range(len("tickwell1"), len(TEXT) - 1):
+        for text in (
+            TEXT[:place],
+            *(TEXT[:place] + typo + TEXT[place + 1 :] for typo in {"a", "0", "é"} - {TEXT[place]}),
+        ):
+            with pytest.raises(BadInput, match="cut short or mistyped"):
+                Invite.read(text)
+
+
+@pytest.mark.parametrize("text", ["", "hello", TEXT[1:], "\ud800"], ids=ascii)
+def test_other_text_is_not_an_invite(text):
+    with pytest.raises(BadInput, match="not an invite"):
+        Invite.read(text)
+
+
+async def test_an_invite_works_once(house, laptop, invite):
+    first, second = house.node("first"), house.node("second")
+    assert isinstance(await first.knock(invite), Welcome)
+    for node in (second, first):
+        with pytest.raises(Denied, match="has been used"):
+            await node.knock(invite)
+    assert await laptop.members() == {laptop.id, first.id}
+
+
+async def test_of_devices_that_race_for_an_invite_one_gets_in(house, laptop, invite):
+    racers = [house.node(f"racer{i}") for i in range(5)]
+    answers = await asyncio.gather(*(node.knock(invite) for node in racers), return_exceptions=True)
+    (winner,) = [node for node, answer in zip(racers, answers, strict=True) if isinstance(answer, Welcome)]
+    assert [answer.code for answer in answers if isinstance(answer, Denied)] == ["invite.spent"] * 4
+    assert await laptop.members() == {laptop.id, winner.id}
+
+
+@pytest.mark.parametrize("how", ["running", "asleep", "with the clock set back"])
+async def test_an_invite_expires(house, how):
+    laptop = await house.node("laptop").start(listen=True)
+    invite, expires_at = await laptop.mesh.invite()
+    assert expires_at == house.clock.now() + BOUNDS.invite_seconds
+    (house.clock.step if how == "asleep" else house.clock.advance)(BOUNDS.invite_seconds)
+    house.clock.step(-3_600 if how == "with the clock set back" else 0)
+    with pytest.raises(Denied, match="has expired"):
+        await house.node("late").knock(invite)
+
+
+async def test_the_secret_is_never_sent_and_its_proof_serves_no_other_key(house, invite, monkeypatch):
+    sent, send = [], _Link.send
+    monkeypatch.setattr(_Link, "send", lambda link, frame: sent.append(frame) or send(link, frame))
+    guest, watcher = house.node("guest"), house.node("watcher")
+    with pytest.raises(Denied):
+        await watcher.knock(invite, invite_proof=invite.proof(guest.key.public))
+    assert isinstance(await guest.knock(invite), Welcome)
+    assert len(sent) == 4
+    assert not any(invite.secret in frame for frame in sent)
+
+
+async def test_a_knock_with_a_bad_certificate_admits_nobody_and_spends_nothing(house, laptop, invite):
+    guest = house.node("guest")
+    with pytest.raises(Denied, match="certificate"):
+        await guest.knock(invite, credential=b"junk")
+    assert await laptop.members() == {laptop.id}
+    assert isinstance(await guest.knock(invite), Welcome)
+
+
+async def test_an_invite_outlasts_a_full_disk(house, laptop, invite):
+    guest = house.node("guest")
+    await laptop.store.write(lambda tx: tx.sql.execute("CREATE TABLE ballast (weight)"))
+    trigger = "CREATE TRIGGER heavy AFTER INSERT ON records BEGIN INSERT INTO ballast VALUES (zeroblob(200000)); END"
+    await laptop.store.write(lambda tx: tx.sql.execute(trigger))
+    await limit_pages(laptop.store, 1)
+    with pytest.raises(Denied, match="disk is full"):
+        await guest.knock(invite)
+    await limit_pages(laptop.store, 1_000_000)
+    assert isinstance(await guest.knock(invite), Welcome)
+
+
+async def test_the_listener_stays_open_while_the_first_device_is_being_admitted(house, laptop, invite, monkeypatch):
+    async def review_first(work):
+        monkeypatch.undo()
+        await laptop.mesh._review()
+        return await laptop.store.write(work)
+
+    monkeypatch.setattr(laptop.store, "write", review_first)
+    assert isinstance(await house.node("guest").knock(invite), Welcome)
+
+
+async def test_a_revoked_key_gets_nothing_even_with_an_invite(laptop, server, invite):
+    await server.stop()
+    await laptop.revoke(server)
+    with pytest.raises(Denied, match="was removed"):
+        await server.knock(invite)
+
+
+async def test_an_invite_dies_with_the_device_that_gave_it(house, laptop, server):
+    await laptop.stop()
+    invite, _ = await (await laptop.start(listen=True)).mesh.invite()
+    await house.settle(laptop, server)
+    await server.revoke(laptop)
+    await house.eventually(laptop.is_out)
+    with pytest.raises(Denied, match="was removed"):
+        await house.node("guest").knock(invite)
+
+
+async def test_an_account_takes_no_more_devices_than_its_limit(house, laptop):
+    invites = [(await laptop.mesh.invite())[0] for _ in range(BOUNDS.devices_max)]
+    for i, invite in enumerate(invites[1:]):
+        await house.node(f"guest{i}").knock(invite)
+    with pytest.raises(Denied, match="devices at most"):
+        await house.node("one more").knock(invites[0])
+    with pytest.raises(BadInput, match="devices at most"):
+        await laptop.mesh.invite()
+
+
+async def test_a_knock_that_cannot_be_read_is_answered_with_the_version_alone(house, laptop, invite):
+    guest = house.node("guest")
+    transport = direct(guest.key)
+    said = knocking.Knock(laptop.id, transport.credential, [], invite.proof(guest.key.public))
+    good = signed.sign(guest.key, "knock", signed.pack(said))
+    oversized = signed.sign(guest.key, "knock", signed.pack(said._replace(admissions=[bytes(40_000)])))
+    for frame in (b"", good[:-1], b"\x02" + good[1:], oversized, signed.sign(guest.key, "knock", b"junk")):
+        link = await transport.dial(laptop.id, invite.addresses, as_stranger=True)
+        await link.send(frame)
+        assert await link.receive() == bytes([signed.VERSION])
+        await link.close()
+    assert await laptop.members() == {laptop.id}

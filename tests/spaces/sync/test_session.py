@@ -1,0 +1,173 @@
+"""One real session, with the test playing the peer."""
+
+import asyncio
+
+import pytest
+
+from tests.spaces.opening import BOUNDS, NOTES, fill
+from tests.spaces.sync.nodes import contents, key_of
+from tests.support.clock import FakeClock
+from tests.support.waiting import PATIENCE_S, until
+from tickwell_spaces.sync import envelope, messages, roster, signed
+from tickwell_spaces.sync.delta import START, Delta, Mark
+from tickwell_spaces.sync.messages import Ask, Beat, Parting
+from tickwell_spaces.sync.presence import Presence
+from tickwell_spaces.sync.session import Here, Session
+
+ME, PEER, THIRD = map(key_of, ["me", "peer", "third"])
+WRITER = 7
+
+
+class Puppet:
+    """The session's link, and the far end of it."""
+
+    peer, address = PEER.peer_id, None
+
+    def __init__(self):
+        self.clock, self.inbound, self.heard = FakeClock(), asyncio.Queue(), []
+        self._opener, self._idle = envelope.Opener(PEER, ME.peer_id), False
+
+    async def send(self, frame):
+        self.heard.append(messages.decode(self._opener.open(frame)))
+
+    async def receive(self):
+        self._idle = True
+        frame = await self.inbound.get()
+        self._idle = False
+        return frame
+
+    async def say(self, said):
+        """Return once the session has dealt with it."""
+        self.inbound.put_nowait(said if isinstance(said, bytes) else sealed(said))
+        await until(lambda: self.inbound.empty() and self._idle)
+
+    def all(self, kind):
+        return [message for message in self.heard if isinstance(message, kind)]
+
+    def ids(self):
+        return [state[1] for page in self.all(Delta) for state in page.states if page.datasets[state[0]] == NOTES]
+
+
+def sealed(message, by=PEER, to=ME):
+    return envelope.SendingKey(by, frozenset([to.public])).seal(messages.encode(message))
+
+
+def page(seq, record_id, text="x"):
+    state = (0, record_id, WRITER, seq, None, {"1": ["text"]}, f'{{"text":"{text}"}}')
+    return Delta(Mark(WRITER, seq - 1) if seq > 1 else START, Mark(WRITER, seq), {}, [NOTES], [state], {WRITER: seq})
+
+
+@pytest.fixture
+async def puppet(store):
+    await store.write(
+        lambda tx: roster.begin(tx, ME.peer_id, [roster.admission(ME, k.public) for k in (ME, PEER, THIRD)])
+    )
+    puppet = Puppet()
+    puppet.presence = Presence(ME.peer_id, puppet.clock, BOUNDS.reachable_seconds)
+    here = Here(store, ME, puppet.clock, puppet.presence, await store.read(roster.load))
+    puppet.session = Session(here, puppet, PEER.peer_id, lambda: None)
+    puppet.running = asyncio.create_task(puppet.session.run())
+    await puppet.say(Ask(b"theirs", 1, START, {}, WRITER))
+    await until(lambda: puppet.all(Beat))
+    yield puppet
+    puppet.session.end()
+    await puppet.running
+
+
+@pytest.mark.parametrize(
+    ("frame", "problem"),
+    [
+        (sealed(page(1, "bad"), by=THIRD), "another device signed it"),
+        (b"\x01" + PEER.public + sealed(page(1, "bad"), by=THIRD)[33:], "signature is wrong"),
+        (sealed(page(1, "bad"), to=THIRD), "not sealed for this device"),
+        (sealed(page(1, "bad"))[:-1], "signature is wrong"),
+        (b"", "signature is wrong"),
+        (sealed(page(1, "bad", "x" * BOUNDS.sync_frame_bytes_max)), "too large"),
+        (b"\x02" + sealed(page(1, "bad"))[1:], "newer tickwell"),
+        (signed.sign(PEER, "sync", b"junk"), "malformed"),
+        (sealed(page(1, "bad", '"')), "malformed"),
+        (sealed(Parting([b"\x01junk"])), "signature is wrong"),
+    ],
+    ids=[
+        "third",
+        "forged",
+        "misaddressed",
+        "truncated",
+        "empty",
+        "oversized",
+        "newer",
+        "junk",
+        "bad-json",
+        "bad-parting",
+    ],
+)
+async def test_a_bad_frame_is_refused_without_harm_and_sync_goes_on(store, puppet, frame, problem):
+    await puppet.say(frame)
+    assert problem in puppet.session.problem
+    assert not puppet.presence.reachable(PEER.peer_id)
+
+    await puppet.say(page(1, "good"))
+    assert list(await contents(store)) == ["good"]
+    assert puppet.session.problem is None
+
+
+async def test_a_replayed_page_neither_revives_a_record_nor_shows_the_peer_alive(store, puppet):
+    await puppet.say(frame := sealed(page(1, "one")))
+    await store.write(lambda tx: tx.delete(NOTES, "one"))
+    puppet.presence.wake()
+    await puppet.say(frame)
+    assert await contents(store) == {}
+    assert not puppet.presence.reachable(PEER.peer_id)
+
+
+async def test_only_a_fresh_beat_of_this_session_shows_the_peer_alive(puppet):
+    beat = Beat(puppet.all(Ask)[0].session, 1, START, True, START, {THIRD.peer_id: 1, "stranger": 1})
+    await puppet.say(beat._replace(session=b"an older one"))
+    assert (puppet.presence.hearsay(), puppet.session.caught_up) == ({}, False)
+
+    await puppet.say(beat)
+    assert (set(puppet.presence.hearsay()), puppet.session.caught_up) == ({PEER.peer_id, THIRD.peer_id}, True)
+
+    puppet.presence.wake()
+    await puppet.say(beat)
+    assert puppet.presence.hearsay() == {}
+
+
+async def test_after_a_lost_page_it_asks_again_from_its_mark(store, puppet):
+    await puppet.say(page(1, "one"))
+    await puppet.say(page(3, "three"))
+    assert list(await contents(store)) == ["one"]
+    puppet.clock.advance(6)
+    await until(lambda: len(puppet.all(Ask)) == 2)
+    assert puppet.all(Ask)[1].mark == Mark(WRITER, 1)
+
+
+async def test_it_pushes_its_own_writes_at_once_and_never_the_peers(store, puppet):
+    await puppet.say(page(1, "theirs"))
+    await fill(store, {"ours": {"n": 1}})
+    assert await until(puppet.ids) == ["ours"]
+
+
+async def test_a_silent_peer_ends_the_session(puppet):
+    puppet.clock.advance(21)
+    await asyncio.wait_for(puppet.running, PATIENCE_S)
+
+
+async def test_a_revoked_peer_gets_the_proof_and_nothing_else_and_its_pages_are_not_taken(store, puppet):
+    def revoke(tx):
+        roster.add(tx, [roster.load(tx).revocation(ME, PEER.peer_id, ME.peer_id)])
+        tx.set(NOTES, "after", {"n": 1})
+
+    counter = (await store.read(roster.load)).revocation(PEER, ME.peer_id, PEER.peer_id)
+    await puppet.say(Ask(b"theirs", 2, START, {store.writer_id: 2**62}, WRITER))  # So that no write seems urgent.
+    await until(lambda: len(puppet.all(Beat)) == 2)
+    await store.write(revoke)
+    await puppet.say(Parting([counter.frame]))
+    await puppet.say(page(1, "late"))
+    puppet.inbound.put_nowait(sealed(Ask(b"theirs", 3, START, {}, WRITER)))
+    await asyncio.wait_for(puppet.running, PATIENCE_S)
+
+    assert puppet.ids() == []
+    assert [roster.read(frame).kind for frame in puppet.heard[-1].statements] == ["device", "revoke"]
+    assert list(await contents(store)) == ["after"]
+    assert ME.peer_id in (await store.read(roster.load)).devices
