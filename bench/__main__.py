@@ -2,9 +2,12 @@ import argparse
 import os
 import platform
 
-from bench import firing
+from bench import firing, sync
 
-WORKLOADS = {workload.__name__: workload for workload in (firing.burst, firing.lateness)}
+WORKLOADS = {
+    workload.__name__: workload
+    for workload in (firing.burst, firing.lateness, sync.push, sync.join, sync.reconnect, sync.edits, sync.paired)
+}
 
 
 def main() -> None:
