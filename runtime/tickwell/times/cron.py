@@ -1,0 +1,133 @@
+"""When a cron expression fires in a zone.
+
+croniter finds the days, on a calendar with no zone; times of day are a sorted list. Debian cron's rule then turns wall
+times into instants. A fixed time that the clocks skip fires once, as they change, and one that they repeat fires the
+first time. If `*` begins the minute or the hour, the job follows the clocks: skipped times are lost, and repeated ones
+fire twice.
+"""
+
+import math
+from bisect import bisect_left, bisect_right
+from datetime import UTC, datetime, tzinfo
+from functools import lru_cache
+
+from tickwell import limits
+from tickwell.times import cron_fields, wall, zones
+from tickwell.times.cron_fields import Fields, invalid
+from tickwell_spaces.errors import BadInput, excerpt
+
+_DAY = 86_400
+# Far enough inside the years that `datetime` has for any zone's offset.
+_FIRST, _LAST = (int(datetime(*day, tzinfo=UTC).timestamp()) for day in ((2, 1, 1), (9999, 12, 28)))
+_SEARCH_YEARS = 50  # The rarest day, a given weekday on 29 February, may be 40 years away.
+_PROBE = 1_893_456_000  # 2030. Whether an expression can fire is judged from here, so that every device agrees.
+
+
+class Cron:
+    """Made by `parse`. It never changes, so threads may share it."""
+
+    def __init__(self, fields: Fields, zone: tzinfo) -> None:
+        self._fields, self._zone, self._days = fields, zone, _day_rules(fields)
+        self._follows_clocks = fields.minute.starred or fields.hour.starred
+        self._daily = range(len(fields.hour.values) * len(fields.minute.values) * len(fields.second.values))
+
+    @property
+    def warnings(self) -> list[str]:
+        return cron_fields.warnings(self._fields)
+
+    def after(self, at: float) -> float | None:
+        """The first fire strictly after `at`. None once the calendar runs out, late in 9999."""
+        return _nearest(self, math.floor(max(at, _FIRST)), 1) if at < _LAST else None
+
+    def latest(self, at: float) -> float | None:
+        """The last fire at or before `at`."""
+        return _nearest(self, math.floor(min(at, _LAST)), -1) if at > _FIRST else None
+
+    def _search(self, at: int, way: int, fold: int) -> int | None:
+        """The nearest fire in one fold. `way` is 1 for after `at`, and -1 for at or before it."""
+        start = wall.reached(at, self._zone, fold) + (way > 0)
+        while (match := self._match(start, way)) is not None and abs(match - at) < _SEARCH_YEARS * 366 * _DAY:
+            both = wall.instants(match, self._zone)
+            if both[0] <= both[1]:
+                return both[fold]
+            gap_end = wall.change(both[1], both[0], self._zone)
+            if not self._follows_clocks:
+                return gap_end
+            start = wall.shown(gap_end - (way < 0), self._zone)
+        return None
+
+    def _match(self, start: int, way: int) -> int | None:
+        """The nearest wall time that the fields allow, counting `start` itself."""
+        today, second = divmod(start, _DAY)
+        if way > 0:
+            index = bisect_left(self._daily, second, key=self._time_of_day)
+        else:
+            index = bisect_right(self._daily, second, key=self._time_of_day) - 1
+        day = _nearest_day(self._days, today if index in self._daily else today + way, way)
+        if day is None or not _FIRST - _DAY <= day * _DAY <= _LAST + _DAY:
+            return None
+        return day * _DAY + self._time_of_day(index if day == today else self._daily[0 if way > 0 else -1])
+
+    def _time_of_day(self, index: int) -> int:
+        """One of the day's fires, in seconds. Worked out and not stored, since there may be 86,400."""
+        seconds, minutes, hours = self._fields.second.values, self._fields.minute.values, self._fields.hour.values
+        rest, second = divmod(index, len(seconds))
+        hour, minute = divmod(rest, len(minutes))
+        return hours[hour] * 3_600 + minutes[minute] * 60 + seconds[second]
+
+
+def parse(text: str, tz: str = "UTC") -> Cron:
+    """Refuses what is malformed or can never fire. The answer does not depend on the present time."""
+    if len(text) > limits.phrase_chars_max:
+        raise invalid(f"A cron expression is at most {limits.phrase_chars_max} characters. Use ranges and steps.")
+    found = _parsed(text, zones.zone(tz))
+    if isinstance(found, str):
+        raise invalid(found)
+    return found
+
+
+@lru_cache(maxsize=16_384)
+def _parsed(text: str, zone: tzinfo) -> Cron | str:
+    """A refusal is remembered too, as its message: finding that something never fires is the slowest case."""
+    try:
+        cron = Cron(cron_fields.read(text), zone)
+    except BadInput as refusal:
+        return refusal.message
+    if cron.after(_PROBE) is not None:
+        return cron
+    if cron._match(_PROBE, 1) is None:
+        return f"{excerpt(text)} never fires: none of its months has such a day. For a month's last day, write L."
+    return f"{excerpt(text)} never fires in {zone}: the clocks go forward over all its times. Choose another hour."
+
+
+@lru_cache(maxsize=16_384)
+def _nearest(cron: Cron, at: int, way: int) -> float | None:
+    fires = [fire for fold in range(1 + cron._follows_clocks) if (fire := cron._search(at, way, fold)) is not None]
+    fire = (min if way > 0 else max)(fires, default=None)
+    return float(fire) if fire is not None and _FIRST < fire <= _LAST else None
+
+
+def _day_rules(fields: Fields) -> tuple[str, ...]:
+    """Expressions for croniter, in plain lists. A day fires if it matches all the fields of any one of them."""
+    days = ",".join([*map(str, fields.day.values), *fields.day.placed])
+    months = ",".join(map(str, fields.month.values))
+    # croniter cannot mix plain weekdays with placed ones.
+    weekdays = [text for text in (",".join(map(str, fields.weekday.values)), ",".join(fields.weekday.placed)) if text]
+    if fields.either_day:
+        return (f"0 0 {days} {months} *", *(f"0 0 * {months} {text}" for text in weekdays))
+    return tuple(f"0 0 {days} {months} {text}" for text in weekdays)
+
+
+@lru_cache(maxsize=16_384)
+def _nearest_day(rules: tuple[str, ...], start: int, way: int) -> int | None:
+    """Days count from 1970, and `start` itself may be the answer."""
+    from croniter import CroniterBadDateError, croniter  # Only here: a device with no cron trigger never loads it.
+
+    days: list[int] = []
+    for rule in rules:
+        walk = croniter(rule, start * _DAY - way * 60, day_or=False, max_years_between_matches=_SEARCH_YEARS)
+        try:
+            days.append(int(walk.get_next() if way > 0 else walk.get_prev()) // _DAY)
+        except CroniterBadDateError:
+            continue
+    return (min if way > 0 else max)(days, default=None)
