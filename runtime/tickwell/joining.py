@@ -14,6 +14,7 @@ from tickwell_spaces.clock import Clock
 from tickwell_spaces.keys import DeviceKey
 from tickwell_spaces.store import Store
 from tickwell_spaces.sync import knocking, peers, signed
+from tickwell_spaces.sync.delta import START
 from tickwell_spaces.sync.invites import Invite
 from tickwell_spaces.sync.mesh import Mesh
 from tickwell_spaces.sync.messages import Welcome
@@ -68,8 +69,7 @@ async def join(
             async with Mesh.open(store, key, clock, presence, lambda: transport, listen=False) as mesh:
                 complete = await _copy(mesh, inviter, lambda copied: on_progress(copied, welcome.records))
                 if active:  # After the copy, so that it outranks the present holder whatever the clocks say.
-                    await store.write(lambda tx: fleet.activate(tx, key.peer_id))
-                    complete = complete and await _copy(mesh, inviter, lambda _: None)
+                    await _take_role(mesh, inviter)
             return Joined(key.peer_id, (await store.read(fleet.load)).name(inviter), await _count(store), complete)
 
 
@@ -80,7 +80,7 @@ async def _copy(mesh: Mesh, inviter: str, on_progress: Callable[[int], None]) ->
 
     def done() -> bool:
         session = mesh.sessions.get(inviter)
-        return session is not None and session.caught_up and session.delivered
+        return session is not None and session.caught_up
 
     copied, copied_at = progress[0], clock.monotonic()
     while not await mesh.wait_for(done, _REPORT_S):
@@ -90,6 +90,19 @@ async def _copy(mesh: Mesh, inviter: str, on_progress: Callable[[int], None]) ->
             return False
         on_progress(copied)
     return True
+
+
+async def _take_role(mesh: Mesh, inviter: str) -> None:
+    """If the inviter does not confirm it now, it hears when this device is served."""
+
+    def work(tx: Transaction) -> int:
+        fleet.activate(tx, mesh.presence.me)
+        return tx.seq
+
+    seq = await mesh.here.store.write(work)
+    if session := mesh.sessions.get(inviter):
+        session.seek_confirmation()
+        await mesh.wait_for(lambda: (session.confirmed or START).seq >= seq, _STALLED_S)
 
 
 async def _count(store: Store) -> int:

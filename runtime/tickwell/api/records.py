@@ -95,7 +95,8 @@ async def _events(device: Device, dataset: Dataset, query: Find) -> AsyncIterato
             yield opening.pop(0)
         while not subscription.closed:
             try:
-                await asyncio.wait_for(subscription.wait(), _KEEPALIVE_S)
+                async with asyncio.timeout(_KEEPALIVE_S):
+                    await subscription.wait()
                 if not subscription.closed and (difference := await subscription.difference()):
                     yield _event("changes", _changes(difference))
             except TimeoutError:

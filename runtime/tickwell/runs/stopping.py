@@ -48,7 +48,7 @@ class Stops:
         """A journal lasts as long as its run's record. In an old copy of a home, a run may be over without knowing."""
         if receipt.deleted:
             tables.forget(tx.sql, receipt.id)
-        elif receipt.fields["status"] not in receipts.UNENDED:
+        elif receipt.fields.get("status") not in receipts.UNENDED:
             if not tables.standing(tx.sql, receipt.id)[0]:
                 tables.forget(tx.sql, receipt.id)
         elif receipt.fields.get("cancelRequested"):

@@ -61,13 +61,13 @@ class Session:
         self._theirs: Vector = {}
         self._told: Vector = {}
         self._sent, self._key_sent = START, object()
-        self._urgent = self._unsent = self._drained = False
+        self._urgent = self._unsent = self._drained = self._confirming = False
         self._beat_at = self.began
 
-    @property
-    def delivered(self) -> bool:
-        """The peer has confirmed everything sent, and nothing waits to be."""
-        return self._drained and not self._urgent and self.confirmed == self._sent
+    def seek_confirmation(self) -> None:
+        """Have `confirmed` brought up to date now, rather than at the peer's next beat."""
+        self._confirming = self._urgent = True
+        self._wake.set()
 
     async def run(self) -> None:
         """Until the link fails, the peer is removed, or `end` is called."""
@@ -160,6 +160,9 @@ class Session:
             beat_due = clock.monotonic() >= self._beat_at
             if (self._urgent or (self._unsent and beat_due)) and not await self._push():
                 return
+            if self._confirming and self._drained and not self._urgent:
+                self._confirming = False
+                await self._send_ask()  # It is answered with a beat, after what was sent before it.
             if self._ask and clock.monotonic() >= self._beat_at:
                 self._beat_at = clock.monotonic() + _BEAT_S
                 state = (self._sent, self._drained, self._received, self._here.presence.hearsay())

@@ -103,7 +103,7 @@ class Node:
 
     def in_step_with(self, other):
         session = self.mesh.sessions.get(other.id)
-        return session is not None and session.caught_up and session.delivered
+        return session is not None and session.caught_up and _delivered(session)
 
     def _transport(self):
         return Proxied(self)
@@ -145,3 +145,7 @@ class Household:
         await asyncio.gather(*(node.stop() for node in self.nodes))
         for node in self.nodes:
             node.proxy.close()
+
+
+def _delivered(session):
+    return session._drained and not session._urgent and session.confirmed == session._sent

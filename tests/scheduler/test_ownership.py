@@ -1,0 +1,215 @@
+"""Which of several devices fires a trigger."""
+
+import shutil
+
+import pytest
+
+from tests.support.household import Household
+from tests.support.waiting import until
+from tickwell import devices, reminders
+from tickwell.records.authority import PERSON
+from tickwell.scheduler.ownership import HandOver, Mine, Theirs, decide
+from tickwell_spaces.errors import BadInput, NotFound
+
+SLOW = 'def main(args):\n    sleep(30)\n    use("remind@v1").main(args)'
+
+
+@pytest.mark.parametrize(
+    ("holder", "candidates", "away", "expected"),
+    [
+        ("me", ["me"], "", Mine(must_take=False)),
+        ("a", ["a"], "a", Theirs()),
+        ("me", ["a"], "", HandOver("a")),
+        ("me", ["a"], "a", HandOver("a")),
+        ("a", ["me"], "", Theirs()),
+        ("a", ["me"], "a", Mine(must_take=True)),
+        ("a", ["a", "b", "me"], "a", Theirs()),
+        ("a", ["a", "b", "me"], "a b", Mine(must_take=True)),
+        ("me", ["a", "me"], "", HandOver("a")),
+        ("me", [], "", Theirs()),
+    ],
+)
+def test_the_baton_goes_to_the_first_candidate_that_is_not_away(holder, candidates, away, expected):
+    assert decide("me", holder, candidates, away.split().__contains__) == expected
+
+
+@pytest.fixture
+async def house(tmp_path):
+    house = Household(tmp_path)
+    yield house
+    await house.close()
+
+
+@pytest.fixture
+async def laptop(house):
+    return await house.add("laptop")
+
+
+@pytest.fixture
+async def server(house, laptop):
+    return await house.add("server", active=True)
+
+
+async def ran_on(rig, trigger_id):
+    return sorted(run["device"] for run in await rig.runs(trigger_id))
+
+
+async def test_a_reminder_set_on_the_laptop_fires_on_the_active_server(house, laptop, server):
+    assert (await laptop.upsert({"pill": laptop.reminder("pill", 3)})).warnings == []
+    await house.settle()
+    await house.stop(laptop)
+    await house.advance(3)
+    assert await server.said() == ["pill"]
+
+    await house.start(laptop)
+    assert (await laptop.said(), await ran_on(laptop, "pill")) == (["pill"], [server.peer])
+    with pytest.raises(NotFound, match="on the device server"):
+        await laptop.device.engine.load((await laptop.trigger("pill"))["lastRunRef"])
+
+
+async def test_with_the_active_device_away_the_writer_owns_and_a_pin_says_so(house, laptop, server):
+    await house.stop(server)
+    await house.advance(11)
+    reply = await laptop.upsert({"own": laptop.reminder("own", 1), "pin": laptop.reminder("pin", 1, owner=server.peer)})
+    [warning] = reply.warnings
+    assert (warning.id, warning.code) == ("pin", "trigger.owner_away")
+    assert warning.reason.startswith("Its owner server (last seen 11 s ago) is away.")
+    assert (await laptop.trigger("pin"))["ownerNotice"] == warning.reason
+
+    await house.advance(20)
+    assert await laptop.said() == ["own"]
+    await house.start(server)
+    assert await laptop.said() == ["own", "pin"]
+
+
+async def test_a_new_owner_does_not_repeat_what_the_old_one_has_started(house, laptop, server):
+    await laptop.deploy("spin@v1", "def main(a):\n    [[0 for _ in range(1000000) if False] for _ in range(1000000)]")
+    endless = {"fuelPerRun": 1e13, "timeoutS": 3600}
+    await laptop.upsert({"job": laptop.reminder("", 0, owner=laptop.peer, program="spin@v1", limits=endless)})
+    [run] = await until(lambda: server.runs("job"))
+    await server.upsert({"job": {"owner": server.peer}, "after": server.reminder("after", 0)})
+    await until(laptop.said)
+    await server.device.store.write(lambda tx: server.device.stops.request(tx, PERSON, run["id"]))
+    await house.advance(2)
+    assert (await ran_on(server, "job"), await server.statuses("job")) == ([laptop.peer], ["cancelled"])
+
+
+async def test_a_handover_waits_for_the_old_owner_only_until_it_is_away(house, laptop, server):
+    await laptop.upsert({"pill": laptop.reminder("pill", 2, owner=laptop.peer)})
+    await house.settle()
+    await house.stop(laptop)
+    await reminders.pin(server.device, PERSON, server.space, reminders.Pin(id="pill", on=" SERVER "))
+    await house.advance(9)
+    assert await server.said() == []
+    await house.advance(3)
+    await house.start(laptop)
+    assert (await laptop.said(), await ran_on(laptop, "pill")) == (["pill"], [server.peer])
+
+
+async def test_failover_goes_in_order_and_only_when_the_owner_is_away(house, laptop, server):
+    spare = await house.add("spare")
+    terms = {"owner": laptop.peer, "failover": [spare.peer, server.peer]}
+    await laptop.upsert({name: laptop.reminder(name, s, **terms) for name, s in (("a", 1), ("b", 14), ("c", 27))})
+    for leaving in (laptop, spare):
+        await house.advance(1 if leaving is laptop else 13)
+        await house.stop(leaving)
+    await house.advance(13)
+    await house.start(laptop)
+    assert [await ran_on(laptop, name) for name in "abc"] == [[laptop.peer], [spare.peer], [server.peer]]
+
+
+async def test_owners_that_were_both_alive_and_cut_off_leave_one_message_and_two_runs(house, laptop, server):
+    await laptop.upsert({"pill": laptop.reminder("pill", 1, owner=laptop.peer, failover=[server.peer])})
+    await house.settle()
+    await house.stop(laptop)
+    await house.advance(12)
+    await house.stop(server)
+    await house.start(laptop)
+    await house.advance(6)
+    await house.start(server)
+    assert (await server.said(), await ran_on(server, "pill")) == (["pill"], sorted([laptop.peer, server.peer]))
+
+
+async def test_a_device_that_wakes_syncs_before_it_fires(house, laptop, server):
+    await laptop.upsert({"pill": laptop.reminder("pill", 3600, owner=laptop.peer)})
+    await house.settle()
+    await house.stop(laptop)
+    await server.delete("pill")
+    house.clock.advance(7200)
+    await house.start(laptop)
+    await house.advance(6)
+    assert (await laptop.said(), await laptop.runs("pill")) == ([], [])
+
+
+async def test_one_of_a_group_fires_and_the_work_is_spread(house, laptop, server):
+    await devices.set_group(laptop.device, "Home", devices.Group(members=["laptop", "server"]))
+    await laptop.upsert({f"r{i}": laptop.reminder(str(i), 1, owner="any:home") for i in range(40)})
+    await laptop.upsert({f"s{i}": laptop.reminder(str(i), 5, owner="any:home") for i in range(40, 80)})
+    await house.advance(1)
+    assert {run["device"] for run in await server.query("agent_trigger_runs")} == {laptop.peer, server.peer}
+    await house.stop(laptop)
+    await house.advance(12)
+    assert sorted(map(int, await server.said())) == list(range(80))
+    assert len(await server.query("agent_trigger_runs")) == 80
+
+
+async def test_every_member_fires_and_a_later_member_does_not(house, laptop, server):
+    await devices.set_group(laptop.device, "home", devices.Group(members=["laptop", "server"]))
+    await laptop.upsert({"each": laptop.reminder("each", 1, owner="all:home")})
+    await house.settle()
+    await house.stop(server)
+    await house.advance(1)
+    assert [(await laptop.trigger("each"))[name] for name in ("enabled", "runCount")] == [True, 1]
+    await house.start(server)
+    assert [(await laptop.trigger("each"))[name] for name in ("enabled", "runCount")] == [False, 2]
+
+    await house.add("spare")
+    await devices.set_group(laptop.device, "home", devices.Group(members=["laptop", "server", "spare"]))
+    await house.advance(1)
+    assert await ran_on(laptop, "each") == sorted([laptop.peer, server.peer])
+
+
+async def test_a_revoked_devices_triggers_role_and_runs_pass_to_its_successor(house, laptop, server):
+    spare = await house.add("spare")
+    await laptop.deploy("slow@v1", SLOW)
+    await laptop.upsert({"pill": laptop.reminder("pill", 2), "nap": laptop.reminder("nap", 0, program="slow@v1")})
+    await house.settle()
+    await devices.revoke(laptop.device, "server", devices.Revoke(successor="spare"))
+    await until(lambda: server.peer not in server.device.mesh.here.roster.devices)
+    await laptop.upsert({"late": laptop.reminder("late", 2, owner=server.peer)})
+    await house.advance(2)
+
+    assert [await ran_on(laptop, name) for name in ("pill", "late")] == [[spare.peer]] * 2
+    assert (await laptop.trigger("pill"))["owner"] == (await devices.listing(laptop.device)).active["bao"] == spare.peer
+    assert (await laptop.trigger("nap"))["lastStatus"] == "interrupted"
+    assert (await server.said(), await server.trigger("late")) == ([], None)
+    assert "was removed" in (await server.upsert({"x": server.reminder("x", 0)})).warnings[0].reason
+
+
+async def test_an_old_copy_of_a_home_refires_nothing_and_its_new_writes_arrive(house, laptop, server, tmp_path):
+    await laptop.deploy("slow@v1", SLOW)
+    own = {"owner": laptop.peer}
+    await laptop.upsert({"a": laptop.reminder("a", 5, **own), "b": laptop.reminder("b", 0, program="slow@v1", **own)})
+    await house.settle()
+    await house.stop(laptop)
+    shutil.copytree(laptop.home.path, tmp_path / "old")
+    await house.start(laptop)
+    await house.advance(30)
+    before = await server.query("agent_trigger_runs")
+
+    await house.stop(laptop)
+    shutil.rmtree(laptop.home.path)
+    (tmp_path / "old").rename(laptop.home.path)
+    await house.start(laptop)
+    await laptop.upsert({"new": {"n": 1}}, "notes")
+    await house.advance(2)
+    assert (await server.query("agent_trigger_runs"), await server.said()) == (before, ["a", "b"])
+    assert await server.query("notes") == [{"id": "new", "n": 1}]
+
+
+async def test_a_device_cannot_revoke_itself_and_a_shared_name_is_not_guessed_at(house, laptop, server):
+    with pytest.raises(BadInput, match="cannot revoke itself"):
+        await devices.revoke(laptop.device, "laptop", devices.Revoke())
+    await devices.rename(laptop.device, "server", devices.Rename(name="Laptop"))
+    with pytest.raises(BadInput, match="could be"):
+        await devices.revoke(laptop.device, "laptop", devices.Revoke())

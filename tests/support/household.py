@@ -1,0 +1,80 @@
+"""Several devices in the test's process, on one fake clock, syncing over TLS on loopback."""
+
+from tests.support.clock import FakeClock
+from tests.support.rig import Rig
+from tests.support.waiting import until
+from tickwell import devices, joining
+from tickwell.device import Parts
+from tickwell.home import Home
+from tickwell_spaces.sync import peers, roster
+from tickwell_spaces.sync.addresses import Address
+
+LOOPBACK = Parts(sync_listen=Address("127.0.0.1", 0))
+_ROWS = "SELECT space, object, name, id, doc FROM records JOIN datasets USING (dataset)"
+
+
+class Household:
+    def __init__(self, folder):
+        self.clock, self.running, self._folder = FakeClock(), [], folder
+
+    async def add(self, name, active=False):
+        """The first founds the account, and each other joins through the first that is running."""
+        rig = Rig(Home(self._folder / name), self.clock, LOOPBACK)
+        if self.running:
+            invite, _ = await self.running[0].device.mesh.invite()
+            assert (await joining.join(rig.home, invite, name, active, clock=self.clock)).complete
+        await self.start(rig)
+        await devices.rename(rig.device, rig.peer, devices.Rename(name=name))
+        await self.settle()
+        return rig
+
+    async def start(self, rig):
+        self.running.append(await rig.start())
+        [address] = await rig.device.store.read(lambda snapshot: peers.advertised(snapshot, rig.peer))
+        rig.parts = Parts(sync_listen=Address.read(address))  # So that others find it again after a restart.
+        await self.settle()
+
+    async def stop(self, rig):
+        self.running.remove(rig)
+        await rig.stop()
+
+    async def close(self):
+        for rig in list(self.running):
+            await self.stop(rig)
+
+    async def settle(self):
+        """Return when the running members have heard from each other, hold the same records, and have nothing to do."""
+
+        async def settled():
+            first = await self.running[0].device.store.read(_members)
+            members = [rig for rig in self.running if not first or rig.peer in first]
+            copies = [await rig.device.store.read(_contents) for rig in members]
+            return all(copy == copies[0] for copy in copies) and all(_at_rest(rig, members) for rig in members)
+
+        await until(lambda: _twice(settled))
+
+    async def advance(self, seconds):
+        """A second at a time, so that heartbeats keep up."""
+        for _ in range(seconds):
+            self.clock.advance(1)
+            await self.settle()
+
+
+async def _twice(check):
+    return await check() and await check()
+
+
+def _members(snapshot):
+    return roster.load(snapshot).devices
+
+
+def _contents(snapshot):
+    return set(snapshot.sql.execute(_ROWS))
+
+
+def _at_rest(rig, members):
+    mesh = rig.device.mesh
+    heard = mesh.presence.hearsay()
+    in_touch = all(heard.get(other.peer, 9) <= 2 for other in members if other is not rig)
+    waiting_for_peers = mesh._watchers and len(mesh.others) >= len(members)  # That ends only when the clock moves.
+    return in_touch and rig.device.engine.idle and (rig.device.scheduler.idle or bool(waiting_for_peers))
