@@ -18,7 +18,7 @@ from tickwell_spaces.errors import BadInput, excerpt
 
 _DAY = 86_400
 # Far enough inside the years that `datetime` has for any zone's offset.
-_FIRST, _LAST = (int(datetime(*day, tzinfo=UTC).timestamp()) for day in ((2, 1, 1), (9999, 12, 28)))
+FIRST, LAST = (int(datetime(*day, tzinfo=UTC).timestamp()) for day in ((2, 1, 1), (9999, 12, 28)))
 _SEARCH_YEARS = 50  # The rarest day, a given weekday on 29 February, may be 40 years away.
 _PROBE = 1_893_456_000  # 2030. Whether an expression can fire is judged from here, so that every device agrees.
 
@@ -37,11 +37,11 @@ class Cron:
 
     def after(self, at: float) -> float | None:
         """The first fire strictly after `at`. None once the calendar runs out, late in 9999."""
-        return _nearest(self, math.floor(max(at, _FIRST)), 1) if at < _LAST else None
+        return _nearest(self, math.floor(max(at, FIRST)), 1) if at < LAST else None
 
     def latest(self, at: float) -> float | None:
         """The last fire at or before `at`."""
-        return _nearest(self, math.floor(min(at, _LAST)), -1) if at > _FIRST else None
+        return _nearest(self, math.floor(min(at, LAST)), -1) if at > FIRST else None
 
     def _search(self, at: int, way: int, fold: int) -> int | None:
         """The nearest fire in one fold. `way` is 1 for after `at`, and -1 for at or before it."""
@@ -64,7 +64,7 @@ class Cron:
         else:
             index = bisect_right(self._daily, second, key=self._time_of_day) - 1
         day = _nearest_day(self._days, today if index in self._daily else today + way, way)
-        if day is None or not _FIRST - _DAY <= day * _DAY <= _LAST + _DAY:
+        if day is None or not FIRST - _DAY <= day * _DAY <= LAST + _DAY:
             return None
         return day * _DAY + self._time_of_day(index if day == today else self._daily[0 if way > 0 else -1])
 
@@ -104,7 +104,7 @@ def _parsed(text: str, zone: tzinfo) -> Cron | str:
 def _nearest(cron: Cron, at: int, way: int) -> float | None:
     fires = [fire for fold in range(1 + cron._follows_clocks) if (fire := cron._search(at, way, fold)) is not None]
     fire = (min if way > 0 else max)(fires, default=None)
-    return float(fire) if fire is not None and _FIRST < fire <= _LAST else None
+    return float(fire) if fire is not None and FIRST < fire <= LAST else None
 
 
 def _day_rules(fields: Fields) -> tuple[str, ...]:

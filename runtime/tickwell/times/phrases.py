@@ -41,7 +41,7 @@ def _instant(parts: Parts, here: datetime, now: float) -> float:
     if sum(part is not None for part in named) > 1 or (parts.span and parts.span.seconds):
         raise unclear("That names more than one time. Give one day and one time of day.")
     zone = parts.zone or here.tzinfo or UTC
-    since_midnight = _time_of_day(parts, parts.time, here.astimezone(zone))
+    since_midnight = time_of_day(parts, parts.time, here.astimezone(zone))
     days = _days(parts, here, zone)
     to_come = (d for d in days if any(_local(d, since_midnight, zone, fold).timestamp() >= now for fold in (0, 1)))
     day = next(to_come, days[-1])
@@ -98,8 +98,8 @@ def _weekdays(wanted: Weekday, today: date) -> list[date]:
     return [coming]
 
 
-def _time_of_day(parts: Parts, given: Time, there: datetime) -> timedelta:
-    """From the start of the named day. A night runs past its day's end."""
+def time_of_day(parts: Parts, given: Time, there: datetime | None) -> timedelta:
+    """From the start of the named day. A night runs past its day's end. `there` is None for a time that recurs."""
     hour, period = given.hour, parts.period
     if given.half == "midnight":
         if period != "night" and (parts.date or parts.weekday or parts.span or parts.days_ahead):
@@ -120,13 +120,14 @@ def _time_of_day(parts: Parts, given: Time, there: datetime) -> timedelta:
     return timedelta(hours=hour, minutes=(given.minute or 0) + (parts.minutes_off or 0), seconds=given.second)
 
 
-def _could_be_pm(parts: Parts, given: Time, there: datetime) -> bool:
+def _could_be_pm(parts: Parts, given: Time, there: datetime | None) -> bool:
     """A bare hour always could. "7:30" is 24-hour time, unless it is before 7, or 19:30 would come sooner."""
     if given.minute is None or given.hour < 7:
         return True
     undated = not (parts.date or parts.weekday or parts.span or parts.days_ahead)
     return (
         undated
+        and there is not None
         and given.hour < 12
         and time(given.hour, given.minute) < there.time() < time(given.hour + 12, given.minute)
     )

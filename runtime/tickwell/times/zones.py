@@ -24,6 +24,11 @@ def zone(name: str) -> tzinfo:
     )
 
 
+def canonical(name: str) -> str:
+    """The one spelling of a zone that is stored: "Europe/Berlin", "UTC+05:30"."""
+    return str(zone(name))
+
+
 def local_name() -> str:
     import tzlocal  # Only here, to keep commands quick to start.
 
