@@ -145,7 +145,7 @@ class Mesh:
                 if peer not in self._dialling:
                     self._dialling[peer] = asyncio.Event()
                     self._spawn(self._keep_dialling(peer, self._dialling[peer]))
-            for peer in self.sessions.keys() - self.others:
+            for peer in sorted(self.sessions.keys() - self.others):
                 self._spawn(self._dismiss(self.sessions[peer]))
             for again in self._dialling.values():
                 again.set()
