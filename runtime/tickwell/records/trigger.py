@@ -73,6 +73,15 @@ class Baton(NamedTuple):
     holder: str = ""
     started: str = ""
     """The position of the last occurrence that an earlier holder started."""
+    starter: str = ""
+    """That holder."""
+
+    def passed(self, by: str, to: str, started: str) -> "Baton":
+        return Baton(to, started, by) if started > self.started else self._replace(holder=to)
+
+    def is_past(self, occurrence: Occurrence) -> bool:
+        """It says nothing of a group member's own occurrence."""
+        return not occurrence.member and occurrence.position <= self.started
 
 
 def position(version: str, at: float) -> str:

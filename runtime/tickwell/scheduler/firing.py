@@ -7,7 +7,7 @@ never neither.
 from tickwell.records import datasets, fleet, trigger
 from tickwell.records.definition import Action, Definition, Invalid
 from tickwell.records.fleet import EACH_OF
-from tickwell.records.trigger import Baton, Occurrence
+from tickwell.records.trigger import Occurrence
 from tickwell.runs.engine import Engine
 from tickwell.runs.linking import Linker
 from tickwell.runs.run import Order, Run, budget
@@ -33,7 +33,14 @@ class Firing:
         if not record or isinstance(defined := trigger.definition(record), Invalid) or self._is_away(self._me):
             return None
         occurrence = upcoming(space, record, defined, self._me, started)
-        if not self._is_mine(dataset, record, defined, occurrence, started) or not occurrence:
+        baton = trigger.baton(record)
+        is_past = occurrence and baton.is_past(occurrence)
+        mine = self._is_mine(dataset, record, defined, None if is_past else occurrence, started)
+        if is_past:
+            # It stays with the device that started it. If that is this one's duty, the run was lost: with a removed
+            # device, or under an old copy of this home.
+            mine = self._fleet.heir(baton.starter) == self._me
+        if not mine or not occurrence:
             return None
         if occurrence.at > self._tx.now:
             self._timetable.set(self._tx.sql, space, trigger_id, occurrence.at)
@@ -61,7 +68,7 @@ class Firing:
             return self._me in candidates
         match decide(self._me, baton.holder, candidates, self._is_away):
             case HandOver(to):
-                tx.put(dataset, trigger.with_baton(record, Baton(to, max(started, baton.started)), tx.stamp(record)))
+                tx.put(dataset, trigger.with_baton(record, baton.passed(self._me, to, started), tx.stamp(record)))
             case Mine(must_take):
                 if must_take and occurrence and occurrence.at <= tx.now:
                     tx.put(dataset, trigger.with_baton(record, baton._replace(holder=self._me), tx.stamp(record)))

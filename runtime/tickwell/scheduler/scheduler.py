@@ -36,14 +36,17 @@ class Scheduler:
 
     async def serve(self, cut_short: list[str]) -> None:
         """`cut_short` holds the runs that were running when the device last stopped."""
-        presence = self._mesh.presence
-        await self._mesh.catch_up()
+        presence, must_sync = self._mesh.presence, True
         while True:
             self._waking_at = -math.inf
             if presence.dozed():
                 self._mesh.wake()
-                await self._mesh.catch_up()
+                must_sync = True
             presence.tick()
+            if must_sync:
+                await self._mesh.catch_up()
+                must_sync = False
+                continue  # It may have dozed off again meanwhile.
             self._wake.clear()
             now = self._clock.now()
             due = cut_short or self._alarm.at <= now or self._away != self._away_now()

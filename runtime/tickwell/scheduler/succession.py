@@ -15,6 +15,7 @@ from tickwell_spaces.sync.mesh import Mesh
 from tickwell_spaces.transaction import Change, Transaction
 
 _REPLACES = "replaces"
+_RECEIPTS = (datasets.TRIGGER_RUNS, datasets.OTHER_RUNS)
 
 
 def replace_later(tx: Transaction, old: str, successor: str) -> None:
@@ -35,9 +36,19 @@ def revoke(tx: Transaction, key: DeviceKey, peer: str, successor: str) -> None:
 
 async def serve(around: Surroundings, mesh: Mesh) -> None:
     store, changed = around.store, asyncio.Event()
+    members = mesh.here.roster
+
+    def may_be_orphan(change: Change) -> bool:
+        """A run's record can arrive long after the start, or the revocation, that left it without a journal."""
+        fields = change.record.fields
+        if change.dataset.name not in _RECEIPTS or fields.get("status") not in receipts.UNENDED:
+            return False
+        if fields.get("device") == around.device:
+            return change.writer != store.writer_id
+        return str(fields.get("device")) not in members.devices
 
     def note(changes: list[Change]) -> None:
-        if any(change.dataset == roster.STATEMENTS for change in changes):
+        if any(change.dataset == roster.STATEMENTS or may_be_orphan(change) for change in changes):
             changed.set()
 
     store.listeners.append(note)
@@ -46,7 +57,7 @@ async def serve(around: Surroundings, mesh: Mesh) -> None:
         await patiently(around, partial(_replace, mesh.here.key))
     while True:
         changed.clear()
-        if (await store.read(roster.load)).founder:
+        if (members := await store.read(roster.load)).founder:
             await _end_orphans(around)
         await changed.wait()
 
@@ -70,7 +81,7 @@ async def _end_orphans(around: Surroundings) -> None:
                 receipts.interrupt(tx, dataset, receipt, "Its journal was lost with the device that ran it.")
 
     query = Query(filter={"status": {"$in": receipts.UNENDED}}, projection={"id": 1})
-    for name in (datasets.TRIGGER_RUNS, datasets.OTHER_RUNS):
+    for name in _RECEIPTS:
         for dataset in await around.store.read(partial(Snapshot.datasets, name=name)):
             if found := [hit.id for hit in (await around.store.query(dataset, query)).hits]:
                 await patiently(around, partial(work, dataset, found))

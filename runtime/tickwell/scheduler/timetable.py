@@ -27,14 +27,14 @@ MIGRATIONS = [
 
 
 def upcoming(space: str, record: Record, defined: Definition, device: str, started: str) -> Occurrence | None:
-    """The occurrence that no device is known to have begun. Late beats lost: a time in the past is still to come."""
+    """The occurrence that has no rollup, and that this device has not begun. Late beats lost: it may be overdue."""
     action = defined.action
     if not action.enabled or action.autonomy == "manual":
         return None
     member = device if action.owner.startswith(EACH_OF) else ""
     occurrence = Occurrence(space, record.id, trigger.version(record), defined.when.at, member)
     ran = trigger.member_rollups(record)
-    if (member in ran if member else ran) or occurrence.position <= max(started, trigger.baton(record).started):
+    if (member in ran if member else ran) or occurrence.position <= started:
         return None
     return occurrence
 

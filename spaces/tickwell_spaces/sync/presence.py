@@ -49,8 +49,9 @@ class Presence:
         return {peer: self._age(heard) for peer, heard in self._heard.items() if self.reachable(peer)}
 
     def tick(self) -> None:
-        """Call about once a second, and check `dozed` first."""
-        self._ticked = self._now()
+        """Call about once a second. Only `wake` ends a doze, so no caller can hide one from another."""
+        if not self.dozed():
+            self._ticked = self._now()
 
     def dozed(self) -> bool:
         """Since the last tick the machine slept, the process stood still, or the clock was set."""
