@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench simulate
 
 demo: .venv/installed  ## Set a reminder on a scratch device, and watch it arrive.
 	$(BIN)/python examples/demo.py
@@ -18,6 +18,11 @@ lint: .venv/installed-dev
 
 bench: .venv/installed-bench
 	$(BIN)/python -m bench
+
+SEEDS ?= 2000
+
+simulate: .venv/installed  ## Put simulated devices through faults: SEEDS=how many, or SEED=one, with its history.
+	$(BIN)/python -m tests.simulation $(if $(SEED),--seed $(SEED),--seeds $(SEEDS))
 
 $(BIN)/python:
 	$(PYTHON) -c 'import sys; sys.exit(None if sys.version_info >= (3, 11) else "tickwell needs Python 3.11 or later")'

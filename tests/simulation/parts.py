@@ -1,0 +1,93 @@
+"""A device's disk, sandbox and clock, without threads or processes. Each takes a seeded amount of virtual time."""
+
+import asyncio
+import contextlib
+from dataclasses import dataclass
+from functools import cache, partial
+
+from tests.simulation.network import MemoryTransport
+from tickwell.device import Parts
+from tickwell.sandbox.interpreter import Interpreter
+from tickwell.sandbox.protocol import Done, Failed, Step, WantsEffect
+from tickwell_spaces import connection
+from tickwell_spaces.clock import Clock
+
+EPOCH = 1_800_000_000
+
+
+class MachineClock(Clock):
+    def __init__(self, loop, timeline, error):
+        self._loop, self._timeline, self.error = loop, timeline, error
+
+    def now(self):
+        return EPOCH + self._loop.now + self.error
+
+    def monotonic(self):
+        return self._timeline.seconds
+
+
+class InlineConnection:
+    def __init__(self, sql, rng):
+        self._sql, self._rng = sql, rng
+
+    @classmethod
+    async def open(cls, rng, path, key):
+        sql = connection.connect(path, key)
+        sql.executescript("PRAGMA synchronous = OFF; PRAGMA fullfsync = OFF")
+        return cls(sql, rng)
+
+    async def call(self, work):
+        await self._pause()
+        result = connection.perform(work, self._sql)
+        await self._pause()
+        return result
+
+    async def close(self):
+        self._sql.close()
+
+    def _pause(self):
+        return asyncio.sleep(self._rng.random() * (0.1 if self._rng.random() < 0.02 else 0.002))
+
+
+class InlineSandbox:
+    def __init__(self, machine):
+        self._machine, self._rng = machine, machine.world.rng
+
+    async def run(self, host):
+        if self._rng.random() < 0.2:
+            await host.note_busy()
+        while True:
+            await asyncio.sleep(self._machine.step_s_min + self._rng.random() * self._rng.choice([0.01, 0.3, 2]))
+            report = _execute(host.job, "quick")
+            if isinstance(report, Done | Failed):
+                return report
+            if not await (host.perform if isinstance(report, WantsEffect) else host.link)(report):
+                return None
+
+    async def check(self, job):
+        return _execute(job, "check")
+
+
+@dataclass(frozen=True)
+class SimulatedParts(Parts):
+    process: object = None
+
+    @classmethod
+    def of(cls, process):
+        return cls(connect=partial(InlineConnection.open, process.world.rng), process=process)
+
+    def transport(self, key):
+        return MemoryTransport(self.process, key.peer_id)
+
+    def sandbox(self):
+        return contextlib.nullcontext(InlineSandbox(self.process.machine))
+
+
+@cache
+def _interpreter():
+    return Interpreter(ask=None, tell=None)
+
+
+def _execute(job, mode):
+    _interpreter().texts |= {source.digest: source.text for source in job.program.sources.values()}
+    return _interpreter().execute(Step(job.program.plan, *job[1:]), mode)

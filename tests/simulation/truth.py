@@ -1,0 +1,99 @@
+"""What really happened to machines and links, and so whether an occurrence was allowed a second run.
+
+Nothing here asks a device whom it took for away. A second run is allowed only if the trigger could move between
+devices, and its two runners were cut off from each other; or if an old copy of a home forgot the first. Neither excuses
+a device that woke beside a peer that knew better.
+"""
+
+import asyncio
+import itertools
+from collections import Counter, defaultdict
+from typing import NamedTuple
+
+from tests.simulation.network import pair
+
+_SAMPLE_S = 0.1
+_OUTAGE_MIN_S = 3.5  # Less, with a dial that times out and a beat to wait for, is still under the 10 s of "away".
+_RECOVERY_S = 30  # A knock that was lost is waited for, and then comes a pause before the next dial.
+
+
+class Start(NamedTuple):
+    time: float
+    machine: str
+    run: str
+    occurrence: tuple
+    """(trigger, time due, member). The workload never gives one trigger the same time twice."""
+    wall: float
+
+
+class _Sample(NamedTuple):
+    time: float
+    dials: set
+    """Each (caller, listener) that are both awake, with a path that loses nothing."""
+    jumbled: set
+
+
+class Truth:
+    def __init__(self, world):
+        self._world, self._samples, self._woke = world, [], {}
+        self.starts = defaultdict(list)
+        self.movable = set()
+        """Triggers that have had a second owner, a failover list or one of a group."""
+        self.revoked, self.restored = {}, defaultdict(list)
+        self._told_by = {}
+
+    async def keep_sampling(self):
+        world, network = self._world, self._world.network
+        while True:
+            pairs = itertools.permutations([machine.name for machine in world.members if machine.awake], 2)
+            dials = {(a, b) for a, b in pairs if network.can_dial(a, b) and not network.lossy[pair(a, b)]}
+            self._samples.append(_Sample(world.loop.now, dials, set(+network.jumbled)))
+            await asyncio.sleep(_SAMPLE_S)
+
+    def woke(self, name):
+        """From a start, or from a suspend so long that it may have been replaced."""
+        self._woke[name] = self._world.loop.now
+
+    def started(self, start):
+        if self.starts[start.occurrence]:
+            self._told_by[start] = self._informed_neighbour(start)
+        self.starts[start.occurrence].append(start)
+
+    def second_runs(self):
+        """Each (first, second, why that is allowed or None)."""
+        pairs = (both for starts in self.starts.values() for both in itertools.combinations(starts, 2))
+        return [(first, second, self._excuse(first, second)) for first, second in pairs]
+
+    def _excuse(self, first, second):
+        if self._told_by[second]:
+            return None
+        if any(first.time < time < second.time for time in self.restored[first.machine]):
+            return "restored"
+        moves = first.occurrence[0] in self.movable or any(time <= second.time for time in self.revoked.values())
+        if first.machine == second.machine or first.occurrence[2] or not moves:
+            return None
+        if any(self.revoked.get(start.machine, second.time) < second.time for start in (first, second)):
+            return "revoked"
+        moments = [*range(int(first.time) + 1, int(second.time) + 1), first.time, second.time]
+        return "cut off" if any(not self._joined(first.machine, second.machine, at) for at in moments) else None
+
+    def _informed_neighbour(self, start):
+        """A peer that knew the occurrence to be spent when the runner woke, and that it could dial ever since."""
+        woke = self._woke[start.machine]
+        since = [sample for sample in self._samples if sample.time > woke + _SAMPLE_S]
+        for peer in self._world.members:
+            path = (start.machine, peer.name)
+            knew = peer.witnessed.spent_since.get(start.occurrence, woke) < woke and self._woke[peer.name] < woke
+            if knew and all(path in sample.dials and pair(*path) not in sample.jumbled for sample in since):
+                return peer.name
+        return None
+
+    def _joined(self, a, b, at):
+        """By links that have had no outage worth the name lately."""
+        recent = [sample for sample in self._samples if at - _RECOVERY_S <= sample.time <= at]
+        up = Counter(link for sample in recent for link in {pair(*path) for path in sample.dials})
+        sound = [link for link, count in up.items() if (len(recent) - count) * _SAMPLE_S < _OUTAGE_MIN_S]
+        reached = {a}
+        for _ in self._world.machines:
+            reached |= {name for link in sound if reached.intersection(link) for name in link}
+        return b in reached

@@ -1,0 +1,53 @@
+"""The mixes of faults and work. A seed's number picks one, so any run of seeds has them all."""
+
+from typing import NamedTuple
+
+from tests.simulation import faults
+from tests.simulation.workload import Workload
+
+
+class Weather(NamedTuple):
+    name: str
+    fault_every_s: float
+    faults: dict
+    actions: dict
+    """Both by weight."""
+
+
+_EVERYDAY = {
+    Workload.write_note: 5,
+    Workload.delete_note: 1,
+    Workload.remind: 5,
+    Workload.schedule_sleeper: 2,
+    Workload.snooze: 2,
+    Workload.delete_trigger: 0.5,
+    Workload.change_owner: 2,
+    Workload.contest_owner: 1,
+    Workload.change_owner_mid_run: 2,
+}
+_CONTESTED = _EVERYDAY | {Workload.write_note: 1, Workload.contest_owner: 4}
+
+_STORM = {
+    faults.partition: 3,
+    faults.chain: 1,
+    faults.one_way: 1,
+    faults.lose_frames: 2,
+    faults.jumble_frames: 2,
+    faults.step_clock: 2,
+    faults.suspend: 3,
+    faults.crash: 2,
+    faults.blink: 1,
+}
+_GUSTS = {faults.jumble_frames: 1, faults.step_clock: 3, faults.nap: 1, faults.blink: 2, faults.chain: 0.5}
+
+WEATHERS = [
+    Weather("calm", 15, {faults.one_way: 1, faults.jumble_frames: 1}, _CONTESTED),
+    Weather("gusty", 3, _GUSTS, _CONTESTED),
+    Weather("stormy", 3, _STORM, _EVERYDAY),
+    Weather("ruinous", 2.5, _STORM | {faults.back_up: 4, faults.restore: 5, faults.revoke: 3}, _EVERYDAY),
+]
+"""In calm weather nobody is ever cut off, and in gusty weather rarely, so there a second run has no excuse."""
+
+
+def weather_of(seed):
+    return WEATHERS[seed % len(WEATHERS)]

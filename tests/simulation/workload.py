@@ -1,0 +1,173 @@
+"""What people do. An action is a method that runs on one machine; a weather gives each its weight.
+
+A new kind of trigger needs an action that creates it, and an entry in `OWED` for the occurrences that it must have had.
+"""
+
+import asyncio
+import itertools
+from typing import NamedTuple
+
+from tests.simulation.parts import EPOCH
+from tickwell import devices
+from tickwell.records import datasets
+from tickwell.records.authority import PERSON
+from tickwell.records.fleet import EACH_OF, ONE_OF
+from tickwell.records.requests import Delete, Upsert
+from tickwell.runs import requests
+from tickwell_spaces.errors import Unavailable
+from tickwell_spaces.record import Dataset, Record
+
+NOTES, GROUP, AFTER_SLEEP = "notes", "home", "awake"
+REMIND, SLEEPER = "agent:remind@v1", "sleeper@v1"
+
+OWED = {"once": lambda fields: [fields["spec"]["at"]]}
+"""By kind: the times at which a trigger that ends up with these fields must have fired."""
+
+_SLEEPER_SOURCE = f"""
+store = use("any@v1")
+
+def main(args):
+    store.chat_send(args["space"], args["chatId"], {{"text": args["text"]}})
+    sleep(args["seconds"])
+    store.chat_send(args["space"], args["chatId"], {{"text": "{AFTER_SLEEP}"}})
+"""
+
+
+class Write(NamedTuple):
+    dataset: Dataset
+    fields: dict | None
+    """None for a delete."""
+    before: Record | None
+    after: Record
+
+
+class Workload:
+    def __init__(self, world):
+        self._world, self._rng, self._numbers = world, world.rng, itertools.count(1)
+        self._due = {}
+        self.group, self.owners = [], {}
+        """Who is in the group, and every owner that each trigger was given."""
+
+    async def prepare(self):
+        first, rng = self._world.machines[0], self._rng
+        self.group = rng.sample(self._world.machines, rng.randint(2, 3))
+        members = devices.Group(members=[machine.peer for machine in self.group])
+        await first.process.spawn(devices.set_group(first.device, GROUP, members))
+        deploying = requests.deploy(first.device.engine, PERSON, self._world.space, SLEEPER, _SLEEPER_SOURCE)
+        await first.process.spawn(deploying)
+
+    def act(self, action):
+        """Start an action on a machine that is awake, if there is one."""
+        if awake := [machine for machine in self._world.machines if machine.awake]:
+            machine = self._rng.choice(awake)
+            machine.process.spawn(action(self, machine))
+
+    async def write_note(self, machine):
+        fields = {name: next(self._numbers) for name in self._rng.sample("xyz", self._rng.randint(1, 2))}
+        await self._write(machine, NOTES, self._some_note(), fields)
+
+    async def delete_note(self, machine):
+        await self._write(machine, NOTES, self._some_note(), None)
+
+    async def remind(self, machine):
+        await self.create(machine, REMIND, self._some_ownership())
+
+    async def schedule_sleeper(self, machine):
+        await self.create(machine, SLEEPER, self._some_ownership())
+
+    async def snooze(self, machine):
+        if trigger_id := self._some_trigger():
+            await self.edit(machine, trigger_id, {"spec": self._soon(trigger_id)})
+
+    async def delete_trigger(self, machine):
+        if trigger_id := self._some_trigger():
+            await self._write(machine, datasets.TRIGGERS, trigger_id, None)
+
+    async def change_owner(self, machine, trigger_id=None):
+        if trigger_id := trigger_id or self._some_trigger():
+            group = self._rng.choice([ONE_OF, ONE_OF, EACH_OF]) + GROUP
+            await self.edit(machine, trigger_id, {"owner": group if self._rng.random() < 0.1 else self._some_peer()})
+
+    async def contest_owner(self, _):
+        """Several machines give one trigger an owner at about the same moment."""
+        trigger_id = self._some_trigger()
+        for _ in range(self._rng.randint(2, 4) if trigger_id else 0):
+            self.act(lambda self, machine: self.change_owner(machine, trigger_id))
+            await asyncio.sleep(self._rng.random() * self._rng.choice([0.01, 0.2]))
+
+    async def change_owner_mid_run(self, _):
+        start, runner = await self._world.next_start()
+        if runner and runner.awake:
+            runner.process.spawn(self.change_owner(runner, start.occurrence[0]))
+
+    async def create(self, machine, program, ownership, due_in_s=None):
+        trigger_id, space = f"t{next(self._numbers)}", self._world.space
+        args = {"space": space, "chatId": datasets.general_chat(space), "text": trigger_id}
+        if program == SLEEPER:
+            args["seconds"] = self._rng.randint(2, 12)
+        if "failover" in ownership or ownership.get("owner", "").startswith(ONE_OF):
+            self._world.truth.movable.add(trigger_id)
+        self.owners[trigger_id] = [ownership.get("owner", "")]
+        fields = {"kind": "once", "spec": self._soon(trigger_id, due_in_s), "program": program, "args": args}
+        await self._write(machine, datasets.TRIGGERS, trigger_id, fields | ownership)
+        return trigger_id
+
+    async def edit(self, machine, trigger_id, fields):
+        """People edit only what they can see."""
+        if (datasets.on_anchor(self._world.space, datasets.TRIGGERS), trigger_id) in machine.witnessed.records:
+            if "owner" in fields:
+                self._world.truth.movable.add(trigger_id)
+                self.owners[trigger_id].append(fields["owner"])
+            await self._write(machine, datasets.TRIGGERS, trigger_id, fields)
+
+    async def _write(self, machine, name, record_id, fields):
+        device, process, space = machine.device, machine.process, self._world.space
+        dataset = datasets.on_anchor(space, name)
+        place = {"objectId": dataset.object_id, "dataset": name}
+
+        def work(tx):
+            before = tx.get(dataset, record_id)
+            if fields is None:
+                device.door.delete(tx, PERSON, space, Delete.parse(place | {"recordIds": [record_id]}))
+            else:
+                request = Upsert.parse(place | {"records": [{"id": record_id, "fields": fields}]})
+                if rejections := device.door.upsert(tx, PERSON, space, request).rejections:
+                    assert rejections[0].code == "upsert.record_deleted", rejections
+                    return None
+            return Write(dataset, fields, before, tx.get(dataset, record_id))
+
+        try:
+            write = device and await device.store.write(work)
+        except Unavailable:  # It is stopping.
+            return
+        if write and not process.crashed:
+            machine.witnessed.acknowledged.append(write)
+            self._world.note(
+                f"{machine.name} {'writes ' + ', '.join(fields) + ' of' if fields else 'deletes'} {record_id}"
+            )
+
+    def _soon(self, trigger_id, due_in_s=None):
+        """A time that no other write has given."""
+        self._due[trigger_id] = due = self._world.loop.now + (due_in_s or self._rng.uniform(-1, 12))
+        return {"at": EPOCH + int(due) + next(self._numbers) / 1024 % 1}
+
+    def _some_trigger(self):
+        """Mostly one that is about due, since that is when an edit races with a run."""
+        nearest = sorted(self._due, key=lambda trigger_id: abs(self._due[trigger_id] - self._world.loop.now))
+        return nearest and self._rng.choice(nearest[: self._rng.choice([1, 3, 10])])
+
+    def _some_ownership(self):
+        return self._rng.choice(
+            [
+                {},
+                {"owner": self._some_peer()},
+                {"owner": self._some_peer(), "failover": [self._some_peer(), self._some_peer()]},
+                {"owner": self._rng.choice([ONE_OF, EACH_OF]) + GROUP},
+            ]
+        )
+
+    def _some_note(self):
+        return f"n{int(self._world.loop.now / 5) + self._rng.randrange(5)}"
+
+    def _some_peer(self):
+        return self._rng.choice(self._world.machines).peer
