@@ -30,6 +30,8 @@ _PARTING_S = 5
 class Standing(NamedTuple):
     lag: int | None
     problem: str | None
+    clock_offset_s: float | None = None
+    """How far the peer's clock is ahead. Known only while the two are linked directly."""
 
 
 class Mesh:
@@ -116,7 +118,9 @@ class Mesh:
             return Standing(None, None)  # It syncs through another device, which does not say how far.
         confirmed = session.confirmed if session else None
         lag = await self.here.store.read(lambda snapshot: peers.lag(snapshot, peer, confirmed))
-        return Standing(lag, session.problem if session else self._problems.get(peer))
+        if session:
+            return Standing(lag, session.problem, session.clock_offset_s)
+        return Standing(lag, self._problems.get(peer))
 
     def _note(self, changes: list[Change]) -> None:
         if any(change.dataset.space == ACCOUNT for change in changes):

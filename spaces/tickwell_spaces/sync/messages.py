@@ -29,6 +29,8 @@ class Beat(NamedTuple):
     received: Mark
     heard: dict[str, Annotated[float, Field(ge=0)]]
     """Seconds since I heard from each other device."""
+    wall: float
+    """What my clock reads. It is only reported: nothing is decided by it."""
 
 
 class Parting(NamedTuple):

@@ -48,6 +48,8 @@ class Session:
         self.confirmed: delta.Mark | None = None
         """How far the peer says that it has this device's rows."""
         self.problem: str | None = None
+        self.clock_offset_s: float | None = None
+        """How far the peer's clock is ahead of this one, less the time that its last beat took to arrive."""
         self._here, self._on_progress = here, on_progress
         self._opener = envelope.Opener(here.key, peer)
         self._id, self._number = secrets.token_bytes(16), 0
@@ -126,6 +128,7 @@ class Session:
                     self._hear({}, in_step=True)
             case Beat() if message.session == self._id and message.number > self._last_beat:
                 self._last_beat, self.confirmed = message.number, message.received
+                self.clock_offset_s = message.wall - self._here.clock.now()
                 self._hear(message.heard, in_step := message.sent == self._received)
                 if in_step and message.drained and not self.caught_up:
                     self.caught_up, self._beat_at = True, 0
@@ -165,7 +168,7 @@ class Session:
                 await self._send_ask()  # It is answered with a beat, after what was sent before it.
             if self._ask and clock.monotonic() >= self._beat_at:
                 self._beat_at = clock.monotonic() + _BEAT_S
-                state = (self._sent, self._drained, self._received, self._here.presence.hearsay())
+                state = (self._sent, self._drained, self._received, self._here.presence.hearsay(), clock.now())
                 await self._say(Beat(self._ask.session, self._next_number(), *state), self._here.roster)
             if not self._urgent:
                 await clock.wait(self._wake, self._beat_at - clock.monotonic() if self._ask else _BEAT_S)

@@ -35,7 +35,7 @@ async def test_a_write_is_pushed_either_way_with_no_time_passing(laptop, server)
 
 async def test_a_new_device_gets_more_than_fits_in_a_frame(house, laptop):
     async def nothing_lags():
-        return await laptop.mesh.standing(server.id) == (0, None)
+        return (await laptop.mesh.standing(server.id))[:2] == (0, None)
 
     await fill(laptop.store, {f"n{i}": {"text": "x" * 50_000} for i in range(30)})
     server = await house.add("server", laptop)

@@ -121,7 +121,7 @@ async def test_a_replayed_page_neither_revives_a_record_nor_shows_the_peer_alive
 
 
 async def test_only_a_fresh_beat_of_this_session_shows_the_peer_alive(puppet):
-    beat = Beat(puppet.all(Ask)[0].session, 1, START, True, START, {THIRD.peer_id: 1, "stranger": 1})
+    beat = Beat(puppet.all(Ask)[0].session, 1, START, True, START, {THIRD.peer_id: 1, "stranger": 1}, 0)
     await puppet.say(beat._replace(session=b"an older one"))
     assert (puppet.presence.hearsay(), puppet.session.caught_up) == ({}, False)
 
