@@ -26,8 +26,8 @@ def _encoded(body: object) -> bytes | None:
 
 
 class Client:
-    def __init__(self, home: Path | None, space: str | None = None) -> None:
-        self.address, self._space = Home(home).address(), space
+    def __init__(self, home: Path | None, space: str | None = None, timeout_s: float | None = None) -> None:
+        self.address, self._space, self._timeout_s = Home(home).address(), space, timeout_s
 
     @cached_property
     def env(self) -> dict[str, str]:
@@ -71,7 +71,8 @@ class Client:
     def _exchange(self, method: str, path: str, body: object) -> Iterator[http.client.HTTPResponse]:
         headers = {"Authorization": f"Bearer {self.address.token}", "Content-Type": "application/json"}
         try:
-            with closing(http.client.HTTPConnection(urlsplit(self.address.url).netloc)) as connection:
+            host = urlsplit(self.address.url).netloc
+            with closing(http.client.HTTPConnection(host, timeout=self._timeout_s)) as connection:
                 connection.request(method, path, _encoded(body), headers)
                 reply = connection.getresponse()
                 if reply.status >= 400:

@@ -1,7 +1,7 @@
 """Commands for the device itself."""
 
 import shlex
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -10,32 +10,43 @@ from tickwell.cli.client import Client
 from tickwell.home import Home
 from tickwell_spaces.errors import BadInput
 
+if TYPE_CHECKING:
+    from tickwell_spaces.sync.addresses import Address
+
 commands = typer.Typer()
+
+PORT = 7001
+Port = Annotated[int, typer.Option(min=0, max=65535, help="The API's port on 127.0.0.1. 0 picks a free one.")]
+SyncListen = Annotated[
+    str | None,
+    typer.Option(metavar="HOST:PORT", help="Listen for other devices here. Default: 0.0.0.0:7002, once paired."),
+]
+SyncAdvertise = Annotated[
+    list[str] | None, typer.Option(metavar="HOST:PORT", help="Where others can reach this device. May be repeated.")
+]
+RequireToken = Annotated[bool, typer.Option("--require-token", help="Need the token for records too.")]
+
+
+def sync_addresses(listen: str | None, advertise: list[str] | None) -> tuple["Address | None", list["Address"]]:
+    from tickwell_spaces.sync.addresses import Address
+
+    listening, advertised = Address.read(listen) if listen else None, [*map(Address.read, advertise or ())]
+    for address in advertised:
+        if address.is_wildcard or not address.port:
+            raise BadInput("address.invalid", f"No device could dial {address}. Advertise a real host and port.")
+    return listening, advertised
 
 
 @commands.command()
 def serve(
-    port: Annotated[
-        int, typer.Option(min=0, max=65535, help="The API's port on 127.0.0.1. 0 picks a free one.")
-    ] = 7001,
-    sync_listen: Annotated[
-        str | None,
-        typer.Option(metavar="HOST:PORT", help="Listen for other devices here. Default: 0.0.0.0:7002, once paired."),
-    ] = None,
-    sync_advertise: Annotated[
-        list[str] | None,
-        typer.Option(metavar="HOST:PORT", help="Where others can reach this device. May be repeated."),
-    ] = None,
-    require_token: Annotated[bool, typer.Option("--require-token", help="Need the token for records too.")] = False,
+    port: Port = PORT,
+    sync_listen: SyncListen = None,
+    sync_advertise: SyncAdvertise = None,
+    require_token: RequireToken = False,
     home: options.HomeDir = None,
 ) -> None:
     """Run the device. An empty home gets keys, a space and a chat."""
-    from tickwell_spaces.sync.addresses import Address
-
-    listen, advertise = Address.read(sync_listen) if sync_listen else None, [*map(Address.read, sync_advertise or ())]
-    for address in advertise:
-        if address.is_wildcard or not address.port:
-            raise BadInput("address.invalid", f"No device could dial {address}. Advertise a real host and port.")
+    listen, advertise = sync_addresses(sync_listen, sync_advertise)
     from tickwell import keyfile
     from tickwell.api import server
     from tickwell.device import Parts

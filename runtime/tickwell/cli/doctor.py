@@ -1,0 +1,67 @@
+"""The command that checks a device's health."""
+
+import time
+from typing import TYPE_CHECKING
+
+import typer
+
+import tickwell
+from tickwell.cli import options, output
+from tickwell.cli.client import Client
+from tickwell.home import Home
+from tickwell_spaces.errors import Refusal
+
+if TYPE_CHECKING:
+    from tickwell.doctor.checks import Check
+
+commands = typer.Typer()
+
+_ANSWER_S = 10
+_EXAMINE_S = 600  # The whole database is read.
+
+
+@commands.command()
+def doctor(as_json: options.Json = False, home: options.HomeDir = None) -> None:
+    """Check keys, clock, disk, sandbox, peers and owners. Exits 1 if a check failed."""
+    from tickwell.doctor import examining
+
+    folder = Home(home)
+    checks = examining.in_order(_of_device(folder) + examining.surroundings(folder))
+    healthy = all(check.status != "failed" for check in checks)
+    if as_json:
+        output.dump({"ok": healthy, "checks": [check.model_dump() for check in checks]})
+    else:
+        width = max(len(check.name) for check in checks)
+        for check in checks:
+            text = " ".join(f"{check.message} {check.advice or ''}".splitlines()).rstrip()
+            output.say(f"{check.status:<7}  {check.name:<{width}}  {text}")
+    if not healthy:
+        raise typer.Exit(1)
+
+
+def _of_device(home: Home) -> list["Check"]:
+    from tickwell.doctor import examining
+    from tickwell.doctor.checks import Report, failed, ok, warning
+
+    restart = "Read its log, and restart it."
+    try:
+        client = Client(home.path, timeout_s=_ANSWER_S)
+        version = client.call("GET", "/v1/health")["version"]
+        report = Report.parse(Client(home.path, timeout_s=_EXAMINE_S).call("POST", "/v1/doctor"))
+    except Refusal as refusal:
+        if refusal.code == "device.not_running":
+            message = f"No device is running on {home.path}, so nothing fires, and peers and owners were not checked."
+            down = failed("device", message, "Run `tickwell serve`, or `tickwell service install`.")
+        elif refusal.code == "device.unreachable":
+            down = failed("device", f"The device on {home.path} does not answer.", restart)
+        else:
+            down = failed("device", f"The device could not check itself. {refusal.message}", restart)
+    except (OSError, ValueError) as error:
+        message = f"Whether a device runs on {home.path} cannot be told ({error})."
+        down = failed("device", message, "Check that this is a home, and that it is yours.")
+    else:
+        if version == tickwell.__version__:
+            return [ok("device", f"tickwell {version} is running on {home.path}."), *report.checks]
+        message = f"The device runs tickwell {version}, and this command is {tickwell.__version__}."
+        return [warning("device", message, "Restart the device."), *report.checks]
+    return [down, *examining.stopped(home, time.time())]
