@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import tickwell
-from tickwell.cli import backup, chat, device, devices, keys, options, output, runs, times, triggers
+from tickwell.cli import backup, chat, device, devices, doctor, keys, options, output, runs, service, times, triggers
 from tickwell_spaces.errors import Refusal
 
 app = typer.Typer(
@@ -22,6 +22,8 @@ for group in (device.commands, triggers.commands, times.commands, runs.commands,
     app.add_typer(group)
 app.add_typer(devices.commands, name="devices")
 app.add_typer(keys.commands, name="keys")
+app.add_typer(service.commands, name="service")
+app.add_typer(doctor.commands)
 app.add_typer(chat.commands, name="chat")
 
 
