@@ -31,8 +31,9 @@ class Scheduler:
 
     @property
     def idle(self) -> bool:
-        asleep = self._waking_at != -math.inf and not self._wake.is_set() and not self._mesh.presence.dozed()
-        return asleep and self._alarm.at > self._clock.now() and self._away == self._away_now()
+        """Nothing more will start until the clock moves or a record changes."""
+        asleep = not self._wake.is_set() and not self._mesh.presence.dozed()
+        return asleep and min(self._waking_at, self._alarm.at) > self._clock.now()
 
     async def serve(self, cut_short: list[str]) -> None:
         """`cut_short` holds the runs that were running when the device last stopped."""
