@@ -34,6 +34,18 @@ def make_use(owner, linked):
 
     return use
 
+# For shipped libraries
+
+def pure(name, *arguments):
+    ok, answer = _host_pure(name, arguments)
+    return answer if ok else fail(answer)
+
+def try_pure(name, *arguments):
+    ok, answer = _host_pure(name, arguments)
+    return {"ok": ok, "value": answer if ok else None, "error": None if ok else answer}
+
+builtin_fail = fail
+
 # JSON. The interpreter's own turns NaN into null, sorts keys and rounds large integers.
 
 def encode(value):

@@ -40,6 +40,9 @@ run_value_bytes_max = 2 * MIB
 run_output_chars_max = 65_536  # Further printing is dropped, with a note; the run goes on.
 run_error_chars_max = 4_000
 sleep_seconds_max = 10 * 366 * 86_400
+pattern_bytes_max = 2 * MIB  # RE2's memory for one pattern. Past it, matching slows and stays linear.
+progress_message_chars_max = 1_000  # Each tick rewrites and syncs the run's record.
+trigger_state_bytes_max = 64 * KIB  # It is rewritten and synced whole.
 busy_workers_max = 8  # Further busy runs wait their turn. Quick runs have workers of their own.
 
 # What automation may start

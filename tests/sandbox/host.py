@@ -15,7 +15,11 @@ STUCK_IN_A_BUILTIN = "pow(7, 1000000000)\n"
 """Takes hours, little memory and no fuel."""
 
 _ANSWERS = {"time.now": 1700000000, "time.now_ms": 1700000000123, "random.float": 0.25, "random.uuid4": "a-uuid"}
-_ANY = Source(f"{SHIPPED}any@v1", resources.files("tickwell_shims").joinpath("any@v1.star").read_text("utf-8"))
+SHIMS = {
+    spec: Source(SHIPPED + spec, file.read_text("utf-8"))
+    for file in resources.files("tickwell_shims").iterdir()
+    if "@" in (spec := file.name.removesuffix(".star"))
+}
 
 
 class Host:
@@ -25,7 +29,7 @@ class Host:
         self.journal, self.performed, self.linked = list(journal), [], []
         self.busy = asyncio.Event()
         self._answers = _ANSWERS | (answers or {})
-        self._libraries = {"any@v1": _ANY} | {name: Source(name, code) for name, code in (libraries or {}).items()}
+        self._libraries = SHIMS | {name: Source(name, code) for name, code in (libraries or {}).items()}
         self._input = json.dumps(args or {}), json.dumps(names or {})
         self._budget = Budget(limits.fuel_steps_default, 120, limits.memory_mb_default)._replace(**budget)
         self._program = Program(ENTRY, {ENTRY: Source(ENTRY, text)})

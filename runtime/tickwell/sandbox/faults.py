@@ -42,6 +42,10 @@ class Fault(Exception):
                 frames.append(place)
         return cls(_NOISE.sub("", body.strip()), frames, deliberate=body.startswith("fail:"))
 
+    @property
+    def brief(self) -> str:
+        return re.sub(r", expected one of .{60,}", "", self.message[: limits.run_error_chars_max // 2])
+
     def tell(self, entry: str, sources: Mapping[str, Source]) -> str:
         frames = [frame for frame in self.frames if frame.file in sources] or [Frame(entry, 1)]
         # A failure inside a shipped library is the fault of the line that called it.
@@ -50,7 +54,7 @@ class Fault(Exception):
         lines = clean(sources[place.file].text).split("\n")
         code = lines[min(place.line, len(lines)) - 1].strip()[:200]
         message = self.message[: limits.run_error_chars_max // 2]
-        told = [f"{place.file}:{place.line}: {re.sub(r', expected one of .{60,}', '', message)}"]
+        told = [f"{place.file}:{place.line}: {self.brief}"]
         if code:
             told.append(f"    {code}")
         if advice := hint(message, code):

@@ -2,6 +2,26 @@
 
 import re
 
+# Python's modules, the message when a name of theirs is used, and the library that does the job.
+_LIBRARIES = [
+    ("re", "Variable `re` not found", 'Write `re = use("re@v1")`, then `re.search(pattern, text)` and so on.'),
+    (
+        "datetime|zoneinfo|pytz|calendar",
+        "`(datetime|date|dates|timedelta|ZoneInfo)` not found",
+        'Write `dates = use("dates@v1")`, then `dates.parts(now(), "Europe/Berlin")`, `dates.format` and so on.',
+    ),
+    (
+        "hashlib|hmac",
+        "`(hashlib|hmac)` not found|`function` has no attribute `(sha[0-9]+|md5|hmac)`|attribute `hexdigest`",
+        'Write `hash = use("hash@v1")`. `hash.sha256(text)` and `hash.hmac(key, text)` give hex.',
+    ),
+    (
+        "base64",
+        "`base64` not found|attribute `(urlsafe_)?b64(en|de)code`",
+        'Write `base64 = use("base64@v1")`, then `base64.encode(text)` or `base64.decode(text)`.',
+    ),
+]
+
 # A pattern for the interpreter's message, one for the line at fault, and the hint. The first that fits is given.
 _HABITS = [
     ("keyword `while`", "", "There is no `while`. Write `for _ in range(limit):` and `break` out."),
@@ -11,6 +31,11 @@ _HABITS = [
         "Errors cannot be caught. `try_effect(name, payload)` and any@v1's `try_` calls return {ok, value, error}.",
     ),
     ("keyword `is`", "", "There is no `is`. Write `x == None` or `x != None`."),
+    *(
+        row
+        for modules, names, text in _LIBRARIES
+        for row in [("keyword `(import|from)`", rf"^(import|from) ({modules})\b", text), (names, "", text)]
+    ),
     ("keyword `(import|from)`|`load` is not", "", 'Load a library with `lib = use("name@v1")`. `json` is built in.'),
     ("keyword `class`", "", "There are no classes. Use a dict, or `struct(a = 1)`, and plain functions."),
     ("keyword `raise`", "", 'There is no `raise`. Write `fail("message")`.'),
@@ -45,7 +70,13 @@ _HABITS = [
     ("has no attribute `dumps`", "", "Write `json.encode(value)`."),
     ("has no attribute `loads`", "", "Write `json.decode(text)`."),
     ("`dict` has no attribute", "", 'Read a dict with `d["key"]` or `d.get("key")`.'),
-    ("`(time|datetime)` not found", "", "Use `now()` for unix seconds, `now_ms()` and `sleep(seconds)`."),
+    ("`string` has no attribute `(en|de)code`", "", "There are no bytes. hash@v1 and base64@v1 take and give text."),
+    (
+        "`(progress|state)` not found",
+        r"\b(progress|state)\.",
+        'Load it first: `use("progress@v1")` or `use("state@v1")`.',
+    ),
+    ("`time` not found", "", "Use `now()` for unix seconds, `now_ms()` and `sleep(seconds)`."),
     ("`(random|uuid)` not found", "", "Use `rand()` and `uuid4()`."),
     ("`null` not found", "", "Write `None`."),
     ("`__name__` not found|would run it twice", "", "Define `main(args)` and leave out the call."),

@@ -9,9 +9,10 @@ from typing import NoReturn
 import starlark as sl
 
 from tickwell import limits
-from tickwell.sandbox import builtins
+from tickwell.sandbox import builtins, pure
 from tickwell.sandbox.faults import Fault
 from tickwell.sandbox.linker import Linked, Linker
+from tickwell.sandbox.lint import lint
 from tickwell.sandbox.program import Program
 from tickwell.sandbox.protocol import (
     FUEL_TICK,
@@ -60,7 +61,7 @@ class Interpreter:
         self._ask, self._tell, self._parent = ask, tell, os.getppid()
         self._prepared: dict[bytes, _Prepared] = {}
         self._options = sl.EvalOptions(check_cancelled=self._tick, max_callstack_size=limits.call_depth_max)
-        host = dict(builtins.PURE, effect=self._effect, print=self._print, unlinked=self._unlinked)
+        host = dict(builtins.PURE, pure=pure.call, effect=self._effect, print=self._print, unlinked=self._unlinked)
         self._linker = Linker(host, self._load)
         self._call_main = self._linker.parse_glue("_tickwell_encode(main(_tickwell_args))")
         self._now: _Execution
@@ -70,6 +71,11 @@ class Interpreter:
             prepared = self._prepared[step.plan] = _Prepared(Program.from_plan(step.plan, self.texts))
         ticks_max = -(-step.budget.fuel_steps // FUEL_TICK)
         now = self._now = _Execution(step, mode, prepared, ticks_max)
+        if mode == "lint":
+            found = lint(self._linker, prepared.program, list(json.loads(step.globals)))
+            if now.stop is not None:  # A library asked for a computed spec as it loaded.
+                return now.stop
+            return found if isinstance(found, WantsModule) else Done(json.dumps(found), "", 0, 0)
         try:
             value = self._evaluate(now)
             if len(value.encode()) > limits.run_value_bytes_max:

@@ -5,7 +5,7 @@ library is evaluated, frozen, and wrapped in a struct. A library may perform no 
 lets one frozen copy serve every run. A library that is broken spoils only the `use()` that reaches it.
 """
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from importlib import resources
 
@@ -26,6 +26,10 @@ _GUEST_NAMES = {name: name for name in _PLAIN_NAMES.split()} | {
     "_tickwell_encode": "encode",
     "_tickwell_shown": "shown",
     "_tickwell_percent": "percent_args",
+    # What shipped libraries call.
+    "_tickwell_pure": "pure",
+    "_tickwell_try_pure": "try_pure",
+    "_tickwell_fail": "builtin_fail",
 }
 
 
@@ -77,15 +81,22 @@ class Linker:
         self._glue(wrapper, glue, prelude=self._prelude, entry=module.freeze())
         return wrapper.freeze()
 
-    def check_names(self, source: Source, linked: Linked) -> None:
+    def check_names(self, source: Source, linked: Linked, known: Iterable[str] = ()) -> None:
         """Names are resolved before a module's first statement runs, so make that statement stop it."""
+        module = self.scope(linked.links)
+        for name in known:
+            module[name] = None
         try:
             tree = sl.parse(source.name, "fail()\n" + linked.outline.text, self._guest_dialect)
-            sl.eval(self.scope(linked.links), tree, self.globals)
+            sl.eval(module, tree, self.globals)
         except sl.StarlarkError as error:
             fault = Fault.read(str(error))
             if fault.frames[-1].line > 1:
                 raise Fault(fault.message, [Frame(source.name, fault.frames[-1].line - 1)]) from None
+
+    def parse_guest(self, source: Source) -> sl.AstModule:
+        """As written, with no corrections. Only for a source that has been linked, and so is not too deep."""
+        return sl.parse(source.name, syntax.clean(source.text), self._guest_dialect)
 
     def parse_glue(self, text: str) -> sl.AstModule:
         return sl.parse(_PRELUDE, text, self._glue_dialect)

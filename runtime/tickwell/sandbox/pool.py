@@ -1,6 +1,7 @@
 """Drive a guest to its end: step it, have the host answer what it wants, and step again."""
 
 import asyncio
+import json
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from typing import Protocol
@@ -8,7 +9,18 @@ from typing import Protocol
 from tickwell import limits
 from tickwell.sandbox.busy import BusyLane
 from tickwell.sandbox.process import Died, Job, Worker
-from tickwell.sandbox.protocol import Done, Entry, Failed, Mode, Printed, Report, WantsEffect, WantsModule, WantsTime
+from tickwell.sandbox.protocol import (
+    Done,
+    Entry,
+    Failed,
+    Finding,
+    Mode,
+    Printed,
+    Report,
+    WantsEffect,
+    WantsModule,
+    WantsTime,
+)
 from tickwell.sandbox.quick import QuickLane
 
 # Each quick step replays the whole journal, which is cheap only while that is short.
@@ -86,11 +98,20 @@ class Pool:
         assert isinstance(report, Done | Failed)
         return report
 
+    async def lint(self, host: Host) -> list[Finding]:
+        """The host links modules, and performs nothing."""
+        while isinstance(report := await self._attend(host.job, "lint", None), WantsModule):
+            await host.link(report)
+        if isinstance(report, Failed):
+            return [Finding(1, "error", report.error.removeprefix(f"{host.job.program.entry}: "))]
+        assert isinstance(report, Done)
+        return [Finding(*finding) for finding in json.loads(report.value)]
+
     async def _attend(self, job: Job, mode: Mode, host: Host | None) -> Report:
         kills = 0
         while True:
             printed: list[str] = []
-            async with (self._checking if mode == "check" else self._busy).worker() as worker:
+            async with (self._busy if mode == "attended" else self._checking).worker() as worker:
                 try:
                     return await self._converse(worker, job, mode, host, printed)
                 except Died as death:

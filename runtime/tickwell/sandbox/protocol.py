@@ -7,9 +7,9 @@ import msgpack
 FUEL_TICK = 1_000
 """The interpreter reports once in this many steps, repeatably. Fuel is counted in those reports."""
 
-Mode: TypeAlias = Literal["quick", "attended", "check"]
+Mode: TypeAlias = Literal["quick", "attended", "check", "lint"]
 """quick: stop at the first new effect, or after a slice of fuel. attended: ask for each effect and carry on.
-check: compile, and execute nothing."""
+check: compile, and execute nothing. lint: the same, and the value is a list of findings."""
 
 
 class Entry(NamedTuple):
@@ -48,6 +48,13 @@ class Failed(NamedTuple):
     output: str = ""
     fuel_steps: int = 0
     entries_used: int = 0
+
+
+class Finding(NamedTuple):
+    line: int
+    severity: Literal["error", "warning"]
+    message: str
+    hint: str | None = None
 
 
 class WantsEffect(NamedTuple):

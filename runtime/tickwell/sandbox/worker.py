@@ -10,6 +10,7 @@ from typing import Any
 import msgpack
 
 from tickwell import limits
+from tickwell.sandbox import pure
 from tickwell.sandbox.confinement import MemoryCap, confine
 from tickwell.sandbox.interpreter import Interpreter
 from tickwell.sandbox.protocol import Budget, Entry, Report, Step, WantsEffect, pack_report
@@ -45,6 +46,7 @@ def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     warnings.simplefilter("ignore")
+    pure.prepare()
     memory = MemoryCap()
     pipe = _Pipe(memory)
     interpreter = Interpreter(pipe.ask, pipe.send)

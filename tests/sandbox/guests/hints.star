@@ -164,3 +164,36 @@ next([1])  ### no iterators
 ---
 # a Markdown fence
 ```python  ### Markdown fence
+---
+# import re
+import re  ### re = use\("re@v1"\)
+---
+# re without use
+re.search("a", "a")  ### re = use\("re@v1"\)
+---
+# import datetime
+from datetime import datetime  ### dates = use\("dates@v1"\)
+---
+# datetime without use
+datetime.now()  ### dates = use\("dates@v1"\)
+---
+# import hashlib
+import hashlib  ### hash = use\("hash@v1"\)
+---
+# hash without use, where it is a built-in
+hash.sha256("a")  ### hash = use\("hash@v1"\)
+---
+# hexdigest
+use("hash@v1").sha256("a").hexdigest()  ### give hex
+---
+# import base64
+import base64  ### base64 = use\("base64@v1"\)
+---
+# b64encode
+use("base64@v1").b64encode("a")  ### base64.encode\(text\)
+---
+# text to bytes
+"a".encode()  ### There are no bytes
+---
+# state without use
+state.get("a")  ### Load it first

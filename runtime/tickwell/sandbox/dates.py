@@ -1,0 +1,127 @@
+"""Instants and wall clocks: the Python behind dates@v1. Runs only in a worker.
+
+Zones come from the tzdata package, so that devices agree. A confined worker can open no file, so all are read ahead.
+"""
+
+import io
+import re
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from functools import lru_cache
+from importlib import resources
+from zoneinfo import ZoneInfo
+
+_SECONDS_MAX = 10**11  # The year 5138. As milliseconds, it was 1973.
+_OFFSET = re.compile(r"(?:utc|gmt)?([+-])(\d\d?)(?::?([0-5]\d))?", re.ASCII)
+_DIRECTIVE = re.compile(r"%(-?)(.?)", re.S)
+_LETTERS = "aAbBdefFGHIjmMpRSTuVwyYzZ%"  # Those that mean the same on every system.
+_ZONES: dict[str, bytes] = {}
+
+
+def read_zones() -> None:
+    root, distinct = resources.files("tzdata"), dict[bytes, bytes]()
+    for name in (root / "zones").read_text("ascii").split():
+        with open(f"{root}/zoneinfo/{name}", "rb", buffering=0) as file:  # noqa: PTH123  A Path for each is slower.
+            data = file.read()
+        _ZONES[name.lower()] = distinct.setdefault(data, data)
+
+
+def parts(at: int | float, tz: str) -> dict[str, object]:
+    moment = _moment(at, tz)
+    return {name: getattr(moment, name) for name in ("year", "month", "day", "hour", "minute", "second")} | {
+        "weekday": moment.weekday(),
+        "yearday": moment.timetuple().tm_yday,
+        "week": moment.isocalendar().week,
+        "offset": int((moment.utcoffset() or timedelta()).total_seconds()),
+        "zone": moment.tzname(),
+    }
+
+
+def resolve(year: int, month: int, day: int, hour: int, minute: int, second: int, tz: str) -> dict[str, object]:
+    kind, earlier, later = _readings(datetime(year, month, day, hour, minute, second, tzinfo=_zone(tz)))
+    return {"kind": kind, "earlier": earlier, "later": later}
+
+
+def instant(
+    year: int, month: int, day: int, hour: int, minute: int, second: int, tz: str, gap: str, repeat: str
+) -> float:
+    return _choose(datetime(year, month, day, hour, minute, second, tzinfo=_zone(tz)), gap, repeat)
+
+
+def iso(at: int | float, tz: str) -> str:
+    moment = _moment(at, tz)
+    text = moment.isoformat(timespec="milliseconds" if moment.microsecond else "seconds")
+    return text.replace("+00:00", "Z") if moment.tzinfo is UTC else text
+
+
+def parse(text: str, tz: str) -> float:
+    zone = _zone(tz)
+    try:
+        moment = datetime.fromisoformat(text.strip().upper())
+    except ValueError:
+        raise ValueError(f"{text[:60]!r} is not an ISO 8601 time, such as 2027-03-03T14:10:00-05:00") from None
+    return _choose(moment if moment.tzinfo else moment.replace(tzinfo=zone))
+
+
+def format(at: int | float, pattern: str, tz: str) -> str:
+    moment = _moment(at, tz)
+
+    def fill(directive: re.Match[str]) -> str:
+        if not directive[2] or directive[2] not in _LETTERS:
+            raise ValueError(f"{directive[0]} is not a directive; use % and one of {_LETTERS}")
+        text = moment.strftime(f"%{directive[2]}")
+        return (text.lstrip("0 ") or "0") if directive[1] else text
+
+    return _DIRECTIVE.sub(fill, pattern)
+
+
+def add_days(at: int | float, days: int, tz: str) -> float:
+    return _choose(_moment(at, tz) + timedelta(days=days)) if days else _seconds(_moment(at, tz))
+
+
+def start_of_day(at: int | float, tz: str) -> float:
+    return _choose(_moment(at, tz).replace(hour=0, minute=0, second=0, microsecond=0))
+
+
+def days_between(start: int | float, end: int | float, tz: str) -> int:
+    return (_moment(end, tz).date() - _moment(start, tz).date()).days
+
+
+@lru_cache(16)
+def _zone(name: str) -> tzinfo:
+    """The names that the command line takes."""
+    plain = name.strip().lower().replace(" ", "_")
+    if plain in ("utc", "z"):
+        return UTC
+    if (offset := _OFFSET.fullmatch(plain)) and int(offset[2]) <= 14:
+        return timezone(timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0)) * int(offset[1] + "1"))
+    if plain not in _ZONES:
+        raise ValueError(f"{name[:60]!r} is not a time zone; use a name such as Europe/Berlin, or UTC")
+    return ZoneInfo.from_file(io.BytesIO(_ZONES[plain]), name)
+
+
+def _moment(at: float, tz: str) -> datetime:
+    if abs(at) >= _SECONDS_MAX:
+        raise ValueError(f"{at} looks like milliseconds; give unix seconds, as now() does")
+    return datetime.fromtimestamp(at, _zone(tz))
+
+
+def _seconds(moment: datetime) -> float:
+    return moment.timestamp() if moment.microsecond else int(moment.timestamp())
+
+
+def _readings(wall: datetime) -> tuple[str, float, float]:
+    """By the offset before any change of the clocks, and by the offset after it."""
+    before, after = _seconds(wall.replace(fold=0)), _seconds(wall.replace(fold=1))
+    kind = "unique" if before == after else "repeat" if before < after else "gap"
+    return kind, min(before, after), max(before, after)
+
+
+def _choose(wall: datetime, gap: str = "later", repeat: str = "earlier") -> float:
+    if not {gap, repeat} <= {"earlier", "later", "fail"}:
+        raise ValueError('gap and repeat are "earlier", "later" or "fail"')
+    kind, earlier, later = _readings(wall)
+    choice = {"gap": gap, "repeat": repeat}.get(kind)
+    if choice == "fail":
+        happens = "is skipped" if kind == "gap" else "comes twice"
+        raise ValueError(f'{wall:%Y-%m-%d %H:%M} {happens} in {wall.tzinfo}; pass {kind} = "earlier" or "later"')
+    return later if choice == "later" else earlier
