@@ -6,6 +6,7 @@ from typing import Any, Literal
 from fastapi import APIRouter, Response
 
 from tickwell.api.access import TheCaller, TheDevice, TokenRoute
+from tickwell.effects import progress
 from tickwell.runs import requests
 from tickwell.runs.replay import replay
 from tickwell.runs.run import Run
@@ -51,6 +52,9 @@ class Module(Model):
 class Trace(Outcome):
     program: str
     args: Any
+    globals: dict[str, Any]
+    limits: dict[str, float]
+    progress: dict[str, Any] | None
     trigger_id: str | None
     started_at: float
     wake_at: float | None
@@ -86,6 +90,9 @@ async def trace(device: TheDevice, trace_ref: str) -> Response:
     head = _outcome(found) | {
         "program": found.order.program,
         "args": values.load(found.order.args),
+        "globals": values.load(found.order.globals),
+        "limits": dict(zip(("fuelPerRun", "timeoutS", "memoryMb"), found.order.budget, strict=True)),
+        "progress": await device.store.read(lambda snapshot: progress.of_run(snapshot, found.id)),
         "triggerId": found.caller.trigger,
         "startedAt": found.started_at,
         "wakeAt": found.wake_at,

@@ -128,6 +128,7 @@ def trace(
         [
             ("run", found["traceRef"]),
             ("status", found["status"]),
+            ("progress", found["progress"] and _progress(found["progress"])),
             ("trigger", found["triggerId"]),
             ("program", found["program"]),
             ("args", found["args"] or None),
@@ -173,7 +174,14 @@ def _effect(entry: dict[str, Any]) -> str:
 
 def _summary(run: dict[str, Any]) -> str:
     what = output.one_line(run.get("triggerId") or run["program"])
+    what += f" [{_progress(run['progress'])}]" if run.get("progress") else ""
     return f"{what} ({output.one_line(run['error'].splitlines()[0], 100)})" if run.get("error") else what
+
+
+def _progress(shown: dict[str, Any]) -> str:
+    count = f"{shown['done']:,}" + ("" if shown["total"] is None else f"/{shown['total']:,}")
+    words = [shown["job"], "" if count == "0" else count, "" if shown["state"] == "running" else shown["state"]]
+    return output.one_line(" ".join(filter(None, words)) + (f": {shown['message']}" if shown["message"] else ""), 100)
 
 
 def _source(file: str) -> str:

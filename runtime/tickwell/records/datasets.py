@@ -7,11 +7,12 @@ BUNDLE, ANCHOR_SEED, CHAT_SEED = "bao/v1", "bao/triggers/v1", "bao/chat/v1"
 
 TRIGGERS = "agent_triggers"
 TRIGGER_RUNS = "agent_trigger_runs"
+TRIGGER_STATE = "agent_trigger_state"
 OTHER_RUNS = "agent_runs"
 PROGRAMS = "programs"
 
 RESERVED = frozenset(
-    [TRIGGER_RUNS, OTHER_RUNS, PROGRAMS, "ledger", "runs", "events", "agent_events"]
+    [TRIGGER_RUNS, TRIGGER_STATE, OTHER_RUNS, PROGRAMS, "ledger", "runs", "events", "agent_events"]
     + [
         prefix + name
         for name in ("approvals", "audit", "devices", "rota", "secrets", "settings")

@@ -64,6 +64,8 @@ class Door:
                 permissions.forbid_automation(caller, record_id)
                 if record := tx.live(dataset, record_id):
                     permissions.require_authority(caller, record_id, record.fields)
+                # Even if none is here: its owner may have saved some that has yet to arrive.
+                tx.delete(datasets.on_anchor(space, datasets.TRIGGER_STATE), record_id)
             tx.delete(dataset, record_id)
 
     def post(
