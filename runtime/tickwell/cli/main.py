@@ -8,7 +8,21 @@ from typing import Annotated
 import typer
 
 import tickwell
-from tickwell.cli import backup, chat, device, devices, doctor, keys, options, output, runs, service, times, triggers
+from tickwell.cli import (
+    backup,
+    chat,
+    device,
+    devices,
+    doctor,
+    keys,
+    options,
+    output,
+    programs,
+    runs,
+    service,
+    times,
+    triggers,
+)
 from tickwell_spaces.errors import Refusal
 
 app = typer.Typer(
@@ -20,6 +34,7 @@ app = typer.Typer(
 )
 for group in (device.commands, triggers.commands, times.commands, runs.commands, devices.pairing, backup.commands):
     app.add_typer(group)
+app.add_typer(programs.commands)
 app.add_typer(devices.commands, name="devices")
 app.add_typer(keys.commands, name="keys")
 app.add_typer(service.commands, name="service")
