@@ -3,11 +3,12 @@ from pathlib import Path
 
 import pytest
 
-from tests.sandbox.host import Host, value
+from tests.sandbox.host import SHIMS, Host, value
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
-MANUAL = (Path(__file__).parents[2] / "docs" / "guests.md").read_text("utf-8")
+DOCS = Path(__file__).parents[2] / "docs"
+MANUAL = "".join((DOCS / page).read_text("utf-8") for page in ("guests.md", "libraries.md"))
 
 
 async def test_the_manuals_examples_compile(pool):
@@ -17,7 +18,8 @@ async def test_the_manuals_examples_compile(pool):
         assert value(await pool.check(Host(example).job)) is None
 
 
-async def test_the_manual_names_every_call_of_the_shipped_library(pool):
-    calls = value(await pool.run(Host('dir(use("any@v1"))')))
+@pytest.mark.parametrize("spec", sorted(SHIMS))
+async def test_the_manual_names_every_call_of_a_shipped_library(pool, spec):
+    calls = value(await pool.run(Host(f'dir(use("{spec}"))')))
     assert calls
     assert [call for call in calls if not re.search(rf"`{call}\b", MANUAL)] == []
