@@ -10,24 +10,25 @@ from functools import cached_property
 from tickwell import keyfile, limits
 from tickwell.effects import progress, randomness, records, state, time
 from tickwell.home import Home
-from tickwell.records import datasets, fleet, permissions, programs, trigger
+from tickwell.records import audit, datasets, fleet, permissions, programs, standing
 from tickwell.records.authority import PERSON
 from tickwell.records.door import Door
 from tickwell.records.whereabouts import Whereabouts
 from tickwell.runs import receipts, tables
 from tickwell.runs.engine import Engine
 from tickwell.runs.execution import Surroundings
+from tickwell.runs.moves import Moves
 from tickwell.runs.stopping import Stops
 from tickwell.sandbox.pool import Pool, Sandbox
 from tickwell.sandbox.program import Source
-from tickwell.scheduler import succession, timetable
+from tickwell.scheduler import inbox, retention, succession, timetable
 from tickwell.scheduler.scheduler import Scheduler
 from tickwell.scheduler.timetable import Timetable
 from tickwell_spaces import catalog, chat
 from tickwell_spaces.clock import Clock
 from tickwell_spaces.connection import ThreadedConnection
 from tickwell_spaces.keys import DeviceKey
-from tickwell_spaces.layout import Bounds, Layout
+from tickwell_spaces.layout import Layout
 from tickwell_spaces.logs import log
 from tickwell_spaces.store import Connect, Store
 from tickwell_spaces.sync.addresses import Address
@@ -37,28 +38,23 @@ from tickwell_spaces.sync.transport import Transport
 from tickwell_spaces.transaction import Hooks, Transaction
 
 LAYOUT = Layout(
-    Bounds(
-        filter_terms_max=limits.filter_terms_max,
-        path_segments_max=limits.path_segments_max,
-        query_seconds_max=limits.query_seconds_max,
-        query_result_bytes_max=limits.query_result_bytes_max,
-        subscription_backlog_max=limits.subscription_backlog_max,
-        subscriptions_max=limits.subscriptions_max,
-        devices_max=limits.devices_max,
-        sync_frame_bytes_max=limits.sync_frame_bytes_max,
-        invite_seconds=limits.invite_seconds,
-        reachable_seconds=limits.reachable_seconds,
-        catch_up_seconds=limits.catch_up_seconds,
-    ),
+    datasets.BOUNDS,
     shapes={
         chat.MESSAGES: chat.SHAPE,
-        datasets.TRIGGERS: trigger.SHAPE,
+        datasets.TRIGGERS: standing.SHAPE,
+        datasets.RUN_REQUESTS: audit.SHAPE,
+        datasets.AUDIT: audit.SHAPE,
         datasets.TRIGGER_RUNS: receipts.SHAPE,
         datasets.OTHER_RUNS: receipts.SHAPE,
         datasets.PROGRAMS: programs.SHAPE,
     },
     views_version=1,
-    migrations={"chains": permissions.MIGRATIONS, "runs": tables.MIGRATIONS, "timetable": timetable.MIGRATIONS},
+    migrations={
+        "inbox": inbox.MIGRATIONS,
+        "chains": permissions.MIGRATIONS,
+        "runs": tables.MIGRATIONS,
+        "timetable": timetable.MIGRATIONS,
+    },
 )
 
 
@@ -118,9 +114,11 @@ def open_store(
     """The store with its indexes kept in step, and nothing running. The caller holds the home's lock."""
     stops = Stops(table.alarm.bring_forward)
     hooks: Hooks = {
-        datasets.TRIGGERS: [table.note, stops.follow_trigger],
-        datasets.TRIGGER_RUNS: [stops.follow_receipt],
-        datasets.OTHER_RUNS: [stops.follow_receipt],
+        datasets.TRIGGERS: [table.note, stops.follow_trigger, inbox.Inbox(table.device, table.alarm).follow_trigger],
+        datasets.TRIGGER_RUNS: [stops.follow_receipt, retention.turn_away],
+        datasets.OTHER_RUNS: [stops.follow_receipt, retention.turn_away],
+        datasets.RUN_REQUESTS: [retention.turn_away],
+        datasets.AUDIT: [retention.turn_away],
     }
     return Store.open(home.database, key.database, LAYOUT, clock.now, hooks, parts.connect)
 
@@ -136,6 +134,7 @@ async def open_device(home: Home, clock: Clock | None = None, parts: Parts | Non
         store, door = await stack.enter_async_context(open_store(home, key, clock, table, parts)), Door(presence)
         store.annotators[datasets.TRIGGERS] = lambda snapshot: Whereabouts(snapshot, presence).annotate
         space = await store.write(lambda tx: _furnish(tx, door, key.peer_id))
+        await store.write(inbox.Inbox(key.peer_id, table.alarm).listen)
         cut_short = await store.read(lambda snapshot: tables.running(snapshot.sql))
 
         sandbox = await stack.enter_async_context(parts.sandbox())
@@ -145,11 +144,11 @@ async def open_device(home: Home, clock: Clock | None = None, parts: Parts | Non
         )
         effects = records.effects(store, door) | randomness.effects() | time.effects()
         effects |= progress.effects(door, key.peer_id) | state.effects(store)
-        engine = Engine(Surroundings(store, sandbox, clock, effects, key.peer_id, table.alarm.bring_forward))
+        engine = Engine(Surroundings(store, sandbox, clock, effects, Moves(key.peer_id, table.alarm.bring_forward)))
         stack.push_async_callback(engine.close)
 
         scheduler = Scheduler(engine, table, mesh)
-        for duty in (scheduler.serve(cut_short), succession.serve(engine.around, mesh)):
+        for duty in (scheduler.serve(cut_short), succession.serve(engine.around, mesh), retention.serve(engine.around)):
             stack.push_async_callback(_stop, asyncio.create_task(duty))
         yield Device(key, space, clock, store, mesh, door, engine, Stops(table.alarm.bring_forward), scheduler)
 
@@ -159,6 +158,7 @@ def _furnish(tx: Transaction, door: Door, peer_id: str) -> str:
         tx.set(catalog.DEVICES, peer_id, {"name": socket.gethostname()})
         fleet.activate(tx, peer_id)
         door.create_space(tx, PERSON, "Personal")
+    retention.begin(tx)
     return catalog.list_spaces(tx)[0].id
 
 

@@ -7,12 +7,14 @@ from pydantic import AfterValidator, Field
 
 from tickwell.device import Device
 from tickwell.records import fleet
+from tickwell.records.authority import PERSON
 from tickwell.records.fleet import Fleet
 from tickwell.records.requests import Id
 from tickwell.scheduler import succession
 from tickwell_spaces.catalog import DEVICES
 from tickwell_spaces.errors import BadInput, Denied, NotFound, excerpt
 from tickwell_spaces.models import Model, Reply
+from tickwell_spaces.sync.invites import Invite
 from tickwell_spaces.transaction import Transaction
 
 _PREFIX_CHARS_MIN = 4
@@ -93,11 +95,27 @@ async def listing(device: Device) -> Listing:
 
 async def activate(device: Device, which: str | None) -> None:
     """New triggers that name no owner go to the active device."""
-    await device.store.write(lambda tx: fleet.activate(tx, find(_managed(tx, device), which or device.peer_id)))
+
+    def work(tx: Transaction) -> None:
+        fleet.activate(tx, peer := find(_managed(tx, device), which or device.peer_id))
+        device.door.audit(tx, PERSON, None, "device.activate", [peer])
+
+    await device.store.write(work)
 
 
 async def rename(device: Device, which: str, request: Rename) -> None:
-    await device.store.write(lambda tx: tx.set(DEVICES, find(_managed(tx, device), which), {"name": request.name}))
+    def work(tx: Transaction) -> None:
+        tx.set(DEVICES, peer := find(_managed(tx, device), which), {"name": request.name})
+        device.door.audit(tx, PERSON, None, "device.rename", [peer], {"name": request.name})
+
+    await device.store.write(work)
+
+
+async def invite(device: Device) -> tuple[Invite, float]:
+    """An invite, and when it expires."""
+    made = await device.mesh.invite()
+    await device.store.write(lambda tx: device.door.audit(tx, PERSON, None, "device.invite", []))
+    return made
 
 
 async def set_group(device: Device, name: str, request: Group) -> None:
@@ -110,6 +128,7 @@ async def set_group(device: Device, name: str, request: Group) -> None:
         wanted = {find(known, which) for which in request.members}
         for peer in sorted(wanted ^ set(known.groups.get(group, ()))):
             tx.set(DEVICES, peer, {fleet.IN_GROUP + group: peer in wanted or None})
+        device.door.audit(tx, PERSON, None, "group.set", [group], {"members": " ".join(sorted(wanted))})
 
     await device.store.write(work)
 
@@ -126,6 +145,7 @@ async def revoke(device: Device, which: str, request: Revoke) -> Revoked:
         if peer == successor:
             raise BadInput("device.is_self", "A device cannot be its own successor.")
         succession.revoke(tx, device.key, peer, successor)
+        device.door.audit(tx, PERSON, None, "device.revoke", [peer], {"successor": successor})
         return Revoked(removed=peer, successor=successor)
 
     return await device.store.write(work)

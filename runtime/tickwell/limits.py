@@ -48,6 +48,14 @@ busy_workers_max = 8  # Further busy runs wait their turn. Quick runs have worke
 # What automation may start
 chain_depth_max = 1_000  # Lets a daily follow-up run for years, and still ends a loop.
 follow_ups_per_minute_max = 600  # For a whole chain, so that a fan-out cannot multiply.
+feedback_rounds_max = 5  # Two triggers may answer each other this many times before they are taken for a loop.
+feedback_path_max = 64  # Event triggers remembered in a record's origin. A longer circle is ended by its depth.
+
+# Triggers
+interval_seconds_min = 1
+queued_runs_max = 1_000  # For one trigger. Further occurrences are recorded as skipped.
+retry_attempts_max = 100
+claim_seconds = 4 * 3_600  # Then a failure that someone claimed is a problem again.
 
 # Devices
 devices_max = 100  # Each is a link to every other, and a box in every key.

@@ -36,7 +36,7 @@ async def prune(device: Device, caller: Caller, space: str, request: Prune) -> P
     store, before = device.store, device.clock.now() - request.older_than_s
     await store.read(lambda snapshot: catalog.require_space(snapshot, space))
     triggers = datasets.on_anchor(space, datasets.TRIGGERS)
-    unended = {"$nin": receipts.UNENDED}
+    settled = {"$nin": [*receipts.UNENDED, "retrying"]}
 
     async def find(dataset: Dataset, **wanted: object) -> list[Fields]:
         return (await store.query(dataset, Query(filter=wanted, projection={"triggerId": 1}))).records
@@ -52,14 +52,14 @@ async def prune(device: Device, caller: Caller, space: str, request: Prune) -> P
         for run_id in run_ids:
             tx.delete(dataset, run_id)
 
-    spent = await find(triggers, kind="once", enabled=False, lastRunAt={"$lte": before}, lastStatus=unended)
+    spent = await find(triggers, kind="once", enabled=False, lastRunAt={"$lte": before}, lastStatus=settled)
     gone = [str(record["id"]) for record in spent]
     if not request.dry_run:
         gone = [each for batch in _batches(gone) for each in await store.write(partial(delete_triggers, batch))]
 
     kept, runs = {record["id"] for record in await find(triggers)} - set(gone), 0
     for dataset in (datasets.on_anchor(space, name) for name in (datasets.TRIGGER_RUNS, datasets.OTHER_RUNS)):
-        ended = await find(dataset, ts={"$lte": before}, status=unended)
+        ended = await find(dataset, ts={"$lte": before}, status=settled)
         orphans = [str(receipt["id"]) for receipt in ended if receipt.get("triggerId") not in kept]
         runs += len(orphans)
         for batch in () if request.dry_run else _batches(orphans):

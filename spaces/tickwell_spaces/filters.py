@@ -66,6 +66,15 @@ def _canonical_set(candidates: str) -> frozenset[object]:
     return frozenset(map(_canonical, json.loads(candidates)))
 
 
+def matches(sql: Sql, bounds: Bounds, filter_: Fields, doc: str) -> bool:
+    """Whether one record, given as the JSON that a query would show, passes a filter."""
+    if not filter_:
+        return True
+    compiler = Compiler(bounds, {})
+    statement = f"SELECT 1 FROM (SELECT {compiler.bind(doc)} AS doc) WHERE {compiler.condition(filter_)}"
+    return sql.execute(statement, compiler.parameters).fetchone() is not None
+
+
 def wrong(message: str) -> BadInput:
     return BadInput("query.invalid", message)
 

@@ -1,6 +1,7 @@
 """What a piece of work can read, on either thread: records, and its own tables through `sql`."""
 
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from typing import Any, TypeVar, cast
 
 from tickwell_spaces import rows, values
@@ -45,6 +46,12 @@ class Snapshot:
                        ORDER BY order_key DESC, seq DESC LIMIT ?"""
         return [rows.decode(*row) for row in self.sql.execute(statement, (self._number(dataset), group, count))]
 
+    def earlier_than(self, dataset: Dataset, order_key: float) -> Iterator[Record]:
+        """The records of an indexed dataset that come before this key, in order."""
+        statement = "SELECT id, deleted, doc, state FROM records WHERE dataset = ? AND order_key < ? ORDER BY order_key"
+        with closing(self.sql.execute(statement, (self._number(dataset), order_key))) as cursor:
+            yield from (rows.decode(*row) for row in cursor)
+
     def datasets(self, name: str) -> list[Dataset]:
         found = self.sql.execute("SELECT space, object, name FROM datasets WHERE name = ?", (name,))
         return [Dataset(*row) for row in found]
@@ -59,7 +66,7 @@ class Snapshot:
         return int(self.sql.execute("SELECT count(*) FROM records").fetchone()[0])
 
     def of_account(self, derive: "Callable[[Snapshot], T]") -> T:
-        """A value derived from the account's own records, kept until one of those changes."""
+        """A value derived from the account's own records and the local values, kept until one of those changes."""
         if derive not in self._of_account:
             self._of_account[derive] = derive(self)
         return cast(T, self._of_account[derive])

@@ -60,6 +60,7 @@ class Store:
         async with AsyncExitStack() as stack:
             writing = await connect(path, key)
             stack.push_async_callback(writing.close)
+            await writing.call(register_functions)
             # A new writer id for each life of the process: a copied or restored home never reuses a counter.
             writer_id = secrets.randbits(63)
             tx = await writing.call(lambda sql: _prepare(Transaction(sql, layout, hooks or {}, writer_id), now()))

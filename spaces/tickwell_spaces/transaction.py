@@ -31,6 +31,9 @@ class Transaction(Snapshot):
         """The wall clock when this piece of work began."""
         self.seq = 0
         self.changes: list[Change] = []
+        self.on_created: Callable[[Transaction, Dataset, Record, bool], None] = lambda *_: None
+        """Told of each record that is new to this store, and whether it was written here, in a watched dataset."""
+        self.watched: set[str] = set()
         self._hooks = hooks
 
     def stamp(self, record: Record) -> Stamp:
@@ -41,6 +44,7 @@ class Transaction(Snapshot):
         self.seq += 1
         row = rows.encode(record, self.layout.shape(dataset.name))
         number, change = self._number(dataset) or self._declare(dataset), change or (self.writer, self.seq)
+        is_news = dataset.name in self.watched and not record.deleted and not self.get(dataset, record.id)
         self.sql.execute(
             "INSERT OR REPLACE INTO records VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (self.seq, number, record.id, record.deleted, *change, *row),
@@ -48,6 +52,8 @@ class Transaction(Snapshot):
         self.changes.append(Change(dataset, record, *change))
         if dataset.space == ACCOUNT:
             self._of_account.clear()
+        if is_news:
+            self.on_created(self, dataset, record, change[0] == self.writer)
         for hook in self._hooks.get(dataset.name, ()):
             hook(self, dataset, record)
 
@@ -62,6 +68,10 @@ class Transaction(Snapshot):
         record = self.get(dataset, record_id) or Record(record_id)
         if not record.deleted:
             self.put(dataset, Record(record_id, deleted=self.stamp(record)))
+
+    def expire(self, dataset: Dataset, record_id: str) -> None:
+        """Drop a record from this store alone. That is no change, so nothing syncs and the id is not burned."""
+        self.sql.execute("DELETE FROM records WHERE dataset = ? AND id = ?", (self._number(dataset), record_id))
 
     def render_again(self, dataset: Dataset) -> None:
         """Bring stored views and hooks up to date with the code. This is no change, so nothing syncs."""

@@ -78,6 +78,11 @@ def same(a: Json, b: Json) -> bool:
     return a == b and isinstance(a, bool) == isinstance(b, bool)
 
 
+def changes(stored: Fields, written: Fields) -> Fields:
+    """Writing an identical value is no edit."""
+    return {name: value for name, value in written.items() if not same(stored.get(name), value)}
+
+
 def date(seconds: float) -> Fields:
     """An instant as records hold it. The text has a fixed width, so it sorts by time."""
     return {"$date": _iso(_EPOCH + timedelta(seconds=seconds))}

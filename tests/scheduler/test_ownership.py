@@ -6,8 +6,10 @@ import pytest
 
 from tests.support.household import Household
 from tests.support.waiting import until
-from tickwell import devices, reminders
+from tickwell import devices, triggers
+from tickwell.records import settings
 from tickwell.records.authority import PERSON
+from tickwell.scheduler import retention
 from tickwell.scheduler.ownership import HandOver, Mine, Theirs, decide
 from tickwell_spaces.errors import BadInput, NotFound
 
@@ -98,7 +100,7 @@ async def test_a_handover_waits_for_the_old_owner_only_until_it_is_away(house, l
     await laptop.upsert({"pill": laptop.reminder("pill", 2, owner=laptop.peer)})
     await house.settle()
     await house.stop(laptop)
-    await reminders.pin(server.device, PERSON, server.space, reminders.Pin(id="pill", on=" SERVER "))
+    await triggers.pin(server.device, PERSON, server.space, triggers.Pin(id="pill", on=" SERVER "))
     await house.advance(9)
     assert await server.said() == []
     await house.advance(3)
@@ -213,3 +215,71 @@ async def test_a_device_cannot_revoke_itself_and_a_shared_name_is_not_guessed_at
     await devices.rename(laptop.device, "server", devices.Rename(name="Laptop"))
     with pytest.raises(BadInput, match="could be"):
         await devices.revoke(laptop.device, "laptop", devices.Revoke())
+
+
+async def test_a_recurring_trigger_runs_once_each_through_handover_and_failover(house, laptop, server):
+    beat = laptop.reminder("beat", 0, kind="cron", spec={"every_s": 20}, owner=laptop.peer)
+    await laptop.upsert({"beat": beat})
+    await house.advance(21)
+    await laptop.upsert({"beat": {"owner": server.peer, "failover": [laptop.peer]}})
+    await house.advance(20)
+    await house.stop(server)
+    await house.advance(20)
+    await house.start(server)
+    await house.advance(20)
+    runs = [(run["device"], run["status"]) for run in await laptop.runs("beat")]
+    assert runs == [(device.peer, "ok") for device in (laptop, server, laptop, server)]
+    assert (await laptop.trigger("beat"))["runCount"] == 4
+
+
+async def test_every_member_runs_a_recurring_trigger(house, laptop, server):
+    await devices.set_group(laptop.device, "home", devices.Group(members=["laptop", "server"]))
+    await laptop.upsert(
+        {"beat": laptop.reminder("beat", 0, kind="cron", spec={"every_s": 2}, owner="all:home", maxRuns=2)}
+    )
+    await house.advance(8)
+    assert await ran_on(laptop, "beat") == sorted([laptop.peer, server.peer] * 2)
+    assert [(await server.trigger("beat"))[name] for name in ("runCount", "finished")] == [4, True]
+
+
+async def test_a_record_fires_once_wherever_it_is_written_and_whoever_is_away(house, laptop, server):
+    await laptop.deploy("tell@v1", 'def main(args):\n    use("remind@v1").main(args | {"text": args["event"]["id"]})')
+    spec = {"dataset": "notes", "objectId": laptop.anchor}
+    watch = laptop.reminder("", 0, kind="event", spec=spec, program="tell@v1", failover=[laptop.peer])
+    await laptop.upsert({"watch": watch})
+    await laptop.upsert({"synced in": {}}, "notes")
+    await house.settle()
+    await house.stop(server)
+    await laptop.upsert({"in the gap": {}}, "notes")
+    await house.advance(12)
+    await house.start(server)
+    await house.advance(1)
+    await house.add("spare")
+    await laptop.upsert({"back": {}}, "notes")
+    await house.advance(1)
+    runs = [(run["eventId"], run["device"]) for run in await server.runs("watch")]
+    assert runs == [("synced in", server.peer), ("in the gap", laptop.peer), ("back", server.peer)]
+
+
+async def test_run_now_reaches_the_owner_from_any_device(house, laptop, server):
+    await laptop.upsert({"job": laptop.reminder("job", 0, owner=laptop.peer)})
+    await house.settle()
+    await laptop.upsert({"job": {"owner": server.peer}})
+    await triggers.run_now(laptop.device, PERSON, laptop.space, triggers.Which(id="job"))
+    await house.advance(1)
+    assert [run["device"] for run in await laptop.runs("job")] == [laptop.peer, server.peer]
+
+
+async def test_a_run_that_has_expired_here_is_not_taken_back_from_a_peer(house, laptop, server):
+    await house.stop(server)
+    await laptop.upsert({"job": laptop.reminder("job", 0, owner=laptop.peer)})
+    await house.settle()
+    await house.stop(laptop)
+    house.clock.advance(2 * 3600)
+    await house.start(server)
+    await server.device.store.write(lambda tx: settings.change(tx, server.space, {"keepRunsS": 3600}))
+    await retention.sweep(server.device.engine.around)
+    house.running.append(await laptop.start())
+    await until(server.said)
+    await until(lambda: server.query("agent_triggers", filter={"lastStatus": "ok"}))
+    assert await server.query("agent_trigger_runs", includeDeleted=True) == []

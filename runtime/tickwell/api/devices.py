@@ -38,7 +38,7 @@ async def activate(device: TheDevice, body: Activate) -> None:
 @router.post("/devices/invite", status_code=201)
 async def invite(device: TheDevice) -> Invitation:
     """Good for one `tickwell join`. Whoever uses it gets everything in the account."""
-    made, expires_at = await device.mesh.invite()
+    made, expires_at = await devices.invite(device)
     return Invitation(invite=str(made), expires_at=expires_at, addresses=made.addresses)
 
 

@@ -1,13 +1,16 @@
-"""The routes for spaces, and for the triggers in them."""
+"""The routes for spaces, and their settings."""
+
+from typing import Any
 
 from fastapi import APIRouter
 
-from tickwell import reminders, tidying
 from tickwell.api.access import TheCaller, TheDevice, TokenRoute
-from tickwell.records import datasets
+from tickwell.records import datasets, settings
 from tickwell.records.requests import Id
 from tickwell_spaces import catalog
 from tickwell_spaces.models import Model
+from tickwell_spaces.snapshot import Snapshot
+from tickwell_spaces.transaction import Transaction
 
 router = APIRouter(prefix="/v1", route_class=TokenRoute, tags=["spaces"])
 
@@ -24,8 +27,8 @@ class Spaces(Model):
     spaces: list[Space]
 
 
-class Warnings(Model):
-    warnings: list[str]
+class Settings(settings.Defaults, settings.Retention):
+    pass
 
 
 class Environment(Model):
@@ -56,25 +59,27 @@ async def create_space(device: TheDevice, caller: TheCaller, body: NewSpace) -> 
     return Space(**(await device.store.write(lambda tx: device.door.create_space(tx, caller, body.name)))._asdict())
 
 
-@router.post("/spaces/{space}/reminders", status_code=201)
-async def remind(device: TheDevice, caller: TheCaller, space: str, body: reminders.Remind) -> reminders.Scheduled:
-    """`when` is a phrase, such as "tomorrow 9am"."""
-    return await reminders.remind(device, caller, space, body)
+@router.get("/spaces/{space}/settings")
+async def read_settings(device: TheDevice, space: str) -> Settings:
+    """This device's defaults, and the space's retention."""
+
+    def work(snapshot: Snapshot) -> Settings:
+        catalog.require_space(snapshot, space)
+        return Settings.parse(
+            settings.defaults(snapshot).model_dump() | settings.retention(snapshot, space).model_dump()
+        )
+
+    return await device.store.read(work)
 
 
-@router.post("/spaces/{space}/triggers/snooze")
-async def snooze(device: TheDevice, caller: TheCaller, space: str, body: reminders.Snooze) -> reminders.Scheduled:
-    """Give a once a new time, whether it has fired or not."""
-    return await reminders.snooze(device, caller, space, body)
+@router.patch("/spaces/{space}/settings")
+async def change_settings(device: TheDevice, caller: TheCaller, space: str, body: dict[str, Any]) -> Settings:
+    """Only the settings sent change, and null puts one back to its default."""
 
+    def work(tx: Transaction) -> None:
+        catalog.require_space(tx, space)
+        settings.change(tx, space, body)
+        device.door.audit(tx, caller, space, "settings.change", list(body), body)
 
-@router.post("/spaces/{space}/triggers/pin")
-async def pin(device: TheDevice, caller: TheCaller, space: str, body: reminders.Pin) -> Warnings:
-    """Choose which devices fire a trigger, by name."""
-    return Warnings(warnings=await reminders.pin(device, caller, space, body))
-
-
-@router.post("/spaces/{space}/triggers/prune")
-async def prune(device: TheDevice, caller: TheCaller, space: str, body: tidying.Prune) -> tidying.Pruned:
-    """Delete spent once triggers, and every ended run that has no trigger, with its journal."""
-    return await tidying.prune(device, caller, space, body)
+    await device.store.write(work)
+    return await read_settings(device, space)

@@ -15,10 +15,12 @@ from tickwell.cli import (
     devices,
     doctor,
     keys,
+    operating,
     options,
     output,
     programs,
     runs,
+    scheduling,
     service,
     times,
     triggers,
@@ -32,7 +34,16 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for group in (device.commands, triggers.commands, times.commands, runs.commands, devices.pairing, backup.commands):
+for group in (
+    device.commands,
+    scheduling.commands,
+    triggers.commands,
+    operating.commands,
+    times.commands,
+    runs.commands,
+    devices.pairing,
+    backup.commands,
+):
     app.add_typer(group)
 app.add_typer(programs.commands)
 app.add_typer(devices.commands, name="devices")

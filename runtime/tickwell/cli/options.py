@@ -1,5 +1,6 @@
 """Options that many commands share."""
 
+import json
 from datetime import tzinfo
 from pathlib import Path
 from typing import Annotated
@@ -7,6 +8,7 @@ from typing import Annotated
 import typer
 
 from tickwell.times import zones
+from tickwell_spaces.errors import BadInput
 
 HomeDir = Annotated[
     Path | None,
@@ -21,8 +23,23 @@ On = Annotated[
 Failover = Annotated[
     list[str] | None, typer.Option(metavar="DEVICE", help="Who steps in while the owner is away. May be repeated.")
 ]
+TriggerId = Annotated[str, typer.Argument(metavar="ID", help="A trigger's id, as `tickwell list` shows it.")]
 Count = Annotated[int, typer.Option("--limit", "-n", min=1, help="How many to show.")]
 
 
 def zone(name: str | None) -> tzinfo:
     return zones.zone(name or zones.local_name())
+
+
+def seconds(text: str) -> float:
+    """A length of time. A bare number is seconds."""
+    from tickwell.times import durations
+
+    return durations.seconds(text + "s" * text.strip().isdigit())
+
+
+def json_value(flag: str, text: str) -> object:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise BadInput("json.invalid", f"""{flag} takes JSON, such as '{{"n": 1}}': {error}.""") from None

@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _COLOURS = {
@@ -13,7 +14,7 @@ _COLOURS = {
     "pending": "cyan",
     "running": "cyan",
     "sleeping": "cyan",
-} | dict.fromkeys(("error", "interrupted", "invalid_spec", "away"), "red")
+} | dict.fromkeys(("error", "interrupted", "invalid_spec", "auto_disabled", "away"), "red")
 
 
 def inert(text: str) -> str:
@@ -39,6 +40,16 @@ def warn(text: str) -> None:
 
 def dump(value: object, indent: int | None = 2) -> None:
     say(json.dumps(value, ensure_ascii=sys.stdout.encoding.lower() != "utf-8", indent=indent))
+
+
+def done(reply: dict[str, Any], text: str, as_json: bool) -> None:
+    """A result, then its warnings."""
+    if as_json:
+        dump(reply)
+    else:
+        say(text)
+    for warning in reply.get("warnings", ()):
+        warn(f"Warning: {warning}")
 
 
 @contextmanager

@@ -1,104 +1,68 @@
-"""Commands for reminders and other triggers."""
+"""Commands that show and remove triggers."""
 
-import time
-from datetime import tzinfo
-from typing import Annotated, Any, TypeGuard
+from typing import Annotated, Any
 
 import typer
 
 from tickwell.cli import options, output
 from tickwell.cli.client import Client
+from tickwell.cli.wording import is_instant, is_once, status, summary, when
 from tickwell.times import zones
 
 commands = typer.Typer()
 
-TriggerId = Annotated[str, typer.Argument(metavar="ID", help="A trigger's id, as `tickwell list` shows it.")]
-_LIVE = {"$or": [{"enabled": True}, {"lastRunAt": {"$exists": False}}, {"lastStatus": "sleeping"}]}
-
-
-@commands.command()
-def remind(
-    when: Annotated[
-        str, typer.Argument(metavar="WHEN", help='In quotes, such as "in 20 minutes" or "friday at 14:30".')
-    ],
-    text: Annotated[str, typer.Argument(metavar="TEXT", help="In quotes: what to say then.")],
-    on: options.On = None,
-    failover: options.Failover = None,
-    tz: options.Zone = None,
-    space: options.Space = None,
-    as_json: options.Json = False,
-    home: options.HomeDir = None,
-) -> None:
-    """Set a reminder, and read its time back."""
-    body = {"when": when, "text": text, "tz": tz or zones.local_name(), "on": on, "failover": failover}
-    _read_back(Client(home, space).in_space("reminders", body), "Set {id} for {local}.", as_json)
-
-
-@commands.command()
-def snooze(
-    trigger_id: TriggerId,
-    when: Annotated[str, typer.Argument(metavar="[WHEN]", help="A time, or a length of time from now.")] = "10m",
-    tz: options.Zone = None,
-    space: options.Space = None,
-    as_json: options.Json = False,
-    home: options.HomeDir = None,
-) -> None:
-    """Give a reminder a new time, whether it has fired or not."""
-    body = {"id": trigger_id, "when": when, "tz": tz or zones.local_name()}
-    _read_back(Client(home, space).in_space("triggers/snooze", body), "Moved {id} to {local}.", as_json)
-
-
-@commands.command()
-def pin(
-    trigger_id: TriggerId,
-    on: Annotated[str, typer.Argument(metavar="DEVICE", help="A device, any:GROUP or all:GROUP.")],
-    failover: options.Failover = None,
-    space: options.Space = None,
-    as_json: options.Json = False,
-    home: options.HomeDir = None,
-) -> None:
-    """Choose which device fires a trigger. Its failover list becomes the one given."""
-    reply = Client(home, space).in_space("triggers/pin", {"id": trigger_id, "on": on, "failover": failover or []})
-    if as_json:
-        output.dump(reply)
-    else:
-        output.say(f"Pinned {trigger_id} to {on}.")
-    for warning in reply["warnings"]:
-        output.warn(f"Warning: {warning}")
+_UNDER_WAY = {"lastStatus": {"$in": ["sleeping", "retrying"]}}
+_LIVE = {
+    "$or": [
+        {"enabled": True},
+        {"kind": {"$ne": "once"}, "finished": {"$ne": True}},
+        {"kind": "once", "$or": [{"lastRunAt": {"$exists": False}}, _UNDER_WAY]},
+    ]
+}
 
 
 @commands.command("list")
 def list_triggers(
     everything: Annotated[bool, typer.Option("--all", "-a", help="Include the ones that have fired.")] = False,
+    problems: Annotated[bool, typer.Option("--problems", help="Only those that need a person.")] = False,
     limit: options.Count = 200,
     tz: options.Zone = None,
     space: options.Space = None,
     as_json: options.Json = False,
     home: options.HomeDir = None,
 ) -> None:
-    """List the triggers that have yet to fire, soonest first."""
-    query = {
-        "filter": {} if everything else _LIVE,
-        "sort": ["-enabled", "spec.at"],
-        "limit": limit,
-        "includeTotal": True,
-    }
-    page = Client(home, space).query("agent_triggers", "anchor", **query)
+    """List the live triggers, soonest first."""
+    client = Client(home, space)
+    troubled = client.in_space("triggers/problems", None, "GET")["triggers"] if problems or not as_json else []
+    if problems:
+        page: dict[str, Any] = {"records": troubled[:limit], "total": len(troubled)}
+    else:
+        order = ["-enabled", "nextRunAt", "spec.at"]
+        page = client.query(
+            "agent_triggers", filter={} if everything else _LIVE, sort=order, limit=limit, includeTotal=True
+        )
     if as_json:
         output.dump({"triggers": page["records"], "total": page["total"]})
-    elif not page["records"]:
-        output.say('Nothing is scheduled. Try: tickwell remind "in 20 minutes" "stand up"')
-    else:
+        return
+    if page["records"]:
         zone = options.zone(tz)
-        rows = [(output.one_line(t["id"], 256), _status(t), _when(t, zone), _summary(t)) for t in page["records"]]
+        rows = [(output.one_line(t["id"], 256), status(t), when(t, zone), summary(t)) for t in page["records"]]
         output.table(("ID", "STATUS", "WHEN", "NAME"), rows)
-        if page["hasNext"]:
-            output.say(f"… and {page['total'] - limit:,} more. Raise --limit to see them.")
+    else:
+        output.say(
+            "No problems." if problems else 'Nothing is scheduled. Try: tickwell remind "in 20 minutes" "stand up"'
+        )
+    if page["total"] > limit:
+        output.say(f"… and {page['total'] - limit:,} more. Raise --limit to see them.")
+    if not problems and (hidden := {t["id"] for t in troubled} - {t["id"] for t in page["records"]}):
+        output.warn(
+            f"Not shown: {output.counted(len(hidden), 'trigger')} with a problem. See `tickwell list --problems`."
+        )
 
 
 @commands.command()
 def show(
-    trigger_id: TriggerId,
+    trigger_id: options.TriggerId,
     tz: options.Zone = None,
     space: options.Space = None,
     as_json: options.Json = False,
@@ -110,9 +74,11 @@ def show(
         output.dump(trigger)
         return
     zone = options.zone(tz)
-    head = {"id": trigger["id"], "name": trigger.get("name"), "status": _status(trigger), "when": _when(trigger, zone)}
-    if _is_instant(ran_at := trigger.get("lastRunAt")):
-        trigger["lastRunAt"] = zones.spoken(ran_at, zone)
+    head = {"id": trigger["id"], "name": trigger.get("name"), "status": status(trigger), "when": when(trigger, zone)}
+    trigger.pop("nextRunAt", None)
+    trigger |= {
+        name: zones.spoken(trigger[name], zone) for name in ("lastRunAt", "until") if is_instant(trigger.get(name))
+    }
     output.pairs([*head.items(), *(pair for pair in trigger.items() if pair[0] not in ("id", "name"))])
 
 
@@ -142,7 +108,7 @@ def cancel(
     for trigger in found:
         if trigger["id"] in begun:
             output.say(f"Cancelled {trigger['id']}. Its run had begun, and is being stopped.")
-        elif _status(trigger) in ("pending", "paused", "invalid_spec"):
+        elif not (is_once(trigger) and "lastRunAt" in trigger):
             output.say(f"Cancelled {trigger['id']}.")
         else:
             output.say(f"Deleted {trigger['id']}, which had already fired.")
@@ -168,33 +134,3 @@ def prune(
         output.dump(reply)
     else:
         output.say(f"{'Would delete' if dry_run else 'Deleted'} {counts}.")
-
-
-def _read_back(reply: dict[str, Any], wording: str, as_json: bool) -> None:
-    if as_json:
-        output.dump(
-            {"id": reply["id"], "at": reply["at"]} | ({"warnings": reply["warnings"]} if reply["warnings"] else {})
-        )
-    else:
-        output.say(wording.format_map(reply))
-    for warning in reply["warnings"]:
-        output.warn(f"Warning: {warning}")
-
-
-def _status(trigger: dict[str, Any]) -> str:
-    return output.one_line(trigger.get("lastStatus") or ("pending" if trigger["enabled"] else "paused"))
-
-
-def _when(trigger: dict[str, Any], zone: tzinfo) -> str:
-    at = trigger["spec"].get("at") if isinstance(trigger.get("spec"), dict) else None
-    return zones.spoken(at, zone, time.time()) if _is_instant(at) else "-"
-
-
-def _is_instant(value: object) -> TypeGuard[float]:
-    return isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value < 10**11
-
-
-def _summary(trigger: dict[str, Any]) -> str:
-    name = output.one_line(trigger.get("name") or trigger.get("program") or "")
-    trouble = trigger.get("lastError") or trigger.get("ownerNotice")
-    return f"{name} ({output.one_line(trouble, 140)})".lstrip() if trouble else name

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from tickwell import limits
-from tickwell.records import datasets, programs, trigger
-from tickwell.records.definition import Action, Invalid
+from tickwell.records import datasets, programs, standing, trigger
+from tickwell.records.definition import Action, Definition, Invalid
+from tickwell.records.kinds import Calendar, Listening, Once
 from tickwell.records.whereabouts import Whereabouts
 from tickwell_spaces import catalog
 from tickwell_spaces.errors import NotFound
@@ -15,6 +16,9 @@ from tickwell_spaces.values import Fields
 
 REMIND = "agent:remind@v1"
 REMINDER_CHARS_MAX = limits.chat_text_chars_max - 100  # The message that carries it must fit in a chat.
+
+_TIMING = ("catchUp", "catchUpWindowS", "graceS", "jitterS")
+_IGNORED: dict[type, tuple[str, ...]] = {Once: (*_TIMING, "until", "maxRuns"), Listening: _TIMING}
 
 
 class Advisor:
@@ -27,7 +31,7 @@ class Advisor:
 
     def warnings(self, stored: Record | None, record: Record, written: Fields) -> Iterator[tuple[str, str]]:
         """Each is a code and a reason. `written` is empty if the write changed nothing."""
-        if stored and _redefined(stored, record) and (run_id := self._under_way(record.id)):
+        if stored and trigger.is_once(record) and _redefined(stored, record) and (run_id := self._under_way(record.id)):
             advice = f"A run that began before this write is still under way. `tickwell cancel {run_id}` stops it."
             yield "trigger.run_under_way", advice
         if trigger.is_spent(record):
@@ -37,6 +41,24 @@ class Advisor:
             yield "trigger.invalid_spec", defined.cause
         else:
             yield from self._of_action(defined.action, written)
+            yield from self._of_kind(record, defined, written)
+
+    def _of_kind(self, record: Record, defined: Definition, written: Fields) -> Iterator[tuple[str, str]]:
+        when = defined.when
+        if ignored := [name for name in _IGNORED.get(type(when), ()) if written.get(name) is not None]:
+            yield "trigger.ignored_field", f"{ignored[0]} has no effect on a trigger of kind {record.fields['kind']}."
+        if isinstance(when, Listening):
+            try:
+                catalog.require_object(self._tx, self._space, when.object_id)
+            except NotFound as refusal:
+                yield "trigger.never_fires", f"It will hear nothing. {refusal.message}"
+        elif not isinstance(when, Once) and written:
+            if standing.next_due(record, defined) is None:
+                yield "trigger.never_fires", "It has no time left to fire: see until and maxRuns."
+            for warning in when.cron.warnings if isinstance(when, Calendar) and "spec" in written else ():
+                yield "trigger.cron_surprise", warning
+        if written and standing.halted(record):
+            yield "trigger.auto_disabled", "It has been switched off, and stays off until enabled is written as true."
 
     def _of_action(self, action: Action, written: Fields) -> Iterator[tuple[str, str]]:
         if isinstance(program := self._program(action.program), NotFound):

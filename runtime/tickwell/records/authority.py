@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Any, Literal, NamedTuple, TypeAlias
 
 from pydantic import AfterValidator, Field
 
 from tickwell_spaces.errors import Denied, excerpt
-from tickwell_spaces.values import Fields
+from tickwell_spaces.values import Fields, Json
 
 Autonomy: TypeAlias = Literal["manual", "confirm", "autonomous"]
 _AUTONOMY_ORDER = ("manual", "confirm", "autonomous")
@@ -28,6 +28,20 @@ def _grant(text: str) -> str:
 Grants: TypeAlias = Annotated[list[Annotated[str, AfterValidator(_grant)]], Field(max_length=100)]
 
 
+class Descent(NamedTuple):
+    """Where a piece of automation comes from."""
+
+    depth: int
+    chain: str
+    path: tuple[str, ...]
+
+    @classmethod
+    def of(cls, origin: Json, trigger: str) -> "Descent":
+        """For a run of this trigger that a record with this origin brings about."""
+        fields: dict[str, Any] = origin if isinstance(origin, dict) else {}
+        return cls(fields.get("depth", 0), fields.get("chain", trigger), tuple(fields.get("path", ())))
+
+
 @dataclass(frozen=True)
 class Caller:
     kind: Literal["person", "tokenless", "run"]
@@ -42,11 +56,13 @@ class Caller:
     """Set for a run that a trigger started, which is *automation*."""
     chain: str | None = None
     """The trigger that a person wrote, from which this automation descends."""
+    path: tuple[str, ...] = ()
+    """The event triggers on the way from there, in order."""
 
     @property
     def origin(self) -> Fields:
         origin: Fields = {"kind": self.kind, "depth": self.depth, "run": self.run}
-        origin |= {"trigger": self.trigger, "chain": self.chain}
+        origin |= {"trigger": self.trigger, "chain": self.chain, "path": [*self.path] or None}
         return {name: value for name, value in origin.items() if value is not None}
 
     def require(self, grants: Iterable[str], what: str) -> None:

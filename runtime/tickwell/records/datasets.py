@@ -1,6 +1,8 @@
 """The objects and datasets that the runtime gives a meaning to."""
 
+from tickwell import limits
 from tickwell_spaces import catalog
+from tickwell_spaces.layout import Bounds
 from tickwell_spaces.record import Dataset
 
 BUNDLE, ANCHOR_SEED, CHAT_SEED = "bao/v1", "bao/triggers/v1", "bao/chat/v1"
@@ -10,6 +12,9 @@ TRIGGER_RUNS = "agent_trigger_runs"
 TRIGGER_STATE = "agent_trigger_state"
 OTHER_RUNS = "agent_runs"
 PROGRAMS = "programs"
+RUN_REQUESTS = "agent_run_requests"
+AUDIT = "agent_audit"
+SETTINGS = "agent_settings"
 
 RESERVED = frozenset(
     [TRIGGER_RUNS, TRIGGER_STATE, OTHER_RUNS, PROGRAMS, "ledger", "runs", "events", "agent_events"]
@@ -18,9 +23,23 @@ RESERVED = frozenset(
         for name in ("approvals", "audit", "devices", "rota", "secrets", "settings")
         for prefix in ("", "agent_")
     ]
-    + ["agent_programs"]
+    + [RUN_REQUESTS, "agent_programs"]
 )
 """Upsert and delete refuse these names on every object, for every caller."""
+
+BOUNDS = Bounds(
+    filter_terms_max=limits.filter_terms_max,
+    path_segments_max=limits.path_segments_max,
+    query_seconds_max=limits.query_seconds_max,
+    query_result_bytes_max=limits.query_result_bytes_max,
+    subscription_backlog_max=limits.subscription_backlog_max,
+    subscriptions_max=limits.subscriptions_max,
+    devices_max=limits.devices_max,
+    sync_frame_bytes_max=limits.sync_frame_bytes_max,
+    invite_seconds=limits.invite_seconds,
+    reachable_seconds=limits.reachable_seconds,
+    catch_up_seconds=limits.catch_up_seconds,
+)
 
 
 def anchor(space: str) -> str:

@@ -1,20 +1,19 @@
 """A trigger's fields as a typed definition, or the reason that they cannot fire. Pure."""
 
 import re
-from datetime import UTC, datetime
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import AfterValidator, ConfigDict, Field
 
 from tickwell import limits
+from tickwell.records import kinds
 from tickwell.records.authority import Autonomy, Grants
+from tickwell.records.settings import Grace, Seconds, Timeout
 from tickwell_spaces.errors import BadInput, excerpt
 from tickwell_spaces.models import Model
-from tickwell_spaces.values import Fields, Json
+from tickwell_spaces.values import Fields
 
 PROGRAM_SPEC = re.compile(r"(agent:)?[a-z0-9][a-z0-9_.-]{0,63}@v[0-9]{1,6}", re.IGNORECASE | re.ASCII)
-
-_SECONDS_MAX = 10**11  # The year 5138. As milliseconds, it was 1973.
 
 
 def _program_spec(spec: str) -> str:
@@ -35,12 +34,19 @@ Owner = Annotated[str, AfterValidator(plain_owner)]
 
 class Limits(Model):
     fuel_per_run: Annotated[float, Field(ge=1, le=limits.fuel_steps_max)] = limits.fuel_steps_default
-    timeout_s: Annotated[float, Field(gt=0, le=limits.timeout_seconds_max)] = limits.timeout_seconds_default
+    timeout_s: Timeout | None = None
+    """By default, the device's."""
     memory_mb: Annotated[float, Field(ge=limits.memory_mb_min, le=limits.memory_mb_max)] = limits.memory_mb_default
 
 
-class Once(NamedTuple):
-    at: float
+class Retry(Model):
+    attempts: Annotated[int, Field(ge=1, le=limits.retry_attempts_max)] = 3
+    """Counting the first."""
+    backoff_s: Grace = 10
+    max_backoff_s: Grace = 3_600
+
+    def pause_s(self, failed_attempts: int) -> float:
+        return min(self.backoff_s * 2.0 ** (failed_attempts - 1), max(self.max_backoff_s, self.backoff_s))
 
 
 class Action(Model):
@@ -56,10 +62,19 @@ class Action(Model):
     limits: Limits = Limits()
     grants: Grants = []
     autonomy: Autonomy = "autonomous"
+    retry: Retry | None = None
+    overlap: Literal["skip", "queue", "allow"] | None = None
+    max_consecutive_failures: Annotated[int, Field(ge=0)] = 3
+    until: float | None = None
+    max_runs: Annotated[int, Field(ge=1)] | None = None
+    catch_up: bool = False
+    catch_up_window_s: Seconds | None = None
+    grace_s: Grace | None = None
+    jitter_s: Seconds = 0
 
 
 class Definition(NamedTuple):
-    when: Once
+    when: kinds.When
     action: Action
 
 
@@ -69,33 +84,11 @@ class Invalid(NamedTuple):
 
 def define(fields: Fields) -> Definition | Invalid:
     try:
-        return Definition(_when(fields.get("kind"), fields.get("spec")), Action.parse(fields))
+        when, action = kinds.read(fields.get("kind"), fields.get("spec")), Action.parse(fields)
+        if action.until is not None:
+            kinds.instant("until", action.until)
     except BadInput as refusal:
         return Invalid(refusal.message)
-
-
-def _when(kind: Json, spec: Json) -> Once:
-    if kind != "once":
-        raise _invalid(f'kind is {"missing" if kind is None else excerpt(kind)}. This version fires kind "once".')
-    if not isinstance(spec, dict):
-        raise _invalid(f'spec is {"missing" if spec is None else excerpt(spec)}. Write {{"at": UNIX_SECONDS}}.')
-    if unknown := sorted(spec.keys() - {"at"}):
-        raise _invalid(f"spec has the unknown key {excerpt(unknown[0])}. A once takes only at.")
-    return Once(instant("spec.at", spec.get("at")))
-
-
-def instant(name: str, value: Json) -> float:
-    if isinstance(value, bool) or not isinstance(value, int | float) or value < 0:
-        found = "missing" if value is None else excerpt(value)
-        raise _invalid(f"{name} is {found}. Use a number of unix seconds; `tickwell when` gives one for a phrase.")
-    for unit, per_second in (("seconds", 1), ("milliseconds", 10**3), ("microseconds", 10**6), ("nanoseconds", 10**9)):
-        if (seconds := value / per_second) < _SECONDS_MAX:
-            if per_second == 1:
-                return value
-            advice = f"Use unix seconds: {int(seconds)} ({datetime.fromtimestamp(seconds, UTC):%Y-%m-%d %H:%M} UTC)."
-            raise _invalid(f"{name} is {value:.0f}, which looks like {unit}. {advice}")
-    raise _invalid(f"{name} is {value:g}, which is too far off. Use unix seconds.")
-
-
-def _invalid(cause: str) -> BadInput:
-    return BadInput("trigger.invalid_spec", cause)
+    if isinstance(when, kinds.Listening) and not isinstance(action.args, dict | None):
+        return Invalid("args must be an object, since an event trigger's program is given args.event.")
+    return Definition(when, action)

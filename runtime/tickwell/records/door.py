@@ -4,11 +4,12 @@ A record that cannot be stored is a *rejection*, and the rest of its batch goes 
 whole request.
 """
 
+from collections.abc import Sequence
+
 from tickwell import limits
-from tickwell.records import datasets, fleet, permissions, trigger, whereabouts
+from tickwell.records import audit, datasets, permissions, trigger_writes
 from tickwell.records.advice import Advisor
 from tickwell.records.authority import Caller, denied
-from tickwell.records.definition import plain_owner
 from tickwell.records.requests import Delete, InDataset, Message, RecordWrite, Remark, Upsert, Upserted
 from tickwell_spaces import catalog, chat, values
 from tickwell_spaces.errors import BadInput, Denied, TooLarge, excerpt
@@ -29,6 +30,7 @@ class Door:
         space = catalog.create_space(tx, name)
         for seed in (datasets.ANCHOR_SEED, datasets.CHAT_SEED):
             catalog.ensure_child(tx, space.id, datasets.BUNDLE, seed)
+        self.audit(tx, caller, None, "space.create", [name])
         return space
 
     def bundle_child(self, tx: Transaction, caller: Caller, space: str, bundle: str, seed: str) -> str:
@@ -42,6 +44,7 @@ class Door:
             raise Denied("dataset.reserved", "Messages are posted, not upserted: use chat/messages or chat_send.")
         counts, rejections, warnings = {"created": 0, "updated": 0, "skipped": 0}, [], []
         advisor = Advisor(tx, space, self._presence) if dataset.name == datasets.TRIGGERS else None
+        edits: list[tuple[Record | None, Record]] = []
         for index, write in enumerate(request.records):
             stored = tx.get(dataset, write.id)
             try:
@@ -52,9 +55,14 @@ class Door:
             counts["skipped" if record is stored else "updated" if stored else "created"] += 1
             if record is not stored:
                 tx.put(dataset, record)
+                edits.append((stored, record))
             written = {} if record is stored else write.fields
             for code, reason in advisor.warnings(stored, record, written) if advisor else ():
                 warnings.append(Remark(index=index, id=write.id, code=code, reason=reason))
+        if advisor and edits:
+            action = "trigger.edit" if counts["updated"] else "trigger.create"
+            details = audit.difference(*edits[0]) if len(edits) == 1 else None
+            self.audit(tx, caller, space, action, [record.id for _, record in edits], details)
         return Upserted(**counts, rejections=rejections, warnings=warnings)
 
     def delete(self, tx: Transaction, caller: Caller, space: str, request: Delete) -> None:
@@ -67,6 +75,19 @@ class Door:
                 # Even if none is here: its owner may have saved some that has yet to arrive.
                 tx.delete(datasets.on_anchor(space, datasets.TRIGGER_STATE), record_id)
             tx.delete(dataset, record_id)
+        if dataset.name == datasets.TRIGGERS and request.record_ids:
+            self.audit(tx, caller, space, "trigger.delete", request.record_ids)
+
+    def audit(
+        self,
+        tx: Transaction,
+        caller: Caller,
+        space: str | None,
+        action: str,
+        subjects: Sequence[str],
+        details: Fields | None = None,
+    ) -> None:
+        audit.note(tx, caller, self._presence.me, space, action, subjects, details)
 
     def post(
         self, tx: Transaction, caller: Caller, space: str, chat_id: str, message: Message, message_id: str
@@ -87,40 +108,13 @@ class Door:
         if fields.pop("id", write.id) != write.id:
             raise BadInput("upsert.id_mismatch", "fields.id differs from the record's id, which cannot change.")
         if dataset.name == datasets.TRIGGERS:
-            record = self._written_trigger(tx, caller, stored, fields)
-        elif (changed := _changes(stored, fields)) or not stored.fields:
+            record = trigger_writes.written(tx, caller, self._presence, stored, fields)
+        elif (changed := values.changes(stored.fields, fields)) or not stored.fields:
             record = stored.edited(changed | {ORIGIN: caller.origin}, tx.stamp(stored))
         else:
             return stored
         _require_size(record.fields)
         return record
-
-    def _written_trigger(self, tx: Transaction, caller: Caller, stored: Record, fields: Fields) -> Record:
-        carried = {name: fields.pop(name) for name in trigger.ROLLUP_FIELDS if name in fields}
-        fields.pop(whereabouts.FIELD, None)
-        if carried and fields.get("enabled") is False and trigger.is_spent(stored):
-            del fields["enabled"]  # The record was read and written back. That is how it read, not a wish to pause it.
-        if stored.fields:
-            permissions.forbid_automation(caller, stored.id)
-            permissions.require_authority(caller, stored.id, stored.fields)
-        elif caller.trigger is not None:
-            fields = permissions.admit_follow_up(tx, caller, fields)
-        if not (stored.fields | fields).get("owner"):
-            fields["owner"] = self._default_owner(tx)
-        if not (changed := _changes(stored, fields)):
-            return stored
-        permissions.require_authority(caller, stored.id, stored.fields | changed)
-        stamp = tx.stamp(stored)
-        record = trigger.edit(stored, changed | {ORIGIN: caller.origin}, carried, stamp)
-        if stored.fields:
-            return record
-        first = fleet.load(tx).candidates(record.id, plain_owner(str(fields["owner"])), [])
-        return trigger.with_baton(record, trigger.Baton(first[0] if first else self._presence.me), stamp)
-
-    def _default_owner(self, tx: Transaction) -> str:
-        """Filled in by the writer, so that no two devices race to adopt a trigger."""
-        active = fleet.load(tx).active
-        return active if active and self._presence.reachable(active) else self._presence.me
 
 
 def _writable(tx: Transaction, caller: Caller, space: str, request: InDataset) -> Dataset:
@@ -133,11 +127,6 @@ def _writable(tx: Transaction, caller: Caller, space: str, request: InDataset) -
         message = f"Triggers fire only from the dataset {plain} on the space's anchor. `tickwell env` prints ANCHOR."
         raise BadInput("trigger.wrong_place", message)
     return Dataset(space, request.object_id, name)
-
-
-def _changes(stored: Record, fields: Fields) -> Fields:
-    """Writing an identical value is no edit."""
-    return {name: value for name, value in fields.items() if not values.same(stored.fields.get(name), value)}
 
 
 def _require_size(fields: Fields) -> None:

@@ -38,7 +38,7 @@ def forbid_automation(caller: Caller, record_id: str) -> None:
 
 def admit_follow_up(tx: Transaction, caller: Caller, fields: Fields) -> Fields:
     """Automation cannot rewrite its own rules. It may add a once, on its own terms, within a depth and a rate."""
-    if fields.get("kind") != "once":
+    if str(fields.get("kind")).strip().lower() != "once":
         raise denied('A run that a trigger started may add only triggers of kind "once".')
     if caller.depth > limits.chain_depth_max:
         raise denied(f"This chain of follow-ups is over {limits.chain_depth_max:,} runs deep.")

@@ -1,41 +1,37 @@
-"""A trigger's record: its version, its rollup, its baton, and how it reads. Pure.
+"""The hidden fields of a trigger's record. Pure. `standing` says what they come to.
 
-People write the definition. The host keeps hidden fields beside it, and gives each a stamp that makes the store's plain
+People write the definition. The host keeps these beside it, and gives each a stamp that makes the store's plain
 last-writer-wins merge do the right thing:
 
     $version   the stamp of the write that set `kind` and `spec`, then a count of re-armings. It is its own stamp.
-    $rollup    what the last run did, and the version that it ran. Stamped version, occurrence, phase, time: so the
+    $phase     the time of that write, which an interval counts from.
+    $armed     when a trigger that is no once was last switched on. Nothing earlier fires it.
+    $rollup    what the last run did, and how far the trigger has come. Stamped version, occurrence, phase, time: so the
                higher version wins, then the later occurrence, and an ended run beats a waiting one. Where every member
                of a group fires, each has a `$rollup:PEER` of its own.
     $baton     the one device that may start an occurrence. Stamped with the number of times that it has changed hands.
+    $handling  who is dealing with its failure.
 
-A once is *spent* while its rollup names its current version. Nothing writes `enabled` but people, so an old receipt can
-never consume a newer snooze.
+A once is *spent* while its rollup names its current version, so an old receipt can never consume a newer snooze.
 """
 
 from collections.abc import Callable
 from typing import NamedTuple, cast
 
-from tickwell.records.definition import Definition, Invalid, define
+from tickwell.records.authority import Descent
+from tickwell.records.definition import Definition, Invalid, define, plain_owner
+from tickwell.records.fleet import EACH_OF
 from tickwell_spaces import ids
-from tickwell_spaces.layout import Shape
 from tickwell_spaces.query import ORIGIN
 from tickwell_spaces.record import Record, Stamp
-from tickwell_spaces.values import Fields
+from tickwell_spaces.values import Fields, Json
 
-ROLLUP_FIELDS = (
-    "lastRunAt",
-    "lastStatus",
-    "lastError",
-    "lastRunRef",
-    "lastDurationMs",
-    "runCount",
-    "consecutiveFailures",
-)
+BY_HAND = "\0"
+"""Starts the event of an occurrence that a person asked for."""
 
-_VERSION, _ROLLUP, _BATON = "$version", "$rollup", "$baton"
+_VERSION, _PHASE, _ARMED, _ROLLUP, _BATON, _HANDLING = "$version", "$phase", "$armed", "$rollup", "$baton", "$handling"
 _SCHEDULE = ("kind", "spec")
-_COUNT_DIGITS, _STAMP_DIGITS, _HANDS_DIGITS = 6, 22, 8
+_COUNT_DIGITS, _STAMP_DIGITS, _HANDS_DIGITS, _TIME_DIGITS = 6, 22, 8, 12
 
 
 class Occurrence(NamedTuple):
@@ -47,9 +43,18 @@ class Occurrence(NamedTuple):
     at: float
     member: str = ""
     """Set where every member of a group has an occurrence of its own."""
+    event: str = ""
+    """The id of the record or request that brought it about, if the clock did not."""
+
+    @property
+    def by_hand(self) -> bool:
+        return self.event.startswith(BY_HAND)
 
     @property
     def key(self) -> str:
+        if self.event:  # Devices may differ on its time, and on the version that a request finds.
+            version = "" if self.by_hand else self.version
+            return ids.dated(0, "event", self.space, self.trigger, version, self.event, self.member)
         return ids.dated(self.at, "occurrence", self.space, self.trigger, self.version, float(self.at), self.member)
 
     @property
@@ -60,9 +65,18 @@ class Occurrence(NamedTuple):
 
 class Rollup(NamedTuple):
     version: str
-    at: float
-    ended: bool
-    shown: Fields
+    at: float = 0
+    ended: bool = True
+    shown: Fields = {}
+    key: str = ""
+    run: str = ""
+    """The run that has the occurrence with that key and time. What is shown may be an earlier one that ended later."""
+    fired: int = 0
+    """Runs that count towards `maxRuns`."""
+    last_ok: str = ""
+    armed: str = ""
+    """The arming that `halted` and the count of failures belong to."""
+    halted: str = ""
 
     @property
     def position(self) -> str:
@@ -85,24 +99,39 @@ class Baton(NamedTuple):
 
 
 def position(version: str, at: float) -> str:
-    return f"{version}{int(at * 1000):012x}"
+    return f"{version}{round(at * 1000):0{_TIME_DIGITS}x}"
+
+
+def time_of(position: str) -> float:
+    return int(position[-_TIME_DIGITS:], 16) / 1000
 
 
 def version(record: Record) -> str:
     return str(record.fields.get(_VERSION, ""))
 
 
-def rollup(record: Record, member: str = "") -> Rollup | None:
-    """Of whichever version ran last."""
+def is_once(record: Record) -> bool:
+    """Whatever is no other kind counts, so that a record with a faulty kind keeps its receipt."""
+    return str(record.fields.get("kind")).strip().lower() not in ("cron", "event")
+
+
+def is_for_all(record: Record) -> bool:
+    return plain_owner(str(record.fields.get("owner"))).startswith(EACH_OF)
+
+
+def is_current(record: Record, ran: str) -> bool:
+    """Whether this version's runs are the trigger's own. A recurring trigger keeps them when it is recounted."""
+    return ran == version(record) or (ran[:-_COUNT_DIGITS] == version(record)[:-_COUNT_DIGITS] and not is_once(record))
+
+
+def current(record: Record, member: str = "") -> Rollup | None:
     stored = record.fields.get(_rollup_field(member))
-    return Rollup(*cast(Rollup, stored)) if stored else None
+    return found if stored and is_current(record, (found := Rollup(*cast(Rollup, stored))).version) else None
 
 
 def member_rollups(record: Record) -> dict[str, Rollup]:
-    """Those of the current version."""
-    found = {name.partition(":")[2]: value for name, value in record.fields.items() if name.startswith(_ROLLUP + ":")}
-    rollups = {member: Rollup(*cast(Rollup, stored)) for member, stored in found.items()}
-    return {member: each for member, each in rollups.items() if each.version == version(record)}
+    members = [name.partition(":")[2] for name in record.fields if name.startswith(_ROLLUP + ":")]
+    return {member: rollup for member in sorted(members) if (rollup := current(record, member))}
 
 
 def baton(record: Record) -> Baton:
@@ -110,13 +139,31 @@ def baton(record: Record) -> Baton:
 
 
 def is_spent(record: Record) -> bool:
-    return (last := rollup(record)) is not None and last.version == version(record)
+    return _ROLLUP in record.fields and is_once(record) and current(record) is not None
 
 
-def descent(record: Record) -> tuple[int, str]:
-    """How many runs stand between a person and this record, and the trigger that began them."""
-    origin = cast(Fields, record.fields.get(ORIGIN) or {})
-    return cast(int, origin.get("depth", 0)), str(origin.get("chain", record.id))
+def phase(record: Record) -> float:
+    return cast(float, record.fields.get(_PHASE) or 0)
+
+
+def armed_at(record: Record) -> float:
+    return cast(float, record.fields.get(_ARMED) or 0)
+
+
+def arming(record: Record) -> str:
+    return record.stamps.get(_ARMED, "")
+
+
+def handling(record: Record, last: Rollup | None) -> Json:
+    """The mark on its failure, which lasts until the next success or a new schedule."""
+    mark = record.fields.get(_HANDLING)
+    if not isinstance(mark, dict) or not is_current(record, str(mark["version"])):
+        return None
+    return mark["shown"] if mark["lastOk"] == (last.last_ok if last else "") else None
+
+
+def descent(record: Record) -> Descent:
+    return Descent.of(record.fields.get(ORIGIN), record.id)
 
 
 _last_defined: tuple[Record | None, Definition | Invalid] = (None, Invalid(""))
@@ -130,41 +177,37 @@ def definition(record: Record) -> Definition | Invalid:
     return last[1]
 
 
-def summary(rollups: dict[str, Rollup]) -> Rollup:
-    """A group's runs as one: a failure if there is one, else the latest."""
-    chosen = max(rollups.values(), key=lambda r: (bool(r.shown.get("lastError")), r.shown["lastRunAt"], str(r)))
-    return chosen._replace(shown=chosen.shown | {"runCount": len(rollups)})
-
-
-def view(record: Record) -> Fields:
-    shown = record.visible()
-    shown.setdefault("enabled", True)
-    if (last := rollup(record)) and last.version == version(record):
-        return shown | last.shown | {"enabled": False}
-    if isinstance(defined := definition(record), Invalid):
-        return shown | {"lastStatus": "invalid_spec", "lastError": defined.cause}
-    return shown | summary(members).shown if (members := member_rollups(record)) else shown
-
-
-SHAPE = Shape(view)
-
-
-def edit(record: Record, changed: Fields, carried: Fields, stamp: Stamp) -> Record:
+def edit(record: Record, changed: Fields, carried: Fields, stamp: Stamp, now: float) -> Record:
     """Apply a writer's changes. `carried` holds the rollup fields that came in the same write."""
     edited = record.edited(changed, stamp)
     if not record.fields or not changed.keys().isdisjoint(_SCHEDULE):
         # Stamped together, so that a merge never pairs one device's version with another's schedule.
         edited = edited.edited({name: edited.fields.get(name) for name in _SCHEDULE}, stamp)
         edited = _with_version(edited, stamp + "0" * _COUNT_DIGITS)
+        if not is_once(edited):
+            return edited.edited({_PHASE: now, _ARMED: now}, stamp)
     elif changed.keys().isdisjoint(("program", "args")):
         return edited
     elif is_spent(record):
-        # Counted, not stamped: the same fix made on two devices is one re-arming, and any new schedule outranks it.
-        base, count = version(record)[:-_COUNT_DIGITS], int(version(record)[-_COUNT_DIGITS:], 16)
-        edited = _with_version(edited, f"{base}{count + 1:0{_COUNT_DIGITS}x}")
-    if carried.get("lastRunAt"):
+        edited = recounted(edited)
+    if carried.get("lastRunAt") and is_once(edited):
         return with_rollup(edited, Rollup(version(edited), 0, True, carried), lambda _: stamp) or edited
     return edited
+
+
+def recounted(record: Record) -> Record:
+    """The next version of the same schedule. The same step on two devices is one, and any new schedule outranks it."""
+    base, count = version(record)[:-_COUNT_DIGITS], int(version(record)[-_COUNT_DIGITS:], 16)
+    return _with_version(record, f"{base}{count + 1:0{_COUNT_DIGITS}x}")
+
+
+def armed(record: Record, now: float, stamp: Stamp) -> Record:
+    return record.edited({_ARMED: now}, stamp)
+
+
+def with_handling(record: Record, shown: Fields | None, last: Rollup | None, stamp: Stamp) -> Record:
+    mark: Json = shown and {"shown": shown, "version": version(record), "lastOk": last.last_ok if last else ""}
+    return record.edited({_HANDLING: mark}, stamp)
 
 
 def with_rollup(record: Record, new: Rollup, stamp_after: Callable[[Record], Stamp], member: str = "") -> Record | None:

@@ -12,8 +12,6 @@ from tickwell_spaces.errors import excerpt
 from tickwell_spaces.snapshot import Snapshot
 from tickwell_spaces.sync.presence import Presence
 
-FIELD = "ownerNotice"
-
 
 class Whereabouts:
     """Good for one piece of work."""
@@ -30,7 +28,7 @@ class Whereabouts:
         if shown.get("enabled") is not True or not isinstance(owner, str) or not isinstance(failover, list):
             return doc
         found = self.notice(plain_owner(owner), tuple(plain_owner(str(peer)) for peer in failover))
-        return values.dump(shown | {FIELD: found[1]}) if found else doc
+        return values.dump(shown | {"ownerNotice": found[1]}) if found else doc
 
     def _notice(self, owner: str, failover: tuple[str, ...]) -> tuple[str, str] | None:
         devices, reachable = self._fleet, self._presence.reachable

@@ -9,11 +9,12 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 
+from tickwell.records import datasets, standing, trigger
 from tickwell.runs import receipts, tables
 from tickwell.runs.execution import Execution, Surroundings
 from tickwell.runs.linking import Linker
 from tickwell.runs.run import Order, Result, Run
-from tickwell.runs.states import has_ended
+from tickwell.runs.states import Status, has_ended
 from tickwell.sandbox.program import Program
 from tickwell_spaces.errors import Refusal
 from tickwell_spaces.logs import log_bug
@@ -40,27 +41,31 @@ class Engine:
     def idle(self) -> bool:
         return not self._tasks
 
-    def begin(self, tx: Transaction, run_id: str, order: Order, program: Program) -> Run:
-        run = Run(run_id, order, program, tx.now)
+    def begin(self, tx: Transaction, order: Order, program: Program) -> Run:
+        run = Run(order.run_id(self.around.device), order, program, tx.now)
         tables.insert(tx.sql, run)
         return run
 
-    def begin_named(self, tx: Transaction, linker: Linker, run_id: str, order: Order) -> Run:
+    def begin_named(self, tx: Transaction, linker: Linker, order: Order) -> Run:
         """Begin `order.program`. If there is none that may run, the run is over at once, and says why."""
         try:
-            return self.begin(tx, run_id, order, linker.named(order.space, order.program, order.grants))
+            return self.begin(tx, order, linker.named(order.space, order.program, order.grants))
         except Refusal as refusal:
-            run = self.begin(tx, run_id, order, Program(order.program, {}))
-            return self._move(tx, run, replace(run, status="error", result=Result(error=f"{refusal.code}: {refusal}")))
+            run = self.begin(tx, order, Program(order.program, {}))
+            return self._end(tx, run, "error", f"{refusal.code}: {refusal}")
 
     def resume(self, tx: Transaction, run_id: str) -> Run | None:
-        """Take up a run that is due to wake, has been stopped, or was cut short by a crash."""
+        """Take up a run that is due to start or wake, has been stopped, or was cut short by a crash."""
         if not (run := tables.load(tx.sql, run_id)):
             return None
         ended, stop = tables.standing(tx.sql, run_id)
         if stop and not ended:
-            return self._move(tx, run, replace(run, status="cancelled", wake_at=None, result=Result(error=stop)))
-        return self._move(tx, run, replace(run, status="running", wake_at=None)) if run.status == "sleeping" else run
+            return self._end(tx, run, "cancelled", stop)
+        if run.status == "queued":
+            return self._dequeue(tx, run)
+        if run.status == "sleeping":
+            return self.around.moves.move(tx, replace(run, status="running", wake_at=None), run.status)
+        return run
 
     def launch(self, runs: Iterable[Run]) -> None:
         for run in runs:
@@ -77,7 +82,7 @@ class Engine:
         def work(snapshot: Snapshot) -> Run:
             if run := tables.load(snapshot.sql, run_id):
                 return run
-            raise receipts.not_here(snapshot, run_id)
+            raise receipts.not_here(snapshot, run_id, self.around.device)
 
         return await self.around.store.read(work)
 
@@ -124,10 +129,26 @@ class Engine:
         self._quick.discard(run_id)
         self.on_room()
 
-    def _move(self, tx: Transaction, run: Run, moved: Run) -> Run:
-        tables.move(tx.sql, moved, run.status, tx.now)
-        receipts.write(tx, moved, self.around.device)
-        return moved
+    def _dequeue(self, tx: Transaction, run: Run) -> Run:
+        order, occurrence = run.order, run.order.occurrence
+        assert occurrence
+        record = tx.live(datasets.on_anchor(order.space, datasets.TRIGGERS), occurrence.trigger)
+        if not record or not trigger.is_current(record, occurrence.version):
+            return self._end(tx, run, "cancelled", "Its trigger got a new schedule while it was queued.")
+        if not occurrence.by_hand and (record.fields.get("enabled") is False or standing.halted(record)):
+            return self._end(tx, run, "cancelled", "Its trigger was switched off while it was queued.")
+        try:
+            program = Linker(tx).named(order.space, order.program, order.grants)
+        except Refusal as refusal:
+            return self._end(tx, run, "error", f"{refusal.code}: {refusal}")
+        tables.replace_program(tx.sql, run, program)
+        started = replace(run, status="running", program=program, started_at=tx.now, wake_at=None)
+        return self.around.moves.move(tx, started, run.status)
+
+    def _end(self, tx: Transaction, run: Run, status: Status, error: str) -> Run:
+        return self.around.moves.move(
+            tx, replace(run, status=status, wake_at=None, result=Result(error=error)), run.status
+        )
 
     def _announce(self, run: Run) -> None:
         if has_ended(run.status):

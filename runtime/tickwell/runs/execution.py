@@ -15,6 +15,7 @@ from tickwell import limits
 from tickwell.runs import gate, receipts, tables
 from tickwell.runs.effect import Call, Effect, Read, Wait
 from tickwell.runs.linking import Linker
+from tickwell.runs.moves import Moves
 from tickwell.runs.run import Result, Run
 from tickwell.runs.states import Status, has_ended
 from tickwell.sandbox.pool import Sandbox
@@ -38,11 +39,14 @@ class Surroundings:
     sandbox: Sandbox
     clock: Clock
     effects: Mapping[str, Effect]
-    device: str
-    note_wake: Callable[[float], None]
+    moves: Moves
     writing_turn: asyncio.Semaphore = field(default_factory=asyncio.Semaphore)
     """Busy runs write one at a time, and query one at a time, so that together they cannot crowd out a reminder."""
     querying_turn: asyncio.Semaphore = field(default_factory=asyncio.Semaphore)
+
+    @property
+    def device(self) -> str:
+        return self.moves.device
 
 
 class _Stopped(Exception):
@@ -143,14 +147,7 @@ class Execution:
     async def _move(self, status: Status, result: Result, wake_at: float | None = None) -> None:
         duration_ms = self.run.duration_ms + 1000 * (asyncio.get_running_loop().time() - self._began)
         moved = replace(self.run, status=status, result=result, wake_at=wake_at, duration_ms=duration_ms)
-
-        def work(tx: Transaction) -> None:
-            tables.move(tx.sql, moved, "running", tx.now)
-            receipts.write(tx, moved, self._around.device)
-            if wake_at is not None:
-                self._around.note_wake(wake_at)
-
-        await self._commit(work, is_last=has_ended(status))
+        await self._commit(lambda tx: self._around.moves.move(tx, moved, "running"), is_last=has_ended(status))
         self.run = moved
 
     async def _commit(self, work: Callable[[Transaction], T], is_last: bool = False) -> T:

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from tickwell import limits
-from tickwell.records import programs
+from tickwell.records import audit, programs, settings
 from tickwell.records.authority import Autonomy, Caller, Grants, denied
 from tickwell.records.definition import PROGRAM_SPEC, Limits, ProgramSpec
 from tickwell.records.requests import Id
@@ -63,8 +63,8 @@ async def start(engine: Engine, caller: Caller, request: RunRequest) -> Run:
         linker = Linker(tx)
         program = linker.loose(space, source, grants) if source else linker.named(space, request.program or "", grants)
         key = ids.dated(tx.now, ids.fresh())
-        terms = (budget(request.limits), grants, request.autonomy, caller.depth, caller.kind)
-        return engine.begin(tx, key, Order(space, key, program.entry, args, names, *terms), program)
+        terms = (budget(request.limits, settings.defaults(tx)), grants, request.autonomy, caller.depth, caller.kind)
+        return engine.begin(tx, Order(space, key, program.entry, args, names, *terms), program)
 
     return await engine.submit(work, request.wait)
 
@@ -78,10 +78,17 @@ async def deploy(engine: Engine, caller: Caller, space: str, name: str, text: st
         raise BadInput("program.invalid_name", f"{excerpt(name)} cannot name a program. Write one like backup@v1.")
     store, source = engine.around.store, _source(name, text)
     await store.read(lambda snapshot: catalog.require_space(snapshot, space))
-    checked = await engine.around.sandbox.check(Job(Program(name, {name: source}), "{}", "{}", [], budget(Limits())))
+    checked = await engine.around.sandbox.check(
+        Job(Program(name, {name: source}), "{}", "{}", [], budget(Limits(), settings.Defaults()))
+    )
     if isinstance(checked, Failed):
         raise BadInput("program.invalid", checked.error)
-    await store.write(lambda tx: programs.store(tx, caller, space, name, text))
+
+    def work(tx: Transaction) -> None:
+        programs.store(tx, caller, space, name, text)
+        audit.note(tx, caller, engine.around.device, space, "program.deploy", [name], {"digest": source.digest})
+
+    await store.write(work)
     return name
 
 

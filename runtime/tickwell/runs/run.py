@@ -5,10 +5,12 @@ from typing import NamedTuple
 
 from tickwell.records.authority import Autonomy, Caller
 from tickwell.records.definition import Limits
+from tickwell.records.settings import Defaults
 from tickwell.records.trigger import Occurrence
 from tickwell.runs.states import Status
 from tickwell.sandbox.program import Program
 from tickwell.sandbox.protocol import Budget, Entry
+from tickwell_spaces import ids
 
 
 class Order(NamedTuple):
@@ -25,6 +27,18 @@ class Order(NamedTuple):
     run_by: str
     occurrence: Occurrence | None = None
     chain: str | None = None
+    path: tuple[str, ...] = ()
+    attempt: int = 1
+    missed_from: float | None = None
+
+    def run_id(self, device: str) -> str:
+        """A run that was asked for directly has a key of its own, which serves."""
+        return self.key[:8] + ids.derive("run", self.key, device, self.attempt) if self.occurrence else self.key
+
+    def caller(self, run_id: str) -> Caller:
+        trigger = self.occurrence.trigger if self.occurrence else None
+        terms = (frozenset(self.grants), self.autonomy, self.space)
+        return Caller("run", *terms, self.depth + 1, run_id, trigger, self.chain, self.path)
 
 
 class Result(NamedTuple):
@@ -52,11 +66,8 @@ class Run:
 
     @property
     def caller(self) -> Caller:
-        order = self.order
-        trigger = order.occurrence.trigger if order.occurrence else None
-        terms = (frozenset(order.grants), order.autonomy, order.space)
-        return Caller("run", *terms, order.depth + 1, self.id, trigger, order.chain)
+        return self.order.caller(self.id)
 
 
-def budget(limits: Limits) -> Budget:
-    return Budget(int(limits.fuel_per_run), limits.timeout_s, int(limits.memory_mb))
+def budget(limits: Limits, defaults: Defaults) -> Budget:
+    return Budget(int(limits.fuel_per_run), limits.timeout_s or defaults.timeout_s, int(limits.memory_mb))

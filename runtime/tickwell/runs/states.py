@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple, TypeAlias
 
-Status: TypeAlias = Literal["running", "sleeping", "ok", "error", "interrupted", "cancelled"]
+Status: TypeAlias = Literal["queued", "running", "sleeping", "ok", "error", "interrupted", "cancelled", "skipped"]
 
 
 class State(NamedTuple):
@@ -11,6 +11,10 @@ class State(NamedTuple):
 
 
 STATES: dict[Status, State] = {
+    "queued": State(
+        "Waiting for its trigger's previous run to end, or for the pause before a retry",
+        ("running", "error", "cancelled"),
+    ),
     "running": State(
         "Executing, or about to. After a crash it resumes from its journal",
         ("sleeping", "ok", "error", "interrupted", "cancelled"),
@@ -20,6 +24,7 @@ STATES: dict[Status, State] = {
     "error": State("The program failed, or ran out of fuel or memory"),
     "interrupted": State("The program passed its deadline, or its journal was lost with its device"),
     "cancelled": State("It was cancelled, its trigger was deleted, or another device ran its occurrence"),
+    "skipped": State("It never started: it was missed, or would have overlapped. There is a record, and no journal"),
 }
 
 

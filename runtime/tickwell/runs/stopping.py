@@ -38,10 +38,9 @@ class Stops:
 
     def follow_trigger(self, tx: Transaction, dataset: Dataset, record: Record) -> None:
         if record.deleted:
-            self._stop(tx, list(tables.unended(tx.sql, dataset.space, record.id)), "Its trigger was deleted.")
-        elif last := trigger.rollup(record):
-            unended = tables.unended(tx.sql, dataset.space, record.id)
-            rivals = [run for run, at in unended.items() if at == last.position and run != last.shown.get("lastRunRef")]
+            self._stop(tx, tables.unended(tx.sql, dataset.space, record.id), "Its trigger was deleted.")
+        elif (last := trigger.current(record)) and last.key and last.shown.get("lastStatus") != "skipped":
+            rivals = [run for run in tables.unended(tx.sql, dataset.space, record.id, last.key) if run != last.run]
             self._stop(tx, rivals, "Another device has run this occurrence.")
 
     def follow_receipt(self, tx: Transaction, _: Dataset, receipt: Record) -> None:

@@ -16,10 +16,12 @@ MIGRATIONS = [
         # `ordered` and `result` are msgpack arrays of an Order and a Result. New fields go last, with a default.
         """CREATE TABLE runs (
             run INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, status TEXT NOT NULL,
-            space TEXT NOT NULL, trigger TEXT, position TEXT, stop TEXT, ended_at REAL,
+            space TEXT NOT NULL, trigger TEXT, key TEXT NOT NULL, stop TEXT, ended_at REAL,
             started_at REAL NOT NULL, wake_at REAL, duration_ms REAL NOT NULL,
             ordered BLOB NOT NULL, plan BLOB NOT NULL, result BLOB NOT NULL)""",
-        "CREATE INDEX runs_unended ON runs (space, trigger) WHERE ended_at IS NULL",
+        "CREATE INDEX runs_unended ON runs (space, trigger, key) WHERE ended_at IS NULL",
+        "CREATE INDEX runs_queued ON runs (space, trigger) WHERE status = 'queued'",
+        "CREATE INDEX runs_by_end ON runs (space, ended_at) WHERE ended_at IS NOT NULL",
         "CREATE INDEX runs_by_wake ON runs (wake_at) WHERE wake_at IS NOT NULL",
         """CREATE TABLE journal (
             run INTEGER NOT NULL, position INTEGER NOT NULL,
@@ -31,26 +33,35 @@ MIGRATIONS = [
 
 
 def insert(sql: Sql, run: Run) -> None:
-    order, occurrence = run.order, run.order.occurrence
-    fires = (occurrence.trigger, occurrence.position) if occurrence else (None, None)
-    head = (run.id, run.status, order.space, *fires, run.started_at)
-    row = (*head, msgpack.packb(order), run.program.plan, msgpack.packb(run.result))
-    run.row = (
-        sql.execute("INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, NULL, NULL, ?, NULL, 0, ?, ?, ?)", row).lastrowid
-        or 0
-    )
+    order = run.order
+    head = (run.id, run.status, order.space, order.occurrence and order.occurrence.trigger, order.key)
+    row = (*head, run.started_at, run.wake_at, msgpack.packb(order), run.program.plan, msgpack.packb(run.result))
+    statement = "INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, NULL, NULL, ?, ?, 0, ?, ?, ?)"
+    run.row = sql.execute(statement, row).lastrowid or 0
 
 
 def move(sql: Sql, run: Run, old: Status, now: float) -> None:
     """Store a change of state, which the table of states must allow."""
     assert run.status in STATES[old].leads_to
-    ended_at = now if has_ended(run.status) else None
+    times = (run.started_at, now if has_ended(run.status) else None, run.wake_at, run.duration_ms)
     moved = sql.execute(
-        """UPDATE runs SET status = ?, ended_at = ?, wake_at = ?, duration_ms = ?, result = ?
+        """UPDATE runs SET status = ?, started_at = ?, ended_at = ?, wake_at = ?, duration_ms = ?, result = ?
            WHERE run = ? AND status = ?""",
-        (run.status, ended_at, run.wake_at, run.duration_ms, msgpack.packb(run.result), run.row, old),
+        (run.status, *times, msgpack.packb(run.result), run.row, old),
     )
     assert moved.rowcount == 1
+
+
+def release_next(sql: Sql, space: str, trigger: str) -> bool:
+    """Make the trigger's oldest queued run due, if none of its others is under way or due."""
+    statement = "SELECT min(run) FROM runs WHERE space = ? AND trigger = ? AND status = 'queued'"
+    if (first := sql.execute(statement, (space, trigger)).fetchone()[0]) is None:
+        return False
+    statement = """SELECT 1 FROM runs WHERE space = ? AND trigger = ? AND ended_at IS NULL
+                   AND (status != 'queued' OR wake_at IS NOT NULL)"""
+    if sql.execute(statement, (space, trigger)).fetchone():
+        return False
+    return sql.execute("UPDATE runs SET wake_at = 0 WHERE run = ?", (first,)).rowcount == 1
 
 
 def stop(sql: Sql, run_ids: Sequence[str], why: str) -> None:
@@ -91,10 +102,25 @@ def forget_unused_sources(sql: Sql) -> None:
     sql.executemany("DELETE FROM sources WHERE digest = ?", unused)
 
 
-def unended(sql: Sql, space: str, trigger: str) -> dict[str, str]:
-    """The position of each run's occurrence, by its id."""
-    statement = "SELECT id, position FROM runs WHERE space = ? AND trigger = ? AND ended_at IS NULL"
-    return dict(sql.execute(statement, (space, trigger)))
+def unended(sql: Sql, space: str, trigger: str, key: str | None = None) -> list[str]:
+    """A trigger's runs, or those of one occurrence."""
+    statement = "SELECT id FROM runs WHERE space = ? AND trigger = ? AND ended_at IS NULL"
+    found = (
+        sql.execute(f"{statement} AND key = ?", (space, trigger, key))
+        if key
+        else sql.execute(statement, (space, trigger))
+    )
+    return [run_id for (run_id,) in found]
+
+
+def count_unended(sql: Sql, space: str, trigger: str) -> int:
+    statement = "SELECT count(*) FROM runs WHERE space = ? AND trigger = ? AND ended_at IS NULL"
+    return int(sql.execute(statement, (space, trigger)).fetchone()[0])
+
+
+def ended_before(sql: Sql, space: str, before: float, count: int) -> list[str]:
+    found = sql.execute("SELECT id FROM runs WHERE space = ? AND ended_at < ? LIMIT ?", (space, before, count))
+    return [run_id for (run_id,) in found]
 
 
 def exists(sql: Sql, run_id: str) -> bool:

@@ -1,97 +1,109 @@
-"""Look at one trigger that is due, and do what is called for: fire it, hand it over, or leave it to another device.
+"""Look at one trigger whose time has come, and do what is called for: fire it, hand it over, or leave it to another.
 
 Noting an occurrence as started and storing its run are one transaction: it is pending or has a run, never both and
 never neither.
 """
 
-from tickwell.records import datasets, fleet, trigger
-from tickwell.records.definition import Action, Definition, Invalid
-from tickwell.records.fleet import EACH_OF
+from datetime import UTC
+
+from tickwell.records import datasets, settings, standing, trigger
+from tickwell.records.definition import Definition, Invalid
+from tickwell.records.kinds import Listening, Once
 from tickwell.records.trigger import Occurrence
-from tickwell.runs.engine import Engine
-from tickwell.runs.linking import Linker
-from tickwell.runs.run import Order, Run, budget
-from tickwell.scheduler.ownership import HandOver, Mine, decide
-from tickwell.scheduler.timetable import Timetable, upcoming
-from tickwell_spaces import ids, values
+from tickwell.scheduler import inbox, recurrence
+from tickwell.scheduler.starting import Starter
+from tickwell.scheduler.timetable import Timetable
+from tickwell.scheduler.turns import Turns
+from tickwell.times.zones import spoken
 from tickwell_spaces.record import Dataset, Record
-from tickwell_spaces.sync.presence import Presence
 from tickwell_spaces.transaction import Transaction
 
 
 class Firing:
     """Good for one piece of work."""
 
-    def __init__(self, tx: Transaction, engine: Engine, timetable: Timetable, presence: Presence) -> None:
-        self._tx, self._engine, self._timetable, self._presence = tx, engine, timetable, presence
-        self._me, self._fleet, self._linker = presence.me, fleet.load(tx), Linker(tx)
+    def __init__(self, tx: Transaction, timetable: Timetable, turns: Turns, starter: Starter) -> None:
+        self._tx, self._timetable, self._turns, self._starter = tx, timetable, turns, starter
 
-    def look_at(self, space: str, trigger_id: str, started: str) -> Run | None:
+    def look_at(self, space: str, trigger_id: str, started: str) -> None:
+        """It waits from here on, unless it is given a time or its record is written."""
         dataset = datasets.on_anchor(space, datasets.TRIGGERS)
         record = self._tx.live(dataset, trigger_id)
         self._timetable.set(self._tx.sql, space, trigger_id, None)
-        if not record or isinstance(defined := trigger.definition(record), Invalid) or self._is_away(self._me):
-            return None
-        occurrence = upcoming(space, record, defined, self._me, started)
-        baton = trigger.baton(record)
-        is_past = occurrence and baton.is_past(occurrence)
-        mine = self._is_mine(dataset, record, defined, None if is_past else occurrence, started)
+        if not record or isinstance(defined := trigger.definition(record), Invalid) or self._turns.removed:
+            return
+        if isinstance(defined.when, Once):
+            self._once(dataset, record, defined, defined.when.at, started)
+        elif not isinstance(defined.when, Listening):
+            self._recurring(dataset, record, defined, started)
+        elif inbox.has_fresh(self._tx.sql, space, trigger_id):  # The holder fires what it heard before it hands over.
+            self._timetable.set(self._tx.sql, space, trigger_id, self._tx.now + 1)
+        else:
+            self._turns.is_mine(dataset, record, defined.action, started, take=False)
+
+    def _once(self, dataset: Dataset, record: Record, defined: Definition, at: float, started: str) -> None:
+        """Late beats lost: an overdue shot still fires, once."""
+        tx, turns, baton = self._tx, self._turns, trigger.baton(record)
+        occurrence = Occurrence(dataset.space, record.id, trigger.version(record), at, turns.member(record))
+        if self._close_for_group(dataset, record, defined):
+            return
+        ran = trigger.member_rollups(record)
+        has_run = occurrence.position <= started or (occurrence.member in ran if occurrence.member else bool(ran))
+        pending = not has_run and standing.is_switched_on(record, defined)
+        is_past = baton.is_past(occurrence)
+        mine = turns.is_mine(dataset, record, defined.action, started, take=pending and not is_past and at <= tx.now)
         if is_past:
             # It stays with the device that started it. If that is this one's duty, the run was lost: with a removed
             # device, or under an old copy of this home.
-            mine = self._fleet.heir(baton.starter) == self._me
-        if not mine or not occurrence:
-            return None
-        if occurrence.at > self._tx.now:
-            self._timetable.set(self._tx.sql, space, trigger_id, occurrence.at)
-            return None
-        self._timetable.set(self._tx.sql, space, trigger_id, None, occurrence.position)
-        run_id = ids.dated(occurrence.at, "run", occurrence.key, self._me, 1)
-        return self._engine.begin_named(self._tx, self._linker, run_id, _order(record, defined.action, occurrence))
+            mine = turns.fleet.heir(baton.starter) == turns.me
+        if mine and pending and at > tx.now:
+            self._timetable.set(tx.sql, dataset.space, record.id, at)
+        elif mine and pending:
+            self._timetable.set(tx.sql, dataset.space, record.id, None, occurrence.position)
+            self._starter.start(record, defined, self._starter.order(record, defined, occurrence, "schedule"))
 
-    def _is_mine(
-        self, dataset: Dataset, record: Record, defined: Definition, occurrence: Occurrence | None, started: str
-    ) -> bool:
-        """On the way, pass or take the baton, or close a group's once."""
-        tx, owner, baton = self._tx, defined.action.owner, trigger.baton(record)
-        candidates = self._fleet.candidates(
-            record.id, owner, [] if owner.startswith(EACH_OF) else defined.action.failover
-        )
+    def _close_for_group(self, dataset: Dataset, record: Record, defined: Definition) -> bool:
+        """A once for a whole group is spent when its last member has run it, and later members then leave it alone."""
         ran = trigger.member_rollups(record)
-        if ran and all(each.ended for each in ran.values()):
-            # A once for a whole group is spent when its last member has run it, and later members then leave it alone.
-            everyone_has = not owner.startswith(EACH_OF) or ran.keys() >= set(candidates)
-            if everyone_has and (closed := trigger.with_rollup(record, trigger.summary(ran), tx.stamp)):
-                tx.put(dataset, closed)
-                return False
-        if owner.startswith(EACH_OF):
-            return self._me in candidates
-        match decide(self._me, baton.holder, candidates, self._is_away):
-            case HandOver(to):
-                tx.put(dataset, trigger.with_baton(record, baton.passed(self._me, to, started), tx.stamp(record)))
-            case Mine(must_take):
-                if must_take and occurrence and occurrence.at <= tx.now:
-                    tx.put(dataset, trigger.with_baton(record, baton._replace(holder=self._me), tx.stamp(record)))
-                return True
-        return False
+        if not ran or not all(each.ended for each in ran.values()) or not (summary := standing.latest(record)):
+            return False
+        if trigger.is_for_all(record) and not ran.keys() >= set(self._turns.candidates(record, defined.action)):
+            return False
+        self._tx.put(dataset, trigger.with_rollup(record, summary, self._tx.stamp) or record)
+        return True
 
-    def _is_away(self, peer: str) -> bool:
-        return peer not in self._fleet.members or self._presence.away(peer)
+    def _recurring(self, dataset: Dataset, record: Record, defined: Definition, started: str) -> None:
+        tx, starter, space, action = self._tx, self._starter, dataset.space, defined.action
+        member, defaults = self._turns.member(record), settings.defaults(tx)
+        series, cursor = standing.series(record, defined), standing.cursor(record, member, started)
+        live = standing.is_switched_on(record, defined) and starter.has_runs_left(space, record, defined, member)
+        window_s = defaults.catch_up_window_s if action.catch_up_window_s is None else action.catch_up_window_s
+        grace_s = action.grace_s or defaults.grace_s
+        verdict = recurrence.decide(series, cursor, tx.now, grace_s, window_s if action.catch_up else None)
+        if not self._turns.is_mine(dataset, record, action, started, take=live and verdict is not None) or not live:
+            return
+        if recurrence.is_from_the_future(series, cursor, tx.now):
+            tx.put(dataset, trigger.armed(trigger.recounted(record), tx.now, tx.stamp(record)))
+            return
+        if verdict is None:
+            self._timetable.set(tx.sql, space, record.id, standing.next_due(record, defined, member, started))
+            return
+        is_miss = isinstance(verdict, recurrence.Miss)
+        at, missed_from = (
+            (verdict.last, verdict.first) if isinstance(verdict, recurrence.Miss) else (verdict.at, verdict.missed_from)
+        )
+        occurrence = Occurrence(space, record.id, trigger.version(record), at, member)
+        due = standing.next_due(record, defined, member, occurrence.position)
+        self._timetable.set(tx.sql, space, record.id, due, occurrence.position, since=at)
+        run_by = "schedule" if is_miss or missed_from is None else "catch-up"
+        order = starter.order(record, defined, occurrence, run_by)._replace(missed_from=missed_from)
+        if isinstance(verdict, recurrence.Miss):
+            starter.skip(order, _missed(verdict))
+        else:
+            starter.start(record, defined, order)
 
 
-def _order(record: Record, action: Action, occurrence: Occurrence) -> Order:
-    depth, chain = trigger.descent(record)
-    return Order(
-        space=occurrence.space,
-        key=occurrence.key,
-        program=action.program,
-        args=values.dump({} if action.args is None else action.args),
-        globals="{}",
-        budget=budget(action.limits),
-        grants=tuple(sorted(set(action.grants))),
-        autonomy=action.autonomy,
-        depth=depth,
-        run_by="schedule",
-        occurrence=occurrence,
-        chain=chain,
-    )
+def _missed(miss: recurrence.Miss) -> str:
+    first, last = spoken(miss.first, UTC), spoken(miss.last, UTC)
+    which = f"The fire of {first} was" if miss.first == miss.last else f"The fires from {first} to {last} were"
+    return f"{which} missed: the device was off, asleep or too busy."

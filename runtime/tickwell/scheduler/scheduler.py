@@ -7,8 +7,12 @@ from tickwell.runs import tables
 from tickwell.runs.engine import Engine
 from tickwell.runs.execution import patiently
 from tickwell.runs.run import Run
+from tickwell.scheduler import inbox
 from tickwell.scheduler.firing import Firing
+from tickwell.scheduler.hearing import Hearing
+from tickwell.scheduler.starting import Starter
 from tickwell.scheduler.timetable import Timetable
+from tickwell.scheduler.turns import Turns
 from tickwell_spaces.logs import log_bug
 from tickwell_spaces.record import ACCOUNT
 from tickwell_spaces.sync.mesh import Mesh
@@ -26,6 +30,7 @@ class Scheduler:
         self._waking_at = -math.inf
         self._away: list[str] | None = None
         """Who was away when waiting triggers were last looked at. None if the devices have changed since."""
+        self._clock_in_doubt = True
         engine.on_room = self._reconsider
         engine.around.store.listeners.append(self._note)
 
@@ -46,7 +51,7 @@ class Scheduler:
             presence.tick()
             if must_sync:
                 await self._mesh.catch_up()
-                must_sync = False
+                must_sync, self._away, self._clock_in_doubt = False, None, True
                 continue  # It may have dozed off again meanwhile.
             self._wake.clear()
             now = self._clock.now()
@@ -81,16 +86,26 @@ class Scheduler:
             await self._clock.wait(asyncio.Event(), _SLEEP_MAX_S)
         if runs is None:
             self._away = None
+        else:
+            self._clock_in_doubt = False
         return runs is not None
 
     def _begin_due(self, tx: Transaction, cut_short: list[str], devices_changed: bool) -> list[Run] | None:
         """None if the device has dozed off since it last looked, and must sync again."""
         if self._mesh.presence.dozed():
             return None
+        if self._clock_in_doubt:
+            self._timetable.doubt_the_future(tx.sql, tx.now)
         if devices_changed:
             self._timetable.stop_waiting(tx.sql, tx.now)
-        firing = Firing(tx, self._engine, self._timetable, self._mesh.presence)
-        runs = [firing.look_at(*due) for due in self._timetable.due(tx.sql, tx.now, _BATCH)]
-        runs += [self._engine.resume(tx, run) for run in cut_short or tables.waking(tx.sql, tx.now, _BATCH // 2)]
-        self._alarm.set(self._timetable.next_due(tx.sql), tables.next_wake(tx.sql))
-        return [run for run in runs if run]
+            inbox.stop_waiting(tx.sql)
+        starter = Starter(tx, self._engine)
+        parts = (tx, self._timetable, Turns(tx, self._mesh.presence), starter)
+        hearing, firing = Hearing(*parts), Firing(*parts)
+        for heard in inbox.due(tx.sql, tx.now, _BATCH // 2):
+            hearing.look_at(heard)
+        for due in self._timetable.due(tx.sql, tx.now, _BATCH):
+            firing.look_at(*due)
+        resumed = [self._engine.resume(tx, run) for run in cut_short or tables.waking(tx.sql, tx.now, _BATCH // 2)]
+        self._alarm.set(self._timetable.next_due(tx.sql), tables.next_wake(tx.sql), inbox.next_due(tx.sql))
+        return starter.runs + [run for run in resumed if run]

@@ -7,36 +7,26 @@ Every device lists every live trigger, and decides whose it is when it falls due
 with no time, until its record changes or a device comes or goes.
 """
 
-from tickwell.records import trigger
-from tickwell.records.definition import Definition, Invalid
-from tickwell.records.fleet import EACH_OF
-from tickwell.records.trigger import Occurrence
+from tickwell.records import standing, trigger
+from tickwell.records.definition import Invalid
+from tickwell.records.kinds import Listening, Once
 from tickwell.scheduler.alarm import Alarm
 from tickwell_spaces.connection import Sql
 from tickwell_spaces.record import Dataset, Record
 from tickwell_spaces.transaction import Transaction
 
+_SKEW_S = 60
+
 MIGRATIONS = [
     [
-        # `started` is the position of the last occurrence that this device began, which no rollup may show yet.
+        # `started` is the position of the last occurrence that this device began, which no rollup may show yet. `since`
+        # is how far a recurring trigger has come.
         """CREATE TABLE timetable (
-            space TEXT, id TEXT, due REAL, started TEXT NOT NULL DEFAULT '', PRIMARY KEY (space, id)) WITHOUT ROWID""",
+            space TEXT, id TEXT, due REAL, started TEXT NOT NULL, since REAL NOT NULL,
+            PRIMARY KEY (space, id)) WITHOUT ROWID""",
         "CREATE INDEX timetable_by_due ON timetable (due)",
     ],
 ]
-
-
-def upcoming(space: str, record: Record, defined: Definition, device: str, started: str) -> Occurrence | None:
-    """The occurrence that has no rollup, and that this device has not begun. Late beats lost: it may be overdue."""
-    action = defined.action
-    if not action.enabled or action.autonomy == "manual":
-        return None
-    member = device if action.owner.startswith(EACH_OF) else ""
-    occurrence = Occurrence(space, record.id, trigger.version(record), defined.when.at, member)
-    ran = trigger.member_rollups(record)
-    if (member in ran if member else ran) or occurrence.position <= started:
-        return None
-    return occurrence
 
 
 class Timetable:
@@ -50,14 +40,23 @@ class Timetable:
         elif isinstance(defined := trigger.definition(record), Invalid):
             self.set(tx.sql, *key, None)
         else:
+            due, since = None, 0.0
+            if isinstance(defined.when, Once):
+                due = defined.when.at
+            elif not isinstance(defined.when, Listening):
+                member = self.device if trigger.is_for_all(record) else ""
+                since = standing.cursor(record, member)
+                due = 0 if since > tx.now + _SKEW_S else standing.next_due(record, defined, member)
             may_hand_over = trigger.baton(record).holder == self.device != defined.action.owner
-            self.set(tx.sql, *key, 0 if may_hand_over else defined.when.at)
+            self.set(tx.sql, *key, 0 if may_hand_over else due, since=since)
 
-    def set(self, sql: Sql, space: str, trigger_id: str, due: float | None, started: str = "") -> None:
+    def set(
+        self, sql: Sql, space: str, trigger_id: str, due: float | None, started: str = "", since: float | None = None
+    ) -> None:
         sql.execute(
-            """INSERT INTO timetable VALUES (?1, ?2, ?3, ?4)
-               ON CONFLICT DO UPDATE SET due = ?3, started = max(started, ?4)""",
-            (space, trigger_id, due, started),
+            """INSERT INTO timetable VALUES (?1, ?2, ?3, ?4, coalesce(?5, 0))
+               ON CONFLICT DO UPDATE SET due = ?3, started = max(started, ?4), since = coalesce(?5, since)""",
+            (space, trigger_id, due, started, since),
         )
         if due is not None:
             self.alarm.bring_forward(due)
@@ -66,6 +65,14 @@ class Timetable:
         """The (space, id, started) of the most overdue triggers."""
         statement = "SELECT space, id, started FROM timetable WHERE due <= ? ORDER BY due LIMIT ?"
         return sql.execute(statement, (now, count)).fetchall()
+
+    def started(self, sql: Sql, space: str, trigger_id: str) -> str:
+        row = sql.execute("SELECT started FROM timetable WHERE space = ? AND id = ?", (space, trigger_id)).fetchone()
+        return str(row[0]) if row else ""
+
+    def doubt_the_future(self, sql: Sql, now: float) -> None:
+        """After the clock has been set: look again at whatever has come further than now."""
+        sql.execute("UPDATE timetable SET due = ? WHERE since > ?", (now, now + _SKEW_S))
 
     def stop_waiting(self, sql: Sql, now: float) -> None:
         sql.execute("UPDATE timetable SET due = ? WHERE due IS NULL", (now,))

@@ -52,16 +52,21 @@ def spoken(at: float, where: tzinfo, now: float | None = None) -> str:
 
 
 def distance(seconds: float) -> str:
-    """The two largest units: "in 2 d 3 h", "5 min ago"."""
+    """Such as "in 2 d 3 h" or "5 min ago"."""
+    if not round(seconds):
+        return "now"
+    return f"in {length(seconds)}" if seconds > 0 else f"{length(seconds)} ago"
+
+
+def length(seconds: float) -> str:
+    """The two largest units: "2 d 3 h"."""
     left = round(abs(seconds))
     parts: list[str] = []
     for unit, size in (("d", 86_400), ("h", 3_600), ("min", 60), ("s", 1)):
         count, left = divmod(left, size)
         if count or parts:
             parts.append(f"{count} {unit}" if count else "")
-    if not (text := " ".join(filter(None, parts[:2]))):
-        return "now"
-    return f"in {text}" if seconds > 0 else f"{text} ago"
+    return " ".join(filter(None, parts[:2])) or "0 s"
 
 
 @cache

@@ -1,0 +1,88 @@
+"""The routes for working with triggers as people do. A raw upsert can write any trigger."""
+
+from typing import Any
+
+from fastapi import APIRouter
+
+from tickwell import diagnosis, reminders, tidying, triggers
+from tickwell.api.access import TheCaller, TheDevice, TokenRoute
+from tickwell.triggers import Scheduled, Which
+from tickwell_spaces.models import Model
+
+router = APIRouter(prefix="/v1/spaces/{space}", route_class=TokenRoute, tags=["triggers"])
+
+
+class Warnings(Model):
+    warnings: list[str]
+
+
+class Explanation(Model):
+    why: str
+
+
+class Problems(Model):
+    triggers: list[dict[str, Any]]
+
+
+@router.post("/reminders", status_code=201)
+async def remind(device: TheDevice, caller: TheCaller, space: str, body: reminders.Remind) -> Scheduled:
+    """`when` is a phrase, such as "tomorrow 9am" or "every weekday at 7:30"."""
+    return await reminders.remind(device, caller, space, body)
+
+
+@router.post("/schedules", status_code=201)
+async def schedule(device: TheDevice, caller: TheCaller, space: str, body: triggers.Schedule) -> Scheduled:
+    """`when` is a phrase, cron, or a length of time for an interval."""
+    return await triggers.schedule(device, caller, space, body)
+
+
+@router.post("/triggers/snooze")
+async def snooze(device: TheDevice, caller: TheCaller, space: str, body: reminders.Snooze) -> Scheduled:
+    """Give a once a new time, whether it has fired or not."""
+    return await reminders.snooze(device, caller, space, body)
+
+
+@router.post("/triggers/pin")
+async def pin(device: TheDevice, caller: TheCaller, space: str, body: triggers.Pin) -> Warnings:
+    """Choose which devices fire a trigger, by name."""
+    return Warnings(warnings=await triggers.pin(device, caller, space, body))
+
+
+@router.post("/triggers/pause")
+async def pause(device: TheDevice, caller: TheCaller, space: str, body: Which) -> Warnings:
+    return Warnings(warnings=await triggers.switch(device, caller, space, body, on=False))
+
+
+@router.post("/triggers/resume")
+async def resume(device: TheDevice, caller: TheCaller, space: str, body: Which) -> Warnings:
+    """This also resets the breaker."""
+    return Warnings(warnings=await triggers.switch(device, caller, space, body, on=True))
+
+
+@router.post("/triggers/run-now", status_code=202)
+async def run_now(device: TheDevice, caller: TheCaller, space: str, body: Which) -> triggers.Requested:
+    """Ask the owner for one run. The schedule is left as it is."""
+    return await triggers.run_now(device, caller, space, body)
+
+
+@router.post("/triggers/mark")
+async def mark(device: TheDevice, caller: TheCaller, space: str, body: triggers.Mark) -> Warnings:
+    """Claim a failure, mark it dealt with, or release it."""
+    return Warnings(warnings=await triggers.mark(device, caller, space, body))
+
+
+@router.post("/triggers/why")
+async def why(device: TheDevice, space: str, body: diagnosis.Why) -> Explanation:
+    return Explanation(why=await diagnosis.why(device, space, body))
+
+
+@router.get("/triggers/problems")
+async def problems(device: TheDevice, space: str) -> Problems:
+    """Failing triggers that nobody is dealing with, and live ones whose owner is away."""
+    return Problems(triggers=await diagnosis.problems(device, space))
+
+
+@router.post("/triggers/prune")
+async def prune(device: TheDevice, caller: TheCaller, space: str, body: tidying.Prune) -> tidying.Pruned:
+    """Delete spent once triggers, and every ended run that has no trigger, with its journal."""
+    return await tidying.prune(device, caller, space, body)

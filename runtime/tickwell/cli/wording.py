@@ -1,0 +1,53 @@
+"""How a trigger's record reads on a terminal. A faulty record may hold anything."""
+
+import time
+from datetime import tzinfo
+from typing import Any, TypeGuard
+
+from tickwell.cli import output
+from tickwell.times import zones
+
+Trigger = dict[str, Any]
+
+
+def is_once(trigger: Trigger) -> bool:
+    return str(trigger.get("kind")).strip().lower() not in ("cron", "event")
+
+
+def status(trigger: Trigger) -> str:
+    last = trigger.get("lastStatus")
+    if last in ("invalid_spec", "auto_disabled") or (last and is_once(trigger)):
+        return output.one_line(last)
+    if not trigger["enabled"]:
+        return "finished" if trigger.get("finished") else "paused"
+    return "manual" if trigger.get("autonomy") == "manual" else output.one_line(last or "pending")
+
+
+def when(trigger: Trigger, zone: tzinfo) -> str:
+    spec = trigger["spec"] if isinstance(trigger.get("spec"), dict) else {}
+    if is_instant(at := trigger.get("nextRunAt", spec.get("at"))):
+        return zones.spoken(at, zone, time.time())
+    return f"on {output.one_line(spec['dataset'], 30)}" if "dataset" in spec else "-"
+
+
+def summary(trigger: Trigger) -> str:
+    parts = [output.one_line(trigger.get("name") or trigger.get("program") or ""), _rhythm(trigger)]
+    if trouble := trigger.get("ownerNotice") or trigger.get("lastError"):
+        parts.append(f"({output.one_line(trouble, 140)})")
+    if mark := trigger.get("handling"):
+        stale = ", stale" if time.time() >= mark.get("staleAt", float("inf")) else ""
+        parts.append(f"[{mark['state'].replace('_', ' ')} by {output.one_line(mark['by'])}{stale}]")
+    return " ".join(filter(None, parts))
+
+
+def is_instant(value: object) -> TypeGuard[float]:
+    return isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value < 10**11
+
+
+def _rhythm(trigger: Trigger) -> str:
+    if is_once(trigger) or trigger.get("lastStatus") == "invalid_spec":
+        return ""
+    spec = trigger["spec"]
+    if spec.get("every_s"):
+        return f"[every {zones.length(spec['every_s'])}]"
+    return f"[{output.one_line(spec['cron'])} {spec.get('tz') or 'UTC'}]" if spec.get("cron") else ""

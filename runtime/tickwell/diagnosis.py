@@ -1,0 +1,113 @@
+"""Why a trigger did or did not fire, in a sentence; and which triggers need a person."""
+
+from datetime import tzinfo
+from typing import Any
+
+from tickwell.device import Device
+from tickwell.records import datasets, fleet, standing
+from tickwell.records.requests import Id
+from tickwell.runs import receipts
+from tickwell.times import zones
+from tickwell_spaces import catalog
+from tickwell_spaces.errors import NotFound, excerpt
+from tickwell_spaces.models import Model
+from tickwell_spaces.query import Query
+
+Shown = dict[str, Any]
+"""A record as queries give it."""
+
+_STARTED_BY = {"catch-up": " to catch up", "event": " for a new record", "run-now": " on request"}
+
+
+class Why(Model):
+    id: Id
+    tz: str | None = None
+
+
+async def why(device: Device, space: str, request: Why) -> str:
+    store, zone = device.store, zones.zone(request.tz or zones.local_name())
+    await store.read(lambda snapshot: catalog.require_space(snapshot, space))
+    triggers, runs = (datasets.on_anchor(space, name) for name in (datasets.TRIGGERS, datasets.TRIGGER_RUNS))
+    found = (await store.query(triggers, Query.parse({"filter": {"id": request.id}, "includeDeleted": True}))).records
+    if not found:
+        raise NotFound("trigger.not_found", f"There is no trigger {excerpt(request.id)}. See `tickwell list --all`.")
+    latest = (await store.query(runs, Query(filter={"triggerId": request.id}, sort=["-ts"], limit=1))).records
+    return explain(found[0], latest[0] if latest else None, zone, device.clock.now())
+
+
+async def problems(device: Device, space: str) -> list[Shown]:
+    """Failing triggers that nobody is dealing with, and live ones that no reachable device will fire."""
+    await device.store.read(lambda snapshot: catalog.require_space(snapshot, space))
+    suspects: list[Shown] = [{"lastStatus": {"$in": standing.FAILING}}, {"consecutiveFailures": {"$gt": 0}}]
+    if device.peer_id not in (await device.store.read(fleet.load)).members:
+        suspects.append({"enabled": True})
+    suspects.append({"enabled": True, "owner": {"$ne": device.peer_id}})
+    page = await device.store.query(datasets.on_anchor(space, datasets.TRIGGERS), Query(filter={"$or": suspects}))
+    return [shown for shown in page.records if _is_problem(shown, device.clock.now())]
+
+
+def explain(trigger: Shown, run: Shown | None, zone: tzinfo, now: float) -> str:
+    """What happened last, then what will happen next."""
+    if "_deletedAt" in trigger:
+        return "It was deleted, so it will not fire."
+    if trigger.get("lastStatus") == "invalid_spec":
+        return f"It cannot fire as written: {trigger['lastError']}"
+    if trigger.get("lastStatus") == "auto_disabled":
+        count = trigger.get("consecutiveFailures")
+        after = f" after {count} failure{'s' * (count != 1)} in a row" if count else ""
+        past = f"It was switched off{after}: {_first_line(trigger['lastError'])}"
+        return f"{past} `tickwell resume` switches it on again.{_handling(trigger, now)}"
+    return f"{_past(trigger, run, zone, now)} {_future(trigger, zone, now)}{_handling(trigger, now)}"
+
+
+def _past(trigger: Shown, run: Shown | None, zone: tzinfo, now: float) -> str:
+    if not run:
+        return "It has fired, and that run's record is gone." if trigger.get("lastRunAt") else "It has not fired yet."
+    when, error = zones.spoken(run["ts"], zone, now), _first_line(run.get("error") or "")
+    if run["status"] == "skipped":
+        return f"It was skipped on {when}. {error}"
+    if run["status"] == "queued":
+        if wake_at := run.get("wakeAt"):
+            return f"It failed, and attempt {run.get('attempt')} is due on {zones.spoken(wake_at, zone, now)}."
+        return "A run of it is queued behind the one under way."
+    fired = f"It fired{_STARTED_BY.get(run['runBy'], '')} on {when}"
+    if run["status"] in receipts.UNENDED:
+        return f"{fired}, and is still {run['status']}."
+    ending = {"ok": "succeeded.", "error": f"failed: {error}"}.get(run["status"], f"was {run['status']}: {error}")
+    return f"{fired} and {ending}"
+
+
+def _future(trigger: Shown, zone: tzinfo, now: float) -> str:
+    if str(trigger["kind"]).strip().lower() == "once" and trigger.get("lastRunAt") and not trigger["enabled"]:
+        return "A once fires only once; `tickwell snooze` sets it again."
+    if trigger.get("finished"):
+        return "It has finished: it is past its until or its maxRuns."
+    if not trigger["enabled"]:
+        return "It is paused; `tickwell resume` switches it on."
+    if trigger.get("autonomy") == "manual":
+        return "Its autonomy is manual, so only `tickwell run-now` starts it."
+    notice = f" {trigger['ownerNotice']}" if "ownerNotice" in trigger else ""
+    if (due := trigger.get("nextRunAt")) is None:
+        matching = " that matches its filter" if trigger["spec"].get("filter") else ""
+        return f"It waits for a new record in {trigger['spec']['dataset']}{matching}, other than its own.{notice}"
+    return f"It {'is due' if due > now else 'has been due since'} {zones.spoken(due, zone, now)}.{notice}"
+
+
+def _handling(trigger: Shown, now: float) -> str:
+    if not (mark := trigger.get("handling")):
+        return ""
+    did = "claimed it" if mark["state"] == "claimed" else "dealt with it"
+    stale = " That claim is stale." if now >= mark.get("staleAt", float("inf")) else ""
+    note = f": {_first_line(mark['note'])}" if mark["note"] else "."
+    return f" {mark['by']} {did} {zones.distance(min(mark['at'] - now, -1))}{note}{stale}"
+
+
+def _is_problem(trigger: Shown, now: float) -> bool:
+    mark = trigger.get("handling")
+    is_handled = bool(mark) and now < trigger["handling"].get("staleAt", float("inf"))
+    return "ownerNotice" in trigger or (standing.is_failing(trigger) and not is_handled)
+
+
+def _first_line(text: str) -> str:
+    line = str(text).strip().partition("\n")[0]
+    return line if line.endswith((".", "!", "?")) else line + "."

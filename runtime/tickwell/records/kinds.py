@@ -1,0 +1,114 @@
+"""A trigger's `kind` and `spec` as a typed value. Pure."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import TypeAlias
+
+from tickwell import limits
+from tickwell.records.datasets import BOUNDS
+from tickwell.times import cron
+from tickwell_spaces.errors import BadInput, excerpt
+from tickwell_spaces.filters import Compiler
+from tickwell_spaces.values import Fields, Json
+
+_SECONDS_MAX = 10**11  # The year 5138. As milliseconds, it was 1973.
+_TERMS = ("catchUp", "catchUpWindowS", "graceS", "jitterS", "maxRuns", "overlap", "retry", "until")
+
+
+@dataclass(frozen=True)
+class Once:
+    at: float
+
+
+@dataclass(frozen=True)
+class Calendar:
+    cron: cron.Cron
+
+
+@dataclass(frozen=True)
+class Interval:
+    every_ms: int
+
+
+@dataclass(frozen=True)
+class Listening:
+    object_id: str
+    dataset: str
+    filter: Fields
+
+
+When: TypeAlias = Once | Calendar | Interval | Listening
+
+
+def read(kind: Json, spec: Json) -> When:
+    readers = {
+        "once": (_once, '{"at": UNIX_SECONDS}'),
+        "cron": (_recurring, '{"cron": "0 9 * * *", "tz": "UTC"} or {"every_s": 60}'),
+        "event": (_listening, '{"dataset": "chat_messages", "objectId": CHAT}'),
+    }
+    if not isinstance(kind, str) or (kind := kind.strip().lower()) not in readers:
+        raise _invalid(f'kind is {_found(kind)}. Write "once", "cron" or "event".')
+    reader, example = readers[kind]
+    if not isinstance(spec, dict):
+        raise _invalid(f"spec is {_found(spec)}. Write {example}.")
+    return reader({key: value for key, value in spec.items() if value is not None})
+
+
+def instant(name: str, value: Json) -> float:
+    if isinstance(value, bool) or not isinstance(value, int | float) or value < 0:
+        raise _invalid(
+            f"{name} is {_found(value)}. Use a number of unix seconds; `tickwell when` gives one for a phrase."
+        )
+    for unit, per_second in (("seconds", 1), ("milliseconds", 10**3), ("microseconds", 10**6), ("nanoseconds", 10**9)):
+        if (seconds := value / per_second) < _SECONDS_MAX:
+            if per_second == 1:
+                return value
+            advice = f"Use unix seconds: {int(seconds)} ({datetime.fromtimestamp(seconds, UTC):%Y-%m-%d %H:%M} UTC)."
+            raise _invalid(f"{name} is {value:.0f}, which looks like {unit}. {advice}")
+    raise _invalid(f"{name} is {value:g}, which is too far off. Use unix seconds.")
+
+
+def _once(spec: Fields) -> When:
+    _only(spec, "A once", "at")
+    return Once(instant("spec.at", spec.get("at")))
+
+
+def _recurring(spec: Fields) -> When:
+    if "every_s" not in spec:
+        _only(spec, "A cron", "cron", "tz")
+        return Calendar(cron.parse(_text(spec, "cron"), _text(spec, "tz") if "tz" in spec else "UTC"))
+    _only(spec, "An interval", "every_s")
+    seconds, shortest, longest = spec["every_s"], limits.interval_seconds_min, limits.sleep_seconds_max
+    if isinstance(seconds, bool) or not isinstance(seconds, int | float) or not shortest <= seconds <= longest:
+        raise _invalid(f"spec.every_s is {_found(seconds)}. Use a number of seconds from {shortest} to {longest:,}.")
+    return Interval(round(seconds * 1000))
+
+
+def _listening(spec: Fields) -> When:
+    if "source" in spec:
+        raise _invalid("spec.source names an outside source, and this version has none. Use dataset and objectId.")
+    _only(spec, "An event trigger", "dataset", "objectId", "filter")
+    wanted = spec.get("filter", {})
+    Compiler(BOUNDS, {}).condition(wanted)
+    assert isinstance(wanted, dict)
+    return Listening(_text(spec, "objectId"), _text(spec, "dataset"), wanted)
+
+
+def _only(spec: Fields, what: str, *keys: str) -> None:
+    if unknown := sorted(spec.keys() - set(keys)):
+        advice = "It goes beside spec, not in it" if unknown[0] in _TERMS else f"{what} takes only {', '.join(keys)}"
+        raise _invalid(f"spec has the unknown key {excerpt(unknown[0])}. {advice}.")
+
+
+def _text(spec: Fields, key: str) -> str:
+    if not isinstance(text := spec.get(key), str) or not text:
+        raise _invalid(f"spec.{key} is {_found(text)}, and must be text.")
+    return text
+
+
+def _found(value: Json) -> str:
+    return "missing" if value is None else excerpt(value)
+
+
+def _invalid(cause: str) -> BadInput:
+    return BadInput("trigger.invalid_spec", cause)

@@ -1,0 +1,69 @@
+"""Settings: a device's defaults, which stay on it, and a space's retention, which syncs."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from tickwell import limits
+from tickwell.records import datasets
+from tickwell_spaces.models import Model
+from tickwell_spaces.snapshot import Snapshot
+from tickwell_spaces.transaction import Transaction
+from tickwell_spaces.values import Fields
+
+_HOUR, _DAY = 3_600, 86_400
+KEPT_MIN_S = _HOUR
+_DEFAULTS, _RETENTION = "defaults", "retention"
+
+Seconds = Annotated[float, Field(ge=0, le=limits.sleep_seconds_max)]
+Grace = Annotated[float, Field(ge=1, le=limits.sleep_seconds_max)]
+Timeout = Annotated[float, Field(gt=0, le=limits.timeout_seconds_max)]
+_Age = Annotated[float, Field(ge=KEPT_MIN_S, le=100 * 366 * _DAY)]
+
+
+class Defaults(Model):
+    """For the triggers that this device fires, where they do not say."""
+
+    timeout_s: Timeout = limits.timeout_seconds_default
+    grace_s: Grace = 60
+    catch_up_window_s: Seconds = _DAY
+
+
+class Retention(Model):
+    keep_runs_s: _Age = 30 * _DAY
+    keep_journals_s: _Age = 30 * _DAY
+    keep_events_s: _Age = 30 * _DAY
+    keep_audit_s: _Age = 365 * _DAY
+
+
+def defaults(snapshot: Snapshot) -> Defaults:
+    return snapshot.of_account(_defaults)
+
+
+def retention(snapshot: Snapshot, space: str) -> Retention:
+    record = snapshot.live(datasets.on_anchor(space, datasets.SETTINGS), _RETENTION)
+    return Retention.parse(_known(Retention, record.visible() if record else {}))
+
+
+def change(tx: Transaction, space: str, changes: Fields) -> None:
+    """Null puts a setting back to its default. An unknown name is refused."""
+    of_space = _known(Retention, changes)
+    of_device = {name: value for name, value in changes.items() if name not in of_space}
+    Retention.parse(_given(of_space))
+    Defaults.parse(dict.fromkeys(of_device, 1) | _given(of_device))
+    if of_space:
+        tx.set(datasets.on_anchor(space, datasets.SETTINGS), _RETENTION, of_space)
+    tx.set_local(_DEFAULTS, _given(defaults(tx).model_dump(exclude_unset=True) | of_device))
+
+
+def _defaults(snapshot: Snapshot) -> Defaults:
+    return Defaults.parse(snapshot.get_local(_DEFAULTS) or {})
+
+
+def _known(model: type[Model], fields: Fields) -> Fields:
+    names = {field.alias for field in model.model_fields.values()}
+    return {name: value for name, value in fields.items() if name in names}
+
+
+def _given(fields: Fields) -> Fields:
+    return {name: value for name, value in fields.items() if value is not None}

@@ -1,0 +1,56 @@
+"""What a caller's write does to a trigger's record."""
+
+from tickwell.records import fleet, permissions, standing, trigger
+from tickwell.records.authority import Caller
+from tickwell.records.definition import Invalid, plain_owner
+from tickwell_spaces import values
+from tickwell_spaces.query import ORIGIN
+from tickwell_spaces.record import Record
+from tickwell_spaces.sync.presence import Presence
+from tickwell_spaces.transaction import Transaction
+from tickwell_spaces.values import Fields
+
+
+def written(tx: Transaction, caller: Caller, presence: Presence, stored: Record, fields: Fields) -> Record:
+    """The record after this write. `stored` itself, if the write changes nothing."""
+    before = standing.view(stored) if stored.fields else {}
+    carried = {name: fields[name] for name in standing.ROLLUP_FIELDS if name in fields}
+    fields = {name: value for name, value in fields.items() if name not in (*carried, *standing.DERIVED_FIELDS)}
+    if carried and fields.get("enabled") is False and before.get("enabled") is False:
+        del fields["enabled"]  # The record was read and written back. That is how it read, not a wish to pause it.
+    if stored.fields:
+        permissions.forbid_automation(caller, stored.id)
+        permissions.require_authority(caller, stored.id, stored.fields)
+    elif caller.trigger is not None:
+        fields = permissions.admit_follow_up(tx, caller, fields)
+    if not (stored.fields | fields).get("owner"):
+        fields["owner"] = _default_owner(tx, presence)
+
+    changed = values.changes(stored.fields, fields)
+    is_halted = before.get("lastStatus") == "auto_disabled"
+    if not changed and not (is_halted and fields.get("enabled") is True):
+        return stored
+    permissions.require_authority(caller, stored.id, stored.fields | changed)
+    stamp = tx.stamp(stored)
+    record = trigger.edit(stored, changed | {ORIGIN: caller.origin}, carried, stamp, tx.now)
+    # Armed strictly forward: what fell due while it could not fire is not missed, it never was.
+    if not trigger.is_once(record) and (
+        fields.get("enabled") is True if is_halted else not _could_fire(stored, before)
+    ):
+        record = trigger.armed(record, tx.now, stamp)
+    if not stored.fields:
+        first = fleet.load(tx).candidates(record.id, plain_owner(str(fields["owner"])), [])
+        record = trigger.with_baton(record, trigger.Baton(first[0] if first else presence.me), stamp)
+    return record
+
+
+def _could_fire(record: Record, shown: Fields) -> bool:
+    if shown.get("enabled") is not True or isinstance(defined := trigger.definition(record), Invalid):
+        return False
+    return standing.is_switched_on(record, defined)
+
+
+def _default_owner(tx: Transaction, presence: Presence) -> str:
+    """Filled in by the writer, so that no two devices race to adopt a trigger."""
+    active = fleet.load(tx).active
+    return active if active and presence.reachable(active) else presence.me

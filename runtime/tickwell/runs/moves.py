@@ -1,0 +1,64 @@
+"""Every change of a run's state, with all that follows from it: its record, its trigger's rollup, and a retry."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from tickwell.records import datasets, standing, trigger
+from tickwell.records.definition import Invalid
+from tickwell.runs import receipts, rollups, tables
+from tickwell.runs.rollups import Outcome
+from tickwell.runs.run import Order, Run
+from tickwell.runs.states import Status, has_ended
+from tickwell.sandbox.program import Program
+from tickwell_spaces.transaction import Transaction
+
+
+@dataclass(frozen=True)
+class Moves:
+    device: str
+    note_wake: Callable[[float], None]
+
+    def queue(self, tx: Transaction, order: Order, wake_at: float | None = None) -> Run:
+        """Store a run that starts at a time, or else when its trigger has no other. It is linked as it starts."""
+        run = Run(order.run_id(self.device), order, Program(order.program, {}), tx.now, "queued", wake_at)
+        tables.insert(tx.sql, run)
+        self._show(tx, run)
+        return run
+
+    def move(self, tx: Transaction, run: Run, old: Status) -> Run:
+        tables.move(tx.sql, run, old, tx.now)
+        retry = self._retry(tx, run)
+        self._show(tx, run)
+        if not (occurrence := run.order.occurrence):
+            return run
+        if retry:
+            rollups.roll_up(tx, occurrence, Outcome(retry.id, "retrying", run.started_at, run.result.error))
+        elif run.status != "running":  # A run that parks has consumed its shot.
+            duration_ms = round(run.duration_ms, 1) if has_ended(run.status) else None
+            rollups.roll_up(tx, occurrence, Outcome(run.id, run.status, run.started_at, run.result.error, duration_ms))
+        if has_ended(run.status) and tables.release_next(tx.sql, occurrence.space, occurrence.trigger):
+            self.note_wake(0)
+        return run
+
+    def _show(self, tx: Transaction, run: Run) -> None:
+        receipts.write(tx, run, self.device)
+        if run.wake_at is not None:
+            self.note_wake(run.wake_at)
+
+    def _retry(self, tx: Transaction, run: Run) -> Run | None:
+        """The next attempt shares the occurrence's key, so a message that the last one posted is not posted again."""
+        order, occurrence = run.order, run.order.occurrence
+        if run.status not in rollups.FAILED or not occurrence or tables.standing(tx.sql, run.id)[1]:
+            return None
+        record = tx.live(datasets.on_anchor(order.space, datasets.TRIGGERS), occurrence.trigger)
+        if not record or isinstance(defined := trigger.definition(record), Invalid):
+            return None
+        terms, is_wanted = defined.action.retry, occurrence.by_hand or standing.is_switched_on(record, defined)
+        if (
+            not terms
+            or order.attempt >= terms.attempts
+            or not is_wanted
+            or not trigger.is_current(record, occurrence.version)
+        ):
+            return None
+        return self.queue(tx, order._replace(attempt=order.attempt + 1), tx.now + terms.pause_s(order.attempt))

@@ -1,0 +1,82 @@
+"""Fold what became of an occurrence into its trigger's rollup, and open the breaker when it is time."""
+
+from typing import NamedTuple
+
+from tickwell.records import datasets, standing, trigger
+from tickwell.records.definition import Invalid
+from tickwell.records.trigger import Occurrence, Rollup
+from tickwell_spaces.record import Record
+from tickwell_spaces.transaction import Transaction
+from tickwell_spaces.values import Fields
+
+FAILED = ("error", "interrupted")
+
+
+class Outcome(NamedTuple):
+    run_id: str
+    status: str
+    """A run's, or `retrying`."""
+    at: float
+    error: str | None = None
+    duration_ms: float | None = None
+
+    @property
+    def ended(self) -> bool:
+        return self.status not in ("sleeping", "retrying")
+
+
+def roll_up(tx: Transaction, occurrence: Occurrence, outcome: Outcome) -> None:
+    dataset = datasets.on_anchor(occurrence.space, datasets.TRIGGERS)
+    record = tx.live(dataset, occurrence.trigger)
+    new = record and _folded(record, occurrence, outcome)
+    if record and new and (rolled := trigger.with_rollup(record, new, tx.stamp, occurrence.member)):
+        tx.put(dataset, rolled)
+
+
+def halt(tx: Transaction, space: str, trigger_id: str, why: str) -> None:
+    dataset = datasets.on_anchor(space, datasets.TRIGGERS)
+    if (record := tx.live(dataset, trigger_id)) and not standing.halted(record):
+        held = trigger.current(record) or Rollup(trigger.version(record))
+        shown = held.shown | {"consecutiveFailures": standing.failures(record, held)}
+        halted = held._replace(shown=shown, armed=trigger.arming(record), halted=why)
+        tx.put(dataset, trigger.with_rollup(record, halted, tx.stamp) or record)
+
+
+def _folded(record: Record, occurrence: Occurrence, outcome: Outcome) -> Rollup | None:
+    """None if the outcome is no news of the trigger as it now is."""
+    held, is_once = trigger.current(record, occurrence.member), trigger.is_once(record)
+    if not trigger.is_current(record, occurrence.version) or (is_once and occurrence.by_hand and not held):
+        return None  # A run by hand does not consume a once.
+    if held and outcome.status == "cancelled" and held.key == occurrence.key and held.run != outcome.run_id:
+        return None  # It gave way to another device's run.
+    new = held or Rollup(trigger.version(record))
+    if not occurrence.by_hand and occurrence.position >= new.position:
+        new = new._replace(version=occurrence.version, at=occurrence.at, ended=outcome.ended or not is_once)
+        new = new._replace(key=occurrence.key, run=outcome.run_id)
+
+    ran = outcome.ended and outcome.status != "skipped"
+    failures = 0 if outcome.status == "ok" else standing.failures(record, held) + (outcome.status in FAILED)
+    shown: Fields = {
+        "lastRunAt": outcome.at,
+        "lastStatus": outcome.status,
+        "lastError": outcome.error,
+        "lastRunRef": outcome.run_id,
+        "lastDurationMs": outcome.duration_ms,
+        "runCount": standing.count(new.shown.get("runCount")) + ran,
+        "consecutiveFailures": failures,
+    }
+    halted = new.halted if new.armed == trigger.arming(record) else ""
+    if outcome.status in FAILED and not is_once and _trips(record, failures):
+        halted = halted or outcome.error or outcome.status
+    return new._replace(
+        shown=shown,
+        fired=new.fired + (ran and not occurrence.by_hand),
+        last_ok=outcome.run_id if outcome.status == "ok" else new.last_ok,
+        armed=trigger.arming(record),
+        halted=halted,
+    )
+
+
+def _trips(record: Record, failures: int) -> bool:
+    defined = trigger.definition(record)
+    return not isinstance(defined, Invalid) and 0 < defined.action.max_consecutive_failures <= failures

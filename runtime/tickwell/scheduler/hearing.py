@@ -1,0 +1,98 @@
+"""Look at one entry of the inbox: start its run, keep it for a while, or let it go."""
+
+from tickwell import limits
+from tickwell.records import datasets, permissions, standing, trigger
+from tickwell.records.authority import Descent
+from tickwell.records.definition import Definition, Invalid
+from tickwell.records.kinds import Listening
+from tickwell.records.trigger import BY_HAND, Occurrence
+from tickwell.runs import receipts, rollups
+from tickwell.runs.run import Order
+from tickwell.scheduler import inbox, retention
+from tickwell.scheduler.inbox import Heard
+from tickwell.scheduler.starting import Starter
+from tickwell.scheduler.timetable import Timetable
+from tickwell.scheduler.turns import Turns
+from tickwell_spaces import filters, values
+from tickwell_spaces.record import Dataset, Record
+from tickwell_spaces.transaction import Transaction
+
+
+class Hearing:
+    """Good for one piece of work."""
+
+    def __init__(self, tx: Transaction, timetable: Timetable, turns: Turns, starter: Starter) -> None:
+        self._tx, self._timetable, self._turns, self._starter = tx, timetable, turns, starter
+
+    def look_at(self, heard: Heard) -> None:
+        tx, dataset = self._tx, datasets.on_anchor(heard.space, datasets.TRIGGERS)
+        record = tx.live(dataset, heard.trigger)
+        if (
+            not record
+            or isinstance(defined := trigger.definition(record), Invalid)
+            or not (order := self._order(heard, record, defined))
+            or self._has_run(order)
+        ):
+            inbox.drop(tx.sql, heard)
+        elif not self._is_mine(dataset, heard, record, defined):
+            inbox.keep(tx.sql, heard, tx.now)
+        else:
+            inbox.drop(tx.sql, heard)
+            if heard.version is None or not self._ends_a_loop(order, record.id):
+                run = self._starter.start(record, defined, order)
+                if run and len(self._turns.fleet.members) > 1:  # So that whoever gets the baton next knows of it.
+                    receipts.write(tx, run, self._turns.me)
+
+    def _order(self, heard: Heard, record: Record, defined: Definition) -> Order | None:
+        """None if the trigger does not want it."""
+        when, action, member = defined.when, defined.action, self._turns.member(record)
+        # Past the horizon, the record of an earlier run for it may have expired.
+        if self._turns.removed or heard.created_at < retention.horizon(
+            self._tx, heard.space, datasets.TRIGGER_RUNS, self._tx.now
+        ):
+            return None
+        event = heard.id if heard.version else BY_HAND + heard.id
+        occurrence = Occurrence(heard.space, record.id, trigger.version(record), heard.created_at, member, event)
+        if heard.version is None:
+            return self._starter.order(record, defined, occurrence, "run-now")
+        origin = values.load_fields(heard.origin)
+        if not isinstance(when, Listening) or heard.version != occurrence.version or origin.get("trigger") == record.id:
+            return None
+        in_time = action.until is None or heard.created_at <= action.until
+        if not (
+            in_time
+            and standing.is_switched_on(record, defined)
+            and self._starter.has_runs_left(heard.space, record, defined, member)
+        ):
+            return None
+        if not filters.matches(self._tx.sql, self._tx.layout.bounds, when.filter, heard.doc):
+            return None
+        depth, chain, path = Descent.of(origin, record.id)
+        descent = Descent(depth, chain, (*path, record.id)[-limits.feedback_path_max :])
+        payload = values.load_fields(heard.doc) | {"space": heard.space, "objectId": when.object_id}
+        return self._starter.order(record, defined, occurrence, "event", descent, payload)
+
+    def _has_run(self, order: Order) -> bool:
+        """On any device. One that was away hears of an event only after another may have dealt with it."""
+        runs = datasets.on_anchor(order.space, datasets.TRIGGER_RUNS)
+        return any(self._tx.get(runs, order.run_id(device)) for device in self._turns.fleet.names)
+
+    def _is_mine(self, dataset: Dataset, heard: Heard, record: Record, defined: Definition) -> bool:
+        if heard.version and not trigger.is_for_all(record) and trigger.baton(record).holder == self._turns.me:
+            return True
+        started = self._timetable.started(self._tx.sql, heard.space, record.id)
+        return self._turns.is_mine(dataset, record, defined.action, started, take=True)
+
+    def _ends_a_loop(self, order: Order, trigger_id: str) -> bool:
+        """Halt every trigger in a circle that has gone round too often, or is multiplying."""
+        rounds = order.path.count(trigger_id)
+        if rounds == 1 and order.depth <= limits.chain_depth_max:
+            return False
+        is_calm = permissions.count_link(self._tx, f"loop {trigger_id}") <= limits.follow_ups_per_minute_max
+        if is_calm and rounds <= limits.feedback_rounds_max and order.depth <= limits.chain_depth_max:
+            return False
+        circle = list(dict.fromkeys(order.path[order.path.index(trigger_id) :]))
+        why = f"Feedback loop: {' → '.join([*circle, trigger_id])}. What each run writes starts the next."
+        for each in circle:
+            rollups.halt(self._tx, order.space, each, why)
+        return True

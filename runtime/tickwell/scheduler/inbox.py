@@ -1,0 +1,123 @@
+"""The inbox: new records that an event trigger may want, and requests to run a trigger now.
+
+A record enters it in the transaction that first brings it to this device, so no crash loses or repeats an event. Only a
+running device listens, which is why joining or restoring fires nothing.
+
+Every device keeps what it hears for a minute, even if the trigger is another's. If the turn comes to it meanwhile, by a
+handover or a failover, no event falls between the two.
+"""
+
+from typing import NamedTuple, cast
+
+from tickwell.records import datasets, trigger
+from tickwell.records.definition import Invalid
+from tickwell.records.kinds import Listening
+from tickwell.scheduler.alarm import Alarm
+from tickwell_spaces import values
+from tickwell_spaces.connection import Sql
+from tickwell_spaces.query import ORIGIN
+from tickwell_spaces.record import Dataset, Record, stamp_time
+from tickwell_spaces.transaction import Transaction
+
+MIGRATIONS = [
+    [
+        """CREATE TABLE listeners (
+            space TEXT, trigger TEXT, object TEXT NOT NULL, dataset TEXT NOT NULL,
+            version TEXT NOT NULL, armed_at REAL NOT NULL, PRIMARY KEY (space, trigger)) WITHOUT ROWID""",
+        "CREATE INDEX listeners_by_dataset ON listeners (space, object, dataset)",
+        # `due` is 0 until an entry has been looked at, then the time that it is kept until.
+        """CREATE TABLE inbox (
+            entry INTEGER PRIMARY KEY, due REAL NOT NULL, heard_at REAL NOT NULL,
+            space TEXT NOT NULL, trigger TEXT NOT NULL, version TEXT, id TEXT NOT NULL, created_at REAL NOT NULL,
+            doc TEXT NOT NULL, origin TEXT NOT NULL)""",
+        "CREATE INDEX inbox_by_due ON inbox (due)",
+        "CREATE INDEX inbox_by_trigger ON inbox (space, trigger, due)",
+    ],
+]
+
+_KEPT_S = 60
+
+
+class Heard(NamedTuple):
+    entry: int
+    heard_at: float
+    space: str
+    trigger: str
+    version: str | None
+    """None for a request to run now."""
+    id: str
+    created_at: float
+    doc: str
+    origin: str
+
+
+class Inbox:
+    def __init__(self, device: str, alarm: Alarm) -> None:
+        self._device, self._alarm = device, alarm
+
+    def listen(self, tx: Transaction) -> None:
+        """From here on, until the store closes."""
+        tx.on_created = self._hear
+        tx.watched.update(name for (name,) in tx.sql.execute("SELECT DISTINCT dataset FROM listeners"))
+        tx.watched.add(datasets.RUN_REQUESTS)
+
+    def follow_trigger(self, tx: Transaction, dataset: Dataset, record: Record) -> None:
+        key = (dataset.space, record.id)
+        defined = None if record.deleted or trigger.is_once(record) else trigger.definition(record)
+        if defined and not isinstance(defined, Invalid) and isinstance(when := defined.when, Listening):
+            row = (*key, when.object_id, when.dataset, trigger.version(record), trigger.armed_at(record))
+            tx.sql.execute("INSERT OR REPLACE INTO listeners VALUES (?, ?, ?, ?, ?, ?)", row)
+            tx.watched.add(when.dataset)
+        elif record.deleted or trigger.arming(record):
+            tx.sql.execute("DELETE FROM listeners WHERE space = ? AND trigger = ?", key)
+        if record.deleted or trigger.baton(record).holder == self._device:
+            statement = "UPDATE inbox SET due = 0 WHERE space = ? AND trigger = ? AND due > 0"
+            if tx.sql.execute(statement, key).rowcount:
+                self._alarm.bring_forward(0)
+
+    def _hear(self, tx: Transaction, dataset: Dataset, record: Record, written_here: bool) -> None:
+        created_at = stamp_time(min(record.stamps.values()))
+        if dataset == datasets.on_anchor(dataset.space, datasets.RUN_REQUESTS):
+            hearers = [(record.fields.get("triggerId"), None)]
+        else:
+            # What is written here comes after every trigger that is known here, whatever the clocks say.
+            statement = """SELECT trigger, version FROM listeners
+                           WHERE space = ? AND object = ? AND dataset = ? AND (? OR armed_at <= ?)"""
+            hearers = tx.sql.execute(statement, (*dataset, written_here, created_at)).fetchall()
+        if hearers:
+            doc = values.dump({"id": record.id, **tx.layout.shape(dataset.name).view(record)})
+            event = (record.id, created_at, doc, values.dump(record.fields.get(ORIGIN) or {}))
+            rows = [(tx.now, dataset.space, *hearer, *event) for hearer in hearers]
+            tx.sql.executemany("INSERT INTO inbox VALUES (NULL, 0, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+            self._alarm.bring_forward(0)
+
+
+def due(sql: Sql, now: float, count: int) -> list[Heard]:
+    statement = """SELECT entry, heard_at, space, trigger, version, id, created_at, doc, origin FROM inbox
+                   WHERE due <= ? ORDER BY due, entry LIMIT ?"""
+    return [Heard(*row) for row in sql.execute(statement, (now, count))]
+
+
+def keep(sql: Sql, heard: Heard, now: float) -> None:
+    """For another look, if its time is not up."""
+    if 0 <= now - heard.heard_at < _KEPT_S:
+        sql.execute("UPDATE inbox SET due = ? WHERE entry = ?", (heard.heard_at + _KEPT_S, heard.entry))
+    else:
+        drop(sql, heard)
+
+
+def drop(sql: Sql, heard: Heard) -> None:
+    sql.execute("DELETE FROM inbox WHERE entry = ?", (heard.entry,))
+
+
+def has_fresh(sql: Sql, space: str, trigger_id: str) -> bool:
+    statement = "SELECT 1 FROM inbox WHERE space = ? AND trigger = ? AND due = 0"
+    return sql.execute(statement, (space, trigger_id)).fetchone() is not None
+
+
+def stop_waiting(sql: Sql) -> None:
+    sql.execute("UPDATE inbox SET due = 0 WHERE due > 0")
+
+
+def next_due(sql: Sql) -> float | None:
+    return cast(float | None, sql.execute("SELECT min(due) FROM inbox").fetchone()[0])

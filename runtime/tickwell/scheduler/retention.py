@@ -1,0 +1,127 @@
+"""Runs, journals, events and audit entries expire by age, on each device, without tombstones.
+
+Age is measured against the time of the last sweep, not the clock itself, and sweeping pauses for a day after the clock
+jumps. So a clock that reads 2098 for an afternoon erases nothing.
+"""
+
+import asyncio
+import math
+from functools import partial
+from typing import NamedTuple, cast
+
+from tickwell.records import datasets, settings
+from tickwell.runs import receipts, tables
+from tickwell.runs.execution import Surroundings, patiently
+from tickwell_spaces import catalog
+from tickwell_spaces.record import Dataset, Record
+from tickwell_spaces.snapshot import Snapshot
+from tickwell_spaces.transaction import Transaction
+
+KEPT_FOR = {
+    datasets.TRIGGER_RUNS: "keep_runs_s",
+    datasets.OTHER_RUNS: "keep_runs_s",
+    datasets.RUN_REQUESTS: "keep_events_s",
+    datasets.AUDIT: "keep_audit_s",
+}
+
+_DAY = 86_400
+_FIRST_S, _EVERY_S, _JUMP_S, _PAUSE_S = 60, 3_600, 7 * _DAY, _DAY
+_BATCH = 200  # Each is one transaction, which a reminder may have to wait for.
+_LOCAL = "sweeps"
+
+
+class Sweeps(NamedTuple):
+    looked_at: float
+    swept_at: float = 0
+    paused_until: float = 0
+
+    def at(self, now: float) -> "Sweeps":
+        if not -_DAY < now - self.looked_at < _JUMP_S:
+            return Sweeps(now, min(self.swept_at, now), now + _PAUSE_S)
+        return self._replace(looked_at=now) if now < self.paused_until else Sweeps(now, now)
+
+
+def horizon(snapshot: Snapshot, space: str, dataset_name: str, now: float) -> float:
+    """What ended before this has expired."""
+    kept_s: float = getattr(settings.retention(snapshot, space), KEPT_FOR[dataset_name])
+    return _swept_at(snapshot, now) - kept_s
+
+
+def turn_away(tx: Transaction, dataset: Dataset, record: Record) -> None:
+    """A peer that has been off for long still holds what has expired here."""
+    is_old = _ended_at(record) < _swept_at(tx, tx.now) - settings.KEPT_MIN_S  # Spares most a look at the settings.
+    if is_old and _ended_at(record) < horizon(tx, dataset.space, dataset.name, tx.now):
+        _expire(tx, dataset, [record.id])
+
+
+async def serve(around: Surroundings) -> None:
+    never = asyncio.Event()
+    await around.clock.wait(never, _FIRST_S)
+    while True:
+        await sweep(around)
+        await around.clock.wait(never, _EVERY_S)
+
+
+async def sweep(around: Surroundings) -> None:
+    store, removed = around.store, 0
+    swept_at = await patiently(around, _look_at_the_clock)
+    for space in await store.read(catalog.list_spaces):
+        for dataset in (datasets.on_anchor(space.id, name) for name in KEPT_FOR):
+            while expired := await store.read(partial(_expired, dataset, swept_at)):
+                await patiently(around, partial(_expire, dataset=dataset, record_ids=expired))
+                removed += len(expired)
+        before = swept_at - (await store.read(partial(settings.retention, space=space.id))).keep_journals_s
+        while count := await patiently(around, partial(_forget_journals, space.id, before)):
+            removed += count
+    if removed:
+        await patiently(around, lambda tx: tables.forget_unused_sources(tx.sql))
+
+
+def begin(tx: Transaction) -> None:
+    """Note the time on a new home, so that even its first jump is seen."""
+    if not _sweeps(tx):
+        tx.set_local(_LOCAL, [*Sweeps(tx.now)])
+
+
+def _look_at_the_clock(tx: Transaction) -> float:
+    sweeps = (_sweeps(tx) or Sweeps(tx.now)).at(tx.now)
+    tx.set_local(_LOCAL, [*sweeps])
+    return sweeps.swept_at
+
+
+def _expired(dataset: Dataset, now: float, snapshot: Snapshot) -> list[str]:
+    before, found = horizon(snapshot, dataset.space, dataset.name, now), []
+    for record in snapshot.earlier_than(dataset, before):
+        if _ended_at(record) < before:
+            found.append(record.id)
+        if len(found) == _BATCH:
+            break
+    return found
+
+
+def _expire(tx: Transaction, dataset: Dataset, record_ids: list[str]) -> None:
+    for record_id in record_ids:
+        tx.expire(dataset, record_id)
+        tables.forget(tx.sql, record_id)
+
+
+def _forget_journals(space: str, before: float, tx: Transaction) -> int:
+    run_ids = tables.ended_before(tx.sql, space, before, _BATCH)
+    for run_id in run_ids:
+        tables.forget(tx.sql, run_id)
+    return len(run_ids)
+
+
+def _ended_at(record: Record) -> float:
+    if record.deleted or record.fields.get("status") in receipts.UNENDED:
+        return math.inf
+    return cast(float, record.fields.get("endedAt") or record.fields.get("ts") or math.inf)
+
+
+def _swept_at(snapshot: Snapshot, now: float) -> float:
+    return min(sweeps.swept_at, now) if (sweeps := snapshot.of_account(_sweeps)) else 0
+
+
+def _sweeps(snapshot: Snapshot) -> Sweeps | None:
+    stored = snapshot.get_local(_LOCAL)
+    return Sweeps(*cast(Sweeps, stored)) if stored else None

@@ -1,0 +1,79 @@
+"""Turn an occurrence into a run, a queued run, or a record of why there was none."""
+
+from tickwell import limits
+from tickwell.records import settings, standing, trigger
+from tickwell.records.authority import Descent
+from tickwell.records.definition import Definition
+from tickwell.records.kinds import Calendar, Interval, Listening, Once
+from tickwell.records.trigger import Occurrence
+from tickwell.runs import receipts, rollups, tables
+from tickwell.runs.engine import Engine
+from tickwell.runs.linking import Linker
+from tickwell.runs.rollups import Outcome
+from tickwell.runs.run import Order, Run, budget
+from tickwell_spaces import values
+from tickwell_spaces.record import Record
+from tickwell_spaces.transaction import Transaction
+from tickwell_spaces.values import Fields
+
+_OVERLAP = {Once: "allow", Calendar: "skip", Interval: "skip", Listening: "allow"}
+
+
+class Starter:
+    """Good for one piece of work. `runs` collects what must be launched once that has committed."""
+
+    def __init__(self, tx: Transaction, engine: Engine) -> None:
+        self.runs: list[Run] = []
+        self._tx, self._engine, self._linker, self._device = tx, engine, Linker(tx), engine.around.device
+
+    def order(
+        self,
+        record: Record,
+        defined: Definition,
+        occurrence: Occurrence,
+        run_by: str,
+        descent: Descent | None = None,
+        event: Fields | None = None,
+    ) -> Order:
+        action = defined.action
+        args = {} if action.args is None else action.args
+        depth, chain, path = descent or trigger.descent(record)
+        return Order(
+            space=occurrence.space,
+            key=occurrence.key,
+            program=action.program,
+            args=values.dump(args if event is None else args | {"event": event}),
+            globals="{}",
+            budget=budget(action.limits, settings.defaults(self._tx)),
+            grants=tuple(sorted(set(action.grants))),
+            autonomy=action.autonomy,
+            depth=depth,
+            run_by=run_by,
+            occurrence=occurrence,
+            chain=chain,
+            path=path,
+        )
+
+    def has_runs_left(self, space: str, record: Record, defined: Definition, member: str) -> bool:
+        left = standing.runs_left(record, defined, member)
+        return left == float("inf") or left > tables.count_unended(self._tx.sql, space, record.id)
+
+    def start(self, record: Record, defined: Definition, order: Order) -> Run | None:
+        """The run, if it begins now."""
+        overlap = defined.action.overlap or _OVERLAP[type(defined.when)]
+        under_way = 0 if overlap == "allow" else tables.count_unended(self._tx.sql, order.space, record.id)
+        if not under_way:
+            self.runs.append(self._engine.begin_named(self._tx, self._linker, order))
+            return self.runs[-1]
+        if overlap == "skip":
+            self.skip(order, "Its previous run was still under way.")
+        elif under_way > limits.queued_runs_max:
+            self.skip(order, f"{limits.queued_runs_max:,} runs of it were queued already.")
+        else:
+            self._engine.around.moves.queue(self._tx, order)
+        return None
+
+    def skip(self, order: Order, why: str) -> None:
+        assert order.occurrence
+        receipts.write_skipped(self._tx, order, self._device, why)
+        rollups.roll_up(self._tx, order.occurrence, Outcome(order.run_id(self._device), "skipped", self._tx.now, why))
