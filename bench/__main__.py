@@ -2,11 +2,20 @@ import argparse
 import os
 import platform
 
-from bench import firing, sync
+from bench import firing, schedules, sync
 
 WORKLOADS = {
     workload.__name__: workload
-    for workload in (firing.burst, firing.lateness, sync.push, sync.join, sync.reconnect, sync.edits, sync.paired)
+    for workload in (
+        firing.burst,
+        firing.lateness,
+        schedules.crons,
+        sync.push,
+        sync.join,
+        sync.reconnect,
+        sync.edits,
+        sync.paired,
+    )
 }
 
 

@@ -57,7 +57,7 @@ def explain(trigger: Shown, run: Shown | None, zone: tzinfo, now: float) -> str:
         after = f" after {count} failure{'s' * (count != 1)} in a row" if count else ""
         past = f"It was switched off{after}: {_first_line(trigger['lastError'])}"
         return f"{past} `tickwell resume` switches it on again.{_handling(trigger, now)}"
-    return f"{_past(trigger, run, zone, now)} {_future(trigger, zone, now)}{_handling(trigger, now)}"
+    return f"{_past(trigger, run, zone, now)} {_future(trigger, zone, now)}".rstrip() + _handling(trigger, now)
 
 
 def _past(trigger: Shown, run: Shown | None, zone: tzinfo, now: float) -> str:
@@ -78,6 +78,8 @@ def _past(trigger: Shown, run: Shown | None, zone: tzinfo, now: float) -> str:
 
 
 def _future(trigger: Shown, zone: tzinfo, now: float) -> str:
+    if trigger.get("lastStatus") == "retrying" and not trigger["enabled"]:
+        return ""
     if str(trigger["kind"]).strip().lower() == "once" and trigger.get("lastRunAt") and not trigger["enabled"]:
         return "A once fires only once; `tickwell snooze` sets it again."
     if trigger.get("finished"):

@@ -27,11 +27,10 @@ class Moves:
 
     def move(self, tx: Transaction, run: Run, old: Status) -> Run:
         tables.move(tx.sql, run, old, tx.now)
-        retry = self._retry(tx, run)
         self._show(tx, run)
         if not (occurrence := run.order.occurrence):
             return run
-        if retry:
+        if retry := self._retry(tx, run):
             rollups.roll_up(tx, occurrence, Outcome(retry.id, "retrying", run.started_at, run.result.error))
         elif run.status != "running":  # A run that parks has consumed its shot.
             duration_ms = round(run.duration_ms, 1) if has_ended(run.status) else None

@@ -1,0 +1,52 @@
+"""A device that holds 100,000 cron triggers."""
+
+import statistics
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
+
+from bench.device import BATCH, Tickwell
+from bench.measuring import idle_cpu_percent, percentile_ms, resident_mb, scratch
+from tests.support.served import Served
+
+STORED = 100_000
+ZONES = ("UTC", "Europe/Berlin", "America/New_York", "Asia/Kolkata")
+
+
+def crons() -> Iterator[str]:
+    with scratch() as folder, closing(Tickwell(folder)) as subject:
+        device, empty_s = subject.served, _start_up_s(subject.served)
+        day = (datetime.now(UTC) + timedelta(days=10)).day % 28 + 1  # So that none fires meanwhile.
+        for start in range(0, STORED, BATCH):
+            specs = {
+                i: {"cron": f"{i % 60} {i // 60 % 24} {day} * *", "tz": ZONES[i // 1_440 % 4]}
+                for i in range(start, start + BATCH)
+            }
+            device.upsert({f"c{i}": device.reminder(str(i), 0, kind="cron", spec=spec) for i, spec in specs.items()})
+        yield f"start-up to the first reminder: {_start_up_s(device):.2f} s; with none stored, {empty_s:.2f} s"
+        edits = [_edit_s(device, f"c{i}") for i in range(100)]
+        yield f"an edit takes effect in {percentile_ms(edits, 50):.1f} ms at p50, {percentile_ms(edits, 99):.1f} ms at p99"
+        time.sleep(10)
+        pid = device.process.pid
+        yield f"idle at {idle_cpu_percent(pid):.2f}% CPU and {resident_mb(pid):.0f} MB"
+
+
+def _start_up_s(device: Served) -> float:
+    """From spawning the process until it has taken, and fired, a reminder that is due. The median of three."""
+    times = []
+    for attempt in range(3):
+        device.stop()
+        began = time.monotonic()
+        name = f"start {time.time()} {attempt}"
+        device.start().upsert({name: device.reminder("", 0)})
+        device.settled(name)
+        times.append(time.monotonic() - began)
+    return statistics.median(times)
+
+
+def _edit_s(device: Served, trigger_id: str) -> float:
+    """From before the request that makes a stored cron due at once, until its run starts."""
+    began = time.time()
+    device.upsert({trigger_id: {"kind": "once", "spec": {"at": 0}}})
+    return float(device.settled(trigger_id)["lastRunAt"]) - began

@@ -1,0 +1,74 @@
+"""Schedules and their upkeep, from the command line."""
+
+import re
+
+from tests.support.waiting import wait_for
+
+
+def said(device, *args, **options):
+    done = device.run_cli(*args, **options)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def refusal(device, *args):
+    done = device.run_cli(*args)
+    assert done.returncode == 1 and "Traceback" not in done.stderr
+    return done.stderr
+
+
+def test_a_recurring_reminder_keeps_its_zone_and_reads_three_times_back(shared_served):
+    lines = said(shared_served, "remind", "Every weekday at 7:30am", "pill", "--tz", "asia/kolkata").splitlines()
+    assert len(lines) == 3 and all("07:30 IST" in line for line in lines)
+    trigger = shared_served.cli("show", lines[0].split()[1])
+    assert (trigger["spec"], trigger["catchUp"]) == ({"cron": "30 7 * * 1-5", "tz": "Asia/Kolkata"}, True)
+    assert "cannot be snoozed" in refusal(shared_served, "snooze", trigger["id"])
+
+
+def test_schedule_takes_phrases_cron_and_lengths_and_refuses_what_cannot_fire(shared_served):
+    device = shared_served
+    said(device, "deploy", "-", "fine@v1", stdin="def main(args):\n    return args")
+    specs = {"15m": {"every_s": 900}, "0 9 * * mon": {"cron": "0 9 * * mon", "tz": "UTC"}}
+    for when, spec in specs.items():
+        said(device, "schedule", when, "fine@v1", "--id", "same", *["--max-runs", "2"] * (when == "15m"))
+        assert device.cli("show", "same")["spec"] == spec
+    assert "maxRuns" not in device.cli("show", "same")
+    assert device.cli("show", device.cli("schedule", "tomorrow 2am", "fine@v1")["id"])["kind"] == "once"
+
+    assert "never" in refusal(device, "schedule", "0 9 30 2 *", "fine@v1")
+    assert "no program missing@v1" in refusal(device, "schedule", "15m", "missing@v1")
+    assert "no time left" in refusal(device, "schedule", "2d", "fine@v1", "--until", "in 1 hour", "--id", "none")
+    assert "no trigger 'none'" in refusal(device, "why", "none")
+
+
+def test_a_failure_from_problem_to_mended(shared_served):
+    device = shared_served
+    said(device, "deploy", "-", "job@v1", stdin="def main(args):\n    fail('no luck')")
+    said(device, "schedule", "every 2 days", "job@v1", "--id", "job")
+    said(device, "pause", "job")
+    assert re.search(r"^job +paused +- +job@v1 \[every 2 d\]", said(device, "list"), re.M)
+    said(device, "resume", "job")
+    said(device, "run-now", "job")
+    device.settled("job", "error")
+    assert "no luck" in said(device, "list", "--problems")
+    assert re.match(r"It fired on request on .* and failed: job@v1:2: no luck\. It is due ", said(device, "why", "job"))
+
+    said(device, "claim", "job", "--note", "looking", "--by", "night shift")
+    assert said(device, "list", "--problems") == "No problems.\n"
+    assert "[claimed by night shift]" in said(device, "list")
+    said(device, "release", "job")
+    said(device, "resolve", "job", "--note", "mended")
+    said(device, "deploy", "-", "job@v1", stdin="def main(args):\n    pass")
+    said(device, "run-now", "job")
+    assert wait_for(lambda: "handling" not in device.settled("job"))
+    assert re.search(r"trigger.edit +you on .* job; enabled true → false", said(device, "audit", "job"))
+
+
+def test_settings_are_shown_changed_and_put_back(shared_served):
+    device = shared_served
+    assert said(device, "settings", "Grace", "5m").split() == ["grace", "5", "min"]
+    assert device.cli("settings", "keep_runs", "7d")["keepRunsS"] == 7 * 86_400
+    assert device.cli("settings", "grace", "default")["graceS"] == 60
+    assert "There is no setting 'colour'" in refusal(device, "settings", "colour", "1s")
+    assert "timeoutS" in refusal(device, "settings", "timeout", "5h")
+    assert device.http.patch(f"{device.base}/settings", json={"graceSecs": None}).status_code == 400
