@@ -26,7 +26,8 @@ def crons() -> Iterator[str]:
             device.upsert({f"c{i}": device.reminder(str(i), 0, kind="cron", spec=spec) for i, spec in specs.items()})
         yield f"start-up to the first reminder: {_start_up_s(device):.2f} s; with none stored, {empty_s:.2f} s"
         edits = [_edit_s(device, f"c{i}") for i in range(100)]
-        yield f"an edit takes effect in {percentile_ms(edits, 50):.1f} ms at p50, {percentile_ms(edits, 99):.1f} ms at p99"
+        p50, p99 = percentile_ms(edits, 50), percentile_ms(edits, 99)
+        yield f"an edit takes effect in {p50:.1f} ms at p50, {p99:.1f} ms at p99"
         time.sleep(10)
         pid = device.process.pid
         yield f"idle at {idle_cpu_percent(pid):.2f}% CPU and {resident_mb(pid):.0f} MB"

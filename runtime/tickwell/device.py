@@ -148,7 +148,8 @@ async def open_device(home: Home, clock: Clock | None = None, parts: Parts | Non
         stack.push_async_callback(engine.close)
 
         scheduler = Scheduler(engine, table, mesh)
-        for duty in (scheduler.serve(cut_short), succession.serve(engine.around, mesh), retention.serve(engine.around)):
+        chores = (succession.finish_restore(engine.around, mesh), succession.serve(engine.around, mesh))
+        for duty in (scheduler.serve(cut_short), *chores, retention.serve(engine.around)):
             stack.push_async_callback(_stop, asyncio.create_task(duty))
         yield Device(key, space, clock, store, mesh, door, engine, Stops(table.alarm.bring_forward), scheduler)
 

@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from tickwell.device import Device
-from tickwell.records import fleet
+from tickwell.records import datasets, fleet, trigger
 from tickwell.records.authority import PERSON
 from tickwell.records.fleet import Fleet
 from tickwell.records.requests import Id
@@ -126,8 +126,11 @@ async def set_group(device: Device, name: str, request: Group) -> None:
     def work(tx: Transaction) -> None:
         known = _managed(tx, device)
         wanted = {find(known, which) for which in request.members}
-        for peer in sorted(wanted ^ set(known.groups.get(group, ()))):
-            tx.set(DEVICES, peer, {fleet.IN_GROUP + group: peer in wanted or None})
+        if not wanted and (user := _trigger_of_group(tx, group)):
+            raise BadInput("group.in_use", f"The trigger {excerpt(user)} is on this group. Pin or cancel it first.")
+        for record in list(tx.scan(DEVICES)):
+            if bool(record.fields.get(fleet.IN_GROUP + group)) != (record.id in wanted):
+                tx.set(DEVICES, record.id, {fleet.IN_GROUP + group: record.id in wanted or None})
         device.door.audit(tx, PERSON, None, "group.set", [group], {"members": " ".join(sorted(wanted))})
 
     await device.store.write(work)
@@ -175,6 +178,15 @@ def owner(known: Fleet, which: str) -> str:
             "group.not_found", f"There is no group {excerpt(plain[4:])}. `tickwell devices group` makes one."
         )
     return plain
+
+
+def _trigger_of_group(tx: Transaction, group: str) -> str | None:
+    for dataset in tx.datasets(datasets.TRIGGERS):
+        for owner in (fleet.ONE_OF + group, fleet.EACH_OF + group):
+            for trigger_id in tx.ids_where(dataset, "owner", owner):
+                if (record := tx.live(dataset, trigger_id)) and not trigger.is_spent(record):
+                    return trigger_id
+    return None
 
 
 def _managed(tx: Transaction, device: Device) -> Fleet:

@@ -6,11 +6,12 @@ from typing import Annotated
 from pydantic import Field
 
 from tickwell.device import Device
-from tickwell.records import datasets, trigger
+from tickwell.records import datasets, fleet, trigger
 from tickwell.records.authority import Caller
 from tickwell.records.requests import Delete
 from tickwell.runs import receipts, tables
 from tickwell_spaces import catalog
+from tickwell_spaces.errors import Unavailable
 from tickwell_spaces.models import Model, Reply
 from tickwell_spaces.query import Query
 from tickwell_spaces.record import Dataset
@@ -23,6 +24,8 @@ _BATCH = 200  # Each is one transaction, which a reminder may have to wait for.
 class Prune(Model):
     older_than_s: Annotated[float, Field(ge=0)] = 0
     dry_run: bool = False
+    force: bool = False
+    """Go on although a device is away."""
 
 
 class Pruned(Reply):
@@ -54,6 +57,13 @@ async def prune(device: Device, caller: Caller, space: str, request: Prune) -> P
 
     spent = await find(triggers, kind="once", enabled=False, lastRunAt={"$lte": before}, lastStatus=settled)
     gone = [str(record["id"]) for record in spent]
+    away = [peer for peer in device.mesh.others if not device.mesh.presence.reachable(peer)]
+    if gone and away and not (request.force or request.dry_run):
+        name = (await store.read(fleet.load)).name(away[0])
+        message = (
+            f"{name} is away, and a reminder that it has snoozed would be deleted too. Wait for it, or use --force."
+        )
+        raise Unavailable("prune.device_away", message)
     if not request.dry_run:
         gone = [each for batch in _batches(gone) for each in await store.write(partial(delete_triggers, batch))]
 

@@ -25,7 +25,7 @@ def test_two_devices_from_invite_to_revocation(make_served):
     assert "already holds a device" in refusal(laptop.stop() or laptop, "join", invite)
 
     invite = said(laptop.start(), "invite").upper()
-    pasted = f'"{invite[:30]}\r\n  {invite[30:]}"'
+    pasted = f'tickwell join "{invite[:30]}\r\n  {invite[30:]}"\nIt works once, and expires in 10 min.'
     assert said(server, "join", "-", "--name", "server", "--active", stdin=pasted).startswith("Joined my laptop")
     assert "has been used" in refusal(other, "join", invite)
     assert not (other.home / "device.key").exists()

@@ -242,3 +242,21 @@ async def test_only_a_fresh_public_key_becomes_a_recovery_key(rig):
         assert caught.value.code == "recovery.invalid_key"
     assert (await devices.listing(rig.device)).recovery_keys == [standing.peer_id]
     assert list(rig.home.path.glob(".*")) == []
+
+
+async def test_a_device_paired_after_the_backup_stays_though_no_peer_answered_at_first(house, new_home):
+    old, known = await house.add("laptop"), await house.add("known")
+    recovery = await new_phrase(old)
+    data = await back_up(old)
+    later = await house.add("later")
+    for rig in (old, known, later):
+        await house.stop(rig)
+    await restore(new_home, data, recovery)
+    await house.start(new := Rig(new_home, house.clock, LOOPBACK))
+    await house.advance(6)
+    await until(lambda: old.peer not in new.device.mesh.here.roster.devices)
+
+    house.running.append(await known.start())
+    house.clock.advance(1)
+    await until(lambda: new.device.store.read(lambda snapshot: not snapshot.get_local("replaces")))
+    assert await members(new) == {new.peer, known.peer, later.peer}

@@ -6,12 +6,12 @@ import pytest
 
 from tests.support.household import Household
 from tests.support.waiting import until
-from tickwell import devices, triggers
+from tickwell import devices, tidying, triggers
 from tickwell.records import settings
 from tickwell.records.authority import PERSON
 from tickwell.scheduler import retention
 from tickwell.scheduler.ownership import HandOver, Mine, Theirs, decide
-from tickwell_spaces.errors import BadInput, NotFound
+from tickwell_spaces.errors import BadInput, NotFound, Unavailable
 
 SLOW = 'def main(args):\n    sleep(30)\n    use("remind@v1").main(args)'
 
@@ -73,7 +73,8 @@ async def test_with_the_active_device_away_the_writer_owns_and_a_pin_says_so(hou
     await house.stop(server)
     await house.advance(11)
     reply = await laptop.upsert({"own": laptop.reminder("own", 1), "pin": laptop.reminder("pin", 1, owner=server.peer)})
-    [warning] = reply.warnings
+    fallback, warning = reply.warnings
+    assert (fallback.id, fallback.code) == ("own", "trigger.active_away")
     assert (warning.id, warning.code) == ("pin", "trigger.owner_away")
     assert warning.reason.startswith("Its owner server (last seen 11 s ago) is away.")
     assert (await laptop.trigger("pin"))["ownerNotice"] == warning.reason
@@ -283,3 +284,39 @@ async def test_a_run_that_has_expired_here_is_not_taken_back_from_a_peer(house, 
     await until(server.said)
     await until(lambda: server.query("agent_triggers", filter={"lastStatus": "ok"}))
     assert await server.query("agent_trigger_runs", includeDeleted=True) == []
+
+
+async def test_a_group_is_not_left_empty_under_its_triggers(house, laptop, server):
+    await devices.set_group(laptop.device, "servers", devices.Group(members=["server"]))
+    await laptop.upsert({"pill": laptop.reminder("pill", 2, owner="any:servers")})
+    with pytest.raises(BadInput, match="'pill' is on this group"):
+        await devices.set_group(laptop.device, "servers", devices.Group(members=[]))
+    await house.stop(server)
+    await devices.revoke(laptop.device, "server", devices.Revoke())
+    await house.advance(2)
+    assert await laptop.said() == ["pill"]
+
+
+async def test_prune_does_not_risk_a_snooze_made_on_a_device_that_is_away(house, laptop, server):
+    await laptop.upsert({"pill": laptop.reminder("pill", 0)})
+    await house.settle()
+    await house.stop(server)
+    await house.advance(11)
+    with pytest.raises(Unavailable, match="server is away"):
+        await tidying.prune(laptop.device, PERSON, laptop.space, tidying.Prune())
+    assert (await tidying.prune(laptop.device, PERSON, laptop.space, tidying.Prune(force=True))).record_ids == ["pill"]
+
+
+async def test_a_copy_from_before_pairing_finds_its_account_again(house, laptop, tmp_path):
+    await house.stop(laptop)
+    shutil.copytree(laptop.home.path, tmp_path / "old")
+    await house.start(laptop)
+    server = await house.add("server")
+    await server.upsert({"new": {}}, "notes")
+    await house.stop(server)
+    await house.stop(laptop)
+    shutil.rmtree(laptop.home.path)
+    (tmp_path / "old").rename(laptop.home.path)
+    await house.start(laptop)
+    house.running.append(await server.start())
+    assert await until(lambda: laptop.query("notes")) == [{"id": "new"}]

@@ -8,7 +8,7 @@ from tests.simulation.simulate import simulate
 from tests.simulation.weather import weather_of
 from tests.simulation.workload import REMIND
 from tickwell.runs.effect import Call
-from tickwell.scheduler import firing, ownership
+from tickwell.scheduler import ownership, turns
 from tickwell.scheduler.timetable import Timetable
 from tickwell_spaces import ids
 from tickwell_spaces.logs import log
@@ -50,7 +50,7 @@ def test_a_handover_that_does_not_wait_for_the_baton_is_caught(monkeypatch):
     def impatient(me, holder, candidates, is_away):
         return ownership.Mine(holder != me) if candidates[:1] == [me] else ownership.Theirs()
 
-    monkeypatch.setattr(firing, "decide", impatient)
+    monkeypatch.setattr(turns, "decide", impatient)
     assert_caught("second run", "calm")
 
 

@@ -71,7 +71,7 @@ class World:
         self.digest.update(repr((self.loop.now, name, dataset, record.id, sorted(record.stamps.items()))).encode())
         if dataset.name == datasets.TRIGGERS and not record.deleted:
             names, baton = {machine.peer: machine.name for machine in self.machines}, trigger.baton(record)
-            owner, last = record.fields["owner"], trigger.rollup(record)
+            owner, last = record.fields["owner"], trigger.current(record)
             self.note(
                 f"{name}   holds {record.id}: at {record.fields['spec']['at']}, owner {names.get(owner, owner)}, "
                 f"baton {names.get(baton.holder)}{' (started)' * bool(baton.started)}, "

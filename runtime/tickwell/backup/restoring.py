@@ -29,6 +29,7 @@ class Restored(NamedTuple):
     """None if it is the new device."""
     made_at: float
     records: int
+    knows_peers: bool
 
 
 async def restore(
@@ -47,7 +48,8 @@ async def restore(
         roster.add(tx, [roster.admission(recovery, key.public)])
         tx.set(DEVICES, key.peer_id, {"name": (called := name or known.name(old)), **groups})
         succession.replace_later(tx, old, heir or key.peer_id)
-        return Restored(key.peer_id, called, old, known.name(old), heir and known.name(heir), manifest.made_at, records)
+        names = (called, old, known.name(old), heir and known.name(heir))
+        return Restored(key.peer_id, *names, manifest.made_at, records, len(known.members) > 1)
 
     with home.locked(), home.scratch() as folder:
         home.require_empty()

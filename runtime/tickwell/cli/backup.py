@@ -73,6 +73,11 @@ def restore(
         reader = archive.Reader(stream)
         output.warn("Restoring retires the device that was backed up. To add a device beside it, use `tickwell join`.")
         done = uvloop.run(restoring.restore(Home(home), reader, recovery.ask(), name, successor))
+    if not done.knows_peers:
+        output.warn(
+            "Warning: the backup names no other device. If any was paired since, do not serve this home: it would be "
+            "cut off from them. Revoke the old device on one of those instead, and join from an empty home."
+        )
     if as_json:
         output.dump(
             {"peerId": done.peer_id, "replaces": done.replaces, "madeAt": done.made_at, "records": done.records}

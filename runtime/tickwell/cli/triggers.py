@@ -120,6 +120,7 @@ def cancel(
 def prune(
     older_than: Annotated[str, typer.Option(metavar="AGE", help="Only those that fired this long ago: 7d.")] = "0s",
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count them.")] = False,
+    force: Annotated[bool, typer.Option("--force", help="Go on although a device is away.")] = False,
     space: options.Space = None,
     as_json: options.Json = False,
     home: options.HomeDir = None,
@@ -127,7 +128,7 @@ def prune(
     """Delete the once triggers that have fired, and all runs that have no trigger. Chat messages stay."""
     from tickwell.times import durations
 
-    body = {"olderThanS": durations.seconds(older_than), "dryRun": dry_run}
+    body = {"olderThanS": durations.seconds(older_than), "dryRun": dry_run, "force": force}
     reply = Client(home, space).in_space("triggers/prune", body)
     counts = f"{output.counted(len(reply['recordIds']), 'spent trigger')} and {output.counted(reply['runs'], 'run')}"
     if as_json:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from tickwell import limits
 from tickwell.records import datasets, programs, standing, trigger
 from tickwell.records.definition import Action, Definition, Invalid
+from tickwell.records.fleet import EACH_OF
 from tickwell.records.kinds import Calendar, Listening, Once
 from tickwell.records.whereabouts import Whereabouts
 from tickwell_spaces import catalog
@@ -42,6 +43,8 @@ class Advisor:
         else:
             yield from self._of_action(defined.action, written)
             yield from self._of_kind(record, defined, written)
+            if not stored and not written.get("owner") and (notice := self._whereabouts.fallback_notice()):
+                yield "trigger.active_away", notice
 
     def _of_kind(self, record: Record, defined: Definition, written: Fields) -> Iterator[tuple[str, str]]:
         when = defined.when
@@ -69,6 +72,8 @@ class Advisor:
             yield "trigger.paused", "It is paused, and will not fire until enabled is true."
         if "autonomy" in written and action.autonomy == "manual":
             yield "trigger.manual", "Its autonomy is manual, so it never starts by itself."
+        if written.get("failover") and action.owner.startswith(EACH_OF):
+            yield "trigger.ignored_field", "failover has no effect where every member of a group fires."
         if notice := self._whereabouts.notice(action.owner, tuple(action.failover)):
             yield notice
 

@@ -60,11 +60,16 @@ def activate(tx: Transaction, peer: str) -> None:
 def _load(snapshot: Snapshot) -> Fleet:
     devices, known = {record.id: record.fields for record in snapshot.scan(DEVICES)}, roster.load(snapshot)
     members = list(known.devices if known.founder else devices)
-    groups: dict[str, list[str]] = {}
-    for peer in members:
-        for field, value in devices.get(peer, {}).items():
+    listed: dict[str, list[str]] = {}
+    for peer, fields in devices.items():
+        for field, value in fields.items():
             if field.startswith(IN_GROUP) and value:
-                groups.setdefault(field.removeprefix(IN_GROUP), []).append(peer)
+                listed.setdefault(field.removeprefix(IN_GROUP), []).append(peer)
+    # A group that has lost every member passes to their successors, so that its triggers still fire.
+    groups = {
+        group: [peer for peer in peers if peer in members] or sorted({*filter(None, map(known.heir, peers))})
+        for group, peers in listed.items()
+    }
     role = snapshot.live(_ROLES, _ACTIVE)
     names = {peer: str(fields.get("name") or "") for peer, fields in devices.items()}
     return Fleet(known, names, members, groups, str(role and role.fields.get(APP)))

@@ -30,6 +30,13 @@ class Whereabouts:
         found = self.notice(plain_owner(owner), tuple(plain_owner(str(peer)) for peer in failover))
         return values.dump(shown | {"ownerNotice": found[1]}) if found else doc
 
+    def fallback_notice(self) -> str | None:
+        """For a trigger that would have gone to the active device."""
+        active = self._fleet.active
+        if not active or self._presence.reachable(active) or self._presence.me not in self._fleet.members:
+            return None
+        return f"The active device {self._absent(active)} is away, so only this one will fire it. See `tickwell pin`."
+
     def _notice(self, owner: str, failover: tuple[str, ...]) -> tuple[str, str] | None:
         devices, reachable = self._fleet, self._presence.reachable
         if self._presence.me not in devices.members:

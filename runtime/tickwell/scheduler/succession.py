@@ -2,11 +2,13 @@
 
 import asyncio
 from functools import partial
+from typing import cast
 
 from tickwell.records import datasets, fleet
 from tickwell.runs import receipts, tables
 from tickwell.runs.execution import Surroundings, patiently
 from tickwell_spaces.keys import DeviceKey
+from tickwell_spaces.logs import log
 from tickwell_spaces.query import Query
 from tickwell_spaces.record import Dataset
 from tickwell_spaces.snapshot import Snapshot
@@ -19,14 +21,18 @@ _RECEIPTS = (datasets.TRIGGER_RUNS, datasets.OTHER_RUNS)
 
 
 def replace_later(tx: Transaction, old: str, successor: str) -> None:
-    """A restored device revokes the one that it replaces after its first sync, so that it keeps that one's invitees."""
+    """A restored device revokes the one that it replaces when it first runs.
+
+    The backup may predate some of that one's invitees. So until a peer has been synced with, the revocation spares them
+    all; a second then removes those that the peer did not know either.
+    """
     tx.set_local(_REPLACES, {"old": old, "successor": successor})
 
 
-def revoke(tx: Transaction, key: DeviceKey, peer: str, successor: str) -> None:
+def revoke(tx: Transaction, key: DeviceKey, peer: str, successor: str, spare_invitees: bool = False) -> None:
     """Triggers that this device has yet to hear of keep the old name, and reach the successor through the roster."""
     before = fleet.load(tx).members
-    roster.add(tx, [roster.load(tx).revocation(key, peer, successor)])
+    roster.add(tx, [roster.load(tx).revocation(key, peer, successor, spare_invitees)])
     after = fleet.load(tx)
     for removed in sorted(set(before) - set(after.members)):
         for dataset in tx.datasets(datasets.TRIGGERS):
@@ -53,8 +59,6 @@ async def serve(around: Surroundings, mesh: Mesh) -> None:
 
     store.listeners.append(note)
     await mesh.catch_up()
-    if await store.read(lambda snapshot: snapshot.get_local(_REPLACES)):
-        await patiently(around, partial(_replace, mesh.here.key))
     while True:
         changed.clear()
         if (members := await store.read(roster.load)).founder:
@@ -62,12 +66,34 @@ async def serve(around: Surroundings, mesh: Mesh) -> None:
         await changed.wait()
 
 
-def _replace(key: DeviceKey, tx: Transaction) -> None:
-    plan, members = tx.get_local(_REPLACES), fleet.load(tx).members
-    if isinstance(plan, dict) and plan["old"] in members and key.peer_id in members:
-        successor = str(plan["successor"])
-        revoke(tx, key, str(plan["old"]), successor if successor in members else key.peer_id)
+async def finish_restore(around: Surroundings, mesh: Mesh) -> None:
+    def has_synced() -> bool:
+        return any(session.caught_up for session in mesh.sessions.values())
+
+    if not await around.store.read(lambda snapshot: snapshot.get_local(_REPLACES)):
+        return
+    await mesh.catch_up()
+    while not await patiently(around, partial(_replace, mesh.here.key, has_synced())):
+        while not await mesh.wait_for(has_synced, 3_600):
+            continue
+
+
+def _replace(key: DeviceKey, has_synced: bool, tx: Transaction) -> bool:
+    """False if it must be done again after a sync."""
+    plan, members = cast(dict[str, str], tx.get_local(_REPLACES)), fleet.load(tx).members
+    old, begun = plan["old"], "begun" in plan
+    if key.peer_id not in members or not (old in members or begun):
+        log.warning("The device that this one was restored from was already removed, so nothing passes from it.")
+    else:
+        successor = plan["successor"] if plan["successor"] in members else key.peer_id
+        is_final = has_synced or not set(members) - {old, key.peer_id}
+        if is_final or not begun:
+            revoke(tx, key, old, successor, spare_invitees=not is_final)
+        if not is_final:
+            tx.set_local(_REPLACES, {**plan, "begun": True})
+            return False
     tx.set_local(_REPLACES, None)
+    return True
 
 
 async def _end_orphans(around: Surroundings) -> None:

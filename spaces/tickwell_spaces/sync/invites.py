@@ -2,6 +2,7 @@
 
 import base64
 import hmac
+import re
 import secrets
 import zlib
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from tickwell_spaces.errors import BadInput
 from tickwell_spaces.sync import signed
 
 _PREFIX = "tickwell1"
+_BODY = re.compile(_PREFIX + "([a-z2-7]*)")
 
 
 class Invite(NamedTuple):
@@ -23,18 +25,15 @@ class Invite(NamedTuple):
 
     @classmethod
     def read(cls, text: str) -> "Invite":
-        """Letter case, quotes and line breaks are ignored, since mail and chat programs add them."""
-        body = "".join(filter(str.isalnum, text[:10_000])).lower()
-        if not body.startswith(_PREFIX):
+        """Letter case, quotes, line breaks and words around it are ignored, since people paste those too."""
+        found = _BODY.search("".join(filter(str.isalnum, text[:10_000])).lower())
+        if not found:
             raise BadInput("invite.invalid", f"That is not an invite. `tickwell invite` gives one, starting {_PREFIX}.")
-        body = body.removeprefix(_PREFIX)
-        try:
-            data = base64.b32decode(body + "=" * (-len(body) % 8), casefold=True)
-        except ValueError:
-            data = b""
-        if _checksum(data[:-4]) != data[-4:] or not data[:-4]:
-            raise BadInput("invite.invalid", "The invite is cut short or mistyped. Copy all of it again.")
-        return signed.unpack(data[:-4], cls)
+        data = base64.b32decode(found[1] + "a" * (-len(found[1]) % 8), casefold=True)[: len(found[1]) * 5 // 8]
+        for end in range(1, len(data)):
+            if _checksum(data[:end]) == data[end : end + 4]:
+                return signed.unpack(data[:end], cls)
+        raise BadInput("invite.invalid", "The invite is cut short or mistyped. Copy all of it again.")
 
     def __str__(self) -> str:
         data = signed.pack(self)

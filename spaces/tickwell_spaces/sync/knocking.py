@@ -131,11 +131,12 @@ class Reception:
         admissions = [statement for statement in map(roster.read, said.admissions) if statement.kind != "revoke"]
 
         def with_them(members: Roster) -> Roster:
-            return Roster(members.founder, [*members.statements, *admissions])
+            # A copy of the founder's home from before it paired has no roster, but knows its own signature.
+            return Roster(members.founder or self._here.key.peer_id, [*members.statements, *admissions])
 
         def work(tx: Transaction) -> None:
             if caller in (supposed := with_them(roster.load(tx))).devices:
-                roster.add(tx, supposed.credentials(caller))
+                roster.begin(tx, supposed.founder or "", supposed.credentials(caller))
 
         if notice := with_them(known).notice(caller):
             return Parting([statement.frame for statement in notice])

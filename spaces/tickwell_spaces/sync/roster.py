@@ -28,7 +28,7 @@ STATEMENTS = Dataset(ACCOUNT, "", "roster")
 Kind: TypeAlias = Literal["device", "recovery", "revoke"]
 """A recovery key can admit a restored device. It is sent nothing, and cannot connect."""
 
-_FOUNDER = "founder"
+_FOUNDER, _ALL = "founder", "*"
 
 
 class _Claim(NamedTuple):
@@ -77,8 +77,8 @@ class Roster:
         self.devices = {s.subject: s.public_key for s in standing if s.kind == "device"}
         self.recovery_keys = {s.subject: s.public_key for s in standing if s.kind == "recovery"}
 
-    def revocation(self, by: DeviceKey, peer: str, successor: str) -> Statement:
-        known = sorted(invitee for invitee, s in self._vouched.items() if s.signer == peer)
+    def revocation(self, by: DeviceKey, peer: str, successor: str, spare_invitees: bool = False) -> Statement:
+        known = [_ALL] if spare_invitees else sorted(each for each, s in self._vouched.items() if s.signer == peer)
         claim = _Claim("revoke", self._admitted[peer].public_key, known, successor)
         return read(signed.sign(by, "roster", signed.pack(claim)))
 
@@ -113,7 +113,11 @@ class Roster:
         return [*self.credentials(removal.signer), removal] if removal else []
 
     def _cuts(self, admission: Statement) -> list[Statement]:
-        return [r for r in self._revocations if r.subject == admission.signer and admission.subject not in r.known]
+        return [
+            r
+            for r in self._revocations
+            if r.subject == admission.signer and r.known.isdisjoint((admission.subject, _ALL))
+        ]
 
     def _reach(self, allowed: Callable[[Statement], bool]) -> dict[str, Statement]:
         """The admission of each key that a chain of allowed ones leads to."""
