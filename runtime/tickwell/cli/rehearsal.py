@@ -6,6 +6,7 @@ from tickwell import limits
 from tickwell.cli.answers import Differs, FromList, FromTrace
 from tickwell.cli.shelf import Shelf
 from tickwell.records.definition import Limits
+from tickwell.records.settings import Defaults
 from tickwell.runs.execution import ending
 from tickwell.runs.run import Result, budget
 from tickwell.sandbox.pool import Pool
@@ -32,7 +33,7 @@ class Rehearsal:
         self, shelf: Shelf, answers: FromList | FromTrace, args: object, names: dict[str, Any], bounds: Limits
     ) -> None:
         self._shelf, self._answers = shelf, answers
-        self._input, self._budget = (values.dump(args), values.dump(names)), budget(bounds)
+        self._input, self._budget = (values.dump(args), values.dump(names)), budget(bounds, Defaults())
         self._journal: list[Entry] = []
         self._asked: list[dict[str, Any]] = []
         self._difference: str | None = None

@@ -1,6 +1,5 @@
 """Commands for programs and their runs."""
 
-import json
 import re
 from pathlib import Path
 from typing import Annotated, Any
@@ -33,7 +32,12 @@ def run(
 ) -> None:
     """Run a program now, and print its output and value. A file is given `space` and `chat_id`."""
     client = Client(home, space)
-    body = {"space": client.env["space"], "args": _json("--args", args), "grants": grant or [], "wait": wait}
+    body = {
+        "space": client.env["space"],
+        "args": options.json_value("--args", args),
+        "grants": grant or [],
+        "wait": wait,
+    }
     if re.fullmatch(r"[^/]+@[vV][0-9]+", program):
         body["program"] = program
     elif re.fullmatch(r"\w[\w-]*", program) and not Path(program).exists():
@@ -43,9 +47,7 @@ def run(
         names = {"space": client.env["space"], "chat_id": client.env["chat"]}
         body |= {"source": _source(program), "filename": filename, "globals": names}
     if timeout:
-        from tickwell.times import durations
-
-        body["limits"] = {"timeoutS": durations.seconds(timeout + "s" * timeout.isdigit())}
+        body["limits"] = {"timeoutS": options.seconds(timeout)}
     outcome = client.call("POST", "/v1/run", body)
     if as_json:
         output.dump(outcome)
@@ -105,8 +107,11 @@ def runs(
         output.say("No runs yet.")
     else:
         zone = options.zone(tz)
-        rows = [(run["traceRef"], run["status"], zones.spoken(run["ts"], zone), _summary(run)) for run in found]
-        output.table(("RUN", "STATUS", "STARTED", "WHAT"), rows)
+        rows = [
+            (run["traceRef"], run["status"], zones.spoken(run["ts"], zone), _starter(run), _summary(run))
+            for run in found
+        ]
+        output.table(("RUN", "STATUS", "STARTED", "BY", "WHAT"), rows)
 
 
 @commands.command()
@@ -160,7 +165,8 @@ def replay(
 
 
 def _path(client: Client, reference: str) -> str:
-    runs = client.query("agent_trigger_runs", filter={"triggerId": reference}, sort=["-ts"], limit=1)["records"]
+    began = {"triggerId": reference, "status": {"$nin": ["skipped", "queued"]}}
+    runs = client.query("agent_trigger_runs", filter=began, sort=["-ts"], limit=1)["records"]
     if not runs and client.query("agent_triggers", filter={"id": reference})["records"]:
         raise Refusal("run.not_found", f"{reference} has not run yet.")
     return f"/v1/runs/{segment(runs[0]['traceRef'] if runs else reference.replace('/', ' '))}"
@@ -170,6 +176,10 @@ def _effect(entry: dict[str, Any]) -> str:
     given = "" if entry["input"] is None else " " + output.one_line(entry["input"], 300)
     answer = f"failed: {entry['error']}" if entry["error"] else f"→ {output.one_line(entry['output'], 300)}"
     return f"{entry['effect']}{given}\n{answer}"
+
+
+def _starter(run: dict[str, Any]) -> str:
+    return str(run["runBy"]) + (f", attempt {run['attempt']}" if "attempt" in run else "")
 
 
 def _summary(run: dict[str, Any]) -> str:
@@ -186,10 +196,3 @@ def _progress(shown: dict[str, Any]) -> str:
 
 def _source(file: str) -> str:
     return files.read_text(file, limits.source_bytes_max, "Split it into libraries.")
-
-
-def _json(flag: str, text: str) -> object:
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise BadInput("json.invalid", f"""{flag} takes JSON, such as '{{"n": 1}}': {error}.""") from None
