@@ -20,8 +20,9 @@ def run(*command, cwd):
 
 
 @pytest.fixture
-def source(tmp_path):
+def source(tmp_path, monkeypatch):
     """What a release is built from, as a repository of its own."""
+    monkeypatch.delenv("PYTHONPATH", raising=False)
     if not shutil.which("git") and not os.environ.get("CI"):
         pytest.skip("git is not installed")
     source = tmp_path / "source"

@@ -150,7 +150,7 @@ def test_prune_deletes_only_what_is_spent_and_keeps_the_chat(device, say, fired)
 
 def test_a_run_is_listed_traced_and_replayed_by_its_id_or_its_triggers(device, say, fired):
     run = fired["lastRunRef"]
-    assert re.fullmatch(rf"RUN +STATUS +STARTED +WHAT\n{run} +ok .* spent\n", say("runs"))
+    assert re.fullmatch(rf"RUN +STATUS +STARTED +BY +WHAT\n{run} +ok .* spent\n", say("runs"))
     assert [each["traceRef"] for each in device.cli("runs", "spent")["runs"]] == [run]
     assert re.search(r"\neffect 1 +any.chat_send .*tea.*\n +→ ", say("trace", "spent"))
     assert device.cli("trace", run)["triggerId"] == "spent"

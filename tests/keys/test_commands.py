@@ -123,5 +123,6 @@ def test_an_export_has_every_live_record_as_queries_show_it_and_nothing_of_the_a
     for line in (line for line in lines if line["type"] == "record"):
         exported.setdefault(line["dataset"], []).append({"id": line["id"], **line["fields"]})
     names = ["agent_trigger_runs", "agent_triggers", "chat_messages", "notes", "programs"]
+    assert len(exported.pop("agent_audit")) >= len(served.query("agent_audit")) > 0
     assert exported == {name: served.query(name) for name in names}
     assert len(exported["notes"]) == 299 and exported["programs"][0]["source"] == "def main(args): pass"

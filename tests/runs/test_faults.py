@@ -61,5 +61,5 @@ async def test_a_full_disk_refuses_writes_and_only_delays_reminders(rig, caplog)
     await until(lambda: "Runs are waiting" in caplog.text)
 
     await allow_pages(2**30)
-    await until(lambda: rig.clock.advance(1) or (rig.device.scheduler.idle and rig.device.engine.idle))
+    await until(lambda: rig.clock.advance(1) or rig.query("agent_trigger_runs", filter={"status": "ok"}, offset=19))
     assert (sorted(await rig.said()), await rig.query("notes")) == (texts, [])
