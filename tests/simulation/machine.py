@@ -114,11 +114,12 @@ class Process:
         """Receipts would not do: a crash loses some, and a second run on one device has the id of the first."""
         begin = engine.begin
 
-        def counted(tx, run_id, order, program):
+        def counted(tx, order, program):
             if not self.crashed and (due := order.occurrence):
+                run_id = order.run_id(engine.around.device)
                 start = Start(self.world.loop.now, self.machine.name, run_id, (due.trigger, due.at, due.member), tx.now)
                 self.world.started(start)
-            return begin(tx, run_id, order, program)
+            return begin(tx, order, program)
 
         engine.begin = counted
 

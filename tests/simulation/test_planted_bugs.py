@@ -58,7 +58,7 @@ def test_firing_on_waking_without_syncing_first_is_caught(monkeypatch):
     async def lid_closed(world, workload):
         a, b, *_ = world.machines
         await workload.create(b, REMIND, {"owner": a.peer, "failover": [b.peer]}, due_in_s=3)
-        await asyncio.sleep(1)
+        await asyncio.sleep(0.95)  # Its scheduler is about to look at the clock, and on waking does so before any sync.
         await faults.sleep(a, 20, offline=True)
 
     assert not simulate(1, lid_closed).problems
