@@ -75,6 +75,9 @@ class Firing:
     def _recurring(self, dataset: Dataset, record: Record, defined: Definition, started: str) -> None:
         tx, starter, space, action = self._tx, self._starter, dataset.space, defined.action
         member, defaults = self._turns.member(record), settings.defaults(tx)
+        # What ran before the trigger passed to or from a whole group is not owed again.
+        earlier = [trigger.current(record)] if member else list(trigger.member_rollups(record).values())
+        started = max([started, *(rollup.position for rollup in earlier if rollup)])
         series, cursor = standing.series(record, defined), standing.cursor(record, member, started)
         live = standing.is_switched_on(record, defined) and starter.has_runs_left(space, record, defined, member)
         window_s = defaults.catch_up_window_s if action.catch_up_window_s is None else action.catch_up_window_s

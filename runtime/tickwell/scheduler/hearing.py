@@ -73,9 +73,18 @@ class Hearing:
         return self._starter.order(record, defined, occurrence, "event", descent, payload)
 
     def _has_run(self, order: Order) -> bool:
-        """On any device. One that was away hears of an event only after another may have dealt with it."""
+        """On any device. One that was away hears of an event only after another may have dealt with it.
+
+        A run from before the trigger passed to or from a whole group counts too, though its key is another.
+        """
+        occurrence = order.occurrence
+        assert occurrence
         runs = datasets.on_anchor(order.space, datasets.TRIGGER_RUNS)
-        return any(self._tx.get(runs, order.run_id(device)) for device in self._turns.fleet.names)
+        return any(
+            self._tx.get(runs, order._replace(key=occurrence._replace(member=member).key).run_id(device))
+            for device in self._turns.fleet.names
+            for member in ("", occurrence.member or device)
+        )
 
     def _is_mine(self, dataset: Dataset, heard: Heard, record: Record, defined: Definition) -> bool:
         if heard.version and not trigger.is_for_all(record) and trigger.baton(record).holder == self._turns.me:
