@@ -2,13 +2,15 @@
 
 from collections import Counter
 
-from tests.simulation.workload import AFTER_SLEEP, OWED, SLEEPER
+from tests.simulation.workload import AFTER_SLEEP, SLEEPER
 from tickwell.records import datasets, trigger
 from tickwell.records.fleet import EACH_OF
 from tickwell.runs import receipts
 from tickwell_spaces import chat, rows
 from tickwell_spaces.query import ORIGIN
-from tickwell_spaces.record import Dataset
+from tickwell_spaces.record import Dataset, stamp_time
+
+_HANDOVER_S = 2
 
 
 async def of_state(world, workload):
@@ -28,8 +30,9 @@ def of_runs(world):
         if not excuse:
             runners = f"{first.machine} at {first.time:.3f} and {second.machine} at {second.time:.3f}"
             yield f"second run: {first.occurrence} by {runners}"
+    yield from (f"replay: {start}" for start in world.truth.replays)
     for (_, due, _), starts in world.truth.starts.items():
-        yield from (f"early run: {start}" for start in starts if start.wall < due)
+        yield from (f"early run: {start}" for start in starts if not isinstance(due, str) and start.wall < due)
 
 
 def _everything(snapshot):
@@ -78,20 +81,59 @@ def _includes(later, earlier):
 
 
 def _messages(world, workload, final):
-    occurrences = {start.run: start.occurrence for starts in world.truth.starts.values() for start in starts}
     said = Counter(
-        (*occurrences[message.fields[ORIGIN]["run"]], message.fields["text"] == AFTER_SLEEP)
+        (*world.truth.occurrences[message.fields[ORIGIN]["run"]], message.fields["text"] == AFTER_SLEEP)
         for message in _live(final, chat.MESSAGES)
     )
     yield from (f"doubled message: {count} for {key[:3]}" for key, count in said.items() if count > 1)
     for record in _live(final, datasets.TRIGGERS):
         if record.fields["kind"] == "once" and not trigger.is_spent(record):
             yield f"lost reminder: {record.id} is not spent"
-        for due in OWED[record.fields["kind"]](record.fields):
-            for after_sleep in [False, True] if _must_wake(world, record, due) else [False]:
-                heard = {key[2] for key in said if key[:2] == (record.id, due) and key[3] == after_sleep}
+        asked = workload.requests[record.id] if world.truth.calm else []
+        for due in [*OWED[record.fields["kind"]](world, workload, record), *asked]:
+            passed_over = _passed_over(world, final, record, due)
+            is_lost = any(world.truth.is_lost(start) for start in _starts(world, record, due))
+            if is_lost and record.fields["kind"] != "once":  # Only a once is run again by the successor.
+                continue
+            for after_sleep in [False, True] if record.fields["program"] == SLEEPER and not is_lost else [False]:
+                heard = {key[2] for key in said if key[:2] == (record.id, due) and key[3] == after_sleep} | passed_over
                 if not heard or not heard >= _each_of(world, workload, record):
                     yield f"lost reminder: {record.id} at {due} lacks a message{' after its sleep' * after_sleep}"
+
+
+def _beats(world, workload, record):
+    first_ms, every_ms = round(trigger.phase(record) * 1000), record.fields["spec"]["every_s"] * 1000
+    return [ms / 1000 for ms in range(first_ms + every_ms, int(record.fields["until"] * 1000) + 1, every_ms)]
+
+
+def _events(world, workload, record):
+    """Whether a record came after the trigger is judged by the clocks of their two writers."""
+    events = workload.events[record.id] if world.truth.calm else []
+    return [event.id for event in events if stamp_time(min(event.stamps.values())) >= trigger.armed_at(record)]
+
+
+OWED = {"once": lambda world, workload, record: [record.fields["spec"]["at"]], "cron": _beats, "event": _events}
+"""By kind: the times at which, or the records for which, a trigger that ends up like this must have fired."""
+
+
+def _passed_over(world, final, record, due):
+    """The devices that recorded a good reason for not running this occurrence."""
+    if record.fields["kind"] != "cron":
+        return set()
+    errors = [machine.clock.error for machine in world.machines]
+    # To a device whose clock is a whole interval ahead of the last one's, two fires fall due at once.
+    may_miss = not world.truth.calm or max(errors) - min(errors) + _HANDOVER_S > record.fields["spec"]["every_s"]
+
+    def covers(run):
+        is_skipped = run["status"] == "skipped"
+        if "missedFrom" not in run:
+            return is_skipped and "overlap" not in record.fields and due == run.get("eventId", run["scheduledAt"])
+        if not may_miss or isinstance(due, str):
+            return False
+        return run["missedFrom"] <= due < run["scheduledAt"] or (is_skipped and due == run["scheduledAt"])
+
+    runs = [receipt.fields for receipt in _live(final, datasets.TRIGGER_RUNS)]
+    return {run["device"] for run in runs if run["triggerId"] == record.id and covers(run)}
 
 
 def _each_of(world, workload, record):
@@ -101,12 +143,8 @@ def _each_of(world, workload, record):
     return {machine.peer for machine in workload.group if machine in world.members}
 
 
-def _must_wake(world, record, due):
-    """A parked run is lost with its journal."""
-    truth = world.truth
-    starts = [start for key, starts in truth.starts.items() if key[:2] == (record.id, due) for start in starts]
-    lost = any(s.machine in truth.revoked or any(at > s.time for at in truth.restored[s.machine]) for s in starts)
-    return record.fields["program"] == SLEEPER and not lost
+def _starts(world, record, due):
+    return [start for key, starts in world.truth.starts.items() if key[:2] == (record.id, due) for start in starts]
 
 
 def _runs_ended(final):

@@ -20,7 +20,7 @@ class Witnessed:
     records: dict = field(default_factory=dict)
     acknowledged: list = field(default_factory=list)
     spent_since: dict = field(default_factory=dict)
-    """When it first held a rollup, by (trigger, time due, member)."""
+    """When it first held a rollup or, for an event or a request, a run's record. By occurrence."""
 
     def copy(self):
         return Witnessed(dict(self.records), list(self.acknowledged), dict(self.spent_since))
@@ -117,8 +117,8 @@ class Process:
         def counted(tx, order, program):
             if not self.crashed and (due := order.occurrence):
                 run_id = order.run_id(engine.around.device)
-                start = Start(self.world.loop.now, self.machine.name, run_id, (due.trigger, due.at, due.member), tx.now)
-                self.world.started(start)
+                occurrence = (due.trigger, due.event.removeprefix(trigger.BY_HAND) or due.at, due.member)
+                self.world.started(Start(self.world.loop.now, self.machine.name, run_id, occurrence, tx.now))
             return begin(tx, order, program)
 
         engine.begin = counted
@@ -133,4 +133,6 @@ class Process:
                 for member, last in ({"": trigger.current(record)} | trigger.member_rollups(record)).items():
                     if last:
                         witnessed.spent_since.setdefault((record.id, last.at, member), world.loop.now)
+            elif "eventId" in record.fields and (occurrence := world.truth.occurrences.get(record.id)):
+                witnessed.spent_since.setdefault(occurrence, world.loop.now)
             world.note_commit(self.machine.name, dataset, record)

@@ -49,6 +49,7 @@ def simulate(seed, story=None):
                 logging.getLogger("simulation").exception("it did not finish")
     counts = Counter(f"second runs ({excuse})" for _, _, excuse in world.truth.second_runs() if excuse)
     counts["occurrences"] = len(world.truth.starts)
+    counts["occurrences for events and requests"] = sum(isinstance(due, str) for _, due, _ in world.truth.starts)
     return Outcome(seed, list(dict.fromkeys(world.problems)), world.history, world.digest.hexdigest(), counts)
 
 
@@ -68,7 +69,7 @@ async def _live(world, story):
 
 
 async def _at_random(weather, world, workload):
-    faults = []
+    faults, world.truth.calm = [], weather.name == "calm"
     await asyncio.gather(
         _now_and_then(world, weather.fault_every_s, weather.faults, lambda f: faults.append(world.spawn(f(world)))),
         _now_and_then(world, _ACTION_EVERY_S, weather.actions, workload.act),

@@ -7,8 +7,9 @@ from tests.simulation import faults
 from tests.simulation.simulate import simulate
 from tests.simulation.weather import weather_of
 from tests.simulation.workload import REMIND
+from tickwell.runs import receipts
 from tickwell.runs.effect import Call
-from tickwell.scheduler import ownership, turns
+from tickwell.scheduler import inbox, ownership, turns
 from tickwell.scheduler.timetable import Timetable
 from tickwell_spaces import ids
 from tickwell_spaces.logs import log
@@ -32,8 +33,24 @@ def test_a_merge_that_lets_a_write_revive_a_tombstone_is_caught(monkeypatch):
         revives = ours.deleted and max(theirs.stamps.values(), default="") > ours.deleted
         return theirs if revives else merge(ours, theirs)
 
+    async def edited_after_its_delete(world, workload):
+        a, b, *others = world.machines
+        for other in others:
+            await other.stop()
+        trigger_id = await workload.create(a, REMIND, {"owner": a.peer}, due_in_s=100)
+        await asyncio.sleep(1)
+        await b.stop()
+        await workload.delete_trigger(a)
+        await a.stop()
+        await asyncio.sleep(30)  # Longer than any two clocks differ.
+        await b.start()
+        await workload.edit(b, trigger_id, {"name": "late"})
+        for machine in (a, *others):
+            await machine.start()
+
+    assert not simulate(1, edited_after_its_delete).problems
     monkeypatch.setattr(delta, "merge", reviving)
-    assert_caught("revived tombstone", "stormy")
+    assert simulate(1, edited_after_its_delete).problems[0].startswith("revived tombstone")
 
 
 def test_a_vector_that_advances_over_a_gap_is_caught(monkeypatch):
@@ -85,3 +102,30 @@ def test_a_timetable_that_forgets_a_snooze_is_caught(monkeypatch):
 def test_a_logged_error_is_caught(monkeypatch):
     monkeypatch.setattr(Timetable, "stop_waiting", lambda *_: log.error("planted"))
     assert_caught("logged error: planted", "calm")
+
+
+def test_an_inbox_that_drops_an_event_during_a_handover_is_caught(monkeypatch):
+    async def handed_over(world, workload):
+        a, b, *_ = world.machines
+        world.truth.calm, trigger_id = True, await workload.listen(a, {"owner": a.peer})
+        await asyncio.sleep(1)
+        await workload.edit(a, trigger_id, {"owner": b.peer})
+        await workload.write_event(b)
+
+    assert not simulate(1, handed_over).problems
+    monkeypatch.setattr(inbox, "_KEPT_S", 0)
+    assert simulate(1, handed_over).problems[0].startswith("lost reminder")
+
+
+def test_a_missed_fire_that_leaves_no_record_is_caught(monkeypatch):
+    async def switched_off(world, workload):
+        a = world.machines[0]
+        fields = {"kind": "cron", "spec": {"every_s": 3}, "until": a.clock.now() + 10, "owner": a.peer}
+        await workload.create(a, REMIND, fields)
+        await a.stop()
+        await asyncio.sleep(8)
+        await a.start()
+
+    assert not simulate(1, switched_off).problems
+    monkeypatch.setattr(receipts, "write_skipped", lambda *_: None)
+    assert simulate(1, switched_off).problems[0].startswith("lost reminder")

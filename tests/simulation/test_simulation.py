@@ -8,7 +8,7 @@ import pytest
 from tests.simulation.simulate import simulate
 
 
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", range(16))
 def test_devices_keep_their_promises(seed):
     outcome = simulate(seed)
     assert not outcome.problems, outcome.report

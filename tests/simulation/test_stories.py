@@ -73,6 +73,29 @@ async def a_device_sleeps_while_it_is_still_catching_up(world, workload):
     await absent.start()
 
 
+async def an_event_trigger_passes_to_a_whole_group_and_back(world, workload):
+    a, b, *_ = workload.group
+    world.truth.calm, outsider = True, next((m for m in world.machines if m not in workload.group), b)
+    trigger_id = await workload.listen(a, {"owner": a.peer})
+    for owner in ("all:" + GROUP, outsider.peer):
+        await asyncio.sleep(1)
+        await workload.write_event(a)
+        await asyncio.sleep(6)
+        await workload.edit(a, trigger_id, {"owner": owner})
+    await asyncio.sleep(60)
+
+
+async def an_interval_passes_to_a_whole_group_and_back(world, workload):
+    a, b, *_ = workload.group
+    outsider = next((m for m in world.machines if m not in workload.group), b)
+    fields = {"kind": "cron", "spec": {"every_s": 15}, "until": a.clock.now() + 50, "catchUp": True, "owner": a.peer}
+    trigger_id = await workload.create(a, REMIND, fields)
+    await asyncio.sleep(8)
+    for owner in ("all:" + GROUP, outsider.peer):
+        await asyncio.sleep(15)
+        await workload.edit(a, trigger_id, {"owner": owner})
+
+
 @pytest.mark.parametrize(
     "story",
     [
@@ -81,6 +104,8 @@ async def a_device_sleeps_while_it_is_still_catching_up(world, workload):
         a_group_loses_and_regains_a_trigger_while_a_member_is_off,
         an_old_copy_hears_only_later_of_a_run_that_it_had_parked,
         a_device_sleeps_while_it_is_still_catching_up,
+        an_event_trigger_passes_to_a_whole_group_and_back,
+        an_interval_passes_to_a_whole_group_and_back,
     ],
 )
 def test_devices_keep_their_promises_when(story):

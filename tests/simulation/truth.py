@@ -22,7 +22,7 @@ class Start(NamedTuple):
     machine: str
     run: str
     occurrence: tuple
-    """(trigger, time due, member). The workload never gives one trigger the same time twice."""
+    """(trigger, time due or id of the event or request, member). No trigger is given the same time twice."""
     wall: float
 
 
@@ -37,9 +37,13 @@ class Truth:
     def __init__(self, world):
         self._world, self._samples, self._woke = world, [], {}
         self.starts = defaultdict(list)
+        self.occurrences, self.replays = {}, []
+        """By run; and the starts of what the runner knew to have run before the trigger passed to or from `all:`."""
         self.movable = set()
         """Triggers that have had a second owner, a failover list or one of a group."""
         self.revoked, self.restored = {}, defaultdict(list)
+        self.calm = False
+        """No device is ever stopped or cut off, so nothing may be missed."""
         self._told_by = {}
 
     async def keep_sampling(self):
@@ -55,9 +59,17 @@ class Truth:
         self._woke[name] = self._world.loop.now
 
     def started(self, start):
+        self.occurrences[start.run] = (*which, member) = start.occurrence
+        runner = next(machine for machine in self._world.machines if machine.name == start.machine)
+        if any(known == which and bool(by) != bool(member) for *known, by in runner.witnessed.spent_since):
+            self.replays.append(start)
         if self.starts[start.occurrence]:
             self._told_by[start] = self._informed_neighbour(start)
         self.starts[start.occurrence].append(start)
+
+    def is_lost(self, start):
+        """Its journal went with a revoked device, or under an old copy."""
+        return start.machine in self.revoked or any(at > start.time for at in self.restored[start.machine])
 
     def second_runs(self):
         """Each (first, second, why that is allowed or None)."""

@@ -17,8 +17,12 @@ class Weather(NamedTuple):
 _EVERYDAY = {
     Workload.write_note: 5,
     Workload.delete_note: 1,
-    Workload.remind: 5,
+    Workload.remind: 4,
     Workload.schedule_sleeper: 2,
+    Workload.repeat: 1.5,
+    Workload.listen: 1.5,
+    Workload.write_event: 4,
+    Workload.run_now: 1,
     Workload.snooze: 2,
     Workload.delete_trigger: 0.5,
     Workload.change_owner: 2,

@@ -1,27 +1,26 @@
 """What people do. An action is a method that runs on one machine; a weather gives each its weight.
 
-A new kind of trigger needs an action that creates it, and an entry in `OWED` for the occurrences that it must have had.
+A new kind of trigger needs an action that creates it, and an entry in `checks.OWED` for what it must have fired.
 """
 
 import asyncio
+import contextlib
 import itertools
+from collections import defaultdict
 from typing import NamedTuple
 
 from tests.simulation.parts import EPOCH
-from tickwell import devices
+from tickwell import devices, triggers
 from tickwell.records import datasets
 from tickwell.records.authority import PERSON
 from tickwell.records.fleet import EACH_OF, ONE_OF
 from tickwell.records.requests import Delete, Upsert
 from tickwell.runs import requests
-from tickwell_spaces.errors import Unavailable
+from tickwell_spaces.errors import NotFound, Unavailable
 from tickwell_spaces.record import Dataset, Record
 
-NOTES, GROUP, AFTER_SLEEP = "notes", "home", "awake"
+NOTES, EVENTS, GROUP, AFTER_SLEEP = "notes", "orders", "home", "awake"
 REMIND, SLEEPER = "agent:remind@v1", "sleeper@v1"
-
-OWED = {"once": lambda fields: [fields["spec"]["at"]]}
-"""By kind: the times at which a trigger that ends up with these fields must have fired."""
 
 _SLEEPER_SOURCE = f"""
 store = use("any@v1")
@@ -44,7 +43,9 @@ class Write(NamedTuple):
 class Workload:
     def __init__(self, world):
         self._world, self._rng, self._numbers = world, world.rng, itertools.count(1)
-        self._due = {}
+        self._due, self._standing = {}, []
+        self.events, self.requests = defaultdict(list), defaultdict(list)
+        """By trigger: the records written once every device held it, and the ids of requests to run it now."""
         self.group, self.owners = [], {}
         """Who is in the group, and every owner that each trigger was given."""
 
@@ -75,8 +76,35 @@ class Workload:
     async def schedule_sleeper(self, machine):
         await self.create(machine, SLEEPER, self._some_ownership())
 
+    async def repeat(self, machine):
+        every_s, program = self._rng.choice([1, 3, 4, 5]), self._rng.choice([REMIND, REMIND, REMIND, SLEEPER])
+        until = machine.clock.now() + every_s * self._rng.uniform(2, 5)
+        terms = self._rng.choice(
+            [{}, {"overlap": "allow"}, {"overlap": "allow"}, {"overlap": "allow", "catchUp": True}]
+        )
+        fields = {"kind": "cron", "spec": {"every_s": every_s}, "until": until} | terms
+        return await self.create(machine, program, fields | self._some_ownership())
+
+    async def listen(self, machine, ownership=None):
+        spec = {"dataset": EVENTS, "objectId": datasets.on_anchor(self._world.space, EVENTS).object_id}
+        fields = {"kind": "event", "spec": spec}
+        return await self.create(machine, REMIND, fields | (ownership or self._some_ownership()))
+
+    async def write_event(self, machine):
+        known = [each for each in self._standing if all(self._sees(m, each) for m in self._world.machines)]
+        if write := await self._write(machine, EVENTS, f"e{next(self._numbers)}", {"x": 1}):
+            for trigger_id in known:
+                self.events[trigger_id].append(write.after)
+
+    async def run_now(self, machine):
+        if (trigger_id := self._some_trigger()) and machine.device:
+            with contextlib.suppress(NotFound, Unavailable):
+                asked = await triggers.run_now(machine.device, PERSON, self._world.space, triggers.Which(id=trigger_id))
+                self.requests[trigger_id].append(asked.id)
+                self._world.note(f"{machine.name} asks for a run of {trigger_id}: {asked.id}")
+
     async def snooze(self, machine):
-        if trigger_id := self._some_trigger():
+        if (trigger_id := self._some_trigger()) in self._due:
             await self.edit(machine, trigger_id, {"spec": self._soon(trigger_id)})
 
     async def delete_trigger(self, machine):
@@ -100,25 +128,32 @@ class Workload:
         if runner and runner.awake:
             runner.process.spawn(self.change_owner(runner, start.occurrence[0]))
 
-    async def create(self, machine, program, ownership, due_in_s=None):
+    async def create(self, machine, program, terms, due_in_s=None):
+        """A once, unless the terms give a kind."""
         trigger_id, space = f"t{next(self._numbers)}", self._world.space
         args = {"space": space, "chatId": datasets.general_chat(space), "text": trigger_id}
         if program == SLEEPER:
             args["seconds"] = self._rng.randint(2, 12)
-        if "failover" in ownership or ownership.get("owner", "").startswith(ONE_OF):
+        if "failover" in terms or terms.get("owner", "").startswith(ONE_OF):
             self._world.truth.movable.add(trigger_id)
-        self.owners[trigger_id] = [ownership.get("owner", "")]
-        fields = {"kind": "once", "spec": self._soon(trigger_id, due_in_s), "program": program, "args": args}
-        await self._write(machine, datasets.TRIGGERS, trigger_id, fields | ownership)
+        self.owners[trigger_id] = [terms.get("owner", "")]
+        if "kind" in terms:
+            self._standing.append(trigger_id)
+        else:
+            terms = {"kind": "once", "spec": self._soon(trigger_id, due_in_s)} | terms
+        await self._write(machine, datasets.TRIGGERS, trigger_id, {"program": program, "args": args} | terms)
         return trigger_id
 
     async def edit(self, machine, trigger_id, fields):
         """People edit only what they can see."""
-        if (datasets.on_anchor(self._world.space, datasets.TRIGGERS), trigger_id) in machine.witnessed.records:
+        if self._sees(machine, trigger_id):
             if "owner" in fields:
                 self._world.truth.movable.add(trigger_id)
                 self.owners[trigger_id].append(fields["owner"])
             await self._write(machine, datasets.TRIGGERS, trigger_id, fields)
+
+    def _sees(self, machine, trigger_id):
+        return (datasets.on_anchor(self._world.space, datasets.TRIGGERS), trigger_id) in machine.witnessed.records
 
     async def _write(self, machine, name, record_id, fields):
         device, process, space = machine.device, machine.process, self._world.space
@@ -139,12 +174,13 @@ class Workload:
         try:
             write = device and await device.store.write(work)
         except Unavailable:  # It is stopping.
-            return
+            return None
         if write and not process.crashed:
             machine.witnessed.acknowledged.append(write)
             self._world.note(
                 f"{machine.name} {'writes ' + ', '.join(fields) + ' of' if fields else 'deletes'} {record_id}"
             )
+        return write
 
     def _soon(self, trigger_id, due_in_s=None):
         """A time that no other write has given."""
@@ -153,8 +189,10 @@ class Workload:
 
     def _some_trigger(self):
         """Mostly one that is about due, since that is when an edit races with a run."""
+        if self._standing and self._rng.random() < 0.4:
+            return self._rng.choice(self._standing)
         nearest = sorted(self._due, key=lambda trigger_id: abs(self._due[trigger_id] - self._world.loop.now))
-        return nearest and self._rng.choice(nearest[: self._rng.choice([1, 3, 10])])
+        return self._rng.choice(nearest[: self._rng.choice([1, 3, 10])]) if nearest else None
 
     def _some_ownership(self):
         return self._rng.choice(

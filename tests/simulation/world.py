@@ -11,6 +11,10 @@ from tests.simulation.truth import Truth
 from tickwell.records import datasets, trigger
 
 
+def _when(spec):
+    return ", ".join(f"{name} {value}" for name, value in spec.items() if name != "objectId")
+
+
 class World:
     def __init__(self, loop, rng, folder):
         self.loop, self.rng, self.network = loop, rng, Network(loop, rng)
@@ -73,7 +77,7 @@ class World:
             names, baton = {machine.peer: machine.name for machine in self.machines}, trigger.baton(record)
             owner, last = record.fields["owner"], trigger.current(record)
             self.note(
-                f"{name}   holds {record.id}: at {record.fields['spec']['at']}, owner {names.get(owner, owner)}, "
+                f"{name}   holds {record.id}: {_when(record.fields['spec'])}, owner {names.get(owner, owner)}, "
                 f"baton {names.get(baton.holder)}{' (started)' * bool(baton.started)}, "
                 f"rollup {last and (last.at, last.shown['lastStatus'])}"
             )
