@@ -31,7 +31,11 @@ async def why(device: Device, space: str, request: Why) -> str:
     found = (await store.query(triggers, Query.parse({"filter": {"id": request.id}, "includeDeleted": True}))).records
     if not found:
         raise NotFound("trigger.not_found", f"There is no trigger {excerpt(request.id)}. See `tickwell list --all`.")
-    latest = (await store.query(runs, Query(filter={"triggerId": request.id}, sort=["-ts"], limit=1))).records
+    wanted: Shown = {"triggerId": request.id}
+    retry = (
+        await store.query(runs, Query(filter=wanted | {"status": "queued", "attempt": {"$gt": 1}}, limit=1))
+    ).records
+    latest = retry or (await store.query(runs, Query(filter=wanted, sort=["-ts"], limit=1))).records
     return explain(found[0], latest[0] if latest else None, zone, device.clock.now())
 
 
@@ -39,6 +43,7 @@ async def problems(device: Device, space: str) -> list[Shown]:
     """Failing triggers that nobody is dealing with, and live ones that no reachable device will fire."""
     await device.store.read(lambda snapshot: catalog.require_space(snapshot, space))
     suspects: list[Shown] = [{"lastStatus": {"$in": standing.FAILING}}, {"consecutiveFailures": {"$gt": 0}}]
+    suspects.append({"enabled": True, "spec.objectId": {"$exists": True}})
     if device.peer_id not in (await device.store.read(fleet.load)).members:
         suspects.append({"enabled": True})
     suspects.append({"enabled": True, "owner": {"$ne": device.peer_id}})
@@ -51,11 +56,11 @@ def explain(trigger: Shown, run: Shown | None, zone: tzinfo, now: float) -> str:
     if "_deletedAt" in trigger:
         return "It was deleted, so it will not fire."
     if trigger.get("lastStatus") == "invalid_spec":
-        return f"It cannot fire as written: {trigger['lastError']}"
+        return f"It cannot fire as written: {trigger.get('lastError')}"
     if trigger.get("lastStatus") == "auto_disabled":
         count = trigger.get("consecutiveFailures")
         after = f" after {count} failure{'s' * (count != 1)} in a row" if count else ""
-        past = f"It was switched off{after}: {_first_line(trigger['lastError'])}"
+        past = f"It was switched off{after}: {_first_line(trigger.get('lastError', 'no cause is given'))}"
         return f"{past} `tickwell resume` switches it on again.{_handling(trigger, now)}"
     return f"{_past(trigger, run, zone, now)} {_future(trigger, zone, now)}".rstrip() + _handling(trigger, now)
 
@@ -80,7 +85,11 @@ def _past(trigger: Shown, run: Shown | None, zone: tzinfo, now: float) -> str:
 def _future(trigger: Shown, zone: tzinfo, now: float) -> str:
     if trigger.get("lastStatus") == "retrying" and not trigger["enabled"]:
         return ""
-    if str(trigger["kind"]).strip().lower() == "once" and trigger.get("lastRunAt") and not trigger["enabled"]:
+    if (
+        str(trigger.get("kind")).strip().lower() not in ("cron", "event")
+        and trigger.get("lastRunAt")
+        and not trigger["enabled"]
+    ):
         return "A once fires only once; `tickwell snooze` sets it again."
     if trigger.get("finished"):
         return "It has finished: it is past its until or its maxRuns."

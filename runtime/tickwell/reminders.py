@@ -40,8 +40,7 @@ async def remind(device: Device, caller: Caller, space: str, request: Remind) ->
 
 async def snooze(device: Device, caller: Caller, space: str, request: Snooze) -> Scheduled:
     """Give a once a new time, whether it has fired or not."""
-    if (number := request.when.strip()).isdecimal() and len(number) < 4:
-        raise BadInput("time.unclear", f"{number} could be a length of time or an hour. Write {number}m, or 15:00.")
+    triggers.refuse_bare_number(request.when)
 
     def work(tx: Transaction) -> Scheduled:
         if not trigger.is_once(triggers.existing(tx, space, request.id)):

@@ -8,6 +8,7 @@ from pydantic import Field
 from tickwell import devices, limits
 from tickwell.device import Device
 from tickwell.records import datasets, fleet, permissions, standing, trigger
+from tickwell.records.advice import NO_TIME_LEFT
 from tickwell.records.authority import Caller, Grants
 from tickwell.records.definition import Invalid, Limits, ProgramSpec, Retry
 from tickwell.records.kinds import Once
@@ -108,11 +109,15 @@ class Requested(Model):
 
 async def schedule(device: Device, caller: Caller, space: str, request: Schedule) -> Scheduled:
     """`when` is a recurring phrase, cron, a length of time for an interval, or a phrase for one time."""
+    refuse_bare_number(request.when)
 
     def work(tx: Transaction) -> Scheduled:
         given = request.model_dump(include=set(Terms.model_fields), exclude_unset=True)
         fields: Fields = {field.alias or name: None for name, field in Terms.model_fields.items()} | given
-        fields["until"] = request.until and phrases.resolve(request.until, zones.zone(request.zone_name), tx.now)
+        try:
+            fields["until"] = request.until and phrases.resolve(request.until, zones.zone(request.zone_name), tx.now)
+        except BadInput as refusal:
+            raise BadInput(refusal.code, f"until: {refusal.message}") from None
         when = request.model_copy(update={"when": f"every {request.when}"}) if _is_length(request.when) else request
         trigger_id = request.id or fresh_id(tx, space, request.program.removeprefix("agent:").partition("@")[0])
         fields |= timing(when, tx.now) | request.placed(tx)
@@ -134,7 +139,8 @@ async def switch(device: Device, caller: Caller, space: str, request: Which, on:
     """Pause or resume. Resuming also resets the breaker. Gives any warnings."""
 
     def work(tx: Transaction) -> list[str]:
-        if trigger.is_spent(existing(tx, space, request.id)):
+        record = existing(tx, space, request.id)
+        if trigger.is_spent(record) and (on or standing.view(record).get("lastStatus") != "retrying"):
             raise BadInput(
                 "trigger.spent", f"{excerpt(request.id)} has already fired. `tickwell snooze` sets it again."
             )
@@ -201,6 +207,11 @@ def fresh_id(tx: Transaction, space: str, stem: str) -> str:
     return trigger_id
 
 
+def refuse_bare_number(when: str) -> None:
+    if (number := when.strip()).isdecimal() and len(number) < 4:
+        raise BadInput("time.unclear", f"{number} could be a length of time or an hour. Write {number}m, or 15:00.")
+
+
 def timing(request: When, now: float) -> Fields:
     """The fields that say when. A recurring trigger also keeps the asker's zone."""
     if spec := recurring.read(request.when, request.zone_name):
@@ -222,7 +233,7 @@ def arm(
     warnings = _write(tx, device, caller, space, trigger_id, fields | {"enabled": True}, _CANNOT_FIRE + refuse)
     times = _coming(existing(tx, space, trigger_id), tx.now)
     if not times:
-        raise BadInput("trigger.never_fires", "It has no time left to fire: see until and maxRuns.")
+        raise BadInput("trigger.never_fires", NO_TIME_LEFT)
     local = [zones.spoken(at, zones.zone(asker.zone_name), tx.now) for at in times]
     at = int(times[0]) if times[0] == int(times[0]) else times[0]
     return Scheduled(id=trigger_id, at=at, local=local[0], next=local, warnings=warnings)

@@ -39,7 +39,7 @@ class Store:
         self.path, self.layout, self.writer_id = path, tx.layout, tx.writer
         self.listeners: list[Callable[[list[Change]], None]] = []
         """Each is called after every commit that changed records, and must neither block nor raise."""
-        self.annotators: dict[str, Callable[[Snapshot], Callable[[str], str]]] = {}
+        self.annotators: dict[str, Callable[[Snapshot], Callable[[str, str], str]]] = {}
         """By dataset name: adds what only this device knows to each record of a result. Filters do not see it."""
         self._readers: asyncio.LifoQueue[Connection] = asyncio.LifoQueue()
         self._connect, self._closing = connect, False
@@ -113,9 +113,11 @@ class Store:
         self, dataset: Dataset, query: Query, only: Collection[str] | None = None, bytes_max: int | None = None
     ) -> Page:
         bytes_max = bytes_max or self.layout.bounds.query_result_bytes_max
-        annotator = self.annotators.get(dataset.name, lambda _: str)
+        annotator = self.annotators.get(dataset.name, lambda _: lambda _space, doc: doc)
         return await self.read(
-            lambda s: queries.run(s, dataset, query, only, bytes_max, lambda: self._closing, annotator(s))
+            lambda s: queries.run(
+                s, dataset, query, only, bytes_max, lambda: self._closing, partial(annotator(s), dataset.space)
+            )
         )
 
     @contextmanager

@@ -36,6 +36,7 @@ def test_schedule_takes_phrases_cron_and_lengths_and_refuses_what_cannot_fire(sh
     assert device.cli("show", device.cli("schedule", "tomorrow 2am", "fine@v1")["id"])["kind"] == "once"
 
     assert "never" in refusal(device, "schedule", "0 9 30 2 *", "fine@v1")
+    assert "Write 15m" in refusal(device, "schedule", "15", "fine@v1")
     assert "no program missing@v1" in refusal(device, "schedule", "15m", "missing@v1")
     assert "no time left" in refusal(device, "schedule", "2d", "fine@v1", "--until", "in 1 hour", "--id", "none")
     assert "no trigger 'none'" in refusal(device, "why", "none")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tickwell import limits
+from tickwell import diagnosis, limits
 from tickwell.records.authority import PERSON
 from tickwell.records.requests import Message
 from tickwell_spaces import ids
@@ -102,3 +102,13 @@ async def test_a_wrong_filter_is_invalid_and_an_unknown_object_is_warned_of(rig)
     assert "$near" in (await rig.trigger("watch"))["lastError"]
     reply = await rig.upsert({"watch": {"spec": {"dataset": "notes", "objectId": "nothing"}}})
     assert [warning.code for warning in reply.warnings] == ["trigger.never_fires"]
+    [problem] = await diagnosis.problems(rig.device, rig.space)
+    assert problem["lastStatus"] == "invalid_spec" and "no object 'nothing'" in problem["lastError"]
+
+
+async def test_it_reads_finished_after_until(rig):
+    await rig.upsert(on_notes(rig, until=rig.clock.wall + 5))
+    await rig.advance(6)
+    await rig.upsert({"late": {}}, "notes")
+    await rig.settle()
+    assert ((await rig.trigger("watch"))["finished"], await rig.said()) == (True, [])

@@ -135,7 +135,7 @@ async def test_a_claim_hides_a_problem_for_four_hours_and_a_success_clears_the_m
         ({"spec": {"at": 0}, "owner": "nobody"}, "No device has the id 'nobody'"),
         ({"kind": "cron", "spec": {"every_s": 200}}, "The fire of Wed 3 Mar 2027 08:03:20 UTC was missed"),
         ({"kind": "cron", "spec": {"every_s": 200}, "until": 5}, "It has finished"),
-        ({"kind": "event", "spec": {"dataset": "notes", "objectId": "x"}}, "It waits for a new record in notes"),
+        ({"kind": "event", "spec": {"dataset": "notes", "objectId": "x"}}, "It can hear nothing"),
     ],
 )
 async def test_why_says_it_in_a_sentence(rig, fields, sentence):
@@ -189,3 +189,19 @@ async def test_a_clock_that_jumps_erases_nothing(rig):
         rig.clock.step(instant(iso) - rig.clock.wall)
         await retention.sweep(rig.device.engine.around)
     assert await rig.statuses("job") == ["ok"]
+
+
+@pytest.mark.parametrize("change", [{"program": "remind@v1"}, {"retry": None}, {"enabled": False}])
+async def test_a_change_of_the_trigger_cancels_its_waiting_retry(rig, change):
+    await failing(rig, retry={"backoffS": HOUR})
+    await tick(rig, 10, 2)
+    assert "attempt 2 is due" in await why(rig)
+    await rig.upsert({"job": change})
+    await rig.settle()
+    assert sorted(await rig.statuses("job")) == ["cancelled", "error", "skipped"]
+
+
+@pytest.mark.parametrize("fields", [{"lastStatus": "auto_disabled"}, {"lastStatus": "invalid_spec"}, {"kind": None}])
+async def test_why_has_a_sentence_for_a_receipt_that_a_writer_carried_in(rig, fields):
+    await rig.upsert({"job": rig.reminder("job", 0, lastRunAt=1) | fields})
+    assert (await why(rig)).startswith("It ")

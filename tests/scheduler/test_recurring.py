@@ -5,7 +5,9 @@ from datetime import UTC, datetime
 import pytest
 
 from tests.support.clock import instant
+from tickwell import triggers
 from tickwell.records import settings
+from tickwell.records.authority import PERSON
 
 MINUTE, HOUR, DAY = 60, 3600, 86_400
 SLOW = 'def main(args):\n    sleep(25)\n    use("remind@v1").main(args)'
@@ -225,3 +227,44 @@ async def test_a_definition_that_cannot_fire_names_its_fault(rig, fields, cause)
 async def test_day_fields_that_are_ored_get_a_warning(rig):
     [warning] = (await rig.upsert(cron(rig, "30 5 1-7 * 1"))).warnings
     assert "1#1" in warning.reason
+
+
+@pytest.mark.parametrize("fraction", [0.0001, 0.0004, 0.0005, 0.0009])
+async def test_a_new_interval_waits_one_whole_period_whatever_the_clocks_fraction(rig, fraction):
+    await rig.advance(fraction)
+    await rig.upsert(every(rig, HOUR))
+    await rig.advance(HOUR - 1)
+    assert await history(rig) == []
+    await tick(rig, 1, 2)
+    assert await history(rig) == [("ok", "Wed 09:00:00")]
+
+
+async def test_neither_a_run_by_hand_nor_one_that_never_began_uses_up_max_runs(rig):
+    await rig.deploy("slow@v1", SLOW)
+    await rig.upsert(every(rig, 10, program="slow@v1", overlap="queue", maxRuns=1))
+    await triggers.run_now(rig.device, PERSON, rig.space, triggers.Which(id="job"))
+    await rig.settle()
+    await rig.advance(10)
+    await rig.upsert({"job": {"enabled": False}})
+    await rig.advance(15)
+    await rig.upsert({"job": {"enabled": True}})
+    await tick(rig, 5, 10)
+    assert sorted(await rig.statuses("job")) == ["cancelled", "ok", "ok"]
+
+
+async def test_a_queued_run_starts_as_its_trigger_is_then_defined(rig):
+    await rig.deploy("slow@v1", SLOW)
+    await rig.upsert(every(rig, 20, program="slow@v1", overlap="queue", maxRuns=2, grants=["http:example.test"]))
+    await tick(rig, 20, 2)
+    await rig.upsert({"job": {"grants": None, "program": "remind@v1"}})
+    await rig.advance(5)
+    order = (await rig.device.engine.load((await rig.runs("job"))[-1]["id"])).order
+    assert (order.program, order.grants, await rig.said()) == ("remind@v1", (), ["job", "job"])
+
+
+async def test_a_change_of_jitter_records_no_miss(rig):
+    await rig.upsert(every(rig, HOUR, jitterS=HOUR, graceS=1))
+    await rig.advance((await rig.trigger("job"))["nextRunAt"] - rig.clock.wall - 0.01)
+    await rig.upsert({"job": {"jitterS": 0}})
+    await rig.settle()
+    assert await history(rig) == []

@@ -7,7 +7,7 @@ from tickwell.records import datasets, programs, standing, trigger
 from tickwell.records.definition import Action, Definition, Invalid
 from tickwell.records.fleet import EACH_OF
 from tickwell.records.kinds import Calendar, Listening, Once
-from tickwell.records.whereabouts import Whereabouts
+from tickwell.records.whereabouts import Whereabouts, deafness
 from tickwell_spaces import catalog
 from tickwell_spaces.errors import NotFound
 from tickwell_spaces.record import Record
@@ -17,6 +17,8 @@ from tickwell_spaces.values import Fields
 
 REMIND = "agent:remind@v1"
 REMINDER_CHARS_MAX = limits.chat_text_chars_max - 100  # The message that carries it must fit in a chat.
+
+NO_TIME_LEFT = "It has no time left to fire: see until and maxRuns. Runs count until the schedule itself changes."
 
 _TIMING = ("catchUp", "catchUpWindowS", "graceS", "jitterS")
 _IGNORED: dict[type, tuple[str, ...]] = {Once: (*_TIMING, "until", "maxRuns"), Listening: _TIMING}
@@ -51,13 +53,13 @@ class Advisor:
         if ignored := [name for name in _IGNORED.get(type(when), ()) if written.get(name) is not None]:
             yield "trigger.ignored_field", f"{ignored[0]} has no effect on a trigger of kind {record.fields['kind']}."
         if isinstance(when, Listening):
-            try:
-                catalog.require_object(self._tx, self._space, when.object_id)
-            except NotFound as refusal:
-                yield "trigger.never_fires", f"It will hear nothing. {refusal.message}"
+            if fault := deafness(self._tx, self._space, when.object_id, when.dataset):
+                yield "trigger.never_fires", fault
+            elif when.dataset in (datasets.TRIGGER_RUNS, datasets.OTHER_RUNS) and when.filter:
+                yield "trigger.early_record", "A slow run's record is created before it ends, and an edit is no event."
         elif not isinstance(when, Once) and written:
             if standing.next_due(record, defined) is None:
-                yield "trigger.never_fires", "It has no time left to fire: see until and maxRuns."
+                yield "trigger.never_fires", NO_TIME_LEFT
             for warning in when.cron.warnings if isinstance(when, Calendar) and "spec" in written else ():
                 yield "trigger.cron_surprise", warning
         if written and standing.halted(record):

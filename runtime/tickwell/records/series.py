@@ -41,5 +41,5 @@ class Series:
         return at + int(ids.derive("jitter", self.salt, float(at))[:8], 16) / 2**32 * room
 
     def _beat(self, interval: Interval, at: float, ahead: int) -> float:
-        phase_ms, at_ms = round(self.phase * 1000), round(at * 1_000_000) // 1000
+        phase_ms, at_ms = (round(seconds * 1_000_000) // 1000 for seconds in (self.phase, at))
         return (phase_ms + ((at_ms - phase_ms) // interval.every_ms + ahead) * interval.every_ms) / 1000

@@ -116,7 +116,8 @@ def _outlook(record: Record, defined: Definition) -> Fields:
     elif isinstance(defined.when, Calendar | Interval):
         coming = [due for member in members if (due := next_due(record, defined, member)) is not None]
     else:
-        return {} if any(runs_left(record, defined, member) > 0 for member in members) else _FINISHED
+        has_runs_left = any(runs_left(record, defined, member) > 0 for member in members)
+        return {} if has_runs_left and not trigger.has_outlived(record, defined.action.until) else _FINISHED
     if not coming:
         return _FINISHED
     return {"nextRunAt": max(coming)} if is_switched_on(record, defined) else {}

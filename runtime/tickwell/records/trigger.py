@@ -10,6 +10,7 @@ last-writer-wins merge do the right thing:
                higher version wins, then the later occurrence, and an ended run beats a waiting one. Where every member
                of a group fires, each has a `$rollup:PEER` of its own.
     $baton     the one device that may start an occurrence. Stamped with the number of times that it has changed hands.
+    $outlived  the `until` of an event trigger, once that has passed.
     $handling  who is dealing with its failure.
 
 A once is *spent* while its rollup names its current version, so an old receipt can never consume a newer snooze.
@@ -30,6 +31,7 @@ BY_HAND = "\0"
 """Starts the event of an occurrence that a person asked for."""
 
 _VERSION, _PHASE, _ARMED, _ROLLUP, _BATON, _HANDLING = "$version", "$phase", "$armed", "$rollup", "$baton", "$handling"
+_OUTLIVED = "$outlived"
 _SCHEDULE = ("kind", "spec")
 _COUNT_DIGITS, _STAMP_DIGITS, _HANDS_DIGITS, _TIME_DIGITS = 6, 22, 8, 12
 
@@ -203,6 +205,14 @@ def recounted(record: Record) -> Record:
 
 def armed(record: Record, now: float, stamp: Stamp) -> Record:
     return record.edited({_ARMED: now}, stamp)
+
+
+def has_outlived(record: Record, until: float | None) -> bool:
+    return until is not None and record.fields.get(_OUTLIVED) == until
+
+
+def outlived(record: Record, until: float, stamp: Stamp) -> Record:
+    return record.edited({_OUTLIVED: until}, stamp)
 
 
 def with_handling(record: Record, shown: Fields | None, last: Rollup | None, stamp: Stamp) -> Record:

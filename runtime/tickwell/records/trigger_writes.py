@@ -34,9 +34,8 @@ def written(tx: Transaction, caller: Caller, presence: Presence, stored: Record,
     stamp = tx.stamp(stored)
     record = trigger.edit(stored, changed | {ORIGIN: caller.origin}, carried, stamp, tx.now)
     # Armed strictly forward: what fell due while it could not fire is not missed, it never was.
-    if not trigger.is_once(record) and (
-        fields.get("enabled") is True if is_halted else not _could_fire(stored, before)
-    ):
+    starts_afresh = "jitterS" in changed or not _could_fire(stored, before)
+    if not trigger.is_once(record) and (fields.get("enabled") is True if is_halted else starts_afresh):
         record = trigger.armed(record, tx.now, stamp)
     if not stored.fields:
         first = fleet.load(tx).candidates(record.id, plain_owner(str(fields["owner"])), [])

@@ -1,32 +1,51 @@
-"""Say so when a trigger's owner is away, wherever the trigger is written or read."""
+"""Say so when a trigger's owner is away or its object is missing, wherever the trigger is written or read."""
 
 from collections.abc import Callable
 from functools import cache
 
-from tickwell.records import fleet
+from tickwell.records import datasets, fleet
 from tickwell.records.definition import plain_owner
 from tickwell.records.fleet import EACH_OF, ONE_OF
 from tickwell.times.zones import distance
-from tickwell_spaces import values
-from tickwell_spaces.errors import excerpt
+from tickwell_spaces import catalog, chat, values
+from tickwell_spaces.errors import NotFound, excerpt
 from tickwell_spaces.snapshot import Snapshot
 from tickwell_spaces.sync.presence import Presence
+
+
+def deafness(snapshot: Snapshot, space: str, object_id: object, dataset: object) -> str | None:
+    """Why an event trigger can hear nothing. The record alone cannot say, since its object may yet be made."""
+    try:
+        catalog.require_object(snapshot, space, str(object_id))
+    except NotFound as refusal:
+        return f"It can hear nothing. {refusal.message}"
+    if dataset == chat.MESSAGES and object_id == datasets.anchor(space):
+        return "It can hear nothing. spec.objectId is the trigger anchor, not a chat. `tickwell env` prints CHAT."
+    return None
 
 
 class Whereabouts:
     """Good for one piece of work."""
 
     def __init__(self, snapshot: Snapshot, presence: Presence) -> None:
-        self._fleet, self._presence = fleet.load(snapshot), presence
+        self._snapshot, self._fleet, self._presence = snapshot, fleet.load(snapshot), presence
         self.notice: Callable[[str, tuple[str, ...]], tuple[str, str] | None] = cache(self._notice)
         """A code and a reason for this owner and failover list, unless all is well."""
 
-    def annotate(self, doc: str) -> str:
+    def annotate(self, space: str, doc: str) -> str:
         """A trigger as queries show it."""
         shown = values.load_fields(doc)
         owner, failover = shown.get("owner"), shown.get("failover") or []
         if shown.get("enabled") is not True or not isinstance(owner, str) or not isinstance(failover, list):
             return doc
+        spec = shown.get("spec")
+        listens = isinstance(spec, dict) and "objectId" in spec and shown.get("lastStatus") != "invalid_spec"
+        if (
+            listens
+            and isinstance(spec, dict)
+            and (fault := deafness(self._snapshot, space, spec["objectId"], spec["dataset"]))
+        ):
+            return values.dump(shown | {"lastStatus": "invalid_spec", "lastError": fault})
         found = self.notice(plain_owner(owner), tuple(plain_owner(str(peer)) for peer in failover))
         return values.dump(shown | {"ownerNotice": found[1]}) if found else doc
 

@@ -10,10 +10,11 @@ from dataclasses import replace
 from functools import partial
 
 from tickwell.records import datasets, standing, trigger
+from tickwell.records.definition import Invalid
 from tickwell.runs import receipts, tables
 from tickwell.runs.execution import Execution, Surroundings
 from tickwell.runs.linking import Linker
-from tickwell.runs.run import Order, Result, Run
+from tickwell.runs.run import Order, Result, Run, as_now_defined
 from tickwell.runs.states import Status, has_ended
 from tickwell.sandbox.program import Program
 from tickwell_spaces.errors import Refusal
@@ -137,6 +138,10 @@ class Engine:
             return self._end(tx, run, "cancelled", "Its trigger got a new schedule while it was queued.")
         if not occurrence.by_hand and (record.fields.get("enabled") is False or standing.halted(record)):
             return self._end(tx, run, "cancelled", "Its trigger was switched off while it was queued.")
+        if isinstance(defined := trigger.definition(record), Invalid):
+            return self._end(tx, run, "cancelled", "Its trigger became invalid while it was queued.")
+        run = replace(run, order=(order := as_now_defined(order, defined.action)))
+        tables.replace_order(tx.sql, run)
         try:
             program = Linker(tx).named(order.space, order.program, order.grants)
         except Refusal as refusal:

@@ -34,7 +34,9 @@ class Moves:
             rollups.roll_up(tx, occurrence, Outcome(retry.id, "retrying", run.started_at, run.result.error))
         elif run.status != "running":  # A run that parks has consumed its shot.
             duration_ms = round(run.duration_ms, 1) if has_ended(run.status) else None
-            rollups.roll_up(tx, occurrence, Outcome(run.id, run.status, run.started_at, run.result.error, duration_ms))
+            began = (old, run.status, run.order.attempt) != ("queued", "cancelled", 1)
+            outcome = Outcome(run.id, run.status, run.started_at, run.result.error, duration_ms, began)
+            rollups.roll_up(tx, occurrence, outcome)
         if has_ended(run.status) and tables.release_next(tx.sql, occurrence.space, occurrence.trigger):
             self.note_wake(0)
         return run

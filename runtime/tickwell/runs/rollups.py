@@ -19,6 +19,7 @@ class Outcome(NamedTuple):
     at: float
     error: str | None = None
     duration_ms: float | None = None
+    began: bool = True
 
     @property
     def ended(self) -> bool:
@@ -54,7 +55,7 @@ def _folded(record: Record, occurrence: Occurrence, outcome: Outcome) -> Rollup 
         new = new._replace(version=occurrence.version, at=occurrence.at, ended=outcome.ended or not is_once)
         new = new._replace(key=occurrence.key, run=outcome.run_id)
 
-    ran = outcome.ended and outcome.status != "skipped"
+    ran = outcome.ended and outcome.began and outcome.status != "skipped"
     failures = 0 if outcome.status == "ok" else standing.failures(record, held) + (outcome.status in FAILED)
     shown: Fields = {
         "lastRunAt": outcome.at,

@@ -4,13 +4,13 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from tickwell.records.authority import Autonomy, Caller
-from tickwell.records.definition import Limits
+from tickwell.records.definition import Action, Limits
 from tickwell.records.settings import Defaults
 from tickwell.records.trigger import Occurrence
 from tickwell.runs.states import Status
 from tickwell.sandbox.program import Program
 from tickwell.sandbox.protocol import Budget, Entry
-from tickwell_spaces import ids
+from tickwell_spaces import ids, values
 
 
 class Order(NamedTuple):
@@ -71,3 +71,12 @@ class Run:
 
 def budget(limits: Limits, defaults: Defaults) -> Budget:
     return Budget(int(limits.fuel_per_run), limits.timeout_s or defaults.timeout_s, int(limits.memory_mb))
+
+
+def as_now_defined(order: Order, action: Action) -> Order:
+    """An order that has waited, with its trigger's present program, arguments and authority."""
+    args = {} if action.args is None else action.args
+    if order.run_by == "event":
+        args = args | {"event": values.load_fields(order.args)["event"]}
+    grants = tuple(sorted(set(action.grants)))
+    return order._replace(program=action.program, args=values.dump(args), grants=grants, autonomy=action.autonomy)

@@ -9,7 +9,9 @@ from typing import Literal
 
 from tickwell.records import trigger
 from tickwell.records.authority import Caller, denied
+from tickwell.records.definition import Invalid
 from tickwell.runs import receipts, tables
+from tickwell.runs.run import Order, as_now_defined
 from tickwell.runs.states import has_ended
 from tickwell_spaces.record import Dataset, Record
 from tickwell_spaces.transaction import Transaction
@@ -42,6 +44,9 @@ class Stops:
         elif (last := trigger.current(record)) and last.key and last.shown.get("lastStatus") != "skipped":
             rivals = [run for run in tables.unended(tx.sql, dataset.space, record.id, last.key) if run != last.run]
             self._stop(tx, rivals, "Another device has run this occurrence.")
+        if not record.deleted and (retries := tables.retries(tx.sql, dataset.space, record.id)):
+            outdated = [run_id for run_id, order in retries.items() if not _still_wants(record, order)]
+            self._stop(tx, outdated, "Its trigger was changed or paused before this attempt.")
 
     def follow_receipt(self, tx: Transaction, _: Dataset, receipt: Record) -> None:
         """A journal lasts as long as its run's record. In an old copy of a home, a run may be over without knowing."""
@@ -57,3 +62,12 @@ class Stops:
         if run_ids:
             tables.stop(tx.sql, run_ids, why)
             self._note_wake(0)
+
+
+def _still_wants(record: Record, retry: Order) -> bool:
+    """A retry that is no longer wanted would otherwise hold up its trigger's next fires."""
+    occurrence, defined = retry.occurrence, trigger.definition(record)
+    if not occurrence or isinstance(defined, Invalid) or not trigger.is_current(record, occurrence.version):
+        return False
+    action = defined.action
+    return bool(action.retry) and (action.enabled or occurrence.by_hand) and as_now_defined(retry, action) == retry

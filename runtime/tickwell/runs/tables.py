@@ -90,6 +90,10 @@ def replace_program(sql: Sql, run: Run, program: Program) -> None:
     sql.execute("UPDATE runs SET plan = ? WHERE run = ?", (program.plan, run.row))
 
 
+def replace_order(sql: Sql, run: Run) -> None:
+    sql.execute("UPDATE runs SET ordered = ? WHERE run = ?", (msgpack.packb(run.order), run.row))
+
+
 def forget(sql: Sql, run_id: str) -> None:
     """Remove a run and its journal."""
     statement = "DELETE FROM runs WHERE id = ? RETURNING run"
@@ -111,6 +115,17 @@ def unended(sql: Sql, space: str, trigger: str, key: str | None = None) -> list[
         else sql.execute(statement, (space, trigger))
     )
     return [run_id for (run_id,) in found]
+
+
+def unended_orders(sql: Sql, space: str, trigger: str) -> list[Order]:
+    statement = "SELECT ordered FROM runs WHERE space = ? AND trigger = ? AND ended_at IS NULL"
+    return [_order(ordered) for (ordered,) in sql.execute(statement, (space, trigger))]
+
+
+def retries(sql: Sql, space: str, trigger: str) -> dict[str, Order]:
+    """The trigger's runs that are waiting out a pause, by id."""
+    statement = "SELECT id, ordered FROM runs WHERE space = ? AND trigger = ? AND status = 'queued' AND wake_at > 0"
+    return {run_id: _order(ordered) for run_id, ordered in sql.execute(statement, (space, trigger))}
 
 
 def count_unended(sql: Sql, space: str, trigger: str) -> int:
@@ -147,8 +162,7 @@ def load(sql: Sql, run_id: str) -> Run | None:
     if not (found := sql.execute(statement, (run_id,)).fetchone()):
         return None
     row, status, started_at, wake_at, duration_ms, ordered, plan, result = found
-    order = Order(*msgpack.unpackb(ordered, use_list=False))
-    order = order._replace(budget=Budget(*order.budget), occurrence=order.occurrence and Occurrence(*order.occurrence))
+    order = _order(ordered)
     statement = "SELECT text FROM sources WHERE digest = ?"
     texts = {digest: sql.execute(statement, (digest,)).fetchone()[0] for digest in Program.digests(plan)}
     program = Program.from_plan(plan, texts)
@@ -161,3 +175,8 @@ def load(sql: Sql, run_id: str) -> Run | None:
         if target is not None:
             run.targets[position] = target
     return run
+
+
+def _order(ordered: bytes) -> Order:
+    order = Order(*msgpack.unpackb(ordered, use_list=False))
+    return order._replace(budget=Budget(*order.budget), occurrence=order.occurrence and Occurrence(*order.occurrence))

@@ -36,10 +36,18 @@ class Firing:
             self._once(dataset, record, defined, defined.when.at, started)
         elif not isinstance(defined.when, Listening):
             self._recurring(dataset, record, defined, started)
-        elif inbox.has_fresh(self._tx.sql, space, trigger_id):  # The holder fires what it heard before it hands over.
-            self._timetable.set(self._tx.sql, space, trigger_id, self._tx.now + 1)
         else:
-            self._turns.is_mine(dataset, record, defined.action, started, take=False)
+            self._listening(dataset, record, defined, started)
+
+    def _listening(self, dataset: Dataset, record: Record, defined: Definition, started: str) -> None:
+        tx, until = self._tx, defined.action.until
+        if inbox.has_fresh(tx.sql, dataset.space, record.id):  # The holder fires what it heard before it hands over.
+            self._timetable.set(tx.sql, dataset.space, record.id, tx.now + 1)
+        elif self._turns.is_mine(dataset, record, defined.action, started, take=False) and until is not None:
+            if until > tx.now:
+                self._timetable.set(tx.sql, dataset.space, record.id, until)
+            elif not trigger.has_outlived(record, until):
+                tx.put(dataset, trigger.outlived(record, until, tx.stamp(record)))
 
     def _once(self, dataset: Dataset, record: Record, defined: Definition, at: float, started: str) -> None:
         """Late beats lost: an overdue shot still fires, once."""

@@ -56,7 +56,8 @@ class Starter:
 
     def has_runs_left(self, space: str, record: Record, defined: Definition, member: str) -> bool:
         left = standing.runs_left(record, defined, member)
-        return left == float("inf") or left > tables.count_unended(self._tx.sql, space, record.id)
+        under_way = [] if left == float("inf") else tables.unended_orders(self._tx.sql, space, record.id)
+        return left > sum(not (order.occurrence and order.occurrence.by_hand) for order in under_way)
 
     def start(self, record: Record, defined: Definition, order: Order) -> Run | None:
         """The run, if it begins now."""

@@ -43,7 +43,9 @@ class Timetable:
             due, since = None, 0.0
             if isinstance(defined.when, Once):
                 due = defined.when.at
-            elif not isinstance(defined.when, Listening):
+            elif isinstance(defined.when, Listening):
+                due = None if trigger.has_outlived(record, defined.action.until) else defined.action.until
+            else:
                 member = self.device if trigger.is_for_all(record) else ""
                 since = standing.cursor(record, member)
                 due = 0 if since > tx.now + _SKEW_S else standing.next_due(record, defined, member)
