@@ -16,12 +16,12 @@ _AUTONOMY_ORDER = ("manual", "confirm", "autonomous")
 EVERYTHING = "*"
 """The person's own grant. No request can name it."""
 
-_GRANT = re.compile(r"space:[0-9a-f]{32}|http:[^\s/*]{1,260}")
+_GRANT = re.compile(r"space:[0-9a-f]{32}|http:[^\s/*]{1,260}|(?:secret|command):[\w.-]{1,64}|notify|effect:[\w.-]{1,64}")
 
 
 def _grant(text: str) -> str:
     if not _GRANT.fullmatch(grant := text.strip().lower()):
-        raise ValueError(f"{excerpt(text)} is not a grant; write space:ID, http:HOST or http:HOST:PORT")
+        raise ValueError(f"{excerpt(text)} is not a grant; write one like space:ID, http:HOST, secret:NAME or command:NAME")
     return grant
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeAlias, TypeVar
 
 from tickwell.records.authority import Caller
+from tickwell.runs.run import Order
 from tickwell_spaces import ids
 from tickwell_spaces.models import Model
 from tickwell_spaces.transaction import Transaction
@@ -21,6 +22,11 @@ class Input(Model):
         """It may occupy the store for more than an instant."""
         return False
 
+    @property
+    def mutates(self) -> bool:
+        """For an `Outside` effect: it may change something there."""
+        return True
+
 
 P = TypeVar("P", bound=Input)
 
@@ -31,15 +37,15 @@ class Call:
 
     caller: Caller
     now: float
-    _key: str
+    order: Order
     _effect: str
     _earlier: Mapping[str, int]
     target: str | None = None
 
     def new_id(self, target: str) -> str:
-        """The id of a record that this call creates in `target`: the same on any device that runs this occurrence."""
+        """For a record that this call creates in `target`, or its idempotency key: the same on any device or attempt."""
         self.target = f"{self._effect} {target}"
-        return self._key[:8] + ids.derive(self._key, self.target, self._earlier.get(self.target, 0))
+        return self.order.key[:8] + ids.derive(self.order.key, self.target, self._earlier.get(self.target, 0))
 
 
 @dataclass(frozen=True)
@@ -68,4 +74,16 @@ class Wait(Generic[P]):
     until: Callable[[Call, P], float]
 
 
-Effect: TypeAlias = Read[Any] | Write[Any] | Wait[Any]
+@dataclass(frozen=True)
+class Outside(Generic[P]):
+    """Reaches beyond the device, and holds no worker meanwhile. It gives JSON, or raises a Refusal.
+
+    If it mutates, its intent is on disk first. A run that dies before the answer is recorded is not repeated.
+    """
+
+    input: type[P]
+    perform: Callable[[Call, P], Awaitable[str]]
+    harmless: bool = False
+
+
+Effect: TypeAlias = Read[Any] | Write[Any] | Wait[Any] | Outside[Any]

@@ -83,7 +83,7 @@ class Execution:
         try:
             async with self._turn(around.writing_turn, heavy=len(wanted.input) > _LIGHT_INPUT_CHARS_MAX):
                 effect, request = gate.admit(around.effects, self._caller, wanted)
-            call = Call(self._caller, around.clock.now(), self.run.order.key, wanted.effect, self._created)
+            call = Call(self._caller, around.clock.now(), self.run.order, wanted.effect, self._created)
             if isinstance(effect, Read):
                 async with self._turn(around.querying_turn, heavy=True) if request.heavy else contextlib.nullcontext():
                     return self._note(Entry(*wanted, True, await effect.answer(call, request)))
