@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from tickwell import keyfile, limits
-from tickwell.effects import progress, randomness, records, state, time
+from tickwell.effects import command, progress, randomness, records, state, time
 from tickwell.home import Home
 from tickwell.records import audit, datasets, fleet, permissions, programs, standing
 from tickwell.records.authority import PERSON
@@ -144,6 +144,7 @@ async def open_device(home: Home, clock: Clock | None = None, parts: Parts | Non
         )
         effects = records.effects(store, door) | randomness.effects() | time.effects()
         effects |= progress.effects(door, key.peer_id) | state.effects(store)
+        effects |= command.effects(home.commands_file, clock)
         engine = Engine(Surroundings(store, sandbox, clock, effects, Moves(key.peer_id, table.alarm.bring_forward)))
         stack.push_async_callback(engine.close)
 

@@ -33,6 +33,7 @@ class Home:
         self.path = Path(path).expanduser().absolute()
         self.database = self.path / "store.db"
         self.key_file = self.path / "device.key"
+        self.commands_file = self.path / "commands.toml"
         self.key: DeviceKey | None = None
         """Set by `keyfile.unlock`, so that nobody is asked for it twice."""
         self._lock_file = self.path / "lock"

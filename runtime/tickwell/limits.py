@@ -45,6 +45,13 @@ progress_message_chars_max = 1_000  # Each tick rewrites and syncs the run's rec
 trigger_state_bytes_max = 64 * KIB  # It is rewritten and synced whole.
 busy_workers_max = 8  # Further busy runs wait their turn. Quick runs have workers of their own.
 
+# Host commands
+command_seconds_default = 600
+command_seconds_max = 86_400
+command_argument_bytes_max = 32 * KIB  # Well under what Linux allows one word of an argv.
+command_output_bytes_max = 128 * KIB  # Both streams fit in a run's value however they are escaped.
+commands_running_max = 32  # Each holds a process and two pipes. Others wait their turn.
+
 # What automation may start
 chain_depth_max = 1_000  # Lets a daily follow-up run for years, and still ends a loop.
 follow_ups_per_minute_max = 600  # For a whole chain, so that a fan-out cannot multiply.

@@ -11,6 +11,7 @@ import tickwell
 from tickwell.cli import (
     backup,
     chat,
+    commands,
     device,
     devices,
     doctor,
@@ -43,6 +44,7 @@ for group in (
     runs.commands,
     devices.pairing,
     backup.commands,
+    commands.commands,
 ):
     app.add_typer(group)
 app.add_typer(programs.commands)

@@ -1,0 +1,41 @@
+"""The command that lists and checks a home's declared commands. It needs no device, and starts nothing."""
+
+from typing import Any
+
+import typer
+
+from tickwell.cli import options, output
+from tickwell.home import Home
+from tickwell_spaces.errors import Refusal
+
+commands = typer.Typer()
+
+
+@commands.command("commands")
+def declared(as_json: options.Json = False, home: options.HomeDir = None) -> None:
+    """List and check the host commands that programs may start on this device."""
+    from tickwell.commands import declarations
+
+    file = Home(home).commands_file
+    rows = [_checked(name, table) for name, table in declarations.read(file).items()]
+    if as_json:
+        output.dump({"file": str(file), "commands": rows})
+    elif rows:
+        cells = [(r["name"], "error" if r["problem"] else "ok", r["problem"] or " ".join(r["argv"])) for r in rows]
+        output.table(("NAME", "STATUS", "COMMAND"), cells)
+    else:
+        output.say(f"No commands are declared. They go in {file}.")
+    if wrong := sum(row["problem"] is not None for row in rows):
+        raise Refusal("command.misdeclared", f"{output.counted(wrong, 'command')} cannot run. Mend {file}.")
+
+
+def _checked(name: str, table: object) -> dict[str, Any]:
+    """Without its `env`, which may hold secrets."""
+    from tickwell.commands import declarations, process
+
+    try:
+        process.locate(command := declarations.parse(name, table))
+    except Refusal as refusal:
+        return {"name": name, "problem": refusal.message}
+    args = {key: argument.model_dump(exclude_none=True) for key, argument in command.args.items()}
+    return {"name": name, "problem": None, "argv": command.argv, "args": args}

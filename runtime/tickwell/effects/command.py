@@ -1,0 +1,33 @@
+"""Starting a command that this device declares: the host side of command@v1."""
+
+import asyncio
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from tickwell import limits
+from tickwell.commands import declarations, process
+from tickwell.records.authority import Caller
+from tickwell.runs.effect import Call, Effect, Input, Outside
+from tickwell_spaces.clock import Clock
+
+
+class Start(Input):
+    name: Annotated[str, Field(pattern=f"^{declarations.NAME.pattern}$")]
+    args: dict[str, Any] = {}
+
+    def grants_needed(self, caller: Caller) -> list[str]:
+        return [f"command:{self.name}"]
+
+
+def effects(file: Path, clock: Clock) -> dict[str, Effect]:
+    turn = asyncio.Semaphore(limits.commands_running_max)
+
+    async def run(call: Call, request: Start) -> str:
+        key = call.new_id(request.name)
+        async with turn:
+            command = declarations.find(file, request.name)
+            return (await process.run(command, command.words(request.args), key, clock)).model_dump_json()
+
+    return {"command.run": Outside(Start, run)}
