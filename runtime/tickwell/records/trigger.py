@@ -127,7 +127,7 @@ def is_current(record: Record, ran: str) -> bool:
 
 
 def current(record: Record, member: str = "") -> Rollup | None:
-    stored = record.fields.get(_rollup_field(member))
+    stored = record.fields.get(rollup_field(member))
     return found if stored and is_current(record, (found := Rollup(*cast(Rollup, stored))).version) else None
 
 
@@ -222,7 +222,7 @@ def with_handling(record: Record, shown: Fields | None, last: Rollup | None, sta
 
 def with_rollup(record: Record, new: Rollup, stamp_after: Callable[[Record], Stamp], member: str = "") -> Record | None:
     """None if the record already holds one that outranks it."""
-    field = _rollup_field(member)
+    field = rollup_field(member)
     held = record.stamps.get(field, "")
     time = stamp_after(Record(record.id, stamps={field: held[-_STAMP_DIGITS:]} if held else {}))
     stamp = f"{new.position}{int(new.ended)}{time}"
@@ -239,5 +239,5 @@ def _with_version(record: Record, new: str) -> Record:
     return record.edited({_VERSION: new}, new)
 
 
-def _rollup_field(member: str) -> str:
+def rollup_field(member: str) -> str:
     return f"{_ROLLUP}:{member}" if member else _ROLLUP
