@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from tickwell import keyfile, limits
-from tickwell.effects import command, progress, randomness, records, state, time
+from tickwell.effects import command, host, progress, randomness, records, state, time
 from tickwell.home import Home
 from tickwell.records import audit, datasets, fleet, permissions, programs, standing
 from tickwell.records.authority import PERSON
@@ -66,6 +66,7 @@ class Parts:
     """Listen here from the start. By default a device listens once it has a peer or an open invite."""
     sync_advertise: Sequence[Address] = ()
     connect: Connect = ThreadedConnection.open
+    host_effects: Sequence[host.HostEffect] = ()
 
     def transport(self, key: DeviceKey) -> Transport:
         from tickwell_spaces.sync.direct import Direct  # Only here: a device on its own never needs its libraries.
@@ -145,6 +146,7 @@ async def open_device(home: Home, clock: Clock | None = None, parts: Parts | Non
         effects = records.effects(store, door) | randomness.effects() | time.effects()
         effects |= progress.effects(door, key.peer_id) | state.effects(store)
         effects |= command.effects(home.commands_file, clock)
+        effects |= host.effects(parts.host_effects, effects)
         engine = Engine(Surroundings(store, sandbox, clock, effects, Moves(key.peer_id, table.alarm.bring_forward)))
         stack.push_async_callback(engine.close)
 

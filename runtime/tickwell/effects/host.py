@@ -1,0 +1,61 @@
+"""Effects that an embedding application supplies: its own async functions, behind the same gate as any other."""
+
+import re
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from typing import Any, NamedTuple, TypeVar
+
+from tickwell import limits
+from tickwell.runs.effect import Call, Effect, Input, Outside
+from tickwell_spaces import values
+from tickwell_spaces.errors import BadInput, Refusal, TooLarge, excerpt
+from tickwell_spaces.logs import log_bug
+
+P = TypeVar("P", bound=Input)
+
+_NAME = re.compile(r"[a-z0-9_.-]{1,64}")
+
+
+class HostEffect(NamedTuple):
+    name: str
+    effect: Outside[Any]
+
+
+def host_effect(
+    name: str, takes: type[P], perform: Callable[[P, str], Awaitable[object]], *, mutates: bool = True
+) -> HostEffect:
+    """`perform(input, idempotency_key)` gives JSON, or raises a Refusal. A run needs the grant `effect:NAME`."""
+    if not _NAME.fullmatch(name):
+        message = f"{excerpt(name)} cannot name an effect. Write one like shop.charge, in lower case."
+        raise BadInput("effect.invalid_name", message)
+    if not issubclass(takes, Input):
+        raise BadInput("effect.invalid_input", f"The input of {name} must be a subclass of tickwell.embed.Input.")
+
+    async def guarded(call: Call, request: P) -> str:
+        try:
+            answer = values.dump(await perform(request, call.new_id(name)))
+        except Refusal:
+            raise
+        except Exception as error:  # Its text may hold the application's secrets, so no guest or record gets it.
+            log_bug(f"performing {name}", error)
+            raise Refusal("effect.failed", f"{name} raised {type(error).__name__}. The log says where.") from None
+        if len(answer.encode()) > limits.effect_result_bytes_max:
+            message = f"The answer of {name} is over {limits.effect_result_bytes_max:,} bytes. Have it give less."
+            raise TooLarge("effect.result_too_large", message)
+        values.parse(answer, limits.json_depth_max)
+        return answer
+
+    gated = {
+        "__module__": takes.__module__,
+        "grants_needed": lambda self, caller: [f"effect:{name}", *takes.grants_needed(self, caller)],
+        "mutates": property(lambda _: mutates),
+    }
+    return HostEffect(name, Outside(type(takes.__name__, (takes,), gated), guarded))
+
+
+def effects(hosted: Iterable[HostEffect], built_in: Mapping[str, Effect]) -> dict[str, Effect]:
+    added: dict[str, Effect] = {}
+    for name, effect in hosted:
+        if name in built_in or name in added:
+            raise BadInput("effect.name_taken", f"There is already an effect {name}. Give yours another name.")
+        added[name] = effect
+    return added
