@@ -64,6 +64,12 @@ queued_runs_max = 1_000  # For one trigger. Further occurrences are recorded as 
 retry_attempts_max = 100
 claim_seconds = 4 * 3_600  # Then a failure that someone claimed is a problem again.
 
+# Notifications
+notify_targets_max = 20  # Each notice is one piece of durable work for each.
+notify_attempts = 8
+notify_seconds = 30
+notify_sends_max = 8  # Each holds a thread. Others wait their turn.
+
 # Devices
 devices_max = 100  # Each is a link to every other, and a box in every key.
 sync_frame_bytes_max = 8 * MIB  # A page is far smaller; this allows for a record merged from many devices' edits.
