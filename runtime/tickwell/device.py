@@ -8,20 +8,20 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from tickwell import keyfile, limits
-from tickwell.effects import command, host, progress, randomness, records, state, time
+from tickwell.effects import command, host, http, notify, progress, randomness, records, state, time, work
 from tickwell.home import Home
 from tickwell.records import audit, datasets, fleet, permissions, programs, standing
 from tickwell.records.authority import PERSON
 from tickwell.records.door import Door
 from tickwell.records.whereabouts import Whereabouts
-from tickwell.runs import receipts, tables
+from tickwell.runs import approvals, durable, ledger, receipts, tables
 from tickwell.runs.engine import Engine
 from tickwell.runs.execution import Surroundings
 from tickwell.runs.moves import Moves
 from tickwell.runs.stopping import Stops
 from tickwell.sandbox.pool import Pool, Sandbox
 from tickwell.sandbox.program import Source
-from tickwell.scheduler import inbox, retention, succession, timetable
+from tickwell.scheduler import inbox, notices, retention, succession, timetable
 from tickwell.scheduler.scheduler import Scheduler
 from tickwell.scheduler.timetable import Timetable
 from tickwell_spaces import catalog, chat
@@ -44,6 +44,8 @@ LAYOUT = Layout(
         datasets.TRIGGERS: standing.SHAPE,
         datasets.RUN_REQUESTS: audit.SHAPE,
         datasets.AUDIT: audit.SHAPE,
+        datasets.APPROVALS: approvals.SHAPE,
+        datasets.LEDGER: ledger.SHAPE,
         datasets.TRIGGER_RUNS: receipts.SHAPE,
         datasets.OTHER_RUNS: receipts.SHAPE,
         datasets.PROGRAMS: programs.SHAPE,
@@ -52,6 +54,7 @@ LAYOUT = Layout(
     migrations={
         "inbox": inbox.MIGRATIONS,
         "chains": permissions.MIGRATIONS,
+        "work": durable.MIGRATIONS,
         "runs": tables.MIGRATIONS,
         "timetable": timetable.MIGRATIONS,
     },
@@ -66,6 +69,8 @@ class Parts:
     """Listen here from the start. By default a device listens once it has a peer or an open invite."""
     sync_advertise: Sequence[Address] = ()
     connect: Connect = ThreadedConnection.open
+    api_port: int | None = None
+    """Where its API listens, so that no guest can call it."""
     host_effects: Sequence[host.HostEffect] = ()
 
     def transport(self, key: DeviceKey) -> Transport:
@@ -114,12 +119,21 @@ def open_store(
 ) -> contextlib.AbstractAsyncContextManager[Store]:
     """The store with its indexes kept in step, and nothing running. The caller holds the home's lock."""
     stops = Stops(table.alarm.bring_forward)
+    tell = notices.Notices(table.device)
     hooks: Hooks = {
-        datasets.TRIGGERS: [table.note, stops.follow_trigger, inbox.Inbox(table.device, table.alarm).follow_trigger],
+        chat.MESSAGES: [tell.follow_message],
+        datasets.TRIGGERS: [
+            table.note,
+            stops.follow_trigger,
+            inbox.Inbox(table.device, table.alarm).follow_trigger,
+            tell.follow_trigger,
+        ],
         datasets.TRIGGER_RUNS: [stops.follow_receipt, retention.turn_away],
         datasets.OTHER_RUNS: [stops.follow_receipt, retention.turn_away],
         datasets.RUN_REQUESTS: [retention.turn_away],
         datasets.AUDIT: [retention.turn_away],
+        datasets.APPROVALS: [approvals.follower(table.alarm.bring_forward), tell.follow_approval, retention.turn_away],
+        datasets.LEDGER: [durable.Cursors(Moves(table.device, table.alarm.bring_forward)).follow],
     }
     return Store.open(home.database, key.database, LAYOUT, clock.now, hooks, parts.connect)
 
@@ -144,7 +158,8 @@ async def open_device(home: Home, clock: Clock | None = None, parts: Parts | Non
             Mesh.open(store, key, clock, presence, lambda: parts.transport(key), listen)
         )
         effects = records.effects(store, door) | randomness.effects() | time.effects()
-        effects |= progress.effects(door, key.peer_id) | state.effects(store)
+        effects |= progress.effects(door, key.peer_id) | state.effects(store) | work.effects(store, key.peer_id)
+        effects |= notify.effects(store)
         effects |= command.effects(home.commands_file, clock)
         effects |= host.effects(parts.host_effects, effects)
         engine = Engine(Surroundings(store, sandbox, clock, effects, Moves(key.peer_id, table.alarm.bring_forward)))

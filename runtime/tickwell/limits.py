@@ -52,6 +52,15 @@ command_argument_bytes_max = 32 * KIB  # Well under what Linux allows one word o
 command_output_bytes_max = 128 * KIB  # Both streams fit in a run's value however they are escaped.
 commands_running_max = 32  # Each holds a process and two pipes. Others wait their turn.
 
+# HTTP and secrets
+http_seconds_default = 30
+http_seconds_max = 600
+http_reply_bytes_max = 4 * MIB  # As JSON, ordinary text of this size still fits in an effect's result.
+http_redirects_max = 5
+http_url_chars_max = 16_384
+secret_chars_max = 8_192  # Few servers take a longer header.
+secrets_max = 1_000  # All are held in memory.
+
 # What automation may start
 chain_depth_max = 1_000  # Lets a daily follow-up run for years, and still ends a loop.
 follow_ups_per_minute_max = 600  # For a whole chain, so that a fan-out cannot multiply.
@@ -69,6 +78,15 @@ notify_targets_max = 20  # Each notice is one piece of durable work for each.
 notify_attempts = 8
 notify_seconds = 30
 notify_sends_max = 8  # Each holds a thread. Others wait their turn.
+
+# Outside calls, approvals and durable work
+outside_calls_max = 256  # At once, on one device. Each is a socket or a process.
+approval_seconds = 86_400
+work_attempts_default = 5
+work_claim_seconds = 2 * 3_600  # An attempt's time without parking. It outlasts the slowest single call.
+cancel_grace_seconds = 30  # For an acquire to notice a cancel request.
+fact_bytes_max = 128 * KIB  # Fits in a record.
+settlement_facts_max = 100
 
 # Devices
 devices_max = 100  # Each is a link to every other, and a box in every key.

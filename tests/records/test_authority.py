@@ -92,10 +92,3 @@ async def test_a_fan_out_is_refused_whole_and_costs_no_other_chain_anything(rig)
         run = Caller("run", space=rig.space, trigger=chain, chain=chain)
         reply = await rig.upsert({f"{chain}{i}": rig.reminder("", 5) for i in range(600)}, caller=run)
         assert reply.created == 600
-
-
-async def test_under_confirm_a_run_may_chat_and_not_change_records(rig):
-    source = 'c.chat_send(space, chat, {"text": "hi"})\nc.upsert_record(space, anchor, "notes", "a", {})'
-    run = await rig.run(source, autonomy="confirm")
-    assert "capability_denied" in run.result.error
-    assert (await rig.said(), await rig.query("notes")) == (["hi"], [])

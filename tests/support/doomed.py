@@ -7,6 +7,7 @@ import signal
 import sys
 
 from tests.support.clock import FakeClock
+from tests.support.outside import Outsider
 from tests.support.rig import Rig
 from tickwell.home import Home
 from tickwell_spaces import connection
@@ -30,6 +31,7 @@ def doom(fatal):
 async def main(home, fatal, iso):
     doom(int(fatal))
     rig = await Rig(Home(home), FakeClock(iso)).start()
+    Outsider(rig)
     await rig.settle()
     await rig.stop()
 

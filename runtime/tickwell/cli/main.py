@@ -9,6 +9,7 @@ import typer
 
 import tickwell
 from tickwell.cli import (
+    approvals,
     backup,
     chat,
     commands,
@@ -22,6 +23,7 @@ from tickwell.cli import (
     programs,
     runs,
     scheduling,
+    secrets,
     service,
     times,
     triggers,
@@ -40,6 +42,7 @@ for group in (
     scheduling.commands,
     triggers.commands,
     operating.commands,
+    approvals.commands,
     times.commands,
     runs.commands,
     devices.pairing,
@@ -50,6 +53,7 @@ for group in (
 app.add_typer(programs.commands)
 app.add_typer(devices.commands, name="devices")
 app.add_typer(keys.commands, name="keys")
+app.add_typer(secrets.commands, name="secret")
 app.add_typer(service.commands, name="service")
 app.add_typer(doctor.commands)
 app.add_typer(chat.commands, name="chat")

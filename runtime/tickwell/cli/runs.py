@@ -56,6 +56,8 @@ def run(
             output.say(outcome["output"].removesuffix("\n"))
         if outcome["value"] is not None:
             output.dump(outcome["value"])
+        if outcome["status"] == "awaiting_human":
+            output.say("The run waits for your answer. See: tickwell approvals")
         if outcome["status"] in ("running", "sleeping"):
             output.say(f"Still {outcome['status']}. See: tickwell trace {outcome['traceRef']}")
     if outcome["error"]:

@@ -11,7 +11,7 @@ from tickwell.times import zones
 
 commands = typer.Typer()
 
-_UNDER_WAY = {"lastStatus": {"$in": ["sleeping", "retrying"]}}
+_UNDER_WAY = {"lastStatus": {"$in": ["running", "sleeping", "awaiting_human", "retrying"]}}
 _LIVE = {
     "$or": [
         {"enabled": True},

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from tickwell import limits
 from tickwell.records import datasets, reading
+from tickwell.records.advice import REMIND
 from tickwell.records.authority import Caller
 from tickwell.records.door import Door
 from tickwell.records.requests import Delete, Find, Id, Message, RecordWrite, Upsert
@@ -35,6 +36,16 @@ class UpsertIn(InSpace, Upsert):
     @property
     def heavy(self) -> bool:
         return len(self.records) > _LIGHT_RECORDS_MAX
+
+    @property
+    def harmless(self) -> bool:
+        """Plain reminders."""
+        plain = {"name", "kind", "spec", "program", "args", "enabled"}
+        reminders = all(
+            write.fields.keys() <= plain and (write.fields.get("kind"), write.fields.get("program")) == ("once", REMIND)
+            for write in self.records
+        )
+        return self.dataset == datasets.TRIGGERS and reminders and not self.heavy
 
 
 class DeleteIn(InSpace, Delete):

@@ -16,12 +16,16 @@ _AUTONOMY_ORDER = ("manual", "confirm", "autonomous")
 EVERYTHING = "*"
 """The person's own grant. No request can name it."""
 
-_GRANT = re.compile(r"space:[0-9a-f]{32}|http:[^\s/*]{1,260}|(?:secret|command):[\w.-]{1,64}|notify|effect:[\w.-]{1,64}")
+_GRANT = re.compile(
+    r"space:[0-9a-f]{32}|http:[^\s/*]{1,260}|(?:secret|command):[\w.-]{1,64}|notify|effect:[\w.-]{1,64}"
+)
 
 
 def _grant(text: str) -> str:
     if not _GRANT.fullmatch(grant := text.strip().lower()):
-        raise ValueError(f"{excerpt(text)} is not a grant; write one like space:ID, http:HOST, secret:NAME or command:NAME")
+        raise ValueError(
+            f"{excerpt(text)} is not a grant; write one like space:ID, http:HOST, secret:NAME or command:NAME"
+        )
     return grant
 
 

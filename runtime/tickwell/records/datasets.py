@@ -13,6 +13,8 @@ TRIGGER_STATE = "agent_trigger_state"
 OTHER_RUNS = "agent_runs"
 PROGRAMS = "programs"
 RUN_REQUESTS = "agent_run_requests"
+APPROVALS = "agent_approvals"
+LEDGER = "ledger"
 AUDIT = "agent_audit"
 SETTINGS = "agent_settings"
 

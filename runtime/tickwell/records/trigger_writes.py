@@ -23,6 +23,8 @@ def written(tx: Transaction, caller: Caller, presence: Presence, stored: Record,
         permissions.require_authority(caller, stored.id, stored.fields)
     elif caller.trigger is not None:
         fields = permissions.admit_follow_up(tx, caller, fields)
+    elif caller.autonomy == "confirm":
+        fields = {"autonomy": caller.autonomy} | fields
     if not (stored.fields | fields).get("owner"):
         fields["owner"] = _default_owner(tx, presence)
 

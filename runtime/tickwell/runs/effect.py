@@ -27,6 +27,11 @@ class Input(Model):
         """For an `Outside` effect: it may change something there."""
         return True
 
+    @property
+    def harmless(self) -> bool:
+        """No person is asked about this input, though one may be about others."""
+        return False
+
 
 P = TypeVar("P", bound=Input)
 
@@ -43,7 +48,7 @@ class Call:
     target: str | None = None
 
     def new_id(self, target: str) -> str:
-        """For a record that this call creates in `target`, or its idempotency key: the same on any device or attempt."""
+        """A new record's id in `target`, or an idempotency key: the same on any device, and in any attempt."""
         self.target = f"{self._effect} {target}"
         return self.order.key[:8] + ids.derive(self.order.key, self.target, self._earlier.get(self.target, 0))
 

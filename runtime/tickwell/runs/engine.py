@@ -9,9 +9,11 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 
+from tickwell import limits
 from tickwell.records import datasets, standing, trigger
-from tickwell.records.definition import Invalid
-from tickwell.runs import receipts, tables
+from tickwell.records.definition import Action, Invalid
+from tickwell.records.trigger import Occurrence
+from tickwell.runs import approvals, durable, receipts, tables
 from tickwell.runs.execution import Execution, Surroundings
 from tickwell.runs.linking import Linker
 from tickwell.runs.run import Order, Result, Run, as_now_defined
@@ -60,13 +62,23 @@ class Engine:
         if not (run := tables.load(tx.sql, run_id)):
             return None
         ended, stop = tables.standing(tx.sql, run_id)
-        if stop and not ended:
-            return self._end(tx, run, "cancelled", stop)
+        if ended:
+            return run
+        verdict = approvals.decide(tx, run) if run.status == "awaiting_human" else None
+        unknown = f" Its call of {run.calling} had begun, and the outcome of that is unknown." if run.calling else ""
+        if stop:
+            return self._end(tx, run, "cancelled", stop + unknown)
+        if verdict and verdict != "approved":
+            return self._end(
+                tx, run, "denied", "A person denied it." if verdict == "denied" else "Nobody answered in time."
+            )
         if run.status == "queued":
             return self._dequeue(tx, run)
-        if run.status == "sleeping":
-            return self.around.moves.move(tx, replace(run, status="running", wake_at=None), run.status)
-        return run
+        if run.status != "running":
+            return self._claim(tx, run, run)
+        if run.wake_at is not None and run.wake_at <= tx.now:
+            return self._end(tx, run, "interrupted", "Its claim on the work expired." + unknown)
+        return self._end(tx, run, "interrupted", "The device stopped." + unknown) if unknown else run
 
     def launch(self, runs: Iterable[Run]) -> None:
         for run in runs:
@@ -88,7 +100,7 @@ class Engine:
         return await self.around.store.read(work)
 
     async def submit(self, begin: Callable[[Transaction], Run], wait: bool) -> Run:
-        """Begin a run and launch it. With `wait`, give it when it has ended or, if the device stops first, as it is."""
+        """Begin a run and launch it. With `wait`, give it when it ends or awaits a person, or the device stops."""
         ended: asyncio.Future[Run | None] = asyncio.get_running_loop().create_future()
 
         async def start() -> Run:
@@ -131,24 +143,25 @@ class Engine:
         self.on_room()
 
     def _dequeue(self, tx: Transaction, run: Run) -> Run:
-        order, occurrence = run.order, run.order.occurrence
-        assert occurrence
-        record = tx.live(datasets.on_anchor(order.space, datasets.TRIGGERS), occurrence.trigger)
-        if not record or not trigger.is_current(record, occurrence.version):
-            return self._end(tx, run, "cancelled", "Its trigger got a new schedule while it was queued.")
-        if not occurrence.by_hand and (record.fields.get("enabled") is False or standing.halted(record)):
-            return self._end(tx, run, "cancelled", "Its trigger was switched off while it was queued.")
-        if isinstance(defined := trigger.definition(record), Invalid):
-            return self._end(tx, run, "cancelled", "Its trigger became invalid while it was queued.")
-        run = replace(run, order=(order := as_now_defined(order, defined.action)))
-        tables.replace_order(tx.sql, run)
+        order, linker = run.order, Linker(tx)
+        if order.occurrence:
+            if isinstance(action := _present_action(tx, order.occurrence), str):
+                return self._end(tx, run, "cancelled", action)
+            run = replace(run, order=(order := as_now_defined(order, action)))
+            tables.replace_order(tx.sql, run)
         try:
-            program = Linker(tx).named(order.space, order.program, order.grants)
+            if order.is_work:
+                program = linker.loose(order.space, durable.driver(order.program), order.grants)
+            else:
+                program = linker.named(order.space, order.program, order.grants)
         except Refusal as refusal:
             return self._end(tx, run, "error", f"{refusal.code}: {refusal}")
         tables.replace_program(tx.sql, run, program)
-        started = replace(run, status="running", program=program, started_at=tx.now, wake_at=None)
-        return self.around.moves.move(tx, started, run.status)
+        return self._claim(tx, run, replace(run, program=program, started_at=tx.now))
+
+    def _claim(self, tx: Transaction, run: Run, started: Run) -> Run:
+        deadline = tx.now + limits.work_claim_seconds if run.order.is_work else None
+        return self.around.moves.move(tx, replace(started, status="running", wake_at=deadline), run.status)
 
     def _end(self, tx: Transaction, run: Run, status: Status, error: str) -> Run:
         return self.around.moves.move(
@@ -156,9 +169,20 @@ class Engine:
         )
 
     def _announce(self, run: Run) -> None:
-        if has_ended(run.status):
+        if has_ended(run.status) or run.status == "awaiting_human":
             self._tell(run.id, run)
 
     def _tell(self, run_id: str, run: Run | None) -> None:
         if (watcher := self._watchers.pop(run_id, None)) and not watcher.done():
             watcher.set_result(run)
+
+
+def _present_action(tx: Transaction, occurrence: Occurrence) -> Action | str:
+    """What a trigger's queued run should now do, or why it should not start after all."""
+    record = tx.live(datasets.on_anchor(occurrence.space, datasets.TRIGGERS), occurrence.trigger)
+    if not record or not trigger.is_current(record, occurrence.version):
+        return "Its trigger got a new schedule while it was queued."
+    if not occurrence.by_hand and (record.fields.get("enabled") is False or standing.halted(record)):
+        return "Its trigger was switched off while it was queued."
+    defined = trigger.definition(record)
+    return "Its trigger became invalid while it was queued." if isinstance(defined, Invalid) else defined.action

@@ -9,11 +9,11 @@ import contextlib
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from tickwell import limits
-from tickwell.runs import gate, receipts, tables
-from tickwell.runs.effect import Call, Effect, Read, Wait
+from tickwell.runs import approvals, durable, gate, receipts, tables
+from tickwell.runs.effect import Call, Effect, Input, Outside, Read, Wait
 from tickwell.runs.linking import Linker
 from tickwell.runs.moves import Moves
 from tickwell.runs.run import Result, Run
@@ -31,6 +31,7 @@ from tickwell_spaces.transaction import Transaction
 T = TypeVar("T")
 
 _LIGHT_INPUT_CHARS_MAX = 16 * limits.KIB
+_INTERNAL = "internal: The runtime failed. Its log says where."
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ class Surroundings:
     writing_turn: asyncio.Semaphore = field(default_factory=asyncio.Semaphore)
     """Busy runs write one at a time, and query one at a time, so that together they cannot crowd out a reminder."""
     querying_turn: asyncio.Semaphore = field(default_factory=asyncio.Semaphore)
+    outside_turn: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(limits.outside_calls_max))
 
     @property
     def device(self) -> str:
@@ -57,7 +59,8 @@ class Execution:
     def __init__(self, around: Surroundings, run: Run, on_busy: Callable[[], None]) -> None:
         self.run = run
         self._around, self._on_busy, self._caller = around, on_busy, run.caller
-        self._busy = False
+        self._busy = self._shown = False
+        self._outside: tuple[WantsEffect, Outside[Any], Input] | None = None
         self._saved = len(run.journal)
         self._journal_bytes = sum(len(entry.input) + len(entry.output) for entry in run.journal)
         self._created = Counter(run.targets.values())
@@ -71,7 +74,9 @@ class Execution:
     async def proceed(self) -> None:
         with contextlib.suppress(_Stopped):
             try:
-                if report := await self._around.sandbox.run(self):
+                while (report := await self._around.sandbox.run(self)) is None and self._outside:
+                    await self._call_outside(*self._outside)
+                if report:
                     await self._move(*ending(report))
             except Refusal as refusal:
                 await self._move("error", Result(error=f"{self.run.program.entry}: {refusal.message}"))
@@ -80,10 +85,17 @@ class Execution:
         if self._journal_bytes > limits.journal_bytes_max:
             raise TooLarge("run.journal_full", f"The run's journal is over {limits.journal_bytes_max >> 20} MiB.")
         around = self._around
+        if self.run.order.is_work:
+            durable.require_acquiring(self.run.journal, wanted.effect)
         try:
             async with self._turn(around.writing_turn, heavy=len(wanted.input) > _LIGHT_INPUT_CHARS_MAX):
                 effect, request = gate.admit(around.effects, self._caller, wanted)
-            call = Call(self._caller, around.clock.now(), self.run.order, wanted.effect, self._created)
+            if gate.needs_approval(self._caller, effect, request) and not await self._is_approved(wanted):
+                return None
+            if isinstance(effect, Outside):
+                self._outside = (wanted, effect, request)
+                return None  # The step ends, which frees its worker. The next replays up to the answer.
+            call = self._call(wanted)
             if isinstance(effect, Read):
                 async with self._turn(around.querying_turn, heavy=True) if request.heavy else contextlib.nullcontext():
                     return self._note(Entry(*wanted, True, await effect.answer(call, request)))
@@ -93,14 +105,16 @@ class Execution:
                     self._note(Entry(*wanted, True, values.dump({"until": until})))
                     await self._move("sleeping", Result(), wake_at=until)
                     return None
-                return await self._write(wanted, call, lambda tx: effect.apply(tx, call, request))
+                return await self._record(
+                    call, lambda tx: Entry(*wanted, True, values.dump(effect.apply(tx, call, request)))
+                )
         except _Stopped:
             raise
         except Refusal as refusal:
             return self._note(Entry(*wanted, False, f"{refusal.code}: {refusal.message}"))
         except Exception as error:
             log_bug(f"performing {wanted.effect}", error)
-            return self._note(Entry(*wanted, False, "internal: The runtime failed. Its log says where."))
+            return self._note(Entry(*wanted, False, _INTERNAL))
 
     async def link(self, wanted: WantsModule) -> bool:
         run = self.run
@@ -116,7 +130,52 @@ class Execution:
     async def note_busy(self) -> None:
         self._busy = True
         self._on_busy()
-        await self._commit(lambda tx: receipts.write(tx, self.run, self._around.device))
+        if not self._shown:
+            await self._commit(lambda tx: receipts.write(tx, self.run, self._around.device))
+            self._shown = True
+
+    def _call(self, wanted: WantsEffect) -> Call:
+        return Call(self._caller, self._around.clock.now(), self.run.order, wanted.effect, self._created)
+
+    async def _is_approved(self, wanted: WantsEffect) -> bool:
+        """If it is not, the run parks in the commit that asks."""
+
+        def work(tx: Transaction) -> Run | None:
+            if (expires_at := approvals.ask(tx, self.run, wanted, self._around.device)) is None:
+                return None
+            return self._around.moves.move(tx, self._moved("awaiting_human", Result(), expires_at), "running")
+
+        parked = await self._commit(work)
+        self.run = parked or self.run
+        return not parked
+
+    async def _call_outside(self, wanted: WantsEffect, effect: Outside[Any], request: Input) -> None:
+        self._outside, call, run = None, self._call(wanted), self.run
+        self._on_busy()
+
+        def declare(tx: Transaction) -> None:
+            if request.mutates:
+                tables.note_calling(tx.sql, run, wanted.effect)
+                self._around.moves.commit_to(tx, run)
+            elif not self._shown:
+                receipts.write(tx, run, self._around.device)
+
+        async with self._around.outside_turn:
+            await self._commit(declare)
+            self._shown = True
+            try:
+                entry = Entry(*wanted, True, await effect.perform(call, request))
+            except Refusal as refusal:
+                entry = Entry(*wanted, False, f"{refusal.code}: {refusal.message}")
+            except Exception as error:
+                log_bug(f"performing {wanted.effect}", error)
+                entry = Entry(*wanted, False, _INTERNAL)
+
+        def answered(tx: Transaction) -> Entry:
+            tables.note_calling(tx.sql, run, None)
+            return entry
+
+        await self._record(call, answered)
 
     def _turn(self, turn: asyncio.Semaphore, heavy: bool) -> contextlib.AbstractAsyncContextManager[None]:
         """One heavy effect makes a run busy, however little it computes."""
@@ -125,11 +184,11 @@ class Execution:
             self._on_busy()
         return turn if self._busy else contextlib.nullcontext()
 
-    async def _write(self, wanted: WantsEffect, call: Call, apply: Callable[[Transaction], object]) -> Entry:
+    async def _record(self, call: Call, answer: Callable[[Transaction], Entry]) -> Entry:
         position = len(self.run.journal)
 
         def work(tx: Transaction) -> Entry:
-            entry = Entry(*wanted, True, values.dump(apply(tx)))
+            entry = answer(tx)
             tables.append(tx.sql, self.run, position, [entry], {position: call.target} if call.target else {})
             return entry
 
@@ -144,9 +203,12 @@ class Execution:
         self._journal_bytes += len(entry.input) + len(entry.output)
         return entry
 
-    async def _move(self, status: Status, result: Result, wake_at: float | None = None) -> None:
+    def _moved(self, status: Status, result: Result, wake_at: float | None) -> Run:
         duration_ms = self.run.duration_ms + 1000 * (asyncio.get_running_loop().time() - self._began)
-        moved = replace(self.run, status=status, result=result, wake_at=wake_at, duration_ms=duration_ms)
+        return replace(self.run, status=status, result=result, wake_at=wake_at, duration_ms=duration_ms)
+
+    async def _move(self, status: Status, result: Result, wake_at: float | None = None) -> None:
+        moved = self._moved(status, result, wake_at)
         await self._commit(lambda tx: self._around.moves.move(tx, moved, "running"), is_last=has_ended(status))
         self.run = moved
 

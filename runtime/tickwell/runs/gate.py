@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from tickwell import limits
-from tickwell.records.authority import Caller, denied
-from tickwell.runs.effect import Effect, Input, Write
+from tickwell.records.authority import Caller
+from tickwell.runs.effect import Effect, Input, Outside, Write
 from tickwell.sandbox.protocol import WantsEffect
 from tickwell_spaces import values
 from tickwell_spaces.errors import NotFound, excerpt
@@ -17,6 +17,10 @@ def admit(effects: Mapping[str, Effect], caller: Caller, wanted: WantsEffect) ->
     payload = values.parse(wanted.input, limits.json_depth_max)
     request: Input = effect.input.parse({} if payload is None else payload)
     caller.require(request.grants_needed(caller), wanted.effect)
-    if isinstance(effect, Write) and not effect.harmless and caller.autonomy == "confirm":
-        raise denied(f"{wanted.effect} needs a person's approval under autonomy confirm, and none can be asked for.")
     return effect, request
+
+
+def needs_approval(caller: Caller, effect: Effect, request: Input) -> bool:
+    if caller.autonomy != "confirm" or not isinstance(effect, Write | Outside):
+        return False
+    return request.mutates and not (effect.harmless or request.harmless)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from tickwell.records import datasets, standing, trigger
 from tickwell.records.definition import Invalid
-from tickwell.runs import receipts, rollups, tables
+from tickwell.runs import durable, receipts, rollups, tables
 from tickwell.runs.rollups import Outcome
 from tickwell.runs.run import Order, Run
 from tickwell.runs.states import Status, has_ended
@@ -28,6 +28,8 @@ class Moves:
     def move(self, tx: Transaction, run: Run, old: Status) -> Run:
         tables.move(tx.sql, run, old, tx.now)
         self._show(tx, run)
+        if run.order.is_work and has_ended(run.status):
+            durable.conclude(tx, self, run)
         if not (occurrence := run.order.occurrence):
             return run
         if retry := self._retry(tx, run):
@@ -41,6 +43,16 @@ class Moves:
             self.note_wake(0)
         return run
 
+    def hasten(self, tx: Transaction, run_id: str, by: float) -> None:
+        tables.hasten(tx.sql, run_id, by)
+        self.note_wake(by)
+
+    def commit_to(self, tx: Transaction, run: Run) -> None:
+        """The run is about to change something outside, which consumes its shot."""
+        receipts.write(tx, run, self.device)
+        if occurrence := run.order.occurrence:
+            rollups.roll_up(tx, occurrence, Outcome(run.id, "running", run.started_at))
+
     def _show(self, tx: Transaction, run: Run) -> None:
         receipts.write(tx, run, self.device)
         if run.wake_at is not None:
@@ -49,7 +61,7 @@ class Moves:
     def _retry(self, tx: Transaction, run: Run) -> Run | None:
         """The next attempt shares the occurrence's key, so a message that the last one posted is not posted again."""
         order, occurrence = run.order, run.order.occurrence
-        if run.status not in rollups.FAILED or not occurrence or tables.standing(tx.sql, run.id)[1]:
+        if run.status not in rollups.FAILED or not occurrence or run.calling or tables.standing(tx.sql, run.id)[1]:
             return None
         record = tx.live(datasets.on_anchor(order.space, datasets.TRIGGERS), occurrence.trigger)
         if not record or isinstance(defined := trigger.definition(record), Invalid):

@@ -39,6 +39,8 @@ def _write(tx: Transaction, order: Order, run_id: str, device: str, state: Field
             ORIGIN: order.caller(run_id).origin if order.path else None,  # For a trigger that listens to runs.
         }
         fields |= {name: value for name, value in rare.items() if value is not None}
+    elif order.is_work:
+        fields |= {"workId": order.key, **({"attempt": order.attempt} if order.attempt > 1 else {})}
     tx.set(
         datasets.on_anchor(order.space, datasets.TRIGGER_RUNS if occurrence else datasets.OTHER_RUNS), run_id, fields
     )

@@ -12,6 +12,9 @@ from tickwell.sandbox.program import Program
 from tickwell.sandbox.protocol import Budget, Entry
 from tickwell_spaces import ids, values
 
+WORK = ""
+"""Stands for the trigger of an attempt at durable work."""
+
 
 class Order(NamedTuple):
     space: str
@@ -30,13 +33,18 @@ class Order(NamedTuple):
     path: tuple[str, ...] = ()
     attempt: int = 1
     missed_from: float | None = None
+    is_work: bool = False
+    """An attempt at durable work, whose id is `key`."""
+    on_behalf: str | None = None
+    """The trigger that the work descends from."""
 
     def run_id(self, device: str) -> str:
         """A run that was asked for directly has a key of its own, which serves."""
-        return self.key[:8] + ids.derive("run", self.key, device, self.attempt) if self.occurrence else self.key
+        is_shared = self.occurrence or self.is_work
+        return self.key[:8] + ids.derive("run", self.key, device, self.attempt) if is_shared else self.key
 
     def caller(self, run_id: str) -> Caller:
-        trigger = self.occurrence.trigger if self.occurrence else None
+        trigger = self.occurrence.trigger if self.occurrence else self.on_behalf
         terms = (frozenset(self.grants), self.autonomy, self.space)
         return Caller("run", *terms, self.depth + 1, run_id, trigger, self.chain, self.path)
 
@@ -63,6 +71,8 @@ class Run:
     targets: dict[int, str] = field(default_factory=dict)
     """For each journal position that created a record, where it did."""
     row: int = 0
+    calling: str | None = None
+    """The outside effect that had begun, with no answer recorded, when the run was loaded."""
 
     @property
     def caller(self) -> Caller:

@@ -2,7 +2,9 @@
 
 from typing import Literal, NamedTuple, TypeAlias
 
-Status: TypeAlias = Literal["queued", "running", "sleeping", "ok", "error", "interrupted", "cancelled", "skipped"]
+Status: TypeAlias = Literal[
+    "queued", "running", "sleeping", "awaiting_human", "ok", "error", "interrupted", "denied", "cancelled", "skipped"
+]
 
 
 class State(NamedTuple):
@@ -17,12 +19,14 @@ STATES: dict[Status, State] = {
     ),
     "running": State(
         "Executing, or about to. After a crash it resumes from its journal",
-        ("sleeping", "ok", "error", "interrupted", "cancelled"),
+        ("sleeping", "awaiting_human", "ok", "error", "interrupted", "cancelled"),
     ),
     "sleeping": State("Parked by `sleep`. It holds no worker and no memory", ("running", "cancelled")),
+    "awaiting_human": State("Parked until a person answers", ("running", "denied", "cancelled")),
     "ok": State("The program returned"),
     "error": State("The program failed, or ran out of fuel or memory"),
-    "interrupted": State("The program passed its deadline, or its journal was lost with its device"),
+    "interrupted": State("It passed its deadline, an outside call has an unknown outcome, or its journal was lost"),
+    "denied": State("A person said no, or nobody answered in time"),
     "cancelled": State("It was cancelled, its trigger was deleted, or another device ran its occurrence"),
     "skipped": State("It never started: it was missed, or would have overlapped. There is a record, and no journal"),
 }

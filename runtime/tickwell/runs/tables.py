@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import msgpack
 
 from tickwell.records.trigger import Occurrence
-from tickwell.runs.run import Order, Result, Run
+from tickwell.runs.run import WORK, Order, Result, Run
 from tickwell.runs.states import STATES, Status, has_ended
 from tickwell.sandbox.program import Program
 from tickwell.sandbox.protocol import Budget, Entry
@@ -16,7 +16,7 @@ MIGRATIONS = [
         # `ordered` and `result` are msgpack arrays of an Order and a Result. New fields go last, with a default.
         """CREATE TABLE runs (
             run INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, status TEXT NOT NULL,
-            space TEXT NOT NULL, trigger TEXT, key TEXT NOT NULL, stop TEXT, ended_at REAL,
+            space TEXT NOT NULL, trigger TEXT, key TEXT NOT NULL, stop TEXT, calling TEXT, ended_at REAL,
             started_at REAL NOT NULL, wake_at REAL, duration_ms REAL NOT NULL,
             ordered BLOB NOT NULL, plan BLOB NOT NULL, result BLOB NOT NULL)""",
         "CREATE INDEX runs_unended ON runs (space, trigger, key) WHERE ended_at IS NULL",
@@ -34,9 +34,15 @@ MIGRATIONS = [
 
 def insert(sql: Sql, run: Run) -> None:
     order = run.order
-    head = (run.id, run.status, order.space, order.occurrence and order.occurrence.trigger, order.key)
+    head = (
+        run.id,
+        run.status,
+        order.space,
+        WORK if order.is_work else order.occurrence and order.occurrence.trigger,
+        order.key,
+    )
     row = (*head, run.started_at, run.wake_at, msgpack.packb(order), run.program.plan, msgpack.packb(run.result))
-    statement = "INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, NULL, NULL, ?, ?, 0, ?, ?, ?)"
+    statement = "INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, NULL, NULL, NULL, ?, ?, 0, ?, ?, ?)"
     run.row = sql.execute(statement, row).lastrowid or 0
 
 
@@ -67,6 +73,21 @@ def release_next(sql: Sql, space: str, trigger: str) -> bool:
 def stop(sql: Sql, run_ids: Sequence[str], why: str) -> None:
     statement = "UPDATE runs SET stop = coalesce(stop, ?), wake_at = 0 WHERE id = ? AND ended_at IS NULL"
     sql.executemany(statement, [(why, run_id) for run_id in run_ids])
+
+
+def hasten(sql: Sql, run_id: str, by: float) -> None:
+    sql.execute(
+        "UPDATE runs SET wake_at = min(coalesce(wake_at, ?1), ?1) WHERE id = ?2 AND ended_at IS NULL", (by, run_id)
+    )
+
+
+def note_calling(sql: Sql, run: Run, effect: str | None) -> None:
+    sql.execute("UPDATE runs SET calling = ? WHERE run = ?", (effect, run.row))
+
+
+def status(sql: Sql, run_id: str) -> Status | None:
+    row = sql.execute("SELECT status FROM runs WHERE id = ?", (run_id,)).fetchone()
+    return row[0] if row else None
 
 
 def standing(sql: Sql, run_id: str) -> tuple[bool, str | None]:
@@ -158,10 +179,11 @@ def next_wake(sql: Sql) -> float | None:
 
 
 def load(sql: Sql, run_id: str) -> Run | None:
-    statement = "SELECT run, status, started_at, wake_at, duration_ms, ordered, plan, result FROM runs WHERE id = ?"
+    statement = """SELECT run, status, started_at, wake_at, duration_ms, ordered, plan, result, calling
+                   FROM runs WHERE id = ?"""
     if not (found := sql.execute(statement, (run_id,)).fetchone()):
         return None
-    row, status, started_at, wake_at, duration_ms, ordered, plan, result = found
+    row, status, started_at, wake_at, duration_ms, ordered, plan, result, calling = found
     order = _order(ordered)
     statement = "SELECT text FROM sources WHERE digest = ?"
     texts = {digest: sql.execute(statement, (digest,)).fetchone()[0] for digest in Program.digests(plan)}
@@ -169,6 +191,7 @@ def load(sql: Sql, run_id: str) -> Run | None:
     run = Run(
         run_id, order, program, started_at, status, wake_at, duration_ms, Result(*msgpack.unpackb(result)), row=row
     )
+    run.calling = calling
     statement = "SELECT position, effect, input, ok, output, target FROM journal WHERE run = ? ORDER BY position"
     for position, effect, payload, ok, output, target in sql.execute(statement, (row,)):
         run.journal.append(Entry(effect, payload, bool(ok), output))

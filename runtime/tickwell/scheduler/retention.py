@@ -21,6 +21,7 @@ KEPT_FOR = {
     datasets.TRIGGER_RUNS: "keep_runs_s",
     datasets.OTHER_RUNS: "keep_runs_s",
     datasets.RUN_REQUESTS: "keep_events_s",
+    datasets.APPROVALS: "keep_audit_s",
     datasets.AUDIT: "keep_audit_s",
 }
 

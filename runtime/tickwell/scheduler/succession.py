@@ -5,7 +5,7 @@ from functools import partial
 from typing import cast
 
 from tickwell.records import datasets, fleet
-from tickwell.runs import receipts, tables
+from tickwell.runs import durable, receipts, tables
 from tickwell.runs.execution import Surroundings, patiently
 from tickwell_spaces.keys import DeviceKey
 from tickwell_spaces.logs import log
@@ -63,6 +63,7 @@ async def serve(around: Surroundings, mesh: Mesh) -> None:
         changed.clear()
         if (members := await store.read(roster.load)).founder:
             await _end_orphans(around)
+            await patiently(around, durable.Cursors(around.moves).adopt_orphans)
         await changed.wait()
 
 

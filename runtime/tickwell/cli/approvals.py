@@ -1,0 +1,46 @@
+"""Commands for runs that wait for a person."""
+
+import json
+import time
+from typing import Annotated
+
+import typer
+
+from tickwell.cli import options, output
+from tickwell.cli.client import Client, segment
+from tickwell.times import zones
+
+commands = typer.Typer()
+
+Which = Annotated[str, typer.Argument(metavar="ID", help="As `tickwell approvals` shows it.")]
+
+
+@commands.command()
+def approvals(as_json: options.Json = False, home: options.HomeDir = None) -> None:
+    """List the effects that wait for your answer, each with its whole input."""
+    reply = Client(home).call("GET", "/v1/approvals")
+    if as_json:
+        output.dump(reply)
+        return
+    for number, request in enumerate(reply["approvals"]):
+        if number:
+            output.say("")
+        head = [(name, request.get(name)) for name in ("id", "program", "triggerId", "effect")]
+        shown = json.dumps(request.get("input"), ensure_ascii=False, indent=2)
+        output.pairs([*head, ("input", shown), ("expires", zones.distance(request["expiresAt"] - time.time()))])
+    if not reply["approvals"]:
+        output.say("Nothing waits for you.")
+
+
+@commands.command()
+def approve(request_id: Which, as_json: options.Json = False, home: options.HomeDir = None) -> None:
+    """Let the run perform that effect, once."""
+    reply = Client(home).call("POST", f"/v1/approvals/{segment(request_id.lower())}", {"decision": "approve"})
+    output.done(reply, "Approved.", as_json)
+
+
+@commands.command()
+def deny(request_id: Which, as_json: options.Json = False, home: options.HomeDir = None) -> None:
+    """End the run as denied."""
+    reply = Client(home).call("POST", f"/v1/approvals/{segment(request_id.lower())}", {"decision": "deny"})
+    output.done(reply, "Denied.", as_json)

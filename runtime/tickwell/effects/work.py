@@ -1,0 +1,53 @@
+"""Durable work: what an attempt asks of the host, and the host side of work@v1."""
+
+from typing import Any
+
+from tickwell.records import kinds, programs
+from tickwell.records.definition import ProgramSpec
+from tickwell.records.requests import Id
+from tickwell.runs import durable, ledger
+from tickwell.runs.effect import Call, Effect, Input, Read, Write
+from tickwell_spaces import values
+from tickwell_spaces.errors import BadInput
+from tickwell_spaces.store import Store
+from tickwell_spaces.transaction import Transaction
+
+
+class Enqueue(Input):
+    program: ProgramSpec
+    intent: Any = None
+    key: Id | None = None
+    at: float | None = None
+
+
+def effects(store: Store, device: str) -> dict[str, Effect]:
+    async def is_cancelled(call: Call) -> bool:
+        if not call.order.is_work:
+            raise BadInput("work.not_work", "This run is no attempt at durable work.")
+        return await store.read(lambda snapshot: ledger.is_cancel_requested(snapshot, call.order.space, call.order.key))
+
+    async def begin(call: Call, _: Input) -> str:
+        mode = "first" if call.order.attempt == 1 else "redrive"
+        return values.dump({"mode": mode, "key": call.order.key, "cancelled": await is_cancelled(call)})
+
+    async def cancelled(call: Call, _: Input) -> str:
+        return values.dump(await is_cancelled(call))
+
+    async def commit(_call: Call, _: Input) -> str:
+        return "null"
+
+    def enqueue(tx: Transaction, call: Call, request: Enqueue) -> object:
+        caller, order = call.caller, call.order
+        programs.find(tx, order.space, request.program)
+        durable.require_room(tx, caller.depth, chain := caller.chain or order.key)
+        at = None if request.at is None else kinds.instant("at", request.at)
+        wanted = ledger.Request(request.program, request.intent, device, order.grants, at=at, autonomy=caller.autonomy)
+        wanted = wanted._replace(depth=caller.depth, chain=chain, trigger=caller.trigger)
+        return ledger.request(tx, order.space, wanted, request.key or "\0" + call.new_id(""))
+
+    return {
+        durable.BEGIN: Read(Input, begin),
+        "work.cancelled": Read(Input, cancelled),
+        durable.COMMIT: Read(Input, commit),
+        "work.enqueue": Write(Enqueue, enqueue),
+    }
