@@ -34,6 +34,36 @@ def make_use(owner, linked):
 
     return use
 
+# HTTP
+
+def _request(method, url, **options):
+    given = {name: value for name, value in options.items() if value != None}
+    reply = effect("http.request", {"method": method, "url": url} | given)
+    text = reply["text"]
+    return struct(status = reply["status"], headers = reply["headers"], text = text, json = lambda: _decode(text))
+
+def _reading(method):
+    def request(url, params = None, headers = None, timeout = None, credential = None):
+        return _request(method, url, params = params, headers = headers, timeout = timeout, credential = credential)
+
+    return request
+
+def _sending(method):
+    def request(url, json = None, body = None, params = None, headers = None, timeout = None, credential = None):
+        options = dict(params = params, headers = headers, timeout = timeout, credential = credential)
+        return _request(method, url, json = json, body = body, **options)
+
+    return request
+
+http = struct(
+    get = _reading("GET"),
+    head = _reading("HEAD"),
+    post = _sending("POST"),
+    put = _sending("PUT"),
+    patch = _sending("PATCH"),
+    delete = _sending("DELETE"),
+)
+
 # For shipped libraries
 
 def pure(name, *arguments):

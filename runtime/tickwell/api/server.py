@@ -8,6 +8,7 @@ import logging
 import signal
 import socket
 from collections.abc import Iterator
+from dataclasses import replace
 
 import uvicorn
 import uvloop
@@ -47,7 +48,7 @@ async def _serve(home: Home, listener: socket.socket, require_token: bool, parts
     stopping = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
-    async with open_device(home, parts=parts) as device:
+    async with open_device(home, parts=replace(parts, api_port=listener.getsockname()[1])) as device:
         config = uvicorn.Config(
             create_app(device, require_token),
             lifespan="off",

@@ -16,6 +16,11 @@ _LIBRARIES = [
         'Write `hash = use("hash@v1")`. `hash.sha256(text)` and `hash.hmac(key, text)` give hex.',
     ),
     (
+        "requests|httpx|urllib|http",
+        "`(requests|httpx|urllib|urlopen|fetch)` not found",
+        "`http` is built in: `http.get(url)` and `http.post(url, json = value)` give .status, .text and .json().",
+    ),
+    (
         "base64",
         "`base64` not found|attribute `(urlsafe_)?b64(en|de)code`",
         'Write `base64 = use("base64@v1")`, then `base64.encode(text)` or `base64.decode(text)`.',
@@ -67,6 +72,7 @@ _HABITS = [
     ("has no attribute `copy`", "", "Copy with `dict(d)` or `list(items)`."),
     ("`list` has no attribute `count`", "", "Write `len([x for x in items if x == wanted])`."),
     ("has no attribute `(zfill|[lr]just|center)`", "", 'Pad with `format(x, "03")` or `format(text, ">10")`.'),
+    ("has no attribute `(status_code|raise_for_status)`", "", "Check `reply.status`, and `fail` if it is wrong."),
     ("has no attribute `dumps`", "", "Write `json.encode(value)`."),
     ("has no attribute `loads`", "", "Write `json.decode(text)`."),
     ("`dict` has no attribute", "", 'Read a dict with `d["key"]` or `d.get("key")`.'),

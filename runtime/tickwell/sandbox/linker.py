@@ -18,6 +18,7 @@ from tickwell.sandbox.program import Program, Source
 _PRELUDE = "<prelude>"
 _PLAIN_NAMES = "effect try_effect now now_ms sleep rand uuid4 print sum divmod pow round format callable isinstance"
 _GUEST_NAMES = {name: name for name in _PLAIN_NAMES.split()} | {
+    "http": "http",
     "json": "exact_json",
     "filter": "exact_filter",
     "str": "exact_str",

@@ -66,6 +66,10 @@ class Direct:
         self._trusted: set[str] = set()
         self._strangers: list[Connection] = []
 
+    @property
+    def port(self) -> int | None:
+        return next(iter(self._server.sockets)).getsockname()[1] if self._server else None
+
     def trust(self, peer: str, credential: bytes) -> None:
         """A context cannot forget a certificate, so whoever takes a link must check its peer against the roster."""
         if tls.holder(credential) != peer:

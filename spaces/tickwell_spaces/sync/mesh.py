@@ -76,6 +76,10 @@ class Mesh:
         devices = self.here.roster.devices
         return [peer for peer in devices if peer != self.presence.me] if self.presence.me in devices else []
 
+    @property
+    def port(self) -> int | None:
+        return self._transport.port if self._transport else None
+
     async def invite(self) -> tuple[Invite, float]:
         """An invite, and when it expires."""
         await self.here.store.write(lambda tx: knocking.require_room(tx, self.here.key))

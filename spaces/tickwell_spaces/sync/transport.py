@@ -34,6 +34,10 @@ class Transport(Protocol):
     def credential(self) -> bytes:
         """What a listener must be given, by a knock, before it will know this device."""
 
+    @property
+    def port(self) -> int | None:
+        """The one that it listens on now, whatever it advertises."""
+
     def trust(self, peer: str, credential: bytes) -> None: ...
 
     async def listen(self, accept: Callable[[Link], Awaitable[None]], before: Sequence[str]) -> list[str]:
