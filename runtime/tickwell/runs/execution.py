@@ -64,7 +64,8 @@ class Execution:
         self._saved = len(run.journal)
         self._journal_bytes = sum(len(entry.input) + len(entry.output) for entry in run.journal)
         self._created = Counter(run.targets.values())
-        self._began = asyncio.get_running_loop().time()
+        self._timer = asyncio.get_running_loop().time
+        self._began = self._timer()
 
     @property
     def job(self) -> Job:
@@ -204,7 +205,7 @@ class Execution:
         return entry
 
     def _moved(self, status: Status, result: Result, wake_at: float | None) -> Run:
-        duration_ms = self.run.duration_ms + 1000 * (asyncio.get_running_loop().time() - self._began)
+        duration_ms = self.run.duration_ms + 1000 * (self._timer() - self._began)
         return replace(self.run, status=status, result=result, wake_at=wake_at, duration_ms=duration_ms)
 
     async def _move(self, status: Status, result: Result, wake_at: float | None = None) -> None:
