@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 NUDGE = "Something is waiting for you in tickwell."
 
 _THREADS = ThreadPoolExecutor(limits.notify_sends_max, "notify")
-_LOGGERS = ("apprise", "urllib3", "requests_oauthlib", "oauthlib")
+_ITS_LIBRARIES = ("urllib3", "requests_oauthlib", "oauthlib")
 _SCHEME = re.compile(r"[a-zA-Z][a-zA-Z0-9+]{1,31}://")
 
 
@@ -35,9 +35,10 @@ async def send(target: Target, title: str, text: str) -> None:
 
 
 def _open(url: str) -> "Apprise":
-    for name in _LOGGERS:
-        logging.getLogger(name).propagate = False
-    logging.getLogger("apprise").setLevel(logging.WARNING)
+    for name in _ITS_LIBRARIES:
+        logging.getLogger(name).setLevel(logging.CRITICAL + 1)
+    logging.getLogger("apprise").setLevel(logging.WARNING)  # A result gathers these, and `_cause` reads them.
+    logging.getLogger("apprise").propagate = False
     try:
         from apprise import Apprise
     except ImportError:

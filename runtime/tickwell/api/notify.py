@@ -1,0 +1,47 @@
+"""The routes for notifications: targets, and deliveries to them."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+
+from tickwell import deliveries, notifying
+from tickwell.api.access import TheDevice, TokenRoute
+from tickwell.records.requests import Id
+
+router = APIRouter(prefix="/v1/notify", route_class=TokenRoute, tags=["notify"])
+
+
+@router.get("/targets")
+async def list_targets(device: TheDevice) -> notifying.Listing:
+    return await notifying.listing(device)
+
+
+@router.post("/targets", status_code=201)
+async def add_target(device: TheDevice, body: notifying.Add) -> notifying.Shown:
+    """No route gives the URL back."""
+    return await notifying.add(device, body)
+
+
+@router.post("/targets/remove")
+async def remove_target(device: TheDevice, body: notifying.Which) -> notifying.Shown:
+    return await notifying.remove(device, body)
+
+
+@router.post("/test")
+async def try_targets(device: TheDevice, body: notifying.Try) -> notifying.Trials:
+    """Send a line from this device, once, and say how each service answered."""
+    return await notifying.try_out(device, body)
+
+
+@router.get("/deliveries")
+async def list_deliveries(
+    device: TheDevice, limit: Annotated[int, Query(ge=1)] = 20, problems: bool = False
+) -> deliveries.Log:
+    """Newest first."""
+    return await deliveries.log(device, limit, problems)
+
+
+@router.post("/deliveries/{work_id}/resend", status_code=202)
+async def resend(device: TheDevice, work_id: Id) -> deliveries.Resent:
+    """A new delivery, by this device. The program that brought the first about does not run again."""
+    return await deliveries.resend(device, work_id)

@@ -1,0 +1,130 @@
+"""What became of each notice, folded from the ledger, and sending one again."""
+
+import itertools
+import re
+from collections.abc import Iterator
+from contextlib import closing
+from typing import Literal, TypeAlias
+
+from tickwell.device import Device
+from tickwell.records import datasets, targets
+from tickwell.records.authority import PERSON
+from tickwell.runs import ledger
+from tickwell.scheduler import notices
+from tickwell_spaces.errors import BadInput, NotFound
+from tickwell_spaces.models import Reply
+from tickwell_spaces.snapshot import Snapshot
+from tickwell_spaces.transaction import Transaction
+from tickwell_spaces.values import Fields
+
+Status: TypeAlias = Literal["pending", "failing", "failed", "sent", "dropped", "resent"]
+
+_LEDGERS = f"dataset IN (SELECT dataset FROM datasets WHERE name = '{datasets.LEDGER}')"
+_HAS_FAILED = f"""id IN (SELECT group_key FROM records WHERE {_LEDGERS}
+                  AND json_extract(doc, '$.kind') IN ('{ledger.ATTEMPT_FAILED}', '{ledger.FAILED}'))"""
+
+
+class Delivery(Reply):
+    id: str
+    space: str
+    ts: float
+    device: str
+    target: str | None
+    """Its name. Null once it is removed."""
+    kind: str
+    status: Status
+    attempts: int
+    error: str | None
+    """The last, or why it was dropped."""
+
+
+class Log(Reply):
+    deliveries: list[Delivery]
+
+
+class Resent(Reply):
+    id: str
+
+
+async def log(device: Device, limit: int, problems: bool) -> Log:
+    def read(snapshot: Snapshot) -> Log:
+        if problems and not targets.load(snapshot):
+            return Log(deliveries=[])
+        statement = f"""SELECT space, id, order_key FROM records JOIN datasets USING (dataset) WHERE {_LEDGERS}
+            AND {_HAS_FAILED if problems else "id = group_key"} AND json_extract(doc, '$.data.program') = ?
+            ORDER BY order_key DESC, seq DESC"""
+        with closing(snapshot.sql.execute(statement, (notices.PROGRAM,))) as rows:
+            found: Iterator[Delivery] = filter(None, (_delivery(snapshot, *row) for row in rows))
+            wanted = (each for each in found if not problems or (each.target and each.status in ("failing", "failed")))
+            return Log(deliveries=list(itertools.islice(wanted, limit)))
+
+    return await device.store.read(read)
+
+
+async def resend(device: Device, work_id: str) -> Resent:
+    """The new delivery takes the place of the latest for that notice, whose own retries end."""
+
+    def work(tx: Transaction) -> Resent:
+        space, intent = _find(tx, latest := work_id.strip())
+        if not _target_name(tx, intent):
+            raise BadInput("notify.no_target", "That delivery's target was removed, so it has nowhere to go.")
+        while successor := _successor(tx, space, latest):
+            latest = successor
+        if not ledger.ending(tx, space, latest):
+            ledger.request_cancel(tx, space, latest)
+        device.door.audit(tx, PERSON, space, "notify.resend", [latest])
+        return Resent(id=notices.request(tx, space, device.peer_id, intent, _resend_key(latest)))
+
+    return await device.store.write(work)
+
+
+def _find(snapshot: Snapshot, work_id: str) -> tuple[str, Fields]:
+    for dataset in snapshot.datasets(datasets.LEDGER):
+        if (wanted := notices.requested(snapshot, dataset.space, work_id)) and isinstance(wanted.intent, dict):
+            return dataset.space, wanted.intent
+    raise NotFound("notify.no_delivery", "There is no delivery with that id. `tickwell notify log` lists them.")
+
+
+def _delivery(snapshot: Snapshot, space: str, work_id: str, ts: float) -> Delivery | None:
+    if not (wanted := notices.requested(snapshot, space, work_id)) or not isinstance(wanted.intent, dict):
+        return None
+    state = ledger.fold(snapshot, space, work_id)
+    dropped = state.result["dropped"] if state.status == "completed" else None
+    status: Status
+    if state.status == "completed":
+        status = "dropped" if dropped else "sent"
+    elif _successor(snapshot, space, work_id):
+        status = "resent"
+    elif state.status == "pending":
+        status = "failing" if state.failed_attempts else "pending"
+    else:
+        status = "failed" if state.status == "failed" else "dropped"
+    return Delivery(
+        id=work_id,
+        space=space,
+        ts=ts,
+        device=wanted.owner,
+        target=_target_name(snapshot, wanted.intent),
+        kind=str(wanted.intent.get("kind")),
+        status=status,
+        attempts=state.failed_attempts + (status == "sent"),
+        error=dropped or (state.error and _cause(state.error)),
+    )
+
+
+def _cause(error: str) -> str:
+    """The effect's own words, without the program's lines around them."""
+    return found[1] if (found := re.search(r"\bnotify\.\w+: (.+)", error)) else error
+
+
+def _target_name(snapshot: Snapshot, intent: Fields) -> str | None:
+    return next((target.name for target in targets.load(snapshot) if target.id == intent.get("target")), None)
+
+
+def _successor(snapshot: Snapshot, space: str, work_id: str) -> str | None:
+    successor = ledger.id_for(space, _resend_key(work_id))
+    return successor if ledger.requested(snapshot, space, successor) else None
+
+
+def _resend_key(work_id: str) -> str:
+    return f"\0resend {work_id}"
