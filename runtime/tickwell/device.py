@@ -159,6 +159,7 @@ async def open_device(home: Home, clock: Clock | None = None, parts: Parts | Non
         )
         effects = records.effects(store, door) | randomness.effects() | time.effects()
         effects |= progress.effects(door, key.peer_id) | state.effects(store) | work.effects(store, key.peer_id)
+        effects |= http.effects(store, lambda: (parts.api_port, mesh.port))
         effects |= notify.effects(store)
         effects |= command.effects(home.commands_file, clock)
         effects |= host.effects(parts.host_effects, effects)

@@ -48,7 +48,7 @@ def create_app(device: Device, require_token: bool = False) -> FastAPI:
     )
     app.state.device, app.state.require_token = device, require_token
     app.add_middleware(errors.Guard)
-    for part in (records, work, spaces, triggers, runs, secrets, devices, backup, doctor):
+    for part in (records, work, spaces, triggers, runs, secrets, devices, notify, backup, doctor):
         app.include_router(part.router)
     app.include_router(_health)
     return app

@@ -17,6 +17,7 @@ from tickwell.cli import (
     devices,
     doctor,
     keys,
+    notify,
     operating,
     options,
     output,
@@ -52,6 +53,7 @@ for group in (
     app.add_typer(group)
 app.add_typer(programs.commands)
 app.add_typer(devices.commands, name="devices")
+app.add_typer(notify.commands, name="notify")
 app.add_typer(keys.commands, name="keys")
 app.add_typer(secrets.commands, name="secret")
 app.add_typer(service.commands, name="service")

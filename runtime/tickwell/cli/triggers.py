@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-from tickwell.cli import options, output
+from tickwell.cli import notify, options, output
 from tickwell.cli.client import Client
 from tickwell.cli.wording import is_instant, is_once, status, summary, when
 from tickwell.times import zones
@@ -35,6 +35,7 @@ def list_triggers(
     client = Client(home, space)
     troubled = client.in_space("triggers/problems", None, "GET")["triggers"] if problems or not as_json else []
     if problems:
+        notify.warn_of_failures(client)
         page: dict[str, Any] = {"records": troubled[:limit], "total": len(troubled)}
     else:
         order = ["-enabled", "nextRunAt", "spec.at"]

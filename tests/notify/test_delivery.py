@@ -1,0 +1,188 @@
+"""What reaches a push service, and what happens when it fails."""
+
+import logging
+import sys
+
+import pytest
+
+from tests.support.household import Household
+from tests.support.waiting import until
+from tickwell import deliveries, export, limits, notifying
+from tickwell.effects.services import NUDGE
+from tickwell.records.authority import PERSON
+from tickwell.records.requests import Message
+from tickwell_spaces.errors import Refusal
+
+
+async def add(rig, service, **options):
+    return await notifying.add(rig.device, notifying.Add.parse({"url": service.url} | options))
+
+
+async def log(rig, problems=False):
+    return (await deliveries.log(rig.device, 100, problems)).deliveries
+
+
+async def reaches(rig, *statuses):
+    """Wait until the deliveries, newest first, have these statuses."""
+
+    async def check():
+        found = await log(rig)
+        return [each.status for each in found] == [*statuses] and found
+
+    found = await until(check)
+    await rig.settle()
+    return found
+
+
+async def remind(rig, text):
+    await rig.upsert({text: rig.reminder(text, 10)})
+    await rig.advance(10)
+
+
+async def exported(rig):
+    return "".join([lines async for lines in export.lines(rig.device.store, 0)])
+
+
+async def test_a_reminder_is_sent_as_it_was_written_and_the_ledger_holds_no_copy(rig, service):
+    await add(rig, service)
+    text = r"<b>pill</b> *now* \n 100%s"
+    await rig.upsert({"r": rig.reminder(text, 10)})
+    await rig.advance(10)
+    [delivery] = await reaches(rig, "sent")
+    assert service.texts == [f"⏰ Reminder: {text}"]
+    assert (delivery.target, delivery.kind, delivery.attempts, delivery.error) == ("json", "message", 1, None)
+    assert "pill" not in str(await rig.query("ledger"))
+
+
+async def test_nothing_is_staged_without_a_target_nor_for_what_no_run_said_as_an_agent(rig, service):
+    await remind(rig, "before")
+    await add(rig, service)
+    posing = Message(text="from a person", agent={"name": "bao"})
+    await rig.device.store.write(lambda tx: rig.device.door.post(tx, PERSON, rig.space, rig.chat, posing, "m"))
+    await rig.run('c.chat_send(space, chat, {"text": "plain"})')
+    assert len(await rig.said()) == 3
+    assert await rig.query("ledger") == []
+
+
+async def test_a_502_shows_as_failing_and_is_retried_after_a_restart(rig, service, caplog):
+    caplog.set_level(logging.DEBUG, "")
+    await add(rig, service)
+    service.status = 502
+    await remind(rig, "pill")
+    [delivery] = await reaches(rig, "failing")
+    assert await rig.statuses("pill") == ["ok"]
+    assert delivery.error == "The service answered 502. Check that it is up."
+    assert await log(rig, problems=True) == [delivery]
+
+    service.status = 200
+    await rig.restart(at="2027-03-03T09:00:00")
+    [delivery] = await reaches(rig, "sent")
+    assert (delivery.attempts, service.texts, await log(rig, problems=True)) == (2, ["⏰ Reminder: pill"], [])
+    journals = await rig.device.store.read(lambda snapshot: snapshot.sql.execute("SELECT * FROM journal").fetchall())
+    assert service.secret not in await exported(rig) + str(journals) + caplog.text
+
+
+async def test_a_delivery_that_gave_up_is_resent_without_running_the_program_again(rig, service):
+    await add(rig, service)
+    service.status = 502
+    await remind(rig, "pill")
+    for _ in range(limits.notify_attempts):
+        await rig.advance(3_600)
+    [failed] = await reaches(rig, "failed")
+    assert failed.attempts == service.refused == limits.notify_attempts and "502" in failed.error
+
+    service.status = 200
+    await deliveries.resend(rig.device, failed.id)
+    await reaches(rig, "sent", "resent")
+    assert (service.texts, await rig.statuses("pill")) == (["⏰ Reminder: pill"], ["ok"])
+    assert await log(rig, problems=True) == []
+
+
+async def test_resending_a_failing_delivery_ends_its_own_retries(rig, service):
+    await add(rig, service)
+    service.status = 502
+    await remind(rig, "pill")
+    [failing] = await reaches(rig, "failing")
+    service.status = 200
+    await deliveries.resend(rig.device, failing.id)
+    await rig.advance(3_600)
+    await reaches(rig, "sent", "resent")
+    assert len(service.taken) == 1
+
+
+async def test_removing_a_target_drops_what_has_yet_to_reach_it(rig, service):
+    await add(rig, service)
+    service.status = 502
+    await remind(rig, "pill")
+    await reaches(rig, "failing")
+    await notifying.remove(rig.device, notifying.Which(target="json"))
+    assert await log(rig, problems=True) == []
+    await rig.advance(3_600)
+    await reaches(rig, "dropped")
+    assert service.refused == 1
+
+
+async def test_a_nudge_carries_no_text_even_from_a_program_that_gives_some(rig, service):
+    await add(rig, service, nudge=True)
+    await remind(rig, "pill")
+    await reaches(rig, "sent")
+    await rig.run('effect("notify.send", {"target": "json", "title": "pill", "text": "pill"})', grants=["notify"])
+    assert service.texts == [NUDGE, NUDGE]
+    assert "pill" not in str(service.taken) + str(await rig.query("ledger"))
+
+
+async def test_a_final_failure_is_told_once_and_the_one_that_opens_the_breaker_only_as_that(rig, service):
+    await add(rig, service)
+    await rig.deploy("broken@v1", 'def main(args):\n    fail("no disk")')
+    fields = {"kind": "cron", "spec": {"every_s": 600}, "program": "broken@v1", "name": "Backup"}
+    await rig.upsert({"t": fields | {"maxConsecutiveFailures": 2, "retry": {"attempts": 2}}})
+    for seconds in (600, 300):
+        assert await log(rig) == []
+        await rig.advance(seconds)
+    await reaches(rig, "sent")
+    for _ in range(3):
+        await rig.advance(300)
+    await rig.upsert({"t": {"name": "Renamed"}})
+    assert [each.kind for each in await reaches(rig, "sent", "sent")] == ["breaker", "failure"]
+    assert [text.split(".")[0] for text in service.texts] == ["Backup failed", "Backup was switched off"]
+    assert all("no disk" in text for text in service.texts)
+
+
+async def test_a_trigger_that_reports_failed_work_starts_no_loop_with_a_failing_delivery(rig, service):
+    await add(rig, service)
+    service.status = 502
+    spec = {"dataset": "ledger", "objectId": rig.anchor, "filter": {"kind": "work.attempt_failed"}}
+    await rig.upsert({"watch": rig.reminder("work failed", 0) | {"kind": "event", "spec": spec}})
+    await remind(rig, "pill")
+    await until(lambda: rig.runs("watch"))
+    await rig.settle()
+    assert (await rig.said(), len(await log(rig))) == (["pill", "work failed"], 1)
+
+
+async def test_an_approval_request_names_the_effect_and_not_its_input(rig, service):
+    await add(rig, service)
+    await rig.run('c.upsert_record(space, anchor, "notes", "n", {"pin": 987654})', autonomy="confirm", wait=False)
+    await reaches(rig, "sent")
+    assert service.texts == ["A run asks to perform any.upsert. See: tickwell approvals"]
+
+
+async def test_of_several_devices_only_the_one_that_fired_sends(tmp_path, service):
+    household = Household(tmp_path)
+    try:
+        laptop, server = await household.add("laptop"), await household.add("server")
+        await add(laptop, service)
+        await laptop.upsert({"r": laptop.reminder("pill", 2, owner=server.peer)})
+        await household.settle()
+        await household.advance(2)
+        [delivery] = await reaches(laptop, "sent")
+        late = await household.add("late")
+        assert await log(late) == await log(server) == [delivery] and delivery.device == server.peer
+        assert service.texts == ["⏰ Reminder: pill"]
+    finally:
+        await household.close()
+
+
+async def test_without_apprise_a_target_is_refused_with_the_command_that_installs_it(rig, service, monkeypatch):
+    monkeypatch.setitem(sys.modules, "apprise", None)
+    with pytest.raises(Refusal, match=r"pip install 'tickwell\[notify\]'"):
+        await add(rig, service)
