@@ -33,7 +33,7 @@ async def set_secret(device: TheDevice, caller: TheCaller, name: secrets.Name, b
 
     def work(tx: Transaction) -> None:
         secrets.put(tx, name, body)
-        device.door.audit(tx, caller, None, "secret.set", [name], {"hosts": [*body.hosts], "header": body.header})
+        device.door.audit(tx, caller, None, "secret.set", [name], {"hosts": ", ".join(body.hosts)})
 
     await device.store.write(work)
     return _binding(name, body)

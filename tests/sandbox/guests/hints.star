@@ -197,3 +197,9 @@ use("base64@v1").b64encode("a")  ### base64.encode\(text\)
 ---
 # state without use
 state.get("a")  ### Load it first
+---
+# import requests
+import requests  ### `http` is built in
+---
+# status_code
+struct(status = 200).status_code  ### Check `reply.status`
