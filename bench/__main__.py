@@ -2,7 +2,7 @@ import argparse
 import os
 import platform
 
-from bench import firing, schedules, sync
+from bench import durable, firing, schedules, sync
 
 WORKLOADS = {
     workload.__name__: workload
@@ -10,6 +10,9 @@ WORKLOADS = {
         firing.burst,
         firing.lateness,
         schedules.crons,
+        durable.settle,
+        durable.parked,
+        durable.waiting,
         sync.push,
         sync.join,
         sync.reconnect,
