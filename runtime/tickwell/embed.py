@@ -1,0 +1,125 @@
+"""A device inside an asyncio application. This is the public Python API; docs/embedding.md is its manual."""
+
+import contextlib
+from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from tickwell import reminders, work
+from tickwell.device import Device, Parts, open_device
+from tickwell.effects.host import HostEffect, host_effect
+from tickwell.home import Home
+from tickwell.records import datasets, programs
+from tickwell.records.authority import EVERYTHING, PERSON
+from tickwell.runs import requests
+from tickwell.runs.effect import Input
+from tickwell.triggers import Scheduled
+from tickwell.work import State
+from tickwell_spaces import chat, values
+from tickwell_spaces.errors import NotFound, Refusal, Unavailable
+from tickwell_spaces.query import Hit, Query
+from tickwell_spaces.record import Dataset
+from tickwell_spaces.transaction import Transaction
+
+__all__ = ["Changes", "Embedded", "HostEffect", "Input", "Refusal", "Scheduled", "State", "host_effect", "open_home"]
+
+
+class Changes(NamedTuple):
+    added: list[dict[str, Any]]
+    updated: list[dict[str, Any]]
+    removed: list[str]
+
+
+@dataclass(frozen=True)
+class Embedded:
+    """Acts as the person, in the first space. Use it on the event loop that opened it."""
+
+    _device: Device
+
+    async def register(self, name: str, source: str) -> None:
+        """Deploy a program, unless that very text is deployed: an application does this at every start."""
+        device = self._device
+
+        def is_deployed(tx: Transaction) -> bool:
+            with contextlib.suppress(NotFound):
+                return programs.find(tx, device.space, name)[1:] == (source, [EVERYTHING])
+            return False
+
+        if not await device.store.write(is_deployed):
+            await requests.deploy(device.engine, PERSON, device.space, name, source)
+
+    async def enqueue(
+        self,
+        program: str,
+        intent: object,
+        *,
+        key: str | None = None,
+        at: datetime | float | None = None,
+        grants: Iterable[str] = (),
+    ) -> str:
+        """Gives the work's id once it is on disk. The same `key` gives the same work."""
+        options = {"key": key, "at": at.timestamp() if isinstance(at, datetime) else at, "grants": [*grants]}
+        body = {"program": program, "intent": intent} | {name: v for name, v in options.items() if v is not None}
+        return await work.enqueue(self._device, PERSON, self._device.space, work.Enqueue.parse(body))
+
+    async def state(self, work_id: str) -> State:
+        return await work.state(self._device, self._device.space, work_id)
+
+    async def result(self, work_id: str) -> State:
+        """Wait until the work has settled, however it does. Giving up the wait does not cancel the work."""
+        return await work.settled(self._device, self._device.space, work_id)
+
+    async def cancel(self, work_id: str) -> work.Cancellation:
+        """After `requested`, an attempt may yet complete the work: `result` tells."""
+        return await work.cancel(self._device, PERSON, self._device.space, work_id)
+
+    async def remind(self, when: str, text: str, *, tz: str | None = None) -> Scheduled:
+        request = reminders.Remind.parse({"when": when, "text": text, "tz": tz})
+        return await reminders.remind(self._device, PERSON, self._device.space, request)
+
+    async def query(
+        self,
+        dataset: str,
+        where: Mapping[str, Any] | None = None,
+        *,
+        sort: Iterable[str] = (),
+        limit: int | None = None,
+    ) -> list[dict[str, Any]]:
+        query = Query.parse({"filter": dict(where or {}), "sort": [*sort] or None, "limit": limit})
+        return _records((await self._device.store.query(self._dataset(dataset), query)).hits)
+
+    async def subscribe(self, dataset: str, where: Mapping[str, Any] | None = None) -> AsyncGenerator[Changes, None]:
+        """First all that matches now, as `added`, and then each difference. It ends when the device closes."""
+        with self._device.store.subscribe(self._dataset(dataset), Query.parse({"filter": dict(where or {})})) as live:
+            yield Changes(_records((await live.snapshot()).hits), [], [])
+            while not live.closed:
+                await live.wait()
+                if not live.closed and (found := await live.difference()):
+                    yield Changes(_records(found.added), _records(found.updated), found.removed)
+            if live.closed == "overflow":
+                raise Unavailable("subscribe.overflow", "Too many changes went unread. Subscribe again.")
+
+    def _dataset(self, name: str) -> Dataset:
+        space = self._device.space
+        return Dataset(space, datasets.general_chat(space) if name == chat.MESSAGES else datasets.anchor(space), name)
+
+
+@contextlib.asynccontextmanager
+async def open_home(
+    home: Path | str, *, effects: Iterable[HostEffect] = (), programs: Mapping[str, str] | None = None
+) -> AsyncIterator[Embedded]:
+    """Run a device for the length of the block. Effects are given here because unfinished work resumes at once."""
+    async with open_device(Home(home), parts=Parts(host_effects=tuple(effects))) as device:
+        try:
+            embedded = Embedded(device)
+            for name, source in (programs or {}).items():
+                await embedded.register(name, source)
+            yield embedded
+        finally:
+            device.begin_stopping()
+
+
+def _records(hits: list[Hit]) -> list[dict[str, Any]]:
+    return [values.load_fields(hit.doc) for hit in hits]

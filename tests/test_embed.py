@@ -1,0 +1,119 @@
+import asyncio
+import subprocess
+import sys
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+
+from tests.support.clock import FakeClock
+from tests.support.rig import Rig
+from tests.support.waiting import PATIENCE_S, until
+from tickwell import embed
+from tickwell.device import Parts
+from tickwell.home import Home
+
+PROGRAMS = {
+    "checkout@v1": """
+def parse_intent(payload):
+    return payload
+
+def acquire(intent, ctx):
+    return effect("shop.charge", intent)
+
+def commit(outcome, tx):
+    return outcome
+"""
+}
+GRANTS = ["effect:shop.charge"]
+
+
+class Charge(embed.Input):
+    cents: int
+
+
+def shop(home, charge):
+    return embed.open_home(home, effects=[embed.host_effect("shop.charge", Charge, charge)], programs=PROGRAMS)
+
+
+def python(*arguments):
+    command = [sys.executable, *arguments]
+    return subprocess.run(command, capture_output=True, text=True, check=True, timeout=PATIENCE_S).stdout
+
+
+def test_the_example_charges_once_and_hears_its_reminder():
+    assert python(Path(__file__).parents[1] / "examples/embed.py").splitlines() == [
+        "Charging 1200 cents for order-7.",
+        "The work is completed.",
+        "The work is completed.",
+        "The ledger has the receipt for order-7.",
+        "⏰ Reminder: pack order-7",
+    ]
+
+
+def test_importing_the_package_imports_nothing_else_of_it():
+    assert python("-c", "import sys, tickwell; print(*[m for m in sys.modules if 'tickwell.' in m])") == "\n"
+
+
+async def test_work_cut_short_by_closing_resumes_on_opening_under_the_same_key(tmp_path):
+    keys = []
+
+    async def charge(request, key):
+        keys.append(key)
+        if len(keys) == 1:
+            await asyncio.Event().wait()
+        return request.cents
+
+    async with shop(tmp_path, charge) as device:
+        work = await device.enqueue("checkout@v1", {"cents": 5}, grants=GRANTS)
+        await until(lambda: keys)
+    async with shop(tmp_path, charge) as device:
+        state = await device.result(work)
+        assert (state.status, state.result, keys) == ("completed", 5, [keys[0]] * 2)
+        assert [entry["action"] for entry in await device.query("agent_audit")].count("program.deploy") == 1
+
+
+async def test_cancelled_work_settles_and_a_subscriber_sees_it_until_the_device_closes(tmp_path):
+    async with embed.open_home(tmp_path, programs=PROGRAMS) as device:
+        work = await device.enqueue("checkout@v1", {}, at=datetime(2100, 1, 1, tzinfo=UTC))
+        endings = device.subscribe("ledger", {"terminal": True})
+        assert await anext(endings) == ([], [], [])
+        assert await device.cancel(work) == "cancelled"
+        assert [fact["kind"] for fact in (await anext(endings)).added] == ["work.cancelled"]
+        assert (await device.result(work)).status == (await device.state(work)).status == "cancelled"
+        waiting = asyncio.ensure_future(anext(endings, "ended"))
+    assert await waiting == "ended"
+
+
+async def test_a_host_effect_is_gated_typed_and_keeps_its_exceptions_to_itself(tmp_path, caplog):
+    asked, secret = [], "card 4242"
+
+    async def charge(request, key):
+        asked.append(request.cents)
+        raise embed.Refusal("shop.declined", "Try another card.") if request.cents else KeyError(secret)
+
+    effects = [
+        embed.host_effect("shop.charge", Charge, charge),
+        embed.host_effect("look", Charge, charge, mutates=False),
+    ]
+    assert [hosted.effect.input.parse({"cents": 1}).mutates for hosted in effects] == [True, False]
+    rig = await Rig(Home(tmp_path), FakeClock(), Parts(host_effects=effects)).start()
+
+    async def error(cents, grants=GRANTS):
+        return (await rig.run(f'effect("shop.charge", {{"cents": {cents!r}}})', grants=grants)).result.error
+
+    try:
+        assert "needs the grant effect:shop.charge" in await error(1, ["effect:look"])
+        assert "cents: input should be a valid integer" in await error("1")
+        assert "shop.declined: Try another card." in await error(2)
+        assert "shop.charge raised KeyError" in (hidden := await error(0))
+        assert (asked, secret in hidden + caplog.text) == ([2, 0], False)
+    finally:
+        await rig.stop()
+
+
+@pytest.mark.parametrize(("name", "cause"), [("time.now", "already an effect"), ("Shop", "lower case")])
+async def test_a_host_effect_needs_a_name_of_its_own(tmp_path, name, cause):
+    with pytest.raises(embed.Refusal, match=cause):
+        async with embed.open_home(tmp_path, effects=[embed.host_effect(name, Charge, None)]):
+            pass
