@@ -75,7 +75,7 @@ claim_seconds = 4 * 3_600  # Then a failure that someone claimed is a problem ag
 
 # Notifications
 notify_targets_max = 20  # Each notice is one piece of durable work for each.
-notify_attempts = 8
+notify_attempts = 20  # With the back-off, about eight hours.
 notify_seconds = 30
 notify_sends_max = 8  # Each holds a thread. Others wait their turn.
 
