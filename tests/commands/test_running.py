@@ -114,7 +114,7 @@ async def test_closing_the_device_ends_its_commands_and_they_are_not_started_aga
 
 
 def test_a_trigger_runs_a_script_with_no_program_of_its_own(served, tmp_path):
-    script = "import sys; open(sys.argv[1], 'a').write(sys.argv[2])"
+    script = "import sys; open('/dev/stderr', 'w'); open(sys.argv[1], 'a').write(sys.argv[2])"
     declare(served.home, script, file := tmp_path / "days", "{days}", more='args.days.type = "integer"')
     terms = {"program": "command@v1", "args": {"name": "job", "args": {"days": 7}}, "grants": ["command:job"]}
     served.upsert({"backfill": {"kind": "once", "spec": {"at": time.time()}} | terms})

@@ -5,7 +5,9 @@ import contextlib
 import os
 import shutil
 import signal
-from asyncio.subprocess import DEVNULL
+import threading
+from subprocess import DEVNULL, PIPE, Popen
+from typing import IO
 
 from tickwell import limits
 from tickwell.commands.declarations import Command
@@ -25,25 +27,29 @@ class Finished(Reply):
     truncated: bool
 
 
-class _Capture(asyncio.SubprocessProtocol):
-    """Keeps the start of stdout and the end of stderr, where a failure's cause usually is."""
+class _Capture:
+    """Reads a pipe to its end, and keeps a bounded part."""
 
-    def __init__(self) -> None:
-        self.stdout, self.stderr, self.truncated = bytearray(), bytearray(), False
-        self.exited, self.drained = asyncio.Event(), asyncio.Event()
+    def __init__(self, pipe: IO[bytes] | None, keeps_end: bool) -> None:
+        assert pipe
+        self.kept, self.truncated, self.drained = bytearray(), False, asyncio.Event()
+        self._pipe, self._keeps_end, self._loop = pipe, keeps_end, asyncio.get_running_loop()
+        self._loop.add_reader(pipe.fileno(), self._read)
 
-    def pipe_data_received(self, fd: int, data: bytes) -> None:
-        kept, most = self.stdout if fd == 1 else self.stderr, limits.command_output_bytes_max
-        kept += data
-        if len(kept) > most:
+    def close(self) -> None:
+        if not self.drained.is_set():
+            self._loop.remove_reader(self._pipe.fileno())
+            self._pipe.close()
+            self.drained.set()
+
+    def _read(self) -> None:
+        most = limits.command_output_bytes_max
+        if not (data := os.read(self._pipe.fileno(), most)):
+            self.close()
+        self.kept += data
+        if len(self.kept) > most:
             self.truncated = True
-            del kept[slice(most, None) if fd == 1 else slice(-most)]
-
-    def process_exited(self) -> None:
-        self.exited.set()
-
-    def connection_lost(self, exc: Exception | None) -> None:
-        self.drained.set()
+            del self.kept[slice(-most) if self._keeps_end else slice(most, None)]
 
 
 def locate(command: Command) -> str:
@@ -60,48 +66,54 @@ def locate(command: Command) -> str:
 
 async def run(command: Command, words: list[str], key: str, clock: Clock) -> Finished:
     """However this ends, cancellation included, the command's process group is killed."""
-    capture, environment = _Capture(), _environment(command) | {"TICKWELL_IDEMPOTENCY_KEY": key}
-    starting = asyncio.create_task(_start(capture, [locate(command), *words[1:]], command, environment))
+    child = _start(command, words, key)
+    out, err = _Capture(child.stdout, keeps_end=False), _Capture(child.stderr, keeps_end=True)
+    exited = _watch(child)
     try:
-        transport = await asyncio.shield(starting)
-        await clock.wait(capture.exited, command.timeout_s)
-        if not capture.exited.is_set():
+        await clock.wait(exited, command.timeout_s)
+        if not exited.is_set():
             message = f"The command was killed after {command.timeout_s:g} s. To give it longer, raise its timeout_s."
             raise Refusal("command.timeout", message)
-        await _briefly(capture.drained)
+        await _briefly(out.drained, err.drained)
     finally:
-        await _end(await starting, capture)
-    stdout, stderr = capture.stdout.decode(errors="replace"), capture.stderr.decode(errors="replace")
-    return Finished(
-        exit_code=transport.get_returncode() or 0, stdout=stdout, stderr=stderr, truncated=capture.truncated
-    )
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(child.pid, signal.SIGKILL)
+        out.close()
+        err.close()
+        await _briefly(exited)
+    stdout, stderr = out.kept.decode(errors="replace"), err.kept.decode(errors="replace")
+    return Finished(exit_code=child.returncode, stdout=stdout, stderr=stderr, truncated=out.truncated or err.truncated)
 
 
 def _environment(command: Command) -> dict[str, str]:
     return {name: os.environ[name] for name in _INHERITED if name in os.environ} | command.env
 
 
-async def _start(
-    capture: _Capture, argv: list[str], command: Command, environment: dict[str, str]
-) -> asyncio.SubprocessTransport:
+def _start(command: Command, words: list[str], key: str) -> Popen[bytes]:
+    """Not by the event loop: uvloop passes on stray descriptors, and sockets on which `> /dev/stderr` fails."""
+    argv, env = [locate(command), *words[1:]], _environment(command) | {"TICKWELL_IDEMPOTENCY_KEY": key}
     try:
-        transport, _ = await asyncio.get_running_loop().subprocess_exec(
-            lambda: capture, *argv, stdin=DEVNULL, cwd=command.folder, env=environment, start_new_session=True
-        )
+        return Popen(argv, stdin=DEVNULL, stdout=PIPE, stderr=PIPE, cwd=command.folder, env=env, start_new_session=True)
     except OSError as error:
         message = f"{excerpt(command.argv[0])} did not start: {error.strerror}. If it is a script, check its #! line."
         raise Refusal("command.cannot_start", message) from None
-    return transport
 
 
-async def _end(transport: asyncio.SubprocessTransport, capture: _Capture) -> None:
-    with contextlib.closing(transport):
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(transport.get_pid(), signal.SIGKILL)
-        await _briefly(capture.exited)
+def _watch(child: Popen[bytes]) -> asyncio.Event:
+    """On a thread of its own, since a command may last for hours and the loop's pool is small."""
+    loop, exited = asyncio.get_running_loop(), asyncio.Event()
+
+    def wait() -> None:
+        child.wait()
+        with contextlib.suppress(RuntimeError):  # The loop has closed.
+            loop.call_soon_threadsafe(exited.set)
+
+    threading.Thread(target=wait, daemon=True).start()
+    return exited
 
 
-async def _briefly(event: asyncio.Event) -> None:
+async def _briefly(*events: asyncio.Event) -> None:
     with contextlib.suppress(TimeoutError):
         async with asyncio.timeout(_DRAIN_S):
-            await event.wait()
+            for event in events:
+                await event.wait()
