@@ -1,20 +1,9 @@
 """Pairing and managing devices, as the README shows it."""
 
+from tests.support.served import refusal, said
 from tests.support.waiting import wait_for
 
 LOOPBACK = ("--sync-listen", "127.0.0.1:0")
-
-
-def said(device, *args, **options):
-    done = device.run_cli(*args, **options)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
-
-
-def refusal(device, *args):
-    done = device.run_cli(*args)
-    assert done.returncode == 1 and "Traceback" not in done.stderr
-    return done.stderr
 
 
 def test_two_devices_from_invite_to_revocation(make_served):

@@ -2,19 +2,8 @@
 
 import re
 
+from tests.support.served import refusal, said
 from tests.support.waiting import wait_for
-
-
-def said(device, *args, **options):
-    done = device.run_cli(*args, **options)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
-
-
-def refusal(device, *args):
-    done = device.run_cli(*args)
-    assert done.returncode == 1 and "Traceback" not in done.stderr
-    return done.stderr
 
 
 def test_a_recurring_reminder_keeps_its_zone_and_reads_three_times_back(shared_served):

@@ -89,3 +89,17 @@ class Served:
         assert self.process.poll() is None, self.log.read_text()
         address = self.home / "address.json"
         return address.exists() and json.loads(address.read_text())
+
+
+def said(device, *args, **options):
+    """What a command that succeeds prints."""
+    done = device.run_cli(*args, **options)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def refusal(device, *args):
+    """What a command that fails plainly prints."""
+    done = device.run_cli(*args)
+    assert done.returncode == 1 and "Traceback" not in done.stderr
+    return done.stderr
