@@ -102,7 +102,8 @@ def _messages(world, workload, final):
 
 
 def _beats(world, workload, record):
-    first_ms, every_ms = round(trigger.phase(record) * 1000), record.fields["spec"]["every_s"] * 1000
+    """Counted from the whole millisecond within which the schedule was written."""
+    first_ms, every_ms = round(trigger.phase(record) * 10**6) // 1000, record.fields["spec"]["every_s"] * 1000
     return [ms / 1000 for ms in range(first_ms + every_ms, int(record.fields["until"] * 1000) + 1, every_ms)]
 
 
