@@ -27,8 +27,7 @@ class Client:
 
     async def call(self, request: Request, grants: Collection[str], known: dict[str, Secret], seconds: float) -> str:
         """The reply as JSON. Neither it nor a refusal holds a secret that is bound to a host on the way."""
-        async with self._loading:
-            wire = self._wire = self._wire or await asyncio.to_thread(_load_wire)
+        wire = await self.wire()
         visited: list[Url] = []
         try:
             async with asyncio.timeout(seconds):
@@ -52,7 +51,7 @@ class Client:
             if missing := reach.missing(grants, url):
                 raise denied(f"Going there needs the grant {missing[0]}, which this caller does not have.")
             credential = secrets.header_for(known, request.credential, url) if request.credential else {}
-            addresses = reach.vet(grants, url, await resolve(url.host), self._own(url))
+            addresses = reach.vet(grants, url, await resolve(url.host), self.own(url))
             reply = await wire.send(replace(request, headers=request.headers | credential), addresses)
             visited.append(url)
             if not (location := reply.location):
@@ -63,7 +62,12 @@ class Client:
         message = f"There were more than {limits.http_redirects_max} in a row. Ask for the final URL."
         raise Refusal("http.bad_redirect", message)
 
-    def _own(self, url: Url) -> reach.Own:
+    async def wire(self) -> "Wire":
+        async with self._loading:
+            self._wire = self._wire or await asyncio.to_thread(_load_wire)
+        return self._wire
+
+    def own(self, url: Url) -> reach.Own:
         if url.port not in (ports := self._own_ports()):
             return reach.Own()
         import ifaddr
