@@ -61,6 +61,12 @@ http_url_chars_max = 16_384
 secret_chars_max = 8_192  # Few servers take a longer header.
 secrets_max = 1_000  # All are held in memory.
 
+# Language models
+llm_seconds = 600  # A small model on a CPU may need minutes.
+llm_tokens_default = 4_096
+llm_tokens_max = 64_000
+llm_reply_bytes_max = 512 * KIB  # An answer has to fit in the next call's input.
+
 # What automation may start
 chain_depth_max = 1_000  # Lets a daily follow-up run for years, and still ends a loop.
 follow_ups_per_minute_max = 600  # For a whole chain, so that a fan-out cannot multiply.

@@ -1,0 +1,1 @@
+"""Language models: one form of conversation, and its translation for each provider."""
