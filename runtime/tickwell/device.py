@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from tickwell import keyfile, limits
-from tickwell.effects import command, host, http, notify, progress, randomness, records, state, time, work
+from tickwell.effects import command, host, http, llm, notify, progress, randomness, records, state, time, work
 from tickwell.home import Home
 from tickwell.records import audit, datasets, fleet, permissions, programs, standing
 from tickwell.records.authority import PERSON
@@ -160,6 +160,7 @@ async def open_device(home: Home, clock: Clock | None = None, parts: Parts | Non
         effects = records.effects(store, door) | randomness.effects() | time.effects()
         effects |= progress.effects(door, key.peer_id) | state.effects(store) | work.effects(store, key.peer_id)
         effects |= http.effects(store, lambda: (parts.api_port, mesh.port))
+        effects |= llm.effects(store, clock, lambda: (parts.api_port, mesh.port))
         effects |= notify.effects(store)
         effects |= command.effects(home.commands_file, clock)
         effects |= host.effects(parts.host_effects, effects)

@@ -17,7 +17,7 @@ EVERYTHING = "*"
 """The person's own grant. No request can name it."""
 
 _GRANT = re.compile(
-    r"space:[0-9a-f]{32}|http:[^\s/*]{1,260}|(?:secret|command):[\w.-]{1,64}|notify|effect:[\w.-]{1,64}"
+    r"space:[0-9a-f]{32}|http:[^\s/*]{1,260}|(?:secret|command):[\w.-]{1,64}|notify|llm|effect:[\w.-]{1,64}"
 )
 
 

@@ -1,0 +1,23 @@
+"""Ask the account's language model."""
+
+from collections.abc import Callable, Collection
+
+from tickwell.models.client import Client
+from tickwell.models.conversation import Chat
+from tickwell.records import model
+from tickwell.runs.effect import Call, Effect, Outside
+from tickwell.web import client as web
+from tickwell_spaces.clock import Clock
+from tickwell_spaces.errors import NotFound
+from tickwell_spaces.store import Store
+
+
+def effects(store: Store, clock: Clock, own_ports: Callable[[], Collection[int | None]]) -> dict[str, Effect]:
+    client = Client(web.Client(own_ports), clock)
+
+    async def chat(_: Call, request: Chat) -> str:
+        if not (setting := await store.read(model.load)):
+            raise NotFound("llm.not_configured", "No language model is set. Choose one with `tickwell model set`.")
+        return await client.chat(setting, request)
+
+    return {"llm.chat": Outside(Chat, chat, harmless=True)}
