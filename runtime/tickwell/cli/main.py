@@ -17,6 +17,7 @@ from tickwell.cli import (
     devices,
     doctor,
     keys,
+    model,
     notify,
     operating,
     options,
@@ -54,6 +55,7 @@ for group in (
 app.add_typer(programs.commands)
 app.add_typer(devices.commands, name="devices")
 app.add_typer(notify.commands, name="notify")
+app.add_typer(model.commands, name="model")
 app.add_typer(keys.commands, name="keys")
 app.add_typer(secrets.commands, name="secret")
 app.add_typer(service.commands, name="service")
