@@ -118,7 +118,11 @@ def test_a_redirect_may_move_to_https_with_its_credential_and_never_back():
         ("a.test", "https://a.test:8443", "not bound"),
         ("a.test", "http://a.test", "unencrypted"),
         ("a.test:443", "http://a.test:443", "unencrypted"),
-        ("a.test:80", "http://a.test", None),
+        ("a.test:8443", "http://a.test:8443", "--host http://a.test:8443"),
+        ("https://a.test:8443", "http://a.test:8443", "unencrypted"),
+        ("https://A.test/", "https://a.test", None),
+        ("http://a.test:5000", "http://a.test:5000", None),
+        ("http://a.test:5000", "http://a.test", "not bound"),
         ("localhost", "http://localhost", None),
     ],
 )
@@ -129,6 +133,31 @@ def test_a_secret_goes_only_to_its_hosts_and_unencrypted_only_if_meant(host, url
             secrets.header_for(known, "key", Url.read(url))
     else:
         assert secrets.header_for(known, "key", Url.read(url)) == {"authorization": "Bearer v"}
+
+
+@pytest.mark.parametrize(
+    ("header", "prefix", "lead"),
+    [
+        ("Authorization", "Token", "Token "),
+        ("Authorization", "Token ", "Token "),
+        ("Authorization", "Token token=", "Token token="),
+        ("Authorization", "", ""),
+        ("X-Key", "sk", "sk"),
+    ],
+)
+def test_a_scheme_is_parted_from_the_value_by_one_space(header, prefix, lead):
+    assert secrets.Secret.parse({"value": "v", "hosts": ["a.test"], "header": header, "prefix": prefix}).lead == lead
+
+
+@pytest.mark.parametrize(("value", "prefix"), [("Bearer v", None), ("Basic v", None), ("token v", "Token")])
+async def test_a_value_pasted_with_its_scheme_is_refused(rig, value, prefix):
+    secret = secrets.Secret.parse({"value": value, "hosts": ["a.test"], "prefix": prefix})
+    with pytest.raises(BadInput, match="only the token"):
+        await rig.device.store.write(lambda tx: secrets.put(tx, "key", secret))
+
+
+def test_space_around_a_url_is_no_part_of_it():
+    assert str(Wanted.parse({"url": " https://a.test/x \r\n"}).where()) == "https://a.test/x"
 
 
 @pytest.mark.parametrize("echo", ['a/b+"c', 'A/B+"C', r"a\/b\u002B\"c", "a%2Fb%2B%22c"])

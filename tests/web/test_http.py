@@ -190,3 +190,9 @@ async def test_a_secret_and_its_removal_reach_the_other_devices(tmp_path, site):
         assert "secret.not_found" in await run(server, source, site.grant, "secret:key")
     finally:
         await household.close()
+
+
+async def test_a_post_whose_redirect_is_refused_is_not_said_to_be_unsent(rig, site):
+    site.pages["/"] = (303, {"Location": "http://b.test/"})
+    run = await rig.run(f'http.post("{site.url}")', grants=[site.grant])
+    assert "capability_denied" in run.result.error and "may have acted" in run.result.error

@@ -20,7 +20,10 @@ def set_secret(
     context: typer.Context,
     name: Name,
     hosts: Annotated[
-        list[str], typer.Option("--host", metavar="HOST[:PORT]", help="Where it may go. May be repeated.")
+        list[str],
+        typer.Option(
+            "--host", metavar="HOST[:PORT]", help="Where it may go; http://HOST if unencrypted. May be repeated."
+        ),
     ],
     header: Annotated[str, typer.Option(metavar="NAME", help="The header that carries it.")] = "Authorization",
     prefix: Annotated[

@@ -52,7 +52,7 @@ class Wanted(Input):
             for item in (value if isinstance(value, list) else [value])
             if item is not None
         ]
-        return Url.read(self.url).with_query(urlencode(pairs, quote_via=quote))
+        return Url.read(self.url.strip()).with_query(urlencode(pairs, quote_via=quote))
 
 
 def effects(store: Store, own_ports: Callable[[], Collection[int | None]]) -> dict[str, Effect]:

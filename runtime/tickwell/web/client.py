@@ -38,7 +38,8 @@ class Client:
         except Refusal as refusal:
             message = refusal.message
             if visited:
-                message = _redactor(known, visited).text(f"{request.url.authority} sent a redirect. {message}")
+                acted = "" if request.method in ("GET", "HEAD") else ", and may have acted on the request"
+                message = _redactor(known, visited).text(f"{request.url.authority} sent a redirect{acted}. {message}")
             raise Refusal(refusal.code, message) from None
         return await asyncio.to_thread(lambda: _shown(reply, _redactor(known, visited)))
 
@@ -98,7 +99,7 @@ def _load_wire() -> "Wire":
 
 def _redactor(known: dict[str, Secret], visited: list[Url]) -> Redactor:
     """Whether or not this call sent them: a server may show what an earlier one did."""
-    return Redactor(secret.value for secret in known.values() if any(map(secret.sites, visited)))
+    return Redactor(secret.value for secret in known.values() if any(map(secret.bindings, visited)))
 
 
 def _shown(reply: Reply, redactor: Redactor) -> str:

@@ -14,7 +14,7 @@ from tickwell.records.authority import denied
 from tickwell.web import headers
 from tickwell.web.reach import LOCALHOST
 from tickwell.web.urls import Site, Url, address_of, site_for
-from tickwell_spaces.errors import NotFound, TooLarge
+from tickwell_spaces.errors import BadInput, NotFound, TooLarge
 from tickwell_spaces.models import Model
 from tickwell_spaces.record import ACCOUNT, HIDDEN, Dataset
 from tickwell_spaces.snapshot import Snapshot
@@ -22,6 +22,8 @@ from tickwell_spaces.transaction import Transaction
 
 _SECRETS, _FIELD = Dataset(ACCOUNT, "", "secrets"), f"{HIDDEN}secret"
 _NAME = re.compile(r"\w[\w.-]{0,63}", re.ASCII)
+_SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9-]*[A-Za-z0-9]")
+_PLAIN = "http://"
 
 
 def _name(text: str) -> str:
@@ -31,9 +33,12 @@ def _name(text: str) -> str:
 
 
 def _host(text: str) -> str:
-    if not (site := Site.read(text)):
-        raise ValueError("write HOST or HOST:PORT, such as api.example.com, with no scheme, path or *")
-    return str(site)
+    """Only `http://` is kept of a scheme: it is the consent to send the secret unencrypted."""
+    text = text.strip().lower()
+    plain = _PLAIN if text.startswith(_PLAIN) else ""
+    if not (site := Site.read(text.removeprefix(plain or "https://").removesuffix("/"))):
+        raise ValueError("write HOST or HOST:PORT, such as api.example.com, with no path or *")
+    return f"{plain}{site}"
 
 
 def _value(text: str) -> str:
@@ -54,24 +59,29 @@ class Secret(Model):
 
     @property
     def lead(self) -> str:
-        return "Bearer " * (self.header == "authorization") if self.prefix is None else self.prefix.lstrip()
+        if self.header != "authorization":
+            return (self.prefix or "").lstrip()
+        lead = "Bearer" if self.prefix is None else self.prefix.lstrip()
+        return f"{lead} " if _SCHEME.fullmatch(lead) else lead
 
-    def sites(self, url: Url) -> list[Site]:
-        """Its bindings that cover this URL."""
-        return [site for site in map(Site.read, self.hosts) if site and site.covers(url.host, url.port)]
+    def bindings(self, url: Url) -> list[str]:
+        """Those of its hosts that cover this URL, whatever its scheme."""
+        sites = {host: Site.read(host.removeprefix(_PLAIN)) for host in self.hosts}
+        return [host for host, site in sites.items() if site and site.covers(url.host, url.port)]
 
 
 def header_for(known: dict[str, Secret], name: str, url: Url) -> dict[str, str]:
     """The header that carries this secret, if it may go to this URL."""
     if not (secret := known.get(name)):
         raise NotFound("secret.not_found", f"There is no secret {name}. Add it with `tickwell secret set {name}`.")
-    if not (sites := secret.sites(url)):
+    if not (bindings := secret.bindings(url)):
         site = site_for(url.host, url.port)
         raise denied(f"The secret {name} is not bound to {site}. To allow that, set it again with --host {site}.")
     address = address_of(url.host)
     is_loopback = address.is_loopback if address else url.host == LOCALHOST
-    if url.scheme == "http" and not is_loopback and all(site.port in (None, 443) for site in sites):
-        raise denied(f"The secret {name} would travel unencrypted. Use https, or bind it to a plain HTTP port.")
+    if url.scheme == "http" and not is_loopback and not any(host.startswith(_PLAIN) for host in bindings):
+        advice = f"Use https, or set it again with --host {_PLAIN}{url.authority}."
+        raise denied(f"The secret {name} would travel unencrypted. {advice}")
     return {secret.header: secret.lead + secret.value}
 
 
@@ -80,6 +90,10 @@ def load(snapshot: Snapshot) -> dict[str, Secret]:
 
 
 def put(tx: Transaction, name: str, secret: Secret) -> None:
+    first, space, _ = secret.value.lower().partition(" ")
+    if space and secret.lead.lower() in ("bearer ", f"{first} "):
+        message = f'The value seems to start with a scheme, and "{secret.lead}" would be put before that.'
+        raise BadInput("request.invalid", f"{message} Give only the token, and the word before it as --prefix.")
     if len(load(tx).keys() - {name}) >= limits.secrets_max:
         raise TooLarge("secret.too_many", f"There are {limits.secrets_max:,} secrets already. Remove one first.")
     tx.set(_SECRETS, name, {_FIELD: secret.model_dump()})
