@@ -10,7 +10,6 @@ from tickwell.device import Device
 from tickwell.records import kinds, programs, settings
 from tickwell.records.authority import Autonomy, Caller, Grants
 from tickwell.records.definition import Limits, ProgramSpec
-from tickwell.records.requests import Id
 from tickwell.runs import durable, ledger, tables
 from tickwell.runs.ledger import State
 from tickwell.runs.linking import Linker
@@ -18,7 +17,7 @@ from tickwell.runs.run import WORK, budget
 from tickwell.sandbox.process import Job
 from tickwell.sandbox.protocol import Failed, WantsEffect, WantsModule
 from tickwell_spaces import catalog, ids, values
-from tickwell_spaces.errors import BadInput
+from tickwell_spaces.errors import BadInput, Unavailable
 from tickwell_spaces.models import Model
 from tickwell_spaces.transaction import Change, Transaction
 
@@ -32,7 +31,7 @@ _SETTLING_S = 10
 class Enqueue(Model):
     program: ProgramSpec
     intent: Any
-    key: Id | None = None
+    key: ledger.Key | None = None
     """A repeated key gives the same work, and requests nothing more."""
     at: float | None = None
     grants: Grants = []
@@ -70,7 +69,7 @@ async def enqueue(device: Device, caller: Caller, space: str, request: Enqueue) 
 
     def link(tx: Transaction) -> Job | None:
         catalog.require_space(tx, space)
-        if ledger.requested(tx, space, ledger.id_for(space, key)):
+        if ledger.is_repeat(tx, space, key, request.program):
             return None
         programs.find(tx, space, request.program)
         program = Linker(tx).loose(space, durable.driver(request.program), grants)
@@ -82,7 +81,12 @@ async def enqueue(device: Device, caller: Caller, space: str, request: Enqueue) 
     wanted = ledger.Request(
         request.program, request.intent, device.peer_id, grants, request.attempts, at, request.autonomy
     )
-    return await device.store.write(lambda tx: ledger.request(tx, space, wanted, key))
+
+    def store(tx: Transaction) -> str:
+        is_repeat = ledger.is_repeat(tx, space, key, request.program)  # Again: another request may have come between.
+        return ledger.id_for(space, key) if is_repeat else ledger.request(tx, space, wanted, key)
+
+    return await device.store.write(store)
 
 
 async def cancel(device: Device, caller: Caller, space: str, work_id: str) -> Cancellation:
@@ -103,7 +107,7 @@ async def cancel(device: Device, caller: Caller, space: str, work_id: str) -> Ca
     try:
         async with asyncio.timeout(_SETTLING_S):
             return "cancelled" if (await settled(device, space, work_id)).status == "cancelled" else "already_completed"
-    except TimeoutError:
+    except (TimeoutError, Unavailable):
         return "requested"
 
 
@@ -112,7 +116,7 @@ async def state(device: Device, space: str, work_id: str) -> State:
 
 
 async def settled(device: Device, space: str, work_id: str) -> State:
-    """Wait, however long it takes, for the work's terminal fact."""
+    """Wait, however long it takes, for the work's terminal fact. It is refused if the device stops first."""
     ended, terminal_id = asyncio.Event(), f"{work_id}.end"
 
     def note(changes: list[Change]) -> None:
@@ -120,10 +124,15 @@ async def settled(device: Device, space: str, work_id: str) -> State:
             ended.set()
 
     device.store.listeners.append(note)
+    stopping = asyncio.ensure_future(device.stopping.wait())
+    stopping.add_done_callback(lambda _: ended.set())
     try:
         while (found := await state(device, space, work_id)).status == "pending":
             await ended.wait()
             ended.clear()
+            if device.stopping.is_set():
+                raise Unavailable("device.stopped", "The device has stopped. Open it again, and the work carries on.")
         return found
     finally:
+        stopping.cancel()
         device.store.listeners.remove(note)

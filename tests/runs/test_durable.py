@@ -216,3 +216,43 @@ async def test_a_revoked_devices_work_is_redriven_by_its_successor(tmp_path):
         assert await kinds(laptop, work_id) == ["requested", "done", "completed"]
     finally:
         await house.close()
+
+
+async def test_staged_work_gets_its_intent_as_it_was_when_staged(rig):
+    stage = 'each = {}\n    [each.update(n = n) or tx.enqueue("job@v1", each) for n in (2, 3) if outcome["n"] == 1]'
+    await submit(rig, commit=stage)
+    await rig.settle()
+    assert sorted(fact["data"]["n"] for fact in await rig.query("ledger", filter={"kind": "done"})) == [1, 2, 3]
+
+
+async def test_a_key_is_refused_if_it_names_another_programs_work_or_could_be_the_runtimes(rig):
+    first = await submit(rig, key="k")
+    for name in ("job@v2", "ship@v1"):
+        await rig.deploy(name, PROGRAM % ("pass", "pass"))
+    assert await submit(rig, key="k", program="job@v2") == first
+    with pytest.raises(BadInput, match="names work of job@v1"):
+        await submit(rig, key="k", program="ship@v1")
+    assert "work.key_taken" in (await rig.run('use("work@v1").enqueue("ship@v1", {}, key = "k")')).result.error
+    assert "NUL" in (await rig.run(r'use("work@v1").enqueue("job@v1", {}, key = "\0notice")')).result.error
+
+
+async def test_a_repeated_key_counts_towards_no_rate(rig, monkeypatch):
+    monkeypatch.setattr(limits, "follow_ups_per_minute_max", 2)
+    first = await submit(rig, key="k")
+    run = await rig.run('[use("work@v1").enqueue("job@v1", {}, key = "k") for _ in range(3)][-1]')
+    assert (run.result.error, run.result.value) == (None, f'"{first}"')
+
+
+@pytest.mark.parametrize("names", [["a"], ["a", "b"]])
+async def test_triggers_that_answer_work_with_work_do_not_go_on_for_ever(rig, names):
+    await rig.deploy("again@v1", 'def main(args):\n    use("work@v1").enqueue("job@v1", {"n": 1}, at = now() + 1)')
+    spec = {"dataset": "ledger", "objectId": rig.anchor, "filter": {"kind": "work.completed"}}
+    await rig.upsert({name: {"kind": "event", "spec": spec, "program": "again@v1"} for name in names})
+    await submit(rig)
+    await rig.settle()
+    for _ in range(2 * limits.feedback_rounds_max + 1):
+        await rig.advance(1)
+    assert len(await rig.query("ledger", filter={"terminal": True})) == len(
+        await rig.query("ledger", filter={"kind": "work.requested"})
+    )
+    assert {(await rig.trigger(name))["lastStatus"] for name in names} == {"auto_disabled" if names[1:] else "ok"}

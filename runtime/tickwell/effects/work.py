@@ -4,7 +4,6 @@ from typing import Any
 
 from tickwell.records import kinds, programs
 from tickwell.records.definition import ProgramSpec
-from tickwell.records.requests import Id
 from tickwell.runs import durable, ledger
 from tickwell.runs.effect import Call, Effect, Input, Read, Write
 from tickwell_spaces import values
@@ -16,7 +15,7 @@ from tickwell_spaces.transaction import Transaction
 class Enqueue(Input):
     program: ProgramSpec
     intent: Any = None
-    key: Id | None = None
+    key: ledger.Key | None = None
     at: float | None = None
 
 
@@ -38,11 +37,13 @@ def effects(store: Store, device: str) -> dict[str, Effect]:
 
     def enqueue(tx: Transaction, call: Call, request: Enqueue) -> object:
         caller, order = call.caller, call.order
+        if request.key and ledger.is_repeat(tx, order.space, request.key, request.program):
+            return ledger.id_for(order.space, request.key)  # It requests nothing, so it counts towards no rate.
         programs.find(tx, order.space, request.program)
         durable.require_room(tx, caller.depth, chain := caller.chain or order.key)
         at = None if request.at is None else kinds.instant("at", request.at)
         wanted = ledger.Request(request.program, request.intent, device, order.grants, at=at, autonomy=caller.autonomy)
-        wanted = wanted._replace(depth=caller.depth, chain=chain, trigger=caller.trigger)
+        wanted = wanted._replace(depth=caller.depth, chain=chain, trigger=caller.trigger, path=caller.path)
         return ledger.request(tx, order.space, wanted, request.key or "\0" + call.new_id(""))
 
     return {

@@ -87,6 +87,12 @@ def require_room(tx: Transaction, depth: int, chain: str, count: int = 1) -> Non
         raise denied(f"One chain may request {limits.follow_ups_per_minute_max} pieces of work a minute.")
 
 
+def extend_claim(tx: Transaction, order: Order, run_id: str | None, seconds: float) -> None:
+    """For a call that has a deadline of its own. One that a cancel or a stop has brought forward stays."""
+    if not ledger.is_cancel_requested(tx, order.space, order.key):
+        tx.sql.execute("UPDATE runs SET wake_at = wake_at + ? WHERE id = ? AND stop IS NULL", (seconds, run_id))
+
+
 def conclude(tx: Transaction, queue: Queue, run: Run) -> None:
     """An attempt has ended: settle its work, or redrive it."""
     space, work_id, attempt = run.order.space, run.order.key, run.order.attempt
@@ -105,9 +111,9 @@ def conclude(tx: Transaction, queue: Queue, run: Run) -> None:
     cancelling = ledger.is_cancel_requested(tx, space, work_id)
     failure: values.Fields = {"error": error, "attempt": attempt, "traceRef": run.id}
     if not may_pass or attempt >= wanted.attempts + cancelling:  # Committing a cancellation takes an attempt.
-        return ledger.end(tx, space, work_id, ledger.FAILED, failure, [])
+        return ledger.end(tx, space, work_id, ledger.FAILED, failure, [], wanted.origin)
     if run.status != "cancelled":
-        ledger.append(tx, space, work_id, f"{work_id}.{run.id}", ledger.ATTEMPT_FAILED, failure)
+        ledger.append(tx, space, work_id, f"{work_id}.{run.id}", ledger.ATTEMPT_FAILED, failure, wanted.origin)
     _queue(tx, queue, space, work_id, wanted, attempt + 1, tx.now + (0 if cancelling else _BACK_OFF.pause_s(attempt)))
     return None
 
@@ -127,15 +133,17 @@ def _settle(tx: Transaction, space: str, work_id: str, wanted: Request, settleme
         ledger.request(tx, space, each, f"\0staged {work_id} {number}")
     facts = [(own.kind, own.data) for own in settlement.facts]
     if settlement.cancelled:
-        ledger.end(tx, space, work_id, ledger.CANCELLED, {"reason": settlement.cancelled}, facts)
+        ledger.end(tx, space, work_id, ledger.CANCELLED, {"reason": settlement.cancelled}, facts, wanted.origin)
     else:
-        ledger.end(tx, space, work_id, ledger.COMPLETED, {"result": settlement.result}, facts)
+        ledger.end(tx, space, work_id, ledger.COMPLETED, {"result": settlement.result}, facts, wanted.origin)
 
 
 def _queue(tx: Transaction, queue: Queue, space: str, work_id: str, wanted: Request, attempt: int, at: float) -> None:
     terms = (budget(Limits(), settings.defaults(tx)), wanted.grants, wanted.autonomy, wanted.depth, "work")
     order = Order(space, work_id, wanted.program, values.dump({"intent": wanted.intent}), "{}", *terms)
-    order = order._replace(is_work=True, chain=wanted.chain, on_behalf=wanted.trigger, attempt=attempt)
+    order = order._replace(
+        is_work=True, chain=wanted.chain, path=wanted.path, on_behalf=wanted.trigger, attempt=attempt
+    )
     receipts = datasets.on_anchor(space, datasets.OTHER_RUNS)
     while tx.get(receipts, order.run_id(queue.device)):  # An attempt that an old copy of this home does not remember.
         order = order._replace(attempt=order.attempt + 1)

@@ -4,15 +4,19 @@ A fact that must be unique, such as the request or the ending, has an id that de
 down, so where two devices write one, the store's merge keeps the earlier, whole.
 """
 
-from typing import Any, Literal, NamedTuple, cast
+from typing import Annotated, Any, Literal, NamedTuple, cast
+
+from pydantic import AfterValidator
 
 from tickwell import limits
 from tickwell.records import datasets
-from tickwell.records.authority import Autonomy
+from tickwell.records.authority import Autonomy, Caller
+from tickwell.records.requests import Id
 from tickwell_spaces import ids, values
-from tickwell_spaces.errors import NotFound, TooLarge, excerpt
+from tickwell_spaces.errors import BadInput, NotFound, TooLarge, excerpt
 from tickwell_spaces.layout import Shape
 from tickwell_spaces.models import Reply
+from tickwell_spaces.query import ORIGIN
 from tickwell_spaces.record import Dataset, Record
 from tickwell_spaces.snapshot import Snapshot
 from tickwell_spaces.transaction import Transaction
@@ -23,6 +27,15 @@ COMPLETED, CANCELLED, FAILED = "work.completed", "work.cancelled", "work.failed"
 
 _FACT, _WRITTEN = "$fact", "$written"
 _COUNT_DOWN = str.maketrans("0123456789abcdef", "fedcba9876543210")
+
+
+def _key(text: str) -> str:
+    if "\0" in text:  # It marks the runtime's own keys, such as a delivery's.
+        raise ValueError("may not hold a NUL character")
+    return text
+
+
+Key = Annotated[Id, AfterValidator(_key)]
 
 
 class Request(NamedTuple):
@@ -37,6 +50,13 @@ class Request(NamedTuple):
     chain: str | None = None
     trigger: str | None = None
     """The trigger whose run asked for it, directly or through other work."""
+    path: tuple[str, ...] = ()
+
+    @property
+    def origin(self) -> Fields:
+        """Of its facts, if it is automation. So a trigger that listens to the ledger cannot feed itself."""
+        caller = Caller("run", depth=self.depth, trigger=self.trigger, chain=self.chain, path=self.path)
+        return {ORIGIN: caller.origin} if self.trigger else {}
 
 
 class State(Reply):
@@ -46,7 +66,7 @@ class State(Reply):
     cancel_requested: bool
     failed_attempts: int
     error: str | None
-    """The last."""
+    """The last failed attempt's, even if a later one completed the work."""
     result: Any
     """What `commit` returned."""
 
@@ -75,9 +95,22 @@ def request(tx: Transaction, space: str, wanted: Request, key: str) -> str:
     """Gives the work's id. A key that has been used before requests nothing."""
     work_id = id_for(space, key)
     require_size(wanted.intent)
-    given: Fields = {name: value for name, value in wanted._asdict().items() if value is not None}
-    append(tx, space, work_id, work_id, REQUESTED, given | {"intent": wanted.intent, "grants": [*wanted.grants]})
+    given: Fields = {name: value for name, value in wanted._asdict().items() if value not in (None, ())}
+    given |= {"intent": wanted.intent, "grants": [*wanted.grants]}
+    if wanted.path:
+        given["path"] = [*wanted.path]
+    append(tx, space, work_id, work_id, REQUESTED, given, wanted.origin)
     return work_id
+
+
+def is_repeat(snapshot: Snapshot, space: str, key: str, program: str) -> bool:
+    """Another version of the program may repeat a key. Another program's work would be lost without a word."""
+    if not (earlier := requested(snapshot, space, id_for(space, key))):
+        return False
+    if earlier.program.partition("@")[0] != program.partition("@")[0]:
+        message = f"That key names work of {earlier.program}. Give this work a key of its own."
+        raise BadInput("work.key_taken", message)
+    return True
 
 
 def id_for(space: str, key: str) -> str:
@@ -85,25 +118,29 @@ def id_for(space: str, key: str) -> str:
 
 
 def request_cancel(tx: Transaction, space: str, work_id: str) -> None:
-    append(tx, space, work_id, f"{work_id}.cancel", CANCEL_REQUESTED, {})
+    append(tx, space, work_id, f"{work_id}.cancel", CANCEL_REQUESTED, {}, {})
 
 
-def end(tx: Transaction, space: str, work_id: str, kind: str, data: Json, facts: list[tuple[str, Json]]) -> None:
+def end(
+    tx: Transaction, space: str, work_id: str, kind: str, data: Json, facts: list[tuple[str, Json]], origin: Fields
+) -> None:
     """A settlement: a program's own facts, and the one terminal fact."""
     mark = tx.stamp(Record(work_id))
     for number, (own_kind, own_data) in enumerate(facts):
-        append(tx, space, work_id, f"{work_id}.{mark}.{number}", own_kind, own_data, mark)
-    append(tx, space, work_id, f"{work_id}.end", kind, data, mark)
+        append(tx, space, work_id, f"{work_id}.{mark}.{number}", own_kind, own_data, origin, mark)
+    append(tx, space, work_id, f"{work_id}.end", kind, data, origin, mark)
 
 
-def append(tx: Transaction, space: str, work_id: str, fact_id: str, kind: str, data: Json, mark: str = "") -> None:
+def append(
+    tx: Transaction, space: str, work_id: str, fact_id: str, kind: str, data: Json, origin: Fields, mark: str = ""
+) -> None:
     if tx.get(dataset(space), fact_id):
         return
     new: Fields = {"workId": work_id, "kind": kind, "data": data, "terminal": fact_id.endswith(".end"), "ts": tx.now}
     record = Record(fact_id)
     stamp = mark or tx.stamp(record)
     record = record.edited({_FACT: new | {"settlement": mark}}, stamp.translate(_COUNT_DOWN))
-    tx.put(dataset(space), record.edited({_WRITTEN: True}, stamp))  # Its stamp says when, for event triggers.
+    tx.put(dataset(space), record.edited({_WRITTEN: True} | origin, stamp))  # Its stamp says when, for event triggers.
 
 
 def require_size(data: Json) -> None:
@@ -116,7 +153,7 @@ def requested(snapshot: Snapshot, space: str, work_id: str) -> Request | None:
     if not record or fact(record)["kind"] != REQUESTED:
         return None
     stored = Request(**cast(dict[str, Any], fact(record)["data"]))
-    return stored._replace(grants=tuple(stored.grants))
+    return stored._replace(grants=tuple(stored.grants), path=tuple(stored.path))
 
 
 def ending(snapshot: Snapshot, space: str, work_id: str) -> Record | None:
