@@ -19,7 +19,9 @@ def message(about):
 
 def approval(about):
     found = find(about, "agent_approvals", about["id"])
-    return found and ("Approval needed", "A run asks to perform %s. See: tickwell approvals" % found["effect"])
+    if not found or found["status"] != "pending":
+        return None
+    return ("Approval needed", "A run asks to perform %s. See: tickwell approvals" % found["effect"])
 
 def failure(about):
     run = find(about, "agent_trigger_runs", about["id"])
@@ -40,6 +42,16 @@ def called(trigger):
     return trigger.get("name") or trigger["id"]
 
 WORDING = {"message": message, "approval": approval, "failure": failure, "breaker": breaker}
+DATASETS = {"message": "chat_messages", "approval": "agent_approvals", "failure": "agent_trigger_runs", "breaker": "agent_triggers"}
+
+def await_turn(intent):
+    about = intent.get("about")
+    about = about and {"objectId": about["objectId"], "dataset": DATASETS[intent["kind"]], "id": about["id"]}
+    for _ in range(1000):  # A restart or a suspend moves the turn.
+        wait_s = effect("notify.turn", {"target": intent["target"], "about": about})
+        if not wait_s:
+            return
+        sleep(wait_s)
 
 def parse_intent(payload):
     if type(payload) != "dict" or not payload.get("target") or payload.get("kind") not in WORDING:
@@ -47,10 +59,11 @@ def parse_intent(payload):
     return payload
 
 def acquire(intent, ctx):
+    await_turn(intent)
     about = intent.get("about")
     words = WORDING[intent["kind"]](about) if about else ("tickwell", "Something is waiting for you in tickwell.")
     if not words:
-        return {"dropped": "What it was to tell of is gone."}
+        return {"dropped": "What it was to tell of is gone, or has been dealt with."}
     title, text = words
     if len(text) > TEXT_CHARS_MAX:
         text = text[:TEXT_CHARS_MAX - 1] + "…"

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import socket
 from collections.abc import AsyncIterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from tickwell import keyfile, limits
@@ -99,6 +99,7 @@ class Device:
     engine: Engine
     stops: Stops
     scheduler: Scheduler
+    stopping: asyncio.Event = field(default_factory=asyncio.Event)
 
     @property
     def peer_id(self) -> str:
@@ -110,6 +111,7 @@ class Device:
 
     def begin_stopping(self) -> None:
         """Let go of callers that would otherwise wait indefinitely."""
+        self.stopping.set()
         self.store.close_subscriptions()
         self.engine.release_watchers()
 
@@ -161,8 +163,8 @@ async def open_device(home: Home, clock: Clock | None = None, parts: Parts | Non
         effects |= progress.effects(door, key.peer_id) | state.effects(store) | work.effects(store, key.peer_id)
         effects |= http.effects(store, lambda: (parts.api_port, mesh.port))
         effects |= llm.effects(store, clock, lambda: (parts.api_port, mesh.port))
-        effects |= notify.effects(store)
-        effects |= command.effects(home.commands_file, clock)
+        effects |= notify.effects(store, clock)
+        effects |= command.effects(store, home.commands_file, clock)
         effects |= host.effects(parts.host_effects, effects)
         engine = Engine(Surroundings(store, sandbox, clock, effects, Moves(key.peer_id, table.alarm.bring_forward)))
         stack.push_async_callback(engine.close)

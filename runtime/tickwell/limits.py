@@ -83,13 +83,15 @@ claim_seconds = 4 * 3_600  # Then a failure that someone claimed is a problem ag
 notify_targets_max = 20  # Each notice is one piece of durable work for each.
 notify_attempts = 20  # With the back-off, about eight hours.
 notify_seconds = 30
+notify_burst_max = 30  # From one trigger or run to one target. Further notices wait.
+notify_interval_seconds = 30
 notify_sends_max = 8  # Each holds a thread. Others wait their turn.
 
 # Outside calls, approvals and durable work
 outside_calls_max = 256  # At once, on one device. Each is a socket or a process.
 approval_seconds = 86_400
 work_attempts_default = 5
-work_claim_seconds = 2 * 3_600  # An attempt's time without parking. It outlasts the slowest single call.
+work_claim_seconds = 2 * 3_600  # An attempt's time without parking. A command adds its own timeout.
 cancel_grace_seconds = 30  # For an acquire to notice a cancel request.
 fact_bytes_max = 128 * KIB  # Fits in a record.
 settlement_facts_max = 100

@@ -84,6 +84,11 @@ def test_a_file_that_others_can_write_or_that_is_not_toml_is_refused(tmp_path, t
         declarations.read(file)
 
 
+def test_a_file_saved_with_a_byte_order_mark_is_read(tmp_path):
+    write_private(file := tmp_path / "commands.toml", "\ufeff[job]\r\n")
+    assert declarations.read(file) == {"job": {}}
+
+
 def test_the_listing_checks_each_command_and_shows_no_environment(tmp_path):
     assert "No commands are declared" in tickwell("commands", home=tmp_path).stdout
     text = f'[good]\nargv = ["{sys.executable}"]\nenv.KEY = "hunter2"\n[gone]\nargv = ["./no-such-script"]\n'

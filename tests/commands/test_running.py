@@ -1,18 +1,20 @@
 import json
+import os
 import sys
 import time
 
 import psutil
 import pytest
 
-from tests.support.waiting import until
-from tickwell import limits
+from tests.support.waiting import until, wait_for
+from tickwell import limits, work
 from tickwell.home import write_private
 from tickwell.records.authority import PERSON
 
 FAMILY = """
 import os, signal, sys
 if child := os.fork():
+    os.write(2, b"so far")
     open(sys.argv[1] + "~", "w").write(f"{os.getpid()} {child}")
     os.rename(sys.argv[1] + "~", sys.argv[1])
     if sys.argv[2] == "leave":
@@ -85,7 +87,7 @@ async def test_long_output_keeps_the_start_of_stdout_and_the_end_of_stderr(rig):
 
 @pytest.mark.parametrize(
     ("ending", "status", "cause"),
-    [("deadline", "error", "killed after 5 s"), ("cancel", "cancelled", "cancelled"), ("leave", "ok", "")],
+    [("deadline", "error", "printed: so far"), ("cancel", "cancelled", "cancelled"), ("leave", "ok", "")],
 )
 async def test_the_whole_process_group_ends_with_the_command(rig, tmp_path, ending, status, cause):
     declare(rig.home.path, FAMILY, file := tmp_path / "pids", ending, more="timeout_s = 5")
@@ -113,10 +115,33 @@ async def test_closing_the_device_ends_its_commands_and_they_are_not_started_aga
     assert ((await rig.device.engine.load(started.id)).status, file.read_text()) == ("interrupted", pids)
 
 
-def test_a_trigger_runs_a_script_with_no_program_of_its_own(served, tmp_path):
+async def test_a_command_may_outlast_the_usual_claim_on_durable_work(rig, tmp_path):
+    os.mkfifo(gate := tmp_path / "gate")
+    script = "import sys; open(sys.argv[1] + '.log', 'a').write('begun'); open(sys.argv[1]).read()"
+    declare(rig.home.path, script, gate, more=f"timeout_s = {2 * limits.work_claim_seconds}")
+    source = 'parse_intent = str\nacquire = lambda *_: use("command@v1").run("job")\ncommit = lambda *_: None'
+    await rig.deploy("long@v1", source)
+    request = work.Enqueue.parse({"program": "long@v1", "intent": None, "grants": ["command:job"], "attempts": 1})
+    work_id = await work.enqueue(rig.device, PERSON, rig.device.space, request)
+    await until(gate.with_suffix(".log").exists)
+    await rig.upsert({"later": rig.reminder("later", limits.work_claim_seconds + 1)})
+    rig.clock.advance(limits.work_claim_seconds + 1)
+    await until(lambda: rig.query("agent_triggers", filter={"lastStatus": "ok"}))
+    assert (await work.state(rig.device, rig.device.space, work_id)).status == "pending"
+    gate.write_text("")
+    assert (await work.settled(rig.device, rig.device.space, work_id)).status == "completed"
+
+
+def test_a_trigger_runs_a_script_with_no_program_of_its_own_and_none_outlives_a_killed_device(served, tmp_path):
     script = "import sys; open('/dev/stderr', 'w'); open(sys.argv[1], 'a').write(sys.argv[2])"
     declare(served.home, script, file := tmp_path / "days", "{days}", more='args.days.type = "integer"')
     terms = {"program": "command@v1", "args": {"name": "job", "args": {"days": 7}}, "grants": ["command:job"]}
     served.upsert({"backfill": {"kind": "once", "spec": {"at": time.time()}} | terms})
     served.settled("backfill")
     assert file.read_text() == "7"
+
+    declare(served.home, FAMILY, file := tmp_path / "pids", "stay")
+    served.upsert({"long": {"kind": "once", "spec": {"at": time.time()}} | terms | {"args": {"name": "job"}}})
+    wait_for(file.exists)
+    served.kill()
+    wait_for(lambda: are_gone(map(int, file.read_text().split())))

@@ -11,6 +11,7 @@ from tickwell import deliveries, export, limits, notifying
 from tickwell.effects.services import NUDGE
 from tickwell.records.authority import PERSON
 from tickwell.records.requests import Message
+from tickwell.runs import approvals
 from tickwell_spaces.errors import Refusal
 
 
@@ -186,3 +187,44 @@ async def test_without_apprise_a_target_is_refused_with_the_command_that_install
     monkeypatch.setitem(sys.modules, "apprise", None)
     with pytest.raises(Refusal, match=r"pip install 'tickwell\[notify\]'"):
         await add(rig, service)
+
+
+async def test_a_flood_is_paced_even_after_a_night_and_loses_nothing_and_delays_no_reminder(rig, service, monkeypatch):
+    monkeypatch.setattr(limits, "notify_burst_max", 2)
+    await add(rig, service)
+    await rig.run('[c.chat_send(space, chat, {"text": str(n), "agent": {"name": "x"}}) for n in range(7)]')
+    await rig.settle()
+    assert len(service.texts) == 2
+    await remind(rig, "pill")
+    assert service.texts[2:] == ["⏰ Reminder: pill"]
+    rig.clock.step(8 * 3_600)
+    await rig.advance(1)
+    assert len(service.texts) == 3
+    await rig.restart(at="2027-03-04T09:00:00")
+    for sent in (5, 6, 7):
+        assert len(service.texts) == sent
+        await rig.advance(limits.notify_interval_seconds)
+    assert sorted(service.texts) == [*"0123456", "⏰ Reminder: pill"]
+    assert {(each.status, each.attempts) for each in await log(rig)} == {("sent", 1)}
+
+
+async def test_a_direct_send_past_the_rate_is_refused(rig, service, monkeypatch):
+    monkeypatch.setattr(limits, "notify_burst_max", 2)
+    await add(rig, service)
+    run = await rig.run(
+        '[effect("notify.send", {"target": "json", "text": t}) for t in "abc".elems()]', grants=["notify"]
+    )
+    assert "notify.too_fast" in run.result.error and service.texts == ["a", "b"]
+
+
+async def test_nobody_is_asked_for_an_approval_that_has_been_answered(rig, service):
+    await add(rig, service)
+    service.status = 502
+    await rig.run('c.upsert_record(space, anchor, "notes", "n", {})', autonomy="confirm")
+    await reaches(rig, "failing")
+    [asked] = await rig.query("agent_approvals")
+    await rig.device.store.write(lambda tx: approvals.answer(tx, PERSON, rig.peer, asked["id"], "deny"))
+    service.status = 200
+    await rig.advance(1)
+    await reaches(rig, "dropped")
+    assert service.texts == []

@@ -89,7 +89,7 @@ def read(file: Path) -> dict[str, object]:
             if found.st_mode & (stat.S_IWGRP | stat.S_IWOTH) or found.st_uid not in (0, os.geteuid()):
                 advice = "Check what it says, make it your own, and `chmod 600` it."
                 raise Denied("command.unsafe_file", f"Others can write {file.name}, so it is not believed. {advice}")
-            return tomllib.load(opened)
+            return tomllib.loads(opened.read().decode("utf-8-sig"))
     except FileNotFoundError:
         return {}
     except OSError as error:

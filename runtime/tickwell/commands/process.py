@@ -6,6 +6,7 @@ import os
 import shutil
 import signal
 import threading
+from collections.abc import Callable, Iterator
 from subprocess import DEVNULL, PIPE, Popen
 from typing import IO
 
@@ -17,6 +18,8 @@ from tickwell_spaces.models import Reply
 
 _INHERITED = ("HOME", "LANG", "LC_ALL", "LOGNAME", "PATH", "TMPDIR", "TZ", "USER")
 _DRAIN_S = 1  # For output still on its way when the command has exited.
+_LAST_WORDS_CHARS = 1_000
+_GUARD = ("/bin/sh", "-c", 'read group && { read never; kill -s KILL -- "-$group"; }')
 
 
 class Finished(Reply):
@@ -65,14 +68,39 @@ def locate(command: Command) -> str:
 
 
 async def run(command: Command, words: list[str], key: str, clock: Clock) -> Finished:
-    """However this ends, cancellation included, the command's process group is killed."""
-    child = _start(command, words, key)
+    """However this ends, by cancellation or the device's death too, the command's process group is killed."""
+    with _guard() as entrust:
+        child = _start(command, words, key)
+        entrust(child.pid)
+        return await _finish(command, child, clock)
+
+
+@contextlib.contextmanager
+def _guard() -> Iterator[Callable[[int], None]]:
+    """A process that is told a group, and kills it when its input closes: the kernel does that if the device dies."""
+    guard = Popen(_GUARD, bufsize=0, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, env={}, start_new_session=True)
+    assert guard.stdin
+    with guard.stdin as lifeline:
+
+        def entrust(group: int) -> None:
+            lifeline.write(b"%d\n" % group)
+
+        try:
+            yield entrust
+        finally:
+            guard.kill()  # Before its input closes, since the group's number may soon be another's.
+            _watch(guard)
+
+
+async def _finish(command: Command, child: Popen[bytes], clock: Clock) -> Finished:
     out, err = _Capture(child.stdout, keeps_end=False), _Capture(child.stderr, keeps_end=True)
     exited = _watch(child)
     try:
         await clock.wait(exited, command.timeout_s)
         if not exited.is_set():
             message = f"The command was killed after {command.timeout_s:g} s. To give it longer, raise its timeout_s."
+            if last := (err.kept or out.kept).decode(errors="replace").strip()[-_LAST_WORDS_CHARS:]:
+                message += f" It had printed: {last}"
             raise Refusal("command.timeout", message)
         await _briefly(out.drained, err.drained)
     finally:

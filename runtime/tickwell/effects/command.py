@@ -9,8 +9,10 @@ from pydantic import Field
 from tickwell import limits
 from tickwell.commands import declarations, process
 from tickwell.records.authority import Caller
+from tickwell.runs import durable
 from tickwell.runs.effect import Call, Effect, Input, Outside
 from tickwell_spaces.clock import Clock
+from tickwell_spaces.store import Store
 
 
 class Start(Input):
@@ -21,13 +23,16 @@ class Start(Input):
         return [f"command:{self.name}"]
 
 
-def effects(file: Path, clock: Clock) -> dict[str, Effect]:
+def effects(store: Store, file: Path, clock: Clock) -> dict[str, Effect]:
     turn = asyncio.Semaphore(limits.commands_running_max)
 
     async def run(call: Call, request: Start) -> str:
         key = call.new_id(request.name)
         async with turn:
             command = declarations.find(file, request.name)
-            return (await process.run(command, command.words(request.args), key, clock)).model_dump_json()
+            words = command.words(request.args)
+            if call.order.is_work:
+                await store.write(lambda tx: durable.extend_claim(tx, call.order, call.caller.run, command.timeout_s))
+            return (await process.run(command, words, key, clock)).model_dump_json()
 
     return {"command.run": Outside(Start, run)}

@@ -1,15 +1,23 @@
 """Send a text to one of the account's targets: the host side of deliver@v1."""
 
+import math
 from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
 from tickwell import limits
 from tickwell.effects import services
+from tickwell.effects.pacing import Pacer
 from tickwell.records import targets
 from tickwell.records.authority import Caller
 from tickwell.records.requests import Id, not_blank
-from tickwell.runs.effect import Call, Effect, Input, Outside
+from tickwell.runs.effect import Call, Effect, Input, Outside, Read
+from tickwell_spaces import values
+from tickwell_spaces.clock import Clock
+from tickwell_spaces.errors import Unavailable
+from tickwell_spaces.query import ORIGIN
+from tickwell_spaces.record import Dataset
+from tickwell_spaces.snapshot import Snapshot
 from tickwell_spaces.store import Store
 
 
@@ -22,10 +30,47 @@ class Send(Input):
         return ["notify"]
 
 
-def effects(store: Store) -> dict[str, Effect]:
-    async def send(_: Call, request: Send) -> str:
+class About(Input):
+    object_id: Id
+    dataset: Id
+    id: Id
+
+
+class Turn(Input):
+    target: Id
+    about: About | None = None
+
+    def grants_needed(self, caller: Caller) -> list[str]:
+        return ["notify"]
+
+
+def effects(store: Store, clock: Clock) -> dict[str, Effect]:
+    pacer = Pacer()
+
+    async def turn(call: Call, request: Turn) -> str:
+        """Gives the seconds until this delivery may be sent."""
+        about, space = request.about, call.order.space
+        source = about and (about.dataset, await store.read(lambda snapshot: _source(snapshot, space, about)))
+        wait_s = pacer.wait_s((request.target, call.caller.chain or source), clock.monotonic(), call.order.key)
+        return values.dump(math.ceil(wait_s))
+
+    async def send(call: Call, request: Send) -> str:
         target = await store.read(lambda snapshot: targets.find(snapshot, request.target))
+        if not (call.order.is_work and call.order.program == targets.DELIVERER):  # That has waited for its turn.
+            source = call.caller.chain or call.caller.trigger or call.order.key
+            if wait_s := pacer.wait_s((target.id, source), clock.monotonic(), None):
+                message = f"Too many at once, so this was not sent. Try again in {math.ceil(wait_s)} s."
+                raise Unavailable("notify.too_fast", message)
         await services.send(target, request.title, request.text)
         return "null"
 
-    return {"notify.send": Outside(Send, send, harmless=True)}
+    return {"notify.send": Outside(Send, send, harmless=True), "notify.turn": Read(Turn, turn)}
+
+
+def _source(snapshot: Snapshot, space: str, about: About) -> str:
+    """The trigger, with all that descends from it, or else the run, that brought this record about."""
+    record = snapshot.live(Dataset(space, about.object_id, about.dataset), about.id)
+    fields = record.fields if record else {}
+    origin = found if isinstance(found := fields.get(ORIGIN), dict) else {}
+    marks = (origin.get("chain"), origin.get("trigger"), fields.get("triggerId"), origin.get("run"))
+    return str(next(filter(None, marks), about.id))

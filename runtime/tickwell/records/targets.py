@@ -7,6 +7,8 @@ from tickwell_spaces.record import ACCOUNT, Dataset
 from tickwell_spaces.snapshot import Snapshot
 from tickwell_spaces.transaction import Transaction
 
+DELIVERER = "agent:deliver@v1"
+
 _TARGETS = Dataset(ACCOUNT, "", "notify_targets")
 
 

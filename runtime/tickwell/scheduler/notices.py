@@ -13,7 +13,7 @@ from tickwell_spaces.snapshot import Snapshot
 from tickwell_spaces.transaction import Transaction
 from tickwell_spaces.values import Fields
 
-PROGRAM = "agent:deliver@v1"
+PROGRAM = targets.DELIVERER
 
 _WRITER_DIGITS = 8
 
