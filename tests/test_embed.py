@@ -117,3 +117,36 @@ async def test_a_host_effect_needs_a_name_of_its_own(tmp_path, name, cause):
     with pytest.raises(embed.Refusal, match=cause):
         async with embed.open_home(tmp_path, effects=[embed.host_effect(name, Charge, None)]):
             pass
+
+
+async def test_closing_lets_go_of_whoever_waits_for_a_result_and_refuses_further_calls(tmp_path):
+    async with embed.open_home(tmp_path, programs=PROGRAMS) as device:
+        work = await device.enqueue("checkout@v1", {}, at=datetime(2100, 1, 1, tzinfo=UTC))
+        waiting = asyncio.ensure_future(device.result(work))
+        await device.state(work)
+    for call in (waiting, device.state(work)):
+        with pytest.raises(embed.Refusal, match="has stopped"):
+            await asyncio.wait_for(call, PATIENCE_S)
+
+
+async def test_python_values_are_read_as_json_or_refused_and_one_string_is_not_its_letters(tmp_path):
+    async with embed.open_home(tmp_path, programs=PROGRAMS) as device:
+        for intent in (object(), float("nan"), 2**80, "\ud800"):
+            with pytest.raises(embed.Refusal) as refusal:
+                await device.enqueue("checkout@v1", intent)
+            assert refusal.value.code == "json.invalid"
+        later = datetime(2100, 1, 1, tzinfo=UTC)
+        await device.enqueue("checkout@v1", {7: later}, at=later, grants=GRANTS[0])
+        [fact] = await device.query("ledger", sort="-ts")
+        assert (fact["data"]["intent"], fact["data"]["grants"]) == ({"7": "2100-01-01T00:00:00Z"}, GRANTS)
+
+
+async def test_a_host_effect_that_awaits_something_cancelled_fails_and_does_not_strand_its_run(tmp_path):
+    async def charge(request, key):
+        (lost := asyncio.get_running_loop().create_future()).cancel()
+        await lost
+
+    async with shop(tmp_path, charge) as device:
+        await device.enqueue("checkout@v1", {"cents": 5}, grants=GRANTS)
+        failures = await until(lambda: device.query("ledger", {"kind": "work.attempt_failed"}))
+        assert "raised CancelledError" in failures[0]["data"]["error"]

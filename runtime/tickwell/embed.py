@@ -7,7 +7,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tickwell import reminders, work
+from tickwell import limits, reminders, work
 from tickwell.device import Device, Parts, open_device
 from tickwell.effects.host import HostEffect, host_effect
 from tickwell.home import Home
@@ -18,7 +18,7 @@ from tickwell.runs.effect import Input
 from tickwell.triggers import Scheduled
 from tickwell.work import State
 from tickwell_spaces import chat, values
-from tickwell_spaces.errors import NotFound, Refusal, Unavailable
+from tickwell_spaces.errors import BadInput, NotFound, Refusal, Unavailable
 from tickwell_spaces.query import Hit, Query
 from tickwell_spaces.record import Dataset
 from tickwell_spaces.transaction import Transaction
@@ -36,7 +36,13 @@ class Changes(NamedTuple):
 class Embedded:
     """Acts as the person, in the first space. Use it on the event loop that opened it."""
 
-    _device: Device
+    _opened: Device
+
+    @property
+    def _device(self) -> Device:
+        if self._opened.stopping.is_set():
+            raise Unavailable("device.stopped", "The device has stopped. Use it inside the block of open_home.")
+        return self._opened
 
     async def register(self, name: str, source: str) -> None:
         """Deploy a program, unless that very text is deployed: an application does this at every start."""
@@ -60,8 +66,8 @@ class Embedded:
         grants: Iterable[str] = (),
     ) -> str:
         """Gives the work's id once it is on disk. The same `key` gives the same work."""
-        options = {"key": key, "at": at.timestamp() if isinstance(at, datetime) else at, "grants": [*grants]}
-        body = {"program": program, "intent": intent} | {name: v for name, v in options.items() if v is not None}
+        options = {"key": key, "at": at.timestamp() if isinstance(at, datetime) else at, "grants": _listed(grants)}
+        body = {"program": program, "intent": _json(intent)} | {name: v for name, v in options.items() if v is not None}
         return await work.enqueue(self._device, PERSON, self._device.space, work.Enqueue.parse(body))
 
     async def state(self, work_id: str) -> State:
@@ -87,7 +93,7 @@ class Embedded:
         sort: Iterable[str] = (),
         limit: int | None = None,
     ) -> list[dict[str, Any]]:
-        query = Query.parse({"filter": dict(where or {}), "sort": [*sort] or None, "limit": limit})
+        query = Query.parse({"filter": dict(where or {}), "sort": _listed(sort) or None, "limit": limit})
         return _records((await self._device.store.query(self._dataset(dataset), query)).hits)
 
     async def subscribe(self, dataset: str, where: Mapping[str, Any] | None = None) -> AsyncGenerator[Changes, None]:
@@ -119,6 +125,21 @@ async def open_home(
             yield embedded
         finally:
             device.begin_stopping()
+
+
+def _listed(texts: Iterable[str]) -> list[str]:
+    """A string is one, and not its letters."""
+    return [texts] if isinstance(texts, str) else [*texts]
+
+
+def _json(intent: object) -> values.Json:
+    """As a request's body would be admitted."""
+    try:
+        text = values.dump(intent)
+    except ValueError:
+        message = "The intent cannot be written as JSON. Give dicts, lists, text, numbers, booleans and None."
+        raise BadInput("json.invalid", message) from None
+    return values.parse(text, limits.json_depth_max)
 
 
 def _records(hits: list[Hit]) -> list[dict[str, Any]]:

@@ -1,5 +1,6 @@
 """Effects that an embedding application supplies: its own async functions, behind the same gate as any other."""
 
+import asyncio
 import re
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from typing import Any, NamedTuple, TypeVar
@@ -35,7 +36,10 @@ def host_effect(
             answer = values.dump(await perform(request, call.new_id(name)))
         except Refusal:
             raise
-        except Exception as error:  # Its text may hold the application's secrets, so no guest or record gets it.
+        except (Exception, asyncio.CancelledError) as error:
+            if (task := asyncio.current_task()) and task.cancelling():  # Else only what it awaited was cancelled.
+                raise asyncio.CancelledError from None
+            # Its text may hold the application's secrets, so no guest or record gets it.
             log_bug(f"performing {name}", error)
             raise Refusal("effect.failed", f"{name} raised {type(error).__name__}. The log says where.") from None
         if len(answer.encode()) > limits.effect_result_bytes_max:
