@@ -10,7 +10,7 @@ from tickwell.device import Device
 from tickwell.records import kinds, programs, settings
 from tickwell.records.authority import Autonomy, Caller, Grants
 from tickwell.records.definition import Limits, ProgramSpec
-from tickwell.runs import durable, ledger, tables
+from tickwell.runs import durable, gate, ledger, tables
 from tickwell.runs.ledger import State
 from tickwell.runs.linking import Linker
 from tickwell.runs.run import WORK, budget
@@ -62,7 +62,7 @@ async def enqueue(device: Device, caller: Caller, space: str, request: Enqueue) 
     """Gives the work's id, once the request is on disk. An intent that its program refuses leaves nothing."""
     caller.require_space(space)
     caller.require(request.grants, "This work")
-    caller.require_autonomy(request.autonomy, "This work")
+    caller.require_autonomy(gate.once_started(request.autonomy), "This work")
     ledger.require_size(request.intent)
     grants, key = tuple(sorted(set(request.grants))), request.key or ids.fresh()
     at = None if request.at is None else kinds.instant("at", request.at)

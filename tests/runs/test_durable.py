@@ -13,9 +13,9 @@ from tests.support.rig import Rig
 from tests.support.waiting import until
 from tickwell import devices, limits, work
 from tickwell.home import Home
-from tickwell.records.authority import PERSON
+from tickwell.records.authority import PERSON, Caller
 from tickwell.scheduler import retention
-from tickwell_spaces.errors import BadInput
+from tickwell_spaces.errors import BadInput, Denied
 
 PROGRAM = """
 def parse_intent(payload):
@@ -256,3 +256,21 @@ async def test_triggers_that_answer_work_with_work_do_not_go_on_for_ever(rig, na
         await rig.query("ledger", filter={"kind": "work.requested"})
     )
     assert {(await rig.trigger(name))["lastStatus"] for name in names} == {"auto_disabled" if names[1:] else "ok"}
+
+
+@pytest.mark.parametrize("autonomy", ["autonomous", "manual"])
+async def test_a_caller_that_must_ask_cannot_start_work_or_a_run_that_does_not(rig, autonomy):
+    caller = Caller("tokenless", autonomy="confirm", space=rig.space)
+    request = work.Enqueue.parse({"program": "job@v1", "intent": {}, "autonomy": autonomy})
+    with pytest.raises(Denied, match="needs autonomy autonomous"):
+        await work.enqueue(rig.device, caller, rig.space, request)
+    with pytest.raises(Denied, match="needs autonomy autonomous"):
+        await rig.run("1", caller, autonomy=autonomy)
+
+
+async def test_cancelling_a_queued_attempt_cancels_its_work(rig):
+    work_id = await submit(rig, at=rig.clock.now() + 60)
+    [attempt] = await rig.query("agent_runs")
+    await rig.device.store.write(lambda tx: rig.device.stops.request(tx, PERSON, attempt["id"]))
+    await rig.settle()
+    assert (await work.state(rig.device, rig.space, work_id)).status == "cancelled"

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from tickwell import limits
-from tickwell.records.authority import Caller
+from tickwell.records.authority import Autonomy, Caller
 from tickwell.runs.effect import Effect, Input, Outside, Write
 from tickwell.sandbox.protocol import WantsEffect
 from tickwell_spaces import values
@@ -18,6 +18,11 @@ def admit(effects: Mapping[str, Effect], caller: Caller, wanted: WantsEffect) ->
     request: Input = effect.input.parse({} if payload is None else payload)
     caller.require(request.grants_needed(caller), wanted.effect)
     return effect, request
+
+
+def once_started(autonomy: Autonomy) -> Autonomy:
+    """What whoever starts a run must have. `manual` holds back only the start, and asks nobody after it."""
+    return "autonomous" if autonomy == "manual" else autonomy
 
 
 def needs_approval(caller: Caller, effect: Effect, request: Input) -> bool:

@@ -9,6 +9,7 @@ from tickwell.records import audit, programs, settings
 from tickwell.records.authority import Autonomy, Caller, Grants, denied
 from tickwell.records.definition import PROGRAM_SPEC, Limits, ProgramSpec
 from tickwell.records.requests import Id
+from tickwell.runs import gate
 from tickwell.runs.engine import Engine
 from tickwell.runs.linking import Linker
 from tickwell.runs.run import Order, Run, budget
@@ -51,7 +52,7 @@ class RunRequest(Model):
 
 async def start(engine: Engine, caller: Caller, request: RunRequest) -> Run:
     caller.require(request.grants, "This run")
-    caller.require_autonomy(request.autonomy, "This run")
+    caller.require_autonomy(gate.once_started(request.autonomy), "This run")
     source = None if request.source is None else _source(request.filename, request.source)
     args, names = values.dump({} if request.args is None else request.args), values.dump(request.globals)
     grants = tuple(sorted(set(request.grants)))
