@@ -13,7 +13,7 @@ def test_a_target_from_adding_to_removal_never_shows_its_url(service, served):
         return printed[-1]
 
     assert "cannot use that URL" in run("notify", "add", f"nosuch://{service.secret}", code=1)
-    assert "Added phone" in run("notify", "add", "-", "--name", "phone", stdin=service.url + "\n")
+    assert "Added phone" in run("notify", "add", "-", "--name", "phone", stdin=f"\ufeff{service.url}\r\n")
     assert run("notify").splitlines()[1].split()[:2] == ["phone", "json://****"]
     assert run("notify", "test") == "phone: sent.\n" and len(service.taken) == 1
 

@@ -141,7 +141,7 @@ async def test_a_secret_reaches_its_host_and_shows_nowhere_else(served, site):
         return await asyncio.to_thread(served.call, "POST", "/v1/run", body)
 
     site.pages["/"] = (200, {"X-Echo": VALUE}, f"got {VALUE}".encode())
-    stray, said = set_key("x", VALUE), set_key(f"{VALUE}\r\n")
+    stray, said = set_key("x", VALUE), set_key(f"\ufeff{VALUE}\r\n\r\n")
     assert (stray.returncode, said.returncode) == (1, 0)
     outcome = await fetch(', credential = "key"')
     assert site.seen[0].headers["authorization"] == f"Bearer {VALUE}"

@@ -26,7 +26,7 @@ def approvals(as_json: options.Json = False, home: options.HomeDir = None) -> No
         if number:
             output.say("")
         head = [(name, request.get(name)) for name in ("id", "program", "triggerId", "effect")]
-        shown = json.dumps(request.get("input"), ensure_ascii=False, indent=2)
+        shown = exactly(request.get("input"))
         output.pairs([*head, ("input", shown), ("expires", zones.distance(request["expiresAt"] - time.time()))])
     if not reply["approvals"]:
         output.say("Nothing waits for you.")
@@ -44,3 +44,9 @@ def deny(request_id: Which, as_json: options.Json = False, home: options.HomeDir
     """End the run as denied."""
     reply = Client(home).call("POST", f"/v1/approvals/{segment(request_id.lower())}", {"decision": "deny"})
     output.done(reply, "Denied.", as_json)
+
+
+def exactly(value: object) -> str:
+    """As JSON, in which a character that a terminal would not show is its escape."""
+    text = json.dumps(value, ensure_ascii=False, indent=2)
+    return "".join(char if char.isprintable() or char == "\n" else json.dumps(char)[1:-1] for char in text)

@@ -38,7 +38,11 @@ def add(
     home: options.HomeDir = None,
 ) -> None:
     """Add a target, for all devices. Unless it is a nudge, the service sees the text."""
-    body = {"url": sys.stdin.readline(10_000) if url == "-" else url, "name": name, "nudge": nudge}
+    body = {
+        "url": sys.stdin.readline(10_000).removeprefix("\ufeff") if url == "-" else url,
+        "name": name,
+        "nudge": nudge,
+    }
     reply = Client(home).call("POST", "/v1/notify/targets", body)
     sees = "no text" if nudge else "the text of each notice"
     text = f"Added {reply['name']}. The service will see {sees}. Try it: tickwell notify test {reply['name']}"

@@ -68,7 +68,7 @@ def remove(name: Name, home: options.HomeDir = None) -> None:
 def _value() -> str:
     if sys.stdin.isatty():
         return str(typer.prompt("Value", hide_input=True, err=True))
-    piped = sys.stdin.buffer.read(limits.secret_chars_max + 3).decode(errors="replace")
-    if not (value := piped.removesuffix("\n").removesuffix("\r")):
+    piped = sys.stdin.buffer.read(2 * limits.secret_chars_max).decode("utf-8-sig", errors="replace")
+    if not (value := piped.rstrip("\r\n")):
         raise BadInput("request.invalid", "Nothing came on stdin. Pipe the value in, or run this in a terminal.")
     return value
