@@ -56,14 +56,12 @@ class Worker:
 
     @classmethod
     async def start(cls, niceness: int = 0) -> "Worker":
-        pipe = asyncio.subprocess.PIPE
-        command = [sys.executable, "-I", "-c", _BOOT, *filter(None, sys.path)]
-        worker = cls(await asyncio.create_subprocess_exec(*command, stdin=pipe, stdout=pipe, stderr=pipe, env={}))
+        worker = cls(await spawn())
         try:
-            if niceness:
+            worker.confined = await worker._next()
+            if niceness:  # Not sooner: no deadline runs yet, and on a loaded machine a start would take many seconds.
                 with contextlib.suppress(OSError):
                     os.setpriority(os.PRIO_PROCESS, worker._process.pid, niceness)
-            worker.confined = await worker._next()
         except BaseException:
             await worker.stop()
             raise
@@ -116,6 +114,12 @@ class Worker:
                 last_words = (await self._process.stderr.read())[-2_000:].decode(errors="replace")
                 raise Died(await self._process.wait(), last_words)
             self._inbox.feed(data)
+
+
+async def spawn() -> asyncio.subprocess.Process:
+    pipe = asyncio.subprocess.PIPE
+    command = [sys.executable, "-I", "-c", _BOOT, *filter(None, sys.path)]
+    return await asyncio.create_subprocess_exec(*command, stdin=pipe, stdout=pipe, stderr=pipe, env={})
 
 
 async def start_patiently(niceness: int = 0) -> Worker:
