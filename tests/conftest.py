@@ -1,9 +1,17 @@
 import pytest
 
 from tests.support.clock import FakeClock
+from tests.support.forking import WORKERS
 from tests.support.rig import Rig
 from tests.support.served import Served
 from tickwell.home import Home
+from tickwell.sandbox import process
+
+
+@pytest.fixture(autouse=True)
+def forked_workers(monkeypatch):
+    """Sandbox workers are forks. A file that needs them started afresh overrides this."""
+    monkeypatch.setattr(process, "spawn", WORKERS.start_async)
 
 
 @pytest.fixture

@@ -3,10 +3,8 @@
 import itertools
 import shutil
 import signal
-import subprocess
-import sys
-from pathlib import Path
 
+from tests.support import doomed
 from tests.support.clock import FakeClock
 from tests.support.rig import Rig
 from tickwell.home import Home
@@ -29,8 +27,7 @@ def main(a):
 
 
 def dies_at(commit, home):
-    command = [sys.executable, "-m", "tests.support.doomed", home.path, str(commit), LATER]
-    code = subprocess.run(command, cwd=Path(__file__).parents[2], timeout=60).returncode
+    code = doomed.run(home, commit, LATER)
     assert code in (0, -signal.SIGKILL)
     return code != 0
 

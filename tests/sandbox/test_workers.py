@@ -39,6 +39,11 @@ print(*map(outcome, attempts))
 
 
 @pytest.fixture
+def forked_workers():
+    """None here: these tests are about workers as the product starts them."""
+
+
+@pytest.fixture
 def started(monkeypatch):
     """The processes that this test's pool has started."""
     processes, start = [], asyncio.create_subprocess_exec

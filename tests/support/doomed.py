@@ -5,12 +5,27 @@ import itertools
 import os
 import signal
 import sys
+from pathlib import Path
 
 from tests.support.clock import FakeClock
+from tests.support.forking import Template
 from tests.support.outside import Outsider
 from tests.support.rig import Rig
+from tests.support.waiting import PATIENCE_S
 from tickwell.home import Home
 from tickwell_spaces import connection
+
+_TEMPLATE = Template("tests.support.doomed:main")
+
+
+def run(home, fatal, iso):
+    """Gives the exit code."""
+    with Path(os.devnull).open("r+") as nothing:
+        process = _TEMPLATE.start(["", home.path, fatal, iso], os.environ, (nothing, nothing, sys.__stderr__))
+    try:
+        return process.wait(PATIENCE_S)
+    finally:
+        process.kill()
 
 
 def doom(fatal):
@@ -28,7 +43,7 @@ def doom(fatal):
     connection.connect = watched
 
 
-async def main(home, fatal, iso):
+async def live(home, fatal, iso):
     doom(int(fatal))
     rig = await Rig(Home(home), FakeClock(iso)).start()
     Outsider(rig)
@@ -36,5 +51,9 @@ async def main(home, fatal, iso):
     await rig.stop()
 
 
+def main():
+    asyncio.run(live(*sys.argv[1:]))
+
+
 if __name__ == "__main__":
-    asyncio.run(main(*sys.argv[1:]))
+    main()

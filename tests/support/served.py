@@ -6,18 +6,39 @@ import signal
 import subprocess
 import sys
 from pathlib import Path
+from tempfile import TemporaryFile
 
 import httpx
 
+from tests.support.forking import COMMANDS
 from tests.support.waiting import PATIENCE_S, wait_for
 
 COMMAND = [str(Path(sys.executable).with_name("tickwell"))]
+_FIRST_ENV = dict(os.environ)
 
 
 def tickwell(*args, home=None, command=COMMAND, stdin=None, env=None):
     env = os.environ | {"TZ": "UTC", "TICKWELL_HOME": str(home or "/nonexistent")} | (env or {})
     arguments = [*command, *map(str, args)]
-    return subprocess.run(arguments, env=env, input=stdin, capture_output=True, text=True, timeout=PATIENCE_S)
+    if not _may_fork(command, env):
+        return subprocess.run(arguments, env=env, input=stdin, capture_output=True, text=True, timeout=PATIENCE_S)
+    with TemporaryFile("w+") as given, TemporaryFile("w+") as output, TemporaryFile("w+") as errors:
+        given.write(stdin or "")
+        given.seek(0)
+        process = COMMANDS.start(arguments, env, (given, output, errors))
+        try:
+            code = process.wait(PATIENCE_S)
+        finally:
+            process.kill()
+        output.seek(0)
+        errors.seek(0)
+        return subprocess.CompletedProcess(arguments, code, output.read(), errors.read())
+
+
+def _may_fork(command, env):
+    """Not if the test has set something that only a starting interpreter reads."""
+    changed = {name for name, _ in env.items() ^ _FIRST_ENV.items()}
+    return command == COMMAND and not any(name.startswith(("PYTHON", "LANG", "LC_", "LD_")) for name in changed)
 
 
 class Served:
@@ -27,9 +48,13 @@ class Served:
 
     def spawn(self, launcher=None, env=None):
         (self.home / "address.json").unlink(missing_ok=True)
-        arguments = [*(launcher or self.command), "serve", "--port", "0", "--home", self.home, *self.flags]
-        with self.log.open("ab") as log:
-            self.process = subprocess.Popen(arguments, stdout=log, stderr=log, env=os.environ | (env or {}))
+        command, env = launcher or self.command, os.environ | (env or {})
+        arguments = [*command, "serve", "--port", "0", "--home", self.home, *self.flags]
+        with self.log.open("ab") as log, Path(os.devnull).open() as nothing:
+            if _may_fork(command, env):
+                self.process = COMMANDS.start(arguments, env, (nothing, log, log))
+            else:
+                self.process = subprocess.Popen(arguments, stdin=nothing, stdout=log, stderr=log, env=env)
 
     def start(self, launcher=None, env=None):
         self.spawn(launcher, env)
