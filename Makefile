@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
+INSTALL := $(BIN)/uv pip install -q --python $(BIN)/python --compile-bytecode --constraint constraints.txt --editable
 
 .PHONY: demo test lint bench simulate
 
@@ -8,7 +8,7 @@ demo: .venv/installed  ## Set a reminder on a scratch device, and watch it arriv
 	$(BIN)/python examples/demo.py
 
 test: .venv/installed-dev
-	$(BIN)/pytest -q -n 2
+	$(BIN)/pytest -q -n 3 --dist worksteal
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -24,14 +24,15 @@ SEEDS ?= 2000
 simulate: .venv/installed  ## Put simulated devices through faults: SEEDS=how many, or SEED=one, with its history.
 	$(BIN)/python -m tests.simulation $(if $(SEED),--seed $(SEED),--seeds $(SEEDS))
 
-$(BIN)/python:
+$(BIN)/uv:
 	$(PYTHON) -c 'import sys; sys.exit(None if sys.version_info >= (3, 11) else "tickwell needs Python 3.11 or later")'
 	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt uv
 
-.venv/installed: pyproject.toml constraints.txt | $(BIN)/python
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/uv
 	$(INSTALL) .
 	touch $@
 
-.venv/installed-%: pyproject.toml constraints.txt | $(BIN)/python
+.venv/installed-%: pyproject.toml constraints.txt | $(BIN)/uv
 	$(INSTALL) '.[$*]'
 	touch $@
