@@ -3,15 +3,17 @@
 import asyncio
 import contextlib
 import socket
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TypeVar
 
 from tickwell import keyfile, limits
 from tickwell.effects import command, host, http, llm, notify, progress, randomness, records, state, time, work
 from tickwell.home import Home
+from tickwell.operations.acting import Acting
 from tickwell.records import audit, datasets, fleet, permissions, programs, standing
-from tickwell.records.authority import PERSON
+from tickwell.records.authority import PERSON, Caller
 from tickwell.records.door import Door
 from tickwell.records.whereabouts import Whereabouts
 from tickwell.runs import approvals, durable, ledger, receipts, tables
@@ -36,6 +38,9 @@ from tickwell_spaces.sync.mesh import Mesh
 from tickwell_spaces.sync.presence import Presence
 from tickwell_spaces.sync.transport import Transport
 from tickwell_spaces.transaction import Hooks, Transaction
+
+P = TypeVar("P")
+T = TypeVar("T")
 
 LAYOUT = Layout(
     datasets.BOUNDS,
@@ -108,6 +113,9 @@ class Device:
     @cached_property
     def token(self) -> str:
         return self.key.derive("api token").hex()
+
+    async def act(self, operation: Callable[[Acting, P], T], caller: Caller, space: str, request: P) -> T:
+        return await self.store.write(lambda tx: operation(Acting(tx, self.door, caller, space, tx.now), request))
 
     def begin_stopping(self) -> None:
         """Let go of callers that would otherwise wait indefinitely."""

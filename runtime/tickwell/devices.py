@@ -12,12 +12,10 @@ from tickwell.records.fleet import Fleet
 from tickwell.records.requests import Id
 from tickwell.scheduler import succession
 from tickwell_spaces.catalog import DEVICES
-from tickwell_spaces.errors import BadInput, Denied, NotFound, excerpt
+from tickwell_spaces.errors import BadInput, Denied, excerpt
 from tickwell_spaces.models import Model, Reply
 from tickwell_spaces.sync.invites import Invite
 from tickwell_spaces.transaction import Transaction
-
-_PREFIX_CHARS_MIN = 4
 
 
 def _device_name(text: str) -> str:
@@ -97,7 +95,7 @@ async def activate(device: Device, which: str | None) -> None:
     """New triggers that name no owner go to the active device."""
 
     def work(tx: Transaction) -> None:
-        fleet.activate(tx, peer := find(_managed(tx, device), which or device.peer_id))
+        fleet.activate(tx, peer := _managed(tx, device).find(which or device.peer_id))
         device.door.audit(tx, PERSON, None, "device.activate", [peer])
 
     await device.store.write(work)
@@ -105,7 +103,7 @@ async def activate(device: Device, which: str | None) -> None:
 
 async def rename(device: Device, which: str, request: Rename) -> None:
     def work(tx: Transaction) -> None:
-        tx.set(DEVICES, peer := find(_managed(tx, device), which), {"name": request.name})
+        tx.set(DEVICES, peer := _managed(tx, device).find(which), {"name": request.name})
         device.door.audit(tx, PERSON, None, "device.rename", [peer], {"name": request.name})
 
     await device.store.write(work)
@@ -125,7 +123,7 @@ async def set_group(device: Device, name: str, request: Group) -> None:
 
     def work(tx: Transaction) -> None:
         known = _managed(tx, device)
-        wanted = {find(known, which) for which in request.members}
+        wanted = {known.find(which) for which in request.members}
         if not wanted and (user := _trigger_of_group(tx, group)):
             raise BadInput("group.in_use", f"The trigger {excerpt(user)} is on this group. Pin or cancel it first.")
         for record in list(tx.scan(DEVICES)):
@@ -141,8 +139,8 @@ async def revoke(device: Device, which: str, request: Revoke) -> Revoked:
 
     def work(tx: Transaction) -> Revoked:
         known = _managed(tx, device)
-        peer = find(known, which, also=list(known.roster.recovery_keys))
-        successor = find(known, request.successor or device.peer_id)
+        peer = known.find(which, also=list(known.roster.recovery_keys))
+        successor = known.find(request.successor or device.peer_id)
         if peer == device.peer_id:
             raise BadInput("device.is_self", "A device cannot revoke itself. Run this on another device.")
         if peer == successor:
@@ -152,32 +150,6 @@ async def revoke(device: Device, which: str, request: Revoke) -> Revoked:
         return Revoked(removed=peer, successor=successor)
 
     return await device.store.write(work)
-
-
-def find(known: Fleet, which: str, also: list[str] | None = None) -> str:
-    """A device by its id, its name, or the start of its id, in any letter case."""
-    wanted, among = " ".join(which.split()).casefold(), known.members + (also or [])
-    found = (
-        [peer for peer in among if peer == wanted]
-        or [peer for peer in among if known.name(peer).casefold() == wanted]
-        or [peer for peer in among if len(wanted) >= _PREFIX_CHARS_MIN and peer.startswith(wanted)]
-    )
-    if len(found) > 1:
-        raise BadInput("device.ambiguous", f"{excerpt(which)} could be {' or '.join(found)}. Use the id.")
-    if not found:
-        raise NotFound("device.not_found", f"There is no device {excerpt(which)}. `tickwell devices` lists them.")
-    return found[0]
-
-
-def owner(known: Fleet, which: str) -> str:
-    """A trigger's `owner`, from what a person calls a device or a group."""
-    if not (plain := which.strip().lower()).startswith((fleet.ONE_OF, fleet.EACH_OF)):
-        return find(known, which)
-    if plain.partition(":")[2] not in known.groups:
-        raise NotFound(
-            "group.not_found", f"There is no group {excerpt(plain[4:])}. `tickwell devices group` makes one."
-        )
-    return plain
 
 
 def _trigger_of_group(tx: Transaction, group: str) -> str | None:

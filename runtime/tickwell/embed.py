@@ -7,15 +7,16 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tickwell import limits, reminders, work
+from tickwell import limits, work
 from tickwell.device import Device, Parts, open_device
 from tickwell.effects.host import HostEffect, host_effect
 from tickwell.home import Home
+from tickwell.operations import reminders
+from tickwell.operations.scheduling import Scheduled
 from tickwell.records import datasets, programs
 from tickwell.records.authority import EVERYTHING, PERSON
 from tickwell.runs import requests
 from tickwell.runs.effect import Input
-from tickwell.triggers import Scheduled
 from tickwell.work import State
 from tickwell_spaces import chat, values
 from tickwell_spaces.errors import BadInput, NotFound, Refusal, Unavailable
@@ -83,7 +84,7 @@ class Embedded:
 
     async def remind(self, when: str, text: str, *, tz: str | None = None) -> Scheduled:
         request = reminders.Remind.parse({"when": when, "text": text, "tz": tz})
-        return await reminders.remind(self._device, PERSON, self._device.space, request)
+        return await self._device.act(reminders.remind, PERSON, self._device.space, request)
 
     async def query(
         self,

@@ -2,7 +2,8 @@
 
 import pytest
 
-from tickwell import diagnosis, limits
+from tickwell import limits
+from tickwell.operations import diagnosis
 from tickwell.records.authority import PERSON
 from tickwell.records.requests import Message
 from tickwell_spaces import ids
@@ -102,7 +103,7 @@ async def test_a_wrong_filter_is_invalid_and_an_unknown_object_is_warned_of(rig)
     assert "$near" in (await rig.trigger("watch"))["lastError"]
     reply = await rig.upsert({"watch": {"spec": {"dataset": "notes", "objectId": "nothing"}}})
     assert [warning.code for warning in reply.warnings] == ["trigger.never_fires"]
-    [problem] = await diagnosis.problems(rig.device, rig.space)
+    [problem] = await diagnosis.problems(rig.device.store, rig.space, rig.peer, rig.clock.now())
     assert problem["lastStatus"] == "invalid_spec" and "no object 'nothing'" in problem["lastError"]
 
 

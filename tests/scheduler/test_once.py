@@ -2,7 +2,8 @@
 
 import pytest
 
-from tickwell import reminders, tidying
+from tickwell import tidying
+from tickwell.operations import reminders
 from tickwell.records.authority import PERSON
 from tickwell_spaces.errors import BadInput
 
@@ -150,7 +151,7 @@ async def test_a_snooze_made_mid_run_outlives_that_runs_receipt(rig):
     await rig.deploy("slow@v1", 'def main(args):\n    sleep(10)\n    use("remind@v1").main(args)')
     await rig.upsert({"pill": rig.reminder("pill", 0, program="slow@v1")})
     await rig.settle()
-    moved = await reminders.snooze(rig.device, PERSON, rig.space, reminders.Snooze(id="pill", when="1m", tz="UTC"))
+    moved = await rig.device.act(reminders.snooze, PERSON, rig.space, reminders.Snooze(id="pill", when="1m", tz="UTC"))
     assert "still under way" in moved.warnings[0]
     await rig.advance(10)
     assert (await rig.trigger("pill"))["enabled"]
@@ -175,7 +176,7 @@ async def test_a_reminder_that_asks_for_a_reminder_is_only_text(rig):
 
 async def test_a_phrase_is_read_in_the_askers_zone(rig):
     request = reminders.Remind(when="2027-07-01T09:00", text="call", tz="Asia/Kolkata")
-    await reminders.remind(rig.device, PERSON, rig.space, request)
+    await rig.device.act(reminders.remind, PERSON, rig.space, request)
     await rig.advance_to("2027-07-01T03:29:59")
     assert await rig.said() == []
     await rig.advance(1)
@@ -185,7 +186,7 @@ async def test_a_phrase_is_read_in_the_askers_zone(rig):
 async def test_a_time_in_the_past_is_refused_with_todays_date(rig):
     request = reminders.Remind(when="2026-03-03 09:00", text="call", tz="UTC")
     with pytest.raises(BadInput, match="It is now Wed 3 Mar 2027 08:00"):
-        await reminders.remind(rig.device, PERSON, rig.space, request)
+        await rig.device.act(reminders.remind, PERSON, rig.space, request)
     assert await rig.query("agent_triggers") == []
 
 
@@ -228,4 +229,4 @@ async def test_a_write_warns_of_what_will_not_be_delivered(rig):
 
 async def test_a_bare_number_is_not_taken_for_a_snoozes_hour(rig):
     with pytest.raises(BadInput, match="Write 15m"):
-        await reminders.snooze(rig.device, PERSON, rig.space, reminders.Snooze(id="pill", when="15"))
+        await rig.device.act(reminders.snooze, PERSON, rig.space, reminders.Snooze(id="pill", when="15"))

@@ -3,14 +3,14 @@
 import pytest
 
 from tests.support.clock import instant
-from tickwell import diagnosis, triggers
+from tickwell.operations import diagnosis, triggers
 from tickwell.records import settings
 from tickwell.records.authority import PERSON, Caller
 from tickwell.scheduler import retention
 from tickwell_spaces.errors import BadInput, NotFound
 
 HOUR, DAY = 3600, 86_400
-JOB = triggers.Which(id="job")
+JOB = triggers.RunNow(id="job")
 FAILS = 'def main(args):\n    use("remind@v1").main(args)\n    fail("no luck")'
 WORKS = "def main(args):\n    return 1"
 
@@ -28,15 +28,17 @@ async def tick(rig, seconds, times):
 
 
 async def why(rig):
-    return await diagnosis.why(rig.device, rig.space, diagnosis.Why(id="job", tz="UTC"))
+    return await diagnosis.why(rig.device.store, rig.space, diagnosis.Why(id="job", tz="UTC"), rig.clock.now())
 
 
 async def problems(rig):
-    return [trigger["id"] for trigger in await diagnosis.problems(rig.device, rig.space)]
+    return [
+        trigger["id"] for trigger in await diagnosis.problems(rig.device.store, rig.space, rig.peer, rig.clock.now())
+    ]
 
 
 async def mark(rig, state, **more):
-    return await triggers.mark(rig.device, PERSON, rig.space, triggers.Mark(id="job", state=state, **more))
+    return await rig.device.act(triggers.mark, PERSON, rig.space, triggers.Mark(id="job", state=state, **more))
 
 
 async def test_the_breaker_opens_and_only_enabling_resets_it(rig):
@@ -87,9 +89,9 @@ async def test_a_retry_runs_the_program_as_mended(rig):
 async def test_run_now_leaves_the_schedule_as_it_is(rig, timing):
     await rig.upsert({"job": rig.reminder("job", HOUR, enabled=False) | timing})
     for _ in range(2):
-        await triggers.run_now(rig.device, PERSON, rig.space, JOB)
+        await rig.device.act(triggers.run_now, PERSON, rig.space, JOB)
         await rig.settle()
-    await triggers.switch(rig.device, PERSON, rig.space, JOB, on=True)
+    await rig.device.act(triggers.resume, PERSON, rig.space, JOB)
     await rig.advance(HOUR)
     assert [run["runBy"] for run in await rig.runs("job")] == ["run-now", "run-now", "schedule"]
     assert await rig.said() == ["job"] * 3

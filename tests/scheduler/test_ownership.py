@@ -6,7 +6,8 @@ import pytest
 
 from tests.support.household import Household
 from tests.support.waiting import until
-from tickwell import devices, tidying, triggers
+from tickwell import devices, tidying
+from tickwell.operations import triggers
 from tickwell.records import settings
 from tickwell.records.authority import PERSON
 from tickwell.scheduler import retention
@@ -101,7 +102,7 @@ async def test_a_handover_waits_for_the_old_owner_only_until_it_is_away(house, l
     await laptop.upsert({"pill": laptop.reminder("pill", 2, owner=laptop.peer)})
     await house.settle()
     await house.stop(laptop)
-    await triggers.pin(server.device, PERSON, server.space, triggers.Pin(id="pill", on=" SERVER "))
+    await server.device.act(triggers.pin, PERSON, server.space, triggers.Pin(id="pill", on=" SERVER "))
     await house.advance(9)
     assert await server.said() == []
     await house.advance(3)
@@ -266,7 +267,7 @@ async def test_run_now_reaches_the_owner_from_any_device(house, laptop, server):
     await laptop.upsert({"job": laptop.reminder("job", 0, owner=laptop.peer)})
     await house.settle()
     await laptop.upsert({"job": {"owner": server.peer}})
-    await triggers.run_now(laptop.device, PERSON, laptop.space, triggers.Which(id="job"))
+    await laptop.device.act(triggers.run_now, PERSON, laptop.space, triggers.RunNow(id="job"))
     await house.advance(1)
     assert [run["device"] for run in await laptop.runs("job")] == [laptop.peer, server.peer]
 

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import pytest
 
 from tests.support.clock import instant
-from tickwell import triggers
+from tickwell.operations import triggers
 from tickwell.records import settings
 from tickwell.records.authority import PERSON
 
@@ -242,7 +242,7 @@ async def test_a_new_interval_waits_one_whole_period_whatever_the_clocks_fractio
 async def test_neither_a_run_by_hand_nor_one_that_never_began_uses_up_max_runs(rig):
     await rig.deploy("slow@v1", SLOW)
     await rig.upsert(every(rig, 10, program="slow@v1", overlap="queue", maxRuns=1))
-    await triggers.run_now(rig.device, PERSON, rig.space, triggers.Which(id="job"))
+    await rig.device.act(triggers.run_now, PERSON, rig.space, triggers.RunNow(id="job"))
     await rig.settle()
     await rig.advance(10)
     await rig.upsert({"job": {"enabled": False}})

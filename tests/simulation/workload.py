@@ -10,7 +10,8 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from tests.simulation.parts import EPOCH
-from tickwell import devices, triggers
+from tickwell import devices
+from tickwell.operations import triggers
 from tickwell.records import datasets
 from tickwell.records.authority import PERSON
 from tickwell.records.fleet import EACH_OF, ONE_OF
@@ -99,7 +100,9 @@ class Workload:
     async def run_now(self, machine):
         if (trigger_id := self._some_trigger()) and machine.device:
             with contextlib.suppress(NotFound, Unavailable):
-                asked = await triggers.run_now(machine.device, PERSON, self._world.space, triggers.Which(id=trigger_id))
+                asked = await machine.device.act(
+                    triggers.run_now, PERSON, self._world.space, triggers.RunNow(id=trigger_id)
+                )
                 self.requests[trigger_id].append(asked.id)
                 self._world.note(f"{machine.name} asks for a run of {trigger_id}: {asked.id}")
 

@@ -4,9 +4,11 @@ from typing import Any
 
 from fastapi import APIRouter
 
-from tickwell import diagnosis, reminders, tidying, triggers
+from tickwell import tidying
 from tickwell.api.access import TheCaller, TheDevice, TokenRoute
-from tickwell.triggers import Scheduled, Which
+from tickwell.operations import diagnosis, reminders, scheduling, triggers
+from tickwell.operations.acting import Which
+from tickwell.operations.scheduling import Scheduled
 from tickwell_spaces.models import Model
 
 router = APIRouter(prefix="/v1/spaces/{space}", route_class=TokenRoute, tags=["triggers"])
@@ -27,59 +29,59 @@ class Problems(Model):
 @router.post("/reminders", status_code=201)
 async def remind(device: TheDevice, caller: TheCaller, space: str, body: reminders.Remind) -> Scheduled:
     """`when` is a phrase, such as "tomorrow 9am" or "every weekday at 7:30"."""
-    return await reminders.remind(device, caller, space, body)
+    return await device.act(reminders.remind, caller, space, body)
 
 
 @router.post("/schedules", status_code=201)
-async def schedule(device: TheDevice, caller: TheCaller, space: str, body: triggers.Schedule) -> Scheduled:
-    """`when` is a phrase, cron, or a length of time for an interval."""
-    return await triggers.schedule(device, caller, space, body)
+async def schedule(device: TheDevice, caller: TheCaller, space: str, body: scheduling.Schedule) -> Scheduled:
+    """`when` is a phrase, cron, a length of time for an interval, or "manual"."""
+    return await device.act(scheduling.schedule, caller, space, body)
 
 
 @router.post("/triggers/snooze")
 async def snooze(device: TheDevice, caller: TheCaller, space: str, body: reminders.Snooze) -> Scheduled:
     """Give a once a new time, whether it has fired or not."""
-    return await reminders.snooze(device, caller, space, body)
+    return await device.act(reminders.snooze, caller, space, body)
 
 
 @router.post("/triggers/pin")
 async def pin(device: TheDevice, caller: TheCaller, space: str, body: triggers.Pin) -> Warnings:
     """Choose which devices fire a trigger, by name."""
-    return Warnings(warnings=await triggers.pin(device, caller, space, body))
+    return Warnings(warnings=await device.act(triggers.pin, caller, space, body))
 
 
 @router.post("/triggers/pause")
 async def pause(device: TheDevice, caller: TheCaller, space: str, body: Which) -> Warnings:
-    return Warnings(warnings=await triggers.switch(device, caller, space, body, on=False))
+    return Warnings(warnings=await device.act(triggers.pause, caller, space, body))
 
 
 @router.post("/triggers/resume")
 async def resume(device: TheDevice, caller: TheCaller, space: str, body: Which) -> Warnings:
     """This also resets the breaker."""
-    return Warnings(warnings=await triggers.switch(device, caller, space, body, on=True))
+    return Warnings(warnings=await device.act(triggers.resume, caller, space, body))
 
 
 @router.post("/triggers/run-now", status_code=202)
-async def run_now(device: TheDevice, caller: TheCaller, space: str, body: Which) -> triggers.Requested:
+async def run_now(device: TheDevice, caller: TheCaller, space: str, body: triggers.RunNow) -> triggers.Requested:
     """Ask the owner for one run. The schedule is left as it is."""
-    return await triggers.run_now(device, caller, space, body)
+    return await device.act(triggers.run_now, caller, space, body)
 
 
 @router.post("/triggers/mark")
 async def mark(device: TheDevice, caller: TheCaller, space: str, body: triggers.Mark) -> Warnings:
     """Claim a failure, mark it dealt with, or release it."""
-    return Warnings(warnings=await triggers.mark(device, caller, space, body))
+    return Warnings(warnings=await device.act(triggers.mark, caller, space, body))
 
 
 @router.post("/triggers/why")
 async def why(device: TheDevice, space: str, body: diagnosis.Why) -> Explanation:
-    return Explanation(why=await diagnosis.why(device, space, body))
+    return Explanation(why=await diagnosis.why(device.store, space, body, device.clock.now()))
 
 
 @router.get("/triggers/problems")
 async def problems(device: TheDevice, space: str) -> Problems:
     """Failing triggers that nobody is dealing with, and live ones whose owner is away."""
-    return Problems(triggers=await diagnosis.problems(device, space))
+    return Problems(triggers=await diagnosis.problems(device.store, space, device.peer_id, device.clock.now()))
 
 
 @router.post("/triggers/prune")

@@ -41,7 +41,7 @@ async def restore(
 
     def settle_in(tx: Transaction) -> Restored:
         known, old, records = fleet.load(tx), manifest.device, tx.count()
-        heir = None if successor is None else devices.find(known, successor)
+        heir = None if successor is None else known.find(successor)
         if heir == old:
             raise BadInput("device.is_self", f"{known.name(old)} is the device being replaced. Leave out --successor.")
         groups = {fleet.IN_GROUP + group: True for group, members in known.groups.items() if old in members}

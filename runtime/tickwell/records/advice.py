@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from tickwell import limits
-from tickwell.records import datasets, programs, standing, trigger
-from tickwell.records.definition import Action, Definition, Invalid
+from tickwell.records import datasets, model, programs, standing, trigger
+from tickwell.records.authority import MODELS, lacking
+from tickwell.records.definition import PROMPT, Action, Definition, Invalid
 from tickwell.records.fleet import EACH_OF
-from tickwell.records.kinds import Calendar, Listening, Once
+from tickwell.records.kinds import Calendar, Interval, Listening, Manual, Once
 from tickwell.records.whereabouts import Whereabouts, deafness
 from tickwell_spaces import catalog
 from tickwell_spaces.errors import NotFound
@@ -22,6 +23,7 @@ NO_TIME_LEFT = "It has no time left to fire: see until and maxRuns. Runs count u
 
 _TIMING = ("catchUp", "catchUpWindowS", "graceS", "jitterS")
 _IGNORED: dict[type, tuple[str, ...]] = {Once: (*_TIMING, "until", "maxRuns"), Listening: _TIMING}
+_IGNORED[Manual] = _IGNORED[Once]
 
 
 class Advisor:
@@ -29,7 +31,7 @@ class Advisor:
 
     def __init__(self, tx: Transaction, space: str, presence: Presence) -> None:
         self._tx, self._space, self._whereabouts = tx, space, Whereabouts(tx, presence)
-        self._programs: dict[str, str | NotFound] = {}
+        self._programs: dict[str, programs.Found | NotFound] = {}
         self._chats: set[str] = set()
 
     def warnings(self, stored: Record | None, record: Record, written: Fields) -> Iterator[tuple[str, str]]:
@@ -57,7 +59,7 @@ class Advisor:
                 yield "trigger.never_fires", fault
             elif when.dataset in (datasets.TRIGGER_RUNS, datasets.OTHER_RUNS) and when.filter:
                 yield "trigger.early_record", "A slow run's record is created before it ends, and an edit is no event."
-        elif not isinstance(when, Once) and written:
+        elif isinstance(when, Calendar | Interval) and written:
             if standing.next_due(record, defined) is None:
                 yield "trigger.never_fires", NO_TIME_LEFT
             for warning in when.cron.warnings if isinstance(when, Calendar) and "spec" in written else ():
@@ -68,7 +70,14 @@ class Advisor:
     def _of_action(self, action: Action, written: Fields) -> Iterator[tuple[str, str]]:
         if isinstance(program := self._program(action.program), NotFound):
             yield program.code, program.message
-        elif program == REMIND and (fault := self._undeliverable(action.args)):
+        elif missing := lacking(program.grants, action.grants):
+            yield (
+                "program.lacks_grant",
+                f"{program.name} was deployed without the grant {missing[0]}, so its runs will refuse it.",
+            )
+        elif program.name == PROMPT and not (MODELS in action.grants and model.load(self._tx)):
+            yield "trigger.no_model", "A prompt needs the grant llm, and a model. `tickwell model set` chooses one."
+        elif program.name == REMIND and (fault := self._undeliverable(action.args)):
             yield "trigger.undeliverable", f"This reminder will fail: {fault}."
         if "spec" in written and not action.enabled:
             yield "trigger.paused", "It is paused, and will not fire until enabled is true."
@@ -83,10 +92,10 @@ class Advisor:
         runs = self._tx.latest(datasets.on_anchor(self._space, datasets.TRIGGER_RUNS), trigger_id, 3)
         return next((run.id for run in runs if run.fields.get("durationMs") is None), None)
 
-    def _program(self, spec: str) -> str | NotFound:
+    def _program(self, spec: str) -> programs.Found | NotFound:
         if spec not in self._programs:
             try:
-                self._programs[spec] = programs.find(self._tx, self._space, spec).name
+                self._programs[spec] = programs.find(self._tx, self._space, spec)
             except NotFound as refusal:
                 self._programs[spec] = refusal
         return self._programs[spec]

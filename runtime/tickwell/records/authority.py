@@ -16,6 +16,8 @@ _AUTONOMY_ORDER = ("manual", "confirm", "autonomous")
 EVERYTHING = "*"
 """The person's own grant. No request can name it."""
 
+MODELS = "llm"
+
 _GRANT = re.compile(
     r"space:[0-9a-f]{32}|http:[^\s/*]{1,260}|(?:secret|command):[\w.-]{1,64}|notify|llm|effect:[\w.-]{1,64}"
 )

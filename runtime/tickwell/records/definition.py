@@ -6,13 +6,14 @@ from typing import Annotated, Any, Literal, NamedTuple
 from pydantic import AfterValidator, ConfigDict, Field
 
 from tickwell import limits
-from tickwell.records import kinds
+from tickwell.records import kinds, templates
 from tickwell.records.authority import Autonomy, Grants
 from tickwell.records.settings import Grace, Seconds, Timeout
 from tickwell_spaces.errors import BadInput, excerpt
 from tickwell_spaces.models import Model
-from tickwell_spaces.values import Fields
+from tickwell_spaces.values import Fields, Json
 
+PROMPT = "agent:prompt@v1"
 PROGRAM_SPEC = re.compile(r"(agent:)?[a-z0-9][a-z0-9_.-]{0,63}@v[0-9]{1,6}", re.IGNORECASE | re.ASCII)
 
 
@@ -77,18 +78,56 @@ class Definition(NamedTuple):
     when: kinds.When
     action: Action
 
+    @property
+    def parameters(self) -> list[str]:
+        """Of a manual trigger: the names in its args."""
+        return list(dict.fromkeys(templates.names(self.action.args))) if isinstance(self.when, kinds.Manual) else []
+
+    def arguments(self, event: Json = None, given: Json = None) -> Json:
+        """What its program is called with, for this event or these values."""
+        args = {} if self.action.args is None else self.action.args
+        if not isinstance(self.when, kinds.Manual):
+            if given:
+                raise BadInput("trigger.wrong_values", "Only a trigger of kind manual takes values.")
+            return args if event is None else args | {"event": event}
+        if not isinstance(given := given or {}, dict):
+            raise BadInput("trigger.wrong_values", "The values must be an object.")
+        known, takes = self.when.defaults | given, f"It takes {', '.join(self.parameters) or 'none'}."
+        if unknown := [name for name in known if name not in self.parameters]:
+            raise BadInput("trigger.wrong_values", f"The trigger has no parameter {excerpt(unknown[0])}. {takes}")
+        if missing := [name for name in self.parameters if name not in known]:
+            raise BadInput("trigger.wrong_values", f"The trigger needs a value for {missing[0]}. {takes}")
+        return templates.fill(args, known.__getitem__)
+
 
 class Invalid(NamedTuple):
     cause: str
 
 
+def default_autonomy(fields: Fields) -> Autonomy:
+    """Scheduling a program is consent to what it does. What a model will do is not known beforehand."""
+    return (
+        "confirm" if str(fields.get("program")).strip().lower().removeprefix("agent:") == "prompt@v1" else "autonomous"
+    )
+
+
 def define(fields: Fields) -> Definition | Invalid:
     try:
-        when, action = kinds.read(fields.get("kind"), fields.get("spec")), Action.parse(fields)
+        when, action = (
+            kinds.read(fields.get("kind"), fields.get("spec")),
+            Action.parse({"autonomy": default_autonomy(fields)} | fields),
+        )
         if action.until is not None:
             kinds.instant("until", action.until)
     except BadInput as refusal:
         return Invalid(refusal.message)
     if isinstance(when, kinds.Listening) and not isinstance(action.args, dict | None):
         return Invalid("args must be an object, since an event trigger's program is given args.event.")
-    return Definition(when, action)
+    defined = Definition(when, action)
+    if isinstance(when, kinds.Manual) and (
+        unused := [name for name in when.defaults if name not in defined.parameters]
+    ):
+        return Invalid(
+            f"spec.defaults has {excerpt(unused[0])}, and args has no {{{{ {unused[0][:60]} }}}} to take it."
+        )
+    return defined

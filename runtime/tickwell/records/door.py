@@ -22,7 +22,7 @@ from tickwell_spaces.values import Fields
 
 class Door:
     def __init__(self, presence: Presence) -> None:
-        self._presence = presence
+        self.presence = presence
 
     def create_space(self, tx: Transaction, caller: Caller, name: str) -> catalog.Space:
         if caller.kind != "person":
@@ -43,7 +43,7 @@ class Door:
         if dataset.name == chat.MESSAGES:
             raise Denied("dataset.reserved", "Messages are posted, not upserted: use chat/messages or chat_send.")
         counts, rejections, warnings = {"created": 0, "updated": 0, "skipped": 0}, [], []
-        advisor = Advisor(tx, space, self._presence) if dataset.name == datasets.TRIGGERS else None
+        advisor = Advisor(tx, space, self.presence) if dataset.name == datasets.TRIGGERS else None
         edits: list[tuple[Record | None, Record]] = []
         for index, write in enumerate(request.records):
             stored = tx.get(dataset, write.id)
@@ -87,7 +87,7 @@ class Door:
         subjects: Sequence[str],
         details: Fields | None = None,
     ) -> None:
-        audit.note(tx, caller, self._presence.me, space, action, subjects, details)
+        audit.note(tx, caller, self.presence.me, space, action, subjects, details)
 
     def post(
         self, tx: Transaction, caller: Caller, space: str, chat_id: str, message: Message, message_id: str
@@ -108,7 +108,7 @@ class Door:
         if fields.pop("id", write.id) != write.id:
             raise BadInput("upsert.id_mismatch", "fields.id differs from the record's id, which cannot change.")
         if dataset.name == datasets.TRIGGERS:
-            record = trigger_writes.written(tx, caller, self._presence, stored, fields)
+            record = trigger_writes.written(tx, caller, self.presence, stored, fields)
         elif (changed := values.changes(stored.fields, fields)) or not stored.fields:
             record = stored.edited(changed | {ORIGIN: caller.origin}, tx.stamp(stored))
         else:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from tickwell_spaces import ids
 from tickwell_spaces.catalog import DEVICES
+from tickwell_spaces.errors import BadInput, NotFound, excerpt
 from tickwell_spaces.record import ACCOUNT, Dataset
 from tickwell_spaces.snapshot import Snapshot
 from tickwell_spaces.sync import roster
@@ -11,6 +12,7 @@ from tickwell_spaces.sync.roster import Roster
 from tickwell_spaces.transaction import Transaction
 
 APP = "bao"
+_PREFIX_CHARS_MIN = 4
 _ROLES, _ACTIVE = Dataset(ACCOUNT, "", "roles"), "active"
 
 IN_GROUP = "group:"
@@ -39,6 +41,30 @@ class Fleet:
 
     def name(self, peer: str) -> str:
         return self.names.get(peer) or peer
+
+    def find(self, which: str, also: list[str] | None = None) -> str:
+        """A device by its id, its name, or the start of its id, in any letter case."""
+        wanted, among = " ".join(which.split()).casefold(), self.members + (also or [])
+        found = (
+            [peer for peer in among if peer == wanted]
+            or [peer for peer in among if self.name(peer).casefold() == wanted]
+            or [peer for peer in among if len(wanted) >= _PREFIX_CHARS_MIN and peer.startswith(wanted)]
+        )
+        if len(found) > 1:
+            raise BadInput("device.ambiguous", f"{excerpt(which)} could be {' or '.join(found)}. Use the id.")
+        if not found:
+            raise NotFound("device.not_found", f"There is no device {excerpt(which)}. `tickwell devices` lists them.")
+        return found[0]
+
+    def owner(self, which: str) -> str:
+        """A trigger's `owner`, from what a person calls a device or a group."""
+        if not (plain := which.strip().lower()).startswith((ONE_OF, EACH_OF)):
+            return self.find(which)
+        if plain.partition(":")[2] not in self.groups:
+            raise NotFound(
+                "group.not_found", f"There is no group {excerpt(plain[4:])}. `tickwell devices group` makes one."
+            )
+        return plain
 
     def candidates(self, trigger_id: str, owner: str, failover: list[str]) -> list[str]:
         """Who may fire a trigger, first choice first. A group's order differs by trigger, which spreads the work."""

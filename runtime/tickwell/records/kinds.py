@@ -11,6 +11,9 @@ from tickwell_spaces.errors import BadInput, excerpt
 from tickwell_spaces.filters import Compiler
 from tickwell_spaces.values import Fields, Json
 
+REPEATING = ("cron", "event", "manual")
+"""The kinds that a run does not spend."""
+
 _SECONDS_MAX = 10**11  # The year 5138. As milliseconds, it was 1973.
 _TERMS = ("catchUp", "catchUpWindowS", "graceS", "jitterS", "maxRuns", "overlap", "retry", "until")
 
@@ -37,7 +40,12 @@ class Listening:
     filter: Fields
 
 
-When: TypeAlias = Once | Calendar | Interval | Listening
+@dataclass(frozen=True)
+class Manual:
+    defaults: Fields
+
+
+When: TypeAlias = Once | Calendar | Interval | Listening | Manual
 
 
 def read(kind: Json, spec: Json) -> When:
@@ -45,10 +53,13 @@ def read(kind: Json, spec: Json) -> When:
         "once": (_once, '{"at": UNIX_SECONDS}'),
         "cron": (_recurring, '{"cron": "0 9 * * *", "tz": "UTC"} or {"every_s": 60}'),
         "event": (_listening, '{"dataset": "chat_messages", "objectId": CHAT}'),
+        "manual": (_manual, '{} or {"defaults": {"host": "nas"}}'),
     }
     if not isinstance(kind, str) or (kind := kind.strip().lower()) not in readers:
-        raise _invalid(f'kind is {_found(kind)}. Write "once", "cron" or "event".')
+        raise _invalid(f'kind is {_found(kind)}. Write "once", "cron", "event" or "manual".')
     reader, example = readers[kind]
+    if kind == "manual" and spec is None:
+        return Manual({})
     if not isinstance(spec, dict):
         raise _invalid(f"spec is {_found(spec)}. Write {example}.")
     return reader({key: value for key, value in spec.items() if value is not None})
@@ -92,6 +103,13 @@ def _listening(spec: Fields) -> When:
     Compiler(BOUNDS, {}).condition(wanted)
     assert isinstance(wanted, dict)
     return Listening(_text(spec, "objectId"), _text(spec, "dataset"), wanted)
+
+
+def _manual(spec: Fields) -> When:
+    _only(spec, "A manual trigger", "defaults")
+    if not isinstance(defaults := spec.get("defaults", {}), dict):
+        raise _invalid(f"spec.defaults is {_found(defaults)}, and must be an object.")
+    return Manual(defaults)
 
 
 def _only(spec: Fields, what: str, *keys: str) -> None:

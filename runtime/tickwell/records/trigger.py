@@ -22,6 +22,7 @@ from typing import NamedTuple, cast
 from tickwell.records.authority import Descent
 from tickwell.records.definition import Definition, Invalid, define, plain_owner
 from tickwell.records.fleet import EACH_OF
+from tickwell.records.kinds import REPEATING
 from tickwell_spaces import ids
 from tickwell_spaces.query import ORIGIN
 from tickwell_spaces.record import Record, Stamp
@@ -114,7 +115,7 @@ def version(record: Record) -> str:
 
 def is_once(record: Record) -> bool:
     """Whatever is no other kind counts, so that a record with a faulty kind keeps its receipt."""
-    return str(record.fields.get("kind")).strip().lower() not in ("cron", "event")
+    return str(record.fields.get("kind")).strip().lower() not in REPEATING
 
 
 def is_for_all(record: Record) -> bool:

@@ -11,7 +11,7 @@ from functools import partial
 
 from tickwell import limits
 from tickwell.records import datasets, standing, trigger
-from tickwell.records.definition import Action, Invalid
+from tickwell.records.definition import Definition, Invalid
 from tickwell.records.trigger import Occurrence
 from tickwell.runs import approvals, durable, receipts, tables
 from tickwell.runs.execution import Execution, Surroundings
@@ -144,12 +144,12 @@ class Engine:
 
     def _dequeue(self, tx: Transaction, run: Run) -> Run:
         order, linker = run.order, Linker(tx)
-        if order.occurrence:
-            if isinstance(action := _present_action(tx, order.occurrence), str):
-                return self._end(tx, run, "cancelled", action)
-            run = replace(run, order=(order := as_now_defined(order, action)))
-            tables.replace_order(tx.sql, run)
+        if isinstance(defined := order.occurrence and _present(tx, order.occurrence), str):
+            return self._end(tx, run, "cancelled", defined)
         try:
+            if defined:
+                run = replace(run, order=(order := as_now_defined(order, defined)))
+                tables.replace_order(tx.sql, run)
             if order.is_work:
                 program = linker.loose(order.space, durable.driver(order.program), order.grants)
             else:
@@ -177,7 +177,7 @@ class Engine:
             watcher.set_result(run)
 
 
-def _present_action(tx: Transaction, occurrence: Occurrence) -> Action | str:
+def _present(tx: Transaction, occurrence: Occurrence) -> Definition | str:
     """What a trigger's queued run should now do, or why it should not start after all."""
     record = tx.live(datasets.on_anchor(occurrence.space, datasets.TRIGGERS), occurrence.trigger)
     if not record or not trigger.is_current(record, occurrence.version):
@@ -185,4 +185,4 @@ def _present_action(tx: Transaction, occurrence: Occurrence) -> Action | str:
     if not occurrence.by_hand and (record.fields.get("enabled") is False or standing.halted(record)):
         return "Its trigger was switched off while it was queued."
     defined = trigger.definition(record)
-    return "Its trigger became invalid while it was queued." if isinstance(defined, Invalid) else defined.action
+    return "Its trigger became invalid while it was queued." if isinstance(defined, Invalid) else defined

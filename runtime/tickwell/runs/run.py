@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from tickwell.records.authority import Autonomy, Caller
-from tickwell.records.definition import Action, Limits
+from tickwell.records.definition import Definition, Limits
 from tickwell.records.settings import Defaults
 from tickwell.records.trigger import Occurrence
 from tickwell.runs.states import Status
@@ -36,11 +36,19 @@ class Order(NamedTuple):
     is_work: bool = False
     """An attempt at durable work, whose id is `key`."""
     on_behalf: str | None = None
-    """The trigger that the work descends from."""
+    """The trigger that it descends from, if it has no occurrence."""
+    given: str = ""
+    """{event} or {values}, as JSON: what went into `args`."""
+    parent: str | None = None
+    """The run that started this one, and waits for it."""
+    reply_to: str | None = None
+    """The chat message that it, or its parent, answers."""
+    asked_at: float | None = None
+    """What the time phrases of its tools count from, if not from now."""
 
     def run_id(self, device: str) -> str:
         """A run that was asked for directly has a key of its own, which serves."""
-        is_shared = self.occurrence or self.is_work
+        is_shared = self.occurrence or self.is_work or self.parent or self.reply_to
         return self.key[:8] + ids.derive("run", self.key, device, self.attempt) if is_shared else self.key
 
     def caller(self, run_id: str) -> Caller:
@@ -83,10 +91,9 @@ def budget(limits: Limits, defaults: Defaults) -> Budget:
     return Budget(int(limits.fuel_per_run), limits.timeout_s or defaults.timeout_s, int(limits.memory_mb))
 
 
-def as_now_defined(order: Order, action: Action) -> Order:
-    """An order that has waited, with its trigger's present program, arguments and authority."""
-    args = {} if action.args is None else action.args
-    if order.run_by == "event":
-        args = args | {"event": values.load_fields(order.args)["event"]}
+def as_now_defined(order: Order, defined: Definition) -> Order:
+    """An order with its trigger's present program, args and authority. It is refused if its values no longer fit."""
+    action, given = defined.action, values.load_fields(order.given or "{}")
+    args = values.dump(defined.arguments(given.get("event"), given.get("values")))
     grants = tuple(sorted(set(action.grants)))
-    return order._replace(program=action.program, args=values.dump(args), grants=grants, autonomy=action.autonomy)
+    return order._replace(program=action.program, args=args, grants=grants, autonomy=action.autonomy)

@@ -13,6 +13,7 @@ from tickwell.records.definition import Invalid
 from tickwell.runs import receipts, tables
 from tickwell.runs.run import Order, as_now_defined
 from tickwell.runs.states import has_ended
+from tickwell_spaces.errors import Refusal
 from tickwell_spaces.record import Dataset, Record
 from tickwell_spaces.transaction import Transaction
 
@@ -70,4 +71,7 @@ def _still_wants(record: Record, retry: Order) -> bool:
     if not occurrence or isinstance(defined, Invalid) or not trigger.is_current(record, occurrence.version):
         return False
     action = defined.action
-    return bool(action.retry) and (action.enabled or occurrence.by_hand) and as_now_defined(retry, action) == retry
+    try:
+        return bool(action.retry) and (action.enabled or occurrence.by_hand) and as_now_defined(retry, defined) == retry
+    except Refusal:
+        return False

@@ -53,9 +53,12 @@ class Hearing:
             return None
         event = heard.id if heard.version else BY_HAND + heard.id
         occurrence = Occurrence(heard.space, record.id, trigger.version(record), heard.created_at, member, event)
-        if heard.version is None:
-            return self._starter.order(record, defined, occurrence, "run-now")
         origin = values.load_fields(heard.origin)
+        if heard.version is None:
+            descent = Descent.of(origin, record.id) if "trigger" in origin else None
+            order = self._starter.order(record, defined, occurrence, "run-now", descent)
+            given = values.load_fields(heard.doc).get("values")
+            return order._replace(given=values.dump({"values": given})) if given else order
         if not isinstance(when, Listening) or heard.version != occurrence.version or origin.get("trigger") == record.id:
             return None
         in_time = action.until is None or heard.created_at <= action.until
@@ -70,7 +73,9 @@ class Hearing:
         depth, chain, path = Descent.of(origin, record.id)
         descent = Descent(depth, chain, (*path, record.id)[-limits.feedback_path_max :])
         payload = values.load_fields(heard.doc) | {"space": heard.space, "objectId": when.object_id}
-        return self._starter.order(record, defined, occurrence, "event", descent, payload)
+        return self._starter.order(record, defined, occurrence, "event", descent)._replace(
+            given=values.dump({"event": payload})
+        )
 
     def _has_run(self, order: Order) -> bool:
         """On any device. One that was away hears of an event only after another may have dealt with it.

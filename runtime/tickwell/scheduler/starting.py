@@ -4,19 +4,19 @@ from tickwell import limits
 from tickwell.records import settings, standing, trigger
 from tickwell.records.authority import Descent
 from tickwell.records.definition import Definition
-from tickwell.records.kinds import Calendar, Interval, Listening, Once
+from tickwell.records.kinds import Calendar, Interval, Listening, Manual, Once
 from tickwell.records.trigger import Occurrence
 from tickwell.runs import receipts, rollups, tables
 from tickwell.runs.engine import Engine
 from tickwell.runs.linking import Linker
 from tickwell.runs.rollups import Outcome
-from tickwell.runs.run import Order, Run, budget
+from tickwell.runs.run import Order, Run, as_now_defined, budget
 from tickwell_spaces import values
+from tickwell_spaces.errors import Refusal
 from tickwell_spaces.record import Record
 from tickwell_spaces.transaction import Transaction
-from tickwell_spaces.values import Fields
 
-_OVERLAP = {Once: "allow", Calendar: "skip", Interval: "skip", Listening: "allow"}
+_OVERLAP = {Once: "allow", Calendar: "skip", Interval: "skip", Listening: "allow", Manual: "allow"}
 
 
 class Starter:
@@ -33,16 +33,15 @@ class Starter:
         occurrence: Occurrence,
         run_by: str,
         descent: Descent | None = None,
-        event: Fields | None = None,
     ) -> Order:
+        """With its args as they are written. `start` adds what it is given."""
         action = defined.action
-        args = {} if action.args is None else action.args
         depth, chain, path = descent or trigger.descent(record)
         return Order(
             space=occurrence.space,
             key=occurrence.key,
             program=action.program,
-            args=values.dump(args if event is None else args | {"event": event}),
+            args=values.dump({} if action.args is None else action.args),
             globals="{}",
             budget=budget(action.limits, settings.defaults(self._tx)),
             grants=tuple(sorted(set(action.grants))),
@@ -61,6 +60,11 @@ class Starter:
 
     def start(self, record: Record, defined: Definition, order: Order) -> Run | None:
         """The run, if it begins now."""
+        try:
+            order = as_now_defined(order, defined) if order.given or defined.parameters else order
+        except Refusal as refusal:
+            self.skip(order, refusal.message)
+            return None
         overlap = defined.action.overlap or _OVERLAP[type(defined.when)]
         under_way = 0 if overlap == "allow" else tables.count_unended(self._tx.sql, order.space, record.id)
         if not under_way:

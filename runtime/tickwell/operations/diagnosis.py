@@ -3,8 +3,8 @@
 from datetime import tzinfo
 from typing import Any
 
-from tickwell.device import Device
 from tickwell.records import datasets, fleet, standing
+from tickwell.records.kinds import REPEATING
 from tickwell.records.requests import Id
 from tickwell.runs import receipts
 from tickwell.times import zones
@@ -12,6 +12,7 @@ from tickwell_spaces import catalog
 from tickwell_spaces.errors import NotFound, excerpt
 from tickwell_spaces.models import Model
 from tickwell_spaces.query import Query
+from tickwell_spaces.store import Store
 
 Shown = dict[str, Any]
 """A record as queries give it."""
@@ -24,8 +25,8 @@ class Why(Model):
     tz: str | None = None
 
 
-async def why(device: Device, space: str, request: Why) -> str:
-    store, zone = device.store, zones.zone(request.tz or zones.local_name())
+async def why(store: Store, space: str, request: Why, now: float) -> str:
+    zone = zones.zone(request.tz or zones.local_name())
     await store.read(lambda snapshot: catalog.require_space(snapshot, space))
     triggers, runs = (datasets.on_anchor(space, name) for name in (datasets.TRIGGERS, datasets.TRIGGER_RUNS))
     found = (await store.query(triggers, Query.parse({"filter": {"id": request.id}, "includeDeleted": True}))).records
@@ -36,19 +37,19 @@ async def why(device: Device, space: str, request: Why) -> str:
         await store.query(runs, Query(filter=wanted | {"status": "queued", "attempt": {"$gt": 1}}, limit=1))
     ).records
     latest = retry or (await store.query(runs, Query(filter=wanted, sort=["-ts"], limit=1))).records
-    return explain(found[0], latest[0] if latest else None, zone, device.clock.now())
+    return explain(found[0], latest[0] if latest else None, zone, now)
 
 
-async def problems(device: Device, space: str) -> list[Shown]:
+async def problems(store: Store, space: str, device: str, now: float) -> list[Shown]:
     """Failing triggers that nobody is dealing with, and live ones that no reachable device will fire."""
-    await device.store.read(lambda snapshot: catalog.require_space(snapshot, space))
+    await store.read(lambda snapshot: catalog.require_space(snapshot, space))
     suspects: list[Shown] = [{"lastStatus": {"$in": standing.FAILING}}, {"consecutiveFailures": {"$gt": 0}}]
     suspects.append({"enabled": True, "spec.objectId": {"$exists": True}})
-    if device.peer_id not in (await device.store.read(fleet.load)).members:
+    if device not in (await store.read(fleet.load)).members:
         suspects.append({"enabled": True})
-    suspects.append({"enabled": True, "owner": {"$ne": device.peer_id}})
-    page = await device.store.query(datasets.on_anchor(space, datasets.TRIGGERS), Query(filter={"$or": suspects}))
-    return [shown for shown in page.records if _is_problem(shown, device.clock.now())]
+    suspects.append({"enabled": True, "owner": {"$ne": device}})
+    page = await store.query(datasets.on_anchor(space, datasets.TRIGGERS), Query(filter={"$or": suspects}))
+    return [shown for shown in page.records if _is_problem(shown, now)]
 
 
 def explain(trigger: Shown, run: Shown | None, zone: tzinfo, now: float) -> str:
@@ -86,7 +87,7 @@ def _future(trigger: Shown, zone: tzinfo, now: float) -> str:
     if trigger.get("lastStatus") == "retrying" and not trigger["enabled"]:
         return ""
     if (
-        str(trigger.get("kind")).strip().lower() not in ("cron", "event")
+        str(trigger.get("kind")).strip().lower() not in REPEATING
         and trigger.get("lastRunAt")
         and not trigger["enabled"]
     ):
@@ -95,8 +96,8 @@ def _future(trigger: Shown, zone: tzinfo, now: float) -> str:
         return "It has finished: it is past its until or its maxRuns."
     if not trigger["enabled"]:
         return "It is paused; `tickwell resume` switches it on."
-    if trigger.get("autonomy") == "manual":
-        return "Its autonomy is manual, so only `tickwell run-now` starts it."
+    if "manual" in (trigger.get("autonomy"), str(trigger.get("kind")).strip().lower()):
+        return "It is manual, so only `tickwell run-now` starts it."
     notice = f" {trigger['ownerNotice']}" if "ownerNotice" in trigger else ""
     if (due := trigger.get("nextRunAt")) is None:
         matching = " that matches its filter" if trigger["spec"].get("filter") else ""

@@ -1,0 +1,51 @@
+"""Reminders as people ask for them: set and snooze. The runtime does the date arithmetic."""
+
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+from tickwell.operations import scheduling
+from tickwell.operations.acting import Acting, Which
+from tickwell.operations.scheduling import Placement, Scheduled, When
+from tickwell.records import datasets, trigger
+from tickwell.records.advice import REMIND, REMINDER_CHARS_MAX
+from tickwell.records.requests import not_blank
+from tickwell_spaces.errors import BadInput, excerpt
+from tickwell_spaces.values import Fields
+
+Text = Annotated[str, Field(max_length=REMINDER_CHARS_MAX), AfterValidator(not_blank)]
+
+
+class Remind(When, Placement):
+    text: Text
+
+
+class Snooze(When, Which):
+    pass
+
+
+def remind(acting: Acting, request: Remind) -> Scheduled:
+    return scheduling.arm(acting, scheduling.fresh_id(acting, "remind"), request, reminder_fields(acting, request))
+
+
+def reminder_fields(acting: Acting, request: Remind) -> Fields:
+    """Late beats lost for a recurring reminder too, so it catches up."""
+    fields = scheduling.timing(acting, request) | request.placed(acting.tx)
+    fields |= {"name": title(request.text), "program": REMIND}
+    fields["args"] = {"space": acting.space, "chatId": datasets.general_chat(acting.space), "text": request.text}
+    return fields | ({"catchUp": True} if fields["kind"] == "cron" else {})
+
+
+def title(text: str) -> str:
+    return " ".join(text.split())[:80]
+
+
+def snooze(acting: Acting, request: Snooze) -> Scheduled:
+    """Give a once a new time, whether it has fired or not."""
+    scheduling.refuse_bare_number(request.when)
+    if not trigger.is_once(acting.existing(request.id)):
+        advice = "Set a reminder of its own, or see `tickwell pause`."
+        raise BadInput("trigger.not_once", f"{excerpt(request.id)} is not a once, so it cannot be snoozed. {advice}")
+    return scheduling.arm(
+        acting, request.id, request, {"spec": {"at": scheduling.instant(acting, request.when, request)}}
+    )

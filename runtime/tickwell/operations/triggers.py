@@ -1,0 +1,115 @@
+"""Look after a trigger that exists: pin, pause, run now, mark a failure."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from tickwell import limits
+from tickwell.operations.acting import CANNOT_FIRE, Acting, Which
+from tickwell.operations.scheduling import Placement
+from tickwell.records import datasets, fleet, permissions, standing, trigger
+from tickwell.records.definition import Invalid
+from tickwell.records.kinds import Manual
+from tickwell.records.whereabouts import Whereabouts
+from tickwell.runs import gate
+from tickwell_spaces import ids, values
+from tickwell_spaces.errors import BadInput, TooLarge, excerpt
+from tickwell_spaces.models import Model
+from tickwell_spaces.query import ORIGIN
+from tickwell_spaces.values import Fields
+
+
+class Pin(Which, Placement):
+    pass
+
+
+class RunNow(Which):
+    values: dict[str, Any] | None = None
+    """For a manual trigger's parameters."""
+
+
+class Mark(Which):
+    state: Literal["claimed", "dealt_with", "released"]
+    note: Annotated[str, Field(max_length=1_000)] = ""
+    by: Annotated[str, Field(max_length=100)] = ""
+    """By default, the device's name."""
+
+
+class Requested(Model):
+    id: str
+    """The run's record will have this as `eventId`."""
+    warnings: list[str]
+
+
+def pin(acting: Acting, request: Pin) -> list[str]:
+    """Choose which devices fire a trigger. Gives any warnings."""
+    return acting.write(acting.existing(request.id).id, request.placed(acting.tx))
+
+
+def pause(acting: Acting, request: Which) -> list[str]:
+    """Gives any warnings."""
+    record = acting.existing(request.id)
+    if trigger.is_spent(record) and standing.view(record).get("lastStatus") != "retrying":
+        raise _spent(request.id)
+    return acting.write(request.id, {"enabled": False})
+
+
+def resume(acting: Acting, request: Which) -> list[str]:
+    """This also resets the breaker. Gives any warnings."""
+    if trigger.is_spent(acting.existing(request.id)):
+        raise _spent(request.id)
+    return acting.write(request.id, {"enabled": True}, CANNOT_FIRE)
+
+
+def run_now(acting: Acting, request: RunNow, request_id: str | None = None) -> Requested:
+    """Ask the owner for one run, paused or not. The schedule is left as it is, and a once is not consumed.
+
+    Automation may start only a manual trigger. A request id that has been used asks for nothing more.
+    """
+    tx, caller, record = acting.tx, acting.caller, acting.existing(request.id)
+    if isinstance(defined := trigger.definition(record), Invalid):
+        raise BadInput("trigger.invalid_spec", defined.cause)
+    if caller.trigger is not None:
+        permissions.admit_start(tx, caller, record.id, isinstance(defined.when, Manual) and defined.action.enabled)
+    permissions.require_authority(caller, record.id, record.fields)
+    caller.require_autonomy(gate.once_started(defined.action.autonomy), f"Starting {excerpt(record.id)}")
+    if values.size(request.values) > limits.fact_bytes_max:
+        raise TooLarge("trigger.values_too_large", f"The values are over {limits.fact_bytes_max:,} bytes.")
+    defined.arguments(given=request.values)
+    requests, request_id = datasets.on_anchor(acting.space, datasets.RUN_REQUESTS), request_id or _fresh(tx.now)
+    if not tx.get(requests, request_id):
+        fields: Fields = {"ts": tx.now, "triggerId": record.id, ORIGIN: caller.origin}
+        tx.set(requests, request_id, fields | ({"values": request.values} if request.values else {}))
+        acting.audit("trigger.run_now", [record.id])
+    notice = Whereabouts(tx, acting.door.presence).notice(defined.action.owner, tuple(defined.action.failover))
+    return Requested(id=request_id, warnings=[notice[1]] if notice else [])
+
+
+def mark(acting: Acting, request: Mark) -> list[str]:
+    """Say who is dealing with a failing trigger. Gives any warnings."""
+    tx, record = acting.tx, acting.existing(request.id)
+    shown, by = standing.view(record), request.by.strip() or fleet.load(tx).name(acting.door.presence.me)
+    held = shown.get("handling")
+    if request.state == "released" and not held:
+        raise BadInput(
+            "trigger.not_marked", f"Nobody has claimed {excerpt(record.id)}, so there is nothing to release."
+        )
+    if request.state != "released" and not standing.is_failing(shown):
+        raise BadInput("trigger.not_failing", f"{excerpt(record.id)} is not failing, so there is nothing to mark.")
+    if request.state == "dealt_with" and not request.note.strip():
+        raise BadInput("request.invalid", "Say what was done, in a note.")
+    new: Fields = {"state": request.state, "by": by, "note": request.note, "at": tx.now}
+    new |= {"staleAt": tx.now + limits.claim_seconds} if request.state == "claimed" else {}
+    kept = None if request.state == "released" else new
+    tx.put(acting.triggers, trigger.with_handling(record, kept, standing.latest(record), tx.stamp(record)))
+    acting.audit(f"failure.{request.state}", [record.id], {"by": by, "note": request.note})
+    taken_over = isinstance(held, dict) and held["state"] == "claimed" and held["by"] != by
+    return [f"{held['by']} had claimed it."] if taken_over and isinstance(held, dict) else []
+
+
+def _fresh(now: float) -> str:
+    return ids.dated(now, ids.fresh())
+
+
+def _spent(trigger_id: str) -> BadInput:
+    return BadInput("trigger.spent", f"{excerpt(trigger_id)} has already fired. `tickwell snooze` sets it again.")
