@@ -29,17 +29,17 @@ class Wire:
         self._transport()
 
     async def send(self, request: Request, addresses: Sequence[Ip]) -> Reply:
-        site = request.url.authority
-        try:
-            for address in addresses[:-1]:
-                with contextlib.suppress(httpx.ConnectError, httpx.ConnectTimeout):  # Nothing has been sent.
-                    return await self._exchange(request, address, _NEXT_ADDRESS_S)
-            return await self._exchange(request, addresses[-1], None)
-        except (httpx.ConnectError, httpx.ConnectTimeout) as error:
-            raise Refusal("http.unreachable", f"Cannot connect to {site}: {_cause(error)}.") from None
-        except (httpx.TransportError, OSError):
-            message = f"{site} broke off, or did not answer in HTTP. It may have acted on the request."
-            raise Refusal("http.bad_reply", message) from None
+        site, cause = request.url.authority, None
+        for tried, address in enumerate(addresses, 1):
+            try:
+                return await self._exchange(request, address, _NEXT_ADDRESS_S if tried < len(addresses) else None)
+            except (httpx.ConnectError, httpx.ConnectTimeout) as error:  # Nothing has been sent.
+                cause = cause or _tls_cause(error)  # It says more than another address's silence.
+            except (httpx.TransportError, OSError):
+                message = f"{site} broke off, or did not answer in HTTP. It may have acted on the request."
+                raise Refusal("http.bad_reply", message) from None
+        cause = cause or "nothing answers. Check the address, and that the service is up"
+        raise Refusal("http.unreachable", f"Cannot connect to {site}: {cause}.")
 
     def _transport(self) -> httpx.AsyncHTTPTransport:
         """Never shared: a pool goes by address, and would lend one name's verified connection to another."""
@@ -65,11 +65,11 @@ class Wire:
             return replace(reply, body=body.whole())
 
 
-def _cause(error: BaseException | None) -> str:
+def _tls_cause(error: BaseException | None) -> str | None:
     while error:
         if isinstance(error, ssl.SSLCertVerificationError):
             return f"its certificate is not trusted ({error.verify_message.rstrip('.')})"
         if isinstance(error, ssl.SSLError) and not isinstance(error, ssl.SSLWantReadError):
             return "the TLS handshake failed. Check that it serves https on that port"
         error = error.__cause__ or error.__context__
-    return "nothing answers. Check the address, and that the service is up"
+    return None
