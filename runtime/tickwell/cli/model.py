@@ -18,6 +18,10 @@ tools = [{"name": "ping", "description": "Send a ping."}]
 got = try_effect("llm.chat", {"messages": [{"role": "user", "text": "Send a ping."}], "tools": tools})
 got | {"ms": now_ms() - began}
 """
+_NO_CALL = (
+    "but did not call the tool, so it cannot act for you. "
+    "Choose a model that calls tools, and check that its server's chat template passes them on"
+)
 
 
 @commands.callback(invoke_without_command=True)
@@ -78,7 +82,7 @@ def try_model(as_json: options.Json = False, home: options.HomeDir = None) -> No
     answer = got["value"]
     called = any(call["name"] == "ping" and call["input"] is not None for call in answer["calls"])
     reply = {"model": answer["model"], "calledTool": called, "durationMs": got["ms"], "usage": answer["usage"]}
-    verdict = "and called the tool" if called else "but did not call the tool. To act for you, a model has to"
+    verdict = "and called the tool" if called else _NO_CALL
     output.done(reply, f"{answer['model']} answered in {got['ms'] / 1000:.1f} s, {verdict}.", as_json)
 
 
