@@ -7,9 +7,14 @@ from tests.support.provider import provider
 HELLO = [{"role": "user", "text": "Hello"}]
 
 
-@pytest.fixture(params=["openai", "anthropic"])
-async def model(request, rig):
-    async with provider(request.param) as model:
+@pytest.fixture
+def kind():
+    return "openai"
+
+
+@pytest.fixture
+async def model(kind, rig):
+    async with provider(kind) as model:
         await model.configure(rig)
         yield model
 

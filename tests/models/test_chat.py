@@ -2,7 +2,7 @@
 
 import json
 
-from tests.support.provider import NAME, calls, malformed, provider, refuses, says, sends
+from tests.support.provider import NAME, both, calls, malformed, provider, refuses, says, sends
 from tickwell import limits
 from tickwell.runs.replay import replay
 
@@ -26,6 +26,7 @@ def again(answer):
     return assistant(answer["text"], calls=answer["calls"], native=answer.get("native"))
 
 
+@both
 async def test_a_plain_answer(model, ask):
     model.script(says("Grüß dich ⏰", usage=(7, 3)))
     usage = {"input": 7, "output": 3}
@@ -41,6 +42,7 @@ async def test_a_plain_answer(model, ask):
     assert seen.max_tokens == limits.llm_tokens_default
 
 
+@both
 async def test_a_call_chooses_its_model_and_its_length(model, ask):
     model.script(says("Once upon a", stop="length"), refuses("No."))
     cut = await ask(model="other", maxTokens=limits.llm_tokens_max)
@@ -49,6 +51,7 @@ async def test_a_call_chooses_its_model_and_its_length(model, ask):
     assert (refused["stop"], refused["text"]) == ("refused", "No.")
 
 
+@both
 async def test_calls_their_results_and_thinking_go_back_as_they_came(model, ask):
     model.script(says("On it.", thinking="Two steps.") + calls("remind", when="noon") + calls("list"), says("Done."))
     first = await ask([user("Tea at noon")], tools=TOOLS)
@@ -62,6 +65,7 @@ async def test_calls_their_results_and_thinking_go_back_as_they_came(model, ask)
     assert (sent.get("reasoning_content") or sent["content"][0]["thinking"]) == "Two steps."
 
 
+@both
 async def test_a_malformed_call_has_a_problem_and_can_be_sent_back(model, ask):
     deep = '{"a":' * 40 + "1" + "}" * 40
     broken = [malformed(arguments=text) for text in ('{"when": "in 5', "[1]", "null", '{"n": NaN}', deep)]
@@ -83,6 +87,7 @@ async def test_a_call_that_was_cut_short_is_not_offered_as_whole(model, ask):
     assert (answer["stop"], [call["input"] for call in answer["calls"]]) == ("length", [{}, None])
 
 
+@both
 async def test_an_untidy_history_is_put_in_order(model, ask):
     model.script(says("1"), says("2"), says("3"))
     await ask(
@@ -105,6 +110,7 @@ async def test_an_untidy_history_is_put_in_order(model, ask):
     assert texts == ["a", "(No output.)", "b", "This call was not run.", "x", "y"]
 
 
+@both
 async def test_a_wrong_request_is_refused_before_it_is_sent(model, ask):
     assert (await ask([user("a"), result("c1", "x")])).startswith("llm.bad_request: messages.1 answers 'c1'")
     assert (await ask([assistant("a", native={model.kind: 1})])).startswith("llm.bad_request: A message's native")

@@ -3,11 +3,12 @@
 import asyncio
 import sys
 
-from tests.support.provider import drops, fails, hangs, says, sends
+from tests.support.provider import both, drops, fails, hangs, says, sends
 from tests.support.waiting import until
 from tickwell import limits
 
 
+@both
 async def test_each_failure_of_a_provider_has_its_code(model, ask):
     cases = [
         (fails(400, "Too long."), "bad_request", "status 400 (Too long)."),

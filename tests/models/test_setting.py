@@ -7,8 +7,9 @@ from ipaddress import ip_address
 import pytest
 
 from tests.support.household import Household
-from tests.support.provider import KEY, NAME, calls, fails, provider, says
+from tests.support.provider import KEY, NAME, both, calls, fails, provider, says
 from tests.support.served import said
+from tests.support.waiting import until
 from tickwell import export
 from tickwell.models import endpoint
 from tickwell.models.endpoint import Choice
@@ -54,6 +55,7 @@ def test_over_plain_http_a_key_goes_only_to_a_names_private_addresses():
     assert endpoint.vet(setting, Url.read(setting.url), addresses, reach.Own()) == addresses[1:]
 
 
+@both
 async def test_the_key_is_in_no_answer_journal_export_or_log(rig, model, ask, caplog, monkeypatch):
     caplog.set_level(logging.DEBUG)
     monkeypatch.setenv(f"{model.kind.upper()}_API_KEY", "from-the-environment")
@@ -73,11 +75,9 @@ async def test_the_setting_reaches_every_device_and_so_does_its_removal(tmp_path
         desk, laptop = await household.add("desk"), await household.add("laptop")
         async with provider("openai") as model:
             await model.configure(desk)
-        await household.settle()
-        assert await laptop.device.store.read(load) == Setting("openai", NAME, f"{model.url}/v1", KEY)
+        assert await until(lambda: laptop.device.store.read(load)) == Setting("openai", NAME, f"{model.url}/v1", KEY)
         await laptop.device.store.write(clear)
-        await household.settle()
-        assert await desk.device.store.read(load) is None
+        await until(lambda: desk.device.store.read(lambda snapshot: load(snapshot) is None))
     finally:
         await household.close()
 

@@ -18,12 +18,17 @@ from dataclasses import dataclass, field, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
 
+import pytest
+
 from tests.support import wire_anthropic, wire_openai
 from tests.support.wire import Invalid
 from tickwell.models.endpoint import Choice
 from tickwell.records import model
 
 KEY, NAME = "sk-test-7f3a9c1e5b", "test-model"
+
+both = pytest.mark.parametrize("kind", ["openai", "anthropic"])
+"""For a test of what the providers do differently."""
 
 
 @dataclass(frozen=True)
