@@ -16,9 +16,10 @@ def await_request():
     requests, running = socket.socket(fileno=os.dup(0)), {}
 
     def report_exits(*_):
-        while running and (ended := os.waitpid(-1, os.WNOHANG))[0]:
-            with running.pop(ended[0]) as news:
-                tell(news, os.waitstatus_to_exitcode(ended[1]))
+        with contextlib.suppress(ChildProcessError):  # A second signal may run this inside itself.
+            while running and (ended := os.waitpid(-1, os.WNOHANG))[0]:
+                with running.pop(ended[0]) as news:
+                    tell(news, os.waitstatus_to_exitcode(ended[1]))
 
     signal.signal(signal.SIGCHLD, report_exits)
     while descriptors := socket.recv_fds(requests, 1, 4)[1]:
