@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -15,6 +16,7 @@ from tests.support.waiting import PATIENCE_S, wait_for
 
 COMMAND = [str(Path(sys.executable).with_name("tickwell"))]
 _FIRST_ENV = dict(os.environ)
+_READ_AT_START = re.compile("PYTHON(?!_KEYRING)|LANG|LC_|LD_")
 
 
 def tickwell(*args, home=None, command=COMMAND, stdin=None, env=None):
@@ -38,7 +40,7 @@ def tickwell(*args, home=None, command=COMMAND, stdin=None, env=None):
 def _may_fork(command, env):
     """Not if the test has set something that only a starting interpreter reads."""
     changed = {name for name, _ in env.items() ^ _FIRST_ENV.items()}
-    return command == COMMAND and not any(name.startswith(("PYTHON", "LANG", "LC_", "LD_")) for name in changed)
+    return command == COMMAND and not any(map(_READ_AT_START.match, changed))
 
 
 class Served:
