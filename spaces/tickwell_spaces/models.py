@@ -13,7 +13,12 @@ class Model(BaseModel):
     """snake_case in Python, camelCase in JSON. Nothing is coerced: "5" is no number and 1 is not true."""
 
     model_config = ConfigDict(
-        alias_generator=to_camel, extra="forbid", frozen=True, serialize_by_alias=True, strict=True
+        alias_generator=to_camel,
+        defer_build=True,  # A process uses few of the models that it imports, and starts sooner for it.
+        extra="forbid",
+        frozen=True,
+        serialize_by_alias=True,
+        strict=True,
     )
 
     @classmethod

@@ -1,5 +1,6 @@
 """The `tickwell` command. A failure is one plain message on stderr and a non-zero exit, never a traceback."""
 
+import gc
 import io
 import os
 import sys
@@ -92,6 +93,8 @@ def main() -> None:
         _fail(f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}.")
     except Exception as error:
         _fail(f"tickwell failed unexpectedly ({type(error).__name__}: {error}). Please report this.")
+    finally:
+        gc.freeze()  # Otherwise Python spends a sixth of a command's time collecting garbage as it exits.
 
 
 def _fail(message: str) -> None:
