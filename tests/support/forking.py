@@ -20,13 +20,14 @@ from pathlib import Path
 from tests.support.waiting import PATIENCE_S
 
 _SCRIPT = Path(__file__).with_name("template.py")
+_ROOT = _SCRIPT.parents[2]
 
 
 class Template:
     """`entry` is `module:function`. `imports` are modules that it would import as it ran."""
 
     def __init__(self, entry, *imports):
-        self._command, self._requests = [sys.executable, "-I", _SCRIPT, entry, *imports], None
+        self._command, self._process = [sys.executable, "-I", _SCRIPT, entry, *imports], None
 
     def start(self, argv, env, streams):
         """`streams` are standard input, output and error, as anything with a `fileno`."""
@@ -40,7 +41,7 @@ class Template:
         return AsyncFork(fork, [await asyncio.open_connection(sock=end) for end in (*ours, fork.news)])
 
     def _request(self, argv, env, streams):
-        if not self._requests:
+        if not self._process or self._process.poll() is not None:  # If it has died, that fails one test and not all.
             self._begin()
         request = json.dumps([[*map(str, argv)], {name: str(value) for name, value in env.items()}, str(Path.cwd())])
         ours, theirs = socket.socketpair()
@@ -53,8 +54,8 @@ class Template:
     def _begin(self):
         self._requests, theirs = socket.socketpair()
         with theirs:
-            process = subprocess.Popen(self._command, stdin=theirs, stdout=subprocess.DEVNULL, cwd=_SCRIPT.parents[2])
-        atexit.register(process.wait)
+            self._process = subprocess.Popen(self._command, stdin=theirs, stdout=subprocess.DEVNULL, cwd=_ROOT)
+        atexit.register(self._process.wait)
         atexit.register(self._requests.close)
 
 

@@ -5,6 +5,7 @@ import gc
 import importlib
 import json
 import os
+import select
 import signal
 import socket
 import sys
@@ -13,35 +14,39 @@ import time
 
 def await_request():
     """Returns only in a fork, with its streams in place. Exits when the tests have gone."""
-    requests, running = socket.socket(fileno=os.dup(0)), {}
-
-    def report_exits(*_):
-        with contextlib.suppress(ChildProcessError):  # A second signal may run this inside itself.
-            while running and (ended := os.waitpid(-1, os.WNOHANG))[0]:
-                with running.pop(ended[0]) as news:
-                    tell(news, os.waitstatus_to_exitcode(ended[1]))
-
-    signal.signal(signal.SIGCHLD, report_exits)
-    while descriptors := socket.recv_fds(requests, 1, 4)[1]:
+    requests, (alarm, bell), running = socket.socket(fileno=os.dup(0)), socket.socketpair(), {}
+    bell.setblocking(False)
+    signal.set_wakeup_fd(bell.fileno(), warn_on_full_buffer=False)
+    signal.signal(signal.SIGCHLD, lambda *_: None)  # A handler that did the work could interrupt itself.
+    while True:
+        if alarm in select.select([requests, alarm], [], [])[0]:
+            alarm.recv(4096)
+            report_exits(running)
+            continue
+        descriptors = socket.recv_fds(requests, 1, 4)[1] or os._exit(0)
         news, streams = socket.socket(fileno=descriptors[0]), descriptors[1:]
-        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCHLD])
         with news.makefile("rb") as lines:
             request = json.loads(lines.readline())
-        if pid := os.fork():
-            running[pid] = news
-            tell(news, pid)
-        else:
-            signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-            for inherited in (requests, news, *running.values()):
-                inherited.close()
-        for number, stream in enumerate(streams):
-            if not pid:
-                os.dup2(stream, number)
+        if not (pid := os.fork()):
+            break
+        running[pid] = news
+        tell(news, pid)
+        for stream in streams:
             os.close(stream)
-        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGCHLD])
-        if not pid:
-            return request
-    os._exit(0)
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    signal.set_wakeup_fd(-1)
+    for inherited in (requests, alarm, bell, news, *running.values()):
+        inherited.close()
+    for number, stream in enumerate(streams):
+        os.dup2(stream, number)
+        os.close(stream)
+    return request
+
+
+def report_exits(running):
+    while running and (ended := os.waitpid(-1, os.WNOHANG))[0]:
+        with running.pop(ended[0]) as news:
+            tell(news, os.waitstatus_to_exitcode(ended[1]))
 
 
 def tell(news, number):
