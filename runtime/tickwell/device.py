@@ -9,21 +9,35 @@ from functools import cached_property
 from typing import TypeVar
 
 from tickwell import keyfile, limits
-from tickwell.effects import command, host, http, llm, notify, progress, randomness, records, state, time, work
+from tickwell.effects import (
+    actions,
+    command,
+    host,
+    http,
+    llm,
+    notify,
+    progress,
+    randomness,
+    records,
+    state,
+    time,
+    tools,
+    work,
+)
 from tickwell.home import Home
 from tickwell.operations.acting import Acting
 from tickwell.records import audit, datasets, fleet, permissions, programs, standing
 from tickwell.records.authority import PERSON, Caller
 from tickwell.records.door import Door
 from tickwell.records.whereabouts import Whereabouts
-from tickwell.runs import approvals, durable, ledger, receipts, tables
+from tickwell.runs import approvals, children, durable, ledger, receipts, tables
 from tickwell.runs.engine import Engine
 from tickwell.runs.execution import Surroundings
 from tickwell.runs.moves import Moves
 from tickwell.runs.stopping import Stops
 from tickwell.sandbox.pool import Pool, Sandbox
 from tickwell.sandbox.program import Source
-from tickwell.scheduler import inbox, notices, retention, succession, timetable
+from tickwell.scheduler import answering, inbox, notices, retention, succession, timetable
 from tickwell.scheduler.scheduler import Scheduler
 from tickwell.scheduler.timetable import Timetable
 from tickwell_spaces import catalog, chat
@@ -57,6 +71,8 @@ LAYOUT = Layout(
     },
     views_version=1,
     migrations={
+        "answering": answering.MIGRATIONS,
+        "children": children.MIGRATIONS,
         "inbox": inbox.MIGRATIONS,
         "chains": permissions.MIGRATIONS,
         "work": durable.MIGRATIONS,
@@ -114,6 +130,10 @@ class Device:
     def token(self) -> str:
         return self.key.derive("api token").hex()
 
+    @cached_property
+    def agent_token(self) -> str:
+        return self.key.derive("agent token").hex()
+
     async def act(self, operation: Callable[[Acting, P], T], caller: Caller, space: str, request: P) -> T:
         return await self.store.write(lambda tx: operation(Acting(tx, self.door, caller, space, tx.now), request))
 
@@ -129,9 +149,10 @@ def open_store(
 ) -> contextlib.AbstractAsyncContextManager[Store]:
     """The store with its indexes kept in step, and nothing running. The caller holds the home's lock."""
     stops = Stops(table.alarm.bring_forward)
-    tell = notices.Notices(table.device)
+    tell, unanswered = notices.Notices(table.device), answering.Unanswered(table.alarm)
     hooks: Hooks = {
-        chat.MESSAGES: [tell.follow_message],
+        chat.MESSAGES: [tell.follow_message, unanswered.follow_message],
+        datasets.ANSWERED: [unanswered.follow_mark],
         datasets.TRIGGERS: [
             table.note,
             stops.follow_trigger,
@@ -173,8 +194,10 @@ async def open_device(home: Home, clock: Clock | None = None, parts: Parts | Non
         effects |= llm.effects(store, clock, lambda: (parts.api_port, mesh.port))
         effects |= notify.effects(store, clock)
         effects |= command.effects(store, home.commands_file, clock)
+        moves = Moves(key.peer_id, table.alarm.bring_forward)
+        effects |= tools.effects(store, sandbox, door, home.commands_file) | actions.effects(moves)
         effects |= host.effects(parts.host_effects, effects)
-        engine = Engine(Surroundings(store, sandbox, clock, effects, Moves(key.peer_id, table.alarm.bring_forward)))
+        engine = Engine(Surroundings(store, sandbox, clock, effects, moves))
         stack.push_async_callback(engine.close)
 
         scheduler = Scheduler(engine, table, mesh)

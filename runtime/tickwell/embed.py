@@ -15,7 +15,7 @@ from tickwell.operations import reminders
 from tickwell.operations.scheduling import Scheduled
 from tickwell.records import datasets, programs
 from tickwell.records.authority import EVERYTHING, PERSON
-from tickwell.runs import requests
+from tickwell.runs import deploying
 from tickwell.runs.effect import Input
 from tickwell.work import State
 from tickwell_spaces import chat, values
@@ -55,7 +55,7 @@ class Embedded:
             return False
 
         if not await device.store.write(is_deployed):
-            await requests.deploy(device.engine, PERSON, device.space, name, source)
+            await deploying.deploy(device.engine.around, PERSON, device.space, name, source)
 
     async def enqueue(
         self,

@@ -22,6 +22,8 @@ _SCRATCH = ".scratch-"
 class Address(NamedTuple):
     url: str
     token: str
+    agent_token: str
+    """For MCP clients: the tools and the first space's records, with the default grants."""
 
 
 class Home:

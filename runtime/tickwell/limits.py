@@ -96,6 +96,15 @@ cancel_grace_seconds = 30  # For an acquire to notice a cancel request.
 fact_bytes_max = 128 * KIB  # Fits in a record.
 settlement_facts_max = 100
 
+# Agents
+actions_max = 10  # Runs that one effect may start.
+tool_description_chars_max = 2_000  # Every description goes with every request to a model.
+tool_items_max = 100  # In a list that a tool gives.
+tool_wait_seconds = 50  # For a program that an MCP client started. Most clients give up at 60.
+twin_seconds = 300  # The same call within this time is a repeat, and sets nothing more.
+unasked_turns_per_minute_max = 10  # Chat turns with a model, for messages that no person wrote.
+unasked_turn_seconds = 3_600  # A run's message that is older gets no answer.
+
 # Devices
 devices_max = 100  # Each is a link to every other, and a box in every key.
 sync_frame_bytes_max = 8 * MIB  # A page is far smaller; this allows for a record merged from many devices' edits.

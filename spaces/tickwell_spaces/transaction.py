@@ -1,7 +1,7 @@
 """What a piece of work can change, on the writer's thread."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, TypeVar
 
 from tickwell_spaces import rows, values
 from tickwell_spaces.connection import Sql
@@ -9,6 +9,8 @@ from tickwell_spaces.layout import Layout
 from tickwell_spaces.record import ACCOUNT, Dataset, Record, Stamp, next_stamp
 from tickwell_spaces.snapshot import Snapshot
 from tickwell_spaces.values import Fields, Json
+
+T = TypeVar("T")
 
 Hook: TypeAlias = "Callable[[Transaction, Dataset, Record], None]"
 """Keeps a table of the caller's in step with a dataset. It runs in the transaction of each write, whoever made it."""
@@ -86,6 +88,19 @@ class Transaction(Snapshot):
     def set_local(self, name: str, value: Json) -> None:
         self.sql.execute("INSERT OR REPLACE INTO local VALUES (?, ?)", (name, values.dump(value)))
         self._of_account.clear()
+
+    def rehearse(self, work: Callable[[], T]) -> T:
+        """What `work` would give or raise. None of its writes is kept."""
+        changes_kept, seq = len(self.changes), self.seq
+        self.sql.execute("SAVEPOINT rehearsal")
+        try:
+            return work()
+        finally:
+            if self.sql.in_transaction:
+                self.sql.execute("ROLLBACK TO rehearsal")
+                self.sql.execute("RELEASE rehearsal")
+            self.rolled_back(changes_kept)
+            self.seq = seq
 
     def rolled_back(self, changes_kept: int) -> None:
         del self.changes[changes_kept:]

@@ -84,7 +84,7 @@ def test_a_download_that_breaks_off_leaves_the_last_file_as_it_was(tmp_path):
 
     (file := tmp_path / "export.jsonl").write_text(before := '{"type":"export","version":1}\n')
     with socket.create_server(("127.0.0.1", 0)) as listener, (home := Home(tmp_path / "home")).locked():
-        home.announce(Address(f"http://127.0.0.1:{listener.getsockname()[1]}", "token"))
+        home.announce(Address(f"http://127.0.0.1:{listener.getsockname()[1]}", "token", "agent token"))
         threading.Thread(target=answer, args=[listener], daemon=True).start()
         assert "stopped answering" in tickwell("export", file, home=home.path).stderr
     assert (file.read_text(), list(tmp_path.glob(".*"))) == (before, [])

@@ -16,7 +16,7 @@ from tickwell.records import datasets
 from tickwell.records.authority import PERSON
 from tickwell.records.fleet import EACH_OF, ONE_OF
 from tickwell.records.requests import Delete, Upsert
-from tickwell.runs import requests
+from tickwell.runs import deploying
 from tickwell_spaces.errors import NotFound, Unavailable
 from tickwell_spaces.record import Dataset, Record
 
@@ -55,8 +55,8 @@ class Workload:
         self.group = rng.sample(self._world.machines, rng.randint(2, 3))
         members = devices.Group(members=[machine.peer for machine in self.group])
         await first.process.spawn(devices.set_group(first.device, GROUP, members))
-        deploying = requests.deploy(first.device.engine, PERSON, self._world.space, SLEEPER, _SLEEPER_SOURCE)
-        await first.process.spawn(deploying)
+        deployed = deploying.deploy(first.device.engine.around, PERSON, self._world.space, SLEEPER, _SLEEPER_SOURCE)
+        await first.process.spawn(deployed)
 
     def act(self, action):
         """Start an action on a machine that is awake, if there is one."""

@@ -8,8 +8,9 @@ from tests.support.waiting import until
 from tickwell.device import open_device
 from tickwell.records import datasets
 from tickwell.records.authority import PERSON
-from tickwell.records.requests import Delete, Upsert
-from tickwell.runs import requests
+from tickwell.records.requests import Delete, Message, Upsert
+from tickwell.runs import approvals, deploying, requests
+from tickwell_spaces import ids
 from tickwell_spaces.query import Query
 from tickwell_spaces.record import Dataset
 
@@ -78,8 +79,35 @@ class Rig:
     async def said(self):
         return [message["text"].removeprefix("⏰ Reminder: ") for message in await self.query("chat_messages")]
 
+    async def tell(self, text, caller=PERSON, **fields):
+        """Post to the chat, and give the message's id."""
+        message, message_id = Message.parse({"text": text, "tz": "UTC"} | fields), ids.fresh()
+        await self.device.store.write(
+            lambda tx: self.device.door.post(tx, caller, self.space, self.chat, message, message_id)
+        )
+        return message_id
+
+    async def ask(self, text, caller=PERSON, **fields):
+        """What the chat agent has replied, once it has nothing more to do."""
+        message_id = await self.tell(text, caller, **fields)
+        await self.settle()
+        return "\n".join(await self.replies(message_id))
+
+    async def replies(self, message_id):
+        return [reply["text"] for reply in await self.query("chat_messages", filter={"replyToMessageId": message_id})]
+
+    async def approvals(self):
+        return await self.query(datasets.APPROVALS, filter={"status": "pending"})
+
+    async def answer(self, decision="approve"):
+        """Answer the one request that waits."""
+        [asked] = await self.approvals()
+        await self.device.store.write(lambda tx: approvals.answer(tx, PERSON, self.peer, asked["id"], decision))
+        await self.settle()
+        return asked
+
     async def deploy(self, name, source, caller=PERSON):
-        await requests.deploy(self.device.engine, caller, self.space, name, source)
+        await deploying.deploy(self.device.engine.around, caller, self.space, name, source)
 
     async def run(self, source, caller=PERSON, **options):
         """Run a script that has `c` (any@v1), `space`, `anchor` and `chat`."""

@@ -1,7 +1,8 @@
 """Who may call, and what a request must be before any route sees it.
 
 The API listens on loopback, where any web page can also send requests, so a foreign `Host` or `Origin` is refused. A
-space's id is unguessable, and alone opens that space's records and chats. Everything else needs the token.
+space's id is unguessable, and alone opens that space's records and chats. An MCP client's token adds the
+tools. Everything else needs the person's token.
 """
 
 import hmac
@@ -15,7 +16,7 @@ from starlette.datastructures import Headers, MutableHeaders
 
 from tickwell import limits
 from tickwell.device import Device
-from tickwell.records.authority import PERSON, Caller
+from tickwell.records.authority import PERSON, Caller, denied
 from tickwell_spaces import values
 from tickwell_spaces.errors import BadInput, Denied, Refusal, TooLarge
 
@@ -48,6 +49,7 @@ class _JsonRequest(Request):
 
 class TokenRoute(APIRoute):
     opens_by_space: ClassVar[bool] = False
+    opens_to_agents: ClassVar[bool] = False
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
@@ -72,14 +74,21 @@ class TokenRoute(APIRoute):
                 return Caller("tokenless", space=request.path_params["space"])
             raise Unauthorized("auth.required", "Send Authorization: Bearer $TICKWELL_TOKEN. `tickwell env` prints it.")
         scheme, _, token = authorization.partition(" ")
-        if scheme.lower() == "bearer" and hmac.compare_digest(
-            token.strip().encode(), request.app.state.device.token.encode()
-        ):
+        device, given = request.app.state.device, token.strip().encode() if scheme.lower() == "bearer" else b""
+        if hmac.compare_digest(given, device.token.encode()):
             return PERSON
+        if hmac.compare_digest(given, device.agent_token.encode()):
+            if self.opens_to_agents:
+                return Caller("mcp", space=device.space)
+            raise denied("An MCP client's token opens only the tools, and the first space's records.")
         raise Unauthorized("auth.invalid", "That is not this device's token. `tickwell env` prints it.")
 
 
-class SpaceRoute(TokenRoute):
+class AgentRoute(TokenRoute):
+    opens_to_agents = True
+
+
+class SpaceRoute(AgentRoute):
     opens_by_space = True
 
 

@@ -7,7 +7,21 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 import tickwell
-from tickwell.api import backup, devices, doctor, errors, model, notify, records, runs, secrets, spaces, triggers, work
+from tickwell.api import (
+    backup,
+    devices,
+    doctor,
+    errors,
+    model,
+    notify,
+    records,
+    runs,
+    secrets,
+    spaces,
+    tools,
+    triggers,
+    work,
+)
 from tickwell.device import Device
 from tickwell_spaces.models import Model
 
@@ -48,7 +62,7 @@ def create_app(device: Device, require_token: bool = False) -> FastAPI:
     )
     app.state.device, app.state.require_token = device, require_token
     app.add_middleware(errors.Guard)
-    for part in (records, work, spaces, triggers, runs, secrets, model, devices, notify, backup, doctor):
+    for part in (records, work, spaces, triggers, tools, runs, secrets, model, devices, notify, backup, doctor):
         app.include_router(part.router)
     app.include_router(_health)
     return app

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Response
 
 from tickwell.api.access import TheCaller, TheDevice, TokenRoute
 from tickwell.effects import progress
-from tickwell.runs import requests
+from tickwell.runs import deploying, requests
 from tickwell.runs.replay import replay
 from tickwell.runs.run import Run
 from tickwell.runs.states import Status
@@ -75,7 +75,7 @@ class Cancellation(Model):
 @router.put("/spaces/{space}/programs/{name:path}")
 async def deploy(device: TheDevice, caller: TheCaller, space: str, name: str, body: Deployment) -> Deployed:
     """The program is live on its next use. A library needs no `main`."""
-    return Deployed(name=await requests.deploy(device.engine, caller, space, name, body.source))
+    return Deployed(name=await deploying.deploy(device.engine.around, caller, space, name, body.source))
 
 
 @router.post("/run")

@@ -61,7 +61,7 @@ async def _serve(home: Home, listener: socket.socket, require_token: bool, parts
             timeout_graceful_shutdown=_GRACE_S,
         )
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-        home.announce(Address(url, device.token))
+        home.announce(Address(url, device.token, device.agent_token))
         log.info("Serving %s at %s", home.path, url)
         gc.freeze()  # What is loaded by now lives for good, and scanning it again would make reminders late.
         serving = asyncio.create_task(_Server(config, stopping).serve([listener]))

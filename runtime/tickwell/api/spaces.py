@@ -27,7 +27,7 @@ class Spaces(Model):
     spaces: list[Space]
 
 
-class Settings(settings.Defaults, settings.Retention):
+class Settings(settings.Defaults, settings.OfSpace):
     pass
 
 
@@ -66,7 +66,7 @@ async def read_settings(device: TheDevice, space: str) -> Settings:
     def work(snapshot: Snapshot) -> Settings:
         catalog.require_space(snapshot, space)
         return Settings.parse(
-            settings.defaults(snapshot).model_dump() | settings.retention(snapshot, space).model_dump()
+            settings.defaults(snapshot).model_dump() | settings.of_space(snapshot, space).model_dump()
         )
 
     return await device.store.read(work)

@@ -29,6 +29,8 @@ class Acting(NamedTuple):
     space: str
     asked_at: float
     """What "in 20 minutes" counts from. It is earlier than now for a message answered late, or an approval."""
+    key: str = ""
+    """For a run's effect: the same on any device, and in any attempt."""
 
     @property
     def triggers(self) -> Dataset:

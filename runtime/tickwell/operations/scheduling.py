@@ -189,7 +189,12 @@ def timing(acting: Acting, request: When) -> Fields:
 
 def arm(acting: Acting, trigger_id: str, asker: When, fields: Fields, refuse: tuple[str, ...] = ()) -> Scheduled:
     """Write a trigger, and read its times back in the asker's zone."""
-    warnings = acting.write(trigger_id, fields | {"enabled": True}, CANNOT_FIRE + refuse)
+    return read_back(
+        acting, trigger_id, asker, acting.write(trigger_id, fields | {"enabled": True}, CANNOT_FIRE + refuse)
+    )
+
+
+def read_back(acting: Acting, trigger_id: str, asker: When, warnings: list[str]) -> Scheduled:
     record, now = acting.existing(trigger_id), acting.tx.now
     defined = trigger.definition(record)
     assert not isinstance(defined, Invalid)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal, NamedTuple, TypeAlias
 
 from pydantic import AfterValidator, Field
@@ -50,7 +50,7 @@ class Descent(NamedTuple):
 
 @dataclass(frozen=True)
 class Caller:
-    kind: Literal["person", "tokenless", "run"]
+    kind: Literal["person", "tokenless", "mcp", "run"]
     grants: frozenset[str] = frozenset()
     """Beyond the default ones: time, randomness, and the records and chats of `space`."""
     autonomy: Autonomy = "autonomous"
@@ -70,6 +70,10 @@ class Caller:
         origin: Fields = {"kind": self.kind, "depth": self.depth, "run": self.run}
         origin |= {"trigger": self.trigger, "chain": self.chain, "path": [*self.path] or None}
         return {name: value for name, value in origin.items() if value is not None}
+
+    def approved(self) -> "Caller":
+        """For one effect that a person has seen and approved. Automation gains no grant by that."""
+        return replace(self, autonomy="autonomous", grants=self.grants if self.trigger is not None else PERSON.grants)
 
     def require(self, grants: Iterable[str], what: str) -> None:
         if missing := lacking(self.grants, grants):

@@ -15,6 +15,7 @@ PROGRAMS = "programs"
 RUN_REQUESTS = "agent_run_requests"
 APPROVALS = "agent_approvals"
 LEDGER = "ledger"
+ANSWERED = "agent_answered"
 AUDIT = "agent_audit"
 SETTINGS = "agent_settings"
 
@@ -25,7 +26,7 @@ RESERVED = frozenset(
         for name in ("approvals", "audit", "devices", "rota", "secrets", "settings")
         for prefix in ("", "agent_")
     ]
-    + [RUN_REQUESTS, "agent_programs"]
+    + [RUN_REQUESTS, ANSWERED, "agent_programs"]
 )
 """Upsert and delete refuse these names on every object, for every caller."""
 

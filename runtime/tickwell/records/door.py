@@ -11,6 +11,7 @@ from tickwell.records import audit, datasets, permissions, trigger_writes
 from tickwell.records.advice import Advisor
 from tickwell.records.authority import Caller, denied
 from tickwell.records.requests import Delete, InDataset, Message, RecordWrite, Remark, Upsert, Upserted
+from tickwell.times import zones
 from tickwell_spaces import catalog, chat, values
 from tickwell_spaces.errors import BadInput, Denied, TooLarge, excerpt
 from tickwell_spaces.query import ORIGIN
@@ -18,6 +19,8 @@ from tickwell_spaces.record import Dataset, Record
 from tickwell_spaces.sync.presence import Presence
 from tickwell_spaces.transaction import Transaction
 from tickwell_spaces.values import Fields
+
+WRITER_ZONE = "$tz"
 
 
 class Door:
@@ -97,6 +100,7 @@ class Door:
         if chat_id == datasets.anchor(space):
             raise BadInput("chat.not_a_chat", "That id is the trigger anchor, not a chat. `tickwell env` prints CHAT.")
         fields = message.model_dump(exclude_none=True) | {ORIGIN: caller.origin}
+        fields |= {WRITER_ZONE: zones.canonical(message.tz)} if message.tz else {}
         _require_size(fields)
         chat.post(tx, space, chat_id, message_id, fields)
 

@@ -11,6 +11,7 @@ from tickwell_spaces import values
 from tickwell_spaces.errors import NotFound, excerpt
 from tickwell_spaces.layout import Shape
 from tickwell_spaces.query import ORIGIN
+from tickwell_spaces.snapshot import Snapshot
 from tickwell_spaces.transaction import Transaction
 
 SHIPPED = "agent:"
@@ -24,6 +25,13 @@ class Found(NamedTuple):
     """Its deployer's. A run that has more refuses it."""
 
 
+class Compiled(NamedTuple):
+    name: str
+    source: str
+    tool: str | None
+    """Its description, if it sets `__any_tool__ = True`."""
+
+
 @cache
 def shipped() -> dict[str, Found]:
     files = [file for package in ("tickwell_programs", "tickwell_shims") for file in resources.files(package).iterdir()]
@@ -31,7 +39,7 @@ def shipped() -> dict[str, Found]:
     return {name: Found(name, file.read_text("utf-8"), [EVERYTHING]) for name, file in named.items() if "@" in name}
 
 
-def find(tx: Transaction, space: str, spec: str) -> Found:
+def find(tx: Snapshot, space: str, spec: str) -> Found:
     """A plain spec is sought in the space, then in what is shipped; an `agent:` one only in what is shipped."""
     if not PROGRAM_SPEC.fullmatch(spec := spec.strip().lower()):
         raise NotFound("program.not_found", f"{excerpt(spec)} does not name a program. Write name@v1.")
@@ -44,10 +52,17 @@ def find(tx: Transaction, space: str, spec: str) -> Found:
     raise NotFound("program.not_found", f"There is no program {spec}. {advice}")
 
 
-def store(tx: Transaction, caller: Caller, space: str, name: str, source: str) -> None:
+def tools(snapshot: Snapshot, space: str) -> dict[str, str]:
+    """The deployed programs that offer themselves to agents, each with its description."""
+    deployed = {record.id: SHAPE.view(record) for record in snapshot.scan(on_anchor(space, PROGRAMS))}
+    return {name: str(fields["tool"]) for name, fields in deployed.items() if "tool" in fields}
+
+
+def store(tx: Transaction, caller: Caller, space: str, compiled: Compiled) -> None:
     """The source and its deployer's grants are one field, so that no merge pairs one's code with another's rights."""
-    dataset = on_anchor(space, PROGRAMS)
+    dataset, (name, source, tool) = on_anchor(space, PROGRAMS), compiled
     if tx.live(dataset, name):
         caller.require(find(tx, space, name).grants, f"Replacing {name}")
     deployed: values.Fields = {"source": source, "grants": [*sorted(caller.grants)], "deployedAt": values.date(tx.now)}
+    deployed |= {} if tool is None else {"tool": tool}
     tx.set(dataset, name, {"deployed": deployed, ORIGIN: caller.origin})

@@ -55,6 +55,8 @@ class Message(Model):
     text: Annotated[str, Field(max_length=limits.chat_text_chars_max), AfterValidator(not_blank)]
     agent: dict[str, Any] | None = None
     reply_to_message_id: Id | None = None
+    tz: Annotated[Id | None, Field(exclude=True)] = None
+    """The writer's zone, in which the chat agent reads the message's times."""
 
 
 class Remark(Model):

@@ -1,4 +1,4 @@
-"""Settings: a device's defaults, which stay on it, and a space's retention, which syncs."""
+"""Settings: a device's defaults, which stay on it, and a space's own, which sync."""
 
 from typing import Annotated
 
@@ -13,7 +13,7 @@ from tickwell_spaces.values import Fields
 
 _HOUR, _DAY = 3_600, 86_400
 KEPT_MIN_S = _HOUR
-_DEFAULTS, _RETENTION = "defaults", "retention"
+_DEFAULTS, _OF_SPACE = "defaults", "space"
 
 Seconds = Annotated[float, Field(ge=0, le=limits.sleep_seconds_max)]
 Grace = Annotated[float, Field(ge=1, le=limits.sleep_seconds_max)]
@@ -29,7 +29,8 @@ class Defaults(Model):
     catch_up_window_s: Seconds = _DAY
 
 
-class Retention(Model):
+class OfSpace(Model):
+    answer_chat: bool = True
     keep_runs_s: _Age = 30 * _DAY
     keep_journals_s: _Age = 30 * _DAY
     keep_events_s: _Age = 30 * _DAY
@@ -40,19 +41,19 @@ def defaults(snapshot: Snapshot) -> Defaults:
     return snapshot.of_account(_defaults)
 
 
-def retention(snapshot: Snapshot, space: str) -> Retention:
-    record = snapshot.live(datasets.on_anchor(space, datasets.SETTINGS), _RETENTION)
-    return Retention.parse(_known(Retention, record.visible() if record else {}))
+def of_space(snapshot: Snapshot, space: str) -> OfSpace:
+    record = snapshot.live(datasets.on_anchor(space, datasets.SETTINGS), _OF_SPACE)
+    return OfSpace.parse(_known(OfSpace, record.visible() if record else {}))
 
 
 def change(tx: Transaction, space: str, changes: Fields) -> None:
     """Null puts a setting back to its default. An unknown name is refused."""
-    of_space = _known(Retention, changes)
-    of_device = {name: value for name, value in changes.items() if name not in of_space}
-    Retention.parse(_given(of_space))
+    synced = _known(OfSpace, changes)
+    of_device = {name: value for name, value in changes.items() if name not in synced}
+    OfSpace.parse(_given(synced))
     Defaults.parse(dict.fromkeys(of_device, 1) | _given(of_device))
-    if of_space:
-        tx.set(datasets.on_anchor(space, datasets.SETTINGS), _RETENTION, of_space)
+    if synced:
+        tx.set(datasets.on_anchor(space, datasets.SETTINGS), _OF_SPACE, synced)
     tx.set_local(_DEFAULTS, _given(defaults(tx).model_dump(exclude_unset=True) | of_device))
 
 

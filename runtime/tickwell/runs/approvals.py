@@ -10,7 +10,7 @@ from typing import Any, Literal, cast
 from tickwell import limits
 from tickwell.records import datasets
 from tickwell.records.authority import Caller, denied
-from tickwell.runs import tables
+from tickwell.runs import replies, tables
 from tickwell.runs.run import Run
 from tickwell.sandbox.protocol import WantsEffect
 from tickwell_spaces import ids, values
@@ -39,7 +39,7 @@ def view(record: Record) -> Fields:
 SHAPE = Shape(view, order_by="ts")
 
 
-def ask(tx: Transaction, run: Run, wanted: WantsEffect, device: str) -> float | None:
+def ask(tx: Transaction, run: Run, wanted: WantsEffect, device: str, preview: Callable[[], str | None]) -> float | None:
     """None if it has been approved. Otherwise the request is made, and this is when it expires."""
     dataset, request_id = _place(run)
     payload, record = values.load(wanted.input), tx.live(dataset, request_id)
@@ -49,7 +49,9 @@ def ask(tx: Transaction, run: Run, wanted: WantsEffect, device: str) -> float | 
         raise TooLarge("approval.too_large", f"A person can be shown {limits.fact_bytes_max:,} bytes of input at most.")
     fields: Fields = {"ts": tx.now, "traceRef": run.id, "effect": wanted.effect, "input": payload, "device": device}
     fields |= {"program": run.order.program, "expiresAt": tx.now + limits.approval_seconds}
-    tx.set(dataset, request_id, fields | ({"triggerId": run.caller.trigger} if run.caller.trigger else {}))
+    rare: Fields = {"triggerId": run.caller.trigger or None, "preview": (words := preview())}
+    tx.set(dataset, request_id, fields | {name: value for name, value in rare.items() if value is not None})
+    replies.ask(tx, run, request_id, words or f"Let {run.order.program} perform {wanted.effect} with {wanted.input}")
     return tx.now + limits.approval_seconds
 
 

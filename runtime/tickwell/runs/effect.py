@@ -35,6 +35,8 @@ class Input(Model):
 
 P = TypeVar("P", bound=Input)
 
+NOT_YET = object()
+
 
 @dataclass
 class Call:
@@ -63,12 +65,19 @@ class Read(Generic[P]):
 
 @dataclass(frozen=True)
 class Write(Generic[P]):
-    """Changes the space, in the same transaction as its journal entry: exactly once."""
+    """Changes the space, in the same transaction as its journal entry: exactly once.
+
+    If it gives `NOT_YET`, the run parks in that transaction, and the effect is applied again when the run is woken.
+    """
 
     input: type[P]
-    apply: Callable[[Transaction, Call, P], object]
+    apply: Callable[[Transaction, Call, Any], object]
     harmless: bool = False
     """No person is ever asked first."""
+    prepare: Callable[[P], Awaitable[object]] | None = None
+    """Slow work that changes nothing. The others are given its result, in place of the input."""
+    preview: Callable[[Transaction, Call, Any], str] | None = None
+    """A sentence for whoever is asked. Their approval then lends the run their own authority, for this effect."""
 
 
 @dataclass(frozen=True)

@@ -150,7 +150,9 @@ class Engine:
             if defined:
                 run = replace(run, order=(order := as_now_defined(order, defined)))
                 tables.replace_order(tx.sql, run)
-            if order.is_work:
+            if run.program.sources:
+                program = run.program
+            elif order.is_work:
                 program = linker.loose(order.space, durable.driver(order.program), order.grants)
             else:
                 program = linker.named(order.space, order.program, order.grants)

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 from tickwell import limits
 from tickwell.runs import approvals, durable, gate, receipts, tables
-from tickwell.runs.effect import Call, Effect, Input, Outside, Read, Wait
+from tickwell.runs.effect import NOT_YET, Call, Effect, Input, Outside, Read, Write
 from tickwell.runs.linking import Linker
 from tickwell.runs.moves import Moves
 from tickwell.runs.run import Result, Run
@@ -91,24 +91,22 @@ class Execution:
         try:
             async with self._turn(around.writing_turn, heavy=len(wanted.input) > _LIGHT_INPUT_CHARS_MAX):
                 effect, request = gate.admit(around.effects, self._caller, wanted)
-            if gate.needs_approval(self._caller, effect, request) and not await self._is_approved(wanted):
+            call, must_ask = self._call(wanted), gate.needs_approval(self._caller, effect, request)
+            if isinstance(effect, Write):
+                return await self._write(wanted, effect, call, request, must_ask)
+            if must_ask and not await self._is_approved(wanted, lambda _: None):
                 return None
             if isinstance(effect, Outside):
                 self._outside = (wanted, effect, request)
                 return None  # The step ends, which frees its worker. The next replays up to the answer.
-            call = self._call(wanted)
             if isinstance(effect, Read):
                 async with self._turn(around.querying_turn, heavy=True) if request.heavy else contextlib.nullcontext():
                     return self._note(Entry(*wanted, True, await effect.answer(call, request)))
             async with self._turn(around.writing_turn, request.heavy):
-                if isinstance(effect, Wait):
-                    until = effect.until(call, request)
-                    self._note(Entry(*wanted, True, values.dump({"until": until})))
-                    await self._move("sleeping", Result(), wake_at=until)
-                    return None
-                return await self._record(
-                    call, lambda tx: Entry(*wanted, True, values.dump(effect.apply(tx, call, request)))
-                )
+                until = effect.until(call, request)
+                self._note(Entry(*wanted, True, values.dump({"until": until})))
+                await self._move("sleeping", Result(), wake_at=until)
+                return None
         except _Stopped:
             raise
         except Refusal as refusal:
@@ -138,11 +136,30 @@ class Execution:
     def _call(self, wanted: WantsEffect) -> Call:
         return Call(self._caller, self._around.clock.now(), self.run.order, wanted.effect, self._created)
 
-    async def _is_approved(self, wanted: WantsEffect) -> bool:
+    async def _write(
+        self, wanted: WantsEffect, effect: Write[Any], call: Call, request: Input, must_ask: bool
+    ) -> Entry | None:
+        given = await effect.prepare(request) if effect.prepare else request
+        if must_ask and effect.preview:
+            call.caller = call.caller.approved()
+        if must_ask and not await self._is_approved(
+            wanted, lambda tx: effect.preview and effect.preview(tx, call, given)
+        ):
+            return None
+
+        def apply(tx: Transaction) -> Entry | Run:
+            if (answer := effect.apply(tx, call, given)) is NOT_YET:
+                return self._around.moves.move(tx, self._moved("sleeping", Result(), None), "running")
+            return Entry(*wanted, True, values.dump(answer))
+
+        async with self._turn(self._around.writing_turn, request.heavy):
+            return await self._record(call, apply)
+
+    async def _is_approved(self, wanted: WantsEffect, preview: Callable[[Transaction], str | None]) -> bool:
         """If it is not, the run parks in the commit that asks."""
 
         def work(tx: Transaction) -> Run | None:
-            if (expires_at := approvals.ask(tx, self.run, wanted, self._around.device)) is None:
+            if (expires_at := approvals.ask(tx, self.run, wanted, self._around.device, lambda: preview(tx))) is None:
                 return None
             return self._around.moves.move(tx, self._moved("awaiting_human", Result(), expires_at), "running")
 
@@ -185,15 +202,19 @@ class Execution:
             self._on_busy()
         return turn if self._busy else contextlib.nullcontext()
 
-    async def _record(self, call: Call, answer: Callable[[Transaction], Entry]) -> Entry:
+    async def _record(self, call: Call, answer: Callable[[Transaction], Entry | Run]) -> Entry | None:
+        """In place of an entry, `answer` may give the run, parked."""
         position = len(self.run.journal)
 
-        def work(tx: Transaction) -> Entry:
-            entry = answer(tx)
-            tables.append(tx.sql, self.run, position, [entry], {position: call.target} if call.target else {})
+        def work(tx: Transaction) -> Entry | Run:
+            if isinstance(entry := answer(tx), Entry):
+                tables.append(tx.sql, self.run, position, [entry], {position: call.target} if call.target else {})
             return entry
 
-        entry = self._note(await self._commit(work))
+        if isinstance(entry := await self._commit(work), Run):
+            self.run = entry
+            return None
+        self._note(entry)
         self._saved += 1
         if call.target:
             self._created[call.target] += 1

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from tickwell.records import datasets, standing, trigger
 from tickwell.records.definition import Invalid
-from tickwell.runs import durable, receipts, rollups, tables
+from tickwell.runs import children, durable, receipts, replies, rollups, tables
 from tickwell.runs.rollups import Outcome
 from tickwell.runs.run import Order, Run
 from tickwell.runs.states import Status, has_ended
@@ -18,9 +18,9 @@ class Moves:
     device: str
     note_wake: Callable[[float], None]
 
-    def queue(self, tx: Transaction, order: Order, wake_at: float | None = None) -> Run:
-        """Store a run that starts at a time, or else when its trigger has no other. It is linked as it starts."""
-        run = Run(order.run_id(self.device), order, Program(order.program, {}), tx.now, "queued", wake_at)
+    def queue(self, tx: Transaction, order: Order, wake_at: float | None = None, program: Program | None = None) -> Run:
+        """Store a run that starts at a time, or else when its trigger has no other. By default it is linked then."""
+        run = Run(order.run_id(self.device), order, program or Program(order.program, {}), tx.now, "queued", wake_at)
         tables.insert(tx.sql, run)
         self._show(tx, run)
         return run
@@ -28,8 +28,10 @@ class Moves:
     def move(self, tx: Transaction, run: Run, old: Status) -> Run:
         tables.move(tx.sql, run, old, tx.now)
         self._show(tx, run)
-        if run.order.is_work and has_ended(run.status):
-            durable.conclude(tx, self, run)
+        if has_ended(run.status):
+            self._conclude(tx, run)
+        if run.order.reply_to and run.status != "running":
+            self.note_wake(0)  # The next message may have its turn.
         if not (occurrence := run.order.occurrence):
             return run
         if retry := self._retry(tx, run):
@@ -52,6 +54,18 @@ class Moves:
         receipts.write(tx, run, self.device)
         if occurrence := run.order.occurrence:
             rollups.roll_up(tx, occurrence, Outcome(run.id, "running", run.started_at))
+
+    def _conclude(self, tx: Transaction, run: Run) -> None:
+        order = run.order
+        if run.status != "ok" and children.dismiss(tx.sql, run.id):
+            self.note_wake(0)
+        if order.is_work:
+            durable.conclude(tx, self, run)
+        elif order.parent:
+            if children.note_end(tx.sql, order.parent, run):
+                self.hasten(tx, order.parent, 0)
+        elif run.status != "ok":
+            replies.account_for(tx, run)
 
     def _show(self, tx: Transaction, run: Run) -> None:
         receipts.write(tx, run, self.device)

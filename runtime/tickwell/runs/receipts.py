@@ -1,8 +1,11 @@
 """What everyone can see of a run: its record."""
 
+from typing import Any
+
 from tickwell.records import datasets, fleet, trigger
 from tickwell.runs.run import Order, Run
 from tickwell.runs.states import STATES, has_ended
+from tickwell_spaces import values
 from tickwell_spaces.errors import NotFound, excerpt
 from tickwell_spaces.layout import Shape
 from tickwell_spaces.query import ORIGIN
@@ -20,7 +23,7 @@ def write(tx: Transaction, run: Run, device: str) -> None:
     ended = has_ended(run.status)
     state: Fields = {"ts": run.started_at, "status": run.status, "error": run.result.error, "wakeAt": run.wake_at}
     state |= {"durationMs": round(run.duration_ms, 1), "endedAt": tx.now} if ended else {"durationMs": None}
-    _write(tx, run.order, run.id, device, state)
+    _write(tx, run.order, run.id, device, state | _usage(run))
 
 
 def write_skipped(tx: Transaction, order: Order, device: str, why: str) -> None:
@@ -41,9 +44,18 @@ def _write(tx: Transaction, order: Order, run_id: str, device: str, state: Field
         fields |= {name: value for name, value in rare.items() if value is not None}
     elif order.is_work:
         fields |= {"workId": order.key, **({"attempt": order.attempt} if order.attempt > 1 else {})}
+    elif order.parent or order.reply_to:
+        fields |= {"parent": order.parent} if order.parent else {"messageId": order.reply_to}
     tx.set(
         datasets.on_anchor(order.space, datasets.TRIGGER_RUNS if occurrence else datasets.OTHER_RUNS), run_id, fields
     )
+
+
+def _usage(run: Run) -> Fields:
+    """The tokens that its model calls took."""
+    calls: list[Any] = [values.load(entry.output) for entry in run.journal if entry.effect == "llm.chat" and entry.ok]
+    tokens = {side: sum(call["usage"][side] for call in calls) for side in ("input", "output")} if calls else {}
+    return {"usage": {**tokens, "calls": len(calls)}} if calls else {}
 
 
 def find(snapshot: Snapshot, run_id: str) -> tuple[Dataset, Record] | None:

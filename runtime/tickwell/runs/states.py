@@ -21,7 +21,9 @@ STATES: dict[Status, State] = {
         "Executing, or about to. After a crash it resumes from its journal",
         ("sleeping", "awaiting_human", "ok", "error", "interrupted", "cancelled"),
     ),
-    "sleeping": State("Parked by `sleep`. It holds no worker and no memory", ("running", "cancelled")),
+    "sleeping": State(
+        "Parked by `sleep`, or until its actions have ended. It holds no worker and no memory", ("running", "cancelled")
+    ),
     "awaiting_human": State("Parked until a person answers", ("running", "denied", "cancelled")),
     "ok": State("The program returned"),
     "error": State("The program failed, or ran out of fuel or memory"),

@@ -95,7 +95,7 @@ class Interpreter:
         if now.mode == "check":
             if not linked.outline.is_script:  # A script's names may come as globals.
                 linker.check_names(prepared.program.sources[prepared.program.entry], linked)
-            return "null"
+            return json.dumps(linked.outline.tool)
         args, names = json.loads(now.step.args), json.loads(now.step.globals)
         if linked.outline.has_main and linked.outline.is_constant and not names:
             prepared.frozen = prepared.frozen or linker.freeze_main(linked)

@@ -54,6 +54,9 @@ class Sandbox(Protocol):
     async def check(self, job: Job) -> Done | Failed:
         """Compile the program, and execute none of it."""
 
+    async def lint(self, host: Host) -> list[Finding]:
+        """The host links modules, and performs nothing."""
+
 
 class Pool:
     def __init__(self, proven: Iterable[str]) -> None:
@@ -99,7 +102,6 @@ class Pool:
         return report
 
     async def lint(self, host: Host) -> list[Finding]:
-        """The host links modules, and performs nothing."""
         while isinstance(report := await self._attend(host.job, "lint", None), WantsModule):
             await host.link(report)
         if isinstance(report, Failed):

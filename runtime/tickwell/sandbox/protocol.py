@@ -9,7 +9,8 @@ FUEL_TICK = 1_000
 
 Mode: TypeAlias = Literal["quick", "attended", "check", "lint"]
 """quick: stop at the first new effect, or after a slice of fuel. attended: ask for each effect and carry on.
-check: compile, and execute nothing. lint: the same, and the value is a list of findings."""
+check: compile, and execute nothing; the value describes it, if it is a tool.
+lint: the same, and the value is a list of findings."""
 
 
 class Entry(NamedTuple):

@@ -29,6 +29,8 @@ class Outline(NamedTuple):
     is_script: bool
     is_constant: bool
     """The top level only defines functions and immutable values, so one frozen copy can serve every run."""
+    tool: str | None
+    """Its docstring, if it sets `__any_tool__ = True`."""
 
 
 class Unsupported(Exception):
@@ -69,7 +71,18 @@ def outline(text: str, tree: ast.Module, as_entry: bool) -> Outline:
     for node in _walk(tree):
         _correct(node, splicer)
     corrected = splicer.result() + ("" if as_entry and is_script else "\nNone")
-    return Outline(corrected, names, has_main, is_script, all(map(_is_constant, tree.body)))
+    return Outline(corrected, names, has_main, is_script, all(map(_is_constant, tree.body)), _tool(tree))
+
+
+def _tool(tree: ast.Module) -> str | None:
+    offered, said = False, ast.get_docstring(tree)
+    for statement in tree.body:
+        match statement:
+            case ast.Assign(targets=[ast.Name(id="__any_tool__")], value=value):
+                offered = isinstance(value, ast.Constant) and value.value is True
+            case ast.FunctionDef(name="main"):
+                said = said or ast.get_docstring(statement)
+    return (said or "") if offered else None
 
 
 def _walk(tree: ast.AST) -> Iterator[ast.AST]:

@@ -43,6 +43,8 @@ class Notices:
         origin = message.fields.get(ORIGIN)
         if not message.fields.get("agent") or not isinstance(origin, dict) or origin.get("kind") != "run":
             return
+        if message.fields.get("replyToMessageId") and _is_a_chat_turn(tx, str(origin.get("run"))):
+            return
         if not (origin.get("path") and _answers_a_delivery(tx, str(origin.get("run")))):
             self._tell(tx, "message", dataset, message.id, message.id)
 
@@ -76,6 +78,12 @@ class Notices:
             intent: Fields = {"target": target.id, "kind": kind, "about": None if target.nudge else about}
             key = f"\0notice {target.id} {kind} {dataset.object_id} {occasion}"
             request(tx, dataset.space, self._device, intent, key)
+
+
+def _is_a_chat_turn(tx: Transaction, run_id: str) -> bool:
+    """Whoever wrote to the chat agent is there to read its reply."""
+    run = tables.load(tx.sql, run_id)
+    return bool(run and run.order.reply_to)
 
 
 def _answers_a_delivery(tx: Transaction, run_id: str) -> bool:

@@ -44,7 +44,7 @@ class Sweeps(NamedTuple):
 
 def horizon(snapshot: Snapshot, space: str, dataset_name: str, now: float) -> float:
     """What ended before this has expired."""
-    kept_s: float = getattr(settings.retention(snapshot, space), KEPT_FOR[dataset_name])
+    kept_s: float = getattr(settings.of_space(snapshot, space), KEPT_FOR[dataset_name])
     return _swept_at(snapshot, now) - kept_s
 
 
@@ -71,7 +71,7 @@ async def sweep(around: Surroundings) -> None:
             while expired := await store.read(partial(_expired, dataset, swept_at)):
                 await patiently(around, partial(_expire, dataset=dataset, record_ids=expired))
                 removed += len(expired)
-        before = swept_at - (await store.read(partial(settings.retention, space=space.id))).keep_journals_s
+        before = swept_at - (await store.read(partial(settings.of_space, space=space.id))).keep_journals_s
         while count := await patiently(around, partial(_forget_journals, space.id, before)):
             removed += count
     if removed:

@@ -7,7 +7,7 @@ from tickwell.runs import tables
 from tickwell.runs.engine import Engine
 from tickwell.runs.execution import patiently
 from tickwell.runs.run import Run
-from tickwell.scheduler import inbox
+from tickwell.scheduler import answering, inbox
 from tickwell.scheduler.firing import Firing
 from tickwell.scheduler.hearing import Hearing
 from tickwell.scheduler.starting import Starter
@@ -107,5 +107,7 @@ class Scheduler:
         for due in self._timetable.due(tx.sql, tx.now, _BATCH):
             firing.look_at(*due)
         resumed = [self._engine.resume(tx, run) for run in cut_short or tables.waking(tx.sql, tx.now, _BATCH // 2)]
-        self._alarm.set(self._timetable.next_due(tx.sql), tables.next_wake(tx.sql), inbox.next_due(tx.sql))
-        return starter.runs + [run for run in resumed if run]
+        turns, has_more = answering.begin_next(tx, self._engine)
+        coming = (self._timetable.next_due(tx.sql), tables.next_wake(tx.sql), inbox.next_due(tx.sql))
+        self._alarm.set(0 if has_more else None, *coming)
+        return starter.runs + turns + [run for run in resumed if run]

@@ -1,0 +1,33 @@
+"""The routes behind the MCP server."""
+
+from typing import Any
+
+from fastapi import APIRouter
+
+from tickwell import agents
+from tickwell.api.access import AgentRoute, TheCaller, TheDevice
+from tickwell_spaces.models import Model
+
+router = APIRouter(prefix="/v1/tools", route_class=AgentRoute, tags=["tools"])
+
+
+class Tools(Model):
+    tools: list[dict[str, Any]]
+
+
+class ToolCall(Model):
+    input: dict[str, Any] = {}
+    tz: str | None = None
+    """The person's zone. By default, the device's."""
+
+
+@router.get("")
+async def list_tools(device: TheDevice, caller: TheCaller) -> Tools:
+    """Each has a name, a description and a JSON schema of its input."""
+    return Tools(tools=[offer.shown() for offer in await agents.offers(device, caller)])
+
+
+@router.post("/{name}")
+async def call_tool(device: TheDevice, caller: TheCaller, name: str, body: ToolCall) -> dict[str, Any]:
+    """In the first space. A call that needs more authority than the caller has gives `awaiting_approval`."""
+    return await agents.call(device, caller, name, body.input, body.tz)

@@ -1,0 +1,114 @@
+"""Start other programs as runs of their own, and wait for them. One that fails does not end the caller."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from tickwell import limits
+from tickwell.records import programs
+from tickwell.records.authority import denied, lacking
+from tickwell.records.definition import ProgramSpec
+from tickwell.runs import children
+from tickwell.runs.deploying import sized_source
+from tickwell.runs.effect import NOT_YET, Call, Effect, Input, Write
+from tickwell.runs.linking import Linker
+from tickwell.runs.moves import Moves
+from tickwell.runs.run import Order
+from tickwell.sandbox.program import Program
+from tickwell.tools.programs import Try
+from tickwell.tools.wording import with_grants
+from tickwell_spaces import ids, values
+from tickwell_spaces.models import Model
+from tickwell_spaces.transaction import Transaction
+from tickwell_spaces.values import Fields
+
+_SKIPPED: Fields = {"status": "skipped", "value": None, "error": "An earlier action did not succeed."}
+
+
+class Action(Model):
+    program: ProgramSpec
+    args: Any = None
+
+
+class Actions(Input):
+    actions: Annotated[list[Action], Field(min_length=1, max_length=limits.actions_max)]
+    parallel: bool = False
+    grouped: bool = False
+    """One approval covers them all. Without it, each asks about its own effects."""
+
+    @property
+    def harmless(self) -> bool:
+        return not self.grouped
+
+
+def effects(moves: Moves) -> dict[str, Effect]:
+    def act(tx: Transaction, call: Call, request: Actions) -> object:
+        def linked(action: Action) -> tuple[tuple[str, ...], Program]:
+            """It gets no grant that its deployer lacked."""
+            withheld = lacking(programs.find(tx, call.order.space, action.program).grants, call.order.grants)
+            grants = tuple(grant for grant in call.order.grants if grant not in withheld)
+            return grants, Linker(tx).named(call.order.space, action.program, grants)
+
+        wanted = [(action.args, *linked(action)) for action in request.actions]
+        return _advance(tx, moves, call, wanted, request.parallel) or NOT_YET
+
+    def preview(tx: Transaction, call: Call, request: Actions) -> str:
+        names = [programs.find(tx, call.order.space, action.program).name for action in request.actions]
+        calls = [
+            f"{name} with {values.dump(a.args or {})[:300]}" for name, a in zip(names, request.actions, strict=True)
+        ]
+        return "Run " + (", and at the same time " if request.parallel else ", then ").join(calls) + "."
+
+    def attempt(tx: Transaction, call: Call, request: Try) -> object:
+        call.caller.require(grants := tuple(sorted(set(request.grants or ()))), "This run")
+        program = Linker(tx).loose(call.order.space, sized_source("try.star", request.source), grants)
+        return (_advance(tx, moves, call, [(request.args, grants, program)], False) or [NOT_YET])[0]
+
+    def preview_attempt(_: Transaction, __: Call, request: Try) -> str:
+        return f"Run a program once{with_grants(request.grants)}:\n{request.source[:1_500]}"
+
+    return {
+        "run.actions": Write(Actions, act, preview=preview),
+        "tool.try": Write(Try, attempt, preview=preview_attempt),
+    }
+
+
+def _advance(
+    tx: Transaction, moves: Moves, call: Call, wanted: Sequence[tuple[Any, tuple[str, ...], Program]], parallel: bool
+) -> list[object] | None:
+    """Start what may start now. Gives the outcomes, once no more are to come."""
+    if call.order.parent:
+        raise denied("A run that another run started cannot start further ones.")
+    parent, key, ended = call.caller.run or "", call.new_id("actions"), list[Fields | None]()
+    known = children.outcomes(tx.sql, parent)
+    for number, (args, grants, program) in enumerate(wanted):
+        order = _order(call, key[:8] + ids.derive(key, number), args, grants, program)
+        if (child := order.run_id(moves.device)) in known:
+            ended.append(known[child])
+        elif parallel or all(outcome and outcome["status"] == "ok" for outcome in ended):
+            children.add(tx.sql, parent, moves.queue(tx, order, 0, program).id)
+            ended.append(None)
+        else:
+            ended.append(_SKIPPED)
+    if None in ended:
+        return None
+    children.dismiss(tx.sql, parent)
+    return list(ended)
+
+
+def _order(call: Call, key: str, args: Any, grants: tuple[str, ...], program: Program) -> Order:
+    parent, caller = call.order, call.caller
+    return parent._replace(
+        key=key,
+        program=program.entry,
+        args=values.dump({} if args is None else args),
+        globals="{}",
+        grants=grants,
+        autonomy=caller.autonomy,
+        occurrence=None,
+        is_work=False,
+        given="",
+        on_behalf=caller.trigger,
+        parent=caller.run,
+    )

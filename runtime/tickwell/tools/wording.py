@@ -1,0 +1,32 @@
+"""How a tool says what it did, or would do."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from tickwell.operations.scheduling import Scheduled
+from tickwell.tools.tool import Result
+
+
+def done(action: str, warnings: Iterable[str] = (), changed: bool = True, **details: object) -> Result:
+    status = "done" if changed else "unchanged"
+    return {"status": status, "action": action, **details, **({"warnings": [*warnings]} if warnings else {})}
+
+
+def timed(what: str, scheduled: Scheduled, changed: bool = True) -> Result:
+    """`what` is a sentence that lacks only its time."""
+    later = f", then {' and '.join(scheduled.next[1:])}, and so on" if scheduled.next[1:] else ""
+    action = f"{what} {'on ' * bool(scheduled.next)}{scheduled.local}{later}."
+    return done(action, scheduled.warnings, changed, id=scheduled.id, local=scheduled.local, at=scheduled.at)
+
+
+def quoted(text: object, length: int = 200) -> str:
+    line = " ".join(str(text).split())
+    return f"“{line if len(line) <= length else line[: length - 1] + '…'}”"
+
+
+def called(trigger_id: str, fields: Mapping[str, Any]) -> str:
+    return f"{quoted(fields['name'])} ({trigger_id})" if fields.get("name") else quoted(trigger_id)
+
+
+def with_grants(grants: Any) -> str:
+    return f", with the grant{'s' * (len(grants) > 1)} {', '.join(map(str, grants))}" if grants else ""
