@@ -7,6 +7,10 @@ def bundle_child(space, bundle_id, seed):
     """The object that this seed names, the same on every device: {objectId}."""
     return effect("any.bundle_child", {"space": space, "bundleId": bundle_id, "seed": seed})
 
+def own_space():
+    """The id of the space that this run belongs to."""
+    return effect("any.own_space", {})
+
 def general_chat(space):
     """The id of the space's chat."""
     return effect("any.general_chat", {"space": space})

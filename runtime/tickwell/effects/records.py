@@ -91,11 +91,15 @@ def effects(store: Store, door: Door) -> dict[str, Effect]:
         await store.read(lambda snapshot: catalog.require_space(snapshot, request.space))
         return values.dump(datasets.general_chat(request.space))
 
+    async def own_space(call: Call, _: Input) -> str:
+        return values.dump(call.order.space)
+
     return {
         "any.bundle_child": Write(Child, bundle_child, harmless=True),
         "any.chat_send": Write(Send, chat_send, harmless=True),
         "any.delete_records": Write(DeleteIn, delete),
         "any.general_chat": Read(InSpace, general_chat),
+        "any.own_space": Read(Input, own_space),
         "any.query": Read(FindIn, query),
         "any.upsert": Write(UpsertIn, upsert),
     }
