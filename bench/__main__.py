@@ -2,7 +2,7 @@ import argparse
 import os
 import platform
 
-from bench import durable, firing, schedules, sync
+from bench import agents, durable, firing, schedules, sync
 
 WORKLOADS = {
     workload.__name__: workload
@@ -13,6 +13,8 @@ WORKLOADS = {
         durable.settle,
         durable.parked,
         durable.waiting,
+        agents.mcp,
+        agents.chat,
         sync.push,
         sync.join,
         sync.reconnect,

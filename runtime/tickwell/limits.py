@@ -104,6 +104,7 @@ tool_wait_seconds = 50  # For a program that an MCP client started. Most clients
 twin_seconds = 300  # The same call within this time is a repeat, and sets nothing more.
 unasked_turns_per_minute_max = 10  # Chat turns with a model, for messages that no person wrote.
 unasked_turn_seconds = 3_600  # A run's message that is older gets no answer.
+mcp_tools_poll_seconds = 15  # A changed list is rare, and a client hears of its own deploys at once.
 
 # Devices
 devices_max = 100  # Each is a link to every other, and a box in every key.

@@ -26,6 +26,7 @@ def approvals(as_json: options.Json = False, home: options.HomeDir = None) -> No
         if number:
             output.say("")
         head = [(name, request.get(name)) for name in ("id", "program", "triggerId", "effect")]
+        head.append(("preview", request.get("preview") and _visible(request["preview"])))
         shown = exactly(request.get("input"))
         output.pairs([*head, ("input", shown), ("expires", zones.distance(request["expiresAt"] - time.time()))])
     if not reply["approvals"]:
@@ -48,5 +49,8 @@ def deny(request_id: Which, as_json: options.Json = False, home: options.HomeDir
 
 def exactly(value: object) -> str:
     """As JSON, in which a character that a terminal would not show is its escape."""
-    text = json.dumps(value, ensure_ascii=False, indent=2)
+    return _visible(json.dumps(value, ensure_ascii=False, indent=2))
+
+
+def _visible(text: str) -> str:
     return "".join(char if char.isprintable() or char == "\n" else json.dumps(char)[1:-1] for char in text)

@@ -10,6 +10,7 @@ import typer
 
 import tickwell
 from tickwell.cli import (
+    agents,
     approvals,
     backup,
     chat,
@@ -43,6 +44,7 @@ app = typer.Typer(
 for group in (
     device.commands,
     scheduling.commands,
+    agents.commands,
     triggers.commands,
     operating.commands,
     approvals.commands,

@@ -8,10 +8,13 @@ import typer
 
 from tickwell.cli import options, output
 from tickwell.cli.client import Client
+from tickwell.cli.wording import WRITERS
 from tickwell.times import zones
 from tickwell_spaces.errors import BadInput, excerpt
 
 commands = typer.Typer()
+
+_SWITCH = dict.fromkeys(("on", "true", "yes"), True) | dict.fromkeys(("off", "false", "no"), False)
 
 Note = Annotated[str, typer.Option(metavar="TEXT", help="For whoever looks next.")]
 By = Annotated[str | None, typer.Option(metavar="NAME", help="Default: your login.")]
@@ -33,12 +36,17 @@ def why(
 @commands.command()
 def run_now(
     trigger_id: options.TriggerId,
+    value: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=VALUE", help="For a manual trigger's {{ NAME }}. May be repeated.")
+    ] = None,
+    values: Annotated[str | None, typer.Option(metavar="JSON", help="Values that are not text.")] = None,
     space: options.Space = None,
     as_json: options.Json = False,
     home: options.HomeDir = None,
 ) -> None:
     """Ask a trigger's owner for one run, paused or not. Its schedule is left as it is."""
-    reply = Client(home, space).in_space("triggers/run-now", {"id": trigger_id})
+    body = {"id": trigger_id, "values": options.named_values("--value", value, values)}
+    reply = Client(home, space).in_space("triggers/run-now", body)
     output.done(reply, f"Asked for a run of {trigger_id}. `tickwell runs` will show it.", as_json)
 
 
@@ -104,7 +112,7 @@ def audit(
 @commands.command()
 def settings(
     name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="The setting to change.")] = None,
-    value: Annotated[str | None, typer.Argument(metavar="[LENGTH]", help="Such as 90s or 30d, or default.")] = None,
+    value: Annotated[str | None, typer.Argument(metavar="[VALUE]", help="Such as 90s, 30d, off or default.")] = None,
     space: options.Space = None,
     as_json: options.Json = False,
     home: options.HomeDir = None,
@@ -117,13 +125,26 @@ def settings(
         if (name := name.strip().lower().replace("_", "-")) not in keys:
             raise BadInput("request.invalid", f"There is no setting {excerpt(name)}. They are: {', '.join(keys)}.")
         if value is not None:
-            seconds = None if value.strip().lower() == "default" else options.seconds(value)
-            found = client.in_space("settings", {keys[name]: seconds}, "PATCH")
+            found = client.in_space("settings", {keys[name]: _setting(name, value, found[keys[name]])}, "PATCH")
         keys = {name: keys[name]}
     if as_json:
         output.dump(found)
     else:
-        output.pairs((shown, zones.length(found[key])) for shown, key in keys.items())
+        output.pairs((shown, _worded(found[key])) for shown, key in keys.items())
+
+
+def _setting(name: str, text: str, current: float | bool) -> float | bool | None:
+    if (word := text.strip().lower()) == "default":
+        return None
+    if not isinstance(current, bool):
+        return options.seconds(text)
+    if word not in _SWITCH:
+        raise BadInput("request.invalid", f"{name} is on or off, not {excerpt(text)}.")
+    return _SWITCH[word]
+
+
+def _worded(setting: float | bool) -> str:
+    return ("on" if setting else "off") if isinstance(setting, bool) else zones.length(setting)
 
 
 def _mark(client: Client, trigger_id: str, state: str, note: str, by: str | None) -> Any:
@@ -134,7 +155,7 @@ def _mark(client: Client, trigger_id: str, state: str, note: str, by: str | None
 
 def _who(entry: dict[str, Any], names: dict[str, str]) -> str:
     by = entry["by"]
-    who = {"person": "you", "tokenless": "a script"}.get(by["kind"]) or f"a run of {by.get('trigger', 'a script')}"
+    who = WRITERS.get(by["kind"]) or f"a run of {by.get('trigger', 'a script')}"
     return output.one_line(f"{who} on {names.get(entry['device'], entry['device'][:8])}")
 
 

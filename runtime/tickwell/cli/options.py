@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from tickwell.times import zones
-from tickwell_spaces.errors import BadInput
+from tickwell_spaces.errors import BadInput, excerpt
 
 HomeDir = Annotated[
     Path | None,
@@ -43,3 +43,18 @@ def json_value(flag: str, text: str) -> object:
         return json.loads(text)
     except (ValueError, RecursionError) as error:
         raise BadInput("json.invalid", f"""{flag} takes JSON, such as '{{"n": 1}}': {error}.""") from None
+
+
+def named_values(flag: str, pairs: list[str] | None, whole: str | None = None) -> dict[str, object] | None:
+    """Each NAME=VALUE, whose value is text, beside those of a JSON object given as the flag's plural."""
+    found = {} if whole is None else json_value(f"{flag}s", whole)
+    if not isinstance(found, dict):
+        raise BadInput("json.invalid", f"""{flag}s takes a JSON object, such as '{{"n": 1}}'.""")
+    for pair in pairs or ():
+        name, equals, value = pair.partition("=")
+        if not (equals and (name := name.strip())):
+            raise BadInput("request.invalid", f"{flag} takes NAME=VALUE, such as host=nas, not {excerpt(pair)}.")
+        if name in found:
+            raise BadInput("request.invalid", f"{excerpt(name)} is given two values. Give one.")
+        found[name] = value
+    return found or None

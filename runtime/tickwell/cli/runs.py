@@ -14,6 +14,8 @@ from tickwell_spaces.errors import BadInput, Refusal
 
 commands = typer.Typer()
 
+_RUNS = ("agent_trigger_runs", "agent_runs")
+
 Reference = Annotated[str, typer.Argument(metavar="RUN", help="A run's id, or a trigger's id for its last run.")]
 
 
@@ -97,9 +99,7 @@ def runs(
 ) -> None:
     """List runs, newest first."""
     client, wanted = Client(home, space), {"triggerId": trigger_id} if trigger_id else {}
-    pages = [
-        client.query(name, filter=wanted, sort=["-ts"], limit=limit) for name in ("agent_trigger_runs", "agent_runs")
-    ]
+    pages = [client.query(name, filter=wanted, sort=["-ts"], limit=limit) for name in _RUNS]
     found = sorted((run for page in pages for run in page["records"]), key=lambda run: -run["ts"])[:limit]
     if trigger_id and not found:
         client.trigger(trigger_id)
@@ -130,7 +130,10 @@ def trace(
     if as_json:
         output.dump(found)
         return
-    zone = options.zone(tz)
+    zone, usage = options.zone(tz), None
+    for dataset in _RUNS:
+        for record in client.query(dataset, filter={"id": found["traceRef"]})["records"]:
+            usage = record.get("usage")
     output.pairs(
         [
             ("run", found["traceRef"]),
@@ -142,6 +145,7 @@ def trace(
             ("started", zones.spoken(found["startedAt"], zone)),
             ("wakes", found["wakeAt"] and zones.spoken(found["wakeAt"], zone)),
             ("took", f"{found['durationMs']:g} ms, {found['fuelUsed']:,} fuel"),
+            ("model", usage and _usage(usage)),
             *(("module", f"{module['name']} {module['digest'][:12]}") for module in found["modules"]),
             *((f"effect {number}", _effect(entry)) for number, entry in enumerate(found["effects"], 1)),
             ("output", found["output"].removesuffix("\n") or None),
@@ -187,7 +191,12 @@ def _starter(run: dict[str, Any]) -> str:
 def _summary(run: dict[str, Any]) -> str:
     what = output.one_line(run.get("triggerId") or run["program"])
     what += f" [{_progress(run['progress'])}]" if run.get("progress") else ""
+    what += f" [{_usage(run['usage'])}]" if run.get("usage") else ""
     return f"{what} ({output.one_line(run['error'].splitlines()[0], 100)})" if run.get("error") else what
+
+
+def _usage(usage: dict[str, int]) -> str:
+    return f"{output.counted(usage['calls'], 'model call')}, {usage['input']:,} tokens in, {usage['output']:,} out"
 
 
 def _progress(shown: dict[str, Any]) -> str:

@@ -32,10 +32,24 @@ def remind(
 @commands.command()
 def schedule(
     when: Annotated[
-        str, typer.Argument(metavar="WHEN", help='"every weekday at 7:30", "0 9 * * 1", 15m, or one time.')
+        str, typer.Argument(metavar="WHEN", help='"every weekday at 7:30", "0 9 * * 1", 15m, one time, or manual.')
     ],
-    program: Annotated[str, typer.Argument(metavar="PROGRAM", help="A deployed program, such as backup@v1.")],
-    args: Annotated[str | None, typer.Option(metavar="JSON", help="What main is given.")] = None,
+    program: Annotated[
+        str | None, typer.Argument(metavar="[PROGRAM]", help="A deployed program, such as backup@v1.")
+    ] = None,
+    args: Annotated[str | None, typer.Option(metavar="JSON", help="What main is given, or --start's values.")] = None,
+    prompt: Annotated[str | None, typer.Option(metavar="TEXT", help="Instead of a program: ask the model.")] = None,
+    rules: Annotated[str | None, typer.Option(metavar="TEXT", help="Standing instructions for the prompt.")] = None,
+    tool: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Allow the prompt only this tool. May be repeated.")
+    ] = None,
+    model: Annotated[str | None, typer.Option(metavar="NAME", help="The prompt's model.")] = None,
+    start: Annotated[str | None, typer.Option(metavar="ID", help="Instead of a program: a manual trigger.")] = None,
+    default: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=VALUE", help="For a manual trigger's {{ NAME }}. May be repeated.")
+    ] = None,
+    defaults: Annotated[str | None, typer.Option(metavar="JSON", help="Defaults that are not text.")] = None,
+    autonomy: Annotated[str | None, typer.Option(help="confirm asks you before a change; autonomous does not.")] = None,
     trigger_id: Annotated[str | None, typer.Option("--id", help="Its id. One that exists is replaced.")] = None,
     name: Annotated[str | None, typer.Option(help="What to call it.")] = None,
     catch_up: Annotated[bool, typer.Option("--catch-up", help="Run once for fires that were missed.")] = False,
@@ -55,12 +69,21 @@ def schedule(
     as_json: options.Json = False,
     home: options.HomeDir = None,
 ) -> None:
-    """Run a program on a schedule, and read the next times back."""
+    """Run a program, a prompt or a manual trigger on a schedule, and read the next times back."""
+    if [program, prompt, start].count(None) != 2:
+        raise typer.BadParameter("give one of PROGRAM, --prompt and --start.")
     body = {
         "when": when,
         "tz": tz or zones.local_name(),
         "program": program,
         "args": args and options.json_value("--args", args),
+        "prompt": prompt,
+        "rules": rules,
+        "tools": tool,
+        "model": model,
+        "start": start,
+        "defaults": options.named_values("--default", default, defaults),
+        "autonomy": autonomy and autonomy.strip().lower(),
         "id": trigger_id,
         "name": name,
         "catchUp": catch_up or bool(window) or None,
@@ -76,7 +99,9 @@ def schedule(
         "on": on,
         "failover": failover,
     }
-    _read_back(Client(home, space).in_space("schedules", body), "Scheduled {id} for {local}.", as_json)
+    reply = Client(home, space).in_space("schedules", body)
+    manual = "Saved {id}. It runs when it is started, as by `tickwell run-now`."
+    _read_back(reply, manual if reply["at"] is None else "Scheduled {id} for {local}.", as_json)
 
 
 @commands.command()

@@ -9,9 +9,12 @@ from tickwell.times import zones
 
 Trigger = dict[str, Any]
 
+WRITERS = {"person": "you", "tokenless": "a script", "mcp": "an MCP client"}
+"""By the kind of a record's origin. Any other is a run."""
+
 
 def is_once(trigger: Trigger) -> bool:
-    return str(trigger.get("kind")).strip().lower() not in ("cron", "event")
+    return _kind(trigger) not in ("cron", "event", "manual")
 
 
 def status(trigger: Trigger) -> str:
@@ -20,6 +23,8 @@ def status(trigger: Trigger) -> str:
         return output.one_line(last)
     if not trigger["enabled"]:
         return "finished" if trigger.get("finished") else "paused"
+    if _kind(trigger) == "manual":
+        return output.one_line(last or "ready")
     return "manual" if trigger.get("autonomy") == "manual" else output.one_line(last or "pending")
 
 
@@ -27,11 +32,13 @@ def when(trigger: Trigger, zone: tzinfo) -> str:
     spec = trigger["spec"] if isinstance(trigger.get("spec"), dict) else {}
     if is_instant(at := trigger.get("nextRunAt", spec.get("at"))):
         return zones.spoken(at, zone, time.time())
+    if _kind(trigger) == "manual":
+        return "when started"
     return f"on {output.one_line(spec['dataset'], 30)}" if "dataset" in spec else "-"
 
 
 def summary(trigger: Trigger) -> str:
-    parts = [output.one_line(trigger.get("name") or trigger.get("program") or ""), _rhythm(trigger)]
+    parts = [output.one_line(trigger.get("name") or _job(trigger)), _rhythm(trigger)]
     if trouble := trigger.get("ownerNotice") or trigger.get("lastError"):
         parts.append(f"({output.one_line(trouble, 140)})")
     if mark := trigger.get("handling"):
@@ -44,9 +51,25 @@ def is_instant(value: object) -> TypeGuard[float]:
     return isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value < 10**11
 
 
+def _kind(trigger: Trigger) -> str:
+    return str(trigger.get("kind")).strip().lower()
+
+
+def _job(trigger: Trigger) -> object:
+    program, args = trigger.get("program") or "", trigger["args"] if isinstance(trigger.get("args"), dict) else {}
+    if program == "agent:start@v1":
+        return f"starts {args.get('id')}"
+    return args.get("prompt", program) if program == "agent:prompt@v1" else program
+
+
 def _rhythm(trigger: Trigger) -> str:
     if is_once(trigger) or trigger.get("lastStatus") == "invalid_spec":
         return ""
+    if _kind(trigger) == "manual":
+        from tickwell.records import templates
+
+        names = ", ".join(dict.fromkeys(templates.names(trigger.get("args"))))
+        return names and f"[takes {output.one_line(names)}]"
     spec = trigger["spec"]
     if spec.get("every_s"):
         return f"[every {zones.length(spec['every_s'])}]"

@@ -34,12 +34,15 @@ class Offer(NamedTuple):
         return head | {"readOnly": self.read_only, "destructive": self.destructive}
 
 
-def offers(snapshot: Snapshot, caller: Caller, space: str) -> list[Offer]:
-    found = [
+def built_in() -> list[Offer]:
+    return [
         Offer(name, t.description, schema(t.input), isinstance(t, Reading), isinstance(t, Writing) and t.destructive)
         for name, t in TOOLS.items()
-        if caller.trigger is None or not t.configures
     ]
+
+
+def offers(snapshot: Snapshot, caller: Caller, space: str) -> list[Offer]:
+    found = [offer for offer in built_in() if caller.trigger is None or not TOOLS[offer.name].configures]
     takes = {"type": "object", "additionalProperties": True}
     for spec, description in deployed.tools(snapshot, space).items():
         found.append(Offer(_name(spec.replace("@", "_")), description or f"Run {spec}.", takes, program=spec))

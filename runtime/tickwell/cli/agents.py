@@ -1,0 +1,82 @@
+"""Commands for agents: ask the one in the chat, or serve one outside."""
+
+import signal
+from typing import Annotated, Any, NoReturn
+
+import typer
+
+from tickwell.cli import chat, options, output
+from tickwell.cli.client import Client
+from tickwell.home import Home
+from tickwell.times import zones
+from tickwell_spaces.errors import BadInput, Refusal, Unavailable
+
+commands = typer.Typer()
+
+_WAIT_MAX_S = 86_400
+
+
+@commands.command()
+def ask(
+    text: chat.Words,
+    timeout: Annotated[str, typer.Option(metavar="LENGTH", help="How long to wait for the answer.")] = "10m",
+    tz: options.Zone = None,
+    space: options.Space = None,
+    as_json: options.Json = False,
+    home: options.HomeDir = None,
+) -> None:
+    """Post a message, and print bao's answer."""
+    client = Client(home, space)
+    if not 0 < (patience_s := options.seconds(timeout)) <= _WAIT_MAX_S:
+        raise BadInput("request.invalid", "--timeout is more than nothing, and at most a day.")
+    late = _why_late(client)
+    [sent] = chat.post(client, text, tz)["recordIds"]
+    if late:
+        output.done({"id": sent, "reply": None, "warnings": [late]}, "Sent.", as_json)
+        return
+    reply = _await_reply(client, sent, patience_s)
+    output.done({"id": sent, "reply": reply}, str(reply["text"]), as_json)
+
+
+@commands.command()
+def mcp(tz: options.Zone = None, home: options.HomeDir = None) -> None:
+    """Serve the device's tools to an MCP client, on standard input and output."""
+    zone_name = zones.canonical(tz or zones.local_name())
+    try:
+        from tickwell.mcp import server
+    except ImportError:
+        message = "The MCP server needs another package. Install it with: pip install 'tickwell[mcp]'"
+        raise Unavailable("mcp.not_installed", message) from None
+    server.serve(Home(home), zone_name)
+
+
+def _why_late(client: Client) -> str | None:
+    """Refuses if nobody would ever answer."""
+    fleet = client.call("GET", "/v1/devices")
+    active = next((device for device in fleet["devices"] if device["peerId"] == fleet["active"].get("bao")), None)
+    if not client.in_space("settings", None, "GET")["answerChat"]:
+        raise Refusal(
+            "chat.not_answered", "bao does not answer this chat. Run `tickwell settings answer-chat on` first."
+        )
+    if active and active["connected"]:
+        return None
+    who = f"{active['name']}, which answers the chat, is away" if active else "No device answers the chat"
+    return (
+        f"{who}, so the answer will come late, in `tickwell chat`. `tickwell devices activate` makes this one answer."
+    )
+
+
+def _await_reply(client: Client, sent: str, patience_s: float) -> dict[str, Any]:
+    def give_up(*_: object) -> NoReturn:
+        message = (
+            f"The message was sent, and has no answer after {zones.length(patience_s)}. See `tickwell chat` later."
+        )
+        raise Refusal("chat.no_answer", message)
+
+    signal.signal(signal.SIGALRM, give_up)
+    signal.setitimer(signal.ITIMER_REAL, patience_s)
+    try:
+        replies = chat.arriving(client, {"replyToMessageId": sent})
+        return next(reply for reply in replies if "agent" in reply and reply["$origin"]["kind"] == "run")
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)

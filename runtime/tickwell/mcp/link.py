@@ -1,0 +1,44 @@
+"""Calls to whichever device runs on a home just now."""
+
+from typing import Any
+from urllib.parse import quote
+
+import httpx
+
+from tickwell.home import Home
+from tickwell_spaces import values
+from tickwell_spaces.errors import Refusal
+
+
+class Link:
+    def __init__(self, home: Home, tz: str) -> None:
+        self._home, self._tz = home, tz
+        # The device drops an idle connection after five seconds, and a call sent just then would be lost. A run has
+        # its own deadline. No proxy may see the token, and loading certificates for plain HTTP would be slow.
+        limits = httpx.Limits(keepalive_expiry=3)
+        self._http = httpx.AsyncClient(limits=limits, timeout=None, trust_env=False, verify=False)
+
+    async def tools(self) -> list[dict[str, Any]]:
+        found: list[dict[str, Any]] = (await self._exchange("GET", "", None))["tools"]
+        return found
+
+    async def call(self, name: str, given: dict[str, Any]) -> dict[str, Any]:
+        # With its dots escaped, no name is a step in the path.
+        path = "/" + (quote(name, safe="", errors="replace").replace(".", "%2E") or "%20")
+        return await self._exchange("POST", path, values.dump({"input": given, "tz": self._tz}))
+
+    async def close(self) -> None:
+        await self._http.aclose()
+
+    async def _exchange(self, method: str, path: str, body: str | None) -> dict[str, Any]:
+        address = self._home.address()  # Each time: after a restart, the old port is anyone's.
+        headers = {"Authorization": f"Bearer {address.agent_token}", "Content-Type": "application/json"}
+        try:
+            reply = await self._http.request(method, f"{address.url}/v1/tools{path}", content=body, headers=headers)
+        except httpx.TransportError:
+            message = "The device stopped answering. Once `tickwell serve` runs, check whether the call took effect."
+            raise Refusal("device.unreachable", message) from None
+        found: dict[str, Any] = reply.json()
+        if reply.is_error:
+            raise Refusal(found["error"]["code"], found["error"]["message"])
+        return found

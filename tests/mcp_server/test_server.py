@@ -1,0 +1,151 @@
+"""`tickwell mcp`, driven by the SDK's own client, in front of a served device."""
+
+import asyncio
+import json
+import os
+import re
+from contextlib import asynccontextmanager
+from importlib import resources
+
+import pytest
+from mcp import Client, MCPError, StdioServerParameters, types
+
+from tests.support.served import COMMAND, said, tickwell
+from tests.support.waiting import PATIENCE_S, wait_for
+from tickwell import limits
+from tickwell.home import Home
+from tickwell.mcp import server
+from tickwell.mcp.link import Link
+
+GUIDE = resources.files("tickwell.mcp").joinpath("guide.md").read_text("utf-8")
+TOOL = '"""Double a number. Args: n."""\n__any_tool__ = True\ndef main(args):\n    return 2 * args["n"]'
+BUILT_IN = {"remind", "schedule", "change", "snooze", "cancel", "start", "list", "runs", "why", "read_chat"}
+BUILT_IN |= {"check", "try", "deploy"}
+
+
+def over_stdio(home, *flags, **options):
+    env = os.environ | {"TZ": "Asia/Tokyo"}
+    command = StdioServerParameters(command=COMMAND[0], args=["mcp", "--home", str(home), *flags], env=env)
+    return Client(command, read_timeout_seconds=PATIENCE_S, **options)
+
+
+@asynccontextmanager
+async def in_process(home):
+    """The same server, without the second that a process takes to import the SDK."""
+    async with Client(server.create(Link(Home(home), "UTC")), read_timeout_seconds=PATIENCE_S) as client:
+        yield client
+
+
+async def call(client, tool, /, **given):
+    result = await client.call_tool(tool, given)
+    assert not result.is_error, result.content
+    assert json.loads(result.content[0].text) == result.structured_content
+    return result.structured_content
+
+
+async def error(client, tool, /, **given):
+    result = await client.call_tool(tool, given)
+    assert result.is_error
+    return result.content[0].text
+
+
+async def names(client):
+    return {tool.name for tool in (await client.list_tools()).tools}
+
+
+async def test_a_reminder_arrives_in_the_clients_zone_and_a_repeat_makes_no_twin(served):
+    async with over_stdio(served.home) as client:
+        assert "tickwell://guide" in client.instructions
+        first = await call(client, "remind", when="in 20 minutes", text="stand up")
+        again = await call(client, "remind", when="in 20 minutes", text="stand up")
+        assert (first["status"], again["status"], again["id"]) == ("done", "unchanged", first["id"])
+        assert "JST" in first["local"] and len(served.cli("list")["triggers"]) == 1
+        assert "9am or 9pm" in await error(client, "remind", when="tomorrow at 9", text="call")
+
+        await call(client, "snooze", id=first["id"], when="now")
+        served.settled(first["id"])
+        assert [m["text"] for m in (await call(client, "read_chat"))["messages"]] == ["⏰ Reminder: stand up"]
+        assert "an MCP client on" in said(served, "audit")
+
+        async with client.listen(tools_list_changed=True) as changes, asyncio.timeout(PATIENCE_S):
+            assert await names(client) == BUILT_IN
+            await call(client, "deploy", name="double@v1", source=TOOL)
+            await anext(changes)
+        assert await names(client) == BUILT_IN | {"double_v1"}
+
+
+async def test_an_older_client_starts_before_the_device_and_outlives_its_restart(make_served):
+    device, heard = make_served(), asyncio.Queue()
+    async with over_stdio(device.home, "--tz", "asia/kolkata", mode="legacy", message_handler=heard.put) as client:
+        offline = (await client.list_tools()).tools
+        assert "tickwell serve" in await error(client, "list")
+        device.start()
+        assert (await client.list_tools()).tools == offline
+        assert "IST" in (await call(client, "remind", when="in 1 hour", text="one"))["local"]
+        device.kill()
+        assert "tickwell serve" in await error(client, "list")
+        device.start()
+        assert (await call(client, "list"))["total"] == 1
+        await call(client, "deploy", name="double@v1", source=TOOL)
+        assert isinstance(await asyncio.wait_for(heard.get(), PATIENCE_S), types.ToolListChangedNotification)
+
+
+async def test_more_grants_wait_for_the_person_and_nothing_of_the_clients_can_answer(served):
+    wanted = {"name": "fetch@v1", "source": TOOL, "grants": ["command:backup"]}
+    async with in_process(served.home) as client:
+        asked = await call(client, "deploy", **wanted)
+        assert asked["status"] == "awaiting_approval" and await call(client, "deploy", **wanted) == asked
+        assert re.search(r"^preview +Deploy the program fetch@v1, with the grant", said(served, "approvals"), re.M)
+
+        approval = asked["approvalId"]
+        for name in ("approve", f"../approvals/{approval}", "..", ""):
+            await error(client, name, id=approval, decision="approve")
+        bearer = {"Authorization": f"Bearer {Home(served.home).address().agent_token}"}
+        assert served.http.post(f"/v1/approvals/{approval}", json={"decision": "approve"}, headers=bearer).is_error
+        assert await names(client) == BUILT_IN
+
+        said(served, "approve", approval)
+        wait_for(lambda: len(served.call("GET", "/v1/tools")["tools"]) > len(BUILT_IN))
+        replaced = await call(client, "deploy", name="fetch@v1", source=TOOL + " + 1")
+        assert replaced["status"] == "awaiting_approval"
+
+
+async def test_only_programs_that_say_so_are_tools_wherever_they_were_deployed(served, monkeypatch):
+    monkeypatch.setattr(limits, "mcp_tools_poll_seconds", 0.02)
+    async with in_process(served.home) as client, client.listen(tools_list_changed=True) as changes:
+        assert await names(client) == BUILT_IN
+        said(served, "deploy", "-", "quiet@v1", stdin=TOOL.replace("True", "False"))
+        said(served, "deploy", "-", "double@v1", stdin=TOOL)
+        await asyncio.wait_for(anext(changes), PATIENCE_S)
+        tools = {tool.name: tool for tool in (await client.list_tools()).tools}
+        assert tools.keys() == BUILT_IN | {"double_v1"} and tools["double_v1"].description.startswith("Double a number")
+        assert tools["list"].annotations.read_only_hint and tools["cancel"].annotations.destructive_hint
+
+        assert (await call(client, "double_v1", n=21))["value"] == 42
+        assert "double@v1:4" in await error(client, "double_v1")
+        assert "no tool" in await error(client, "quiet_v1", n=1)
+        assert "no luck" in await error(client, "try", source="fail('no luck')")
+
+
+async def test_the_guides_examples_run_and_its_calls_exist(served):
+    async with in_process(served.home) as client:
+        [listed] = (await client.list_resources()).resources
+        assert (await client.read_resource(listed.uri)).contents[0].text == GUIDE
+        with pytest.raises(MCPError, match="The only one is"):
+            await client.read_resource("tickwell://other")
+
+        values = []
+        for source in re.findall(r"```python\n(.*?)```", GUIDE, re.S):
+            assert await call(client, "check", source=source) == {"ok": True, "findings": []}
+            values.append((await call(client, "try", source=source))["value"])
+        assert values[:3] == [{"greeting": "Hello, world"}, 0, None] and "capability_denied" in values[3]
+        assert served.said()[0].startswith("Good morning.")
+
+        for library, calls in re.findall(r"^\| `(\w+@v1)` \| (.*?)(?:\. [A-Z].*)? \|$", GUIDE, re.M):
+            exported = (await call(client, "try", source=f'dir(use("{library}"))'))["value"]
+            assert set(re.findall(r"(?:^|, )`(\w+)", calls)) <= set(exported)
+
+
+def test_a_wrong_zone_is_refused_before_serving(tmp_path):
+    done = tickwell("mcp", "--tz", "Mars/Olympus", home=tmp_path)
+    assert (done.returncode, done.stdout) == (1, "") and "Mars/Olympus" in done.stderr
