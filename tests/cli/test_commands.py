@@ -19,6 +19,7 @@ def device(shared_served):
     device.space = device.call("POST", "/v1/spaces", {"name": "test"})["id"]
     env = device.call("GET", f"/v1/env?space={device.space}")
     device.anchor, device.chat, device.base = env["anchor"], env["chat"], f"/v1/spaces/{device.space}"
+    device.call("PATCH", f"{device.base}/settings", {"answerChat": False})
     device.run_cli = lambda *args, **options: shared_served.run_cli(*args, "--space", device.space, **options)
     return device
 
@@ -212,6 +213,7 @@ def test_follow_shows_the_latest_then_the_new_until_the_device_stops(served, tmp
     def send(text):
         served.call("POST", f"{served.base}/objects/{served.chat}/chat/messages", {"text": text})
 
+    served.call("PATCH", f"{served.base}/settings", {"answerChat": False})
     send("before")
     printed, command = tmp_path / "printed", [*COMMAND, "chat", "follow", "--tz", "UTC", "--home", served.home, *flags]
     with printed.open("w") as stdout:
