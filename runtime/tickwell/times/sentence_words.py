@@ -16,7 +16,9 @@ class Word(NamedTuple):
 _UNIT = "(?:s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|wks?|weeks?|fortnights?|mos?|months?|yrs?|years?)"
 _PERIOD = "(?:morning|afternoon|evening|night)"
 _OFTEN = "every|everyday|each|hourly|nightly|daily|weekly|monthly|yearly|annually|quarterly|fortnightly|bi-?[wma]\\w+ly"
-_DAY = rf"today|tomorrow|tmrw|yesterday|tonight|{WEEKDAY}s?|week ?days?|weekends?"
+_MISSPELT = r"(?:to?|2)m+o?r+o?w?|tmw|tonite|(?:mon|tu|we|th|fr|sat|sun)\w{0,6}(?:day|dya)"
+_DAY = rf"today|tomorrow|yesterday|tonight|{WEEKDAY}s?|week ?days?|weekends?|{_MISSPELT}"
+_OCCASION = rf"(?:in|next) {MONTH}|on (?:\w+(?:'s)? )?(?:christmas|xmas|easter|new year|halloween|thanksgiving|\w*day)"
 _CLOCK = r"noon|midday|midnight|\d\d?(?:[:. ]\d\d)? ?(?:[ap]m|o'?clock)|\d\d?:\d\d"
 _DATE = rf"{MONTH} (?:the )?\d+|\d+ (?:of )?{MONTH}|\d+(?:st|nd|rd|th)|\d+/\d+|\d+[-.]\w+[-.]\d\w*|\d{{10}}"
 _LENGTH = rf"(?:\d[\d.,]* ?|an? |half an? ){_UNIT}"
@@ -29,7 +31,8 @@ HEDGE = re.compile(rf"(?:at|on|in|and|&|of|for|from|this|{_HEDGE})\b|(?:\S+ ){{0
 LENGTH = re.compile(_LENGTH)
 RANGE = re.compile(rf"(?:\d|[ap]m|quarter|min\w*|noon|midnight|{WEEKDAY}s?) to (?:\d|noon|mid[dn]|{WEEKDAY}s?\b)")
 TIME = re.compile(
-    rf"\b(?:{_OFTEN}|{_DAY}|{_CLOCK}|{_DATE}|in {_LENGTH}|(?:this|next|in the) (?:{_PERIOD}|{_UNIT})|at \d+)\b"
+    rf"\b(?:{_OFTEN}|{_DAY}|{_CLOCK}|{_DATE}|in {_LENGTH}|(?:this|next|in the) (?:{_PERIOD}|{_UNIT})|at \d+"
+    rf"|{_OCCASION})\b"
 )
 """Words that say when, wherever they stand."""
 OPENING = re.compile(
@@ -50,16 +53,20 @@ _TIMELIKE = re.compile(
 )
 
 
-def words(text: str, start: int, end: int) -> list[Word]:
-    """The words of a stretch of text. One that is too long for a time is made a word that no time has."""
+def words(text: str, start: int) -> list[Word]:
+    """Making a word plain is slow, so one that is too long for a time, or too far from either end, is only lowered."""
+    found, most = list(re.compile(r"\S+").finditer(text, start)), limits.phrase_chars_max
     return [
-        Word(plain(m[0].rstrip(":;?,")) if len(m[0]) <= limits.phrase_chars_max else "_", m.start(), m.end())
-        for m in re.compile(r"\S+").finditer(text, start, end)
+        Word(
+            plain(word[0].rstrip(":;?,")) if max(len(word[0]), min(n, len(found) - n)) <= most else word[0].lower(),
+            *word.span(),
+        )
+        for n, word in enumerate(found)
     ]
 
 
 def timelike(word: Word) -> bool:
-    return bool(_TIMELIKE.fullmatch(word.plain))
+    return len(word.plain) <= limits.phrase_chars_max and bool(_TIMELIKE.fullmatch(word.plain))
 
 
 def joined(some: list[Word]) -> str:

@@ -30,7 +30,7 @@ class Sentence(NamedTuple):
 def split(text: str, tz: str, now: float) -> Sentence:
     text = text.lstrip("\ufeff").strip()
     request = _REQUEST.match(text)
-    every = words(text, request.end() if request else 0, len(text))
+    every = words(text, request.end() if request else 0)
     head = _head(text, every)
     rest = every[len(head) :]
     link, body = _linked(text, head, rest, asked=bool(request))
@@ -38,7 +38,7 @@ def split(text: str, tz: str, now: float) -> Sentence:
     first, last = _phrase(text, head), _phrase(text, tail)
     if not head:
         if not tail or link == "that":
-            raise unclear(f"That does not say when to remind you. {_ADVICE}")
+            raise unclear(f"No clear time starts or ends that. {_ADVICE}")
         return _ending_in_time(text, last, before_tail, tz, now)
     joins = bool(tail) and (link == "to" or (link is None and not recurring_grammar.recurs(joined(head))))
     meaning = _attempt(first, tz, now)
