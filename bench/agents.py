@@ -10,6 +10,7 @@ from mcp import Client, StdioServerParameters
 
 from bench.measuring import percentile_ms, scratch
 from tests.support.served import COMMAND, Served
+from tickwell.home import Home
 
 CALLS, WARM_UP = 200, 10
 NO_OP = """
@@ -29,6 +30,7 @@ def mcp() -> Iterator[str]:
         try:
             ours = asyncio.run(_calls([*COMMAND, "mcp", "--home", str(device.home)]))
             direct = []
+            device.http.headers["Authorization"] = f"Bearer {Home(device.home).address().agent_token}"
             for n in range(CALLS + WARM_UP):
                 began = time.perf_counter()
                 device.call("POST", "/v1/tools/remind", {"input": _reminder(f"direct {n}"), "tz": "UTC"})
