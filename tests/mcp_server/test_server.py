@@ -90,7 +90,8 @@ async def test_an_older_client_starts_before_the_device_and_outlives_its_restart
         assert isinstance(await asyncio.wait_for(heard.get(), PATIENCE_S), types.ToolListChangedNotification)
 
 
-async def test_more_grants_wait_for_the_person_and_nothing_of_the_clients_can_answer(served):
+async def test_more_grants_wait_for_the_person_and_nothing_of_the_clients_can_answer(shared_served):
+    served = shared_served
     wanted = {"name": "fetch@v1", "source": TOOL, "grants": ["command:backup"]}
     async with in_process(served.home) as client:
         asked = await call(client, "deploy", **wanted)
@@ -127,7 +128,8 @@ async def test_only_programs_that_say_so_are_tools_wherever_they_were_deployed(s
         assert "no luck" in await error(client, "try", source="fail('no luck')")
 
 
-async def test_the_guides_examples_run_and_its_calls_exist(served):
+async def test_the_guides_examples_run_and_its_calls_exist(shared_served):
+    served = shared_served
     async with in_process(served.home) as client:
         [listed] = (await client.list_resources()).resources
         assert (await client.read_resource(listed.uri)).contents[0].text == GUIDE
