@@ -72,7 +72,7 @@ async def test_a_jobs_message_gets_a_report_with_its_history(rig):
 
 
 async def test_it_can_be_switched_off_and_answers_no_backlog_afterwards(rig):
-    await rig.device.store.write(lambda tx: settings.change(tx, rig.space, {"answerChat": False}))
+    await rig.silence_agent()
     assert await rig.ask("list") == ""
     await rig.device.store.write(lambda tx: settings.change(tx, rig.space, {"answerChat": None}))
     await rig.restart()

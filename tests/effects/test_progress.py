@@ -20,6 +20,7 @@ async def shown(rig, run):
 
 
 async def test_progress_shows_on_the_record_and_the_outcome_is_posted_once_across_restarts(rig):
+    await rig.silence_agent()
     await rig.deploy("job@v1", JOB)
     await rig.upsert({"job": rig.reminder("", 1, program="job@v1", autonomy="confirm")})
     await rig.advance(1)

@@ -4,9 +4,6 @@ import pytest
 
 from tickwell import limits
 from tickwell.operations import diagnosis
-from tickwell.records.authority import PERSON
-from tickwell.records.requests import Message
-from tickwell_spaces import ids
 
 ECHO = """
 def main(args):
@@ -28,13 +25,13 @@ def on_notes(rig, wanted=None, **fields):
 
 
 async def post(rig, text):
-    door, message = rig.device.door, Message(text=text)
-    await rig.device.store.write(lambda tx: door.post(tx, PERSON, rig.space, rig.chat, message, ids.fresh()))
+    await rig.tell(text)
     await rig.settle()
 
 
 @pytest.fixture(autouse=True)
 async def programs(rig):
+    await rig.silence_agent()
     await rig.deploy("echo@v1", ECHO)
     await rig.deploy("tell@v1", TELL)
 

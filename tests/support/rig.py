@@ -6,7 +6,7 @@ import contextlib
 from tests.support.clock import instant
 from tests.support.waiting import until
 from tickwell.device import open_device
-from tickwell.records import datasets
+from tickwell.records import datasets, settings
 from tickwell.records.authority import PERSON
 from tickwell.records.requests import Delete, Message, Upsert
 from tickwell.runs import approvals, deploying, requests
@@ -78,6 +78,9 @@ class Rig:
 
     async def said(self):
         return [message["text"].removeprefix("⏰ Reminder: ") for message in await self.query("chat_messages")]
+
+    async def silence_agent(self):
+        await self.device.store.write(lambda tx: settings.change(tx, self.space, {"answerChat": False}))
 
     async def tell(self, text, caller=PERSON, **fields):
         """Post to the chat, and give the message's id."""

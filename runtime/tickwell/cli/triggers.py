@@ -7,18 +7,10 @@ import typer
 from tickwell.cli import notify, options, output
 from tickwell.cli.client import Client
 from tickwell.cli.wording import is_instant, is_once, status, summary, when
+from tickwell.records.live import LIVE, SOONEST_FIRST
 from tickwell.times import zones
 
 commands = typer.Typer()
-
-_UNDER_WAY = {"lastStatus": {"$in": ["running", "sleeping", "awaiting_human", "retrying"]}}
-_LIVE = {
-    "$or": [
-        {"enabled": True},
-        {"kind": {"$ne": "once"}, "finished": {"$ne": True}},
-        {"kind": "once", "$or": [{"lastRunAt": {"$exists": False}}, _UNDER_WAY]},
-    ]
-}
 
 
 @commands.command("list")
@@ -38,9 +30,8 @@ def list_triggers(
         notify.warn_of_failures(client)
         page: dict[str, Any] = {"records": troubled[:limit], "total": len(troubled)}
     else:
-        order = ["-enabled", "nextRunAt", "spec.at"]
         page = client.query(
-            "agent_triggers", filter={} if everything else _LIVE, sort=order, limit=limit, includeTotal=True
+            "agent_triggers", filter={} if everything else LIVE, sort=SOONEST_FIRST, limit=limit, includeTotal=True
         )
     if as_json:
         output.dump({"triggers": page["records"], "total": page["total"]})

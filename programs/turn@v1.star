@@ -1,5 +1,7 @@
 """A model's turn: ask it, perform the tools that it calls, and ask again until it answers in words."""
 
+__any_tool__ = False
+
 re = use("re@v1")
 
 STEPS_MAX = 8
