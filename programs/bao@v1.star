@@ -61,7 +61,7 @@ def report(args):
 def context(message, tz):
     listed = effect("tool.list", {"tz": tz, "limit": 20})
     said = [{key: turn.cut(each[key], 500) for key in each if key != "id"} for each in history(message, tz, HISTORY_MESSAGES)]
-    return "Context, as JSON:\n" + json.encode({"now": listed["now"], "triggers": listed["triggers"], "earlierMessages": said})
+    return "Context, as JSON:\n" + json.encode(listed | {"earlierMessages": said})
 
 def history(message, tz, count):
     """What came before the message. One that is answered late is followed by others, which will have their own turns."""

@@ -15,7 +15,10 @@ _PAUSE_MAX_S = 60
 _PASSING = ("llm.rate_limited", "llm.unavailable")
 
 def offered(allowed = None):
-    """The tools that this run may use. `allowed` names tools, programs or commands."""
+    """The tools that this run may use. `allowed` names tools, programs or commands.
+
+    A caller may add tools of its own: {name, description, input, effect, fixed}. The model cannot change `fixed`.
+    """
     tools = effect("tools.offered")
     if allowed == None:
         return tools
@@ -100,6 +103,9 @@ def _problem(call, tools, number):
     return call.get("problem")
 
 def _perform(tool, given, tz):
+    if "effect" in tool:
+        tried = try_effect(tool["effect"], given | tool["fixed"])
+        return {"ok": True, "value": {"value": tried["value"]}} if tried["ok"] else tried
     if tool["command"]:
         action = {"program": "agent:command@v1", "args": {"name": tool["command"], "args": given}}
     elif tool["program"]:

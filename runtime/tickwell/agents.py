@@ -38,7 +38,9 @@ async def call(device: Device, caller: Caller, name: str, payload: dict[str, Any
     payload, sandbox = {"tz": tz} | payload, device.engine.around.sandbox
     given = tool.input.parse(payload)
     if isinstance(tool, Reading):
-        return await tool.read(Looking(device.store, sandbox, caller, device.space, device.clock.now()), given)
+        return await tool.read(
+            Looking(device.store, sandbox, caller, device.space, device.clock.now(), device.conditions), given
+        )
     if isinstance(tool, Writing):
         prepared = await tool.prepare(sandbox, given) if tool.prepare else given
         try:

@@ -9,25 +9,12 @@ from functools import cached_property
 from typing import TypeVar
 
 from tickwell import keyfile, limits
-from tickwell.effects import (
-    actions,
-    command,
-    host,
-    http,
-    llm,
-    notify,
-    progress,
-    randomness,
-    records,
-    state,
-    time,
-    tools,
-    work,
-)
+from tickwell.effects import every, host
 from tickwell.home import Home
 from tickwell.operations.acting import Acting
-from tickwell.records import audit, datasets, fleet, permissions, programs, standing
+from tickwell.records import audit, datasets, events, fleet, permissions, programs, rules, standing
 from tickwell.records.authority import PERSON, Caller
+from tickwell.records.conditions import Conditions
 from tickwell.records.door import Door
 from tickwell.records.whereabouts import Whereabouts
 from tickwell.runs import approvals, children, durable, ledger, receipts, tables
@@ -35,11 +22,14 @@ from tickwell.runs.engine import Engine
 from tickwell.runs.execution import Surroundings
 from tickwell.runs.moves import Moves
 from tickwell.runs.stopping import Stops
+from tickwell.sandbox import program
 from tickwell.sandbox.pool import Pool, Sandbox
-from tickwell.sandbox.program import Source
 from tickwell.scheduler import answering, inbox, notices, retention, succession, timetable
 from tickwell.scheduler.scheduler import Scheduler
 from tickwell.scheduler.timetable import Timetable
+from tickwell.sources import running
+from tickwell.sources.source import Outlet, Source
+from tickwell.web.client import Client
 from tickwell_spaces import catalog, chat
 from tickwell_spaces.clock import Clock
 from tickwell_spaces.connection import ThreadedConnection
@@ -63,6 +53,7 @@ LAYOUT = Layout(
         datasets.TRIGGERS: standing.SHAPE,
         datasets.RUN_REQUESTS: audit.SHAPE,
         datasets.AUDIT: audit.SHAPE,
+        datasets.EVENTS: events.SHAPE,
         datasets.APPROVALS: approvals.SHAPE,
         datasets.LEDGER: ledger.SHAPE,
         datasets.TRIGGER_RUNS: receipts.SHAPE,
@@ -76,6 +67,7 @@ LAYOUT = Layout(
         "inbox": inbox.MIGRATIONS,
         "chains": permissions.MIGRATIONS,
         "work": durable.MIGRATIONS,
+        "rules": rules.MIGRATIONS,
         "runs": tables.MIGRATIONS,
         "timetable": timetable.MIGRATIONS,
     },
@@ -101,7 +93,7 @@ class Parts:
 
     @contextlib.asynccontextmanager
     async def sandbox(self) -> AsyncIterator[Sandbox]:
-        proven = [Source(found.name, found.source).digest for found in programs.shipped().values()]
+        proven = [program.Source(found.name, found.source).digest for found in programs.shipped().values()]
         async with Pool.open(proven) as pool:
             if not pool.confined:
                 log.warning("This system has no seccomp, so only Starlark itself keeps guests from files and sockets.")
@@ -120,6 +112,8 @@ class Device:
     engine: Engine
     stops: Stops
     scheduler: Scheduler
+    conditions: Conditions
+    sources: list[Source]
     stopping: asyncio.Event = field(default_factory=asyncio.Event)
 
     @property
@@ -155,6 +149,7 @@ def open_store(
         datasets.ANSWERED: [unanswered.follow_mark],
         datasets.TRIGGERS: [
             table.note,
+            rules.follow,
             stops.follow_trigger,
             inbox.Inbox(table.device, table.alarm).follow_trigger,
             tell.follow_trigger,
@@ -162,6 +157,7 @@ def open_store(
         datasets.TRIGGER_RUNS: [stops.follow_receipt, retention.turn_away],
         datasets.OTHER_RUNS: [stops.follow_receipt, retention.turn_away],
         datasets.RUN_REQUESTS: [retention.turn_away],
+        datasets.EVENTS: [retention.turn_away],
         datasets.AUDIT: [retention.turn_away],
         datasets.APPROVALS: [approvals.follower(table.alarm.bring_forward), tell.follow_approval, retention.turn_away],
         datasets.LEDGER: [durable.Cursors(Moves(table.device, table.alarm.bring_forward)).follow],
@@ -188,23 +184,31 @@ async def open_device(home: Home, clock: Clock | None = None, parts: Parts | Non
         mesh = await stack.enter_async_context(
             Mesh.open(store, key, clock, presence, lambda: parts.transport(key), listen)
         )
-        effects = records.effects(store, door) | randomness.effects() | time.effects()
-        effects |= progress.effects(door, key.peer_id) | state.effects(store) | work.effects(store, key.peer_id)
-        effects |= http.effects(store, lambda: (parts.api_port, mesh.port))
-        effects |= llm.effects(store, clock, lambda: (parts.api_port, mesh.port))
-        effects |= notify.effects(store, clock)
-        effects |= command.effects(store, home.commands_file, clock)
+        web, conditions = Client(lambda: (parts.api_port, mesh.port)), Conditions()
+        outlet = Outlet(store, clock, key.peer_id, space, home, web, conditions)
+        sources = await stack.enter_async_context(running.running(outlet))
         moves = Moves(key.peer_id, table.alarm.bring_forward)
-        effects |= tools.effects(store, sandbox, door, home.commands_file) | actions.effects(moves)
-        effects |= host.effects(parts.host_effects, effects)
+        effects = every.effects(outlet, sandbox, door, moves, parts.host_effects)
         engine = Engine(Surroundings(store, sandbox, clock, effects, moves))
         stack.push_async_callback(engine.close)
 
-        scheduler = Scheduler(engine, table, mesh)
+        scheduler = Scheduler(engine, table, mesh, conditions)
         chores = (succession.finish_restore(engine.around, mesh), succession.serve(engine.around, mesh))
         for duty in (scheduler.serve(cut_short), *chores, retention.serve(engine.around)):
             stack.push_async_callback(_stop, asyncio.create_task(duty))
-        yield Device(key, space, clock, store, mesh, door, engine, Stops(table.alarm.bring_forward), scheduler)
+        yield Device(
+            key,
+            space,
+            clock,
+            store,
+            mesh,
+            door,
+            engine,
+            Stops(table.alarm.bring_forward),
+            scheduler,
+            conditions,
+            sources,
+        )
 
 
 def _furnish(tx: Transaction, door: Door, peer_id: str) -> str:

@@ -106,6 +106,12 @@ unasked_turns_per_minute_max = 10  # Chat turns with a model, for messages that 
 unasked_turn_seconds = 3_600  # A run's message that is older gets no answer.
 mcp_tools_poll_seconds = 15  # A changed list is rare, and a client hears of its own deploys at once.
 
+# Rules
+event_bytes_max = 128 * KIB  # Fits in a record.
+match_patterns_max = 20
+break_seconds_max = 31 * 86_400
+timeline_stages_max = 50  # They are kept on the run's record.
+
 # Devices
 devices_max = 100  # Each is a link to every other, and a box in every key.
 sync_frame_bytes_max = 8 * MIB  # A page is far smaller; this allows for a record merged from many devices' edits.

@@ -8,6 +8,7 @@ from starlette.exceptions import HTTPException
 
 import tickwell
 from tickwell.api import (
+    automation,
     backup,
     devices,
     doctor,
@@ -62,7 +63,21 @@ def create_app(device: Device, require_token: bool = False) -> FastAPI:
     )
     app.state.device, app.state.require_token = device, require_token
     app.add_middleware(errors.Guard)
-    for part in (records, work, spaces, triggers, tools, runs, secrets, model, devices, notify, backup, doctor):
+    for part in (
+        records,
+        work,
+        spaces,
+        triggers,
+        automation,
+        tools,
+        runs,
+        secrets,
+        model,
+        devices,
+        notify,
+        backup,
+        doctor,
+    ):
         app.include_router(part.router)
     app.include_router(_health)
     return app

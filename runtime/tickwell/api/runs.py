@@ -6,8 +6,7 @@ from typing import Any, Literal
 from fastapi import APIRouter, Response
 
 from tickwell.api.access import TheCaller, TheDevice, TokenRoute
-from tickwell.effects import progress
-from tickwell.runs import deploying, requests
+from tickwell.runs import deploying, receipts, requests, timeline
 from tickwell.runs.replay import replay
 from tickwell.runs.run import Run
 from tickwell.runs.states import Status
@@ -55,6 +54,7 @@ class Trace(Outcome):
     globals: dict[str, Any]
     limits: dict[str, float]
     progress: dict[str, Any] | None
+    timeline: list[dict[str, Any]]
     trigger_id: str | None
     started_at: float
     wake_at: float | None
@@ -87,12 +87,14 @@ async def run(device: TheDevice, caller: TheCaller, body: requests.RunRequest) -
 @router.get("/runs/{trace_ref}", response_model=Trace)
 async def trace(device: TheDevice, trace_ref: str) -> Response:
     found = await device.engine.load(trace_ref)
+    receipt = await device.store.read(lambda snapshot: receipts.find(snapshot, found.id))
     head = _outcome(found) | {
         "program": found.order.program,
         "args": values.load(found.order.args),
         "globals": values.load(found.order.globals),
         "limits": dict(zip(("fuelPerRun", "timeoutS", "memoryMb"), found.order.budget, strict=True)),
-        "progress": await device.store.read(lambda snapshot: progress.of_run(snapshot, found.id)),
+        "progress": receipt and receipt[1].fields.get("progress"),
+        "timeline": timeline.of(receipt[1].fields) if receipt else [],
         "triggerId": found.caller.trigger,
         "startedAt": found.started_at,
         "wakeAt": found.wake_at,

@@ -1,6 +1,5 @@
 """The host side of `http`."""
 
-from collections.abc import Callable, Collection
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import quote, urlencode
 
@@ -55,9 +54,7 @@ class Wanted(Input):
         return Url.read(self.url.strip()).with_query(urlencode(pairs, quote_via=quote))
 
 
-def effects(store: Store, own_ports: Callable[[], Collection[int | None]]) -> dict[str, Effect]:
-    client = Client(own_ports)
-
+def effects(store: Store, client: Client) -> dict[str, Effect]:
     async def perform(call: Call, wanted: Wanted) -> str:
         request = _request(call, wanted)
         return await client.call(request, call.caller.grants, await store.read(secrets.load), wanted.timeout)

@@ -1,7 +1,5 @@
 """Ask the account's language model."""
 
-from collections.abc import Callable, Collection
-
 from tickwell.models.client import Client
 from tickwell.models.conversation import Chat
 from tickwell.records import model
@@ -12,8 +10,8 @@ from tickwell_spaces.errors import NotFound
 from tickwell_spaces.store import Store
 
 
-def effects(store: Store, clock: Clock, own_ports: Callable[[], Collection[int | None]]) -> dict[str, Effect]:
-    client = Client(web.Client(own_ports), clock)
+def effects(store: Store, clock: Clock, dialler: web.Client) -> dict[str, Effect]:
+    client = Client(dialler, clock)
 
     async def chat(_: Call, request: Chat) -> str:
         if not (setting := await store.read(model.load)):

@@ -49,7 +49,7 @@ class End(Report):
         return [] if space in (None, caller.space) else [f"space:{space}"]
 
 
-def of_run(snapshot: Snapshot, run_id: str) -> Fields | None:
+def _of_run(snapshot: Snapshot, run_id: str) -> Fields | None:
     found = receipts.find(snapshot, run_id)
     return cast(Fields | None, found[1].fields.get("progress")) if found else None
 
@@ -94,7 +94,7 @@ def _fresh(job: str) -> Fields:
 
 def _last(tx: Transaction, call: Call, job: str) -> Fields:
     """A run shows one job at a time, so naming another begins it."""
-    last = of_run(tx, call.caller.run or "")
+    last = _of_run(tx, call.caller.run or "")
     return last if last and last["job"] == job else _fresh(job)
 
 

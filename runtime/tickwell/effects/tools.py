@@ -8,6 +8,7 @@ from pydantic import Field
 
 from tickwell import limits
 from tickwell.operations.acting import Acting
+from tickwell.records.conditions import Conditions
 from tickwell.records.door import Door
 from tickwell.runs.effect import Call, Effect, Input, Read, Write
 from tickwell.sandbox.pool import Sandbox
@@ -23,9 +24,13 @@ class Split(Zoned):
     text: Annotated[str, Field(max_length=limits.chat_text_chars_max)]
 
 
-def effects(store: Store, sandbox: Sandbox, door: Door, commands_file: Path) -> dict[str, Effect]:
+def effects(
+    store: Store, sandbox: Sandbox, door: Door, commands_file: Path, conditions: Conditions
+) -> dict[str, Effect]:
     async def read(tool: Reading, call: Call, given: Any) -> str:
-        return values.dump(await tool.read(Looking(store, sandbox, call.caller, call.order.space, call.now), given))
+        return values.dump(
+            await tool.read(Looking(store, sandbox, call.caller, call.order.space, call.now, conditions), given)
+        )
 
     def write(tool: Writing, tx: Transaction, call: Call, given: Any) -> Result:
         asked_at = call.order.asked_at or tx.now

@@ -69,6 +69,10 @@ class Chat(Input):
     def mutates(self) -> bool:
         return False
 
+    @property
+    def stage(self) -> str:
+        return "triage"
+
     def grants_needed(self, caller: Caller) -> list[str]:
         return ["llm"]
 

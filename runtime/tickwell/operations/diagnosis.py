@@ -17,7 +17,7 @@ from tickwell_spaces.store import Store
 Shown = dict[str, Any]
 """A record as queries give it."""
 
-_STARTED_BY = {"catch-up": " to catch up", "event": " for a new record", "run-now": " on request"}
+_STARTED_BY = {"catch-up": " to catch up", "event": " for an event", "run-now": " on request"}
 
 
 class Why(Model):
@@ -100,6 +100,8 @@ def _future(trigger: Shown, zone: tzinfo, now: float) -> str:
         return "It is manual, so only `tickwell run-now` starts it."
     notice = f" {trigger['ownerNotice']}" if "ownerNotice" in trigger else ""
     if (due := trigger.get("nextRunAt")) is None:
+        if source := trigger["spec"].get("source"):
+            return f"It waits for {trigger['spec']['event']} from {source}. `tickwell events` says what came.{notice}"
         matching = " that matches its filter" if trigger["spec"].get("filter") else ""
         return f"It waits for a new record in {trigger['spec']['dataset']}{matching}, other than its own.{notice}"
     return f"It {'is due' if due > now else 'has been due since'} {zones.spoken(due, zone, now)}.{notice}"

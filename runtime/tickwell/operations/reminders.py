@@ -13,6 +13,9 @@ from tickwell.records.requests import not_blank
 from tickwell_spaces.errors import BadInput, excerpt
 from tickwell_spaces.values import Fields
 
+RECURRING: Fields = {"catchUp": True, "ignoreRota": True}
+"""Late beats lost for a recurring reminder too, and it is no work that a rota should hold back."""
+
 Text = Annotated[str, Field(max_length=REMINDER_CHARS_MAX), AfterValidator(not_blank)]
 
 
@@ -29,11 +32,10 @@ def remind(acting: Acting, request: Remind) -> Scheduled:
 
 
 def reminder_fields(acting: Acting, request: Remind) -> Fields:
-    """Late beats lost for a recurring reminder too, so it catches up."""
     fields = scheduling.timing(acting, request) | request.placed(acting.tx)
     fields |= {"name": title(request.text), "program": REMIND}
     fields["args"] = {"space": acting.space, "chatId": datasets.general_chat(acting.space), "text": request.text}
-    return fields | ({"catchUp": True} if fields["kind"] == "cron" else {})
+    return fields | (RECURRING if fields["kind"] == "cron" else {})
 
 
 def title(text: str) -> str:

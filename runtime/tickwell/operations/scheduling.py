@@ -67,6 +67,7 @@ class Terms(Model):
     grace_s: Grace | None = None
     jitter_s: Seconds | None = None
     max_runs: Annotated[int, Field(ge=1)] | None = None
+    ignore_rota: bool | None = None
 
 
 class Job(Model):

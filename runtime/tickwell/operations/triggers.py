@@ -9,7 +9,7 @@ from tickwell.operations.acting import CANNOT_FIRE, Acting, Which
 from tickwell.operations.scheduling import Placement
 from tickwell.records import datasets, fleet, permissions, standing, trigger
 from tickwell.records.definition import Invalid
-from tickwell.records.kinds import Manual
+from tickwell.records.kinds import Listening, Manual, Watching
 from tickwell.records.whereabouts import Whereabouts
 from tickwell.runs import gate
 from tickwell_spaces import ids, values
@@ -26,6 +26,8 @@ class Pin(Which, Placement):
 class RunNow(Which):
     values: dict[str, Any] | None = None
     """For a manual trigger's parameters."""
+    event: dict[str, Any] | None = None
+    """A made-up payload, for an event trigger. It need not match."""
 
 
 class Mark(Which):
@@ -73,13 +75,15 @@ def run_now(acting: Acting, request: RunNow, request_id: str | None = None) -> R
         permissions.admit_start(tx, caller, record.id, isinstance(defined.when, Manual) and defined.action.enabled)
     permissions.require_authority(caller, record.id, record.fields)
     caller.require_autonomy(gate.once_started(defined.action.autonomy), f"Starting {excerpt(record.id)}")
-    if values.size(request.values) > limits.fact_bytes_max:
+    if values.size([request.values, request.event]) > limits.fact_bytes_max:
         raise TooLarge("trigger.values_too_large", f"The values are over {limits.fact_bytes_max:,} bytes.")
-    defined.arguments(given=request.values)
+    if request.event is not None and not isinstance(defined.when, Listening | Watching):
+        raise BadInput("trigger.wrong_values", "Only an event trigger takes an event.")
+    defined.arguments(request.event, request.values)
     requests, request_id = datasets.on_anchor(acting.space, datasets.RUN_REQUESTS), request_id or _fresh(tx.now)
     if not tx.get(requests, request_id):
         fields: Fields = {"ts": tx.now, "triggerId": record.id, ORIGIN: caller.origin}
-        tx.set(requests, request_id, fields | ({"values": request.values} if request.values else {}))
+        tx.set(requests, request_id, fields | request.model_dump(exclude={"id"}, exclude_none=True))
         acting.audit("trigger.run_now", [record.id])
     notice = Whereabouts(tx, acting.door.presence).notice(defined.action.owner, tuple(defined.action.failover))
     return Requested(id=request_id, warnings=[notice[1]] if notice else [])

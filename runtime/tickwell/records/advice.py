@@ -7,7 +7,7 @@ from tickwell.records import datasets, model, programs, standing, trigger
 from tickwell.records.authority import MODELS, lacking
 from tickwell.records.definition import PROMPT, Action, Definition, Invalid
 from tickwell.records.fleet import EACH_OF
-from tickwell.records.kinds import Calendar, Interval, Listening, Manual, Once
+from tickwell.records.kinds import Calendar, Interval, Listening, Manual, Once, Watching
 from tickwell.records.whereabouts import Whereabouts, deafness
 from tickwell_spaces import catalog
 from tickwell_spaces.errors import NotFound
@@ -22,7 +22,7 @@ REMINDER_CHARS_MAX = limits.chat_text_chars_max - 100  # The message that carrie
 NO_TIME_LEFT = "It has no time left to fire: see until and maxRuns. Runs count until the schedule itself changes."
 
 _TIMING = ("catchUp", "catchUpWindowS", "graceS", "jitterS")
-_IGNORED: dict[type, tuple[str, ...]] = {Once: (*_TIMING, "until", "maxRuns"), Listening: _TIMING}
+_IGNORED: dict[type, tuple[str, ...]] = {Once: (*_TIMING, "until", "maxRuns"), Listening: _TIMING, Watching: _TIMING}
 _IGNORED[Manual] = _IGNORED[Once]
 
 
@@ -59,6 +59,9 @@ class Advisor:
                 yield "trigger.never_fires", fault
             elif when.dataset in (datasets.TRIGGER_RUNS, datasets.OTHER_RUNS) and when.filter:
                 yield "trigger.early_record", "A slow run's record is created before it ends, and an edit is no event."
+        elif isinstance(when, Watching):
+            if when.source != "webhook" and self._space != catalog.list_spaces(self._tx)[0].id:
+                yield "trigger.never_fires", f"Events of {when.source} arrive in the first space only."
         elif isinstance(when, Calendar | Interval) and written:
             if standing.next_due(record, defined) is None:
                 yield "trigger.never_fires", NO_TIME_LEFT

@@ -19,7 +19,7 @@ EVERYTHING = "*"
 MODELS = "llm"
 
 _GRANT = re.compile(
-    r"space:[0-9a-f]{32}|http:[^\s/*]{1,260}|(?:secret|command):[\w.-]{1,64}|notify|llm|effect:[\w.-]{1,64}"
+    r"space:[0-9a-f]{32}|http:[^\s/*]{1,260}|(?:secret|command):[\w.-]{1,64}|notify|llm|mail|effect:[\w.-]{1,64}"
 )
 
 
@@ -50,7 +50,7 @@ class Descent(NamedTuple):
 
 @dataclass(frozen=True)
 class Caller:
-    kind: Literal["person", "tokenless", "mcp", "run"]
+    kind: Literal["person", "tokenless", "mcp", "run", "source"]
     grants: frozenset[str] = frozenset()
     """Beyond the default ones: time, randomness, and the records and chats of `space`."""
     autonomy: Autonomy = "autonomous"
@@ -70,6 +70,11 @@ class Caller:
         origin: Fields = {"kind": self.kind, "depth": self.depth, "run": self.run}
         origin |= {"trigger": self.trigger, "chain": self.chain, "path": [*self.path] or None}
         return {name: value for name, value in origin.items() if value is not None}
+
+    @property
+    def has_everything(self) -> bool:
+        """A person, or a run with their approval."""
+        return EVERYTHING in self.grants
 
     def approved(self) -> "Caller":
         """For one effect that a person has seen and approved. Automation gains no grant by that."""

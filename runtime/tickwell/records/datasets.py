@@ -16,11 +16,13 @@ RUN_REQUESTS = "agent_run_requests"
 APPROVALS = "agent_approvals"
 LEDGER = "ledger"
 ANSWERED = "agent_answered"
+EVENTS = "agent_events"
+ROTA = "agent_rota"
 AUDIT = "agent_audit"
 SETTINGS = "agent_settings"
 
 RESERVED = frozenset(
-    [TRIGGER_RUNS, TRIGGER_STATE, OTHER_RUNS, PROGRAMS, "ledger", "runs", "events", "agent_events"]
+    [TRIGGER_RUNS, TRIGGER_STATE, OTHER_RUNS, PROGRAMS, "ledger", "runs", "events", EVENTS]
     + [
         prefix + name
         for name in ("approvals", "audit", "devices", "rota", "secrets", "settings")

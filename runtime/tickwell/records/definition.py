@@ -6,14 +6,17 @@ from typing import Annotated, Any, Literal, NamedTuple
 from pydantic import AfterValidator, ConfigDict, Field
 
 from tickwell import limits
-from tickwell.records import kinds, templates
+from tickwell.records import kinds, patterns, templates
 from tickwell.records.authority import Autonomy, Grants
 from tickwell.records.settings import Grace, Seconds, Timeout
 from tickwell_spaces.errors import BadInput, excerpt
 from tickwell_spaces.models import Model
 from tickwell_spaces.values import Fields, Json
 
-PROMPT = "agent:prompt@v1"
+PROMPT, RULE = "agent:prompt@v1", "agent:rule@v1"
+EXTRACTED = "_llm."
+"""Starts a template's name for what a model extracted from the event."""
+
 PROGRAM_SPEC = re.compile(r"(agent:)?[a-z0-9][a-z0-9_.-]{0,63}@v[0-9]{1,6}", re.IGNORECASE | re.ASCII)
 
 
@@ -72,6 +75,7 @@ class Action(Model):
     catch_up_window_s: Seconds | None = None
     grace_s: Grace | None = None
     jitter_s: Seconds = 0
+    ignore_rota: bool = False
 
 
 class Definition(NamedTuple):
@@ -89,6 +93,12 @@ class Definition(NamedTuple):
         if not isinstance(self.when, kinds.Manual):
             if given:
                 raise BadInput("trigger.wrong_values", "Only a trigger of kind manual takes values.")
+            if (
+                isinstance(self.when, kinds.Watching)
+                and event is not None
+                and _plain(self.action.program) != _plain(RULE)
+            ):
+                args = templates.fill(args, lambda name: text_of(event, name))  # rule@v1 fills its own, with more.
             return args if event is None else args | {"event": event}
         if not isinstance(given := given or {}, dict):
             raise BadInput("trigger.wrong_values", "The values must be an object.")
@@ -104,11 +114,19 @@ class Invalid(NamedTuple):
     cause: str
 
 
+def text_of(payload: Json, name: str) -> str:
+    """For a template. A field that is missing is empty."""
+    return "" if (value := patterns.field(payload, name)) is None else templates.as_text(value)
+
+
 def default_autonomy(fields: Fields) -> Autonomy:
-    """Scheduling a program is consent to what it does. What a model will do is not known beforehand."""
-    return (
-        "confirm" if str(fields.get("program")).strip().lower().removeprefix("agent:") == "prompt@v1" else "autonomous"
-    )
+    """Scheduling a program is consent to what it does. What a model or an outside event brings is not yet known."""
+    is_rule = isinstance(spec := fields.get("spec"), dict) and spec.get("source") is not None
+    return "confirm" if is_rule or _plain(str(fields.get("program"))) == _plain(PROMPT) else "autonomous"
+
+
+def _plain(program: str) -> str:
+    return program.strip().lower().removeprefix("agent:")
 
 
 def define(fields: Fields) -> Definition | Invalid:
@@ -121,7 +139,7 @@ def define(fields: Fields) -> Definition | Invalid:
             kinds.instant("until", action.until)
     except BadInput as refusal:
         return Invalid(refusal.message)
-    if isinstance(when, kinds.Listening) and not isinstance(action.args, dict | None):
+    if isinstance(when, kinds.Listening | kinds.Watching) and not isinstance(action.args, dict | None):
         return Invalid("args must be an object, since an event trigger's program is given args.event.")
     defined = Definition(when, action)
     if isinstance(when, kinds.Manual) and (

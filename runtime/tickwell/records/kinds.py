@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from typing import TypeAlias
 
 from tickwell import limits
+from tickwell.records import patterns
 from tickwell.records.datasets import BOUNDS
 from tickwell.times import cron
 from tickwell_spaces.errors import BadInput, excerpt
@@ -13,6 +14,9 @@ from tickwell_spaces.values import Fields, Json
 
 REPEATING = ("cron", "event", "manual")
 """The kinds that a run does not spend."""
+
+SOURCES = {"webhook": None, "mail": "new_mail", "calendar": "reminder", "notifications": "toast"}
+"""Each with its one event. A webhook's are its sender's to name."""
 
 _SECONDS_MAX = 10**11  # The year 5138. As milliseconds, it was 1973.
 _TERMS = ("catchUp", "catchUpWindowS", "graceS", "jitterS", "maxRuns", "overlap", "retry", "until")
@@ -41,11 +45,20 @@ class Listening:
 
 
 @dataclass(frozen=True)
+class Watching:
+    """A rule."""
+
+    source: str
+    event: str
+    match: dict[str, str]
+
+
+@dataclass(frozen=True)
 class Manual:
     defaults: Fields
 
 
-When: TypeAlias = Once | Calendar | Interval | Listening | Manual
+When: TypeAlias = Once | Calendar | Interval | Listening | Watching | Manual
 
 
 def read(kind: Json, spec: Json) -> When:
@@ -63,6 +76,14 @@ def read(kind: Json, spec: Json) -> When:
     if not isinstance(spec, dict):
         raise _invalid(f"spec is {_found(spec)}. Write {example}.")
     return reader({key: value for key, value in spec.items() if value is not None})
+
+
+def source_and_event(source: str, event: str) -> tuple[str, str]:
+    """In their one spelling."""
+    source, event = source.strip().lower(), event.strip().lower()
+    if source == "outlook":
+        source = "calendar" if event == "reminder" else "mail"
+    return ("notifications" if source in ("desktop", "toast") else source), event
 
 
 def instant(name: str, value: Json) -> float:
@@ -97,12 +118,30 @@ def _recurring(spec: Fields) -> When:
 
 def _listening(spec: Fields) -> When:
     if "source" in spec:
-        raise _invalid("spec.source names an outside source, and this version has none. Use dataset and objectId.")
+        return _watching(spec)
     _only(spec, "An event trigger", "dataset", "objectId", "filter")
     wanted = spec.get("filter", {})
     Compiler(BOUNDS, {}).condition(wanted)
     assert isinstance(wanted, dict)
     return Listening(_text(spec, "objectId"), _text(spec, "dataset"), wanted)
+
+
+def _watching(spec: Fields) -> When:
+    _only(spec, "A rule", "source", "event", "match")
+    source, event = source_and_event(_text(spec, "source"), _text(spec, "event"))
+    if source not in SOURCES:
+        raise _invalid(f"spec.source is {excerpt(spec['source'])}. Write one of {', '.join(SOURCES)}.")
+    if SOURCES[source] not in (None, event):
+        raise _invalid(f"spec.event is {excerpt(event)}, and {source} has only {SOURCES[source]}.")
+    if not isinstance(match := spec.get("match", {}), dict) or len(match) > limits.match_patterns_max:
+        raise _invalid(
+            f"spec.match must be an object of at most {limits.match_patterns_max} fields and their patterns."
+        )
+    for name, pattern in match.items():
+        if not isinstance(pattern, str):
+            raise _invalid(f"spec.match.{name[:60]} is {_found(pattern)}, and must be a pattern, as text.")
+        patterns.check(f"spec.match.{name[:60]}", pattern)
+    return Watching(source, event, {name: str(pattern) for name, pattern in match.items()})
 
 
 def _manual(spec: Fields) -> When:

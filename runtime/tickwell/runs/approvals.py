@@ -11,6 +11,7 @@ from tickwell import limits
 from tickwell.records import datasets
 from tickwell.records.authority import Caller, denied
 from tickwell.runs import replies, tables
+from tickwell.runs.effect import Question
 from tickwell.runs.run import Run
 from tickwell.sandbox.protocol import WantsEffect
 from tickwell_spaces import ids, values
@@ -39,7 +40,7 @@ def view(record: Record) -> Fields:
 SHAPE = Shape(view, order_by="ts")
 
 
-def ask(tx: Transaction, run: Run, wanted: WantsEffect, device: str, preview: Callable[[], str | None]) -> float | None:
+def ask(tx: Transaction, run: Run, wanted: WantsEffect, device: str, pose: Callable[[], Question]) -> float | None:
     """None if it has been approved. Otherwise the request is made, and this is when it expires."""
     dataset, request_id = _place(run)
     payload, record = values.load(wanted.input), tx.live(dataset, request_id)
@@ -48,11 +49,13 @@ def ask(tx: Transaction, run: Run, wanted: WantsEffect, device: str, preview: Ca
     if record or values.size(payload) > limits.fact_bytes_max:
         raise TooLarge("approval.too_large", f"A person can be shown {limits.fact_bytes_max:,} bytes of input at most.")
     fields: Fields = {"ts": tx.now, "traceRef": run.id, "effect": wanted.effect, "input": payload, "device": device}
-    fields |= {"program": run.order.program, "expiresAt": tx.now + limits.approval_seconds}
-    rare: Fields = {"triggerId": run.caller.trigger or None, "preview": (words := preview())}
-    tx.set(dataset, request_id, fields | {name: value for name, value in rare.items() if value is not None})
-    replies.ask(tx, run, request_id, words or f"Let {run.order.program} perform {wanted.effect} with {wanted.input}")
-    return tx.now + limits.approval_seconds
+    question = pose()
+    fields |= {"program": run.order.program, "expiresAt": tx.now + question.patience_s}
+    rare: Fields = {"triggerId": run.caller.trigger, "preview": question.preview, "claim": question.is_claim}
+    tx.set(dataset, request_id, fields | {name: value for name, value in rare.items() if value})
+    plainly = f"Let {run.order.program} perform {wanted.effect} with {wanted.input}"
+    replies.ask(tx, run, request_id, question.preview or plainly)
+    return tx.now + question.patience_s
 
 
 def answer(tx: Transaction, caller: Caller, device: str, request_id: str, decision: Decision) -> str:

@@ -2,13 +2,20 @@
 
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Generic, TypeAlias, TypeVar
+from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 
+from tickwell import limits
 from tickwell.records.authority import Caller
 from tickwell.runs.run import Order
 from tickwell_spaces import ids
 from tickwell_spaces.models import Model
 from tickwell_spaces.transaction import Transaction
+
+
+class Question(NamedTuple):
+    preview: str | None = None
+    is_claim: bool = False
+    patience_s: float = limits.approval_seconds
 
 
 class Input(Model):
@@ -31,6 +38,16 @@ class Input(Model):
     def harmless(self) -> bool:
         """No person is asked about this input, though one may be about others."""
         return False
+
+    @property
+    def stage(self) -> str | None:
+        """What the run's timeline shows while this `Outside` effect is under way."""
+        return None
+
+    @property
+    def asks(self) -> Question | None:
+        """A person is asked about this input, whatever the run's autonomy."""
+        return None
 
 
 P = TypeVar("P", bound=Input)

@@ -9,11 +9,12 @@ import contextlib
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any, TypeVar
 
 from tickwell import limits
 from tickwell.runs import approvals, durable, gate, receipts, tables
-from tickwell.runs.effect import NOT_YET, Call, Effect, Input, Outside, Read, Write
+from tickwell.runs.effect import NOT_YET, Call, Effect, Input, Outside, Question, Read, Write
 from tickwell.runs.linking import Linker
 from tickwell.runs.moves import Moves
 from tickwell.runs.run import Result, Run
@@ -94,7 +95,7 @@ class Execution:
             call, must_ask = self._call(wanted), gate.needs_approval(self._caller, effect, request)
             if isinstance(effect, Write):
                 return await self._write(wanted, effect, call, request, must_ask)
-            if must_ask and not await self._is_approved(wanted, lambda _: None):
+            if must_ask and not await self._is_approved(wanted, lambda _: request.asks or Question()):
                 return None
             if isinstance(effect, Outside):
                 self._outside = (wanted, effect, request)
@@ -142,9 +143,11 @@ class Execution:
         given = await effect.prepare(request) if effect.prepare else request
         if must_ask and effect.preview:
             call.caller = call.caller.approved()
-        if must_ask and not await self._is_approved(
-            wanted, lambda tx: effect.preview and effect.preview(tx, call, given)
-        ):
+
+        def pose(tx: Transaction) -> Question:
+            return request.asks or Question(effect.preview(tx, call, given) if effect.preview else None)
+
+        if must_ask and not await self._is_approved(wanted, pose):
             return None
 
         def apply(tx: Transaction) -> Entry | Run:
@@ -155,13 +158,18 @@ class Execution:
         async with self._turn(self._around.writing_turn, request.heavy):
             return await self._record(call, apply)
 
-    async def _is_approved(self, wanted: WantsEffect, preview: Callable[[Transaction], str | None]) -> bool:
+    async def _is_approved(self, wanted: WantsEffect, pose: Callable[[Transaction], Question]) -> bool:
         """If it is not, the run parks in the commit that asks."""
+        device = self._around.device
 
         def work(tx: Transaction) -> Run | None:
-            if (expires_at := approvals.ask(tx, self.run, wanted, self._around.device, lambda: preview(tx))) is None:
+            question = cache(lambda: pose(tx))
+            if (expires_at := approvals.ask(tx, self.run, wanted, device, question)) is None:
                 return None
-            return self._around.moves.move(tx, self._moved("awaiting_human", Result(), expires_at), "running")
+            parked = self._around.moves.move(tx, self._moved("awaiting_human", Result(), expires_at), "running")
+            if question().is_claim:
+                receipts.write(tx, parked, device, "awaiting_claim")
+            return parked
 
         parked = await self._commit(work)
         self.run = parked or self.run
@@ -175,8 +183,8 @@ class Execution:
             if request.mutates:
                 tables.note_calling(tx.sql, run, wanted.effect)
                 self._around.moves.commit_to(tx, run)
-            elif not self._shown:
-                receipts.write(tx, run, self._around.device)
+            elif request.stage or not self._shown:
+                receipts.write(tx, run, self._around.device, request.stage)
 
         async with self._around.outside_turn:
             await self._commit(declare)
@@ -191,6 +199,8 @@ class Execution:
 
         def answered(tx: Transaction) -> Entry:
             tables.note_calling(tx.sql, run, None)
+            if request.stage:
+                receipts.write(tx, run, self._around.device)
             return entry
 
         await self._record(call, answered)

@@ -26,6 +26,8 @@ def once_started(autonomy: Autonomy) -> Autonomy:
 
 
 def needs_approval(caller: Caller, effect: Effect, request: Input) -> bool:
+    if request.asks:
+        return True
     if caller.autonomy != "confirm" or not isinstance(effect, Write | Outside):
         return False
     return request.mutates and not (effect.harmless or request.harmless)

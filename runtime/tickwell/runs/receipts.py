@@ -3,6 +3,7 @@
 from typing import Any
 
 from tickwell.records import datasets, fleet, trigger
+from tickwell.runs import timeline
 from tickwell.runs.run import Order, Run
 from tickwell.runs.states import STATES, has_ended
 from tickwell_spaces import values
@@ -18,11 +19,14 @@ SHAPE = Shape(group_by="triggerId", order_by="ts")
 UNENDED = [status for status in STATES if not has_ended(status)]
 
 
-def write(tx: Transaction, run: Run, device: str) -> None:
+def write(tx: Transaction, run: Run, device: str, stage: str | None = None) -> None:
     """A quick run gets one when it ends. Any other also gets one when it is queued, turns busy, parks or wakes."""
     ended = has_ended(run.status)
     state: Fields = {"ts": run.started_at, "status": run.status, "error": run.result.error, "wakeAt": run.wake_at}
     state |= {"durationMs": round(run.duration_ms, 1), "endedAt": tx.now} if ended else {"durationMs": None}
+    if not ended:
+        known = tx.live(_dataset(run.order), run.id)
+        state["stages"] = timeline.extended(known and known.fields.get("stages"), stage or run.status, tx.now)
     _write(tx, run.order, run.id, device, state | _usage(run))
 
 
@@ -46,9 +50,11 @@ def _write(tx: Transaction, order: Order, run_id: str, device: str, state: Field
         fields |= {"workId": order.key, **({"attempt": order.attempt} if order.attempt > 1 else {})}
     elif order.parent or order.reply_to:
         fields |= {"parent": order.parent} if order.parent else {"messageId": order.reply_to}
-    tx.set(
-        datasets.on_anchor(order.space, datasets.TRIGGER_RUNS if occurrence else datasets.OTHER_RUNS), run_id, fields
-    )
+    tx.set(_dataset(order), run_id, fields)
+
+
+def _dataset(order: Order) -> Dataset:
+    return datasets.on_anchor(order.space, datasets.TRIGGER_RUNS if order.occurrence else datasets.OTHER_RUNS)
 
 
 def _usage(run: Run) -> Fields:

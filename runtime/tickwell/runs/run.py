@@ -45,6 +45,8 @@ class Order(NamedTuple):
     """The chat message that it, or its parent, answers."""
     asked_at: float | None = None
     """What the time phrases of its tools count from, if not from now."""
+    is_synthetic: bool = False
+    """Its event was made up for a test."""
 
     def run_id(self, device: str) -> str:
         """A run that was asked for directly has a key of its own, which serves."""

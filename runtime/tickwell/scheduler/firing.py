@@ -8,7 +8,7 @@ from datetime import UTC
 
 from tickwell.records import datasets, settings, standing, trigger
 from tickwell.records.definition import Definition, Invalid
-from tickwell.records.kinds import Listening, Manual, Once
+from tickwell.records.kinds import Listening, Manual, Once, Watching
 from tickwell.records.trigger import Occurrence
 from tickwell.scheduler import inbox, recurrence
 from tickwell.scheduler.starting import Starter
@@ -34,7 +34,7 @@ class Firing:
             return
         if isinstance(defined.when, Once):
             self._once(dataset, record, defined, defined.when.at, started)
-        elif not isinstance(defined.when, Listening | Manual):
+        elif not isinstance(defined.when, Listening | Watching | Manual):
             self._recurring(dataset, record, defined, started)
         else:
             self._listening(dataset, record, defined, started)

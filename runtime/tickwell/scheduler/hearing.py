@@ -1,13 +1,13 @@
 """Look at one entry of the inbox: start its run, keep it for a while, or let it go."""
 
 from tickwell import limits
-from tickwell.records import datasets, permissions, standing, trigger
+from tickwell.records import datasets, events, patterns, permissions, standing, templates, trigger
 from tickwell.records.authority import Descent
-from tickwell.records.definition import Definition, Invalid
-from tickwell.records.kinds import Listening
+from tickwell.records.definition import EXTRACTED, Definition, Invalid
+from tickwell.records.kinds import Listening, Watching
 from tickwell.records.trigger import BY_HAND, Occurrence
 from tickwell.runs import receipts, rollups
-from tickwell.runs.run import Order
+from tickwell.runs.run import Order, Run
 from tickwell.scheduler import inbox, retention
 from tickwell.scheduler.inbox import Heard
 from tickwell.scheduler.starting import Starter
@@ -16,6 +16,7 @@ from tickwell.scheduler.turns import Turns
 from tickwell_spaces import filters, values
 from tickwell_spaces.record import Dataset, Record
 from tickwell_spaces.transaction import Transaction
+from tickwell_spaces.values import Fields
 
 
 class Hearing:
@@ -27,55 +28,73 @@ class Hearing:
     def look_at(self, heard: Heard) -> None:
         tx, dataset = self._tx, datasets.on_anchor(heard.space, datasets.TRIGGERS)
         record = tx.live(dataset, heard.trigger)
-        if (
-            not record
-            or isinstance(defined := trigger.definition(record), Invalid)
-            or not (order := self._order(heard, record, defined))
-            or self._has_run(order)
-        ):
+        if not record or isinstance(defined := trigger.definition(record), Invalid) or self._turns.removed:
             inbox.drop(tx.sql, heard)
+            return
+        if isinstance(order := self._order(heard, record, defined), str):
+            if trigger.baton(record).holder == self._turns.me:
+                self._log(heard, defined, order)
+        elif self._has_run(order):
+            pass
         elif not self._is_mine(dataset, heard, record, defined):
             inbox.keep(tx.sql, heard, tx.now)
+            return
+        elif heard.version and self._ends_a_loop(order, record.id):
+            self._log(heard, defined, "It is part of a feedback loop.")
         else:
-            inbox.drop(tx.sql, heard)
-            if heard.version is None or not self._ends_a_loop(order, record.id):
-                run = self._starter.start(record, defined, order)
-                if run and len(self._turns.fleet.members) > 1:  # So that whoever gets the baton next knows of it.
-                    receipts.write(tx, run, self._turns.me)
+            run = self._starter.start(record, defined, order)
+            self._log(heard, defined, run)
+            if isinstance(run, Run) and len(self._turns.fleet.members) > 1:
+                receipts.write(tx, run, self._turns.me)  # So that whoever gets the baton next knows of it.
+        inbox.drop(tx.sql, heard)
 
-    def _order(self, heard: Heard, record: Record, defined: Definition) -> Order | None:
-        """None if the trigger does not want it."""
+    def _order(self, heard: Heard, record: Record, defined: Definition) -> Order | str:
+        """Or why the trigger does not want it."""
         when, action, member = defined.when, defined.action, self._turns.member(record)
         # Past the horizon, the record of an earlier run for it may have expired.
-        if self._turns.removed or heard.created_at < retention.horizon(
-            self._tx, heard.space, datasets.TRIGGER_RUNS, self._tx.now
-        ):
-            return None
+        if heard.created_at < retention.horizon(self._tx, heard.space, datasets.TRIGGER_RUNS, self._tx.now):
+            return "The event is too old."
         event = heard.id if heard.version else BY_HAND + heard.id
         occurrence = Occurrence(heard.space, record.id, trigger.version(record), heard.created_at, member, event)
-        origin = values.load_fields(heard.origin)
+        origin, doc = values.load_fields(heard.origin), values.load_fields(heard.doc)
         if heard.version is None:
             descent = Descent.of(origin, record.id) if "trigger" in origin else None
+            given: Fields = {"event": {}} if isinstance(when, Watching) else {}
+            given |= {name: doc[name] for name in ("values", "event") if name in doc}
             order = self._starter.order(record, defined, occurrence, "run-now", descent)
-            given = values.load_fields(heard.doc).get("values")
-            return order._replace(given=values.dump({"values": given})) if given else order
-        if not isinstance(when, Listening) or heard.version != occurrence.version or origin.get("trigger") == record.id:
-            return None
-        in_time = action.until is None or heard.created_at <= action.until
-        if not (
-            in_time
-            and standing.is_switched_on(record, defined)
-            and self._starter.has_runs_left(heard.space, record, defined, member)
+            return order._replace(given=values.dump(given) if given else "", is_synthetic="event" in given)
+        if not isinstance(when, Listening | Watching) or heard.version != occurrence.version:
+            return "It was changed meanwhile."
+        if origin.get("trigger") == record.id:
+            return "It never hears itself."
+        if not standing.is_switched_on(record, defined):
+            return "It is switched off."
+        is_late = action.until is not None and heard.created_at > action.until
+        if is_late or not self._starter.has_runs_left(heard.space, record, defined, member):
+            return "It has finished."
+        if isinstance(when, Listening) and not filters.matches(
+            self._tx.sql, self._tx.layout.bounds, when.filter, heard.doc
         ):
-            return None
-        if not filters.matches(self._tx.sql, self._tx.layout.bounds, when.filter, heard.doc):
-            return None
+            return "It does not match."
         depth, chain, path = Descent.of(origin, record.id)
         descent = Descent(depth, chain, (*path, record.id)[-limits.feedback_path_max :])
-        payload = values.load_fields(heard.doc) | {"space": heard.space, "objectId": when.object_id}
-        return self._starter.order(record, defined, occurrence, "event", descent)._replace(
-            given=values.dump({"event": payload})
-        )
+        order = self._starter.order(record, defined, occurrence, "event", descent)
+        if isinstance(when, Watching):
+            return order._replace(given=values.dump({"event": doc["payload"]}), is_synthetic="synthetic" in doc)
+        return order._replace(given=values.dump({"event": doc | {"space": heard.space, "objectId": when.object_id}}))
+
+    def _log(self, heard: Heard, defined: Definition, outcome: Run | str) -> None:
+        """A rule's outcome goes on its event."""
+        if not heard.version or not isinstance(defined.when, Watching):
+            return
+        if isinstance(outcome, str):
+            events.note(self._tx, heard.space, heard.id, heard.trigger, outcome)
+            return
+        payload = values.load_fields(heard.doc)["payload"]
+        wanted = [name for name in templates.names(defined.action.args) if not name.startswith(EXTRACTED)]
+        missing = [name for name in dict.fromkeys(wanted) if patterns.field(payload, name) is None]
+        reason = f"It fired, with nothing for {', '.join(missing[:5])}." if missing else "It fired."
+        events.note(self._tx, heard.space, heard.id, heard.trigger, reason, outcome.id)
 
     def _has_run(self, order: Order) -> bool:
         """On any device. One that was away hears of an event only after another may have dealt with it.

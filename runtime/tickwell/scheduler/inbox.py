@@ -9,7 +9,7 @@ handover or a failover, no event falls between the two.
 
 from typing import NamedTuple, cast
 
-from tickwell.records import datasets, trigger
+from tickwell.records import datasets, events, trigger
 from tickwell.records.definition import Invalid
 from tickwell.records.kinds import Listening
 from tickwell.scheduler.alarm import Alarm
@@ -59,7 +59,7 @@ class Inbox:
         """From here on, until the store closes."""
         tx.on_created = self._hear
         tx.watched.update(name for (name,) in tx.sql.execute("SELECT DISTINCT dataset FROM listeners"))
-        tx.watched.add(datasets.RUN_REQUESTS)
+        tx.watched.update((datasets.RUN_REQUESTS, datasets.EVENTS))
 
     def follow_trigger(self, tx: Transaction, dataset: Dataset, record: Record) -> None:
         key = (dataset.space, record.id)
@@ -78,18 +78,26 @@ class Inbox:
     def _hear(self, tx: Transaction, dataset: Dataset, record: Record, written_here: bool) -> None:
         created_at = stamp_time(min(record.stamps.values()))
         if dataset == datasets.on_anchor(dataset.space, datasets.RUN_REQUESTS):
-            hearers = [(record.fields.get("triggerId"), None)]
+            hearers: list[tuple[object, str | None]] = [(record.fields.get("triggerId"), None)]
         else:
             # What is written here comes after every trigger that is known here, whatever the clocks say.
             statement = """SELECT trigger, version FROM listeners
                            WHERE space = ? AND object = ? AND dataset = ? AND (? OR armed_at <= ?)"""
             hearers = tx.sql.execute(statement, (*dataset, written_here, created_at)).fetchall()
+        if dataset == datasets.on_anchor(dataset.space, datasets.EVENTS):
+            hearers += _rules(tx, dataset.space, record, None if written_here else created_at)
         if hearers:
             doc = values.dump({"id": record.id, **tx.layout.shape(dataset.name).view(record)})
             event = (record.id, created_at, doc, values.dump(record.fields.get(ORIGIN) or {}))
             rows = [(tx.now, dataset.space, *hearer, *event) for hearer in hearers]
             tx.sql.executemany("INSERT INTO inbox VALUES (NULL, 0, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
             self._alarm.bring_forward(0)
+
+
+def _rules(tx: Transaction, space: str, event: Record, created_at: float | None) -> list[tuple[object, str | None]]:
+    found = (tx.live(datasets.on_anchor(space, datasets.TRIGGERS), rule) for rule in events.matched(event))
+    armed = (rule for rule in found if rule and (created_at is None or trigger.armed_at(rule) <= created_at))
+    return [(rule.id, trigger.version(rule)) for rule in armed]
 
 
 def due(sql: Sql, now: float, count: int) -> list[Heard]:

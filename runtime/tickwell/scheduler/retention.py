@@ -20,6 +20,7 @@ from tickwell_spaces.transaction import Transaction
 KEPT_FOR = {
     datasets.TRIGGER_RUNS: "keep_runs_s",
     datasets.OTHER_RUNS: "keep_runs_s",
+    datasets.EVENTS: "keep_events_s",
     datasets.RUN_REQUESTS: "keep_events_s",
     datasets.APPROVALS: "keep_audit_s",
     datasets.AUDIT: "keep_audit_s",

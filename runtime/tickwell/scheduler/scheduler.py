@@ -3,6 +3,7 @@
 import asyncio
 import math
 
+from tickwell.records.conditions import Conditions
 from tickwell.runs import tables
 from tickwell.runs.engine import Engine
 from tickwell.runs.execution import patiently
@@ -23,9 +24,9 @@ _SLEEP_MAX_S = 1  # Timers stand still during a suspend, and the clock can be st
 
 
 class Scheduler:
-    def __init__(self, engine: Engine, timetable: Timetable, mesh: Mesh) -> None:
+    def __init__(self, engine: Engine, timetable: Timetable, mesh: Mesh, conditions: Conditions) -> None:
         self._engine, self._timetable, self._alarm, self._mesh = engine, timetable, timetable.alarm, mesh
-        self._clock = engine.around.clock
+        self._clock, self._conditions = engine.around.clock, conditions
         self._wake = asyncio.Event()
         self._waking_at = -math.inf
         self._away: list[str] | None = None
@@ -99,7 +100,7 @@ class Scheduler:
         if devices_changed:
             self._timetable.stop_waiting(tx.sql, tx.now)
             inbox.stop_waiting(tx.sql)
-        starter = Starter(tx, self._engine)
+        starter = Starter(tx, self._engine, self._conditions)
         parts = (tx, self._timetable, Turns(tx, self._mesh.presence), starter)
         hearing, firing = Hearing(*parts), Firing(*parts)
         for heard in inbox.due(tx.sql, tx.now, _BATCH // 2):

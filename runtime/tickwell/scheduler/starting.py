@@ -1,10 +1,13 @@
 """Turn an occurrence into a run, a queued run, or a record of why there was none."""
 
+from functools import cache
+
 from tickwell import limits
-from tickwell.records import settings, standing, trigger
+from tickwell.records import rota, settings, standing, trigger
 from tickwell.records.authority import Descent
+from tickwell.records.conditions import Conditions
 from tickwell.records.definition import Definition
-from tickwell.records.kinds import Calendar, Interval, Listening, Manual, Once
+from tickwell.records.kinds import Calendar, Interval, Listening, Manual, Once, Watching
 from tickwell.records.trigger import Occurrence
 from tickwell.runs import receipts, rollups, tables
 from tickwell.runs.engine import Engine
@@ -16,14 +19,15 @@ from tickwell_spaces.errors import Refusal
 from tickwell_spaces.record import Record
 from tickwell_spaces.transaction import Transaction
 
-_OVERLAP = {Once: "allow", Calendar: "skip", Interval: "skip", Listening: "allow", Manual: "allow"}
+_OVERLAP = {Once: "allow", Calendar: "skip", Interval: "skip", Listening: "allow", Watching: "allow", Manual: "allow"}
 
 
 class Starter:
     """Good for one piece of work. `runs` collects what must be launched once that has committed."""
 
-    def __init__(self, tx: Transaction, engine: Engine) -> None:
+    def __init__(self, tx: Transaction, engine: Engine, conditions: Conditions) -> None:
         self.runs: list[Run] = []
+        self._gate = cache(lambda space: rota.Gate(rota.load(tx, space), conditions))
         self._tx, self._engine, self._linker, self._device = tx, engine, Linker(tx), engine.around.device
 
     def order(
@@ -58,27 +62,33 @@ class Starter:
         under_way = [] if left == float("inf") else tables.unended_orders(self._tx.sql, space, record.id)
         return left > sum(not (order.occurrence and order.occurrence.by_hand) for order in under_way)
 
-    def start(self, record: Record, defined: Definition, order: Order) -> Run | None:
-        """The run, if it begins now."""
+    def start(self, record: Record, defined: Definition, order: Order) -> Run | str:
+        """The run, begun or queued, or why it was skipped."""
+        if why := self._gated(defined, order):
+            return self.skip(order, why)
         try:
             order = as_now_defined(order, defined) if order.given or defined.parameters else order
         except Refusal as refusal:
-            self.skip(order, refusal.message)
-            return None
+            return self.skip(order, refusal.message)
         overlap = defined.action.overlap or _OVERLAP[type(defined.when)]
         under_way = 0 if overlap == "allow" else tables.count_unended(self._tx.sql, order.space, record.id)
         if not under_way:
             self.runs.append(self._engine.begin_named(self._tx, self._linker, order))
             return self.runs[-1]
         if overlap == "skip":
-            self.skip(order, "Its previous run was still under way.")
-        elif under_way > limits.queued_runs_max:
-            self.skip(order, f"{limits.queued_runs_max:,} runs of it were queued already.")
-        else:
-            self._engine.around.moves.queue(self._tx, order)
-        return None
+            return self.skip(order, "Its previous run was still under way.")
+        if under_way > limits.queued_runs_max:
+            return self.skip(order, f"{limits.queued_runs_max:,} runs of it were queued already.")
+        return self._engine.around.moves.queue(self._tx, order)
 
-    def skip(self, order: Order, why: str) -> None:
+    def skip(self, order: Order, why: str) -> str:
         assert order.occurrence
         receipts.write_skipped(self._tx, order, self._device, why)
         rollups.roll_up(self._tx, order.occurrence, Outcome(order.run_id(self._device), "skipped", self._tx.now, why))
+        return why
+
+    def _gated(self, defined: Definition, order: Order) -> str | None:
+        """What the rota holds back is dropped, not queued. It holds back no once, and nothing that was asked for."""
+        if isinstance(defined.when, Once) or order.run_by == "run-now":
+            return None
+        return self._gate(order.space).closed(self._tx.now, defined.action.ignore_rota, order.run_by == "event")

@@ -9,7 +9,7 @@ with no time, until its record changes or a device comes or goes.
 
 from tickwell.records import standing, trigger
 from tickwell.records.definition import Invalid
-from tickwell.records.kinds import Listening, Manual, Once
+from tickwell.records.kinds import Listening, Manual, Once, Watching
 from tickwell.scheduler.alarm import Alarm
 from tickwell_spaces.connection import Sql
 from tickwell_spaces.record import Dataset, Record
@@ -43,7 +43,7 @@ class Timetable:
             due, since = None, 0.0
             if isinstance(defined.when, Once):
                 due = defined.when.at
-            elif isinstance(defined.when, Listening | Manual):
+            elif isinstance(defined.when, Listening | Watching | Manual):
                 due = None if trigger.has_outlived(record, defined.action.until) else defined.action.until
             else:
                 member = self.device if trigger.is_for_all(record) else ""

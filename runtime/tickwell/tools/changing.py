@@ -111,7 +111,7 @@ def _timing(acting: Acting, record: Record, when: When) -> Fields:
         raise BadInput("request.invalid", "That trigger does not run on a clock, so it has no time to change.")
     fields = scheduling.timing(acting, when if trigger.is_once(record) else scheduling.as_interval(when))
     starts_recurring = trigger.is_once(record) and fields["kind"] == "cron"
-    return fields | ({"catchUp": True} if starts_recurring and record.fields.get("program") == REMIND else {})
+    return fields | (reminders.RECURRING if starts_recurring and record.fields.get("program") == REMIND else {})
 
 
 TOOLS = {

@@ -48,7 +48,9 @@ async def list_triggers(looking: Looking, given: List) -> Result:
     query = {"filter": {"$and": wanted}, "sort": SOONEST_FIRST, "limit": given.limit or 30, "includeTotal": True}
     page = await looking.store.query(datasets.on_anchor(looking.space, datasets.TRIGGERS), Query.parse(query))
     shown = [_trigger(record, given.zone, looking.now) for record in page.records]
-    return {"now": zones.spoken(int(looking.now), given.zone), "triggers": shown, "total": page.total}
+    closed = (await looking.gate()).closed(looking.now, is_reactive=True)
+    listed = {"now": zones.spoken(int(looking.now), given.zone), "triggers": shown, "total": page.total}
+    return listed | ({"automationPaused": closed} if closed else {})
 
 
 async def runs(looking: Looking, given: Runs) -> Result:
@@ -91,7 +93,7 @@ def _trigger(record: dict[str, Any], zone: tzinfo, now: float) -> Result:
         shown |= {"reminder": args.get("text"), "prompt": args.get("prompt")}
     else:
         shown |= {"program": record.get("program"), "args": record.get("args")}
-    return _brief(
+    return brief(
         shown | {"grants": record.get("grants"), "warning": record.get("ownerNotice") or record.get("lastError")}
     )
 
@@ -106,12 +108,12 @@ def _one_run(snapshot: Snapshot, looking: Looking, given: Runs) -> Result | None
         tables.load(snapshot.sql, found[1].id),
     )
     is_own = run and looking.caller.kind == run.order.run_by == "mcp"
-    return shown | _brief(children.outcome(run)) if run and is_own else shown
+    return shown | brief(children.outcome(run)) if run and is_own else shown
 
 
 def _run(record: dict[str, Any], zone: tzinfo, now: float) -> Result:
     shown = {name: record.get(name) for name in ("id", "triggerId", "program", "status", "error", "runBy", "usage")}
-    return _brief(shown | {"started": zones.spoken(int(record["ts"]), zone, now)})
+    return brief(shown | {"started": zones.spoken(int(record["ts"]), zone, now)})
 
 
 def _message(record: dict[str, Any], zone: tzinfo, now: float) -> Result:
@@ -120,10 +122,10 @@ def _message(record: dict[str, Any], zone: tzinfo, now: float) -> Result:
     is_reminder = agent is not None and record["text"].startswith("⏰")
     writer = _WRITERS.get(origin["kind"], "script") if agent is None else f"agent {agent.get('name', '')}".strip()
     shown = {"id": record["id"], "from": "reminder" if is_reminder else writer, "at": zones.spoken(int(at), zone, now)}
-    return _brief(shown | {"text": record["text"], "triggerId": origin.get("trigger") or None})
+    return brief(shown | {"text": record["text"], "triggerId": origin.get("trigger") or None})
 
 
-def _brief(shown: Result) -> Result:
+def brief(shown: Result) -> Result:
     """Without what is empty, and with what is long cut short."""
 
     def cut(value: Any) -> Any:

@@ -60,12 +60,16 @@ class Schedule(Zoned):
     on: str | None = Field(None, description="The device that fires it.")
     until: str | None = None
     catch_up: bool | None = Field(None, description="Run once for fires that were missed.")
+    ignore_rota: bool | None = None
 
 
 def remind(acting: Acting, given: Remind) -> Result:
     """A reminder only posts its text, so it inherits no grant and has nothing to ask about."""
     request = reminders.Remind(when=given.when, text=given.text, tz=given.tz)
-    acting = acting._replace(caller=replace(acting.caller, grants=frozenset(), autonomy="autonomous"))
+    acting.caller.require_space(acting.space)
+    acting = acting._replace(
+        caller=replace(acting.caller, grants=frozenset(), autonomy="autonomous", space=acting.space)
+    )
     return _set(
         acting, "remind", request, reminders.reminder_fields(acting, request), f"Remind you {quoted(given.text)}"
     )

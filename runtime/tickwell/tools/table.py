@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 from tickwell.commands import declarations
 from tickwell.records import programs as deployed
 from tickwell.records.authority import Caller
-from tickwell.tools import changing, programs, reading, setting
+from tickwell.tools import automating, changing, programs, reading, setting
 from tickwell.tools.tool import Reading, Tool, Writing, schema
 from tickwell_spaces import ids
 from tickwell_spaces.errors import Refusal
 from tickwell_spaces.snapshot import Snapshot
 
-TOOLS: dict[str, Tool] = {**setting.TOOLS, **changing.TOOLS, **reading.TOOLS, **programs.TOOLS}
+TOOLS: dict[str, Tool] = {**setting.TOOLS, **changing.TOOLS, **reading.TOOLS, **programs.TOOLS, **automating.TOOLS}
 
 _NAME_CHARS_MAX = 64  # What model providers allow.
 

@@ -10,7 +10,9 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, SkipJsonSc
 from pydantic_core import core_schema
 
 from tickwell.operations.acting import Acting
+from tickwell.records import rota
 from tickwell.records.authority import Caller
+from tickwell.records.conditions import Conditions
 from tickwell.runs.effect import Input
 from tickwell.sandbox.pool import Sandbox
 from tickwell.times import zones
@@ -34,6 +36,10 @@ class Looking(NamedTuple):
     caller: Caller
     space: str
     now: float
+    conditions: Conditions
+
+    async def gate(self) -> rota.Gate:
+        return rota.Gate(await self.store.read(lambda snapshot: rota.load(snapshot, self.space)), self.conditions)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,58 @@
+"""The routes for events, their sources, and the rota."""
+
+from typing import Any
+
+from fastapi import APIRouter
+
+from tickwell.api.access import TheCaller, TheDevice, TokenRoute
+from tickwell.operations import automation
+from tickwell.records import events, rota
+from tickwell.sources.source import Status
+from tickwell_spaces import catalog
+from tickwell_spaces.models import Model
+
+router = APIRouter(prefix="/v1", route_class=TokenRoute, tags=["automation"])
+
+
+class Sources(Model):
+    sources: list[Status]
+
+
+@router.post("/spaces/{space}/events", status_code=202)
+async def emit(device: TheDevice, caller: TheCaller, space: str, body: events.Event) -> events.Taken:
+    """A repeated `id` is one event. The dataset `agent_events` says what became of it."""
+    return await device.act(automation.emit, caller, space, body)
+
+
+@router.post("/match")
+async def try_match(body: automation.Trial) -> automation.Tried:
+    """Try a rule's patterns on a payload. Nothing fires."""
+    return automation.try_match(body)
+
+
+@router.get("/sources")
+async def sources(device: TheDevice) -> Sources:
+    """Those of this device."""
+    watched = [status for source in device.sources for status in source.statuses()]
+    return Sources(sources=[Status(source="webhook", available=True), *watched])
+
+
+@router.get("/spaces/{space}/rota")
+async def read_rota(device: TheDevice, space: str) -> automation.Standing:
+    await device.store.read(lambda snapshot: catalog.require_space(snapshot, space))
+    found = await device.store.read(lambda snapshot: rota.load(snapshot, space))
+    return automation.standing(rota.Gate(found, device.conditions), device.clock.now())
+
+
+@router.patch("/spaces/{space}/rota")
+async def change_rota(device: TheDevice, caller: TheCaller, space: str, body: dict[str, Any]) -> automation.Standing:
+    """Only the fields sent change. `days` is replaced whole."""
+    await device.act(automation.change_rota, caller, space, body)
+    return await read_rota(device, space)
+
+
+@router.post("/spaces/{space}/rota/break")
+async def take_break(device: TheDevice, caller: TheCaller, space: str, body: automation.Break) -> automation.Standing:
+    """It ends by itself."""
+    await device.act(automation.take_break, caller, space, body)
+    return await read_rota(device, space)

@@ -1,0 +1,80 @@
+"""Send an event, try a rule's patterns, and change the rota."""
+
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from tickwell import limits
+from tickwell.operations.acting import Acting
+from tickwell.records import events, patterns, rota
+from tickwell.records.authority import denied
+from tickwell.records.rota import Gate, Rota
+from tickwell.times import zones
+from tickwell_spaces import catalog
+from tickwell_spaces.models import Model
+from tickwell_spaces.values import Fields
+
+
+class Break(Model):
+    seconds: Annotated[float, Field(ge=0, le=limits.break_seconds_max)]
+    """0 ends it."""
+
+
+class Trial(Model):
+    match: dict[str, str]
+    payload: dict[str, Any]
+
+
+class Tried(Model):
+    matches: bool
+    reason: str | None
+
+
+class Standing(Model):
+    rota: Rota
+    closed: str | None
+    """Why scheduled and reactive triggers do not start just now."""
+    locked: str | None
+    """Why reactive ones do not, on this device, whatever the rota says."""
+
+
+def emit(acting: Acting, event: events.Event) -> events.Taken:
+    """An event starts rules with their own grants, so it takes a person, or their approval."""
+    _require_person(acting, "send an event")
+    return events.add(acting.tx, acting.caller, acting.space, event)
+
+
+def change_rota(acting: Acting, changes: Fields) -> Rota:
+    """Only the fields sent change, and null puts one back to its default. Hours are in the device's zone by default."""
+    _require_person(acting, "change the rota")
+    catalog.require_space(acting.tx, acting.space)
+    old = rota.load(acting.tx, acting.space)
+    zone = {} if old.days or changes.get("tz") or not changes.get("days") else {"tz": zones.local_name()}
+    Rota.parse({name: value for name, value in changes.items() if value is not None or name not in old.model_dump()})
+    new = Rota.parse({name: value for name, value in (old.model_dump() | changes | zone).items() if value is not None})
+    if new != old:
+        rota.store(acting.tx, acting.space, new)
+        acting.audit("rota.change", list(changes), new.model_dump(include={"enabled", "source", "break_until"}))
+    return new
+
+
+def take_break(acting: Acting, request: Break) -> Rota:
+    return change_rota(acting, {"breakUntil": acting.tx.now + request.seconds if request.seconds else None})
+
+
+def standing(gate: Gate, now: float) -> Standing:
+    return Standing(
+        rota=gate.rota, closed=gate.closed(now), locked=gate.closed(now, ignores_rota=True, is_reactive=True)
+    )
+
+
+def try_match(trial: Trial) -> Tried:
+    for name, pattern in trial.match.items():
+        patterns.check(f"match.{name}", pattern)
+    reason = patterns.miss(trial.match, trial.payload)
+    return Tried(matches=reason is None, reason=reason)
+
+
+def _require_person(acting: Acting, what: str) -> None:
+    if not acting.caller.has_everything:
+        raise denied(f"Only a person can {what}.")

@@ -1,0 +1,110 @@
+"""The event log: what each source saw, and what became of it.
+
+The device that takes an event in matches it, and names the rules in its record. Whichever device has a rule's turn then
+adds that rule's outcome, as a field of its own. The verdict is folded from those.
+"""
+
+from typing import Annotated, Any, cast
+
+from pydantic import Field
+
+from tickwell import limits
+from tickwell.records import datasets, kinds, patterns, rules
+from tickwell.records.authority import Caller
+from tickwell.records.patterns import Matcher
+from tickwell.records.requests import Id
+from tickwell.records.templates import as_text
+from tickwell_spaces import catalog, ids, values
+from tickwell_spaces.errors import TooLarge
+from tickwell_spaces.layout import Shape
+from tickwell_spaces.models import Model
+from tickwell_spaces.query import ORIGIN
+from tickwell_spaces.record import Record
+from tickwell_spaces.transaction import Transaction
+from tickwell_spaces.values import Fields
+
+_REASONS_MAX, _GLIMPSE_FIELDS_MAX, _GLIMPSE_CHARS_MAX = 3, 20, 200
+
+
+class Event(Model):
+    source: Id
+    event: Id
+    id: Id | None = None
+    """A source's events with one id are one event, on whichever devices they arrive."""
+    payload: Annotated[dict[str, Any], Field(default_factory=dict)]
+    synthetic: bool = False
+    """Made up for a test. It touches no real mail."""
+
+
+class Taken(Model):
+    id: str
+    repeated: bool
+    matched: list[str]
+
+
+def add(tx: Transaction, caller: Caller, space: str, event: Event) -> Taken:
+    caller.require_space(space)
+    catalog.require_space(tx, space)
+    if (size := values.size(event.payload)) > limits.event_bytes_max:
+        raise TooLarge(
+            "event.too_large", f"The payload is {size:,} bytes, and the limit is {limits.event_bytes_max:,}."
+        )
+    (source, name), log = kinds.source_and_event(event.source, event.event), datasets.on_anchor(space, datasets.EVENTS)
+    record_id = id_of(source, name, event.id) if event.id else ids.dated(tx.now, ids.fresh())
+    if event.id and (known := tx.get(log, record_id)):
+        return Taken(id=record_id, repeated=True, matched=matched(known))
+    matcher = rules.matcher(tx, space, source, name)
+    found = matcher.matching(event.payload)
+    fields: Fields = {"ts": tx.now, "source": source, "event": name, ORIGIN: caller.origin}
+    fields |= ({"key": event.id} if event.id else {}) | ({"synthetic": True} if event.synthetic else {})
+    if found:
+        fields |= {"payload": event.payload, "matched": [*found]}
+    else:
+        fields |= {"glimpse": _glimpse(event.payload), "$unmatched": _why_none(matcher, event.payload)}
+    record = Record(record_id)
+    tx.put(log, record.edited(fields, tx.stamp(record)))
+    return Taken(id=record_id, repeated=False, matched=found)
+
+
+def id_of(source: str, event: str, key: str) -> str:
+    return ids.derive("event", source, event, key)
+
+
+def matched(record: Record) -> list[str]:
+    return cast(list[str], record.fields.get("matched") or [])
+
+
+def note(tx: Transaction, space: str, event_id: str, rule: str, reason: str, run: str | None = None) -> None:
+    """With a run, the rule fired. That has a field apart, so that no other device's skip can hide it."""
+    if tx.live(log := datasets.on_anchor(space, datasets.EVENTS), event_id):
+        outcome: Fields = {"verdict": "fired", "run": run} if run else {"verdict": "skipped"}
+        tx.set(log, event_id, {f"${outcome['verdict']}:{rule}": outcome | {"reason": reason}})
+
+
+def view(record: Record) -> Fields:
+    fields: Any = record.fields
+    outcomes = {rule: fields.get(f"$fired:{rule}") or fields.get(f"$skipped:{rule}") for rule in matched(record)}
+    if not outcomes:
+        return record.visible() | {"verdict": "no_match", "reason": record.fields.get("$unmatched")}
+    waiting = {"verdict": "pending", "reason": "Its owner has not taken it up."}
+    shown = [{"triggerId": rule, **(outcome or waiting)} for rule, outcome in outcomes.items()]
+    verdict = next(v for v in ("fired", "pending", "skipped") if any(each["verdict"] == v for each in shown))
+    reason = " ".join(f"{each['triggerId']}: {each['reason']}" for each in shown[:_REASONS_MAX])
+    return record.visible() | {"verdict": verdict, "reason": reason, "outcomes": cast(values.Json, shown)}
+
+
+SHAPE = Shape(view, order_by="ts")
+
+
+def _why_none(matcher: Matcher, payload: Fields) -> str:
+    if not matcher.rules:
+        return "No rule listens for this source and event."
+    if len(matcher.rules) > _REASONS_MAX:
+        return f"It matches none of {len(matcher.rules):,} rules."
+    return " ".join(f"{rule}: {patterns.miss(match, payload)}." for rule, match in matcher.rules.items())
+
+
+def _glimpse(payload: Fields) -> Fields:
+    """Enough to see why nothing matched, without keeping every mail."""
+    names = list(payload)[:_GLIMPSE_FIELDS_MAX]
+    return {name[:_GLIMPSE_CHARS_MAX]: as_text(payload[name])[:_GLIMPSE_CHARS_MAX] for name in names}

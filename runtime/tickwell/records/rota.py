@@ -1,0 +1,117 @@
+"""The rota: when automation may start. Deciding is pure."""
+
+import re
+from datetime import datetime, timedelta
+from typing import Annotated, Literal, NamedTuple, Self, TypeAlias, get_args
+
+from pydantic import AfterValidator, Field, model_validator
+
+from tickwell.records import datasets
+from tickwell.records.conditions import Conditions
+from tickwell.records.requests import Id, not_blank
+from tickwell.times import zones
+from tickwell_spaces.errors import BadInput, excerpt
+from tickwell_spaces.models import Model
+from tickwell_spaces.snapshot import Snapshot
+from tickwell_spaces.transaction import Transaction
+
+Day: TypeAlias = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
+DAYS: tuple[Day, ...] = get_args(Day)
+
+_ID = "rota"
+_CLOCK = re.compile(r"(\d\d?)(?:[:.h]([0-5]\d)(?::00)?)? ?(?:([ap])\.? ?m\.?)?", re.ASCII)
+
+
+def _clock(text: str) -> str:
+    """As HH:MM."""
+    found = _CLOCK.fullmatch(text.strip().lower())
+    if found and (found[2] or found[3]):
+        hour, minute = int(found[1]), found[2] or "00"
+        if found[3] and 1 <= hour <= 12:
+            return f"{hour % 12 + 12 * (found[3] == 'p'):02}:{minute}"
+        if not found[3] and f"{hour:02}:{minute}" <= "24:00":
+            return f"{hour:02}:{minute}"
+    raise ValueError(f"{excerpt(text)} is not a time of day; write one like 09:00 or 5:30pm")
+
+
+def _zone(name: str) -> str:
+    try:
+        return zones.canonical(name)
+    except BadInput as refusal:
+        raise ValueError(refusal.message.rstrip(".")) from None
+
+
+class Shift(Model):
+    """One that ends before it starts runs into the next day."""
+
+    start: Annotated[str, AfterValidator(_clock)]
+    end: Annotated[str, AfterValidator(_clock)]
+
+    @model_validator(mode="after")
+    def _has_a_length(self) -> Self:
+        if self.start in (self.end, "24:00"):
+            raise ValueError("the shift has no length; a whole day is 00:00 to 24:00")
+        if self.end < self.start < "12:00" and self.end[:2] != "00" and self.start >= "06:00":
+            raise ValueError(f"{self.start} to {self.end} would run through the night; for the afternoon write pm")
+        return self
+
+
+class Rota(Model):
+    enabled: bool = False
+    tz: Annotated[str, AfterValidator(_zone)] = "UTC"
+    days: dict[Day, Shift] = {}
+    """A day that is not listed is closed."""
+    source: Literal["grid", "calendar"] = "grid"
+    shift_marker: Annotated[Id, AfterValidator(not_blank)] = "shift"
+    hold_during_meetings: bool = False
+    pause_when_locked: bool = True
+    """It holds whether or not the rota is enabled, as a break does."""
+    break_until: Annotated[float | None, Field(ge=0, lt=10**11)] = None
+
+
+class Gate(NamedTuple):
+    rota: Rota
+    conditions: Conditions
+
+    def closed(self, now: float, ignores_rota: bool = False, is_reactive: bool = False) -> str | None:
+        """Why a trigger may not start, as a sentence."""
+        rota = self.rota
+        if is_reactive and rota.pause_when_locked and self.conditions.locked:
+            return self.conditions.locked
+        if ignores_rota:
+            return None
+        if rota.break_until and now < rota.break_until:
+            return f"A break lasts until {zones.spoken(int(rota.break_until), zones.zone(rota.tz))}."
+        if not rota.enabled:
+            return None
+        if rota.source == "calendar" and (appointments := self.conditions.appointments) is not None:
+            current = [each for each in appointments if each.start <= now < each.end]
+            others = [each for each in current if rota.shift_marker.casefold() not in each.subject.casefold()]
+            if len(others) == len(current):
+                return "The rota is closed: the calendar shows no shift."
+            is_held = rota.hold_during_meetings and any(each.is_busy for each in others)
+            return "The rota is on hold: the calendar shows a meeting." if is_held else None
+        fallback = " The calendar cannot be read, so the grid decides." * (rota.source == "calendar")
+        return None if _on_shift(rota, now) else f"The rota is closed: it is outside working hours.{fallback}"
+
+
+def load(snapshot: Snapshot, space: str) -> Rota:
+    record = snapshot.live(datasets.on_anchor(space, datasets.ROTA), _ID)
+    return Rota.parse(record.visible() if record else {})
+
+
+def store(tx: Transaction, space: str, rota: Rota) -> None:
+    """Only what differs, so that a break on one device and new hours on another both stand."""
+    old, new = load(tx, space).model_dump(), rota.model_dump()
+    if changed := {name: value for name, value in new.items() if value != old[name]}:
+        tx.set(datasets.on_anchor(space, datasets.ROTA), _ID, changed)
+
+
+def _on_shift(rota: Rota, now: float) -> bool:
+    """By the clock on the wall, so a shift is an hour longer or shorter when that changes."""
+    moment = datetime.fromtimestamp(now, zones.zone(rota.tz))
+    clock = f"{moment:%H:%M}"
+    today, yesterday = (rota.days.get(DAYS[(moment - timedelta(days=back)).weekday()]) for back in (0, 1))
+    if today and today.start <= clock and (clock < today.end or today.end < today.start):
+        return True
+    return bool(yesterday and clock < yesterday.end < yesterday.start)

@@ -1,0 +1,1 @@
+"""What watches the outside world and produces events: mail, calendars, the desktop."""
