@@ -39,7 +39,10 @@ async def call(device: Device, caller: Caller, name: str, payload: dict[str, Any
     given = tool.input.parse(payload)
     if isinstance(tool, Reading):
         return await tool.read(
-            Looking(device.store, sandbox, caller, device.space, device.clock.now(), device.conditions), given
+            Looking(
+                device.store, sandbox, caller, device.space, device.clock.now(), device.conditions, device.door.presence
+            ),
+            given,
         )
     if isinstance(tool, Writing):
         prepared = await tool.prepare(sandbox, given) if tool.prepare else given

@@ -11,6 +11,7 @@ from typing import TypeVar
 from tickwell import keyfile, limits
 from tickwell.effects import every, host
 from tickwell.home import Home
+from tickwell.operations import listing
 from tickwell.operations.acting import Acting
 from tickwell.records import audit, datasets, events, fleet, permissions, programs, rules, standing
 from tickwell.records.authority import PERSON, Caller
@@ -65,6 +66,7 @@ LAYOUT = Layout(
         "answering": answering.MIGRATIONS,
         "children": children.MIGRATIONS,
         "inbox": inbox.MIGRATIONS,
+        "board": listing.MIGRATIONS,
         "chains": permissions.MIGRATIONS,
         "work": durable.MIGRATIONS,
         "rules": rules.MIGRATIONS,
@@ -149,6 +151,7 @@ def open_store(
         datasets.ANSWERED: [unanswered.follow_mark],
         datasets.TRIGGERS: [
             table.note,
+            listing.follow,
             rules.follow,
             stops.follow_trigger,
             inbox.Inbox(table.device, table.alarm).follow_trigger,

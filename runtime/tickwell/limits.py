@@ -112,6 +112,11 @@ match_patterns_max = 20
 break_seconds_max = 31 * 86_400
 timeline_stages_max = 50  # They are kept on the run's record.
 
+# The console
+console_link_seconds = 300
+console_session_seconds = 7 * 86_400
+console_sessions_max = 50  # One more ends the oldest.
+
 # Devices
 devices_max = 100  # Each is a link to every other, and a box in every key.
 sync_frame_bytes_max = 8 * MIB  # A page is far smaller; this allows for a record merged from many devices' edits.

@@ -3,7 +3,6 @@
 import pytest
 
 from tickwell import limits
-from tickwell.operations import diagnosis
 
 ECHO = """
 def main(args):
@@ -100,7 +99,7 @@ async def test_a_wrong_filter_is_invalid_and_an_unknown_object_is_warned_of(rig)
     assert "$near" in (await rig.trigger("watch"))["lastError"]
     reply = await rig.upsert({"watch": {"spec": {"dataset": "notes", "objectId": "nothing"}}})
     assert [warning.code for warning in reply.warnings] == ["trigger.never_fires"]
-    [problem] = await diagnosis.problems(rig.device.store, rig.space, rig.peer, rig.clock.now())
+    [problem] = await rig.listed(show="problems")
     assert problem["lastStatus"] == "invalid_spec" and "no object 'nothing'" in problem["lastError"]
 
 

@@ -32,9 +32,7 @@ async def why(rig):
 
 
 async def problems(rig):
-    return [
-        trigger["id"] for trigger in await diagnosis.problems(rig.device.store, rig.space, rig.peer, rig.clock.now())
-    ]
+    return [trigger["id"] for trigger in await rig.listed(show="problems")]
 
 
 async def mark(rig, state, **more):

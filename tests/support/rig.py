@@ -6,6 +6,7 @@ import contextlib
 from tests.support.clock import instant
 from tests.support.waiting import until
 from tickwell.device import open_device
+from tickwell.operations import listing
 from tickwell.records import datasets, settings
 from tickwell.records.authority import PERSON
 from tickwell.records.requests import Delete, Message, Upsert
@@ -69,6 +70,13 @@ class Rig:
 
     async def trigger(self, trigger_id):
         return next(iter(await self.query(datasets.TRIGGERS, filter={"id": trigger_id})), None)
+
+    async def listed(self, **wanted):
+        presence, now = self.device.door.presence, self.clock.now()
+        found = await self.device.store.read(
+            lambda s: listing.list_triggers(s, presence, self.space, listing.Wanted(**wanted), now)
+        )
+        return found.triggers
 
     async def runs(self, trigger_id):
         return await self.query(datasets.TRIGGER_RUNS, filter={"triggerId": trigger_id})

@@ -55,7 +55,7 @@ class TokenRoute(APIRoute):
         handle = super().get_route_handler()
 
         async def guarded(request: Request) -> Response:
-            request.state.caller = self._identify(request)
+            request.state.caller = await self._identify(request)
             # Plain `curl -d` calls its body a form. Every body here is JSON, and Origin is what stops forged forms.
             MutableHeaders(scope=request.scope)["content-type"] = "application/json"
             admitted = _JsonRequest(request.scope, request.receive)
@@ -68,20 +68,26 @@ class TokenRoute(APIRoute):
 
         return guarded
 
-    def _identify(self, request: Request) -> Caller:
-        if (authorization := request.headers.get("authorization")) is None:
+    async def _identify(self, request: Request) -> Caller:
+        if "authorization" not in request.headers:
             if self.opens_by_space and not request.app.state.require_token:
                 return Caller("tokenless", space=request.path_params["space"])
             raise Unauthorized("auth.required", "Send Authorization: Bearer $TICKWELL_TOKEN. `tickwell env` prints it.")
-        scheme, _, token = authorization.partition(" ")
-        device, given = request.app.state.device, token.strip().encode() if scheme.lower() == "bearer" else b""
+        device, given = request.app.state.device, bearer(request).encode()
         if hmac.compare_digest(given, device.token.encode()):
             return PERSON
         if hmac.compare_digest(given, device.agent_token.encode()):
             if self.opens_to_agents:
                 return Caller("mcp", space=device.space)
             raise denied("An MCP client's token opens only the tools, and the first space's records.")
+        if await request.app.state.sessions.is_open(bearer(request)):
+            return PERSON
         raise Unauthorized("auth.invalid", "That is not this device's token. `tickwell env` prints it.")
+
+
+class OpenRoute(TokenRoute):
+    async def _identify(self, request: Request) -> Caller:
+        return Caller("tokenless")
 
 
 class AgentRoute(TokenRoute):
@@ -90,6 +96,11 @@ class AgentRoute(TokenRoute):
 
 class SpaceRoute(AgentRoute):
     opens_by_space = True
+
+
+def bearer(request: Request) -> str:
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else ""
 
 
 async def _read(request: Request) -> bytes:

@@ -10,6 +10,7 @@ import tickwell
 from tickwell.api import (
     automation,
     backup,
+    console,
     devices,
     doctor,
     errors,
@@ -23,6 +24,7 @@ from tickwell.api import (
     triggers,
     work,
 )
+from tickwell.api.sessions import Sessions
 from tickwell.device import Device
 from tickwell_spaces.models import Model
 
@@ -62,6 +64,7 @@ def create_app(device: Device, require_token: bool = False) -> FastAPI:
         exception_handlers={RequestValidationError: errors.invalid_request, HTTPException: errors.unknown_route},
     )
     app.state.device, app.state.require_token = device, require_token
+    app.state.sessions = Sessions(device)
     app.add_middleware(errors.Guard)
     for part in (
         records,
@@ -76,6 +79,7 @@ def create_app(device: Device, require_token: bool = False) -> FastAPI:
         devices,
         notify,
         backup,
+        console,
         doctor,
     ):
         app.include_router(part.router)

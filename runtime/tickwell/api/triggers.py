@@ -1,12 +1,10 @@
 """The routes for working with triggers as people do. A raw upsert can write any trigger."""
 
-from typing import Any
-
 from fastapi import APIRouter
 
 from tickwell import tidying
 from tickwell.api.access import TheCaller, TheDevice, TokenRoute
-from tickwell.operations import diagnosis, reminders, scheduling, triggers
+from tickwell.operations import diagnosis, listing, previews, reminders, scheduling, triggers
 from tickwell.operations.acting import Which
 from tickwell.operations.scheduling import Scheduled
 from tickwell_spaces.models import Model
@@ -20,10 +18,6 @@ class Warnings(Model):
 
 class Explanation(Model):
     why: str
-
-
-class Problems(Model):
-    triggers: list[dict[str, Any]]
 
 
 @router.post("/reminders", status_code=201)
@@ -78,10 +72,23 @@ async def why(device: TheDevice, space: str, body: diagnosis.Why) -> Explanation
     return Explanation(why=await diagnosis.why(device.store, space, body, device.clock.now()))
 
 
-@router.get("/triggers/problems")
-async def problems(device: TheDevice, space: str) -> Problems:
-    """Failing triggers that nobody is dealing with, and live ones whose owner is away."""
-    return Problems(triggers=await diagnosis.problems(device.store, space, device.peer_id, device.clock.now()))
+@router.post("/triggers/list")
+async def list_triggers(device: TheDevice, space: str, body: listing.Wanted) -> listing.Listed:
+    """Soonest first. A problem is a failure that nobody is dealing with, or a live trigger whose owner is away."""
+    presence, now = device.door.presence, device.clock.now()
+    return await device.store.read(lambda snapshot: listing.list_triggers(snapshot, presence, space, body, now))
+
+
+@router.post("/triggers/save")
+async def save(device: TheDevice, caller: TheCaller, space: str, body: previews.Draft) -> previews.Saved:
+    """Write a trigger of any kind, and read its times back. What cannot fire is refused."""
+    return await device.act(previews.save, caller, space, body)
+
+
+@router.post("/reminders/preview")
+async def understand(device: TheDevice, caller: TheCaller, space: str, body: previews.Sentence) -> previews.Understood:
+    """Read "tomorrow 9am call the dentist" as a reminder, without setting it."""
+    return await device.act(previews.understand, caller, space, body)
 
 
 @router.post("/triggers/prune")

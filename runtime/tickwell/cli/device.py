@@ -57,6 +57,17 @@ def serve(
     server.serve(folder, port, require_token, Parts(listen, advertise))
 
 
+@commands.command("open")
+def open_console(as_json: options.Json = False, home: options.HomeDir = None) -> None:
+    """Open the console in a browser, signed in. The link works once."""
+    import webbrowser
+
+    reply = Client(home).call("POST", "/v1/console/links")
+    output.done(reply, f"The console is at this link, which works once:\n{reply['url']}", as_json)
+    if not as_json:
+        webbrowser.open(reply["url"])
+
+
 @commands.command()
 def env(space: options.Space = None, as_json: options.Json = False, home: options.HomeDir = None) -> None:
     """Print shell exports for the running device. Use: eval "$(tickwell env)"."""

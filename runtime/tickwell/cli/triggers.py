@@ -1,13 +1,12 @@
 """Commands that show and remove triggers."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from tickwell.cli import notify, options, output
 from tickwell.cli.client import Client
 from tickwell.cli.wording import is_instant, is_once, status, summary, when
-from tickwell.records.live import LIVE, SOONEST_FIRST
 from tickwell.times import zones
 
 commands = typer.Typer()
@@ -25,20 +24,16 @@ def list_triggers(
 ) -> None:
     """List the live triggers, soonest first."""
     client = Client(home, space)
-    troubled = client.in_space("triggers/problems", None, "GET")["triggers"] if problems or not as_json else []
+    show = "problems" if problems else "all" if everything else "live"
+    page = client.in_space("triggers/list", {"show": show, "limit": limit})
     if problems:
         notify.warn_of_failures(client)
-        page: dict[str, Any] = {"records": troubled[:limit], "total": len(troubled)}
-    else:
-        page = client.query(
-            "agent_triggers", filter={} if everything else LIVE, sort=SOONEST_FIRST, limit=limit, includeTotal=True
-        )
     if as_json:
-        output.dump({"triggers": page["records"], "total": page["total"]})
+        output.dump(page)
         return
-    if page["records"]:
+    if page["triggers"]:
         zone = options.zone(tz)
-        rows = [(output.one_line(t["id"], 256), status(t), when(t, zone), summary(t)) for t in page["records"]]
+        rows = [(output.one_line(t["id"], 256), status(t), when(t, zone), summary(t)) for t in page["triggers"]]
         output.table(("ID", "STATUS", "WHEN", "NAME"), rows)
     else:
         output.say(
@@ -46,7 +41,8 @@ def list_triggers(
         )
     if page["total"] > limit:
         output.say(f"… and {page['total'] - limit:,} more. Raise --limit to see them.")
-    if not problems and (hidden := {t["id"] for t in troubled} - {t["id"] for t in page["records"]}):
+    troubled = [] if problems else client.in_space("triggers/list", {"show": "problems"})["triggers"]
+    if hidden := {t["id"] for t in troubled} - {t["id"] for t in page["triggers"]}:
         output.warn(
             f"Not shown: {output.counted(len(hidden), 'trigger')} with a problem. See `tickwell list --problems`."
         )

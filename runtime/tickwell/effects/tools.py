@@ -29,7 +29,9 @@ def effects(
 ) -> dict[str, Effect]:
     async def read(tool: Reading, call: Call, given: Any) -> str:
         return values.dump(
-            await tool.read(Looking(store, sandbox, call.caller, call.order.space, call.now, conditions), given)
+            await tool.read(
+                Looking(store, sandbox, call.caller, call.order.space, call.now, conditions, door.presence), given
+            )
         )
 
     def write(tool: Writing, tx: Transaction, call: Call, given: Any) -> Result:

@@ -1,9 +1,9 @@
-"""Why a trigger did or did not fire, in a sentence; and which triggers need a person."""
+"""Why a trigger did or did not fire, in a sentence."""
 
 from datetime import tzinfo
 from typing import Any
 
-from tickwell.records import datasets, fleet, standing
+from tickwell.records import datasets
 from tickwell.records.kinds import REPEATING
 from tickwell.records.requests import Id
 from tickwell.runs import receipts
@@ -38,18 +38,6 @@ async def why(store: Store, space: str, request: Why, now: float) -> str:
     ).records
     latest = retry or (await store.query(runs, Query(filter=wanted, sort=["-ts"], limit=1))).records
     return explain(found[0], latest[0] if latest else None, zone, now)
-
-
-async def problems(store: Store, space: str, device: str, now: float) -> list[Shown]:
-    """Failing triggers that nobody is dealing with, and live ones that no reachable device will fire."""
-    await store.read(lambda snapshot: catalog.require_space(snapshot, space))
-    suspects: list[Shown] = [{"lastStatus": {"$in": standing.FAILING}}, {"consecutiveFailures": {"$gt": 0}}]
-    suspects.append({"enabled": True, "spec.objectId": {"$exists": True}})
-    if device not in (await store.read(fleet.load)).members:
-        suspects.append({"enabled": True})
-    suspects.append({"enabled": True, "owner": {"$ne": device}})
-    page = await store.query(datasets.on_anchor(space, datasets.TRIGGERS), Query(filter={"$or": suspects}))
-    return [shown for shown in page.records if _is_problem(shown, now)]
 
 
 def explain(trigger: Shown, run: Shown | None, zone: tzinfo, now: float) -> str:
@@ -114,12 +102,6 @@ def _handling(trigger: Shown, now: float) -> str:
     stale = " That claim is stale." if now >= mark.get("staleAt", float("inf")) else ""
     note = f": {_first_line(mark['note'])}" if mark["note"] else "."
     return f" {mark['by']} {did} {zones.distance(min(mark['at'] - now, -1))}{note}{stale}"
-
-
-def _is_problem(trigger: Shown, now: float) -> bool:
-    mark = trigger.get("handling")
-    is_handled = bool(mark) and now < trigger["handling"].get("staleAt", float("inf"))
-    return "ownerNotice" in trigger or (standing.is_failing(trigger) and not is_handled)
 
 
 def _first_line(text: str) -> str:

@@ -84,7 +84,18 @@ def latest(record: Record) -> Rollup | None:
     )
 
 
+_last_viewed: tuple[Record | None, Fields] = (None, {})
+
+
 def view(record: Record) -> Fields:
+    """One write asks for its row and for the board, so the last answer is kept. Callers must not change it."""
+    global _last_viewed
+    if (last := _last_viewed)[0] is not record:
+        last = _last_viewed = (record, _view(record))
+    return last[1]
+
+
+def _view(record: Record) -> Fields:
     shown, last = record.visible(), latest(record)
     shown.setdefault("enabled", True)
     if last:

@@ -11,6 +11,7 @@ from tickwell_spaces import catalog, chat, values
 from tickwell_spaces.errors import NotFound, excerpt
 from tickwell_spaces.snapshot import Snapshot
 from tickwell_spaces.sync.presence import Presence
+from tickwell_spaces.values import Fields, Json
 
 
 def deafness(snapshot: Snapshot, space: str, object_id: object, dataset: object) -> str | None:
@@ -35,9 +36,11 @@ class Whereabouts:
     def annotate(self, space: str, doc: str) -> str:
         """A trigger as queries show it."""
         shown = values.load_fields(doc)
-        owner, failover = shown.get("owner"), shown.get("failover") or []
-        if shown.get("enabled") is not True or not isinstance(owner, str) or not isinstance(failover, list):
-            return doc
+        return doc if (annotated := self.annotated(space, shown)) is shown else values.dump(annotated)
+
+    def annotated(self, space: str, shown: Fields) -> Fields:
+        if shown.get("enabled") is not True:
+            return shown
         spec = shown.get("spec")
         listens = isinstance(spec, dict) and "objectId" in spec and shown.get("lastStatus") != "invalid_spec"
         if (
@@ -45,9 +48,14 @@ class Whereabouts:
             and isinstance(spec, dict)
             and (fault := deafness(self._snapshot, space, spec["objectId"], spec["dataset"]))
         ):
-            return values.dump(shown | {"lastStatus": "invalid_spec", "lastError": fault})
-        found = self.notice(plain_owner(owner), tuple(plain_owner(str(peer)) for peer in failover))
-        return values.dump(shown | {"ownerNotice": found[1]}) if found else doc
+            return shown | {"lastStatus": "invalid_spec", "lastError": fault}
+        found = self.notice_as_written(shown.get("owner"), shown.get("failover") or [])
+        return shown | {"ownerNotice": found[1]} if found else shown
+
+    def notice_as_written(self, owner: Json, failover: Json) -> tuple[str, str] | None:
+        if not isinstance(owner, str) or not isinstance(failover, list):
+            return None
+        return self.notice(plain_owner(owner), tuple(plain_owner(str(peer)) for peer in failover))
 
     def fallback_notice(self) -> str | None:
         """For a trigger that would have gone to the active device."""

@@ -3,15 +3,13 @@
 from datetime import datetime, tzinfo
 from typing import Annotated, Any
 
-import re2
 from pydantic import Field
 
 from tickwell import limits
-from tickwell.operations import diagnosis
+from tickwell.operations import diagnosis, listing
 from tickwell.records import datasets
 from tickwell.records.advice import REMIND
 from tickwell.records.definition import PROMPT, Invalid, define
-from tickwell.records.live import LIVE, SOONEST_FIRST
 from tickwell.records.requests import Id
 from tickwell.runs import children, receipts, tables
 from tickwell.times import zones
@@ -41,13 +39,11 @@ class Runs(Some):
 
 
 async def list_triggers(looking: Looking, given: List) -> Result:
-    wanted: list[Any] = [{} if given.all else LIVE]
-    if words := (given.search or "").split():
-        named = [{"name": {"$regex": "(?i)" + re2.escape(word)}} for word in words[:20]]
-        wanted.append({"$or": [{"id": {"$in": [" ".join(words), words[0].lower()]}}, {"$and": named}]})
-    query = {"filter": {"$and": wanted}, "sort": SOONEST_FIRST, "limit": given.limit or 30, "includeTotal": True}
-    page = await looking.store.query(datasets.on_anchor(looking.space, datasets.TRIGGERS), Query.parse(query))
-    shown = [_trigger(record, given.zone, looking.now) for record in page.records]
+    wanted = listing.Wanted(show="all" if given.all else "live", search=given.search, limit=given.limit or 30)
+    page = await looking.store.read(
+        lambda snapshot: listing.list_triggers(snapshot, looking.presence, looking.space, wanted, looking.now)
+    )
+    shown = [_trigger(record, given.zone, looking.now) for record in page.triggers]
     closed = (await looking.gate()).closed(looking.now, is_reactive=True)
     listed = {"now": zones.spoken(int(looking.now), given.zone), "triggers": shown, "total": page.total}
     return listed | ({"automationPaused": closed} if closed else {})

@@ -17,6 +17,7 @@ from tickwell.runs.effect import Input
 from tickwell.sandbox.pool import Sandbox
 from tickwell.times import zones
 from tickwell_spaces.store import Store
+from tickwell_spaces.sync.presence import Presence
 
 Result = dict[str, Any]
 
@@ -37,6 +38,7 @@ class Looking(NamedTuple):
     space: str
     now: float
     conditions: Conditions
+    presence: Presence
 
     async def gate(self) -> rota.Gate:
         return rota.Gate(await self.store.read(lambda snapshot: rota.load(snapshot, self.space)), self.conditions)

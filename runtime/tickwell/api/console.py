@@ -1,0 +1,119 @@
+"""The console's files, its sign-in, and the stream that keeps it live."""
+
+import asyncio
+import mimetypes
+from collections.abc import AsyncIterator
+from functools import cache
+from importlib import resources
+from pathlib import Path
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import StreamingResponse
+
+from tickwell.api.access import OpenRoute, TheDevice, TokenRoute, Unauthorized, bearer
+from tickwell.device import Device
+from tickwell.records.requests import Id
+from tickwell_spaces import values
+from tickwell_spaces.errors import NotFound
+from tickwell_spaces.models import Model
+from tickwell_spaces.transaction import Change
+
+router = APIRouter()
+_open = APIRouter(route_class=OpenRoute, tags=["device"])
+_signed_in = APIRouter(prefix="/v1", route_class=TokenRoute, tags=["console"])
+
+_BEAT_S, _GATHER_S = 5, 0.15
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+        "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
+    ),
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-cache",
+}
+
+
+class Link(Model):
+    url: str
+
+
+class Code(Model):
+    code: Id
+
+
+class Session(Model):
+    token: str
+
+
+@_open.get("/", include_in_schema=False)
+async def page() -> Response:
+    return await file("index.html")
+
+
+@_open.get("/console/{name:path}", include_in_schema=False)
+async def file(name: str) -> Response:
+    if name not in _files():
+        raise NotFound("route.not_found", "The console has no such file.")
+    return Response(_files()[name].read_bytes(), media_type=mimetypes.guess_type(name)[0], headers=_HEADERS)
+
+
+@_signed_in.post("/console/links", status_code=201)
+async def link(request: Request) -> Link:
+    """A link that signs a browser in, once. The code is in the fragment, which a browser sends nowhere."""
+    return Link(url=f"{request.base_url}#code={request.app.state.sessions.link()}")
+
+
+@_open.post("/v1/console/sessions", status_code=201)
+async def sign_in(request: Request, body: Code) -> Session:
+    if not (token := await request.app.state.sessions.open(body.code)):
+        raise Unauthorized("auth.link_used", "That link has been used, or has expired. Run `tickwell open` again.")
+    return Session(token=token)
+
+
+@_signed_in.delete("/console/session", status_code=204)
+async def sign_out(request: Request) -> None:
+    await request.app.state.sessions.close(bearer(request))
+
+
+@_signed_in.get("/changes", response_class=StreamingResponse, responses={200: {"content": {"text/event-stream": {}}}})
+async def changes(device: TheDevice) -> StreamingResponse:
+    """Server-sent events that name the datasets just written. One that names none comes first, and every 5 s."""
+    return StreamingResponse(_changes(device), media_type="text/event-stream", headers={"Cache-Control": "no-store"})
+
+
+async def _changes(device: Device) -> AsyncIterator[str]:
+    names: set[str] = set()
+    wake = asyncio.Event()
+
+    def note(written: list[Change]) -> None:
+        names.update(change.dataset.name for change in written)
+        wake.set()
+
+    device.store.listeners.append(note)
+    stopping = asyncio.ensure_future(device.stopping.wait())
+    stopping.add_done_callback(lambda _: wake.set())
+    try:
+        while not device.stopping.is_set():
+            told = values.dump({"datasets": sorted(names)})
+            names.clear()
+            wake.clear()
+            yield f"event: changes\ndata: {told}\n\n"
+            await device.clock.wait(device.stopping, _GATHER_S)
+            await device.clock.wait(wake, _BEAT_S)
+    finally:
+        stopping.cancel()
+        device.store.listeners.remove(note)
+
+
+@cache
+def _files() -> dict[str, Path]:
+    folder = Path(str(resources.files("tickwell.console")))
+    found = (path for path in folder.rglob("*") if path.suffix in (".html", ".js", ".css", ".svg"))
+    return {path.relative_to(folder).as_posix(): path for path in found}
+
+
+router.include_router(_open)
+router.include_router(_signed_in)

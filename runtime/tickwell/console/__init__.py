@@ -1,0 +1,1 @@
+"""The console's page, scripts and styles, served as they are."""

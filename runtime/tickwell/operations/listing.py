@@ -1,0 +1,129 @@
+"""List triggers, soonest first, without reading them all.
+
+The board has one short row for each trigger, kept in step by every write to it. Scanning that takes a small part of
+the time that scanning the records would.
+"""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from tickwell.records import datasets, standing, trigger
+from tickwell.records.requests import Id
+from tickwell.records.whereabouts import Whereabouts, deafness
+from tickwell_spaces import catalog, values
+from tickwell_spaces.models import Model, Reply
+from tickwell_spaces.record import Dataset, Record
+from tickwell_spaces.snapshot import Snapshot
+from tickwell_spaces.sync.presence import Presence
+from tickwell_spaces.transaction import Transaction
+
+MIGRATIONS = [
+    [
+        # `placing` is a row of `placings`. `troubled_from` is when its failure needs a person: at once, or when a claim
+        # goes stale.
+        """CREATE TABLE board (
+            space TEXT, id TEXT, kind TEXT NOT NULL, state TEXT NOT NULL, next REAL, last REAL, placing INTEGER,
+            troubled_from REAL, name TEXT NOT NULL, PRIMARY KEY (space, id)) WITHOUT ROWID""",
+        # JSON of an owner, a failover list and what is listened to. Many triggers share each.
+        "CREATE TABLE placings (placing INTEGER PRIMARY KEY, terms TEXT NOT NULL UNIQUE)",
+    ],
+]
+
+_UNDER_WAY = ("running", "sleeping", "awaiting_human", "retrying")
+_NAME_CHARS_MAX, _WORDS_MAX = 120, 20
+_SHOWN = {
+    "all": "1",
+    "live": "state != 'ended'",
+    "upcoming": "next IS NOT NULL",
+    "paused": "state = 'off'",
+    "ended": "state = 'ended'",
+    "problems": "(troubled_from <= :now OR placing IN (SELECT value FROM json_each(:stranded)))",
+}
+
+
+class Wanted(Model):
+    show: Literal["live", "all", "upcoming", "paused", "ended", "problems"] = "live"
+    search: Id | None = None
+    """Its id, or words that are all in its name, in any letter case. One with no name goes by its id and program."""
+    kind: Literal["once", "cron", "event", "manual"] | None = None
+    limit: Annotated[int, Field(ge=0, lt=2**31)] = 200
+    offset: Annotated[int, Field(ge=0, lt=2**31)] = 0
+    runs: Annotated[int, Field(ge=0, le=50)] = 0
+    """How many of each one's latest runs to add, as `recentRuns`."""
+
+
+class Listed(Reply):
+    triggers: list[dict[str, Any]]
+    total: int
+
+
+def follow(tx: Transaction, dataset: Dataset, record: Record) -> None:
+    if record.deleted:
+        tx.sql.execute("DELETE FROM board WHERE space = ? AND id = ?", (dataset.space, record.id))
+        return
+    shown: Any = standing.view(record)
+    is_on = shown["enabled"] is not False
+    has_ended = shown.get("finished") or (trigger.is_spent(record) and shown.get("lastStatus") not in _UNDER_WAY)
+    mark, last = shown.get("handling"), shown.get("lastRunAt")
+    row = (
+        str(shown.get("kind")).strip().lower()[:_NAME_CHARS_MAX],
+        "on" if is_on else "ended" if has_ended else "off",
+        shown.get("nextRunAt"),
+        last if isinstance(last, float) else None,
+        _placing(tx, shown) if is_on and shown.get("lastStatus") != "invalid_spec" else None,
+        (mark.get("staleAt") if mark else 0) if standing.is_failing(shown) else None,
+        str(shown.get("name") or f"{record.id} {shown.get('program')}")[:_NAME_CHARS_MAX].casefold(),
+    )
+    tx.sql.execute("INSERT OR REPLACE INTO board VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", (dataset.space, record.id, *row))
+
+
+def list_triggers(snapshot: Snapshot, presence: Presence, space: str, wanted: Wanted, now: float) -> Listed:
+    """A problem is a failure that nobody is dealing with, or a live trigger that cannot be fired just now."""
+    catalog.require_space(snapshot, space)
+    whereabouts, words = Whereabouts(snapshot, presence), (wanted.search or "").casefold().split()[:_WORDS_MAX]
+    given: dict[str, Any] = {"space": space, "now": now, "kind": wanted.kind, "id": (wanted.search or "").strip()}
+    given |= {f"word{number}": word for number, word in enumerate(words)}
+    given["stranded"] = values.dump(_stranded(snapshot, whereabouts, space) if wanted.show == "problems" else [])
+    found = " AND ".join(f"instr(name, :word{n})" for n in range(len(words))) or "1"
+    source = f"""FROM board WHERE space = :space AND {_SHOWN[wanted.show]} AND (:kind IS NULL OR kind = :kind)
+                 AND (id = :id OR {found})"""
+    order = "state != 'on', state = 'ended', next IS NULL, next, last DESC, id"
+    statement = f"SELECT id {source} ORDER BY {order} LIMIT {wanted.limit} OFFSET {wanted.offset}"
+    trigger_ids = [trigger_id for (trigger_id,) in snapshot.sql.execute(statement, given)] if wanted.limit else []
+    if 0 < len(trigger_ids) < wanted.limit:
+        total = wanted.offset + len(trigger_ids)
+    else:
+        total = snapshot.sql.execute(f"SELECT count(*) {source}", given).fetchone()[0]
+    return Listed(
+        triggers=[_shown(snapshot, whereabouts, space, each, wanted.runs) for each in trigger_ids], total=total
+    )
+
+
+def _placing(tx: Transaction, shown: Any) -> int:
+    spec = shown.get("spec") or {}
+    terms = values.dump([shown.get("owner"), shown.get("failover") or [], spec.get("objectId"), spec.get("dataset")])
+    if known := tx.sql.execute("SELECT placing FROM placings WHERE terms = ?", (terms,)).fetchone():
+        return int(known[0])
+    return tx.sql.execute("INSERT INTO placings VALUES (NULL, ?)", (terms,)).lastrowid or 0
+
+
+def _stranded(snapshot: Snapshot, whereabouts: Whereabouts, space: str) -> list[int]:
+    def is_stranded(terms: Any) -> bool:
+        owner, failover, object_id, dataset = terms
+        is_deaf = object_id is not None and deafness(snapshot, space, object_id, dataset)
+        return bool(is_deaf or whereabouts.notice_as_written(owner, failover))
+
+    return [
+        placing for placing, terms in snapshot.sql.execute("SELECT * FROM placings") if is_stranded(values.load(terms))
+    ]
+
+
+def _shown(snapshot: Snapshot, whereabouts: Whereabouts, space: str, trigger_id: str, runs: int) -> dict[str, Any]:
+    record = snapshot.live(datasets.on_anchor(space, datasets.TRIGGERS), trigger_id)
+    assert record
+    shown: dict[str, Any] = whereabouts.annotated(space, {"id": trigger_id, **standing.view(record)})
+    if runs:
+        latest = snapshot.latest(datasets.on_anchor(space, datasets.TRIGGER_RUNS), trigger_id, runs)
+        shown["recentRuns"] = [{"id": run.id, "ts": run.fields["ts"], "status": run.fields["status"]} for run in latest]
+    return shown

@@ -1,0 +1,45 @@
+"""Lists of triggers, and previews."""
+
+import pytest
+
+from tickwell.operations import previews
+from tickwell.records import datasets
+from tickwell.records.authority import PERSON
+from tickwell_spaces.errors import Refusal
+
+
+async def test_each_view_holds_its_triggers_soonest_first(rig):
+    await rig.upsert(
+        {
+            "late": rig.reminder("x", 900, name="Größere Äpfel"),
+            "soon": rig.reminder("x", 0, kind="cron", spec={"every_s": 600}),
+            "spent": rig.reminder("x", 1),
+            "paused": rig.reminder("x", 5, enabled=False),
+            "poison": {"kind": 7, "spec": "soon", "name": [1], "enabled": "yes"},
+            "stray": rig.reminder("x", 7000, owner="nobody"),
+            "gone": rig.reminder("x", 5),
+        }
+    )
+    await rig.delete("gone")
+    await rig.advance(1)
+
+    async def ids(**wanted):
+        return [trigger["id"] for trigger in await rig.listed(**wanted)]
+
+    assert await ids() == ["soon", "late", "stray", "poison", "paused"]
+    assert await ids(show="problems") == ["stray", "poison"]
+    assert await ids(show="upcoming", offset=1, limit=1) == await ids(search="äpfel  GRÖSSERE") == ["late"]
+    assert await ids(kind="cron") == await ids(search="soon") == ["soon"]
+    [spent] = await rig.listed(show="ended", runs=5)
+    assert [run["status"] for run in spent.pop("recentRuns")] == ["ok"] and spent == await rig.trigger("spent")
+
+
+async def test_a_preview_keeps_nothing_and_a_save_refuses_what_cannot_fire(rig):
+    sentence = previews.Sentence(text="tomorrow 9am call the dentist", tz="UTC")
+    understood = await rig.device.act(previews.understand, PERSON, rig.space, sentence)
+    assert understood.text == "call the dentist" and understood.next[0].startswith("Thu 4 Mar 2027 09:00")
+    draft = {"fields": {"program": "agent:remind@v1"}, "when": "15m", "tz": "UTC", "dryRun": True}
+    assert len((await rig.device.act(previews.save, PERSON, rig.space, previews.Draft.parse(draft))).next) == 3
+    with pytest.raises(Refusal, match="program is required"):
+        await rig.device.act(previews.save, PERSON, rig.space, previews.Draft(fields={}, when="15m"))
+    assert await rig.query(datasets.TRIGGERS) == await rig.listed(show="all") == []
