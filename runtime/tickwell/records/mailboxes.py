@@ -1,0 +1,90 @@
+"""The account's mailboxes.
+
+Each is one hidden field of a record in the account's space, which no caller can name. Being one field, edits on two
+devices cannot merge into one's password with the other's host.
+"""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal, TypeAlias
+
+from tickwell_spaces import ids
+from tickwell_spaces.errors import NotFound, excerpt
+from tickwell_spaces.record import ACCOUNT, HIDDEN, Dataset
+from tickwell_spaces.snapshot import Snapshot
+from tickwell_spaces.transaction import Transaction
+
+Tls: TypeAlias = Literal["implicit", "starttls", "none"]
+
+DATASET = Dataset(ACCOUNT, "", "mailboxes")
+_SETTING, _RENEWED = f"{HIDDEN}setting", f"{HIDDEN}renewed"
+
+
+@dataclass(frozen=True)
+class Mailbox:
+    address: str
+    edition: str
+    """New each time that it is added."""
+    host: str
+    port: int
+    tls: Tls
+    user: str
+    folders: list[str]
+    devices: list[str]
+    """Those that watch it."""
+    categories: bool = False
+    claim_as: str | None = None
+    ca: str | None = None
+    """Certificates to trust beside the system's, as PEM."""
+    client_id: str | None = None
+    """Set, with `authority` and `tokens`, for Microsoft's sign-in."""
+    authority: str | None = None
+    password: str | None = field(default=None, repr=False)
+    tokens: str | None = field(default=None, repr=False, compare=False)
+    """MSAL's cache."""
+
+
+def load(snapshot: Snapshot) -> list[Mailbox]:
+    return snapshot.of_account(_read)
+
+
+def addresses(snapshot: Snapshot) -> list[str]:
+    """In lower case."""
+    return [mailbox.address for mailbox in load(snapshot)]
+
+
+def get(snapshot: Snapshot, address: str) -> Mailbox | None:
+    return next((mailbox for mailbox in load(snapshot) if mailbox.address == address.strip().lower()), None)
+
+
+def find(snapshot: Snapshot, address: str) -> Mailbox:
+    if found := get(snapshot, address):
+        return found
+    raise NotFound("mail.no_mailbox", f"There is no mailbox {excerpt(address)}. `tickwell mailbox list` shows them.")
+
+
+def store(tx: Transaction, mailbox: Mailbox) -> None:
+    tx.set(DATASET, _id(mailbox), {_SETTING: asdict(mailbox), _RENEWED: None})
+
+
+def renew(tx: Transaction, mailbox: Mailbox, tokens: str) -> None:
+    """In a field apart, so that a renewal cannot undo another device's edit or removal."""
+    if get(tx, mailbox.address) == mailbox:
+        tx.set(DATASET, _id(mailbox), {_RENEWED: {mailbox.edition: tokens}})
+
+
+def remove(tx: Transaction, mailbox: Mailbox) -> None:
+    tx.set(DATASET, _id(mailbox), {_SETTING: None, _RENEWED: None})  # A tombstone would burn the id.
+
+
+def _id(mailbox: Mailbox) -> str:
+    return ids.derive("mailbox", mailbox.address)
+
+
+def _read(snapshot: Snapshot) -> list[Mailbox]:
+    found = []
+    for record in snapshot.scan(DATASET):
+        fields: Any = record.fields
+        if kept := fields.get(_SETTING):
+            tokens = (fields.get(_RENEWED) or {}).get(kept["edition"], kept["tokens"])
+            found.append(Mailbox(**kept | {"tokens": tokens}))
+    return sorted(found, key=lambda mailbox: mailbox.address)
