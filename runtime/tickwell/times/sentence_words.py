@@ -20,6 +20,7 @@ _MISSPELT = r"(?:to?|2)m+o?r+o?w?|tmw|tonite|(?:mon|tu|we|th|fr|sat|sun)\w{0,6}(
 _DAY = rf"today|tomorrow|yesterday|tonight|{WEEKDAY}s?|week ?days?|weekends?|{_MISSPELT}"
 _OCCASION = rf"(?:in|next) {MONTH}|on (?:\w+(?:'s)? )?(?:christmas|xmas|easter|new year|halloween|thanksgiving|\w*day)"
 _CLOCK = r"noon|midday|midnight|\d\d?(?:[:. ]\d\d)? ?(?:[ap]m|o'?clock)|\d\d?:\d\d"
+_ORDINAL = r"(?:six|seven|eigh|nin|ten|eleven|twelf|\w+teen|twentie|thirtie)th"
 _DATE = rf"{MONTH} (?:the )?\d+|\d+ (?:of )?{MONTH}|\d+(?:st|nd|rd|th)|\d+/\d+|\d+[-.]\w+[-.]\d\w*|\d{{10}}"
 _LENGTH = rf"(?:\d[\d.,]* ?|an? |half an? ){_UNIT}"
 _GLUE = "at|on|in|the|an?|and|&|of|to|for|from|this|-|@"
@@ -32,9 +33,14 @@ LENGTH = re.compile(_LENGTH)
 RANGE = re.compile(rf"(?:\d|[ap]m|quarter|min\w*|noon|midnight|{WEEKDAY}s?) to (?:\d|noon|mid[dn]|{WEEKDAY}s?\b)")
 TIME = re.compile(
     rf"\b(?:{_OFTEN}|{_DAY}|{_CLOCK}|{_DATE}|in {_LENGTH}|(?:this|next|in the) (?:{_PERIOD}|{_UNIT})|at \d+"
-    rf"|{_OCCASION})\b"
+    rf"|{_OCCASION}|on the (?:{_ORDINAL}|[23]0 \w+(?:st|nd|rd|th)))\b"
 )
 """Words that say when, wherever they stand."""
+INNER_DAY = re.compile(
+    rf"(?:\b(?P<bound>for|of|from|to|by|before|after|until|till) )?"
+    rf"\b(?P<day>tomorrow|on {WEEKDAY}s?|(?:every|each) (?:day|week ?day|{WEEKDAY})) "
+)
+"""A day in the middle of the text. A word before it may bind it there: "pack for tomorrow morning"."""
 OPENING = re.compile(
     rf"(?:(?:at|@) (?:\d\w*|quarter|half|a|night|noon|midday|midnight)|in (?:\d\w*|an?|half|the)|(?:right )?now"
     rf"|(?:on )?(?:the )?(?:(?:this|next|last|first|second|third|fourth) )?(?:coming )?(?:{_DAY}|{_DATE})"

@@ -10,7 +10,20 @@ from typing import NamedTuple
 
 from tickwell import limits
 from tickwell.times import phrases, recurring, recurring_grammar, zones
-from tickwell.times.sentence_words import GLUE, HEDGE, LENGTH, OPENING, OWN, RANGE, TIME, Word, joined, timelike, words
+from tickwell.times.sentence_words import (
+    GLUE,
+    HEDGE,
+    INNER_DAY,
+    LENGTH,
+    OPENING,
+    OWN,
+    RANGE,
+    TIME,
+    Word,
+    joined,
+    timelike,
+    words,
+)
 from tickwell.times.words import unclear
 from tickwell_spaces.errors import BadInput, excerpt
 
@@ -46,10 +59,13 @@ def split(text: str, tz: str, now: float) -> Sentence:
         if not joins or any(word.plain in ("about", "that") for word in before_tail):
             raise meaning
         return _ending_in_time(text, f"{first} {last}", before_tail, tz, now)
-    if joins:
-        both = _attempt(f"{first} {last}", tz, now)
-        if (not isinstance(both, BadInput) and both != meaning) or (link is None and LENGTH.match(joined(head))):
-            raise _two_times(first, last)
+    if joins and link is None and LENGTH.match(joined(head)):
+        raise _two_times(first, last)
+    repeats = bool(tail) and link != "that" and recurring_grammar.recurs(joined(tail))
+    for rival in [last] * (joins or repeats) + (_inner_days(before_tail) if link == "to" else []):
+        both = _attempt(f"{first} {rival}", tz, now)
+        if not isinstance(both, BadInput) and both != meaning:
+            raise _two_times(first, rival)
     return Sentence(first, _said(text, body))
 
 
@@ -102,6 +118,13 @@ def _tail(body: list[Word]) -> tuple[list[Word], list[Word]]:
                 return run[index:], body[: index - len(run)]
             break
     return [], body
+
+
+def _inner_days(body: list[Word]) -> list[str]:
+    """As in "at 5pm to call Bob tomorrow about the lease". What follows "about" or "that" is only the subject."""
+    deed = list(takewhile(lambda word: word.plain not in ("about", "that"), body))
+    said = joined(deed) + " " * (len(deed) < len(body))
+    return [*dict.fromkeys(found["day"] for found in INNER_DAY.finditer(said) if not found["bound"])]
 
 
 def _ending_in_time(text: str, when: str, body: list[Word], tz: str, now: float) -> Sentence:
