@@ -14,15 +14,13 @@ from tickwell.records.authority import Autonomy, Caller
 from tickwell.records.definition import Limits
 from tickwell.runs.linking import Linker
 from tickwell.runs.run import Order, Run, budget
-from tickwell.tools import table
+from tickwell.tools import relay, table
 from tickwell.tools.programs import Try
 from tickwell.tools.tool import Looking, Reading, Result, Writing
 from tickwell_spaces import ids, values
-from tickwell_spaces.errors import BadInput, Denied, NotFound, excerpt
+from tickwell_spaces.errors import Denied, NotFound, excerpt
 from tickwell_spaces.query import Query
 from tickwell_spaces.transaction import Transaction
-
-_PROGRAM = "agent:effect@v1"
 
 
 async def offers(device: Device, caller: Caller) -> list[table.Offer]:
@@ -63,7 +61,7 @@ async def _as_run(
 
     def begin(tx: Transaction) -> Run:
         terms = (budget(Limits(), settings.defaults(tx)), (), autonomy, caller.depth, caller.kind)
-        order = Order(device.space, key, _PROGRAM, args, "{}", *terms, asked_at=tx.now)
+        order = Order(device.space, key, relay.PROGRAM, args, "{}", *terms, asked_at=tx.now)
         return device.engine.begin_named(tx, Linker(tx), order)
 
     submitted = asyncio.ensure_future(device.engine.submit(begin, wait=True))
@@ -80,22 +78,22 @@ async def _as_run(
 
 
 async def _pending(device: Device, effect: str, payload: Any) -> Result | None:
-    wanted = Query(filter={"status": "pending", "effect": effect, "program": _PROGRAM})
+    wanted = Query(filter={"status": "pending", "effect": effect, "program": relay.PROGRAM})
     for asked in (await device.store.query(datasets.on_anchor(device.space, datasets.APPROVALS), wanted)).records:
         if values.same(asked["input"], payload):
             advice = f"Nothing is done yet. Ask the person to run: tickwell approve {asked['id']}"
             named = {"approvalId": asked["id"], "runId": asked["traceRef"]}
-            return {"status": "awaiting_approval", "action": asked["preview"], **named, "next": advice}
+            return {
+                "status": "awaiting_approval",
+                "action": str(asked["preview"]).partition("\n")[0],
+                **named,
+                "next": advice,
+            }
     return None
 
 
 def _result(run: Run) -> Result:
-    answer: Any = values.load(run.result.value)
     if run.status != "ok":
         advice = {"error": run.result.error} if run.result.error else {"next": "It is under way. `runs` will say more."}
         return {"status": run.status, "runId": run.id, **advice}
-    if not answer["ok"]:
-        code, _, message = answer["error"].partition(": ")
-        raise BadInput(code, message)
-    result: Result = answer["value"][0] if isinstance(answer["value"], list) else answer["value"]
-    return result
+    return relay.result(run)

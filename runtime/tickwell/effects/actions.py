@@ -55,9 +55,7 @@ def effects(moves: Moves) -> dict[str, Effect]:
 
     def preview(tx: Transaction, call: Call, request: Actions) -> str:
         names = [programs.find(tx, call.order.space, action.program).name for action in request.actions]
-        calls = [
-            f"{name} with {values.dump(a.args or {})[:300]}" for name, a in zip(names, request.actions, strict=True)
-        ]
+        calls = [f"{name} with {values.dump(a.args or {})}" for name, a in zip(names, request.actions, strict=True)]
         return "Run " + (", and at the same time " if request.parallel else ", then ").join(calls) + "."
 
     def attempt(tx: Transaction, call: Call, request: Try) -> object:
@@ -66,7 +64,8 @@ def effects(moves: Moves) -> dict[str, Effect]:
         return (_advance(tx, moves, call, [(request.args, grants, program)], False) or [NOT_YET])[0]
 
     def preview_attempt(_: Transaction, __: Call, request: Try) -> str:
-        return f"Run a program once{with_grants(request.grants)}:\n{request.source[:1_500]}"
+        given = f"Args: {values.dump(request.args or {})}\nSource:\n{request.source}"
+        return f"Run a program once{with_grants(request.grants)}, asking nobody before it acts.\n{given}"
 
     return {
         "run.actions": Write(Actions, act, preview=preview),

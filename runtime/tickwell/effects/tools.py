@@ -13,7 +13,7 @@ from tickwell.records.door import Door
 from tickwell.runs.effect import Call, Effect, Input, Read, Write
 from tickwell.sandbox.pool import Sandbox
 from tickwell.times import sentences, zones
-from tickwell.tools import table
+from tickwell.tools import table, terms
 from tickwell.tools.tool import Looking, Reading, Result, Writing, Zoned
 from tickwell_spaces import values
 from tickwell_spaces.store import Store
@@ -34,14 +34,21 @@ def effects(
             )
         )
 
+    def acting(tx: Transaction, call: Call) -> Acting:
+        return Acting(tx, door, call.caller, call.order.space, call.order.asked_at or tx.now, call.new_id("tool"))
+
     def write(tool: Writing, tx: Transaction, call: Call, given: Any) -> Result:
-        asked_at = call.order.asked_at or tx.now
-        return tool.write(Acting(tx, door, call.caller, call.order.space, asked_at, call.new_id("tool")), given)
+        return tool.write(acting(tx, call), given)
 
     def preview(tool: Writing, tx: Transaction, call: Call, given: Any) -> str:
         """What would fail anyway fails here, and nobody is asked."""
-        result = tx.rehearse(lambda: write(tool, tx, call, given))
-        return " ".join([result["action"], *result.get("warnings", ())])
+
+        def describe() -> str:
+            result = write(tool, tx, call, given)
+            sentence = " ".join([result["action"], *result.get("warnings", ())]).replace("\n", " ")
+            return "\n".join([sentence, *terms.of_result(acting(tx, call), result)])
+
+        return tx.rehearse(describe)
 
     async def offered(call: Call, _: Input) -> str:
         found = await store.read(lambda snapshot: table.offers(snapshot, call.caller, call.order.space))

@@ -45,14 +45,21 @@ def ask(tx: Transaction, run: Run, wanted: WantsEffect, device: str, pose: Calla
     dataset, request_id = _place(run)
     payload, record = values.load(wanted.input), tx.live(dataset, request_id)
     if record and record.fields["effect"] == wanted.effect and values.same(record.fields.get("input"), payload):
-        return None if view(record)["status"] == "approved" else cast(float, record.fields["expiresAt"])
+        if view(record)["status"] != "approved":
+            return cast(float, record.fields["expiresAt"])
+        if (agreed := _terms(record.fields.get("preview"))) and agreed != _terms(pose().preview):
+            raise BadInput("approval.outdated", "What it would do has changed since it was shown, so it was not done.")
+        return None
     if record or values.size(payload) > limits.fact_bytes_max:
         raise TooLarge("approval.too_large", f"A person can be shown {limits.fact_bytes_max:,} bytes of input at most.")
     fields: Fields = {"ts": tx.now, "traceRef": run.id, "effect": wanted.effect, "input": payload, "device": device}
     question = pose()
     fields |= {"program": run.order.program, "expiresAt": tx.now + question.patience_s}
     rare: Fields = {"triggerId": run.caller.trigger, "preview": question.preview, "claim": question.is_claim}
-    tx.set(dataset, request_id, fields | {name: value for name, value in rare.items() if value})
+    fields |= {name: value for name, value in rare.items() if value}
+    if values.size(fields) > limits.record_bytes_max:
+        raise TooLarge("approval.too_large", "What it would do is too long to show to a person.")
+    tx.set(dataset, request_id, fields)
     plainly = f"Let {run.order.program} perform {wanted.effect} with {wanted.input}"
     replies.ask(tx, run, request_id, question.preview or plainly)
     return tx.now + question.patience_s
@@ -94,6 +101,10 @@ def follower(note_wake: Callable[[float], None]) -> Callable[[Transaction, Datas
             note_wake(0)
 
     return follow
+
+
+def _terms(preview: values.Json) -> str:
+    return str(preview or "").partition("\n")[2]
 
 
 def _place(run: Run) -> tuple[Dataset, str]:

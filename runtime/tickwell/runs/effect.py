@@ -94,7 +94,9 @@ class Write(Generic[P]):
     prepare: Callable[[P], Awaitable[object]] | None = None
     """Slow work that changes nothing. The others are given its result, in place of the input."""
     preview: Callable[[Transaction, Call, Any], str] | None = None
-    """A sentence for whoever is asked. Their approval then lends the run their own authority, for this effect."""
+    """For whoever is asked: a sentence, then any terms on further lines. Their approval lends the run their own
+    authority for this effect, if the terms are still the same.
+    """
 
 
 @dataclass(frozen=True)

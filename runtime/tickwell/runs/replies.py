@@ -14,6 +14,8 @@ _QUOTED_CHARS_MAX = 2_000
 
 def ask(tx: Transaction, run: Run, approval_id: str, action: str) -> None:
     how = f"To confirm: tickwell approve {approval_id}\nTo refuse: tickwell deny {approval_id}"
+    if len(action) > _QUOTED_CHARS_MAX:
+        how = f"That is only its start. Read all of it first: tickwell approvals\n{how}"
     _post(tx, run, approval_id, f"Shall I do this? {_cut(action)}\n{how}", {"approvalId": approval_id})
 
 

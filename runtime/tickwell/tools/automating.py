@@ -80,8 +80,8 @@ def emit(acting: Acting, given: Emit) -> Result:
         source=given.source, event=given.event, id=acting.key or None, payload=given.payload, synthetic=True
     )
     matched = automation.emit(acting, event).matched
-    outcome = f"It matches {', '.join(matched[:10])}" if matched else "It matches no rule"
-    return done(f"Send a test {given.event} from {given.source}: {quoted(values.dump(given.payload))}. {outcome}.")
+    outcome = f"It matches {', '.join(matched)}" if matched else "It matches no rule"
+    return done(f"Send a test {given.event} from {given.source}: {values.dump(given.payload)}. {outcome}.")
 
 
 def rota(acting: Acting, given: ChangeRota) -> Result:

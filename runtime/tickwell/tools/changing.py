@@ -7,11 +7,12 @@ from pydantic import Field
 from tickwell.operations import reminders, scheduling, triggers
 from tickwell.operations.acting import CANNOT_FIRE, Acting, Which
 from tickwell.operations.scheduling import Placement, When
-from tickwell.records import datasets, trigger
+from tickwell.records import datasets, standing, trigger
 from tickwell.records.advice import REMIND
 from tickwell.records.definition import PROMPT
 from tickwell.records.requests import Delete, Id
-from tickwell.tools.setting import Phrase
+from tickwell.times import zones
+from tickwell.tools.setting import Phrase, Remind, remind
 from tickwell.tools.tool import Result, Writing, Zoned
 from tickwell.tools.wording import called, done, quoted, timed, with_grants
 from tickwell_spaces import ids, values
@@ -44,8 +45,17 @@ class Start(One):
 
 
 def snooze(acting: Acting, given: Snooze) -> Result:
-    scheduled = reminders.snooze(acting, reminders.Snooze(id=given.id, when=given.when, tz=given.tz))
-    return timed(f"Snooze {called(given.id, acting.existing(given.id).fields)}, to fire", scheduled)
+    """A recurring reminder keeps its schedule, and comes once more."""
+    record, request = acting.existing(given.id), reminders.Snooze(id=given.id, when=given.when, tz=given.tz)
+    fields, args = record.fields, record.fields.get("args")
+    if fields.get("kind") == "cron" and fields.get("program") == REMIND and isinstance(args, dict):
+        scheduling.refuse_bare_number(given.when)
+        scheduling.instant(acting, given.when, request)  # Refuses a recurring phrase.
+        return remind(acting, Remind.parse({"when": given.when, "text": args.get("text"), "tz": given.tz}))
+    was_due, scheduled = standing.view(record).get("nextRunAt"), reminders.snooze(acting, request)
+    if isinstance(was_due, int | float) and scheduled.at and scheduled.at < was_due:
+        scheduled.warnings.append(f"That is earlier than it was due: {zones.spoken(int(was_due), given.zone)}.")
+    return timed(f"Snooze {called(given.id, fields)}, to fire", scheduled)
 
 
 def cancel(acting: Acting, given: One) -> Result:
@@ -71,8 +81,11 @@ def change(acting: Acting, given: Change) -> Result:
         fields |= _timing(acting, record, when := When(when=given.when, tz=given.tz))
     warnings = acting.write(given.id, fields, CANNOT_FIRE if given.when else ()) if fields else []
     if given.paused is not None:
-        warnings = (triggers.pause if given.paused else triggers.resume)(acting, Which(id=given.id))
+        switch = triggers.pause if given.paused else triggers.resume
+        warnings = [*dict.fromkeys(warnings + switch(acting, Which(id=given.id)))]
     if given.when:
+        if standing.view(acting.existing(given.id))["enabled"] is not True:
+            warnings.append("It is paused, and will not fire until it is resumed.")
         return timed(f"{what}. It is due", scheduling.read_back(acting, given.id, when, warnings))
     return done(f"{what}.", warnings, id=given.id)
 
@@ -86,9 +99,7 @@ def start(acting: Acting, given: Start) -> Result:
     made = [acting.tx.live(requests, key) for key in keys]
     repeated = next((r.id for r in made if r and (acting.key or acting.tx.now - float(str(r.fields["ts"])) < 60)), None)
     requested = triggers.run_now(acting, request, repeated or keys[-1])
-    what = f"Run {called(given.id, record.fields)} now" + (
-        f" with {quoted(values.dump(given.values))}" * bool(given.values)
-    )
+    what = f"Run {called(given.id, record.fields)} now" + f" with {values.dump(given.values)}" * bool(given.values)
     return done(f"{what}{with_grants(record.fields.get('grants'))}.", requested.warnings, not repeated, id=given.id)
 
 
@@ -110,12 +121,15 @@ def _timing(acting: Acting, record: Record, when: When) -> Fields:
     if str(record.fields.get("kind")).strip().lower() in ("event", "manual"):
         raise BadInput("request.invalid", "That trigger does not run on a clock, so it has no time to change.")
     fields = scheduling.timing(acting, when if trigger.is_once(record) else scheduling.as_interval(when))
+    if fields["kind"] == "once" and not trigger.is_once(record):
+        advice = 'Give its whole new schedule, such as "every day at 9am", or cancel it and set another.'
+        raise BadInput("time.unclear", f"It repeats, and {quoted(when.when)} is one time. {advice}")
     starts_recurring = trigger.is_once(record) and fields["kind"] == "cron"
     return fields | (reminders.RECURRING if starts_recurring and record.fields.get("program") == REMIND else {})
 
 
 TOOLS = {
-    "snooze": Writing("Move a one-time reminder, whether it has fired or not.", Snooze, configures=True, write=snooze),
+    "snooze": Writing("Put off a reminder, whether it has fired or not.", Snooze, configures=True, write=snooze),
     "change": Writing(
         "Change a reminder or schedule, or pause or resume it. Give only what changes.",
         Change,

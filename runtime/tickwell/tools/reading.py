@@ -13,10 +13,11 @@ from tickwell.records.definition import PROMPT, Invalid, define
 from tickwell.records.requests import Id
 from tickwell.runs import children, receipts, tables
 from tickwell.times import zones
+from tickwell.tools import relay
 from tickwell.tools.changing import One
 from tickwell.tools.tool import Looking, Reading, Result, Zoned
 from tickwell_spaces import chat, values
-from tickwell_spaces.errors import NotFound, excerpt
+from tickwell_spaces.errors import BadInput, NotFound, excerpt
 from tickwell_spaces.query import ORIGIN, Query
 from tickwell_spaces.record import Dataset
 from tickwell_spaces.snapshot import Snapshot
@@ -103,8 +104,14 @@ def _one_run(snapshot: Snapshot, looking: Looking, given: Runs) -> Result | None
         _run({"id": given.id, **found[1].visible()}, given.zone, looking.now),
         tables.load(snapshot.sql, found[1].id),
     )
-    is_own = run and looking.caller.kind == run.order.run_by == "mcp"
-    return shown | brief(children.outcome(run)) if run and is_own else shown
+    if not run or not looking.caller.kind == run.order.run_by == "mcp":
+        return shown
+    if run.order.program != relay.PROGRAM or run.status != "ok":
+        return shown | brief(children.outcome(run))
+    try:
+        return shown | brief(relay.result(run))
+    except BadInput as refusal:
+        return shown | {"status": "error", "error": refusal.message}
 
 
 def _run(record: dict[str, Any], zone: tzinfo, now: float) -> Result:

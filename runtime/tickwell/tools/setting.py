@@ -14,7 +14,7 @@ from tickwell.records import standing, trigger
 from tickwell.records.authority import Grants
 from tickwell.records.definition import Invalid
 from tickwell.records.whereabouts import Whereabouts
-from tickwell.times import recurring
+from tickwell.times import recurring, zones
 from tickwell.times.words import plain
 from tickwell.tools.tool import Result, Writing, Zoned
 from tickwell.tools.wording import called, quoted, timed, with_grants
@@ -87,6 +87,9 @@ def schedule(acting: Acting, given: Schedule) -> Result:
         job = f"Run {request.program}"
     job += f" with {quoted(values.dump(request.args))}" if request.args else ""
     terms = with_grants(fields["grants"]) + ", asking nobody before it acts" * (request.autonomy == "autonomous")
+    terms += f", from the device {quoted(request.on)}" if request.on else ""
+    if isinstance(until := fields["until"], int | float):
+        terms += f", until {zones.spoken(int(until), given.zone)}"
     return _set(acting, scheduling.stem(fields), request, fields, job + terms + "," * bool(terms))
 
 
@@ -133,7 +136,7 @@ def _at(fields: Fields) -> float | None:
 
 TOOLS = {
     "remind": Writing(
-        "Set a reminder, once or recurring. It arrives in the chat, and on the person's phone if they set that up. "
+        "Set a reminder, once or recurring, when the person asks for one. It arrives in the chat. "
         "Tell the person the local time and any warnings in the result.",
         Remind,
         write=remind,

@@ -6,6 +6,8 @@ from typing import Any
 from tickwell.operations.scheduling import Scheduled
 from tickwell.tools.tool import Result
 
+QUOTED_CHARS_MAX = 200
+
 
 def done(action: str, warnings: Iterable[str] = (), changed: bool = True, **details: object) -> Result:
     status = "done" if changed else "unchanged"
@@ -19,9 +21,10 @@ def timed(what: str, scheduled: Scheduled, changed: bool = True) -> Result:
     return done(action, scheduled.warnings, changed, id=scheduled.id, local=scheduled.local, at=scheduled.at)
 
 
-def quoted(text: object, length: int = 200) -> str:
+def quoted(text: object) -> str:
+    """Cut short, so only for what an approval's terms give whole."""
     line = " ".join(str(text).split())
-    return f"“{line if len(line) <= length else line[: length - 1] + '…'}”"
+    return f"“{line if len(line) <= QUOTED_CHARS_MAX else line[: QUOTED_CHARS_MAX - 1] + '…'}”"
 
 
 def called(trigger_id: str, fields: Mapping[str, Any]) -> str:
