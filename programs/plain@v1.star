@@ -11,8 +11,11 @@ HELP = """I understand:
   snooze, snooze for 1 hour, snooze NAME until 5pm
   cancel NAME"""
 
-_POLITE = r"^\W*(?:(?:hey|hi|ok|bao|please|can you|could you|would you)\b[\s,:!]*)*"
+_POLITE = r"^\W*(?:(?:hey|hi|ok|bao|please|pls|(?:can|could|would|will) you)\b[\s,:!]*)*"
 _LIST = r"(?:list|ls|show|what(?:'s|’s| is| are))?\s*(?:me\s+)?(?:all\s+)?(?:my\s+|the\s+)?(?:reminders?|triggers|schedules?|scheduled|next|coming up)|list|ls"
+_REMIND = r"\b(?:remind\s*me|(?:set|add|create)\s+(?:a\s+)?reminder(?:\s+for)?)\b"
+_AND_REMIND = r"(?:\n|[.;,]\s|\sand\s)\s*(?:(?:and|also|then)\s+)*remind\s+me\b"
+_REMINDERS_MAX = 10
 _THE_LAST = ("", "it", "that", "this", "last")
 
 def answer(message, tz):
@@ -20,8 +23,9 @@ def answer(message, tz):
     text = re.sub(_POLITE, "", message["text"], flags = re.I)
     line = " ".join(text.split()).rstrip(".!?").removesuffix(" please").rstrip(",")
     verb, _, rest = line.partition(" ")
-    if line.lower().startswith("remind me"):
-        return _remind(text, tz)
+    asked = reminders(message, tz)
+    if asked:
+        return "\n".join([remind(split, tz) for split in asked])
     if re.fullmatch(_LIST, line, re.I):
         return _list(tz)
     if verb.lower() == "snooze":
@@ -31,9 +35,23 @@ def answer(message, tz):
         return found if type(found) == "string" else _change("cancel", message, {"id": found["id"], "tz": tz})
     return None
 
-def _remind(text, tz):
-    split = try_effect("time.split", {"text": text, "tz": tz})
+def reminders(message, tz):
+    """Each reminder that the message asks for, as {ok, value: {when, text}, error}."""
+    text = re.sub(_POLITE, "", message["text"], flags = re.I)
+    parts = re.split(_REMIND, text, 1, re.I)
+    if len(parts) == 1 or (parts[0].strip() and not _is_time(parts[0], tz)):
+        return []
+    requests = re.split(_AND_REMIND, parts[0].rstrip(", ") + parts[1], _REMINDERS_MAX, re.I)
+    if len(requests) > _REMINDERS_MAX:
+        return [{"ok": False, "error": "Ask for at most %d reminders in one message." % _REMINDERS_MAX}]
+    return [try_effect("time.split", {"text": "remind me " + request, "tz": tz}) for request in requests]
+
+def remind(split, tz):
     return _told(try_effect("tool.remind", split["value"] | {"tz": tz}) if split["ok"] else split)
+
+def _is_time(words, tz):
+    split = try_effect("time.split", {"text": "remind me %s: x" % words[:500].rstrip(", "), "tz": tz})
+    return split["ok"] and split["value"]["text"] == "x"
 
 def _list(tz):
     listed = effect("tool.list", {"tz": tz})
@@ -47,14 +65,24 @@ def _line(trigger):
     return ("• %s: %s [%s] %s" % (name, when, trigger["id"], turn.cut(str(trigger.get("warning", "")), 200))).strip()
 
 def _snooze(rest, message, tz):
-    parts = re.fullmatch(r"(?:(.*?) )?(?:for|by|until|till) (.+)", rest, re.I)
-    which, when = parts.groups("") if parts else ("", rest)
-    if not parts and (not rest or type(_find(rest, message, tz, spent_too = True)) != "string"):
-        which, when = rest, "10 minutes"
-    elif not parts and " " in rest and type(_find(rest.partition(" ")[0], message, tz, spent_too = True)) != "string":
-        which, _, when = rest.partition(" ")
+    which, when = _which_and_when(rest, message, tz)
     found = _find(which, message, tz, spent_too = True)
     return found if type(found) == "string" else _change("snooze", message, {"id": found["id"], "when": when, "tz": tz})
+
+def _which_and_when(rest, message, tz):
+    """Words that read as a time are one, even if a reminder has them in its name."""
+
+    def names_one(words):
+        return type(_find(words, message, tz, spent_too = True)) != "string"
+
+    parts = re.fullmatch(r"(?:(.*?) )?(?:for|by|until|till) (.+)", rest, re.I)
+    which, when = parts.groups("") if parts else ("", rest)
+    if _is_time(when, tz) or (parts and not which):
+        return which, when
+    if not rest or names_one(rest):
+        return rest, "10 minutes"
+    first, _, others = rest.partition(" ")
+    return (first, others) if not parts and others and names_one(first) else (which, when)
 
 def _find(words, message, tz, spent_too):
     """The one trigger that the words name, or else what to say."""
@@ -66,13 +94,22 @@ def _find(words, message, tz, spent_too):
             return {"id": fired[-1]["triggerId"]}
         return "Which one? Give a word from its name, or its id. Say “list” to see them."
     for everything in [False, True] if spent_too else [False]:
-        found = effect("tool.list", {"search": words[:200], "all": everything, "tz": tz})["triggers"]
+        found = effect("tool.list", {"search": words[:200], "all": everything, "limit": 100, "tz": tz})["triggers"]
+        found = [trigger for trigger in found if _is_named(trigger, words)]
         found = [trigger for trigger in found if words.lower() in (trigger["id"].lower(), str(trigger.get("name")).lower())] or found
         if len(found) == 1:
             return found[0]
         if found:
             return "\n".join(["Which one? Say it again with its id."] + [_line(trigger) for trigger in found])
     return "I found nothing called “%s”. Say “list” to see what is scheduled." % turn.cut(words, 80)
+
+def _is_named(trigger, words):
+    """By whole words: "tea" does not name "team meeting"."""
+    named = _words(str(trigger.get("name", "")))
+    return words.lower() == trigger["id"].lower() or all([word in named or word + "s" in named for word in _words(words)])
+
+def _words(text):
+    return [word.strip(".,:;!?()\"'“”") for word in text.lower().split()]
 
 def _change(tool, message, given):
     if message["from"] != "person":

@@ -10,6 +10,7 @@ CALLS_PER_STEP_MAX = 10
 RESULT_CHARS_MAX = 8000
 MALFORMED_STEPS_MAX = 3
 
+_MORE = "more_tools"
 _PAUSES_S = [2, 10]
 _PAUSE_MAX_S = 60
 _PASSING = ("llm.rate_limited", "llm.unavailable")
@@ -30,9 +31,14 @@ def offered(allowed = None):
     return [tool for tool in tools if [name for name in _names(tool) if name in wanted]]
 
 def take(system, text, tools, tz, model = None, steps_max = None, tokens_max = None):
-    """Gives {text, error, done}. `done` lists the results of the tools that changed something."""
-    request = {"system": system, "model": model, "tools": [{key: tool[key] for key in ("name", "description", "input")} for tool in tools]}
-    by_name = {tool["name"]: tool for tool in tools}
+    """Gives {text, error, done}. `done` lists the results of the tools that changed something.
+
+    A tool marked `rare` is only named, until the model asks for more tools or calls one of them.
+    """
+    rare = [tool["name"] for tool in tools if tool.get("rare")]
+    more = [{"name": _MORE, "description": "Load these tools: %s." % ", ".join(rare), "input": {"type": "object", "properties": {}}}] if rare else []
+    request = {"system": system, "model": model, "tools": _described([tool for tool in tools if not tool.get("rare")] + more)}
+    by_name = {tool["name"]: tool for tool in tools + more}
     messages, done = [{"role": "user", "text": text}], []
     steps_max, tokens_max, tokens, malformed = steps_max or STEPS_MAX, tokens_max or TOKENS_MAX, 0, 0
 
@@ -60,6 +66,8 @@ def take(system, text, tools, tz, model = None, steps_max = None, tokens_max = N
         if malformed == MALFORMED_STEPS_MAX:
             return ended(error = "turn.malformed: The model's tool calls made no sense, %d times in a row. %s" % (malformed, problems[0]))
         messages.append({"role": "assistant", "text": reply["text"], "calls": reply["calls"], "native": reply.get("native")})
+        if [call for call in reply["calls"] if call["name"] in rare + [_MORE]]:
+            request["tools"] = _described(tools)
         for call, problem in zip(reply["calls"], problems):
             tried = {"ok": False, "error": problem} if problem else _perform(by_name[call["name"]], call["input"], tz)
             if tried["ok"] and "action" in tried["value"]:
@@ -92,6 +100,9 @@ def cause(error):
 def cut(text, length):
     return text if len(text) <= length else text[:length - 1] + "…"
 
+def _described(tools):
+    return [{key: tool[key] for key in ("name", "description", "input")} for tool in tools]
+
 def _names(tool):
     return [name for name in (tool["name"], tool["program"], tool["command"]) if name]
 
@@ -103,6 +114,8 @@ def _problem(call, tools, number):
     return call.get("problem")
 
 def _perform(tool, given, tz):
+    if tool["name"] == _MORE:
+        return {"ok": True, "value": {"value": "They are loaded. Call the one that you need."}}
     if "effect" in tool:
         tried = try_effect(tool["effect"], given | tool["fixed"])
         return {"ok": True, "value": {"value": tried["value"]}} if tried["ok"] else tried

@@ -110,3 +110,29 @@ async def test_a_device_that_takes_the_role_answers_what_waits_and_a_reply_says_
     await laptop.device.store.write(lambda tx: fleet.activate(tx, laptop.peer))
     await household.advance(1)
     assert "cannot fire until" in (await laptop.replies(asked))[0]
+
+
+async def test_reminders_as_people_type_them(rig):
+    for typed, times in {
+        "pls remindme in 5m to water": ["08:05"],
+        "will you set a reminder for 5pm to call": ["17:00"],
+        "In 10 minutes, remind me to eat": ["08:10"],
+        "remind me in 1 hour to rest and remind me at noon to run\nRemind me at 6pm to cook": [
+            "09:00",
+            "12:00",
+            "18:00",
+        ],
+    }.items():
+        lines = (await rig.ask(typed)).splitlines()
+        assert [line[0] == "✓" and time in line for line, time in zip(lines, times, strict=True)] == [True] * len(times)
+    assert "I understand" in await rig.ask("don't remind me to call at 5pm")
+
+
+async def test_a_name_is_whole_words_and_a_time_is_no_name(rig):
+    await rig.ask("remind me tomorrow at 9am to call the team for 20 minutes")
+    await rig.ask("remind me every day at 8:01am to stretch")
+    await rig.advance(60)
+    assert "nothing called" in await rig.ask("cancel all") and "nothing called" in await rig.ask("cancel tea")
+    assert "“stretch” on Wed 3 Mar 2027 08:21" in await rig.ask("snooze 20 minutes")
+    assert "earlier than it was due" in await rig.ask("snooze team")
+    assert "stretch: Thu 4 Mar 2027 08:01" in await rig.ask("list")
