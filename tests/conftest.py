@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from tests.support.clock import FakeClock
@@ -6,6 +8,11 @@ from tests.support.rig import Rig
 from tests.support.served import Served
 from tickwell.home import Home
 from tickwell.sandbox import process
+
+# No test, nor any process that one starts, may reach the desktop of whoever runs it. Unset, a bus has a default.
+os.environ.update(DBUS_SESSION_BUS_ADDRESS="disabled:", DBUS_SYSTEM_BUS_ADDRESS="disabled:")
+for name in ("DISPLAY", "WAYLAND_DISPLAY"):
+    os.environ.pop(name, None)
 
 
 @pytest.fixture(autouse=True)

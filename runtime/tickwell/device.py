@@ -88,6 +88,9 @@ class Parts:
     """Where its API listens, so that no guest can call it."""
     host_effects: Sequence[host.HostEffect] = ()
 
+    def sources(self) -> Sequence[type[Source]]:
+        return running.KINDS
+
     def transport(self, key: DeviceKey) -> Transport:
         from tickwell_spaces.sync.direct import Direct  # Only here: a device on its own never needs its libraries.
 
@@ -189,7 +192,7 @@ async def open_device(home: Home, clock: Clock | None = None, parts: Parts | Non
         )
         web, conditions = Client(lambda: (parts.api_port, mesh.port)), Conditions()
         outlet = Outlet(store, clock, key.peer_id, space, home, web, conditions)
-        sources = await stack.enter_async_context(running.running(outlet))
+        sources = await stack.enter_async_context(running.running(outlet, parts.sources()))
         moves = Moves(key.peer_id, table.alarm.bring_forward)
         effects = every.effects(outlet, sandbox, door, moves, parts.host_effects)
         engine = Engine(Surroundings(store, sandbox, clock, effects, moves))

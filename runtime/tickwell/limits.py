@@ -117,6 +117,28 @@ console_link_seconds = 300
 console_session_seconds = 7 * 86_400
 console_sessions_max = 50  # One more ends the oldest.
 
+# Calendars and the desktop
+calendars_max = 20  # Each is read by a process of its own, now and then.
+calendar_bytes_max = 16 * MIB  # Many years of a busy calendar.
+calendar_fetch_seconds = 30
+calendar_refresh_seconds = 300
+calendar_days_ahead = 35  # Past the longest lead, with a week to spare.
+calendar_lead_seconds_max = 2_419_200  # Four weeks.
+calendar_cpu_seconds = 20
+calendar_event_cpu_seconds = 1  # A daily rule from a century ago needs less.
+calendar_repeats_max = 2_000  # Every half hour is within it.
+calendar_entries_max = 20_000  # They are kept in memory.
+calendar_alarms_max = 10
+calendar_text_chars_max = 500
+reminder_grace_seconds = 300  # For an event with no length, or an alarm at its end.
+toast_chars_max = 4_000  # Each part, twice over, fits in an event.
+toast_twin_seconds = 2  # A proxy passes a call on at once.
+toast_settle_seconds = 5
+toasts_per_minute_max = 120  # More than anyone reads.
+bus_seconds = 4  # Less than a start waits.
+bus_retry_seconds = 5
+lock_check_seconds = 60  # Changes are signalled. This finds a bus that has come back.
+
 # Devices
 devices_max = 100  # Each is a link to every other, and a box in every key.
 sync_frame_bytes_max = 8 * MIB  # A page is far smaller; this allows for a record merged from many devices' edits.

@@ -29,7 +29,7 @@ on_linux = pytest.mark.skipif(sys.platform != "linux", reason="the command write
 
 @pytest.fixture(autouse=True)
 def private_home(monkeypatch, tmp_path):
-    for name in [name for name in os.environ if name.startswith(("TICKWELL_", "XDG_", "DBUS_"))]:
+    for name in [name for name in os.environ if name.startswith(("TICKWELL_", "XDG_"))]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(tmp_path))
 

@@ -76,6 +76,9 @@ class SimulatedParts(Parts):
     def of(cls, process):
         return cls(connect=partial(InlineConnection.open, process.world.rng), process=process)
 
+    def sources(self):
+        return []
+
     def transport(self, key):
         return MemoryTransport(self.process, key.peer_id)
 

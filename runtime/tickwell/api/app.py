@@ -10,6 +10,7 @@ import tickwell
 from tickwell.api import (
     automation,
     backup,
+    calendars,
     console,
     devices,
     doctor,
@@ -72,6 +73,7 @@ def create_app(device: Device, require_token: bool = False) -> FastAPI:
         spaces,
         triggers,
         automation,
+        calendars,
         tools,
         runs,
         secrets,

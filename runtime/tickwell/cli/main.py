@@ -13,6 +13,7 @@ from tickwell.cli import (
     agents,
     approvals,
     backup,
+    calendars,
     chat,
     commands,
     device,
@@ -59,6 +60,7 @@ app.add_typer(programs.commands)
 app.add_typer(devices.commands, name="devices")
 app.add_typer(notify.commands, name="notify")
 app.add_typer(model.commands, name="model")
+app.add_typer(calendars.commands, name="calendar")
 app.add_typer(keys.commands, name="keys")
 app.add_typer(secrets.commands, name="secret")
 app.add_typer(service.commands, name="service")

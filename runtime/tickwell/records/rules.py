@@ -46,6 +46,11 @@ def listened_to(snapshot: Snapshot, space: str, source: str) -> bool:
     return found.fetchone() is not None
 
 
+def has_event_triggers(snapshot: Snapshot) -> bool:
+    """Rules, or those that listen for records."""
+    return snapshot.sql.execute("SELECT 1 FROM rules UNION ALL SELECT 1 FROM listeners LIMIT 1").fetchone() is not None
+
+
 def matcher(tx: Transaction, space: str, source: str, event: str) -> Matcher:
     return _matcher(tx.sql, str(tx.of_account(_edition)), space, source, event)
 

@@ -2,20 +2,23 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 
 from tickwell import limits
+from tickwell.sources.calendar.source import Calendars
+from tickwell.sources.desktop.lock import Lock
+from tickwell.sources.desktop.notifications import Notifications
 from tickwell.sources.source import Outlet, Source
 from tickwell_spaces.logs import log_bug
 
-KINDS: list[type[Source]] = []
+KINDS: list[type[Source]] = [Calendars, Notifications, Lock]
 
 _RESTART_S = 60
 
 
 @contextlib.asynccontextmanager
-async def running(outlet: Outlet) -> AsyncIterator[list[Source]]:
-    sources = [kind(outlet) for kind in KINDS]
+async def running(outlet: Outlet, kinds: Sequence[type[Source]]) -> AsyncIterator[list[Source]]:
+    sources = [kind(outlet) for kind in kinds]
     await asyncio.gather(*map(_prepare, sources))
     tasks = [asyncio.create_task(_serve(source)) for source in sources]
     try:

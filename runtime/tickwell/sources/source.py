@@ -1,6 +1,9 @@
 """The one interface of a source."""
 
+import asyncio
+import contextlib
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from tickwell.home import Home
@@ -12,7 +15,7 @@ from tickwell.web.client import Client
 from tickwell_spaces.clock import Clock
 from tickwell_spaces.models import Reply
 from tickwell_spaces.store import Store
-from tickwell_spaces.transaction import Transaction
+from tickwell_spaces.transaction import Change, Transaction
 
 
 class Status(Reply):
@@ -43,6 +46,21 @@ class Outlet:
 
     async def emit(self, event: Event) -> Taken:
         return await self.store.write(lambda tx: self.add(tx, event))
+
+    @contextlib.contextmanager
+    def woken_by(self, matters: Callable[[Change], bool]) -> Iterator[asyncio.Event]:
+        """An event that is set by each commit with a change that matters."""
+        changed = asyncio.Event()
+
+        def listen(changes: list[Change]) -> None:
+            if not changed.is_set() and any(map(matters, changes)):
+                changed.set()
+
+        self.store.listeners.append(listen)
+        try:
+            yield changed
+        finally:
+            self.store.listeners.remove(listen)
 
 
 class Source(ABC):

@@ -15,7 +15,8 @@ _CODECS = ("utf-16", "iso8859", "cp", "koi8", "shift_jis", "euc", "gb", "big5")
 
 
 class Body:
-    def __init__(self, encoding: str) -> None:
+    def __init__(self, encoding: str, bytes_max: int | None = None) -> None:
+        self._bytes_max = bytes_max or limits.http_reply_bytes_max
         self._encoding, self._inflater = encoding.strip().lower(), zlib.decompressobj(_GZIP_OR_ZLIB)
         self._data, self._received = bytearray(), 0
 
@@ -27,7 +28,7 @@ class Body:
             self._inflate(piece)
         else:
             raise _unreadable("is compressed in a way that was not asked for")
-        if max(self._received, len(self._data)) > limits.http_reply_bytes_max:
+        if max(self._received, len(self._data)) > self._bytes_max:
             raise too_large()
 
     def whole(self) -> bytes:
@@ -36,7 +37,7 @@ class Body:
         return bytes(self._data)
 
     def _inflate(self, piece: bytes) -> None:
-        while piece and (room := limits.http_reply_bytes_max + 1 - len(self._data)):
+        while piece and (room := self._bytes_max + 1 - len(self._data)):
             if self._inflater.eof:  # gzip may come as several members.
                 self._inflater = zlib.decompressobj(_GZIP_OR_ZLIB)
             try:

@@ -7,12 +7,12 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from tickwell import limits
-from tickwell.records.authority import denied
+from tickwell.records.authority import EVERYTHING, denied
 from tickwell.web import bodies, reach, secrets
 from tickwell.web.messages import Reply, Request, redirected
 from tickwell.web.redaction import Redactor
 from tickwell.web.secrets import Secret
-from tickwell.web.urls import Ip, Url, address_of
+from tickwell.web.urls import Ip, Url, address_of, host_of, site_for
 from tickwell_spaces import values
 from tickwell_spaces.errors import Refusal
 
@@ -42,6 +42,12 @@ class Client:
                 message = _redactor(known, visited).text(f"{request.url.authority} sent a redirect{acted}. {message}")
             raise Refusal(refusal.code, message) from None
         return await asyncio.to_thread(lambda: _shown(reply, _redactor(known, visited)))
+
+    async def fetch(self, request: Request) -> Reply:
+        """For a URL that the person gave, which may be on their own network. A redirect opens no other private host."""
+        port = request.url.port
+        grants = [f"http:{site_for(host_of(address), port)}" for address in await resolve(request.url.host)]
+        return await self._follow(await self.wire(), request, [EVERYTHING, *grants], {}, [])
 
     async def _follow(
         self, wire: "Wire", request: Request, grants: Collection[str], known: dict[str, Secret], visited: list[Url]

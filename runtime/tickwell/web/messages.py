@@ -20,6 +20,8 @@ class Request:
     body: bytes | None = None
     credential: str | None = None
     """The name of a secret."""
+    reply_bytes_max: int | None = None
+    """Default: what a guest may be sent."""
 
 
 @dataclass(frozen=True, repr=False)

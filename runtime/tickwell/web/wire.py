@@ -59,7 +59,7 @@ class Wire:
                 reply = Reply(response.status_code, dict(response.headers))
                 if reply.location:
                     return reply
-                body = Body(reply.headers.get("content-encoding", ""))
+                body = Body(reply.headers.get("content-encoding", ""), request.reply_bytes_max)
                 async for piece in response.aiter_raw():
                     body.add(piece)
             return replace(reply, body=body.whole())

@@ -1,0 +1,65 @@
+"""The account's calendars.
+
+Each is one hidden field of a record in the account's space, which no caller can name: a feed's URL is its password.
+"""
+
+import re
+from dataclasses import asdict, dataclass, field
+from typing import Annotated, Any
+
+from pydantic import AfterValidator
+
+from tickwell import limits
+from tickwell_spaces.errors import NotFound, TooLarge, excerpt
+from tickwell_spaces.record import ACCOUNT, HIDDEN, Dataset
+from tickwell_spaces.snapshot import Snapshot
+from tickwell_spaces.transaction import Transaction
+
+_CALENDARS, _FIELD = Dataset(ACCOUNT, "", "calendars"), f"{HIDDEN}calendar"
+_NAME = re.compile(r"\w[\w.-]{0,63}", re.ASCII)
+
+
+def _name(text: str) -> str:
+    if not _NAME.fullmatch(text):
+        raise ValueError("a calendar's name is up to 64 letters, digits, dots, dashes and underscores")
+    return text.lower()
+
+
+Name = Annotated[str, AfterValidator(_name)]
+
+
+@dataclass(frozen=True)
+class Calendar:
+    location: str = field(repr=False)
+    """A file's absolute path, or a feed's URL."""
+    devices: list[str]
+    """Those that read it."""
+    lead_s: float | None
+    """For an event with no alarm of its own. None gives it no reminder."""
+    tz: str
+    """For floating and all-day times. It is stored, so that every device finds the same reminders."""
+
+    @property
+    def is_file(self) -> bool:
+        return self.location.startswith("/")
+
+
+def load(snapshot: Snapshot) -> dict[str, Calendar]:
+    return snapshot.of_account(_load)
+
+
+def put(tx: Transaction, name: str, calendar: Calendar) -> None:
+    if len(load(tx).keys() - {name}) >= limits.calendars_max:
+        raise TooLarge("calendar.too_many", f"There are {limits.calendars_max} calendars already. Remove one first.")
+    tx.set(_CALENDARS, name, {_FIELD: asdict(calendar)})
+
+
+def remove(tx: Transaction, name: str) -> None:
+    if name not in load(tx):
+        raise NotFound("calendar.not_found", f"There is no calendar {excerpt(name)}. See `tickwell calendar list`.")
+    tx.set(_CALENDARS, name, {_FIELD: None})  # A tombstone would burn the name.
+
+
+def _load(snapshot: Snapshot) -> dict[str, Calendar]:
+    kept: dict[str, Any] = {record.id: record.fields.get(_FIELD) for record in snapshot.scan(_CALENDARS)}
+    return {name: Calendar(**fields) for name, fields in kept.items() if fields}

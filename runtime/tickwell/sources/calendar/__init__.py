@@ -1,0 +1,1 @@
+"""Reminders from ICS files and feeds, and appointments for the rota."""

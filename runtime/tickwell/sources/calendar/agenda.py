@@ -1,0 +1,77 @@
+"""An agenda is a calendar worked out for some weeks. Which of its reminders are due is decided here. Pure."""
+
+from collections import deque
+from typing import Any, NamedTuple
+
+from tickwell import limits
+from tickwell_spaces import ids
+
+DAY = 86_400
+
+
+class Entry(NamedTuple):
+    """One time that an event takes place."""
+
+    uid: str
+    start: float
+    end: float
+    alarms: list[float]
+    is_busy: bool
+    payload: dict[str, Any]
+
+
+class Agenda(NamedTuple):
+    until: float
+    entries: list[Entry]
+    left_out: list[str]
+    """For each event that could not be worked out, which it is and why."""
+
+    @classmethod
+    def from_json(cls, found: Any) -> "Agenda":
+        until, entries, left_out = found
+        return cls(until, [Entry(*entry) for entry in entries], left_out)
+
+
+def span(now: float) -> tuple[float, float]:
+    """It moves once a day, so that a calendar that has not changed gives the same agenda."""
+    today = now // DAY * DAY
+    return today - 2 * DAY, today + limits.calendar_days_ahead * DAY
+
+
+class Reminders:
+    """Those of one calendar. Each is given once, however often the agenda is replaced."""
+
+    def __init__(self, calendar: str, since: float) -> None:
+        self._calendar, self._since = calendar, since
+        self._coming: deque[tuple[float, str, Entry]] = deque()
+        self._given: set[str] = set()
+
+    @property
+    def next_at(self) -> float:
+        return self._coming[0][0] if self._coming else float("inf")
+
+    def follow(self, agenda: Agenda, now: float) -> None:
+        self._since = min(self._since, now)  # The clock may have been put back.
+        alarms = {
+            ids.derive(self._calendar, entry.uid, int(entry.start), int(at)): (at, entry)
+            for entry in agenda.entries
+            for at in entry.alarms
+            if at >= self._since
+        }
+        self._given &= alarms.keys()  # One that leaves the agenda and comes back is known to the event log.
+        self._coming = deque(sorted((at, key, entry) for key, (at, entry) in alarms.items() if key not in self._given))
+
+    def due(self, now: float) -> list[tuple[str, Entry]]:
+        """With their ids. A late one comes while its event lasts, and of an event's late ones only the last."""
+        latest: dict[tuple[str, float], tuple[str, Entry]] = {}
+        for at, key, entry in self._coming:
+            if at > now:
+                break
+            if now < max(entry.end, at + limits.reminder_grace_seconds):
+                latest[entry.uid, entry.start] = key, entry
+        return list(latest.values())
+
+    def settle(self, now: float) -> None:
+        """What was due at this time has been stored."""
+        while self.next_at <= now:
+            self._given.add(self._coming.popleft()[1])

@@ -1,0 +1,1 @@
+"""What a desktop shows: its notifications, and whether its screen is locked."""

@@ -1,0 +1,111 @@
+"""A connection to a D-Bus. jeepney is imported only once there is a bus to talk to."""
+
+import asyncio
+import contextlib
+import os
+import sys
+from collections.abc import AsyncIterator
+from pathlib import Path
+from typing import Any, NamedTuple
+from urllib.parse import quote
+
+from tickwell import limits
+
+DAEMON = ("org.freedesktop.DBus", "/org/freedesktop/DBus")
+
+
+class Lost(Exception):
+    """The bus cannot be reached, has gone, or a call got no answer."""
+
+
+class Refused(Exception):
+    """A call was answered with an error, which this names."""
+
+
+class Heard(NamedTuple):
+    member: str
+    signature: str
+    body: tuple[Any, ...]
+
+
+def session_address() -> str | None:
+    folder = os.environ.get("XDG_RUNTIME_DIR")
+    return _address("DBUS_SESSION_BUS_ADDRESS", Path(folder, "bus") if folder else None)
+
+
+def system_address() -> str | None:
+    return _address("DBUS_SYSTEM_BUS_ADDRESS", Path("/run/dbus/system_bus_socket"))
+
+
+def _address(variable: str, usual: Path | None) -> str | None:
+    if sys.platform != "linux":
+        return None
+    if given := os.environ.get(variable):
+        return given if "unix:" in given else None
+    return f"unix:path={quote(str(usual))}" if usual and os.access(usual, os.F_OK) else None
+
+
+class Bus:
+    """For one task at a time."""
+
+    def __init__(self, connection: Any) -> None:
+        self._connection = connection
+        self._early: list[Heard] = []
+
+    async def call(self, name: str, path: str, method: str, signature: str | None = None, *body: object) -> Any:
+        """`method` includes its interface. No service is started for the sake of a call."""
+        import jeepney
+
+        interface, _, member = method.rpartition(".")
+        message = jeepney.new_method_call(jeepney.DBusAddress(path, name, interface), member, signature, body)
+        message.header.flags |= jeepney.MessageFlag.no_auto_start
+        serial, field = next(self._connection.outgoing_serial), jeepney.HeaderFields
+        async with _guarded(limits.bus_seconds):
+            await self._connection.send(message, serial=serial)
+            while (reply := await self._connection.receive()).header.fields.get(field.reply_serial) != serial:
+                self._note(reply)
+        if error := reply.header.fields.get(field.error_name):
+            raise Refused(error)
+        return reply.body[0] if reply.body else None
+
+    async def subscribe(self, *rules: str) -> None:
+        for rule in rules:
+            await self.call(*DAEMON, "org.freedesktop.DBus.AddMatch", "s", rule)
+
+    async def hear(self) -> Heard:
+        """The next signal or overheard call. Safe to cancel."""
+        async with _guarded(None):
+            while not self._early:
+                self._note(await self._connection.receive())
+        return self._early.pop(0)
+
+    def _note(self, message: Any) -> None:
+        from jeepney import HeaderFields
+
+        fields = message.header.fields
+        if (member := fields.get(HeaderFields.member)) and member not in ("NameAcquired", "NameLost"):
+            self._early.append(Heard(member, fields.get(HeaderFields.signature, ""), message.body))
+
+
+@contextlib.asynccontextmanager
+async def connect(address: str) -> AsyncIterator[Bus]:
+    from jeepney.io.asyncio import open_dbus_connection
+
+    async with _guarded(limits.bus_seconds):
+        connection = await open_dbus_connection(address)
+        if (task := asyncio.current_task()) and task.cancelling():  # jeepney can swallow a cancellation.
+            connection.writer.close()
+            raise asyncio.CancelledError
+    try:
+        yield Bus(connection)
+    finally:
+        connection.writer.close()
+
+
+@contextlib.asynccontextmanager
+async def _guarded(seconds: float | None) -> AsyncIterator[None]:
+    try:
+        async with asyncio.timeout(seconds):
+            yield
+    except (OSError, EOFError, ValueError, RuntimeError) as error:  # The last two: a bad address, or a refused login.
+        raise Lost from error
