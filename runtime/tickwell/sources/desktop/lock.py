@@ -87,5 +87,6 @@ class Lock(Source):
         return buses
 
     def _show(self, found: Screen | None) -> None:
-        if found != self._screen:
-            self._screen, self.outlet.conditions.locked = found, _PAUSES.get(found)
+        if _PAUSES.get(found) != _PAUSES.get(self._screen):
+            self.outlet.conditions.locked = _PAUSES.get(found)
+        self._screen = found
