@@ -15,7 +15,7 @@ def try_run(name, args = None):
     return tried
 
 def main(args):
-    if type(args) != "dict" or "name" not in args or [key for key in args if key not in ("name", "args")]:
+    if type(args) != "dict" or "name" not in args or [key for key in args if key not in ("name", "args", "event")]:
         fail('command@v1 takes args like {"name": "backfill", "args": {"days": 7}}')
     return run(args["name"], args.get("args"))
 

@@ -31,6 +31,7 @@ def test_each_value_is_one_word_and_is_never_itself_filled_in():
     assert words({"table": "a"}) == ["backfill", "a", "--days", "7", "0.5", "slow", "true", "", "{}"]
     given = {"table": "a", "days": 0, "share": -1, "mode": "--fast", "dry": True, "loud": False, "note": "{table}"}
     assert words(given) == ["backfill", "a", "--days", "0", "-1", "--fast", "--dry-run", "false", "{table}", "{}"]
+    assert words(given | {"days": " 00", "share": "-1", "dry": "Yes", "loud": "false"}) == words(given)
 
 
 @pytest.mark.parametrize(
@@ -39,7 +40,11 @@ def test_each_value_is_one_word_and_is_never_itself_filled_in():
         ({"table": None}, "table is required"),
         ({"table": "a\n"}, "must match"),
         ({"days": True}, "type integer"),
-        ({"days": "7"}, "type integer"),
+        ({"days": "7.5"}, "days must be of type integer"),
+        ({"days": ""}, "days must be of type integer"),
+        ({"share": "1,5"}, "share must be of type number"),
+        ({"share": "1e999"}, "share must be of type number"),
+        ({"dry": "maybe"}, "dry must be of type boolean"),
         ({"days": -1}, "pass for an option"),
         ({"note": "--help"}, "pass for an option"),
         ({"note": ["a"]}, "type string"),

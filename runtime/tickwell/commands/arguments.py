@@ -1,15 +1,19 @@
 """A command's typed arguments, and how a value becomes a word of its argv."""
 
 import math
+import re
 from typing import Any, Literal, Self
 
 from pydantic import ConfigDict, model_validator
 
 from tickwell import limits
-from tickwell_spaces.errors import excerpt
+from tickwell_spaces.errors import BadInput, excerpt
 from tickwell_spaces.models import Model
 
 _TYPES = {"string": (str,), "integer": (int,), "number": (int, float), "boolean": (bool,), "choice": (str,)}
+_TRUTH = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("false", "no", "off", "0"), False)
+_INTEGER = re.compile(r"[+-]?[0-9]{1,100}")
+_NUMBER = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)(e[+-]?[0-9]+)?")
 
 
 class Table(Model):
@@ -40,6 +44,21 @@ class Argument(Table):
         if self.default is not None and (fault := self.fault(self.default)):
             raise ValueError(f"its default {fault}")
         return self
+
+    def read(self, name: str, given: object) -> object:
+        """None stands for the default. Text that spells a number or a boolean is one, since templates give text."""
+        value = self.default if given is None else given
+        if isinstance(value, str):
+            word = value.strip().lower()
+            if self.type == "boolean":
+                value = _TRUTH.get(word, value)
+            elif self.type in ("integer", "number") and _INTEGER.fullmatch(word):
+                value = int(word)
+            elif self.type == "number" and _NUMBER.fullmatch(word):
+                value = float(word)
+        if fault := "is required" if value is None else self.fault(value):
+            raise BadInput("command.invalid_args", f"The argument {name} {fault}.")
+        return value
 
     def fault(self, value: object) -> str | None:
         """What is wrong with this value, as the rest of a sentence."""

@@ -54,12 +54,7 @@ class Command(Table):
         if unknown := given.keys() - self.args.keys():
             message = f"There is no argument {excerpt(min(unknown))}. Declared: {', '.join(self.args) or 'none'}."
             raise BadInput("command.invalid_args", message)
-        filled = {}
-        for name, argument in self.args.items():
-            value = argument.default if given.get(name) is None else given[name]
-            if fault := "is required" if value is None else argument.fault(value):
-                raise BadInput("command.invalid_args", f"The argument {name} {fault}.")
-            filled[f"{{{name}}}"] = argument.words(value)
+        filled = {f"{{{name}}}": each.words(each.read(name, given.get(name))) for name, each in self.args.items()}
         return [word for written in self.argv for word in filled.get(written, [written])]
 
 
