@@ -119,6 +119,7 @@ class Device:
     scheduler: Scheduler
     conditions: Conditions
     sources: list[Source]
+    home: Home
     stopping: asyncio.Event = field(default_factory=asyncio.Event)
 
     @property
@@ -214,6 +215,7 @@ async def open_device(home: Home, clock: Clock | None = None, parts: Parts | Non
             scheduler,
             conditions,
             sources,
+            home,
         )
 
 

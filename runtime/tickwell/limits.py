@@ -109,6 +109,7 @@ mcp_tools_poll_seconds = 15  # A changed list is rare, and a client hears of its
 # Rules
 event_bytes_max = 128 * KIB  # Fits in a record.
 match_patterns_max = 20
+rulebook_bytes_max = MIB  # It is loaded in one transaction, which holds up every other write.
 break_seconds_max = 31 * 86_400
 timeline_stages_max = 50  # They are kept on the run's record.
 

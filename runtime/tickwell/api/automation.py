@@ -1,5 +1,7 @@
-"""The routes for events, their sources, and the rota."""
+"""The routes for events, their sources, the rota, and rulebooks."""
 
+import asyncio
+from functools import partial
 from typing import Any
 
 from fastapi import APIRouter
@@ -7,6 +9,7 @@ from fastapi import APIRouter
 from tickwell.api.access import TheCaller, TheDevice, TokenRoute
 from tickwell.operations import automation
 from tickwell.records import events, rota
+from tickwell.rulebook import exporting, importing, tables
 from tickwell.sources.source import Status
 from tickwell_spaces import catalog
 from tickwell_spaces.models import Model
@@ -56,3 +59,19 @@ async def take_break(device: TheDevice, caller: TheCaller, space: str, body: aut
     """It ends by itself."""
     await device.act(automation.take_break, caller, space, body)
     return await read_rota(device, space)
+
+
+@router.post("/spaces/{space}/rulebook")
+async def import_rulebook(
+    device: TheDevice, caller: TheCaller, space: str, body: importing.Import
+) -> importing.Imported:
+    """Load rules, schedules, runbooks and the rota from TOML: all of it, or none."""
+    book = await asyncio.to_thread(tables.read, body.toml)
+    return await device.act(
+        partial(importing.load, book=book, commands_file=device.home.commands_file), caller, space, body
+    )
+
+
+@router.get("/spaces/{space}/rulebook")
+async def export_rulebook(device: TheDevice, caller: TheCaller, space: str) -> exporting.Exported:
+    return await device.act(exporting.export, caller, space, device.home.commands_file)

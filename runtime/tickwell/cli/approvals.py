@@ -27,6 +27,8 @@ def approvals(as_json: options.Json = False, home: options.HomeDir = None) -> No
             output.say("")
         head = [(name, request.get(name)) for name in ("id", "program", "triggerId", "effect")]
         head.append(("preview", request.get("preview") and _visible(request["preview"])))
+        if request.get("claim"):
+            head.append(("claim", "Approve to take this mail, unless someone has already. Deny to leave it to others."))
         shown = exactly(request.get("input"))
         output.pairs([*head, ("input", shown), ("expires", zones.distance(request["expiresAt"] - time.time()))])
     if not reply["approvals"]:

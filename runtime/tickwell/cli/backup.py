@@ -21,6 +21,7 @@ commands = typer.Typer()
 File = Annotated[Path, typer.Argument(metavar="FILE", readable=False)]
 
 _EXPORT_START = b'{"type":"export",'
+_RULEBOOK_START = b"# A tickwell rulebook."
 
 
 @commands.command()
@@ -94,12 +95,22 @@ def restore(
 @commands.command()
 def export(
     file: Annotated[Path | None, typer.Argument(metavar="[FILE]", help="Default: standard output.")] = None,
+    toml: Annotated[bool, typer.Option("--toml", help="Only one space's rulebook, as `import` reads it.")] = False,
+    space: options.Space = None,
     home: options.HomeDir = None,
 ) -> None:
     """Write every space's records as JSON Lines. The result is not encrypted."""
-    pieces = Client(home).download("GET", "/v1/export")
+    if toml:
+        reply = Client(home, space).in_space("rulebook", None, "GET")
+        pieces: Iterable[bytes] = [reply["toml"].encode()]
+        for warning in reply["warnings"]:
+            output.warn(f"Warning: {warning}")
+    elif space:
+        raise typer.BadParameter("--space goes with --toml.")
+    else:
+        pieces = Client(home).download("GET", "/v1/export")
     if file and str(file) != "-":
-        size = _save(_destination(file, _EXPORT_START, "an export"), pieces)
+        size = _save(_destination(file, _RULEBOOK_START if toml else _EXPORT_START, "an export"), pieces)
         output.say(f"Wrote {file} ({size:,} bytes). It is not encrypted.")
     elif sys.stdout.isatty():
         sys.stdout.writelines(map(output.inert, codecs.iterdecode(pieces, "utf-8")))

@@ -26,6 +26,8 @@ from tickwell.cli import (
     options,
     output,
     programs,
+    rota,
+    rules,
     runs,
     scheduling,
     secrets,
@@ -48,6 +50,7 @@ for group in (
     agents.commands,
     triggers.commands,
     operating.commands,
+    rules.commands,
     approvals.commands,
     times.commands,
     runs.commands,
@@ -58,6 +61,7 @@ for group in (
     app.add_typer(group)
 app.add_typer(programs.commands)
 app.add_typer(devices.commands, name="devices")
+app.add_typer(rota.commands, name="rota")
 app.add_typer(notify.commands, name="notify")
 app.add_typer(model.commands, name="model")
 app.add_typer(calendars.commands, name="calendar")

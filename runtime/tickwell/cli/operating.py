@@ -6,15 +6,13 @@ from typing import Annotated, Any
 
 import typer
 
-from tickwell.cli import options, output
+from tickwell.cli import options, output, rules
 from tickwell.cli.client import Client
 from tickwell.cli.wording import WRITERS
 from tickwell.times import zones
 from tickwell_spaces.errors import BadInput, excerpt
 
 commands = typer.Typer()
-
-_SWITCH = dict.fromkeys(("on", "true", "yes"), True) | dict.fromkeys(("off", "false", "no"), False)
 
 Note = Annotated[str, typer.Option(metavar="TEXT", help="For whoever looks next.")]
 By = Annotated[str | None, typer.Option(metavar="NAME", help="Default: your login.")]
@@ -40,13 +38,18 @@ def run_now(
         list[str] | None, typer.Option(metavar="NAME=VALUE", help="For a manual trigger's {{ NAME }}. May be repeated.")
     ] = None,
     values: Annotated[str | None, typer.Option(metavar="JSON", help="Values that are not text.")] = None,
+    event: Annotated[
+        list[str] | None, typer.Option(metavar="FIELD=VALUE", help="For a made-up event. May be repeated.")
+    ] = None,
     space: options.Space = None,
     as_json: options.Json = False,
     home: options.HomeDir = None,
 ) -> None:
     """Ask a trigger's owner for one run, paused or not. Its schedule is left as it is."""
-    body = {"id": trigger_id, "values": options.named_values("--value", value, values)}
-    reply = Client(home, space).in_space("triggers/run-now", body)
+    client, payload = Client(home, space), options.named_values("--event", event)
+    payload = (rules.place_of(client.trigger(trigger_id)) | (payload or {})) or None
+    body = {"id": trigger_id, "values": options.named_values("--value", value, values), "event": payload}
+    reply = client.in_space("triggers/run-now", body)
     output.done(reply, f"Asked for a run of {trigger_id}. `tickwell runs` will show it.", as_json)
 
 
@@ -134,13 +137,9 @@ def settings(
 
 
 def _setting(name: str, text: str, current: float | bool) -> float | bool | None:
-    if (word := text.strip().lower()) == "default":
+    if text.strip().lower() == "default":
         return None
-    if not isinstance(current, bool):
-        return options.seconds(text)
-    if word not in _SWITCH:
-        raise BadInput("request.invalid", f"{name} is on or off, not {excerpt(text)}.")
-    return _SWITCH[word]
+    return options.switch(name, text) if isinstance(current, bool) else options.seconds(text)
 
 
 def _worded(setting: float | bool) -> str:

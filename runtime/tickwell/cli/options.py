@@ -10,6 +10,8 @@ import typer
 from tickwell.times import zones
 from tickwell_spaces.errors import BadInput, excerpt
 
+_SWITCH = dict.fromkeys(("on", "true", "yes"), True) | dict.fromkeys(("off", "false", "no"), False)
+
 HomeDir = Annotated[
     Path | None,
     typer.Option("--home", metavar="DIR", help="The device's folder. Default: $TICKWELL_HOME, else the data folder."),
@@ -38,6 +40,12 @@ def seconds(text: str) -> float:
     return durations.seconds(text + "s" * text.strip().isdigit())
 
 
+def switch(name: str, text: str) -> bool:
+    if (word := text.strip().lower()) not in _SWITCH:
+        raise BadInput("request.invalid", f"{name} is on or off, not {excerpt(text)}.")
+    return _SWITCH[word]
+
+
 def json_value(flag: str, text: str) -> object:
     try:
         return json.loads(text)
@@ -45,11 +53,14 @@ def json_value(flag: str, text: str) -> object:
         raise BadInput("json.invalid", f"""{flag} takes JSON, such as '{{"n": 1}}': {error}.""") from None
 
 
-def named_values(flag: str, pairs: list[str] | None, whole: str | None = None) -> dict[str, object] | None:
-    """Each NAME=VALUE, whose value is text, beside those of a JSON object given as the flag's plural."""
-    found = {} if whole is None else json_value(f"{flag}s", whole)
+def named_values(
+    flag: str, pairs: list[str] | None, whole: str | None = None, whole_flag: str = ""
+) -> dict[str, object] | None:
+    """Each NAME=VALUE, whose value is text, beside those of a JSON object given, by default, as the flag's plural."""
+    whole_flag = whole_flag or f"{flag}s"
+    found = {} if whole is None else json_value(whole_flag, whole)
     if not isinstance(found, dict):
-        raise BadInput("json.invalid", f"""{flag}s takes a JSON object, such as '{{"n": 1}}'.""")
+        raise BadInput("json.invalid", f"""{whole_flag} takes a JSON object, such as '{{"n": 1}}'.""")
     for pair in pairs or ():
         name, equals, value = pair.partition("=")
         if not (equals and (name := name.strip())):

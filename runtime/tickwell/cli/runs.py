@@ -1,6 +1,7 @@
 """Commands for programs and their runs."""
 
 import re
+from datetime import datetime, tzinfo
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -143,6 +144,7 @@ def trace(
             ("program", found["program"]),
             ("args", found["args"] or None),
             ("started", zones.spoken(found["startedAt"], zone)),
+            ("timeline", _timeline(found["timeline"], zone) or None),
             ("wakes", found["wakeAt"] and zones.spoken(found["wakeAt"], zone)),
             ("took", f"{found['durationMs']:g} ms, {found['fuelUsed']:,} fuel"),
             ("model", usage and _usage(usage)),
@@ -176,6 +178,11 @@ def _path(client: Client, reference: str) -> str:
     if not runs and client.query("agent_triggers", filter={"id": reference})["records"]:
         raise Refusal("run.not_found", f"{reference} has not run yet.")
     return f"/v1/runs/{segment(runs[0]['traceRef'] if runs else reference.replace('/', ' '))}"
+
+
+def _timeline(stages: list[dict[str, Any]], zone: tzinfo) -> str:
+    moments = [(datetime.fromtimestamp(stage["at"], zone), stage["stage"].replace("_", " ")) for stage in stages]
+    return "\n".join(f"{at:%a %H:%M:%S}.{at.microsecond // 1000:03} {stage}" for at, stage in moments)
 
 
 def _effect(entry: dict[str, Any]) -> str:

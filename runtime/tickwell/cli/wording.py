@@ -25,7 +25,8 @@ def status(trigger: Trigger) -> str:
         return "finished" if trigger.get("finished") else "paused"
     if _kind(trigger) == "manual":
         return output.one_line(last or "ready")
-    return "manual" if trigger.get("autonomy") == "manual" else output.one_line(last or "pending")
+    waiting = "listening" if isinstance(spec := trigger.get("spec"), dict) and "source" in spec else "pending"
+    return "manual" if trigger.get("autonomy") == "manual" else output.one_line(last or waiting)
 
 
 def when(trigger: Trigger, zone: tzinfo) -> str:
@@ -34,6 +35,8 @@ def when(trigger: Trigger, zone: tzinfo) -> str:
         return zones.spoken(at, zone, time.time())
     if _kind(trigger) == "manual":
         return "when started"
+    if "source" in spec:
+        return f"on {output.one_line(spec['source'], 20)} {output.one_line(spec.get('event'), 30)}"
     return f"on {output.one_line(spec['dataset'], 30)}" if "dataset" in spec else "-"
 
 
@@ -59,6 +62,13 @@ def _job(trigger: Trigger) -> object:
     program, args = trigger.get("program") or "", trigger["args"] if isinstance(trigger.get("args"), dict) else {}
     if program == "agent:start@v1":
         return f"starts {args.get('id')}"
+    if program == "agent:rule@v1" and isinstance(agent := args.get("agent"), dict):
+        return f"agent: {agent.get('rules') or agent.get('prompt')}"
+    if program == "agent:rule@v1" and isinstance(actions := args.get("actions"), list):
+        joint = " and " if args.get("parallel") else ", then "
+        return joint.join(str(_job(action)) for action in actions if isinstance(action, dict))
+    if program in ("agent:command@v1", "command@v1"):
+        return f"command {args.get('name')}"
     return args.get("prompt", program) if program == "agent:prompt@v1" else program
 
 
@@ -71,6 +81,8 @@ def _rhythm(trigger: Trigger) -> str:
         names = ", ".join(dict.fromkeys(templates.names(trigger.get("args"))))
         return names and f"[takes {output.one_line(names)}]"
     spec = trigger["spec"]
+    if match := spec.get("match"):
+        return f"[if {output.one_line(', '.join(f'{name} ~ {pattern}' for name, pattern in match.items()))}]"
     if spec.get("every_s"):
         return f"[every {zones.length(spec['every_s'])}]"
     return f"[{output.one_line(spec['cron'])} {spec.get('tz') or 'UTC'}]" if spec.get("cron") else ""

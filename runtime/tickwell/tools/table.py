@@ -58,10 +58,12 @@ def command_offers(caller: Caller, file: Path) -> list[Offer]:
             kinds = {key: {"enum": a.choices} if a.choices else {"type": a.type} for key, a in arguments.items()}
             required = [key for key, argument in arguments.items() if argument.default is None]
             takes = {"type": "object", "properties": kinds, "required": required}
-            found.append(
-                Offer(_name(f"command_{name}"), f"Run the command {name} on this device.", takes, command=name)
-            )
+            found.append(Offer(command_tool(name), f"Run the command {name} on this device.", takes, command=name))
     return found
+
+
+def command_tool(name: str) -> str:
+    return _name(f"command_{name}")
 
 
 def _name(name: str) -> str:

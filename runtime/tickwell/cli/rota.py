@@ -1,0 +1,123 @@
+"""Commands for the rota: when automation may start."""
+
+import re
+import time
+from typing import Annotated, Any
+
+import typer
+
+from tickwell.cli import options, output
+from tickwell.cli.client import Client
+from tickwell.times import zones
+from tickwell_spaces.errors import BadInput, excerpt
+
+commands = typer.Typer()
+
+_WEEK = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_SPANS = {"weekdays": "mon-fri", "weekends": "sat-sun", "daily": "mon-sun"}
+_TO = re.compile(r"\s*[-\N{EN DASH}\N{EM DASH}]\s*|\s+to\s+")
+
+
+@commands.callback(invoke_without_command=True)
+def show(
+    context: typer.Context, space: options.Space = None, as_json: options.Json = False, home: options.HomeDir = None
+) -> None:
+    """Show the working hours of automation, or change them."""
+    if context.invoked_subcommand is None:
+        _show(Client(home, space).in_space("rota", None, "GET"), as_json)
+    elif space or home or as_json:
+        raise typer.BadParameter(f"put the options after {context.invoked_subcommand}.")
+
+
+@commands.command()
+def on(space: options.Space = None, as_json: options.Json = False, home: options.HomeDir = None) -> None:
+    """Let rules and schedules start only in working hours."""
+    _show(Client(home, space).in_space("rota", {"enabled": True}, "PATCH"), as_json)
+
+
+@commands.command()
+def off(space: options.Space = None, as_json: options.Json = False, home: options.HomeDir = None) -> None:
+    """Let them start at any hour. The hours are kept."""
+    _show(Client(home, space).in_space("rota", {"enabled": False}, "PATCH"), as_json)
+
+
+@commands.command("set")
+def set_hours(
+    days: Annotated[str, typer.Argument(metavar="DAYS", help="Such as mon-fri, or sat,sun.")],
+    hours: Annotated[list[str], typer.Argument(metavar="HOURS", help="Such as 09:00-17:30, or closed.")],
+    tz: Annotated[
+        str | None, typer.Option(metavar="ZONE", help="For the whole week. At first, this machine's.")
+    ] = None,
+    space: options.Space = None,
+    as_json: options.Json = False,
+    home: options.HomeDir = None,
+) -> None:
+    """Set the hours of these days. The others stay as they are."""
+    client, named, text = Client(home, space), _days(days), " ".join(hours).strip().lower()
+    old = client.in_space("rota", None, "GET")["rota"]
+    week = {day: shift for day, shift in old["days"].items() if day not in named}
+    if len(ends := _TO.split(text)) == 2:
+        week |= {day: {"start": ends[0], "end": ends[1]} for day in named}
+    elif text not in ("closed", "off"):
+        raise BadInput("request.invalid", f"{excerpt(text)} is not a shift. Write one like 09:00-17:30, or closed.")
+    zone = tz or (old["tz"] if old["days"] else zones.local_name())
+    _show(client.in_space("rota", {"days": week, "tz": zone}, "PATCH"), as_json)
+
+
+@commands.command("break")
+def take_break(
+    length: Annotated[list[str], typer.Argument(metavar="LENGTH", help="Such as 30m, or end.")],
+    space: options.Space = None,
+    as_json: options.Json = False,
+    home: options.HomeDir = None,
+) -> None:
+    """Hold rules and schedules back for a while. The break ends by itself."""
+    from tickwell.times import durations
+
+    text = " ".join(length)
+    seconds = 0 if text.strip().lower() == "end" else durations.seconds(text)
+    _show(Client(home, space).in_space("rota/break", {"seconds": seconds}), as_json)
+
+
+@commands.command()
+def lock(
+    switch: Annotated[str, typer.Argument(metavar="on|off")],
+    space: options.Space = None,
+    as_json: options.Json = False,
+    home: options.HomeDir = None,
+) -> None:
+    """Choose whether triggers that react to events pause while the screen is locked."""
+    _show(Client(home, space).in_space("rota", {"pauseWhenLocked": options.switch("lock", switch)}, "PATCH"), as_json)
+
+
+def _days(text: str) -> list[str]:
+    found = []
+    for part in text.lower().split(","):
+        ends = _TO.split(_SPANS.get(part.strip(), part.strip()))
+        numbers = [n for end in ends for n, day in enumerate(_WEEK) if len(end) >= 3 and day.startswith(end)]
+        if len(numbers) != len(ends) or len(ends) > 2:
+            raise BadInput("request.invalid", f"{excerpt(part)} names no days. Write them like mon-fri, or sat,sun.")
+        found += [_WEEK[(numbers[0] + n) % 7][:3] for n in range((numbers[-1] - numbers[0]) % 7 + 1)]
+    return found
+
+
+def _show(reply: dict[str, Any], as_json: bool) -> None:
+    if as_json:
+        output.dump(reply)
+        return
+    rota, week = reply["rota"], [day[:3] for day in _WEEK]
+    shifts = {day: f"{shift['start']}-{shift['end']}" for day, shift in rota["days"].items()}
+    meetings = ", but not during meetings" * rota["holdDuringMeetings"]
+    calendar = f"Shifts are events with “{rota['shiftMarker']}” in their subject{meetings}. Unread, the hours decide."
+    until = rota["breakUntil"] or 0
+    output.pairs(
+        [
+            ("now", reply["closed"] or "Automation may start."),
+            ("rota", "on" if rota["enabled"] else "off: any hour will do. `tickwell rota on` applies the hours."),
+            ("calendar", calendar if rota["source"] == "calendar" else None),
+            ("zone", rota["tz"]),
+            *((day, shifts.get(day, "closed")) for day in week),
+            ("break", f"ends {zones.distance(until - time.time())}" if until > time.time() else None),
+            ("lock", reply["locked"] or ("on: a locked screen pauses rules" if rota["pauseWhenLocked"] else "off")),
+        ]
+    )

@@ -1,0 +1,136 @@
+"""Commands for rules: loading them, sending an event, and seeing what became of each."""
+
+import re
+import time
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+import typer
+
+from tickwell import limits
+from tickwell.cli import files, options, output
+from tickwell.cli.client import Client
+from tickwell.times import zones
+
+commands = typer.Typer()
+
+_VERDICT_WAIT_S, _VERDICT_POLL_S = 2, 0.02
+_LITERAL = re.compile(r"(?:\(\?i\))?\^?((?:[^\\^$*+?()\[\]{}|]|\\\W)+)\$?")
+
+
+@commands.command("import")
+def import_rulebook(
+    file: Annotated[str, typer.Argument(metavar="FILE", help="A TOML file, or - for standard input.")],
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would change.")] = False,
+    tz: options.Zone = None,
+    space: options.Space = None,
+    as_json: options.Json = False,
+    home: options.HomeDir = None,
+) -> None:
+    """Load rules, schedules, runbooks and the rota: all of the file, or none of it."""
+    text = files.read_text(file, limits.rulebook_bytes_max, "Split it.")
+    reply = Client(home, space).in_space("rulebook", {"toml": text, "dryRun": dry_run, "tz": tz or zones.local_name()})
+    lines = []
+    for change in reply["changes"]:
+        lines.append(f"{change['action']:7}{output.one_line(change['table'], 120)}")
+        lines += [f"         {line}" for name, pair in change["fields"].items() for line in _differences(name, *pair)]
+    count = sum(change["action"] != "keep" for change in reply["changes"])
+    done = f"{'Would import' if dry_run else 'Imported'} {output.counted(count, 'table')}."
+    output.done(reply, "\n".join([*lines, done if count else "Nothing to change."]), as_json)
+
+
+@commands.command()
+def emit(
+    source: Annotated[str, typer.Argument(metavar="SOURCE", help="webhook, mail, calendar or notifications.")],
+    event: Annotated[str, typer.Argument(metavar="EVENT", help="new_mail, reminder, toast, or any for a webhook.")],
+    fields: Annotated[list[str] | None, typer.Argument(metavar="[FIELD=VALUE]...")] = None,
+    payload: Annotated[str | None, typer.Option(metavar="JSON", help="Fields that are not text.")] = None,
+    key: Annotated[str | None, typer.Option("--id", help="Events with one id are one event.")] = None,
+    space: options.Space = None,
+    as_json: options.Json = False,
+    home: options.HomeDir = None,
+) -> None:
+    """Send a made-up event, and say what became of it. Rules that match it do run."""
+    client, given = Client(home, space), options.named_values("emit", fields, payload, "--payload") or {}
+    taken = client.in_space(
+        "events", {"source": source, "event": event, "id": key, "payload": given, "synthetic": True}
+    )
+    deadline = time.monotonic() + _VERDICT_WAIT_S
+    while True:
+        [logged] = client.query("agent_events", filter={"id": taken["id"]})["records"]
+        if time.monotonic() > deadline or all(each["verdict"] != "pending" for each in logged.get("outcomes", ())):
+            break
+        time.sleep(_VERDICT_POLL_S)
+    repeated = "That id was sent before, so nothing new happened. Then: " * taken["repeated"]
+    text = f"{repeated}{logged['verdict'].replace('_', ' ')}. {logged['reason']}"
+    output.done(logged | {"repeated": taken["repeated"]}, text, as_json)
+
+
+@commands.command()
+def events(
+    limit: options.Count = 20,
+    tz: options.Zone = None,
+    space: options.Space = None,
+    as_json: options.Json = False,
+    home: options.HomeDir = None,
+) -> None:
+    """List outside events, newest first, with why each did or did not fire."""
+    found = Client(home, space).query("agent_events", sort=["-ts"], limit=limit)["records"]
+    if as_json:
+        output.dump({"events": found})
+    elif not found:
+        output.say("No events yet. `tickwell sources` says what is watched.")
+    else:
+        zone = options.zone(tz)
+        rows = [
+            (zones.spoken(int(e["ts"]), zone), _what(e), e["verdict"], output.one_line(e["reason"], 400)) for e in found
+        ]
+        output.table(("WHEN", "EVENT", "VERDICT", "REASON"), rows)
+
+
+@commands.command()
+def sources(as_json: options.Json = False, home: options.HomeDir = None) -> None:
+    """List this device's sources of events, and why any is not available."""
+    reply = Client(home).call("GET", "/v1/sources")
+    if as_json:
+        output.dump(reply)
+        return
+    rows = [
+        (s["source"], output.one_line(s["name"] or "-"), "ok" if s["available"] else "unavailable", s["reason"] or "")
+        for s in reply["sources"]
+    ]
+    output.table(("SOURCE", "NAME", "STATUS", "REASON"), rows)
+
+
+def place_of(trigger: dict[str, Any]) -> dict[str, object]:
+    """The mailbox and folder that a mail rule matches, where its pattern spells one out."""
+    spec = trigger["spec"] if isinstance(trigger.get("spec"), dict) else {}
+    if str(spec.get("event")).strip().lower() != "new_mail" or not isinstance(match := spec.get("match"), dict):
+        return {}
+    found = {name: _LITERAL.fullmatch(str(match.get(name, ""))) for name in ("mailbox", "folder")}
+    return {
+        name: re.sub(r"\\(.)", r"\1", plain[1]) for name, plain in found.items() if plain and _is_one(plain[1], name)
+    }
+
+
+def _is_one(pattern: str, name: str) -> bool:
+    return name == "folder" or "@" in pattern.strip("@")
+
+
+def _what(event: dict[str, Any]) -> str:
+    fields = event.get("payload") or event.get("glimpse") or {}
+    about = output.one_line(fields.get("subject") or fields.get("title") or "", 30)
+    words = [output.one_line(f"{event['source']} {event['event']}", 40), about and f"“{about}”"]
+    return " ".join(filter(None, words)) + " (test)" * bool(event.get("synthetic"))
+
+
+def _differences(path: str, old: Any, new: Any) -> Iterator[str]:
+    """Down to the values that differ, so that a long field hides no change."""
+    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        old, new = dict(enumerate(old)), dict(enumerate(new))
+    if isinstance(old, dict) and isinstance(new, dict):
+        for key in old | new:
+            yield from _differences(f"{path}.{key}", old.get(key), new.get(key))
+    elif old != new or type(old) is not type(new):
+        shown = ["unset" if value is None else output.one_line(value, 200) for value in (old, new)]
+        yield f"{output.one_line(path, 100)}: {' → '.join(shown[old is None :])}"

@@ -1,0 +1,1 @@
+"""A rulebook: rules, schedules, runbooks and the rota, as one TOML file."""

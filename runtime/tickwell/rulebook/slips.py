@@ -1,0 +1,61 @@
+"""Slips that are good TOML: a key that fell into a sub-table, and a field that no event has. Pure."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from tickwell.records import templates
+from tickwell.records.definition import EXTRACTED
+from tickwell.rulebook.tables import Rule, Runbook, Schedule, invalid
+from tickwell_spaces import values
+from tickwell_spaces.errors import excerpt
+
+_FIELDS = {
+    "mail": "from to subject body received categories entry_id mailbox folder conversation_id",
+    "calendar": "subject start location is_meeting organizer",
+    "notifications": "app title body text",
+}
+_ORDINARY = ("id", "name", "source", "event", "prompt", "args", "map", "match", "when")
+"""Keys of a table that are also everyday names for a field or an argument, and could not go astray unnoticed."""
+_DOUBTFUL = ("host", "hosts", "group", "model", "timeout", "timezone")
+"""As everyday, but these could."""
+
+
+def strays(model: type[Rule | Runbook | Schedule], table: Any) -> list[str]:
+    """Refuses a table's own key that is under one of its open sub-tables. Gives warnings, where that may be meant."""
+    if not isinstance(table, dict):
+        return []
+    steps = table["actions"] if isinstance(table.get("actions"), list) else []
+    inner = [(name, table.get(name)) for name in ("match", "map", "args")]
+    inner += [("actions.map", step.get("map")) for step in steps if isinstance(step, dict)]
+    inner += [("extract.fields", table["extract"].get("fields"))] if isinstance(table.get("extract"), dict) else []
+    warnings = []
+    for name, keys in inner:
+        for key, value in keys.items() if isinstance(keys, dict) else ():
+            if key not in model.model_fields or key in (*table, *_ORDINARY) or any(templates.names(value)):
+                continue
+            if key == "categories" and not isinstance(value, bool):
+                continue
+            if key not in _DOUBTFUL:
+                raise invalid(f"{key} is under {name}, and is a key of the table itself. Move it above the sub-tables.")
+            if name != "extract.fields":
+                warnings.append(f"{key} is read as part of {name}. If it is the table's own, move it up.")
+    return warnings
+
+
+def of_fields(rule: Rule, source: str) -> Iterator[str]:
+    """Refuses what can never work, and gives warnings. A webhook's payload may have any field."""
+    known = _FIELDS.get(source, "").split()
+    for key in rule.match:
+        if known and key.partition(".")[0] not in known:
+            raise invalid(f"match has {excerpt(key)}, which no {source} event has. They have: {', '.join(known)}.")
+    maps = [("map", rule.map), *((f"actions.{n}.map", step.map) for n, step in enumerate(rule.actions or ()))]
+    filled = [("prompt", rule.prompt), *((f"{at}.{key}", value) for at, keys in maps for key, value in keys.items())]
+    for key, value in filled:
+        for name in templates.names(value):
+            if name.startswith(EXTRACTED):
+                if not rule.extract or name.removeprefix(EXTRACTED) not in rule.extract.fields:
+                    raise invalid(f"{key} has {{{{ {name} }}}}, which is not among extract.fields.")
+            elif known and name.partition(".")[0] not in known:
+                yield f"{key} has {{{{ {name} }}}}, which will be empty. A {source} event has: {', '.join(known)}."
+        if "{{" in values.dump(templates.fill(value, lambda _: "")):
+            yield f"{key} has a {{{{ that starts no template, and stays as it is. A template is {{{{ field }}}}."
