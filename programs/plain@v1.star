@@ -13,7 +13,7 @@ HELP = """I understand:
 
 _POLITE = r"^\W*(?:(?:hey|hi|ok|bao|please|pls|(?:can|could|would|will) you)\b[\s,:!]*)*"
 _LIST = r"(?:list|ls|show|what(?:'s|’s| is| are))?\s*(?:me\s+)?(?:all\s+)?(?:my\s+|the\s+)?(?:reminders?|triggers|schedules?|scheduled|next|coming up)|list|ls"
-_REMIND = r"\b(?:remind\s*me|(?:set|add|create)\s+(?:a\s+)?reminder(?:\s+for)?)\b"
+_REMIND = r"\b(?:remind\s*me|don['’]?t let me forget|(?:set|add|create)\s+(?:a\s+)?reminder(?:\s+for)?)\b"
 _AND_REMIND = r"(?:\n|[.;,]\s|\sand\s)\s*(?:(?:and|also|then)\s+)*remind\s+me\b"
 _REMINDERS_MAX = 10
 _THE_LAST = ("", "it", "that", "this", "last")

@@ -138,12 +138,14 @@ async def test_a_turn_cut_short_by_a_restart_sets_one_reminder(rig, model):
 
 async def test_a_reminder_that_the_model_only_promises_is_set(rig, model):
     model.script(says("I will remind you at some point."), says("Nothing."))
-    assert (await rig.ask("remind me in 1 hour to eat")).startswith("✓ Remind you “eat” on Wed 3 Mar 2027 09:00")
+    assert (await rig.ask("don't let me forget to eat in 1 hour")).startswith(
+        "✓ Remind you “eat” on Wed 3 Mar 2027 09:00"
+    )
     assert await rig.ask("remind me what I have tomorrow at 5pm") == "Nothing."
 
 
 async def test_a_false_claim_is_corrected(rig, model):
-    model.script(calls("list"), says('The reminder for "good morning" has been set.'))
+    model.script(calls("list"), says('The reminder for "good morning" was set.'))
     assert (await rig.ask("good morning!")).endswith("\n(I set or changed nothing just now.)")
 
 
@@ -153,5 +155,5 @@ async def test_a_first_request_is_small_and_the_model_can_load_the_other_tools(r
     model.script(calls("more_tools"), says("Ok"))
     await rig.ask("deploy something")
     first, second = model.requests
-    assert set(first.tools) == {"remind", "list", "snooze", "change", "cancel", "more_tools"}
+    assert set(first.tools) == {"remind", "snooze", "change", "cancel", "more_tools"}
     assert len(str(first.messages)) < 6_000 and set(second.tools) >= CONFIGURING

@@ -64,6 +64,7 @@ async def test_change_snooze_and_pause(rig, tool):
     await tool("change", id=which, paused=True)
     [listed] = (await tool("list", search="TEA green"))["triggers"]
     assert (listed["name"], listed["state"]) == ("green tea", "off")
+    assert "Leave out `search`" in (await tool("list", search="scheduled"))["note"]
 
 
 async def test_a_program_is_checked_tried_deployed_and_scheduled(rig, tool):
@@ -104,7 +105,8 @@ async def test_more_grants_wait_for_a_person_once(rig, tool):
     await rig.answer()
     [made] = (await tool("list"))["triggers"]
     assert made["grants"] == ["http:example.org"] and "09:00" in made["next"]
-    assert made["id"] in str(await tool("runs", id=asked["runId"]))
+    [run] = (await tool("runs", id=asked["runId"]))["runs"]
+    assert (run["id"], run["triggerId"]) == (asked["runId"], made["id"])
     for name, given in (("cancel", {}), ("start", {}), ("snooze", {}), ("change", {"args": {"name": "x"}})):
         assert (await tool(name, id=made["id"], **given))["status"] == "awaiting_approval"
         await rig.answer("deny")

@@ -47,6 +47,8 @@ async def list_triggers(looking: Looking, given: List) -> Result:
     shown = [_trigger(record, given.zone, looking.now) for record in page.triggers]
     closed = (await looking.gate()).closed(looking.now, is_reactive=True)
     listed = {"now": zones.spoken(int(looking.now), given.zone), "triggers": shown, "total": page.total}
+    if (given.search or "").strip() and not shown:
+        listed["note"] = "No name has those words. Leave out `search` to see everything."
     return listed | ({"automationPaused": closed} if closed else {})
 
 
@@ -109,7 +111,7 @@ def _one_run(snapshot: Snapshot, looking: Looking, given: Runs) -> Result | None
     if run.order.program != relay.PROGRAM or run.status != "ok":
         return shown | brief(children.outcome(run))
     try:
-        return shown | brief(relay.result(run))
+        return shown | brief({"triggerId" if key == "id" else key: v for key, v in relay.result(run).items()})
     except BadInput as refusal:
         return shown | {"status": "error", "error": refusal.message}
 

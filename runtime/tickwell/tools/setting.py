@@ -23,18 +23,13 @@ from tickwell_spaces.errors import BadInput
 from tickwell_spaces.record import Record
 from tickwell_spaces.values import Fields
 
-Phrase = Annotated[
-    str,
-    Field(
-        description="The person's own words for the time, such as 'in 20 minutes', 'tomorrow 9am' or "
-        "'every weekday at 7:30'. Do not work out dates yourself."
-    ),
-]
+# No examples: a small model sets a reminder for each one that it is shown.
+Phrase = Annotated[str, Field(description="The time, copied from the person's own words. Do not work out dates.")]
 
 
 class Remind(Zoned):
     when: Phrase
-    text: Annotated[reminders.Text, Field(description="What to say then, such as 'take the pill'.")]
+    text: Annotated[reminders.Text, Field(description="What to remind them of, without the time.")]
 
     @property
     def harmless(self) -> bool:
