@@ -49,7 +49,7 @@ class _Zones:
         self._provided: set[str] = set()
 
     def provide(self, event: str) -> None:
-        """On a timer of their own: Outlook's start in 1601. An event whose zone is missing says so."""
+        """On a timer of their own. An event whose zone is missing says so."""
         names = {(quoted or bare).replace("\\", "") for quoted, bare in _TZID.findall(event)}
         while wanted := (names & self._definitions.keys()) - self._provided:
             name = min(wanted)
@@ -100,7 +100,8 @@ def _cut(text: str) -> tuple[str, list[str], dict[str, str]]:
         end = re.search(r"^END:(?:VEVENT|VTIMEZONE)", piece, _FLAGS)
         whole = f"{piece[: end.end()]}\n" if end else piece
         if kind == "BEGIN:VTIMEZONE":
-            definitions.append(whole)
+            # Outlook starts its yearly rules in 1601, and every look at the zone counts from there.
+            definitions.append(whole.replace("DTSTART:16010101", "DTSTART:19700101"))
         elif kind.startswith("BEGIN:VEVENT"):
             own = _ALARM.sub("", whole)
             uid = _value("UID", own) or ids.derive(_value("SUMMARY", own), _value("DTSTART", own))
