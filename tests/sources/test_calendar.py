@@ -155,7 +155,7 @@ def test_the_commands(served, tmp_path):
     said(served, "calendar", "add", "Home", file, "--lead", "none")
     url = f"webcal://127.0.0.1:{served.url.rpartition(':')[2]}/{SECRET}.ics"  # Its own port, which it never dials.
     added = said(served, "calendar", "add", "work", stdin=url + "\n")
-    wait_for(lambda: "malformed" in str(served.call("GET", "/v1/sources")))
+    wait_for(lambda: all(word in str(served.call("GET", "/v1/sources")) for word in ("malformed", "own port")))
     listed = said(served, "calendar", "list")
     assert "home: Left out: “odd” is malformed." in listed and "https://127.0.0.1" in listed and "own port" in listed
     assert SECRET not in added + listed + json.dumps(served.query(datasets.AUDIT)) + served.log.read_text()
