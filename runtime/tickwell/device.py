@@ -6,7 +6,7 @@ import socket
 from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from tickwell import keyfile, limits
 from tickwell.effects import every, host
@@ -41,8 +41,13 @@ from tickwell_spaces.store import Connect, Store
 from tickwell_spaces.sync.addresses import Address
 from tickwell_spaces.sync.mesh import Mesh
 from tickwell_spaces.sync.presence import Presence
+from tickwell_spaces.sync.relay.names import Names
+from tickwell_spaces.sync.relay.settings import RelaySettings
 from tickwell_spaces.sync.transport import Transport
 from tickwell_spaces.transaction import Hooks, Transaction
+
+if TYPE_CHECKING:
+    from tickwell_spaces.sync.relay.connection import Connection
 
 P = TypeVar("P")
 T = TypeVar("T")
@@ -91,6 +96,15 @@ class Parts:
     def sources(self) -> Sequence[type[Source]]:
         return running.KINDS
 
+    relay: RelaySettings | None = None
+
+    def connect_relay(self, names: Names) -> "contextlib.AbstractAsyncContextManager[Connection | None]":
+        if not self.relay:
+            return contextlib.nullcontext()
+        from tickwell_spaces.sync.relay.connection import Connection
+
+        return Connection.open(self.relay, names)
+
     def transport(self, key: DeviceKey) -> Transport:
         from tickwell_spaces.sync.direct import Direct  # Only here: a device on its own never needs its libraries.
 
@@ -120,6 +134,7 @@ class Device:
     conditions: Conditions
     sources: list[Source]
     home: Home
+    relay: "Connection | None"
     stopping: asyncio.Event = field(default_factory=asyncio.Event)
 
     @property
@@ -187,6 +202,7 @@ async def open_device(home: Home, clock: Clock | None = None, parts: Parts | Non
         cut_short = await store.read(lambda snapshot: tables.running(snapshot.sql))
 
         sandbox = await stack.enter_async_context(parts.sandbox())
+        relay = await stack.enter_async_context(parts.connect_relay(Names(space.encode())))
         listen = True if parts.sync_listen else None
         mesh = await stack.enter_async_context(
             Mesh.open(store, key, clock, presence, lambda: parts.transport(key), listen)
@@ -216,6 +232,7 @@ async def open_device(home: Home, clock: Clock | None = None, parts: Parts | Non
             conditions,
             sources,
             home,
+            relay,
         )
 
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tickwell.cli import options, output
+from tickwell.cli import options, output, relay
 from tickwell.cli.client import Client
 from tickwell.home import Home
 from tickwell_spaces.errors import BadInput
@@ -42,11 +42,15 @@ def serve(
     port: Port = PORT,
     sync_listen: SyncListen = None,
     sync_advertise: SyncAdvertise = None,
+    relay_urls: relay.Urls = None,
+    relay_ca: relay.Ca = None,
+    relay_credentials: relay.Credentials = None,
     require_token: RequireToken = False,
     home: options.HomeDir = None,
 ) -> None:
     """Run the device. An empty home gets keys, a space and a chat."""
     listen, advertise = sync_addresses(sync_listen, sync_advertise)
+    relayed = relay.settings(relay_urls, relay_ca, relay_credentials)
     from tickwell import keyfile
     from tickwell.api import server
     from tickwell.device import Parts
@@ -54,7 +58,7 @@ def serve(
     if (folder := Home(home)).key_file.exists():
         folder.refuse_if_in_use()
         keyfile.unlock(folder)  # Before the server takes over signals, so that Ctrl-C can end a prompt.
-    server.serve(folder, port, require_token, Parts(listen, advertise))
+    server.serve(folder, port, require_token, Parts(listen, advertise, relay=relayed))
 
 
 @commands.command("open")

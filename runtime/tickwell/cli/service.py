@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from tickwell.cli import device, options, output
+from tickwell.cli import device, options, output, relay
 from tickwell.home import Home
 
 commands = typer.Typer(no_args_is_help=True, help="Run the device as a systemd user unit or a launchd agent.")
@@ -21,6 +21,9 @@ def install(
     port: device.Port = device.PORT,
     sync_listen: device.SyncListen = None,
     sync_advertise: device.SyncAdvertise = None,
+    relay_urls: relay.Urls = None,
+    relay_ca: relay.Ca = None,
+    relay_credentials: relay.Credentials = None,
     require_token: device.RequireToken = False,
     as_json: options.Json = False,
     home: options.HomeDir = None,
@@ -31,6 +34,7 @@ def install(
     listen, advertise = device.sync_addresses(sync_listen, sync_advertise)
     flags = [f"--port={port}", *(f"--sync-advertise={address}" for address in advertise)]
     flags += [f"--sync-listen={listen}"] * bool(listen) + ["--require-token"] * require_token
+    flags += relay.service_flags(relay_urls, relay_ca, relay_credentials)
     folder, passphrase_file = Home(home), passphrase_file and passphrase_file.expanduser().absolute()
     manager, warnings = installing.manager_for(folder), installing.key_warnings(folder, passphrase_file)
     plan = installing.serving(Path(sys.argv[0]).absolute(), folder, flags, passphrase_file)

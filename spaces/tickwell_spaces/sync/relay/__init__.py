@@ -1,0 +1,1 @@
+"""Sync through a server that stores what it cannot read."""

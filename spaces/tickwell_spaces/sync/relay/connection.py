@@ -1,0 +1,157 @@
+"""A connection to a NATS cluster that is made again whenever it breaks.
+
+The client's own reconnecting is off. It gives up after some of a server's errors, sends late what was published during
+an outage, and takes the credentials to any address that a server advertises.
+"""
+
+import asyncio
+import contextlib
+import itertools
+import logging
+import random
+import re
+import ssl
+from collections.abc import AsyncIterator
+from typing import Any
+
+from tickwell_spaces.errors import Unavailable
+from tickwell_spaces.logs import log
+from tickwell_spaces.sync.relay.names import Names
+from tickwell_spaces.sync.relay.settings import RelaySettings
+from tickwell_spaces.sync.transport import LinkDown
+
+try:
+    from nats.aio.client import Client, RawCredentials
+    from nats.js import JetStreamContext
+except ImportError:
+    _advice = "A relay needs the NATS client on this device. Install it with: pip install 'tickwell[relay]'"
+    raise Unavailable("relay.not_installed", _advice) from None
+
+_CONNECT_S = 4
+_REQUEST_S = 3
+_PING_S = 5  # The third that goes unanswered ends the connection.
+_RETRY_MIN_S, _RETRY_MAX_S = 0.1, 15
+
+logging.getLogger("nats").setLevel(logging.CRITICAL + 1)  # It would quote what a server sent.
+
+
+class Connection:
+    def __init__(self, settings: RelaySettings, names: Names) -> None:
+        self.urls, self.name = settings.urls, names.name
+        """`name(purpose, *parts)` is opaque, and the same on all of the account's devices."""
+        self.problem: str | None = None
+        """Why it is not connected, once an attempt has failed."""
+        self._options = {"tls": settings.tls(), **_login(settings.credentials)}
+        self._made: tuple[Client, JetStreamContext] | None = None
+        self._up = asyncio.Event()
+
+    @classmethod
+    @contextlib.asynccontextmanager
+    async def open(cls, settings: RelaySettings, names: Names) -> AsyncIterator["Connection"]:
+        """Returns at once, whether or not a server answers."""
+        connection = cls(settings, names)
+        task = asyncio.create_task(connection._keep_connected())
+        try:
+            yield connection
+        finally:
+            while not task.done():  # The client can swallow a cancellation.
+                task.cancel()
+                await asyncio.wait([task], timeout=0.1)
+
+    @property
+    def connected(self) -> bool:
+        return self._made is not None and self._made[0].is_connected
+
+    @property
+    def client(self) -> Client:
+        """Each reconnection makes a new one, so keep nothing that was made from it past an error. Raises LinkDown."""
+        return self._present()[0]
+
+    @property
+    def jetstream(self) -> JetStreamContext:
+        """Of the present `client`. Raises LinkDown."""
+        return self._present()[1]
+
+    @property
+    def replicas(self) -> int:
+        """For a new stream or bucket. Raises LinkDown."""
+        return 3 if self.client._server_info.get("cluster") else 1
+
+    async def wait_connected(self) -> None:
+        while not self.connected:
+            self._up.clear()
+            await self._up.wait()
+
+    def _present(self) -> tuple[Client, JetStreamContext]:
+        if not (self._made and self.connected):
+            raise LinkDown(self.problem or "The relay is not connected.")
+        return self._made
+
+    async def _keep_connected(self) -> None:
+        """The pause grows with the outage, so a server that only restarted is found again at once."""
+        loop = asyncio.get_running_loop()
+        down_since = loop.time()
+        for url in itertools.cycle(random.sample(self.urls, len(self.urls))):
+            if await self._use(url):
+                down_since = loop.time()
+            pause_s = min(max((loop.time() - down_since) / 10, _RETRY_MIN_S), _RETRY_MAX_S)
+            await asyncio.sleep(pause_s * random.uniform(0.5, 1) / len(self.urls))
+
+    async def _use(self, url: str) -> bool:
+        """Until the connection breaks. False if none was made."""
+        client, closed, errors = Client(), asyncio.Event(), list[Exception]()
+
+        async def on_error(error: Exception) -> None:
+            errors[:] = [error]
+
+        async def on_closed() -> None:
+            closed.set()
+
+        try:
+            await client.connect(
+                url,
+                allow_reconnect=False,
+                max_reconnect_attempts=1,
+                reconnect_time_wait=0,
+                connect_timeout=_CONNECT_S // 2,  # It tries twice.
+                ping_interval=_PING_S,
+                no_echo=True,
+                error_cb=on_error,
+                closed_cb=on_closed,
+                **self._options,
+            )
+            log.info("Connected to the relay at %s.", url)
+            self._made, self.problem = (client, client.jetstream(timeout=_REQUEST_S)), None
+            self._up.set()
+            await closed.wait()
+            return True
+        except Exception as error:  # Whatever answers may send anything, and the client's errors have no common base.
+            if not self.problem:
+                log.warning("%s Trying on.", _explain(url, errors[0] if errors else error))
+            self.problem = _explain(url, errors[0] if errors else error)
+            return False
+        finally:
+            self._made = None
+            with contextlib.suppress(Exception):
+                async with asyncio.timeout(0.5):
+                    await client.close()
+
+
+def _login(credentials: str) -> dict[str, Any]:
+    if "BEGIN NATS USER JWT" in credentials:
+        return {"user_credentials": RawCredentials(credentials + "\n")}
+    if re.fullmatch("SU[A-Z2-7]{56}", credentials):
+        return {"nkeys_seed_str": credentials}
+    user, colon, password = credentials.partition(":")
+    return {"user": user, "password": password} if colon else {"token": credentials or None}
+
+
+def _explain(url: str, error: Exception) -> str:
+    """In words of our own, since the error's are the server's."""
+    if isinstance(error, ssl.SSLCertVerificationError):
+        return f"The certificate of the relay at {url} is not trusted: {error.verify_message}. Check --relay-ca."
+    if "authorization" in str(error).lower():
+        return f"The relay at {url} refuses this device's credentials. Check --relay-credentials."
+    if "secure connection" in str(error).lower():
+        return f"The relay at {url} does not offer TLS."
+    return f"The relay at {url} does not answer."
