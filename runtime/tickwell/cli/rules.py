@@ -11,6 +11,7 @@ from tickwell import limits
 from tickwell.cli import files, options, output
 from tickwell.cli.client import Client
 from tickwell.times import zones
+from tickwell_spaces.errors import BadInput
 
 commands = typer.Typer()
 
@@ -29,6 +30,8 @@ def import_rulebook(
 ) -> None:
     """Load rules, schedules, runbooks and the rota: all of the file, or none of it."""
     text = files.read_text(file, limits.rulebook_bytes_max, "Split it.")
+    if not text.strip():
+        raise BadInput("rulebook.invalid", "The file is empty, so there is nothing to import.")
     reply = Client(home, space).in_space("rulebook", {"toml": text, "dryRun": dry_run, "tz": tz or zones.local_name()})
     lines = []
     for change in reply["changes"]:

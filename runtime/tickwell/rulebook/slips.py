@@ -10,8 +10,9 @@ from tickwell_spaces import values
 from tickwell_spaces.errors import excerpt
 
 _FIELDS = {
-    "mail": "from to subject body received categories entry_id mailbox folder conversation_id",
-    "calendar": "subject start location is_meeting organizer",
+    "mail": "from from_name to cc subject body received categories attachments entry_id mailbox folder message_id "
+    "conversation_id truncated",
+    "calendar": "subject start end location is_meeting organizer calendar",
     "notifications": "app title body text",
 }
 _ORDINARY = ("id", "name", "source", "event", "prompt", "args", "map", "match", "when")
