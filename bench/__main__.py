@@ -2,7 +2,7 @@ import argparse
 import os
 import platform
 
-from bench import agents, durable, firing, schedules, sync
+from bench import agents, durable, firing, rules, schedules, sync
 
 WORKLOADS = {
     workload.__name__: workload
@@ -10,6 +10,7 @@ WORKLOADS = {
         firing.burst,
         firing.lateness,
         schedules.crons,
+        rules.events,
         durable.settle,
         durable.parked,
         durable.waiting,

@@ -68,11 +68,11 @@ def create_app(device: Device, require_token: bool = False) -> FastAPI:
     app.state.sessions = Sessions(device)
     app.add_middleware(errors.Guard)
     for part in (
-        records,
+        records,  # Routes are tried in order, so the busiest come first.
+        automation,
         work,
         spaces,
         triggers,
-        automation,
         calendars,
         tools,
         runs,
