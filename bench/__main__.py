@@ -2,7 +2,7 @@ import argparse
 import os
 import platform
 
-from bench import agents, durable, firing, rules, schedules, sync
+from bench import agents, durable, firing, mail, rules, schedules, sync
 
 WORKLOADS = {
     workload.__name__: workload
@@ -16,6 +16,7 @@ WORKLOADS = {
         durable.waiting,
         agents.mcp,
         agents.chat,
+        mail.arrival,
         sync.push,
         sync.join,
         sync.reconnect,

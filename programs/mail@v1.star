@@ -2,27 +2,54 @@
 
 __any_tool__ = False
 
+_CLAIM_TRIES_MAX = 20
+_MENDABLE = ("mail.no_folder", "mail.unreachable", "mail.untrusted", "mail.sign_in_refused", "mail.refused")
+
 def claim(event, folder):
-    """Wait until someone takes the mail, and move it. Gives {won, event}, with the mail's new place in the event."""
-    moved = effect("mail.claim", _place(event) | {"to": folder, "subject": event.get("subject", "")})
-    return {"won": True, "event": event | {"folder": folder, "entry_id": moved["entryId"]}} if moved["won"] else moved
+    """Wait until someone takes the mail, and move it.
 
-def briefing(event, draft, style):
-    """Lines for an agent's system prompt. None for an event that is no mail."""
+    Gives {won, by, event}, with the mail's new folder in the event, or {won, by, reason}. After a failure that a person
+    can mend, they are told and asked again.
+    """
+    if event.get("folder", "").lower() == folder.strip(" /").lower():
+        return {"won": False, "by": None, "reason": "The mail is in the claim folder already."}
+    problem = ""
+    for _ in range(_CLAIM_TRIES_MAX):
+        tried = try_effect("mail.claim", _place(event) | {"to": folder, "problem": problem})
+        if tried["ok"]:
+            return tried["value"] | ({"event": event | {"folder": folder}} if tried["value"]["won"] else {})
+        if not tried["error"].startswith(_MENDABLE):
+            break
+        problem = tried["error"].partition(": ")[2]
+    fail(tried["error"])
+
+def search(event, text, limit = 10):
+    """The newest mails in this one's folder that hold the text."""
+    return effect("mail.search", _folder(event) | {"text": text, "limit": limit})
+
+def draft(event, body):
+    """Once a person approves, save a reply in Drafts. Gives {saved, to}."""
+    return effect("mail.draft", _place(event) | {"body": body})
+
+def briefing(event, may_draft, style):
+    """Lines for an agent's system prompt. An event that is no mail has none."""
     if "mailbox" not in event:
         return []
-    lines = ["The mail is in the folder %s of the mailbox %s. search_mail looks there." % (json.encode(event.get("folder")), json.encode(event["mailbox"]))]
-    return lines + (["You may save a reply as a draft. It is never sent. " + (style or "")] if draft else [])
+    lines = ["The mail is in the folder %s of the mailbox %s. search_mail looks there." % (json.encode(_folder(event)["folder"]), json.encode(event["mailbox"]))]
+    return lines + (["You may save a reply as a draft. It is never sent. " + (style or "")] if may_draft else [])
 
-def tools(event, draft):
+def tools(event, may_draft):
     if "mailbox" not in event:
         return []
-    search = _tool("search_mail", "Search this mail's folder, newest first.", "text", "mail.search", {"mailbox": event["mailbox"], "folder": event.get("folder")})
-    return [search] + ([_tool("draft_reply", "Save a reply to this mail as a draft.", "body", "mail.draft", _place(event))] if draft else [])
+    searching = _tool("search_mail", "Search this mail's folder for a word or a phrase, newest first.", "text", "mail.search", _folder(event))
+    return [searching] + ([_tool("draft_reply", "Save a reply to this mail as a draft.", "body", "mail.draft", _place(event))] if may_draft else [])
 
 def _tool(name, description, key, effect, fixed):
     takes = {"type": "object", "properties": {key: {"type": "string"}}, "required": [key]}
     return {"name": name, "description": description, "input": takes, "effect": effect, "fixed": fixed}
 
+def _folder(event):
+    return {"mailbox": event.get("mailbox", ""), "folder": event.get("folder") or "Inbox"}
+
 def _place(event):
-    return {"mailbox": event.get("mailbox"), "folder": event.get("folder"), "entryId": event.get("entry_id")}
+    return _folder(event) | {"entryId": event.get("entry_id", ""), "subject": str(event.get("subject", ""))[:200]}

@@ -140,6 +140,24 @@ bus_seconds = 4  # Less than a start waits.
 bus_retry_seconds = 5
 lock_check_seconds = 60  # Changes are signalled. This finds a bus that has come back.
 
+# Mail
+mailboxes_max = 20
+mail_folders_max = 8  # Each holds a connection, and servers allow a user about ten.
+mail_setting_chars_max = 65_536
+mail_seconds = 30
+mail_idle_seconds = 120  # Routers forget a silent connection long before a server does.
+mail_poll_seconds = 30
+mail_retry_seconds_max = 900
+mail_catch_up_days = 7  # Well inside the time for which events, and so their ids, are kept.
+mail_bytes_max = 2 * MIB
+mail_head_bytes_max = 64 * KIB
+mail_header_chars_max = 8_192
+mail_html_chars_max = 500_000
+mail_found_max = 25
+mail_calls_max = 2  # Each is one more connection. Others wait their turn.
+mail_claim_seconds = 28 * 86_400  # Less than a run's record is kept.
+mail_marks_max = 10_000
+
 # Devices
 devices_max = 100  # Each is a link to every other, and a box in every key.
 sync_frame_bytes_max = 8 * MIB  # A page is far smaller; this allows for a record merged from many devices' edits.

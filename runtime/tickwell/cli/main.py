@@ -20,6 +20,7 @@ from tickwell.cli import (
     devices,
     doctor,
     keys,
+    mailboxes,
     model,
     notify,
     operating,
@@ -65,6 +66,7 @@ app.add_typer(rota.commands, name="rota")
 app.add_typer(notify.commands, name="notify")
 app.add_typer(model.commands, name="model")
 app.add_typer(calendars.commands, name="calendar")
+app.add_typer(mailboxes.commands, name="mailbox")
 app.add_typer(keys.commands, name="keys")
 app.add_typer(secrets.commands, name="secret")
 app.add_typer(service.commands, name="service")

@@ -19,7 +19,8 @@ EVERYTHING = "*"
 MODELS = "llm"
 
 _GRANT = re.compile(
-    r"space:[0-9a-f]{32}|http:[^\s/*]{1,260}|(?:secret|command):[\w.-]{1,64}|notify|llm|mail|effect:[\w.-]{1,64}"
+    r"space:[0-9a-f]{32}|http:[^\s/*]{1,260}|(?:secret|command):[\w.-]{1,64}|notify|llm|effect:[\w.-]{1,64}"
+    r"|mail(?::[^\s@]{1,64}@[^\s@]{1,255})?"
 )
 
 

@@ -76,6 +76,8 @@ class Action(Model):
     grace_s: Grace | None = None
     jitter_s: Seconds = 0
     ignore_rota: bool = False
+    categories: bool | None = None
+    """Whether its runs show on their mail. By default, the mailbox decides."""
 
 
 class Definition(NamedTuple):

@@ -8,10 +8,11 @@ from tickwell import limits
 from tickwell.sources.calendar.source import Calendars
 from tickwell.sources.desktop.lock import Lock
 from tickwell.sources.desktop.notifications import Notifications
+from tickwell.sources.mail.source import Mailboxes
 from tickwell.sources.source import Outlet, Source
 from tickwell_spaces.logs import log_bug
 
-KINDS: list[type[Source]] = [Calendars, Notifications, Lock]
+KINDS: list[type[Source]] = [Mailboxes, Calendars, Notifications, Lock]
 
 _RESTART_S = 60
 

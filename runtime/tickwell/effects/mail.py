@@ -1,0 +1,115 @@
+"""Claiming, searching and answering mail: the host side of mail@v1. The run of a made-up event reaches no server."""
+
+import asyncio
+from collections.abc import Callable
+from typing import Annotated, TypeVar
+
+from pydantic import AfterValidator, Field
+
+from tickwell import limits
+from tickwell.mail import claiming, drafting
+from tickwell.mail.line import Line
+from tickwell.mail.session import Session
+from tickwell.mail.setting import INBOX
+from tickwell.records import fleet, mailboxes
+from tickwell.records.authority import Caller
+from tickwell.records.mailboxes import Mailbox
+from tickwell.records.requests import Id, not_blank
+from tickwell.runs.effect import Call, Effect, Input, Outside, Question
+from tickwell.sources.mail.categories import DRAFT
+from tickwell.sources.mail.claims import CLAIM
+from tickwell_spaces import values
+from tickwell_spaces.errors import excerpt
+from tickwell_spaces.store import Store
+from tickwell_spaces.values import Fields
+
+T = TypeVar("T")
+
+_Short = Annotated[str, Field(max_length=limits.id_chars_max)]
+_FOUND = ("from", "from_name", "to", "subject", "received", "entry_id")
+_GLIMPSE_CHARS = 400
+
+
+class InFolder(Input):
+    mailbox: _Short
+    folder: Id = INBOX
+
+    def grants_needed(self, caller: Caller) -> list[str]:
+        address = self.mailbox.strip().lower()
+        return ["mail" if "mail" in caller.grants or not address else f"mail:{address}"]
+
+
+class Search(InFolder):
+    text: _Short = ""
+    limit: Annotated[int, Field(ge=1, le=limits.mail_found_max)] = 10
+
+    @property
+    def mutates(self) -> bool:
+        return False
+
+
+class OnMail(InFolder):
+    entry_id: _Short
+    subject: _Short = ""
+    """For whoever is asked."""
+
+
+class Claim(OnMail):
+    to: Id
+    problem: Annotated[str, Field(max_length=limits.run_error_chars_max)] = ""
+    """Why the last try failed."""
+
+    @property
+    def asks(self) -> Question:
+        preview = f"Claim the mail {excerpt(self.subject, 120)} in {self.mailbox}, and move it to {self.to}."
+        failed = f" The last try failed. {self.problem}" if self.problem else ""
+        return Question(preview + failed, is_claim=True, patience_s=limits.mail_claim_seconds)
+
+
+class Draft(OnMail):
+    body: Annotated[str, Field(max_length=limits.chat_text_chars_max), AfterValidator(not_blank)]
+
+    @property
+    def asks(self) -> Question:
+        about = f"Save a reply to {excerpt(self.subject, 120)} in the drafts of {self.mailbox}. It is not sent."
+        return Question(f"{about}\n{self.body[:1_500]}{'…' * (len(self.body) > 1_500)}")
+
+
+def effects(store: Store, device: str) -> dict[str, Effect]:
+    turn = asyncio.Semaphore(limits.mail_calls_max)
+
+    async def within(request: InFolder, work: Callable[[Session, Mailbox], T]) -> T:
+        mailbox = await store.read(lambda snapshot: mailboxes.find(snapshot, request.mailbox))
+        async with turn:
+            with Line(store, mailbox) as line:
+                return await line.call(lambda session: work(session, mailbox))
+
+    async def claim(call: Call, request: Claim) -> str:
+        me = await store.read(lambda snapshot: fleet.load(snapshot).name(device))
+
+        def work(session: Session, mailbox: Mailbox) -> Fields:
+            if claiming.take(session, request.entry_id, request.folder, request.to, name := mailbox.claim_as or me):
+                return {"won": True, "by": name}
+            holder = claiming.holder(session, request.entry_id, request.to)
+            return {"won": False, "by": holder, "reason": claiming.loss(holder)}
+
+        return values.dump({"won": True, "by": me} if call.order.is_synthetic else await within(request, work))
+
+    async def search(call: Call, request: Search) -> str:
+        def work(session: Session, mailbox: Mailbox) -> list[Fields]:
+            found = session.search(request.folder, request.text, request.limit)
+            payloads = [mail.payload(mailbox.address, request.folder) for mail in found]
+            return [{name: str(each[name])[:_GLIMPSE_CHARS] for name in (*_FOUND, "body")} for each in payloads]
+
+        return values.dump([] if call.order.is_synthetic else await within(request, work))
+
+    async def draft(call: Call, request: Draft) -> str:
+        key = call.new_id(request.entry_id)
+
+        def work(session: Session, mailbox: Mailbox) -> Fields:
+            to = drafting.save(session, request.entry_id, request.folder, mailbox.address, request.body, key, call.now)
+            return {"saved": True, "to": [*to]}
+
+        return values.dump({"saved": False, "to": []} if call.order.is_synthetic else await within(request, work))
+
+    return {CLAIM: Outside(Claim, claim), "mail.search": Outside(Search, search), DRAFT: Outside(Draft, draft)}

@@ -1,0 +1,148 @@
+"""Dovecot on loopback, with a certificate of its own. Any user may sign in; each has an empty mailbox."""
+
+import contextlib
+import grp
+import ipaddress
+import os
+import pwd
+import shutil
+import socket
+import subprocess
+import tempfile
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+from imapclient import IMAPClient
+
+from tests.support.waiting import wait_for
+
+PROGRAM = shutil.which("dovecot", path=f"{os.environ.get('PATH')}:/usr/sbin")
+PASSWORD, TOKEN = "open-sesame", "an-access-token"
+ODD_USER, ODD_PASSWORD = "old@example.com", 'pä ss"wört'
+"""For this user, the server has neither IDLE nor MOVE."""
+
+_CONFIG = """
+base_dir = {folder}/run
+state_dir = {folder}/state
+log_path = {folder}/log
+listen = 127.0.0.1
+protocols = imap
+ssl_cert = <{folder}/cert.pem
+ssl_key = <{folder}/key.pem
+default_login_user = {login}
+default_internal_user = {internal}
+default_internal_group = {group}
+first_valid_uid = 1
+auth_mechanisms = plain xoauth2
+auth_failure_delay = 0
+mail_location = maildir:{folder}/mail/%u
+mail_fsync = never
+mail_max_userip_connections = 100
+namespace inbox {{
+  inbox = yes
+  separator = .
+  mailbox Entwürfe {{
+    special_use = \\Drafts
+    auto = create
+  }}
+}}
+passdb {{
+  driver = passwd-file
+  args = {folder}/users
+}}
+passdb {{
+  driver = static
+  mechanisms = plain
+  args = password={password}
+}}
+passdb {{
+  driver = static
+  mechanisms = xoauth2
+  args = password={token}
+}}
+userdb {{
+  driver = passwd-file
+  args = {folder}/users
+}}
+userdb {{
+  driver = static
+  args = uid={uid} gid={gid}
+}}
+service anvil {{
+  chroot =
+  unix_listener anvil-auth-penalty {{
+    mode = 0
+  }}
+}}
+service imap-login {{
+  chroot =
+  service_count = 0
+  inet_listener imap {{
+    port = {port}
+  }}
+  inet_listener imaps {{
+    port = {tls_port}
+  }}
+}}
+"""
+
+
+class Dovecot:
+    def __init__(self, folder):
+        self.folder, self.ca = folder, _certify(folder)
+        with socket.create_server(("127.0.0.1", 0)) as one, socket.create_server(("127.0.0.1", 0)) as other:
+            self.port, self.tls_port = one.getsockname()[1], other.getsockname()[1]
+        me = pwd.getpwuid(os.getuid())
+        owner = me if me.pw_uid else pwd.getpwnam("nobody")
+        login, internal = (me.pw_name, me.pw_name) if me.pw_uid else ("dovenull", "dovecot")
+        group, uid, gid = grp.getgrgid(pwd.getpwnam(internal).pw_gid).gr_name, owner.pw_uid, owner.pw_gid
+        folder.chmod(0o755)
+        (folder / "mail").mkdir()
+        os.chown(folder / "mail", uid, gid)
+        odd = f"{ODD_USER}:{{PLAIN}}{ODD_PASSWORD}:{uid}:{gid}::::userdb_imap_capability=IMAP4rev1\n"
+        (folder / "users").write_text(odd, encoding="utf-8")
+        names = {"login": login, "internal": internal, "group": group, "uid": uid, "gid": gid}
+        config = _CONFIG.format(**vars(self), **names, password=PASSWORD, token=TOKEN)
+        (folder / "config").write_text(config, encoding="utf-8")
+        self._process = subprocess.Popen([PROGRAM, "-F", "-c", folder / "config"])
+        wait_for(self._listens)
+
+    @classmethod
+    @contextlib.contextmanager
+    def running(cls):
+        with tempfile.TemporaryDirectory() as folder:  # Its users cannot enter pytest's folders.
+            server = cls(Path(folder))
+            try:
+                yield server
+            finally:
+                server._process.terminate()
+                server._process.wait()
+
+    def client(self, user, password=PASSWORD):
+        client = IMAPClient("127.0.0.1", self.port, ssl=False, timeout=30)
+        client.plain_login(user, password)
+        return client
+
+    def admin(self, *command):
+        subprocess.run(["doveadm", "-c", self.folder / "config", *command], check=True, capture_output=True)
+
+    def _listens(self):
+        assert self._process.poll() is None
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+
+def _certify(folder):
+    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
+    name = x509.Name.from_rfc4514_string("CN=loopback")
+    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, now - timedelta(1), now + timedelta(1))
+    here = x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))])
+    pem = serialization.Encoding.PEM
+    certificate = builder.add_extension(here, critical=False).sign(key, hashes.SHA256()).public_bytes(pem)
+    (folder / "cert.pem").write_bytes(certificate)
+    private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+    (folder / "key.pem").write_bytes(private)
+    return certificate.decode()
