@@ -18,7 +18,7 @@ from tickwell.records.authority import PERSON, Caller
 from tickwell.records.conditions import Conditions
 from tickwell.records.door import Door
 from tickwell.records.whereabouts import Whereabouts
-from tickwell.runs import approvals, children, durable, ledger, receipts, tables
+from tickwell.runs import approvals, children, contests, durable, ledger, receipts, tables
 from tickwell.runs.engine import Engine
 from tickwell.runs.execution import Surroundings
 from tickwell.runs.moves import Moves
@@ -26,6 +26,7 @@ from tickwell.runs.stopping import Stops
 from tickwell.sandbox import program
 from tickwell.sandbox.pool import Pool, Sandbox
 from tickwell.scheduler import answering, inbox, notices, retention, succession, timetable
+from tickwell.scheduler.bidding import Arbiter
 from tickwell.scheduler.scheduler import Scheduler
 from tickwell.scheduler.timetable import Timetable
 from tickwell.sources import running
@@ -70,6 +71,7 @@ LAYOUT = Layout(
     migrations={
         "answering": answering.MIGRATIONS,
         "children": children.MIGRATIONS,
+        "contests": contests.MIGRATIONS,
         "inbox": inbox.MIGRATIONS,
         "board": listing.MIGRATIONS,
         "chains": permissions.MIGRATIONS,
@@ -92,6 +94,13 @@ class Parts:
     api_port: int | None = None
     """Where its API listens, so that no guest can call it."""
     host_effects: Sequence[host.HostEffect] = ()
+
+    def arbiter(self, relay: "Connection | None", mesh: Mesh) -> contextlib.AbstractAsyncContextManager[Arbiter | None]:
+        if not relay:
+            return contextlib.nullcontext()
+        from tickwell.scheduler.claims import Claims
+
+        return Claims.open(relay, mesh.presence.me, lambda: [mesh.presence.me, *mesh.others])
 
     def sources(self) -> Sequence[type[Source]]:
         return running.KINDS
@@ -176,8 +185,8 @@ def open_store(
             inbox.Inbox(table.device, table.alarm).follow_trigger,
             tell.follow_trigger,
         ],
-        datasets.TRIGGER_RUNS: [stops.follow_receipt, retention.turn_away],
-        datasets.OTHER_RUNS: [stops.follow_receipt, retention.turn_away],
+        datasets.TRIGGER_RUNS: [stops.follow_receipt, contests.follow_receipt, retention.turn_away],
+        datasets.OTHER_RUNS: [stops.follow_receipt, contests.follow_receipt, retention.turn_away],
         datasets.RUN_REQUESTS: [retention.turn_away],
         datasets.EVENTS: [retention.turn_away],
         datasets.AUDIT: [retention.turn_away],
@@ -215,7 +224,9 @@ async def open_device(home: Home, clock: Clock | None = None, parts: Parts | Non
         engine = Engine(Surroundings(store, sandbox, clock, effects, moves))
         stack.push_async_callback(engine.close)
 
-        scheduler = Scheduler(engine, table, mesh, conditions)
+        if arbiter := await stack.enter_async_context(parts.arbiter(relay, mesh)):
+            presence.relay = lambda: arbiter.connected
+        scheduler = Scheduler(engine, table, mesh, conditions, arbiter)
         chores = (succession.finish_restore(engine.around, mesh), succession.serve(engine.around, mesh))
         for duty in (scheduler.serve(cut_short), *chores, retention.serve(engine.around)):
             stack.push_async_callback(_stop, asyncio.create_task(duty))

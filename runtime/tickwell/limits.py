@@ -162,5 +162,6 @@ mail_marks_max = 10_000
 devices_max = 100  # Each is a link to every other, and a box in every key.
 sync_frame_bytes_max = 8 * MIB  # A page is far smaller; this allows for a record merged from many devices' edits.
 invite_seconds = 600
+bid_delay_seconds = 5  # For each live device that ranks higher. Far longer than a claim takes.
 reachable_seconds = 10  # Five missed heartbeats.
 catch_up_seconds = 5  # How late a reminder may be made by waiting for peers after a start or a suspend.

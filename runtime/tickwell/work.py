@@ -7,9 +7,10 @@ from pydantic import Field
 
 from tickwell import limits
 from tickwell.device import Device
-from tickwell.records import kinds, programs, settings
+from tickwell.records import fleet, kinds, programs, settings
 from tickwell.records.authority import Autonomy, Caller, Grants
 from tickwell.records.definition import Limits, ProgramSpec
+from tickwell.records.requests import Id
 from tickwell.runs import durable, gate, ledger, tables
 from tickwell.runs.ledger import State
 from tickwell.runs.linking import Linker
@@ -34,6 +35,8 @@ class Enqueue(Model):
     key: ledger.Key | None = None
     """A repeated key gives the same work, and requests nothing more."""
     at: float | None = None
+    on: Id | None = None
+    """A device, or `any:GROUP`. By default, this device."""
     grants: Grants = []
     autonomy: Autonomy = "autonomous"
     attempts: Annotated[int, Field(ge=1, le=limits.retry_attempts_max)] = limits.work_attempts_default
@@ -84,7 +87,9 @@ async def enqueue(device: Device, caller: Caller, space: str, request: Enqueue) 
 
     def store(tx: Transaction) -> str:
         is_repeat = ledger.is_repeat(tx, space, key, request.program)  # Again: another request may have come between.
-        return ledger.id_for(space, key) if is_repeat else ledger.request(tx, space, wanted, key)
+        if (owner := fleet.load(tx).owner(request.on) if request.on else device.peer_id).startswith(fleet.EACH_OF):
+            raise BadInput("request.invalid", "A piece of work is done once. Write any:GROUP, not all:GROUP.")
+        return ledger.id_for(space, key) if is_repeat else ledger.request(tx, space, wanted._replace(owner=owner), key)
 
     return await device.store.write(store)
 

@@ -1,5 +1,7 @@
 """Several devices in the test's process, on one fake clock, syncing over TLS on loopback."""
 
+from dataclasses import replace
+
 from tests.support.clock import FakeClock
 from tests.support.rig import Rig
 from tests.support.waiting import until
@@ -31,7 +33,7 @@ class Household:
     async def start(self, rig):
         self.running.append(await rig.start())
         [address] = await rig.device.store.read(lambda snapshot: peers.advertised(snapshot, rig.peer))
-        rig.parts = Parts(sync_listen=Address.read(address))  # So that others find it again after a restart.
+        rig.parts = replace(rig.parts, sync_listen=Address.read(address))  # So that others find it after a restart.
         await self.settle()
 
     async def stop(self, rig):

@@ -4,20 +4,23 @@ import asyncio
 import contextlib
 import errno
 import gc
+import json
 import logging
 import signal
 import socket
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import UTC, datetime
 
 import uvicorn
 import uvloop
 
 from tickwell.api.app import create_app
-from tickwell.device import Parts, open_device
+from tickwell.device import Device, Parts, open_device
 from tickwell.home import Address, Home
 from tickwell_spaces.errors import Refusal
 from tickwell_spaces.logs import log
+from tickwell_spaces.sync.addresses import Address as SyncAddress
 
 _GRACE_S = 2
 
@@ -37,18 +40,35 @@ class _Server(uvicorn.Server):
         await self._stopping.wait()
 
 
-def serve(home: Home, port: int, require_token: bool, parts: Parts) -> None:
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+class _JsonLines(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
+        return json.dumps({"time": time, "level": record.levelname.lower(), "message": record.getMessage()})
+
+
+def log_to_stderr(as_json: bool) -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(_JsonLines() if as_json else logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
+    logging.basicConfig(level=logging.INFO, handlers=[handler])
+    logging.captureWarnings(True)
+
+
+def serve(home: Home, port: int, require_token: bool, parts: Parts, metrics: SyncAddress | None = None) -> None:
     home.refuse_if_in_use()  # First, since that device is the likely reason for a taken port.
     with _listen(port) as listener:
-        uvloop.run(_serve(home, listener, require_token, parts))
+        uvloop.run(_serve(home, listener, require_token, parts, metrics))
 
 
-async def _serve(home: Home, listener: socket.socket, require_token: bool, parts: Parts) -> None:
+async def _serve(
+    home: Home, listener: socket.socket, require_token: bool, parts: Parts, metrics: SyncAddress | None
+) -> None:
     stopping = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
-    async with open_device(home, parts=replace(parts, api_port=listener.getsockname()[1])) as device:
+    async with (
+        open_device(home, parts=replace(parts, api_port=listener.getsockname()[1])) as device,
+        _measured(device, metrics),
+    ):
         config = uvicorn.Config(
             create_app(device, require_token),
             lifespan="off",
@@ -69,6 +89,16 @@ async def _serve(home: Home, listener: socket.socket, require_token: bool, parts
         await stopping.wait()
         device.begin_stopping()
         await serving
+
+
+def _measured(device: Device, address: SyncAddress | None) -> contextlib.AbstractAsyncContextManager[None]:
+    if not address:
+        return contextlib.nullcontext()
+    try:
+        from tickwell.api import metrics
+    except ImportError:
+        raise Refusal("metrics.not_installed", "--metrics needs a library: pip install 'tickwell[metrics]'") from None
+    return metrics.serving(device, address)
 
 
 def _listen(port: int) -> socket.socket:

@@ -24,6 +24,8 @@ SyncListen = Annotated[
 SyncAdvertise = Annotated[
     list[str] | None, typer.Option(metavar="HOST:PORT", help="Where others can reach this device. May be repeated.")
 ]
+Metrics = Annotated[str | None, typer.Option(metavar="HOST:PORT", help="Serve Prometheus metrics here.")]
+JsonLogs = Annotated[bool, typer.Option("--json-logs", help="Log one JSON object a line.")]
 RequireToken = Annotated[bool, typer.Option("--require-token", help="Need the token for records too.")]
 
 
@@ -46,6 +48,8 @@ def serve(
     relay_ca: relay.Ca = None,
     relay_credentials: relay.Credentials = None,
     require_token: RequireToken = False,
+    metrics: Metrics = None,
+    json_logs: JsonLogs = False,
     home: options.HomeDir = None,
 ) -> None:
     """Run the device. An empty home gets keys, a space and a chat."""
@@ -58,7 +62,8 @@ def serve(
     if (folder := Home(home)).key_file.exists():
         folder.refuse_if_in_use()
         keyfile.unlock(folder)  # Before the server takes over signals, so that Ctrl-C can end a prompt.
-    server.serve(folder, port, require_token, Parts(listen, advertise, relay=relayed))
+    server.log_to_stderr(json_logs)
+    server.serve(folder, port, require_token, Parts(listen, advertise, relay=relayed), sync_addresses(metrics, None)[0])
 
 
 @commands.command("open")

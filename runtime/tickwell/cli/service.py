@@ -25,6 +25,8 @@ def install(
     relay_ca: relay.Ca = None,
     relay_credentials: relay.Credentials = None,
     require_token: device.RequireToken = False,
+    metrics: device.Metrics = None,
+    json_logs: device.JsonLogs = False,
     as_json: options.Json = False,
     home: options.HomeDir = None,
 ) -> None:
@@ -34,6 +36,7 @@ def install(
     listen, advertise = device.sync_addresses(sync_listen, sync_advertise)
     flags = [f"--port={port}", *(f"--sync-advertise={address}" for address in advertise)]
     flags += [f"--sync-listen={listen}"] * bool(listen) + ["--require-token"] * require_token
+    flags += [f"--metrics={device.sync_addresses(metrics, None)[0]}"] * bool(metrics) + ["--json-logs"] * json_logs
     flags += relay.service_flags(relay_urls, relay_ca, relay_credentials)
     folder, passphrase_file = Home(home), passphrase_file and passphrase_file.expanduser().absolute()
     manager, warnings = installing.manager_for(folder), installing.key_warnings(folder, passphrase_file)

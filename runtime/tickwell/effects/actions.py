@@ -107,6 +107,7 @@ def _order(call: Call, key: str, args: Any, grants: tuple[str, ...], program: Pr
         autonomy=caller.autonomy,
         occurrence=None,
         is_work=False,
+        is_contested=False,
         given="",
         on_behalf=caller.trigger,
         parent=caller.run,

@@ -1,5 +1,6 @@
 """The account's devices as triggers see them: who is a member, what each is called, groups, and the active role."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tickwell_spaces import ids
@@ -66,13 +67,18 @@ class Fleet:
             )
         return plain
 
-    def candidates(self, trigger_id: str, owner: str, failover: list[str]) -> list[str]:
-        """Who may fire a trigger, first choice first. A group's order differs by trigger, which spreads the work."""
+    def candidates(self, seed: str, owner: str, failover: list[str]) -> list[str]:
+        """Who may fire a trigger, first choice first. A group's order differs by seed, which spreads the work."""
         if owner.startswith((ONE_OF, EACH_OF)):
-            first = sorted(self.groups.get(owner.partition(":")[2], []), key=lambda peer: ids.derive(trigger_id, peer))
+            first = sorted(self.groups.get(owner.partition(":")[2], []), key=lambda peer: ids.derive(seed, peer))
         else:
             first = [owner]
         return list(dict.fromkeys(filter(None, map(self.heir, first + failover))))
+
+
+def is_shared(owner: str, failover: Sequence[str]) -> bool:
+    """One of several devices fires each occurrence."""
+    return owner.startswith(ONE_OF) or (bool(failover) and not owner.startswith(EACH_OF))
 
 
 def load(snapshot: Snapshot) -> Fleet:

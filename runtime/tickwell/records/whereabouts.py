@@ -74,6 +74,8 @@ class Whereabouts:
                 return "trigger.unknown_owner", f"No device has the id {excerpt(peer)}. `tickwell devices` lists them."
         if not (first := devices.candidates("", owner, [])):
             return "trigger.unknown_owner", f"The group {excerpt(owner[4:])} has no devices."
+        if self._presence.relay() is False and fleet.is_shared(owner, failover):
+            return "trigger.relay_away", "This device cannot reach the relay, so it cannot claim a fire. Fires wait."
         away = [peer for peer in first if not reachable(peer)]
         if not away or (owner.startswith(ONE_OF) and away != first):
             return None

@@ -5,7 +5,7 @@ running attempt is a *claim*, whose token is its run's id and whose deadline is 
 none of its commits goes through. The attempt's end and the settlement are one transaction.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from importlib import resources
 from typing import Annotated, Any, Protocol
@@ -17,7 +17,8 @@ from tickwell.records import datasets, fleet, permissions, settings
 from tickwell.records.authority import denied
 from tickwell.records.definition import Limits, ProgramSpec, Retry
 from tickwell.records.requests import Id
-from tickwell.runs import ledger, tables
+from tickwell.runs import contests, ledger, tables
+from tickwell.runs.contests import Contest
 from tickwell.runs.ledger import Request
 from tickwell.runs.run import WORK, Order, Run, budget
 from tickwell.sandbox.program import Source
@@ -38,6 +39,9 @@ _BACK_OFF = Retry.parse({"backoffS": 1})
 class Queue(Protocol):
     @property
     def device(self) -> str: ...
+
+    @property
+    def note_wake(self) -> Callable[[float], None]: ...
 
     def queue(self, tx: Transaction, order: Order, wake_at: float | None = None) -> Run: ...
 
@@ -138,12 +142,21 @@ def _settle(tx: Transaction, space: str, work_id: str, wanted: Request, settleme
         ledger.end(tx, space, work_id, ledger.COMPLETED, {"result": settlement.result}, facts, wanted.origin)
 
 
-def _queue(tx: Transaction, queue: Queue, space: str, work_id: str, wanted: Request, attempt: int, at: float) -> None:
+def take(tx: Transaction, queue: Queue, order: Order, is_redrive: bool) -> None:
+    """This device has won a pool's work."""
+    if wanted := ledger.requested(tx, order.space, order.key):
+        _queue(tx, queue, order.space, order.key, wanted, 2 if is_redrive else 1, tx.now)
+
+
+def _order(tx: Transaction, space: str, work_id: str, wanted: Request) -> Order:
     terms = (budget(Limits(), settings.defaults(tx)), wanted.grants, wanted.autonomy, wanted.depth, "work")
     order = Order(space, work_id, wanted.program, values.dump({"intent": wanted.intent}), "{}", *terms)
-    order = order._replace(
-        is_work=True, chain=wanted.chain, path=wanted.path, on_behalf=wanted.trigger, attempt=attempt
-    )
+    order = order._replace(is_work=True, chain=wanted.chain, path=wanted.path, on_behalf=wanted.trigger)
+    return order._replace(is_contested=wanted.owner.startswith(fleet.ONE_OF))
+
+
+def _queue(tx: Transaction, queue: Queue, space: str, work_id: str, wanted: Request, attempt: int, at: float) -> None:
+    order = _order(tx, space, work_id, wanted)._replace(attempt=attempt)
     receipts = datasets.on_anchor(space, datasets.OTHER_RUNS)
     while tx.get(receipts, order.run_id(queue.device)):  # An attempt that an old copy of this home does not remember.
         order = order._replace(attempt=order.attempt + 1)
@@ -161,6 +174,7 @@ class Cursors:
         work_id = str(fact["workId"])
         if fact["terminal"]:
             tx.sql.execute("DELETE FROM open_work WHERE space = ? AND id = ?", (space, work_id))
+            contests.drop(tx.sql, work_id)
             for run_id in tables.unended(tx.sql, space, WORK, work_id):
                 tables.stop(tx.sql, [run_id], "Another attempt has settled this work.")
                 self._queue.hasten(tx, run_id, 0)
@@ -184,12 +198,21 @@ class Cursors:
 
     def _adopt(self, tx: Transaction, space: str, work_id: str, attempt: int) -> None:
         wanted, device = ledger.requested(tx, space, work_id), self._queue.device
-        if wanted and fleet.load(tx).heir(wanted.owner) == device and not tables.unended(tx.sql, space, WORK, work_id):
-            at = tx.now if ledger.is_cancel_requested(tx, space, work_id) else wanted.at or tx.now
+        if not wanted or tables.unended(tx.sql, space, WORK, work_id):
+            return
+        at = tx.now if ledger.is_cancel_requested(tx, space, work_id) else wanted.at or tx.now
+        ranking = fleet.load(tx).candidates(work_id, wanted.owner, [])
+        if wanted.owner.startswith(fleet.ONE_OF):
+            if device in ranking and not contests.get(tx.sql, work_id):
+                contests.put(tx.sql, Contest(_order(tx, space, work_id, wanted), ranking, max(at, tx.now)), at)
+                self._queue.note_wake(at)
+        elif device in ranking:
             _queue(tx, self._queue, space, work_id, wanted, attempt if wanted.owner == device else 2, at)
 
     def _press(self, tx: Transaction, space: str, work_id: str) -> None:
         """A cancel request brings a claim's deadline forward, and ends any wait."""
+        contests.hasten(tx.sql, work_id, tx.now)
+        self._queue.note_wake(0)
         for run_id in tables.unended(tx.sql, space, WORK, work_id):
             status = tables.status(tx.sql, run_id)
             if status not in ("queued", "running"):

@@ -35,8 +35,17 @@ def write_skipped(tx: Transaction, order: Order, device: str, why: str) -> None:
     _write(tx, order, order.run_id(device), device, state)
 
 
+def write_lapsed(tx: Transaction, order: Order, device: str, why: str) -> None:
+    """For a run on a device that has vanished, whether or not its record had reached this one."""
+    known = tx.live(_dataset(order), order.run_id(device))
+    if not known or known.fields["status"] in UNENDED:
+        state: Fields = {"status": "interrupted", "error": why, "lapsed": True, "endedAt": tx.now, "wakeAt": None}
+        _write(tx, order, order.run_id(device), device, state | {"durationMs": 0} | ({} if known else {"ts": tx.now}))
+
+
 def _write(tx: Transaction, order: Order, run_id: str, device: str, state: Fields) -> None:
     fields = state | {"traceRef": run_id, "program": order.program, "device": device, "runBy": order.run_by}
+    fields |= {"claim": order.key} if order.is_contested else {}
     if occurrence := order.occurrence:
         fields |= {"triggerId": occurrence.trigger, "scheduledAt": occurrence.at}
         rare: Fields = {

@@ -47,6 +47,8 @@ class Order(NamedTuple):
     """What the time phrases of its tools count from, if not from now."""
     is_synthetic: bool = False
     """Its event was made up for a test."""
+    is_contested: bool = False
+    """Any of several devices may run it."""
 
     def run_id(self, device: str) -> str:
         """A run that was asked for directly has a key of its own, which serves."""

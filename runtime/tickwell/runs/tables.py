@@ -140,18 +140,23 @@ def unended(sql: Sql, space: str, trigger: str, key: str | None = None) -> list[
 
 def unended_orders(sql: Sql, space: str, trigger: str) -> list[Order]:
     statement = "SELECT ordered FROM runs WHERE space = ? AND trigger = ? AND ended_at IS NULL"
-    return [_order(ordered) for (ordered,) in sql.execute(statement, (space, trigger))]
+    return [unpack_order(ordered) for (ordered,) in sql.execute(statement, (space, trigger))]
 
 
 def retries(sql: Sql, space: str, trigger: str) -> dict[str, Order]:
     """The trigger's runs that are waiting out a pause, by id."""
     statement = "SELECT id, ordered FROM runs WHERE space = ? AND trigger = ? AND status = 'queued' AND wake_at > 0"
-    return {run_id: _order(ordered) for run_id, ordered in sql.execute(statement, (space, trigger))}
+    return {run_id: unpack_order(ordered) for run_id, ordered in sql.execute(statement, (space, trigger))}
 
 
 def count_unended(sql: Sql, space: str, trigger: str) -> int:
     statement = "SELECT count(*) FROM runs WHERE space = ? AND trigger = ? AND ended_at IS NULL"
     return int(sql.execute(statement, (space, trigger)).fetchone()[0])
+
+
+def count_by_status(sql: Sql) -> dict[str, int]:
+    """Of the runs that have not ended."""
+    return dict(sql.execute("SELECT status, count(*) FROM runs WHERE ended_at IS NULL GROUP BY status"))
 
 
 def ended_before(sql: Sql, space: str, before: float, count: int) -> list[str]:
@@ -184,7 +189,7 @@ def load(sql: Sql, run_id: str) -> Run | None:
     if not (found := sql.execute(statement, (run_id,)).fetchone()):
         return None
     row, status, started_at, wake_at, duration_ms, ordered, plan, result, calling = found
-    order = _order(ordered)
+    order = unpack_order(ordered)
     statement = "SELECT text FROM sources WHERE digest = ?"
     texts = {digest: sql.execute(statement, (digest,)).fetchone()[0] for digest in Program.digests(plan)}
     program = Program.from_plan(plan, texts)
@@ -200,6 +205,6 @@ def load(sql: Sql, run_id: str) -> Run | None:
     return run
 
 
-def _order(ordered: bytes) -> Order:
+def unpack_order(ordered: bytes) -> Order:
     order = Order(*msgpack.unpackb(ordered, use_list=False))
     return order._replace(budget=Budget(*order.budget), occurrence=order.occurrence and Occurrence(*order.occurrence))

@@ -108,10 +108,10 @@ class Firing:
         self._timetable.set(tx.sql, space, record.id, due, occurrence.position, since=at)
         run_by = "schedule" if is_miss or missed_from is None else "catch-up"
         order = starter.order(record, defined, occurrence, run_by)._replace(missed_from=missed_from)
-        if isinstance(verdict, recurrence.Miss):
-            starter.skip(order, _missed(verdict))
-        else:
+        if not isinstance(verdict, recurrence.Miss):
             starter.start(record, defined, order)
+        elif not self._turns.is_contested(action) or self._turns.is_first(record, action):
+            starter.skip(order, _missed(verdict))
 
 
 def _missed(miss: recurrence.Miss) -> str:

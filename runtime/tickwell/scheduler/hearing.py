@@ -1,13 +1,13 @@
 """Look at one entry of the inbox: start its run, keep it for a while, or let it go."""
 
 from tickwell import limits
-from tickwell.records import datasets, events, patterns, permissions, standing, templates, trigger
+from tickwell.records import datasets, events, permissions, standing, trigger
 from tickwell.records.authority import Descent
-from tickwell.records.definition import EXTRACTED, Definition, Invalid
+from tickwell.records.definition import Definition, Invalid
 from tickwell.records.kinds import Listening, Watching
 from tickwell.records.trigger import BY_HAND, Occurrence
 from tickwell.runs import receipts, rollups
-from tickwell.runs.run import Order, Run
+from tickwell.runs.run import Order
 from tickwell.scheduler import inbox, retention
 from tickwell.scheduler.inbox import Heard
 from tickwell.scheduler.starting import Starter
@@ -32,7 +32,7 @@ class Hearing:
             inbox.drop(tx.sql, heard)
             return
         if isinstance(order := self._order(heard, record, defined), str):
-            if trigger.baton(record).holder == self._turns.me:
+            if trigger.baton(record).holder == self._turns.me or self._turns.is_first(record, defined.action):
                 self._log(heard, defined, order)
         elif self._has_run(order):
             pass
@@ -43,8 +43,7 @@ class Hearing:
             self._log(heard, defined, "It is part of a feedback loop.")
         else:
             run = self._starter.start(record, defined, order)
-            self._log(heard, defined, run)
-            if isinstance(run, Run) and len(self._turns.fleet.members) > 1:
+            if run and len(self._turns.fleet.members) > 1:
                 receipts.write(tx, run, self._turns.me)  # So that whoever gets the baton next knows of it.
         inbox.drop(tx.sql, heard)
 
@@ -83,18 +82,9 @@ class Hearing:
             return order._replace(given=values.dump({"event": doc["payload"]}), is_synthetic="synthetic" in doc)
         return order._replace(given=values.dump({"event": doc | {"space": heard.space, "objectId": when.object_id}}))
 
-    def _log(self, heard: Heard, defined: Definition, outcome: Run | str) -> None:
-        """A rule's outcome goes on its event."""
-        if not heard.version or not isinstance(defined.when, Watching):
-            return
-        if isinstance(outcome, str):
-            events.note(self._tx, heard.space, heard.id, heard.trigger, outcome)
-            return
-        payload = values.load_fields(heard.doc)["payload"]
-        wanted = [name for name in templates.names(defined.action.args) if not name.startswith(EXTRACTED)]
-        missing = [name for name in dict.fromkeys(wanted) if patterns.field(payload, name) is None]
-        reason = f"It fired, with nothing for {', '.join(missing[:5])}." if missing else "It fired."
-        events.note(self._tx, heard.space, heard.id, heard.trigger, reason, outcome.id)
+    def _log(self, heard: Heard, defined: Definition, why_not: str) -> None:
+        if heard.version and isinstance(defined.when, Watching):
+            events.note(self._tx, heard.space, heard.id, heard.trigger, why_not)
 
     def _has_run(self, order: Order) -> bool:
         """On any device. One that was away hears of an event only after another may have dealt with it.
@@ -111,7 +101,8 @@ class Hearing:
         )
 
     def _is_mine(self, dataset: Dataset, heard: Heard, record: Record, defined: Definition) -> bool:
-        if heard.version and not trigger.is_for_all(record) and trigger.baton(record).holder == self._turns.me:
+        has_baton = trigger.baton(record).holder == self._turns.me and not self._turns.is_contested(defined.action)
+        if heard.version and has_baton and not trigger.is_for_all(record):
             return True
         started = self._timetable.started(self._tx.sql, heard.space, record.id)
         return self._turns.is_mine(dataset, record, defined.action, started, take=True)

@@ -123,6 +123,10 @@ def has_fresh(sql: Sql, space: str, trigger_id: str) -> bool:
     return sql.execute(statement, (space, trigger_id)).fetchone() is not None
 
 
+def count_fresh(sql: Sql) -> int:
+    return int(sql.execute("SELECT count(*) FROM inbox WHERE due = 0").fetchone()[0])
+
+
 def stop_waiting(sql: Sql) -> None:
     sql.execute("UPDATE inbox SET due = 0 WHERE due > 0")
 

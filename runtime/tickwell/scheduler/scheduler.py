@@ -1,19 +1,24 @@
 """Sleep until something is due, then turn it into runs. After a start or a suspend, sync first."""
 
 import asyncio
+import contextlib
 import math
+from typing import NamedTuple
 
 from tickwell.records.conditions import Conditions
-from tickwell.runs import tables
+from tickwell.runs import contests, tables
 from tickwell.runs.engine import Engine
 from tickwell.runs.execution import patiently
 from tickwell.runs.run import Run
 from tickwell.scheduler import answering, inbox
+from tickwell.scheduler.bidding import Arbiter
+from tickwell.scheduler.claiming import Claiming
 from tickwell.scheduler.firing import Firing
 from tickwell.scheduler.hearing import Hearing
 from tickwell.scheduler.starting import Starter
 from tickwell.scheduler.timetable import Timetable
 from tickwell.scheduler.turns import Turns
+from tickwell_spaces.errors import Unavailable
 from tickwell_spaces.logs import log_bug
 from tickwell_spaces.record import ACCOUNT
 from tickwell_spaces.sync.mesh import Mesh
@@ -23,14 +28,25 @@ _BATCH = 128
 _SLEEP_MAX_S = 1  # Timers stand still during a suspend, and the clock can be stepped: keep reading the wall clock.
 
 
+class _Begun(NamedTuple):
+    runs: list[Run]
+    bids: dict[str, str | None]
+
+
 class Scheduler:
-    def __init__(self, engine: Engine, timetable: Timetable, mesh: Mesh, conditions: Conditions) -> None:
+    def __init__(
+        self, engine: Engine, timetable: Timetable, mesh: Mesh, conditions: Conditions, arbiter: Arbiter | None
+    ) -> None:
         self._engine, self._timetable, self._alarm, self._mesh = engine, timetable, timetable.alarm, mesh
         self._clock, self._conditions = engine.around.clock, conditions
+        self._arbiter = arbiter
+        self._bidding: set[asyncio.Task[None]] = set()
+        self._answers: list[tuple[str, str]] = []
+        """The relay's, to bids: a key and its holder."""
         self._wake = asyncio.Event()
         self._waking_at = -math.inf
         self._away: list[str] | None = None
-        """Who was away when waiting triggers were last looked at. None if the devices have changed since."""
+        """Who was away, the relay included, at the last look. None if the devices have changed since."""
         self._clock_in_doubt = True
         engine.on_room = self._reconsider
         engine.around.store.listeners.append(self._note)
@@ -38,11 +54,18 @@ class Scheduler:
     @property
     def idle(self) -> bool:
         """Nothing more will start until the clock moves or a record changes."""
-        asleep = not self._wake.is_set() and not self._mesh.presence.dozed()
+        asleep = not self._wake.is_set() and not self._mesh.presence.dozed() and not self._bidding
         return asleep and min(self._waking_at, self._alarm.at) > self._clock.now()
 
     async def serve(self, cut_short: list[str]) -> None:
         """`cut_short` holds the runs that were running when the device last stopped."""
+        try:
+            await self._serve(cut_short)
+        finally:
+            for task in self._bidding:
+                task.cancel()
+
+    async def _serve(self, cut_short: list[str]) -> None:
         presence, must_sync = self._mesh.presence, True
         while True:
             self._waking_at = -math.inf
@@ -56,7 +79,7 @@ class Scheduler:
                 continue  # It may have dozed off again meanwhile.
             self._wake.clear()
             now = self._clock.now()
-            due = cut_short or self._alarm.at <= now or self._away != self._away_now()
+            due = cut_short or self._answers or self._alarm.at <= now or self._away != self._away_now()
             if due and self._engine.room >= _BATCH:
                 if await self._start_batch(cut_short[:_BATCH]):
                     del cut_short[:_BATCH]
@@ -65,7 +88,8 @@ class Scheduler:
                 await self._clock.wait(self._wake, self._waking_at - now)
 
     def _away_now(self) -> list[str]:
-        return [peer for peer in self._mesh.others if self._mesh.presence.away(peer)]
+        presence = self._mesh.presence
+        return [peer for peer in self._mesh.others if presence.away(peer)] + ["relay"] * (presence.relay() is False)
 
     def _note(self, changes: list[Change]) -> None:
         if any(change.dataset.space == ACCOUNT for change in changes):
@@ -73,25 +97,40 @@ class Scheduler:
         self._reconsider()
 
     def _reconsider(self) -> None:
-        if (self._alarm.at < self._waking_at or self._away is None) and self._engine.room >= _BATCH:
+        if (self._alarm.at < self._waking_at or self._away is None or self._answers) and self._engine.room >= _BATCH:
             self._wake.set()
 
     async def _start_batch(self, cut_short: list[str]) -> bool:
         before, self._away = self._away, self._away_now()
-        devices_changed, runs = before != self._away, None
+        devices_changed, answers, begun = before != self._away, self._answers[:_BATCH], None
+        del self._answers[:_BATCH]  # If they are lost here, their bids are made again.
         try:
-            runs = await patiently(self._engine.around, lambda tx: self._begin_due(tx, cut_short, devices_changed))
-            self._engine.launch(runs or ())
+            begun = await patiently(
+                self._engine.around, lambda tx: self._begin_due(tx, cut_short, devices_changed, answers)
+            )
         except Exception as error:
             log_bug("starting runs", error)
             await self._clock.wait(asyncio.Event(), _SLEEP_MAX_S)
-        if runs is None:
+        if not begun:
             self._away = None
-        else:
-            self._clock_in_doubt = False
-        return runs is not None
+            return False
+        self._engine.launch(begun.runs)
+        for key, over in begun.bids.items():
+            self._bidding.add(task := asyncio.create_task(self._bid(key, over)))
+            task.add_done_callback(self._bidding.discard)
+        self._clock_in_doubt = False
+        return True
 
-    def _begin_due(self, tx: Transaction, cut_short: list[str], devices_changed: bool) -> list[Run] | None:
+    async def _bid(self, key: str, over: str | None) -> None:
+        assert self._arbiter
+        with contextlib.suppress(Unavailable):
+            holder = await self._arbiter.claim(key, over)
+            self._answers.append((key, holder))
+            self._reconsider()
+
+    def _begin_due(
+        self, tx: Transaction, cut_short: list[str], devices_changed: bool, answers: list[tuple[str, str]]
+    ) -> _Begun | None:
         """None if the device has dozed off since it last looked, and must sync again."""
         if self._mesh.presence.dozed():
             return None
@@ -100,15 +139,21 @@ class Scheduler:
         if devices_changed:
             self._timetable.stop_waiting(tx.sql, tx.now)
             inbox.stop_waiting(tx.sql)
-        starter = Starter(tx, self._engine, self._conditions)
-        parts = (tx, self._timetable, Turns(tx, self._mesh.presence), starter)
-        hearing, firing = Hearing(*parts), Firing(*parts)
+            contests.stop_waiting(tx.sql, tx.now)
+        turns = Turns(tx, self._mesh.presence)
+        starter = Starter(tx, self._engine, turns, self._conditions)
+        hearing, firing = Hearing(tx, self._timetable, turns, starter), Firing(tx, self._timetable, turns, starter)
+        claiming = Claiming(tx, turns, starter, self._engine.around.moves)
         for heard in inbox.due(tx.sql, tx.now, _BATCH // 2):
             hearing.look_at(heard)
         for due in self._timetable.due(tx.sql, tx.now, _BATCH):
             firing.look_at(*due)
+        for answer in answers:
+            claiming.look_at(*answer)
+        for key in contests.due(tx.sql, tx.now, _BATCH):
+            claiming.look_at(key)
         resumed = [self._engine.resume(tx, run) for run in cut_short or tables.waking(tx.sql, tx.now, _BATCH // 2)]
-        turns, has_more = answering.begin_next(tx, self._engine)
+        answering_runs, has_more = answering.begin_next(tx, self._engine)
         coming = (self._timetable.next_due(tx.sql), tables.next_wake(tx.sql), inbox.next_due(tx.sql))
-        self._alarm.set(0 if has_more else None, *coming)
-        return starter.runs + turns + [run for run in resumed if run]
+        self._alarm.set(0 if has_more else None, contests.next_due(tx.sql), *coming)
+        return _Begun(starter.runs + answering_runs + [run for run in resumed if run], claiming.bids)

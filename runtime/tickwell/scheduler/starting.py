@@ -1,23 +1,27 @@
 """Turn an occurrence into a run, a queued run, or a record of why there was none."""
 
 from functools import cache
+from typing import cast
 
 from tickwell import limits
-from tickwell.records import rota, settings, standing, trigger
+from tickwell.records import events, patterns, rota, settings, standing, templates, trigger
 from tickwell.records.authority import Descent
 from tickwell.records.conditions import Conditions
-from tickwell.records.definition import Definition
+from tickwell.records.definition import EXTRACTED, Definition
 from tickwell.records.kinds import Calendar, Interval, Listening, Manual, Once, Watching
 from tickwell.records.trigger import Occurrence
-from tickwell.runs import receipts, rollups, tables
+from tickwell.runs import contests, receipts, rollups, tables
+from tickwell.runs.contests import Contest
 from tickwell.runs.engine import Engine
 from tickwell.runs.linking import Linker
 from tickwell.runs.rollups import Outcome
 from tickwell.runs.run import Order, Run, as_now_defined, budget
+from tickwell.scheduler.turns import Turns
 from tickwell_spaces import values
 from tickwell_spaces.errors import Refusal
 from tickwell_spaces.record import Record
 from tickwell_spaces.transaction import Transaction
+from tickwell_spaces.values import Json
 
 _OVERLAP = {Once: "allow", Calendar: "skip", Interval: "skip", Listening: "allow", Watching: "allow", Manual: "allow"}
 
@@ -25,8 +29,9 @@ _OVERLAP = {Once: "allow", Calendar: "skip", Interval: "skip", Listening: "allow
 class Starter:
     """Good for one piece of work. `runs` collects what must be launched once that has committed."""
 
-    def __init__(self, tx: Transaction, engine: Engine, conditions: Conditions) -> None:
+    def __init__(self, tx: Transaction, engine: Engine, turns: Turns, conditions: Conditions) -> None:
         self.runs: list[Run] = []
+        self._turns = turns
         self._gate = cache(lambda space: rota.Gate(rota.load(tx, space), conditions))
         self._tx, self._engine, self._linker, self._device = tx, engine, Linker(tx), engine.around.device
 
@@ -62,12 +67,39 @@ class Starter:
         under_way = [] if left == float("inf") else tables.unended_orders(self._tx.sql, space, record.id)
         return left > sum(not (order.occurrence and order.occurrence.by_hand) for order in under_way)
 
-    def start(self, record: Record, defined: Definition, order: Order) -> Run | str:
-        """The run, begun or queued, or why it was skipped."""
+    def start(self, record: Record, defined: Definition, order: Order) -> Run | None:
+        """The run, if it has begun or is queued. A contested one is only entered for its claim."""
+        if not self._turns.is_contested(defined.action):
+            return self.begin(record, defined, order)
+        assert order.occurrence
+        sql, overlaps = self._tx.sql, (defined.action.overlap or _OVERLAP[type(defined.when)]) == "allow"
+        if self._turns.relay is False and order.run_by in ("schedule", "catch-up"):
+            for key in contests.unclaimed(sql, order.space, record.id):  # An outage ends in one fire, not a burst.
+                if (
+                    (earlier := contests.get(sql, key))
+                    and earlier.order.occurrence
+                    and not earlier.order.occurrence.event
+                ):
+                    order = order._replace(missed_from=earlier.order.missed_from or earlier.order.occurrence.at)
+                    contests.drop(sql, key)
+        ranking = self._turns.ranking(record, defined.action, cast(Occurrence, order.occurrence), stays=not overlaps)
+        contests.put(sql, Contest(order._replace(is_contested=True), ranking, self._tx.now), self._tx.now)
+        return None
+
+    def begin(self, record: Record, defined: Definition, order: Order) -> Run | None:
+        outcome = self._begin(record, defined, order)
+        if isinstance(defined.when, Watching) and order.occurrence and order.run_by == "event":
+            reason = outcome if isinstance(outcome, str) else _fired(defined, values.load_fields(order.given)["event"])
+            run_id = None if isinstance(outcome, str) else outcome.id
+            events.note(self._tx, order.space, order.occurrence.event, record.id, reason, run_id)
+        return None if isinstance(outcome, str) else outcome
+
+    def _begin(self, record: Record, defined: Definition, order: Order) -> Run | str:
+        """The run, or why it was skipped."""
         if why := self._gated(defined, order):
             return self.skip(order, why)
         try:
-            order = as_now_defined(order, defined) if order.given or defined.parameters else order
+            order = as_now_defined(order, defined) if order.given or order.is_contested or defined.parameters else order
         except Refusal as refusal:
             return self.skip(order, refusal.message)
         overlap = defined.action.overlap or _OVERLAP[type(defined.when)]
@@ -92,3 +124,9 @@ class Starter:
         if isinstance(defined.when, Once) or order.run_by == "run-now":
             return None
         return self._gate(order.space).closed(self._tx.now, defined.action.ignore_rota, order.run_by == "event")
+
+
+def _fired(defined: Definition, payload: Json) -> str:
+    wanted = [name for name in templates.names(defined.action.args) if not name.startswith(EXTRACTED)]
+    missing = [name for name in dict.fromkeys(wanted) if patterns.field(payload, name) is None]
+    return f"It fired, with nothing for {', '.join(missing[:5])}." if missing else "It fired."

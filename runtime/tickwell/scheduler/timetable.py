@@ -82,3 +82,7 @@ class Timetable:
     def next_due(self, sql: Sql) -> float | None:
         earliest: float | None = sql.execute("SELECT min(due) FROM timetable").fetchone()[0]
         return earliest
+
+
+def count_due(sql: Sql, now: float) -> int:
+    return int(sql.execute("SELECT count(*) FROM timetable WHERE due <= ?", (now,)).fetchone()[0])

@@ -1,7 +1,9 @@
 """Apply `ownership` to a trigger's record: find out whether it is this device's turn, passing or taking the baton."""
 
-from tickwell.records import fleet, trigger
+from tickwell.records import datasets, fleet, trigger
 from tickwell.records.definition import Action
+from tickwell.records.trigger import Occurrence
+from tickwell.runs.receipts import UNENDED
 from tickwell.scheduler.ownership import HandOver, Mine, decide
 from tickwell_spaces.record import Dataset, Record
 from tickwell_spaces.sync.presence import Presence
@@ -12,7 +14,7 @@ class Turns:
     """Good for one piece of work."""
 
     def __init__(self, tx: Transaction, presence: Presence) -> None:
-        self.me, self.fleet = presence.me, fleet.load(tx)
+        self.me, self.fleet, self.relay = presence.me, fleet.load(tx), presence.relay()
         self._tx, self._presence = tx, presence
 
     @property
@@ -26,12 +28,28 @@ class Turns:
     def candidates(self, record: Record, action: Action) -> list[str]:
         return self.fleet.candidates(record.id, action.owner, [] if trigger.is_for_all(record) else action.failover)
 
+    def is_contested(self, action: Action) -> bool:
+        """With a relay, a claim on each occurrence takes the baton's place."""
+        return self.relay is not None and fleet.is_shared(action.owner, action.failover)
+
+    def is_first(self, record: Record, action: Action) -> bool:
+        return next((peer for peer in self.candidates(record, action) if not self.is_away(peer)), None) == self.me
+
+    def ranking(self, record: Record, action: Action, occurrence: Occurrence, stays: bool) -> list[str]:
+        """A pool's order differs by occurrence. With `stays`, a device that is still running the last comes first."""
+        ranked = self.fleet.candidates(record.id if action.max_runs else occurrence.key, action.owner, action.failover)
+        latest = (
+            self._tx.latest(datasets.on_anchor(occurrence.space, datasets.TRIGGER_RUNS), record.id, 20) if stays else []
+        )
+        busy = {run.fields["device"] for run in latest if run.fields["status"] in UNENDED}
+        return sorted(ranked, key=lambda peer: peer not in busy)
+
     def is_mine(self, dataset: Dataset, record: Record, action: Action, started: str, take: bool) -> bool:
         """`started` is the position of the last occurrence begun here. `take` if one is about to be."""
         tx, baton, candidates = self._tx, trigger.baton(record), self.candidates(record, action)
-        if trigger.is_for_all(record):
+        if trigger.is_for_all(record) or self.is_contested(action):
             return self.me in candidates
-        match decide(self.me, baton.holder, candidates, self._is_away):
+        match decide(self.me, baton.holder, candidates, self.is_away):
             case HandOver(to):
                 tx.put(dataset, trigger.with_baton(record, baton.passed(self.me, to, started), tx.stamp(record)))
             case Mine(must_take):
@@ -40,5 +58,5 @@ class Turns:
                 return True
         return False
 
-    def _is_away(self, peer: str) -> bool:
+    def is_away(self, peer: str) -> bool:
         return peer not in self.fleet.members or self._presence.away(peer)

@@ -1,6 +1,6 @@
 """Who has been heard from lately, by any path. Heartbeats are never records."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from tickwell_spaces.clock import Clock
@@ -19,6 +19,8 @@ class Presence:
 
     def __init__(self, me: str, clock: Clock, reachable_s: float) -> None:
         self.me, self._clock, self._reachable_s = me, clock, reachable_s
+        self.relay: Callable[[], bool | None] = lambda: None
+        """Whether the relay is connected. None on a device that has none."""
         self._heard: dict[str, _Moment] = {}
         self._seen_at: dict[str, float] = {}
         self._awake_since = self._ticked = self._now()

@@ -1,0 +1,90 @@
+"""Look at one contested run: bid for it, start it, wait for it, or let it go."""
+
+from tickwell import limits
+from tickwell.records import datasets, standing, trigger
+from tickwell.records.definition import Definition, Invalid
+from tickwell.records.kinds import Once
+from tickwell.runs import contests, durable, ledger, receipts, rollups
+from tickwell.runs.contests import Contest
+from tickwell.runs.moves import Moves
+from tickwell.runs.rollups import Outcome
+from tickwell.runs.run import Order, Run
+from tickwell.scheduler import bidding
+from tickwell.scheduler.bidding import Bid, Wait
+from tickwell.scheduler.starting import Starter
+from tickwell.scheduler.turns import Turns
+from tickwell_spaces.logs import log
+from tickwell_spaces.record import Record
+from tickwell_spaces.transaction import Transaction
+
+
+class Claiming:
+    """Good for one piece of work. `bids` collects what must be put to the relay once that has committed."""
+
+    def __init__(self, tx: Transaction, turns: Turns, starter: Starter, moves: Moves) -> None:
+        self.bids: dict[str, str | None] = {}
+        self._tx, self._turns, self._starter, self._moves = tx, turns, starter, moves
+
+    def look_at(self, key: str, holder: str | None = None) -> None:
+        """`holder` is the relay's answer to a bid."""
+        tx, turns = self._tx, self._turns
+        if not (contest := contests.get(tx.sql, key)):
+            return
+        if turns.removed or self._is_over(contest):
+            contests.drop(tx.sql, key)
+            return
+        if holder == turns.me and not self._is_paused(contest):
+            self._start(contest)
+            return
+        contest = bidding.lapse(contest._replace(holder=holder or contest.holder), turns.is_away, tx.now)
+        relay = False if self._is_paused(contest) else turns.relay
+        match bidding.decide(turns.me, contest, turns.is_away, relay, tx.now):
+            case Wait(until):
+                contests.put(tx.sql, contest, until)
+            case Bid():
+                contests.put(tx.sql, contest, tx.now + 2 * limits.bid_delay_seconds)  # In case no answer comes.
+                self.bids[key] = contest.lapsed
+            case _:
+                self._start(contest)
+
+    def _start(self, contest: Contest) -> None:
+        tx, order = self._tx, contest.order
+        contests.drop(tx.sql, order.key)
+        if vanished := contest.lapsed:
+            log.warning("A device that held a claim has vanished, so this one runs it again.")
+            why = f"Its device, {self._turns.fleet.name(vanished)}, vanished, so another ran it again."
+            receipts.write_lapsed(tx, order, vanished, why)
+        if order.is_work:
+            durable.take(tx, self._moves, order, is_redrive=bool(vanished))
+        elif (found := self._trigger(order)) and order.occurrence:
+            run = self._starter.begin(*found, order)
+            if isinstance(run, Run):
+                receipts.write(tx, run, self._turns.me)
+                if vanished:  # Or the rollup, naming the lost run, would stop this one as its rival.
+                    rollups.roll_up(tx, order.occurrence, Outcome(run.id, "running", tx.now))
+
+    def _is_over(self, contest: Contest) -> bool:
+        tx, order = self._tx, contest.order
+        if not (occurrence := order.occurrence):
+            return ledger.ending(tx, order.space, order.key) is not None
+        if not (found := self._trigger(order)) or not trigger.is_current(found[0], occurrence.version):
+            return True
+        record, defined = found
+        was_switched_off = not standing.is_switched_on(record, defined) or trigger.armed_at(record) > occurrence.at
+        if was_switched_off and not occurrence.by_hand and not isinstance(defined.when, Once):
+            return True
+        runs = datasets.on_anchor(order.space, datasets.TRIGGER_RUNS)
+        records = (tx.live(runs, order.run_id(device)) for device in contest.ranking)
+        return any(
+            each and each.fields["status"] not in receipts.UNENDED and not each.fields.get("lapsed") for each in records
+        )
+
+    def _is_paused(self, contest: Contest) -> bool:
+        """A paused once is still owed."""
+        occurrence, found = contest.order.occurrence, self._trigger(contest.order)
+        return bool(found and occurrence and not occurrence.by_hand and not standing.is_switched_on(*found))
+
+    def _trigger(self, order: Order) -> tuple[Record, Definition] | None:
+        triggers = datasets.on_anchor(order.space, datasets.TRIGGERS)
+        record = self._tx.live(triggers, order.occurrence.trigger) if order.occurrence else None
+        return (record, defined) if record and not isinstance(defined := trigger.definition(record), Invalid) else None

@@ -1,0 +1,89 @@
+"""Claims, in a key-value bucket on the relay. Its keys and values are opaque names."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Callable, Iterable
+
+import nats.errors
+from nats.js import JetStreamContext
+from nats.js.errors import BucketNotFoundError, KeyWrongLastSequenceError
+from nats.js.kv import KeyValue
+
+from tickwell_spaces.errors import Unavailable
+from tickwell_spaces.sync.relay.connection import Connection
+from tickwell_spaces.sync.transport import LinkDown
+
+_KEPT_S = 86_400  # By then the holder's record of its run has reached every device that could bid.
+_PROBE_S = 0.5
+_FAILURES = (nats.errors.Error, TimeoutError, OSError, LinkDown)
+
+
+class Claims:
+    def __init__(self, relay: Connection, me: str, devices: Callable[[], Iterable[str]]) -> None:
+        self._relay, self._me, self._devices = relay, me, devices
+        self._bucket: tuple[JetStreamContext, KeyValue] | None = None
+        self._opening, self._failed = asyncio.Lock(), asyncio.Event()
+
+    @classmethod
+    @contextlib.asynccontextmanager
+    async def open(cls, relay: Connection, me: str, devices: Callable[[], Iterable[str]]) -> AsyncIterator["Claims"]:
+        claims = cls(relay, me, devices)
+        probing = asyncio.create_task(claims._probe())
+        try:
+            yield claims
+        finally:
+            probing.cancel()
+            await asyncio.gather(probing, return_exceptions=True)
+
+    @property
+    def connected(self) -> bool:
+        """A cluster without a quorum takes connections, and no claims."""
+        return self._relay.connected and not self._failed.is_set()
+
+    async def claim(self, key: str, over: str | None) -> str:
+        try:
+            if self.connected:
+                return await self._claim(self._relay.name("claim", key), over)
+        except _FAILURES:
+            self._failed.set()
+        raise Unavailable("relay.unreachable", "The relay took no claim.")
+
+    async def _claim(self, key: str, over: str | None) -> str:
+        """A write whose answer was lost is found by the next try, which sees this device's own name."""
+        bucket, mine = await self._opened(), self._value(key, self._me)
+        with contextlib.suppress(KeyWrongLastSequenceError):
+            await bucket.update(key, mine, last=0)
+            return self._me
+        held = await bucket.get(key)
+        if over and held.value == self._value(key, over):
+            with contextlib.suppress(KeyWrongLastSequenceError):
+                await bucket.update(key, mine, last=held.revision)
+                return self._me
+            held = await bucket.get(key)
+        # One that this device has yet to hear of counts as away, and so is asked about again.
+        return next(
+            (peer for peer in self._devices() if self._value(key, peer) == held.value), "?" + (held.value or b"").hex()
+        )
+
+    def _value(self, key: str, peer: str) -> bytes:
+        return bytes.fromhex(peer[1:]) if peer.startswith("?") else self._relay.name("holder", key, peer).encode()
+
+    async def _opened(self) -> KeyValue:
+        async with self._opening:
+            jetstream, name = self._relay.jetstream, self._relay.name("claims")
+            if not self._bucket or self._bucket[0] is not jetstream:
+                try:
+                    bucket = await jetstream.key_value(name)
+                except BucketNotFoundError:  # Not `direct`: a replica's answer may be stale.
+                    bucket = await jetstream.create_key_value(bucket=name, ttl=_KEPT_S, replicas=self._relay.replicas)
+                self._bucket = (jetstream, bucket)
+            return self._bucket[1]
+
+    async def _probe(self) -> None:
+        while True:
+            await self._failed.wait()
+            await asyncio.sleep(_PROBE_S)
+            self._bucket = None
+            with contextlib.suppress(*_FAILURES):
+                await (await self._opened()).put(self._relay.name("probe"), b"")
+                self._failed.clear()
