@@ -1,5 +1,6 @@
 """Several devices in the test's process, on one fake clock, syncing over TLS on loopback."""
 
+import json
 from dataclasses import replace
 
 from tests.support.clock import FakeClock
@@ -71,7 +72,7 @@ def _members(snapshot):
 
 
 def _contents(snapshot):
-    return set(snapshot.sql.execute(_ROWS))
+    return {tuple(place): json.loads(doc) for *place, doc in snapshot.sql.execute(_ROWS)}
 
 
 def _at_rest(rig, members):
