@@ -36,13 +36,19 @@ class Reply(Model):
 
 
 def invalid(errors: Iterable[Mapping[str, Any]]) -> BadInput:
-    """Word pydantic's findings, without echoing the input."""
-    causes = [_cause(error) for error, _ in zip(errors, range(5), strict=False)]
-    return BadInput("request.invalid", "; ".join(dict.fromkeys(causes)) + ".")
+    """Word pydantic's findings, without echoing the input. `details.fields` has each cause by its field's path."""
+    causes = [(_path(error), _cause(error)) for error, _ in zip(errors, range(5), strict=False)]
+    fields = {path: cause for path, cause in causes if path}
+    message = "; ".join(dict.fromkeys(cause for _, cause in causes)) + "."
+    return BadInput("request.invalid", message, {"fields": fields} if fields else None)
+
+
+def _path(error: Mapping[str, Any]) -> str:
+    return ".".join(str(part)[:60] for part in error["loc"])
 
 
 def _cause(error: Mapping[str, Any]) -> str:
-    where = ".".join(str(part)[:60] for part in error["loc"])
+    where = _path(error)
     match error["type"]:
         case "extra_forbidden":
             return f"unknown key {where!r}"

@@ -1,4 +1,4 @@
-"""The routes for programs and their runs."""
+"""The routes for runs."""
 
 import json
 from typing import Any, Literal
@@ -6,23 +6,16 @@ from typing import Any, Literal
 from fastapi import APIRouter, Response
 
 from tickwell.api.access import TheCaller, TheDevice, TokenRoute
-from tickwell.runs import deploying, receipts, requests, timeline
+from tickwell.runs import receipts, requests, tables, timeline
 from tickwell.runs.replay import replay
-from tickwell.runs.run import Run
+from tickwell.runs.run import Run, Span
 from tickwell.runs.states import Status
 from tickwell.sandbox.protocol import Entry
 from tickwell_spaces import values
-from tickwell_spaces.models import Model
+from tickwell_spaces.models import Model, Reply
+from tickwell_spaces.snapshot import Snapshot
 
 router = APIRouter(prefix="/v1", route_class=TokenRoute, tags=["runs"])
-
-
-class Deployment(Model):
-    source: str
-
-
-class Deployed(Model):
-    name: str
 
 
 class Outcome(Model):
@@ -40,6 +33,8 @@ class Effect(Model):
     input: Any
     output: Any
     error: str | None
+    started_at: float
+    duration_ms: float
 
 
 class Module(Model):
@@ -62,6 +57,15 @@ class Trace(Outcome):
     modules: list[Module]
 
 
+class Receipt(Reply):
+    space: str | None
+    record: dict[str, Any] | None
+    """Both are null for the moment that a quick run is under way."""
+    timeline: list[dict[str, Any]]
+    no_journal: str | None
+    """Why this device has no trace of it."""
+
+
 class Replay(Model):
     matches: bool
     value: Any
@@ -70,12 +74,6 @@ class Replay(Model):
 
 class Cancellation(Model):
     result: Literal["requested", "already_ended"]
-
-
-@router.put("/spaces/{space}/programs/{name:path}")
-async def deploy(device: TheDevice, caller: TheCaller, space: str, name: str, body: Deployment) -> Deployed:
-    """The program is live on its next use. A library needs no `main`."""
-    return Deployed(name=await deploying.deploy(device.engine.around, caller, space, name, body.source))
 
 
 @router.post("/run")
@@ -101,8 +99,25 @@ async def trace(device: TheDevice, trace_ref: str) -> Response:
         "modules": [{"name": s.name, "digest": s.digest, "source": s.text} for s in found.program.sources.values()],
     }
     # Entries go out as they were journaled. A refused input may be too deep to parse.
-    effects = ",".join(map(_effect, found.journal))
+    effects = ",".join(map(_effect, found.journal, found.spans))
     return Response(f'{values.dump(head)[:-1]},"effects":[{effects}]}}', media_type="application/json")
+
+
+@router.get("/runs/{trace_ref}/receipt")
+async def read_receipt(device: TheDevice, trace_ref: str) -> Receipt:
+    """What every device knows of a run, wherever it ran."""
+
+    def work(snapshot: Snapshot) -> Receipt:
+        lack = None if tables.exists(snapshot.sql, trace_ref) else receipts.not_here(snapshot, trace_ref, device.peer_id)
+        if found := receipts.find(snapshot, trace_ref):
+            (dataset, record), why = found, lack.message if lack else None
+            stages = timeline.of(record.fields)
+            return Receipt(space=dataset.space, record=record.visible(), timeline=stages, no_journal=why)
+        if lack:
+            raise lack
+        return Receipt(space=None, record=None, timeline=[], no_journal=None)
+
+    return await device.store.read(work)
 
 
 @router.post("/runs/{trace_ref}/replay")
@@ -130,6 +145,7 @@ def _outcome(run: Run) -> dict[str, Any]:
     }
 
 
-def _effect(entry: Entry) -> str:
+def _effect(entry: Entry, span: Span) -> str:
     output, error = (entry.output, "null") if entry.ok else ("null", json.dumps(entry.output))
-    return f'{{"effect":{json.dumps(entry.effect)},"input":{entry.input},"output":{output},"error":{error}}}'
+    times = f'"startedAt":{span.began},"durationMs":{max(0, round(1000 * (span.ended - span.began), 1))}'
+    return f'{{"effect":{json.dumps(entry.effect)},"input":{entry.input},"output":{output},"error":{error},{times}}}'

@@ -17,7 +17,7 @@ from tickwell.runs import approvals, durable, gate, receipts, tables
 from tickwell.runs.effect import NOT_YET, Call, Effect, Input, Outside, Question, Read, Write
 from tickwell.runs.linking import Linker
 from tickwell.runs.moves import Moves
-from tickwell.runs.run import Result, Run
+from tickwell.runs.run import Result, Run, Span
 from tickwell.runs.states import Status, has_ended
 from tickwell.sandbox.pool import Sandbox
 from tickwell.sandbox.process import Job
@@ -67,6 +67,7 @@ class Execution:
         self._created = Counter(run.targets.values())
         self._timer = asyncio.get_running_loop().time
         self._began = self._timer()
+        self._asked_at = 0.0
 
     @property
     def job(self) -> Job:
@@ -87,6 +88,7 @@ class Execution:
         if self._journal_bytes > limits.journal_bytes_max:
             raise TooLarge("run.journal_full", f"The run's journal is over {limits.journal_bytes_max >> 20} MiB.")
         around = self._around
+        self._asked_at = around.clock.now()
         if self.run.order.is_work:
             durable.require_acquiring(self.run.journal, wanted.effect)
         try:
@@ -218,7 +220,8 @@ class Execution:
 
         def work(tx: Transaction) -> Entry | Run:
             if isinstance(entry := answer(tx), Entry):
-                tables.append(tx.sql, self.run, position, [entry], {position: call.target} if call.target else {})
+                targets = {position: call.target} if call.target else {}
+                tables.append(tx.sql, self.run, position, [(entry, Span(self._asked_at, tx.now))], targets)
             return entry
 
         if isinstance(entry := await self._commit(work), Run):
@@ -232,6 +235,7 @@ class Execution:
 
     def _note(self, entry: Entry) -> Entry:
         self.run.journal.append(entry)
+        self.run.spans.append(Span(self._asked_at, self._around.clock.now()))
         self._journal_bytes += len(entry.input) + len(entry.output)
         return entry
 
@@ -253,7 +257,7 @@ class Execution:
             if ended or (stop and not is_last):
                 raise _Stopped
             if unsaved := run.journal[saved:]:
-                tables.append(tx.sql, run, saved, unsaved, {})
+                tables.append(tx.sql, run, saved, zip(unsaved, run.spans[saved:], strict=True), {})
             return work(tx)
 
         result = await patiently(self._around, saving)

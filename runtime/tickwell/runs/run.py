@@ -68,6 +68,13 @@ class Result(NamedTuple):
     fuel_steps: int = 0
 
 
+class Span(NamedTuple):
+    """When an effect was asked for, and when it was answered. No guest sees it, so replay does not depend on it."""
+
+    began: float
+    ended: float
+
+
 @dataclass
 class Run:
     id: str
@@ -80,6 +87,8 @@ class Run:
     """Time spent executing, not parked."""
     result: Result = field(default_factory=Result)
     journal: list[Entry] = field(default_factory=list)
+    spans: list[Span] = field(default_factory=list)
+    """One for each entry of the journal."""
     targets: dict[int, str] = field(default_factory=dict)
     """For each journal position that created a record, where it did."""
     row: int = 0

@@ -1,11 +1,11 @@
 """Runs, journals and module sources on disk. These tables stay on the device; `receipts` writes what syncs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import msgpack
 
 from tickwell.records.trigger import Occurrence
-from tickwell.runs.run import WORK, Order, Result, Run
+from tickwell.runs.run import WORK, Order, Result, Run, Span
 from tickwell.runs.states import STATES, Status, has_ended
 from tickwell.sandbox.program import Program
 from tickwell.sandbox.protocol import Budget, Entry
@@ -26,6 +26,7 @@ MIGRATIONS = [
         """CREATE TABLE journal (
             run INTEGER NOT NULL, position INTEGER NOT NULL,
             effect TEXT NOT NULL, input TEXT NOT NULL, ok INTEGER NOT NULL, output TEXT NOT NULL, target TEXT,
+            began REAL NOT NULL, ended REAL NOT NULL,
             PRIMARY KEY (run, position)) WITHOUT ROWID""",
         "CREATE TABLE sources (digest TEXT PRIMARY KEY, text TEXT NOT NULL)",
     ],
@@ -96,9 +97,9 @@ def standing(sql: Sql, run_id: str) -> tuple[bool, str | None]:
     return (row[0] is not None, row[1]) if row else (True, None)
 
 
-def append(sql: Sql, run: Run, position: int, entries: Sequence[Entry], targets: dict[int, str]) -> None:
-    rows = [(run.row, at, *entry, targets.get(at)) for at, entry in enumerate(entries, position)]
-    sql.executemany("INSERT INTO journal VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
+def append(sql: Sql, run: Run, position: int, entries: Iterable[tuple[Entry, Span]], targets: dict[int, str]) -> None:
+    rows = [(run.row, at, *entry, targets.get(at), *span) for at, (entry, span) in enumerate(entries, position)]
+    sql.executemany("INSERT INTO journal VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
 
 
 def keep_sources(sql: Sql, program: Program) -> None:
@@ -197,9 +198,11 @@ def load(sql: Sql, run_id: str) -> Run | None:
         run_id, order, program, started_at, status, wake_at, duration_ms, Result(*msgpack.unpackb(result)), row=row
     )
     run.calling = calling
-    statement = "SELECT position, effect, input, ok, output, target FROM journal WHERE run = ? ORDER BY position"
-    for position, effect, payload, ok, output, target in sql.execute(statement, (row,)):
+    statement = """SELECT position, effect, input, ok, output, target, began, ended FROM journal
+                   WHERE run = ? ORDER BY position"""
+    for position, effect, payload, ok, output, target, *span in sql.execute(statement, (row,)):
         run.journal.append(Entry(effect, payload, bool(ok), output))
+        run.spans.append(Span(*span))
         if target is not None:
             run.targets[position] = target
     return run

@@ -1,0 +1,60 @@
+// The device's HTTP API, called with the session's token.
+
+import { parse } from "./json.js";
+
+export const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
+
+/** The ids of the space on show: space, anchor, chat and peer. */
+export const here = {};
+
+export class Refusal extends Error {
+  constructor({ code, message, details }) {
+    super(message);
+    Object.assign(this, { code, fields: details?.fields ?? {} });
+  }
+}
+
+/** A path that starts with `S/` is in the space on show. */
+export async function request(method, path, body, signal) {
+  const headers = localStorage.token ? { Authorization: `Bearer ${localStorage.token}` } : {};
+  const url = path.replace(/^S\//, `/v1/spaces/${here.space}/`);
+  const reply = await fetch(url, { method, headers, signal, cache: "no-store", body: JSON.stringify(body) }).catch(lost);
+  if (reply.ok) return reply;
+  const refusal = new Refusal(parse(await reply.text().catch(lost)).error);
+  if (["auth.invalid", "auth.required"].includes(refusal.code)) dispatchEvent(new Event("signedout"));
+  throw refusal;
+}
+
+export async function call(method, path, body) {
+  const text = await (await request(method, path, body)).text().catch(lost);
+  return text ? parse(text) : null;
+}
+
+export const get = (path) => call("GET", path);
+
+export const post = (path, body) => call("POST", path, body);
+
+/** A path or link whose values each stay one segment. */
+export const path = (parts, ...values) => String.raw(parts, ...values.map(encodeURIComponent));
+
+export async function query(dataset, options, place = here) {
+  const objectId = dataset === "chat_messages" ? place.chat : place.anchor;
+  return (await post(`/v1/spaces/${place.space}/query`, { objectId, dataset, ...options })).records;
+}
+
+export async function byId(dataset, ids, place = here) {
+  const wanted = [...new Set(ids.filter((id) => typeof id === "string"))];
+  const records = wanted.length ? await query(dataset, { filter: { id: { $in: wanted } } }, place) : [];
+  return new Map(records.map((record) => [record.id, record]));
+}
+
+/** The devices' listing, with `name` for an owner or a device's id. */
+export async function fleet() {
+  const listing = await get("/v1/devices");
+  const names = new Map(listing.devices.map((device) => [device.peerId, device.name]));
+  return { ...listing, name: (id) => names.get(id) ?? (typeof id === "string" ? id.slice(0, 24) : "") };
+}
+
+function lost() {
+  throw new Refusal({ code: "device.lost", message: "The device did not answer. Check that `tickwell serve` is running." });
+}

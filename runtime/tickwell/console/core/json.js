@@ -1,0 +1,24 @@
+// JSON in which a number keeps its digits. JavaScript would round a 64-bit id, and turn 1.0 into 1.
+
+const keeping = (isLossy) => (_, value, { source } = {}) =>
+  typeof value === "number" && source && isLossy(value, source) ? JSON.rawJSON(source) : value;
+
+const largeIntegers = keeping((value, source) => /^-?\d+$/.test(source) && !Number.isSafeInteger(value));
+const everyNumber = keeping((value, source) => String(value) !== source);
+
+/** For a reply, whose times and counts must stay numbers. */
+export const parse = (text) => JSON.parse(text, /\d{16}/.test(text) ? largeIntegers : undefined);
+
+/** For what a person typed, which is only sent on. */
+export const parseExactly = (text) => JSON.parse(text, everyNumber);
+
+export const pretty = (value) => JSON.stringify(value, null, 2);
+
+export const same = (one, other) => JSON.stringify(one ?? null) === JSON.stringify(other ?? null);
+
+export const isObject = (value) => typeof value === "object" && value !== null && !Array.isArray(value);
+
+export const isEmpty = (value) => value == null || (isObject(value) && !Object.keys(value).length);
+
+/** A faulty record may hold anything where text belongs. */
+export const asText = (value) => (typeof value === "string" ? value : value == null ? "" : JSON.stringify(value));

@@ -1,0 +1,44 @@
+// Keyboard shortcuts, and the sheet that lists them.
+
+import { sheet } from "../parts/dialogs.js";
+import { h } from "./dom.js";
+
+const CHORD_MS = 1_500;
+
+export function listenForKeys(sections) {
+  const go = (href) => () => (location.hash = href);
+  const shortcuts = [
+    ["/", "Type in this page's main box", () => document.querySelector("[data-main-box]")?.focus()],
+    ["n", "New trigger", go("#/new")],
+    ["j", "Next row", () => step(1)],
+    ["k", "Previous row", () => step(-1)],
+    ...sections.map(({ key, name, href }) => [`g ${key}`, `Go to ${name}`, go(href)]),
+    ["?", "Show this sheet", showShortcuts],
+  ];
+  let ledAt = -Infinity;
+
+  function showShortcuts() {
+    const entry = ([keys, meaning]) => [h("dt", keys.split(" ").map((key) => h("kbd", key))), h("dd", meaning)];
+    sheet("Keyboard shortcuts", h("dl.shortcuts", [...shortcuts, ["Esc", "Leave a box, or close a sheet"]].map(entry)));
+  }
+
+  addEventListener("keydown", (event) => {
+    if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]")) return;
+    if (event.target.matches("input:not([type=checkbox], [type=radio]), textarea, select")) {
+      if (event.key === "Escape" && !event.isComposing) event.target.blur();
+      return;
+    }
+    const typed = event.timeStamp - ledAt < CHORD_MS ? `g ${event.key}` : event.key;
+    ledAt = typed === "g" ? event.timeStamp : -Infinity;
+    const act = shortcuts.find(([keys]) => keys === typed)?.[2];
+    if (!act) return;
+    event.preventDefault();
+    act();
+  });
+  return showShortcuts;
+}
+
+function step(by) {
+  const links = [...document.querySelectorAll("main a.title")];
+  links[Math.max(0, links.indexOf(document.activeElement) + by)]?.focus();
+}

@@ -1,0 +1,93 @@
+// Parts of a page that keep themselves current. Nothing that takes typing goes inside one.
+
+import { request } from "./api.js";
+import { h, update } from "./dom.js";
+import { prose } from "./words.js";
+
+/** Stands for what changes with no write, such as a device's presence. */
+export const BEAT = "beat";
+
+const REST_MS = 250, RETRY_MS = 1_000, SILENCE_MS = 15_000, AGEING_MS = 30_000;
+
+/** Shows what `draw` gives, and again whenever one of these datasets is written. */
+export function live(datasets, draw) {
+  const region = h(".live", { "aria-busy": "true" });
+  let isDrawing = false, isStale = false;
+  region.datasets = datasets;
+  region.refresh = async () => {
+    isStale = true;
+    if (isDrawing) return;
+    isDrawing = true;
+    while (isStale && region.matches(".live")) {
+      isStale = false;
+      try {
+        update(region, await draw());
+        region.dispatchEvent(new Event("drawn"));
+      } catch (error) {
+        if (!error.code) reportError(error);
+        const keepsWhatItHas = error.code === "device.lost" && region.hasChildNodes();
+        if (!keepsWhatItHas) update(region, h("p.notice.bad", { key: "failure" }, prose(error.message)));
+      }
+      region.removeAttribute("aria-busy");
+      if (isStale) await pause(REST_MS);
+    }
+    isDrawing = false;
+  };
+  region.refresh();
+  return region;
+}
+
+/** Drawn once it can be, and then left alone: for a form that needs data first. */
+export function loaded(draw) {
+  const region = live([], draw);
+  region.addEventListener("drawn", () => region.classList.remove("live"));
+  return region;
+}
+
+/** With no names, every region. */
+export function refresh(names) {
+  for (const region of document.querySelectorAll(".live")) {
+    if (!names || region.datasets.some((name) => names.includes(name))) region.refresh();
+  }
+}
+
+/** Follow the device for good. A hidden tab lets go, since a browser allows only six connections to one server. */
+export async function follow(onConnection) {
+  setInterval(() => document.hidden || refresh(), AGEING_MS);
+  for (;;) {
+    if (!document.hidden) await listen(() => onConnection(true)).catch(() => {});
+    if (document.hidden) {
+      await new Promise((shown) => document.addEventListener("visibilitychange", shown, { once: true }));
+    } else {
+      onConnection(false);
+      await pause(RETRY_MS);
+    }
+  }
+}
+
+async function listen(onOpen) {
+  const stop = new AbortController();
+  const abort = () => stop.abort();
+  let watchdog = setTimeout(abort, SILENCE_MS), unread = "", isFirst = true;
+  document.addEventListener("visibilitychange", abort, { signal: stop.signal });
+  try {
+    const reply = await request("GET", "/v1/changes", undefined, stop.signal);
+    const reader = reply.body.pipeThrough(new TextDecoderStream()).getReader();
+    for (let chunk; !(chunk = await reader.read()).done; ) {
+      clearTimeout(watchdog);
+      watchdog = setTimeout(abort, SILENCE_MS);
+      const lines = (unread + chunk.value).split("\n");
+      unread = lines.pop();
+      for (const line of lines.filter((each) => each.startsWith("data:"))) {
+        if (isFirst) onOpen();
+        else refresh([BEAT, ...JSON.parse(line.slice(5)).datasets]);
+        isFirst = false;
+      }
+    }
+  } finally {
+    clearTimeout(watchdog);
+    abort();
+  }
+}
+
+export const pause = (ms) => new Promise((done) => setTimeout(done, ms));

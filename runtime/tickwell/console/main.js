@@ -1,0 +1,80 @@
+// Signs in, and shows the page that the address names.
+
+import { h } from "./core/dom.js";
+import { follow, pause, refresh } from "./core/live.js";
+import { enter, redeemLink } from "./core/session.js";
+import { prose } from "./core/words.js";
+import { editorPage } from "./pages/editor.js";
+import { inboxPage } from "./pages/inbox.js";
+import { programsPage } from "./pages/programs.js";
+import { runPage } from "./pages/run.js";
+import { runsPage } from "./pages/runs.js";
+import { settingsPage } from "./pages/settings.js";
+import { todayPage } from "./pages/today.js";
+import { triggerPage } from "./pages/trigger.js";
+import { triggersPage } from "./pages/triggers.js";
+import { workListPage, workPage } from "./pages/work.js";
+import { applyTheme, frame } from "./parts/frame.js";
+import { empty, heading, link } from "./parts/layout.js";
+
+// An address holds ids only. What a person types stays out of it, and so out of the browser's history.
+const ROUTES = [
+  [/^\/?$/, "Today", todayPage],
+  [/^\/triggers$/, "Triggers", triggersPage],
+  [/^\/triggers\/([^/]+)$/, "Triggers", triggerPage],
+  [/^\/triggers\/([^/]+)\/edit$/, "Triggers", editorPage],
+  [/^\/new$/, "Triggers", editorPage],
+  [/^\/inbox$/, "Inbox", inboxPage],
+  [/^\/runs$/, "Runs", runsPage],
+  [/^\/runs\/([^/]+)$/, "Runs", runPage],
+  [/^\/work$/, "Runs", workListPage],
+  [/^\/work\/([^/]+)$/, "Runs", workPage],
+  [/^\/programs(?:\/([^/]+))?$/, "Programs", programsPage],
+  [/^\/settings(?:\/([a-z]+))?$/, "Settings", settingsPage],
+];
+
+function route() {
+  const address = location.hash.slice(1);
+  try {
+    for (const [pattern, section, page] of ROUTES) {
+      const found = pattern.exec(address);
+      if (found) return [section, page(found[1] && decodeURIComponent(found[1]))];
+    }
+  } catch (error) {
+    if (!(error instanceof URIError)) throw error;
+  }
+  return ["", [heading("No such page"), empty("Nothing is at this address.", link("#/", "Go to Today"))]];
+}
+
+function doorstep(title, text) {
+  const mark = h("img", { src: "/console/icon.svg", alt: "", width: 44, height: 44 });
+  document.body.replaceChildren(h("main.doorstep", mark, h("h1", title), h("p", prose(text))));
+}
+
+async function start() {
+  applyTheme();
+  let show = null;
+  addEventListener("hashchange", () => (location.hash.startsWith("#code=") ? location.reload() : show?.(...route())));
+  addEventListener("storage", ({ key }) => key === "token" && !(show && localStorage.token) && location.reload());
+  const fault = await redeemLink();
+  if (!localStorage.token) {
+    return doorstep("Sign in", fault ?? "Run `tickwell open` in a terminal. It opens this page, signed in.");
+  }
+  addEventListener("signedout", () => (localStorage.removeItem("token"), location.reload()), { once: true });
+
+  let spaces;
+  while (!(spaces = await enter().catch((refusal) => doorstep("Waiting for the device", refusal.message)))) await pause(1_000);
+  const shell = frame(spaces);
+  let opened;
+  const listening = new Promise((resolve) => (opened = resolve));
+  follow((isConnected) => {
+    shell.showConnection(isConnected);
+    if (isConnected) refresh();
+    opened();
+  });
+  await listening; // A page drawn before the stream is open could miss a write.
+  show = shell.show;
+  show(...route());
+}
+
+start();

@@ -1,0 +1,79 @@
+// The editor for every kind of trigger.
+
+import { byId, fleet, get, path, post } from "../core/api.js";
+import { h } from "../core/dom.js";
+import { loaded } from "../core/live.js";
+import { report } from "../parts/buttons.js";
+import { area, code, input, segments, select, tick } from "../parts/fields.js";
+import { form, submit, valuesOf } from "../parts/forms.js";
+import { back, empty, fold, heading, link, section } from "../parts/layout.js";
+import { ownerChoices } from "../parts/trigger-actions.js";
+import { draftOf, valuesFor } from "./editor/draft.js";
+import { only, timing } from "./editor/timing.js";
+
+const JOBS = [["reminder", "A reminder"], ["program", "A program"], ["prompt", "A prompt"]];
+const AUTONOMY = [["", "The default"], ["autonomous", "Acts by itself"], ["confirm", "Asks before each change"], ["manual", "Runs only by hand"]];
+const OVERLAP = [["", "The default"], ["skip", "Skip the new run"], ["queue", "Queue it"], ["allow", "Run both"]];
+
+export const editorPage = (id) => loaded(async () => {
+  const [found, known, programs] = await Promise.all([byId("agent_triggers", [id]), fleet(), get("S/programs")]);
+  if (id && !found.has(id)) return [heading("No such trigger"), empty("It may have been deleted.", link("#/new", "Make a new one"))];
+  const home = id ? path`#/triggers/${id}` : "#/triggers";
+  return [back(home, "Back"), heading(id ? "Edit trigger" : "New trigger"), editor(found.get(id), known, programs, home)];
+});
+
+function editor(trigger, known, programs, home) {
+  const start = valuesFor(trigger);
+  const when = timing(trigger, start, () => valuesOf(element), () => untouched);
+  async function save(values) {
+    const saved = await post("S/triggers/save", draftOf(values, trigger, untouched));
+    report(saved.next.length ? `Saved. Next: ${saved.next[0]}.` : "Saved.", saved);
+    location.hash = path`#/triggers/${saved.id}`;
+  }
+  const element = form(".editor", save, [
+    section("When", h(".card.padded.stack", when)),
+    section("What", h(".card.padded.stack", work(start, programs))),
+    h(".card.padded", fold("terms", "Owner, permissions and limits", terms(start, known, !trigger))),
+  ], [submit(trigger ? "Save" : "Create"), link(home, "Cancel", ".button")]);
+  const untouched = valuesOf(element), chosen = new Set();
+
+  function adapt({ target } = {}) {
+    const { kind, job } = valuesOf(element);
+    for (const part of element.querySelectorAll("[data-only]")) {
+      part.hidden = !part.dataset.only.split(" ").some((name) => name === kind || name === job);
+    }
+    chosen.add(target?.name);
+    // A repeating reminder comes late rather than never, and no rota holds it back.
+    for (const name of ["catchUp", "ignoreRota"].filter((each) => !trigger && !chosen.has(each))) {
+      element.elements[name].checked = kind === "cron" && job === "reminder";
+    }
+    when.redraw();
+  }
+  element.addEventListener("input", adapt);
+  adapt();
+  return element;
+}
+
+const work = (start, { deployed, shipped }) => [
+  segments("job", "What it does", JOBS, start.job),
+  only("reminder", area("text", "Text", { value: start.text, rows: 2 })),
+  only("prompt", area("prompt", "Prompt", { value: start.prompt, hint: "The model under Settings carries it out, and answers in the chat." })),
+  only("program",
+    input("program", "Program", { value: start.program, list: "programs", placeholder: "backup@v1", blame: /^program\./ }),
+    h("datalist", { id: "programs" }, [...deployed, ...shipped].map((value) => h("option", { value }))),
+    code("args", "Arguments, as JSON", { value: start.args, placeholder: "{}" })),
+  only("rule", h("p.hint", "{{ subject }} in a text is filled with that field of the event.")),
+  input("name", "Name", { value: start.name, hint: "Optional. A reminder goes by its text." }),
+];
+
+const terms = (start, known, isNew) => h(".grid",
+  select("owner", "Owner", [...(isNew ? [["", "The active device"]] : []), ...ownerChoices(known)], { value: start.owner }),
+  select("autonomy", "Autonomy", AUTONOMY, { value: start.autonomy }),
+  input("grants", "Grants", { value: start.grants, placeholder: "http:example.com secret:token" }),
+  select("overlap", "If the last run is still going", OVERLAP, { value: start.overlap }),
+  input("retry", "Attempts", { value: start.retry, placeholder: "1", inputmode: "numeric" }),
+  input("limits", "Timeout, in seconds", { value: start.limits, placeholder: "The device's", inputmode: "decimal" }),
+  only("cron rule record", input("maxRuns", "Stop after this many runs", { value: start.maxRuns, inputmode: "numeric" })),
+  h(".stack",
+    only("cron", tick("catchUp", "Catch up on a missed time", start.catchUp)),
+    only("cron rule record", tick("ignoreRota", "Ignore the rota", start.ignoreRota))));

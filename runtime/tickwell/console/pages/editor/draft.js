@@ -1,0 +1,109 @@
+// From a trigger's record to the editor's values, and back.
+
+import { here, zone } from "../../core/api.js";
+import { asText, isEmpty, isObject, pretty, same } from "../../core/json.js";
+import { isInstant, length } from "../../core/words.js";
+import { json, list, number, object, required, wrong } from "../../parts/fields.js";
+import { argsOf, kindOf, PROMPT, REMIND, specOf } from "../../parts/trigger-words.js";
+
+export const EVENTS = { mail: "new_mail", calendar: "reminder", notifications: "toast" };
+
+const NAME_CHARS_MAX = 80;
+const shown = (value) => (isEmpty(value) ? "" : pretty(value));
+const titleOf = (text) => [...text.trim().replace(/\s+/g, " ")].slice(0, NAME_CHARS_MAX).join("");
+
+export function valuesFor(trigger = { program: REMIND }) {
+  const spec = specOf(trigger), args = argsOf(trigger);
+  const job = trigger.program === REMIND ? "reminder" : trigger.program === PROMPT ? "prompt" : "program";
+  const texts = {
+    name: job === "reminder" && trigger.name === titleOf(asText(args.text)) ? "" : trigger.name,
+    at: isInstant(spec.at) ? new Date(spec.at * 1000).toLocaleString("sv").replace(/:00$/, "") : "",
+    every: typeof spec.every_s === "number" ? `every ${length(spec.every_s)}` : spec.cron,
+    tz: spec.cron ? (spec.tz ?? "UTC") : zone,
+    source: spec.source ?? "webhook", event: spec.event,
+    dataset: spec.dataset ?? "chat_messages", objectId: spec.objectId ?? here.chat,
+    filter: shown(spec.filter), defaults: shown(spec.defaults),
+    text: args.text, prompt: args.prompt,
+    program: job === "program" ? trigger.program : "", args: job === "program" ? shown(trigger.args) : "",
+    owner: trigger.owner, autonomy: trigger.autonomy, overlap: trigger.overlap, maxRuns: trigger.maxRuns,
+    grants: Array.isArray(trigger.grants) ? trigger.grants.map(asText).join(" ") : trigger.grants,
+    retry: trigger.retry && (trigger.retry.attempts ?? 3), limits: trigger.limits?.timeoutS,
+  };
+  const match = Object.entries(isObject(spec.match) ? spec.match : {}).map((pair) => pair.map(asText));
+  const { catchUp, ignoreRota } = trigger, entries = Object.entries(texts).map(([name, value]) => [name, asText(value)]);
+  return { ...Object.fromEntries(entries), kind: kindOf(trigger), job, match, catchUp, ignoreRota };
+}
+
+/** An edit sends only what changed, so that it neither re-arms a trigger nor undoes another device's edit. */
+export function draftOf(values, trigger, untouched) {
+  const { fields: timed, ...phrase } = changedTiming(values, trigger, untouched);
+  const before = trigger ? (attempt(() => otherFields(untouched, trigger)) ?? {}) : {};
+  const changed = Object.entries(otherFields(values, trigger ?? {})).filter(([name, value]) => !same(value, before[name]));
+  if (values.job === "reminder") required(values, "text", "Say what to remind you of.");
+  if (values.job === "prompt") required(values, "prompt", "Say what the model should do.");
+  return { id: trigger?.id, ...phrase, fields: { ...timed, ...Object.fromEntries(changed) } };
+}
+
+export function changedTiming(values, trigger, untouched) {
+  const timing = timingOf(values);
+  return trigger && same(timing, attempt(() => timingOf(untouched))) ? { fields: {} } : timing;
+}
+
+export function matchOf(values) {
+  const match = new Map();
+  for (let at = 0; `field${at}` in values; at++) {
+    const name = values[`field${at}`].trim(), pattern = values[`pattern${at}`];
+    if (pattern && !name) throw wrong(`field${at}`, "Name the field that this pattern is for.");
+    if (match.has(name)) throw wrong(`field${at}`, "That field has a pattern already. Join the two with |.");
+    if (name) match.set(name, pattern);
+  }
+  return Object.fromEntries(match);
+}
+
+function timingOf(values) {
+  const { kind, source } = values;
+  if (kind === "once") return { fields: { kind }, when: required(values, "at", "Say when, such as “tomorrow 9am”."), tz: zone };
+  if (kind === "cron") {
+    const when = required(values, "every", "Say how often, such as “every weekday at 7:30”.");
+    return { fields: { kind }, when, tz: values.tz.trim() || zone };
+  }
+  if (kind === "manual") return { fields: { kind, spec: { defaults: object(values, "defaults") ?? undefined } } };
+  const spec = kind === "rule"
+    ? { source, event: EVENTS[source] ?? required(values, "event", "Name the event, such as “alert”."), match: matchOf(values) }
+    : { dataset: values.dataset.trim(), objectId: values.objectId.trim(), filter: object(values, "filter") ?? undefined };
+  return { fields: { kind: "event", spec } };
+}
+
+function otherFields(values, trigger) {
+  const { job } = values, attempts = number(values, "retry"), timeoutS = number(values, "limits") ?? undefined;
+  const grants = [...new Set([...list(values.grants), ...(job === "prompt" ? ["llm"] : [])])];
+  return {
+    name: values.name.trim() || (job === "reminder" && titleOf(values.text)) || null,
+    ...workOf(values, trigger),
+    owner: values.owner || null, autonomy: values.autonomy || null, overlap: values.overlap || null,
+    grants: grants.length ? grants : null,
+    retry: attempts === null ? null : { ...trigger.retry, attempts },
+    limits: timeoutS === undefined && !trigger.limits ? null : { ...trigger.limits, timeoutS },
+    maxRuns: ["once", "manual"].includes(values.kind) ? null : number(values, "maxRuns"),
+    catchUp: values.catchUp || null, ignoreRota: values.ignoreRota || null,
+  };
+}
+
+function workOf(values, trigger) {
+  if (values.job === "program") {
+    return { program: required(values, "program", "Name a program, such as backup@v1.").trim(), args: json(values, "args") };
+  }
+  const program = values.job === "reminder" ? REMIND : PROMPT;
+  const kept = { space: here.space, chatId: here.chat, ...(trigger.program === program && argsOf(trigger)) };
+  return { program, args: program === REMIND ? { ...kept, text: values.text } : { tz: zone, ...kept, prompt: values.prompt } };
+}
+
+/** A faulty trigger's own values may not read. */
+function attempt(read) {
+  try {
+    return read();
+  } catch (error) {
+    if (!error.code) throw error;
+    return null;
+  }
+}

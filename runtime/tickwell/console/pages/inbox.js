@@ -1,0 +1,59 @@
+// The inbox: everything that waits for a person, and the log of events.
+
+import { path, query } from "../core/api.js";
+import { h } from "../core/dom.js";
+import { pretty } from "../core/json.js";
+import { live } from "../core/live.js";
+import { distance, time } from "../core/words.js";
+import { approvalCard } from "../parts/approval.js";
+import { block, dotted, empty, fold, heading, link, rows, section } from "../parts/layout.js";
+import { deliveryRow, NEEDS, needs, problemRow } from "../parts/needs.js";
+import { paged } from "../parts/paging.js";
+import { status } from "../parts/status.js";
+import { wanted } from "./triggers.js";
+
+const EVENTS_PAGE = 25, CARDS_MAX = 50;
+
+export const inboxPage = () => [
+  heading("Inbox", "What waits for you, and what came in."),
+  live(NEEDS, drawNeeds),
+  section("Events", paged(["agent_events"], EVENTS_PAGE, drawEvents)),
+];
+
+async function drawNeeds() {
+  const { approvals, problems, deliveries, total } = await needs();
+  if (!total) return empty("Nothing needs you.", "Approvals, mail to claim and failures show here. See ", link("#/", "what is coming"), ".");
+  const onclick = () => Object.assign(wanted, { show: "problems", search: "", kind: "" });
+  return [
+    cards("Approvals", approvals.filter(({ claim }) => !claim)),
+    cards("Mail to claim", approvals.filter(({ claim }) => claim)),
+    problems.total > 0 && section("Triggers in trouble", rows(problems.triggers.map(problemRow)),
+      problems.total > problems.triggers.length && h("a", { href: "#/triggers", onclick }, `All ${problems.total.toLocaleString()}`)),
+    deliveries.length > 0 && section("Failed deliveries", rows(deliveries.map(deliveryRow))),
+  ];
+}
+
+const cards = (title, approvals) =>
+  approvals.length > 0 && section(title, h(".stack", approvals.slice(0, CARDS_MAX).map(approvalCard)),
+    approvals.length > CARDS_MAX && h("span.detail", `The oldest ${CARDS_MAX} of ${approvals.length.toLocaleString()}`));
+
+async function drawEvents({ limit, offset }) {
+  const events = await query("agent_events", { sort: ["-ts"], limit: limit + 1, offset });
+  if (!events.length) {
+    return [empty("No events yet.", "Send one with `tickwell emit`, or see ", link("#/settings/sources", "the sources"), "."), false];
+  }
+  return [h(".folds.card", events.slice(0, limit).map(event)), events.length > limit];
+}
+
+function event({ id, ts, source, event: name, verdict, reason, outcomes = [], payload, glimpse, synthetic }) {
+  const seen = payload ?? glimpse ?? {}, subject = seen.subject ?? seen.title;
+  const outcome = ({ triggerId, reason: why, run }) =>
+    h("p", dotted(link(path`#/triggers/${triggerId}`, triggerId), why, run && link(path`#/runs/${run}`, "See the run")));
+  return fold(id, [
+    h("span.row-lead", status(verdict)),
+    h("span.row-main",
+      h("span.title.clamp", typeof subject === "string" && subject ? subject : `${source} ${name}`),
+      h("span.detail.clamp", dotted(`${source} ${name}`, synthetic && "made up", reason))),
+    h("span.detail", time(ts, distance)),
+  ], outcomes.length ? outcomes.map(outcome) : h("p", reason), block(pretty(seen)));
+}

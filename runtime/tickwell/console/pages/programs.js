@@ -1,0 +1,101 @@
+// Programs: edit, check, try and deploy.
+
+import { call, get, here, path, post } from "../core/api.js";
+import { h, update } from "../core/dom.js";
+import { pretty } from "../core/json.js";
+import { live, loaded } from "../core/live.js";
+import { took } from "../core/words.js";
+import { button, toast } from "../parts/buttons.js";
+import { confirm } from "../parts/dialogs.js";
+import { code, input, json, list, required } from "../parts/fields.js";
+import { form, submit, valuesOf } from "../parts/forms.js";
+import { block, dotted, fold, heading, link, notice } from "../parts/layout.js";
+import { sourceBox } from "../parts/source-box.js";
+import { status } from "../parts/status.js";
+import { failure, progress } from "../parts/trace.js";
+
+const STARTER = 'def main(args):\n    name = args.get("name", "world")\n    print("hello", name)\n    return {"greeted": name}\n';
+
+/** What was typed and not deployed, by program. It stays in memory, since a browser's storage is not encrypted. */
+const drafts = new Map();
+addEventListener("beforeunload", (event) => drafts.size && event.preventDefault());
+
+export const programsPage = (name) => [
+  heading("Programs", "Small Starlark programs, for triggers to run.", name && link("#/programs", "New program", ".button")),
+  h(".workbench",
+    h("nav.shelf", { "aria-label": "Programs" }, live(["programs"], () => drawShelf(name))),
+    loaded(async () => editor(name, name ? await get(path`S/programs/${name}`) : { name: "", source: STARTER }))),
+];
+
+async function drawShelf(current) {
+  const { deployed, shipped } = await get("S/programs");
+  const entry = (name) => h("a", { key: name, href: path`#/programs/${name}`, "aria-current": name === current && "page" }, name);
+  return [
+    h("h2", "Yours"),
+    deployed.length ? deployed.map(entry) : h("p.detail", "None yet. Name this one, and deploy it."),
+    fold("shipped", "Shipped with tickwell", shipped.map(entry)),
+  ];
+}
+
+function editor(key, stored) {
+  const isShipped = stored.name.startsWith("agent:"), start = drafts.get(key) ?? stored;
+  const box = sourceBox(start.source, { readonly: isShipped, blame: /^program\.(invalid|too_large)\b.*:\d+:/ });
+  const outcome = h(".stack", { "aria-live": "polite" });
+
+  async function check({ source }) {
+    const { findings } = await post("/v1/tools/check", { input: { source } });
+    const finding = ({ line, severity, message, hint }) => notice(severity === "error" ? "bad" : "waiting",
+      button(`Line ${line}`, () => box.selectLine(line), { kind: ".chip" }), ` ${message}`, hint && h("p.detail", hint));
+    outcome.replaceChildren(...(findings.length ? findings.map(finding) : [notice("good", "No faults found.")]));
+  }
+  async function attempt(values) {
+    const given = { args: json(values, "args"), grants: list(values.grants), space: here.space, wait: false };
+    const { traceRef } = await post("/v1/run", { source: values.source, ...given });
+    outcome.replaceChildren(live(["agent_runs"], () => drawTrial(traceRef)));
+  }
+  async function deploy(values) {
+    const name = required(values, "name", "Give it a name, such as backup@v1.").trim().toLowerCase();
+    async function put() {
+      const reply = await call("PUT", path`S/programs/${name}`, { source: values.source });
+      stored = { name: values.name, source: values.source };
+      keepDraft();
+      toast(`Deployed ${reply.name}.`);
+      if (reply.name !== key) {
+        drafts.delete(key);
+        location.hash = path`#/programs/${reply.name}`;
+      }
+    }
+    if (name === key || !(await get("S/programs")).deployed.includes(name)) return put();
+    return confirm(`Replace ${name}?`, "Triggers that name it run the new source from now on.", "Replace", put);
+  }
+  function keepDraft() {
+    const { name, source } = valuesOf(element);
+    if (source === stored.source.replace(/\r\n?/g, "\n")) drafts.delete(key);
+    else drafts.set(key, { name, source });
+    update(unsaved, drafts.has(key) && "Not deployed yet");
+  }
+
+  const unsaved = h("span.detail");
+  const element = form(".stack", (values, verb) => ({ check, attempt, deploy })[verb](values), [
+    input("name", "Name", { value: start.name, placeholder: "backup@v1", readonly: isShipped, blame: /^program\.(?!.*:\d+:)/ }),
+    box,
+    fold("given", "Arguments and grants, for a try", h(".grid",
+      code("args", "Arguments, as JSON", { placeholder: "{}", rows: 2 }),
+      input("grants", "Grants", { placeholder: "http:example.com", hint: "A try really performs its effects." }))),
+  ], isShipped ? h("span.detail", "Shipped programs cannot be changed.") : [
+    submit("Check", { value: "check" }, ""), submit("Try", { value: "attempt" }, ""), submit("Deploy", { value: "deploy" }), unsaved,
+  ]);
+  element.addEventListener("input", keepDraft);
+  keepDraft();
+  return h(".stack", element, outcome);
+}
+
+async function drawTrial(id) {
+  const run = await get(path`/v1/runs/${id}`);
+  return h(".card.padded.stack",
+    h("p", dotted(status(run.status), run.durationMs > 0 && took(run.durationMs), link(path`#/runs/${id}`, "See the run"))),
+    run.progress && progress(run.progress),
+    run.error && failure(run.error, run.modules),
+    run.output && h("", h("h3", "Printed"), block(run.output)),
+    run.value !== null && h("", h("h3", "Result"), block(pretty(run.value))));
+}

@@ -1,0 +1,20 @@
+// The latest runs, of every device.
+
+import { empty, heading, link, tabs } from "../parts/layout.js";
+import { paged } from "../parts/paging.js";
+import { latestRuns, runRows, RUNS } from "../parts/run-list.js";
+
+const PAGE = 40;
+
+export const runsHeading = (current) => [
+  heading("Runs", "What ran, newest first."),
+  tabs("Runs", [["#/runs", "All runs"], ["#/work", "Durable work"]], current),
+];
+
+export const runsPage = () => [runsHeading("#/runs"), paged(RUNS, PAGE, draw)];
+
+async function draw(window) {
+  const [runs, hasMore] = await latestRuns(window);
+  const next = [link("#/", "Set a reminder"), ", or ", link("#/programs", "try a program"), "."];
+  return [runs.length ? await runRows(runs) : empty("Nothing has run yet.", ...next), hasMore];
+}

@@ -1,0 +1,26 @@
+// Devices and settings, a tab for each.
+
+import { empty, heading, tabs } from "../parts/layout.js";
+import { auditTab } from "./settings/audit.js";
+import { defaultsTab } from "./settings/defaults.js";
+import { devicesTab } from "./settings/devices.js";
+import { notificationsTab } from "./settings/notifications.js";
+import { rotaTab } from "./settings/rota.js";
+import { secretsTab } from "./settings/secrets.js";
+import { sourcesTab } from "./settings/sources.js";
+
+const TABS = [
+  ["devices", "Devices", devicesTab],
+  ["sources", "Sources", sourcesTab],
+  ["rota", "Rota", rotaTab],
+  ["notifications", "Notifications", notificationsTab],
+  ["secrets", "Secrets", secretsTab],
+  ["defaults", "Defaults", defaultsTab],
+  ["audit", "Audit log", auditTab],
+];
+
+export const settingsPage = (current = "devices") => [
+  heading("Settings", "Your devices, and how they behave."),
+  tabs("Settings", TABS.map(([name, text]) => [`#/settings/${name}`, text]), `#/settings/${current}`),
+  TABS.find(([name]) => name === current)?.[2]() ?? empty("No such tab.", "Choose one above."),
+];

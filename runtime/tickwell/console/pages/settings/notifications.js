@@ -1,0 +1,48 @@
+// Where notices go, and what became of the latest.
+
+import { get, post } from "../../core/api.js";
+import { h } from "../../core/dom.js";
+import { BEAT, live } from "../../core/live.js";
+import { button, toast } from "../../parts/buttons.js";
+import { ask, confirm } from "../../parts/dialogs.js";
+import { input, tick } from "../../parts/fields.js";
+import { dotted, empty, row, rows, section } from "../../parts/layout.js";
+import { deliveryRow } from "../../parts/needs.js";
+
+export const notificationsTab = () => [
+  section("Targets", live([BEAT], drawTargets), button("Add a target", add, { kind: ".primary" })),
+  live(["ledger"], async () => {
+    const { deliveries } = await get("/v1/notify/deliveries");
+    return deliveries.length > 0 && section("Latest deliveries", rows(deliveries.map(deliveryRow)));
+  }),
+];
+
+async function drawTargets() {
+  const { targets } = await get("/v1/notify/targets");
+  if (!targets.length) return empty("No targets yet.", "Add one, and reminders and failures reach your phone too.");
+  return rows(targets.map(({ id, name, url, nudge }) => row(id, {
+    title: name,
+    detail: dotted(h("code", url), nudge && "nudges only"),
+    actions: [
+      button("Send a test", () => test(id), { kind: ".quiet", label: `Send a test to ${name}` }),
+      button("Remove", () => remove(id, name), { kind: ".quiet", label: `Remove ${name}` }),
+    ],
+  })));
+}
+
+function add() {
+  ask("Add a target", [
+    input("url", "URL", { placeholder: "ntfys://ntfy.sh/your-topic", hint: "An Apprise URL. It is never shown in full again.", blame: /^notify\./ }),
+    input("name", "Name", { placeholder: "phone" }),
+    tick("nudge", "Only nudge", false, { hint: "Say that something is waiting, and leave its text out." }),
+  ], "Add", ({ url, name, nudge }) => post("/v1/notify/targets", { url, name: name.trim() || null, nudge }));
+}
+
+async function test(target) {
+  const [{ name, error }] = (await post("/v1/notify/test", { target })).results;
+  toast(error ?? `Sent a test to ${name}.`, error ? "bad" : "plain");
+}
+
+function remove(target, name) {
+  confirm(`Remove ${name}?`, "No more notices go to it.", "Remove", () => post("/v1/notify/targets/remove", { target }));
+}

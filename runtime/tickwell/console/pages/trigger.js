@@ -1,0 +1,67 @@
+// One trigger: how it stands, what it runs, and its runs.
+
+import { byId, fleet, path, post, query, zone } from "../core/api.js";
+import { h } from "../core/dom.js";
+import { asText, isEmpty, pretty } from "../core/json.js";
+import { BEAT, live } from "../core/live.js";
+import { distance, prose, time } from "../core/words.js";
+import { button } from "../parts/buttons.js";
+import { back, block, dotted, empty, facts, fold, heading, link, notice, section } from "../parts/layout.js";
+import { paged } from "../parts/paging.js";
+import { runRows } from "../parts/run-list.js";
+import { status, word } from "../parts/status.js";
+import { askSnooze, failureButtons, pauseButton, remove, repin, runButton } from "../parts/trigger-actions.js";
+import { isFailing, kindOf, nameOf, rhythm, specOf, stateOf } from "../parts/trigger-words.js";
+
+const PAGE = 20;
+
+export const triggerPage = (id) => [
+  back("#/triggers", "Triggers"),
+  live(["agent_triggers", "agent_rota", BEAT], () => drawStanding(id)),
+  section("Runs", paged(["agent_trigger_runs"], PAGE, (window) => drawRuns(id, window))),
+];
+
+async function drawStanding(id) {
+  const [found, known] = await Promise.all([byId("agent_triggers", [id]), fleet()]);
+  const trigger = found.get(id);
+  if (!trigger) return [heading("No such trigger"), empty("It may have been deleted.", link("#/triggers", "See the others"))];
+  const { why } = await post("S/triggers/why", { id, tz: zone });
+  const { program, nextRunAt, lastRunAt, failover, grants } = trigger, { match } = specOf(trigger);
+  return [
+    heading(nameOf(trigger), dotted(status(stateOf(trigger)), rhythm(trigger)),
+      runButton(trigger),
+      pauseButton(trigger),
+      kindOf(trigger) === "once" && button("Snooze", () => askSnooze(trigger)),
+      button("Repin", () => repin(trigger)),
+      button("Delete", () => remove(trigger)),
+      link(path`#/triggers/${id}/edit`, "Edit", ".button.primary")),
+    isFailing(trigger) && failing(trigger),
+    h(".card.padded", { key: "facts" },
+      h("p.why", prose(why)),
+      facts({
+        Next: nextRunAt && [time(nextRunAt), h(".detail", distance(nextRunAt))],
+        "Last run": time(lastRunAt, distance),
+        Owner: known.name(trigger.owner),
+        "Stand-ins": Array.isArray(failover) && failover.map(known.name).join(", "),
+        Program: link(path`#/programs/${asText(program)}`, asText(program)),
+        Matches: !isEmpty(match) && Object.entries(match).map(([name, pattern]) => h("", `${name} `, h("code", asText(pattern)))),
+        Grants: Array.isArray(grants) && grants.map(asText).join(", "),
+        Id: h("code", id),
+      }),
+      fold("record", "The whole record", block(pretty(trigger)))),
+  ];
+}
+
+function failing(trigger) {
+  const { handling, lastError, lastRunRef } = trigger;
+  return notice(handling ? "plain" : "bad",
+    h("p.verbatim", asText(lastError) || "Its last run failed."),
+    handling && h("p", h("strong", `${word(handling.state)} by ${handling.by}`), " ", time(handling.at, distance), handling.note && `: ${handling.note}`),
+    h(".actions", failureButtons(trigger), lastRunRef && link(path`#/runs/${asText(lastRunRef)}`, "See the run", ".button")));
+}
+
+async function drawRuns(triggerId, { limit, offset }) {
+  const runs = await query("agent_trigger_runs", { filter: { triggerId }, sort: ["-ts"], limit: limit + 1, offset });
+  if (!runs.length) return [empty("No runs yet.", "“Run now” tries it, and leaves its schedule as it is."), false];
+  return [await runRows(runs.slice(0, limit), { ofOneTrigger: true }), runs.length > limit];
+}

@@ -1,0 +1,45 @@
+// Durable work: the latest requests, and the ledger of one.
+
+import { byId, get, path, post, query } from "../core/api.js";
+import { pretty } from "../core/json.js";
+import { live } from "../core/live.js";
+import { count, distance, time } from "../core/words.js";
+import { button, toast } from "../parts/buttons.js";
+import { confirm } from "../parts/dialogs.js";
+import { back, block, dotted, empty, heading, link, notice, row, rows, section } from "../parts/layout.js";
+import { factsOf, ledger } from "../parts/ledger.js";
+import { paged } from "../parts/paging.js";
+import { status } from "../parts/status.js";
+import { runsHeading } from "./runs.js";
+
+const PAGE = 40;
+const CANCELLED = { cancelled: "Cancelled.", requested: "Asked it to stop.", already_completed: "It had already completed." };
+
+export const workListPage = () => [runsHeading("#/work"), paged(["ledger"], PAGE, drawList)];
+
+export const workPage = (id) => [back("#/work", "Durable work"), live(["ledger"], () => drawWork(id))];
+
+async function drawList({ limit, offset }) {
+  const requests = await query("ledger", { filter: { kind: "work.requested" }, sort: ["-ts"], limit: limit + 1, offset });
+  if (!requests.length) return [empty("No durable work yet.", 'A program asks for it with `use("work@v1").enqueue`.'), false];
+  const endings = await byId("ledger", requests.map(({ workId }) => `${workId}.end`));
+  const line = ({ workId, data, ts }) => row(workId, {
+    lead: status(endings.get(`${workId}.end`)?.kind.replace("work.", "") ?? "pending"),
+    title: link(path`#/work/${workId}`, data.program, ".title"),
+    aside: time(ts, distance),
+  });
+  return [rows(requests.slice(0, limit).map(line)), requests.length > limit];
+}
+
+async function drawWork(id) {
+  const [work, facts] = await Promise.all([get(path`S/work/${id}`), factsOf(id)]);
+  const cancel = () => confirm("Cancel this work?", "An attempt under way may still complete it.", "Stop the work",
+    async () => toast(CANCELLED[(await post(path`S/work/${id}/cancel`)).result]));
+  return [
+    heading(work.program, dotted(status(work.status), work.failedAttempts > 0 && count(work.failedAttempts, "failed attempt")),
+      work.status === "pending" && !work.cancelRequested && button("Cancel work", cancel)),
+    work.error && work.status !== "completed" && notice("bad", work.error),
+    ledger(facts),
+    work.result != null && section("Result", block(pretty(work.result))),
+  ];
+}

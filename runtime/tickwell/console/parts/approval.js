@@ -1,0 +1,27 @@
+// A request for approval. It is always drawn from the request's own record, never from a message that speaks of it.
+
+import { path, post } from "../core/api.js";
+import { h } from "../core/dom.js";
+import { pretty } from "../core/json.js";
+import { distance, now, time, unmasked } from "../core/words.js";
+import { button, toast } from "./buttons.js";
+import { block, dotted, fold, link } from "./layout.js";
+import { status } from "./status.js";
+
+export function approvalCard({ id, program, effect, input, preview, claim, expiresAt, traceRef, status: stored }) {
+  const state = stored === "pending" && expiresAt < now() ? "expired" : stored;
+  const answer = (decision, said) => () => post(path`/v1/approvals/${id}`, { decision }).then(() => toast(said));
+  const [summary, ...terms] = unmasked(preview ?? `Let ${program} perform ${effect}`).split("\n");
+  const exact = block(unmasked(pretty(input ?? null)));
+  const [yes, no] = claim ? ["Take it", "Leave it"] : ["Approve", "Deny"];
+  return h(`article.approval${state === "pending" ? ".pending" : ""}`, { key: id },
+    state === "pending" ? status("awaiting_human", claim ? "Mail to claim" : "Waiting for approval") : status(state),
+    h("h3", summary),
+    terms.length > 0 && block(terms.join("\n")),
+    preview || state !== "pending" ? fold("input", `Exact input to ${effect}`, exact) : exact,
+    h("footer",
+      h(".detail", dotted(link(path`#/runs/${traceRef}`, program), state === "pending" && ["expires ", time(expiresAt, distance)])),
+      state === "pending" && h(".actions",
+        button(no, answer("deny", claim ? "Left." : "Denied.")),
+        button(yes, answer("approve", claim ? "Taken." : "Approved."), { kind: ".primary" }))));
+}

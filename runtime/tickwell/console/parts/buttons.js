@@ -1,0 +1,40 @@
+// Buttons that ask the device for something, and the toasts that say how it went.
+
+import { h } from "../core/dom.js";
+import { refresh } from "../core/live.js";
+import { prose } from "../core/words.js";
+
+const SHOWN_MS = 6_000, TOASTS_MAX = 3;
+const busy = new WeakSet();
+
+export const toasts = h(".toasts", { role: "status" });
+
+/** A failure or a warning stays until it is dismissed. */
+export function toast(text, tone = "plain") {
+  const close = h("button.quiet", { type: "button", "aria-label": "Dismiss", onclick: () => shown.remove() }, "×");
+  const shown = toasts.appendChild(h(`.toast.${tone}`, h("span", prose(text)), close));
+  if (toasts.children.length > TOASTS_MAX) toasts.firstChild.remove();
+  if (tone === "plain") setTimeout(() => shown.remove(), SHOWN_MS);
+}
+
+export function report(text, { warnings = [] } = {}) {
+  toast([text, ...warnings].join(" "), warnings.length ? "waiting" : "plain");
+}
+
+/** One press at a time: the second click of a double click does nothing, even if the button has changed by then. */
+export function button(text, act, { kind = "", label, key = text } = {}) {
+  async function onclick({ currentTarget: pressed, detail: clicks }) {
+    if (clicks > 1 || busy.has(pressed)) return;
+    busy.add(pressed);
+    try {
+      await act();
+      refresh();
+    } catch (error) {
+      if (!error.code) throw error;
+      toast(error.message, "bad");
+    } finally {
+      busy.delete(pressed);
+    }
+  }
+  return h(`button${kind}`, { key, type: "button", "aria-label": label, onclick }, text);
+}

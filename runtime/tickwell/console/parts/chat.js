@@ -1,0 +1,82 @@
+// The space's chat, with snooze on each reminder and confirmations in place.
+
+import { byId, here, path, post, query, zone } from "../core/api.js";
+import { h } from "../core/dom.js";
+import { asText } from "../core/json.js";
+import { live } from "../core/live.js";
+import { clock, day, moment, time } from "../core/words.js";
+import { approvalCard } from "./approval.js";
+import { button } from "./buttons.js";
+import { area } from "./fields.js";
+import { form, submit } from "./forms.js";
+import { icon } from "./icons.js";
+import { empty, link } from "./layout.js";
+import { askSnooze, snooze } from "./trigger-actions.js";
+import { kindOf, REMIND } from "./trigger-words.js";
+
+const PREFIX = "⏰ Reminder: ", PAGE = 40;
+let unsent = "";
+
+export function chat() {
+  let limit = PAGE;
+  const log = live(["chat_messages", "agent_approvals", "agent_triggers"], async () => {
+    const latest = await query("chat_messages", { sort: ["-createdAt"], limit, includeOrigin: true });
+    if (!latest.length) return empty("No messages yet.", "Reminders arrive here. Try “remind me in 10 minutes to stretch”.");
+    const [triggers, approvals] = await Promise.all([
+      byId("agent_triggers", latest.map((each) => each.$origin?.trigger)),
+      byId("agent_approvals", latest.map((each) => each.agent?.approvalId)),
+    ]);
+    return [
+      latest.length === limit && button("Earlier messages", () => (limit += PAGE), { kind: ".quiet" }),
+      latest.toReversed().map((each) => message(each, triggers.get(each.$origin?.trigger), approvals.get(each.agent?.approvalId))),
+    ];
+  });
+  const scroller = h(".chat-log", { role: "log", "aria-label": "Messages", tabindex: 0 }, log);
+  return h(".chat.card", scroller, composer(() => scroller.scrollTo(0, 0)));
+}
+
+function message({ id, text: written, agent, createdAt, $origin: origin }, trigger, approval) {
+  const text = asText(written), at = Date.parse(createdAt.$date) / 1000;
+  const sent = time(at, day(at) === "Today" ? clock : moment);
+  if (approval) return h(".message", { key: id }, approvalCard(approval));
+  if (origin?.trigger && text.startsWith(PREFIX)) {
+    return h(".message.reminder", { key: id },
+      h(".byline", icon("bell"), "Reminder", sent),
+      h("p", text.slice(PREFIX.length)),
+      snoozing(trigger?.program === REMIND ? trigger : null, text.slice(PREFIX.length)));
+  }
+  const isMine = !agent && origin?.kind === "person";
+  const author = isMine ? "You" : asText(agent?.name) || "A script";
+  return h(isMine ? ".message.mine" : ".message", { key: id },
+    h(".byline", origin?.run ? link(path`#/runs/${origin.run}`, author) : author, sent), h("p", text));
+}
+
+function snoozing(trigger, text) {
+  const isSnoozed = trigger && kindOf(trigger) === "once" && trigger.nextRunAt;
+  const choice = (name, act) => button(name, act, { kind: ".chip", label: `Snooze ${name}` });
+  return h(".snooze", isSnoozed ? ["Snoozed until ", time(trigger.nextRunAt)] : [
+    "Snooze",
+    choice("10 min", () => snooze(trigger, text, "in 10 minutes")),
+    choice("1 hour", () => snooze(trigger, text, "in 1 hour")),
+    choice("until…", () => askSnooze(trigger, text)),
+  ]);
+}
+
+function composer(onSent) {
+  async function send({ text }) {
+    if (!text.trim()) return;
+    await post(path`S/objects/${here.chat}/chat/messages`, { text, tz: zone });
+    const box = element.elements.text;
+    if (box.value.startsWith(text)) unsent = box.value = box.value.slice(text.length);
+    onSent();
+  }
+  function onkeydown(event) {
+    if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+    event.preventDefault();
+    element.requestSubmit();
+  }
+  const oninput = ({ target }) => (unsent = target.value);
+  const box = area("text", "Message", { value: unsent, rows: 1, placeholder: "Ask, or say what to do", onkeydown, oninput });
+  const element = form(".composer", send, [box, submit("Send", {}, "")]);
+  return element;
+}

@@ -1,0 +1,25 @@
+// Sheets over the page. They stand outside every live region, so no update disturbs them.
+
+import { h } from "../core/dom.js";
+import { form, submit } from "./forms.js";
+
+const closer = (text) => h("button", { type: "button", onclick: ({ target }) => target.closest("dialog").close() }, text);
+
+function open(title, ...content) {
+  const dialog = h("dialog", { "aria-label": title, onclose: () => dialog.remove() }, h("h2", title), content);
+  document.body.appendChild(dialog).showModal();
+  return dialog;
+}
+
+export const sheet = (title, content, ...actions) => void open(title, content, h(".actions", closer("Close"), actions));
+
+/** It closes once `act` has worked. */
+export function ask(title, content, verb, act, kind = ".primary") {
+  const finish = async (values) => {
+    await act(values);
+    dialog.close();
+  };
+  const dialog = open(title, form(".stack", finish, content, [closer("Cancel"), submit(verb, {}, kind)]));
+}
+
+export const confirm = (title, consequence, verb, act) => ask(title, h("p", consequence), verb, act, ".danger");

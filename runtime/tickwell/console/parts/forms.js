@@ -1,0 +1,78 @@
+// Forms that put each refusal beside its field, and keep what was typed.
+
+import { h, update } from "../core/dom.js";
+import { refresh } from "../core/live.js";
+import { capital, prose } from "../core/words.js";
+
+const TYPING_MS = 120;
+
+export const submit = (text, attributes = {}, kind = ".primary") => h(`button${kind}`, { type: "submit", ...attributes }, text);
+
+/** `act` is given the values by name, and the button that was pressed. */
+export function form(kind, act, content, actions) {
+  const element = h(`form${kind}`, { novalidate: true, onsubmit }, content);
+  element.fault = element.appendChild(h("p.fault", { role: "alert" }));
+  if (actions) element.append(h(".actions", actions));
+  element.addEventListener("input", ({ target }) => target.fault && mark(target, null));
+  let isBusy = false;
+
+  async function onsubmit(event) {
+    event.preventDefault();
+    if (isBusy) return;
+    isBusy = true;
+    for (const control of [element, ...element.elements]) if (control.fault) mark(control, null);
+    try {
+      await act(valuesOf(element), event.submitter?.value);
+      refresh();
+    } catch (error) {
+      if (!error.code) throw error;
+      blame(element, error);
+    } finally {
+      isBusy = false;
+    }
+  }
+  return element;
+}
+
+export function valuesOf(element) {
+  const named = [...element.elements].filter(({ name, type, checked }) => name && (type !== "radio" || checked));
+  return Object.fromEntries(named.map(({ name, type, checked, value }) => [name, type === "checkbox" ? checked : value]));
+}
+
+/** Shows what `draw` makes of a form while it is typed in. A slow answer never replaces a later one. */
+export function readback(draw) {
+  const element = h(".readback", { "aria-live": "polite" });
+  let timer, latest = 0;
+  element.redraw = () => {
+    const turn = ++latest;
+    clearTimeout(timer);
+    timer = setTimeout(async () => {
+      const content = await draw().catch((error) => {
+        if (!error.code) throw error;
+        return h("p.unread", prose(error.message));
+      });
+      if (turn === latest) update(element, content);
+    }, TYPING_MS);
+  };
+  element.clear = () => (latest++, update(element));
+  return element;
+}
+
+function blame(element, refusal) {
+  const controls = [...element.elements].filter((control) => control.fault && !control.closest("[hidden]"));
+  const named = (path) => controls.find(({ name }) => name && `${path}.`.startsWith(`${name}.`))
+    ?? controls.find(({ name }) => name.startsWith(`${path}.`));
+  const suspect = controls.find((control) => control.blame?.test(`${refusal.code} ${refusal.message}`));
+  const causes = Object.entries(refusal.fields);
+  for (const [path, cause] of causes.length ? causes : [[/^[\w.]*/.exec(refusal.message)[0], refusal.message]]) {
+    const control = named(path) ?? suspect;
+    mark(control ?? element, control && cause.startsWith(`${path}: `) ? capital(cause.slice(path.length + 2)) : cause);
+    control?.closest("details")?.setAttribute("open", "");
+  }
+  element.querySelector("[aria-invalid=true]")?.focus();
+}
+
+function mark(control, message) {
+  update(control.fault, message && prose(message));
+  if (!control.matches("form")) control.setAttribute("aria-invalid", Boolean(message));
+}

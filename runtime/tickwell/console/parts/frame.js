@@ -1,0 +1,66 @@
+// What stays around every page: the navigation, the state of the connection, and the theme.
+
+import { here } from "../core/api.js";
+import { h, update } from "../core/dom.js";
+import { listenForKeys } from "../core/keys.js";
+import { live } from "../core/live.js";
+import { prose } from "../core/words.js";
+import { toasts } from "./buttons.js";
+import { icon } from "./icons.js";
+import { NEEDS, needs } from "./needs.js";
+import { status } from "./status.js";
+
+const SECTIONS = [["Today", "t"], ["Triggers", "g"], ["Inbox", "i"], ["Runs", "r"], ["Programs", "p"], ["Settings", "s"]]
+  .map(([name, key], at) => ({ name, key, href: at ? `#/${name.toLowerCase()}` : "#/" }));
+const LOST = "The device is not answering, so this page may be out of date. It reconnects once `tickwell serve` is running.";
+
+export function applyTheme() {
+  document.documentElement.dataset.theme = localStorage.theme ?? "system";
+}
+
+export function frame(spaces) {
+  const showShortcuts = listenForKeys(SECTIONS);
+  const main = h("main", { tabindex: -1 }), banner = h(".banner", { role: "alert" }), connection = h("span");
+  const links = SECTIONS.map(({ name, href }) => h("a", { href }, icon(name.toLowerCase()), h("span", name)));
+  let badge;
+  document.body.replaceChildren(
+    h("button.skip", { type: "button", onclick: () => main.focus() }, "Skip to the page"),
+    h("aside.side",
+      h("a.brand", { href: "#/" }, h("img", { src: "/console/icon.svg", alt: "", width: 22, height: 22 }), "tickwell"),
+      spaces.length > 1 && spacePicker(spaces),
+      h("nav", { "aria-label": "Pages" }, links),
+      h("footer", connection, h("button.quiet", { type: "button", "aria-label": "Keyboard shortcuts", onclick: showShortcuts }, h("kbd", "?")))),
+    h(".sheet", banner, main),
+    toasts);
+
+  return {
+    show(section, page) {
+      document.querySelector("dialog")?.close();
+      document.title = section ? `${section} · tickwell` : "tickwell";
+      links.forEach((link, at) => (link.ariaCurrent = SECTIONS[at].name === section ? "page" : null));
+      main.replaceChildren(h(".page", page));
+      if (badge) main.focus({ preventScroll: true });
+      badge ??= links.find((link) => link.hash === "#/inbox").appendChild(live(NEEDS, drawBadge));
+      scrollTo(0, 0);
+    },
+    showConnection(isConnected) {
+      update(connection, isConnected ? status("connected", "Live") : status("away", "Reconnecting"));
+      update(banner, !isConnected && h("p", icon("alert"), h("span", prose(LOST))));
+    },
+  };
+}
+
+async function drawBadge() {
+  const { total } = await needs().catch(() => ({ total: 0 }));
+  return total > 0 && h("span.badge", total > 99 ? "99+" : total);
+}
+
+function spacePicker(spaces) {
+  function onchange({ target }) {
+    localStorage.space = target.value;
+    history.replaceState(null, "", "/#/");
+    location.reload();
+  }
+  return h("select", { "aria-label": "Space", onchange },
+    spaces.map(({ id, name }) => h("option", { value: id, selected: id === here.space }, name)));
+}

@@ -1,0 +1,45 @@
+// The pieces that pages are made of.
+
+import { h } from "../core/dom.js";
+import { pretty } from "../core/json.js";
+import { prose } from "../core/words.js";
+
+export const link = (href, text, kind = "") => h(`a${kind}`, { href }, text);
+
+export const heading = (title, lead, ...actions) =>
+  h("header.heading", h("", h("h1", title), lead && h("p.lead", lead)), h(".actions", actions));
+
+export const back = (href, text) => link(href, `← ${text}`, ".back");
+
+export const section = (title, body, ...aside) =>
+  h("section", { key: title, "aria-label": title }, h("header", h("h2", title), h(".actions", aside)), body);
+
+/** `next` says what to do about it. */
+export const empty = (what, ...next) =>
+  h(".empty", { key: "empty" }, h("strong", what), h("p", next.map((part) => (typeof part === "string" ? prose(part) : part))));
+
+export const notice = (tone, ...content) => h(`.notice.${tone}`, content);
+
+export const rows = (items) => h("ul.rows", items);
+
+/** `lead` is usually a status. */
+export const row = (key, { lead, title, detail, aside, actions }) =>
+  h("li.row", { key },
+    lead && h(".row-lead", lead),
+    h(".row-main", typeof title === "string" ? h("span.title", title) : title, detail && h(".detail", detail)),
+    aside && h(".row-aside", aside),
+    actions && h(".actions", actions));
+
+export const dotted = (...parts) => parts.filter(Boolean).flatMap((part, at) => (at ? [" · ", part] : [part]));
+
+/** A term whose value is absent is left out. */
+export const facts = (entries) =>
+  h("dl.facts", Object.entries(entries).map(([term, value]) => (value ? h("", h("dt", term), h("dd", value)) : null)));
+
+export const block = (value) => h("pre", { tabindex: 0 }, typeof value === "string" ? value : pretty(value));
+
+export const fold = (key, summary, ...content) => h("details", { key }, h("summary", summary), content);
+
+export const tabs = (label, entries, current) =>
+  h("nav.tabs", { "aria-label": label },
+    entries.map(([href, text]) => h("a", { href, "aria-current": href === current && "page" }, text)));

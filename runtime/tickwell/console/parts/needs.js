@@ -1,0 +1,46 @@
+// What needs a person: approvals, triggers in trouble, and notices that did not arrive.
+
+import { get, path, post } from "../core/api.js";
+import { h } from "../core/dom.js";
+import { count, distance, time } from "../core/words.js";
+import { button, toast } from "./buttons.js";
+import { dotted, link, row } from "./layout.js";
+import { status } from "./status.js";
+import { failureButtons } from "./trigger-actions.js";
+import { stateOf, titleLink, trouble } from "./trigger-words.js";
+
+export const NEEDS = ["agent_approvals", "agent_triggers", "ledger"];
+
+const SHOWN_MAX = 20;
+let asked = null;
+
+/** The page and the badge ask in the same moment, and share one answer. */
+export function needs() {
+  if (!asked) queueMicrotask(() => (asked = null));
+  return (asked ??= load());
+}
+
+async function load() {
+  const [{ approvals }, problems, { deliveries }] = await Promise.all([
+    get("/v1/approvals"),
+    post("S/triggers/list", { show: "problems", limit: SHOWN_MAX }),
+    get(`/v1/notify/deliveries?problems=true&limit=${SHOWN_MAX}`),
+  ]);
+  return { approvals, problems, deliveries, total: approvals.length + problems.total + deliveries.length };
+}
+
+export const problemRow = (trigger) =>
+  row(trigger.id, {
+    title: h(".titled", titleLink(trigger), status(stateOf(trigger))),
+    detail: h("span.clamp", trouble(trigger)),
+    actions: failureButtons(trigger),
+  });
+
+export function deliveryRow({ id, target, kind, status: state, attempts, error, ts }) {
+  const resend = () => post(path`/v1/notify/deliveries/${id}/resend`).then(() => toast("Sending it again."));
+  return row(id, {
+    title: h(".titled", link(path`#/work/${id}`, `Notice to ${target ?? "a removed target"}`, ".title"), status(state)),
+    detail: dotted(kind, time(ts, distance), attempts > 1 && count(attempts, "attempt"), state !== "sent" && error),
+    actions: target && ["failing", "failed"].includes(state) && button("Resend", resend),
+  });
+}

@@ -1,0 +1,103 @@
+// What a person can do to a trigger.
+
+import { fleet, here, post, zone } from "../core/api.js";
+import { h } from "../core/dom.js";
+import { asText } from "../core/json.js";
+import { now } from "../core/words.js";
+import { button, report, toast } from "./buttons.js";
+import { ask, confirm } from "./dialogs.js";
+import { area, code, input, object, required, select } from "./fields.js";
+import { isFailing, isSpent, kindOf, nameOf, specOf } from "./trigger-words.js";
+
+const act = async (verb, body, said) => report(said, await post(`S/triggers/${verb}`, body));
+
+export function pauseButton(trigger, kind) {
+  if (isSpent(trigger) || trigger.finished) return null;
+  const [text, verb, said] = trigger.enabled ? ["Pause", "pause", "Paused."] : ["Resume", "resume", "Resumed."];
+  return button(text, () => act(verb, { id: trigger.id }, said), { kind, key: "pause", label: `${text} ${nameOf(trigger)}` });
+}
+
+export function runButton(trigger, kind) {
+  return button("Run now", () => runNow(trigger), { kind, label: `Run now: ${nameOf(trigger)}` });
+}
+
+function runNow(trigger) {
+  const start = (extra) => act("run-now", { id: trigger.id, ...extra }, "Asked for a run.");
+  const title = `Run “${nameOf(trigger)}”`, kind = kindOf(trigger);
+  if (kind === "rule" || kind === "record") {
+    const hint = "A made-up event, which need not match. The trigger really runs.";
+    const box = code("event", "Event, as JSON", { value: "{}", hint, rows: 5 });
+    return ask(title, box, "Run", (values) => start({ event: object(values, "event") ?? {} }));
+  }
+  const names = kind === "manual" ? parameters(trigger) : [];
+  if (!names.length) return start();
+  const defaults = new Map(Object.entries(specOf(trigger).defaults ?? {}));
+  const boxes = names.map((name) => input(`values.${name}`, name, { placeholder: asText(defaults.get(name)) }));
+  return ask(title, boxes, "Run", (values) => {
+    const given = names.filter((name) => values[`values.${name}`] || !defaults.has(name));
+    const pairs = given.map((name) => [name, required(values, `values.${name}`, "This has no default. Give it a value.")]);
+    return start({ values: Object.fromEntries(pairs) });
+  });
+}
+
+function parameters({ args }) {
+  const found = JSON.stringify(args ?? null).matchAll(/\{\{\s*([\p{L}\p{N}_.-]+)\s*\}\}/gu);
+  return [...new Set([...found].map(([, name]) => name))];
+}
+
+export function ownerChoices({ devices }) {
+  const groups = [...new Set(devices.flatMap((device) => device.groups))];
+  return [
+    ...devices.map(({ peerId, name, connected }) => [peerId, connected ? name : `${name} (away)`]),
+    ...groups.flatMap((group) => [[`any:${group}`, `Any one of ${group}`], [`all:${group}`, `Each of ${group}`]]),
+  ];
+}
+
+export async function repin(trigger) {
+  const known = await fleet(), held = Array.isArray(trigger.failover) ? trigger.failover : [];
+  const devices = [["", "None"], ...known.devices.map(({ peerId, name }) => [peerId, name])];
+  const places = Array.from({ length: Math.min(Math.max(held.length + 1, 2), known.devices.length - 1) }, (_, at) => at);
+  ask("Choose who fires it", [
+    select("on", "Owner", ownerChoices(known), { value: asText(trigger.owner) }),
+    places.map((at) => select(`failover.${at}`, at ? "And then" : "While that is away", devices, { value: held[at] ?? "" })),
+    !places.length && h("p.hint", "This is the only device. Invite another under Settings."),
+  ], "Repin", (values) => {
+    const failover = places.map((at) => values[`failover.${at}`]).filter(Boolean);
+    return act("pin", { id: trigger.id, on: values.on, failover }, "Repinned.");
+  });
+}
+
+export function remove(trigger) {
+  confirm(`Delete “${nameOf(trigger)}”?`, "Any run under way is cancelled. This cannot be undone.", "Delete", async () => {
+    await post("S/delete-records", { objectId: here.anchor, dataset: "agent_triggers", recordIds: [trigger.id] });
+    toast("Deleted.");
+    location.hash = "#/triggers";
+  });
+}
+
+export function failureButtons(trigger) {
+  const { id, handling } = trigger;
+  if (!isFailing(trigger)) return null;
+  if (handling?.state === "dealt_with") return button("Reopen", () => act("mark", { id, state: "released" }, "Reopened."));
+  const resolve = () => ask("Resolve this failure", area("note", "What was done", { blame: /in a note/ }), "Resolve",
+    ({ note }) => act("mark", { id, state: "dealt_with", note }, "Marked as dealt with."));
+  return [
+    handling?.staleAt > now()
+      ? button("Release", () => act("mark", { id, state: "released" }, "Released."), { key: "claim" })
+      : button("Claim", () => act("mark", { id, state: "claimed" }, "Claimed."), { key: "claim" }),
+    button("Resolve", resolve),
+  ];
+}
+
+/** A once is set again. Any other keeps its schedule, and the text becomes a reminder of its own. */
+export async function snooze(trigger, text, when) {
+  const reply = trigger && kindOf(trigger) === "once"
+    ? await post("S/triggers/snooze", { id: trigger.id, when, tz: zone })
+    : await post("S/reminders", { text, when, tz: zone });
+  report(`Snoozed until ${reply.local}.`, reply);
+}
+
+export function askSnooze(trigger, text) {
+  const box = input("when", "Until", { value: "tomorrow 9am", hint: "Such as “in 3 hours” or “friday noon”.", blame: /^time\./ });
+  ask("Snooze", box, "Snooze", ({ when }) => snooze(trigger, text, when));
+}

@@ -1,0 +1,78 @@
+// How a trigger's record reads. A faulty record may hold anything.
+
+import { path } from "../core/api.js";
+import { h } from "../core/dom.js";
+import { asText, isObject } from "../core/json.js";
+import { count, length, moment, now } from "../core/words.js";
+import { link } from "./layout.js";
+import { look, word } from "./status.js";
+
+export const REMIND = "agent:remind@v1", PROMPT = "agent:prompt@v1";
+
+const DAYS = ["Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"];
+const DAY_SETS = new Map([["*", "Daily"], ["1-5", "Weekdays"], ["0,6", "Weekends"]]);
+const UNDER_WAY = ["running", "sleeping", "awaiting_human", "retrying"];
+export const STRIP_RUNS = 12;
+
+export const specOf = (trigger) => (isObject(trigger.spec) ? trigger.spec : {});
+export const argsOf = (trigger) => (isObject(trigger.args) ? trigger.args : {});
+export const nameOf = (trigger) => asText(trigger.name || (trigger.program === REMIND && argsOf(trigger).text) || trigger.id);
+export const titleLink = (trigger) => link(path`#/triggers/${trigger.id}`, nameOf(trigger), ".title");
+export const isSpent = (trigger) => kindOf(trigger) === "once" && !trigger.enabled && Boolean(trigger.lastRunAt);
+
+/** once, cron, manual, or one of the two sorts of event trigger: rule and record. */
+export function kindOf(trigger) {
+  const kind = asText(trigger.kind).trim().toLowerCase();
+  if (kind === "event") return "source" in specOf(trigger) ? "rule" : "record";
+  return ["cron", "manual"].includes(kind) ? kind : "once";
+}
+
+export const isFailing = (trigger) =>
+  ["error", "interrupted", "invalid_spec", "auto_disabled"].includes(trigger.lastStatus) || trigger.consecutiveFailures > 0;
+
+export function stateOf(trigger) {
+  const { lastStatus: last, handling } = trigger, kind = kindOf(trigger);
+  if (["invalid_spec", "auto_disabled", ...UNDER_WAY].includes(last)) return last;
+  if (!trigger.enabled && !isSpent(trigger)) return trigger.finished ? "finished" : "paused";
+  if (isFailing(trigger)) return handling && !(handling.staleAt < now()) ? handling.state : kind === "once" ? last : "failing";
+  if (isSpent(trigger)) return last;
+  if (trigger.ownerNotice) return "owner_away";
+  if (kind === "manual" || trigger.autonomy === "manual") return "ready";
+  return ["rule", "record"].includes(kind) ? "listening" : "scheduled";
+}
+
+export const trouble = (trigger) =>
+  asText((isFailing(trigger) && trigger.lastError) || trigger.ownerNotice).split("\n")[0];
+
+export function rhythm(trigger) {
+  const spec = specOf(trigger);
+  switch (kindOf(trigger)) {
+    case "once": return "Once";
+    case "manual": return "When started";
+    case "rule": return `On ${asText(spec.source)} ${asText(spec.event)}`;
+    case "record": return `On a new record in ${asText(spec.dataset)}`;
+  }
+  if (typeof spec.every_s === "number") return `Every ${length(spec.every_s)}`;
+  return `${cronInWords(asText(spec.cron))} ${asText(spec.tz ?? "UTC").split("/").pop().replaceAll("_", " ")}`;
+}
+
+/** Only the plainest shapes. Any other reads best as it is. */
+function cronInWords(line) {
+  const [, minute, hour, days] = /^(\d\d?) (\d\d?) \* \* (\*|1-5|[0-7](?:,[0-7])*)$/.exec(line) ?? [];
+  if (!days) return `${line},`;
+  const which = DAY_SETS.get(days) ?? days.split(",").map((day) => DAYS[day]).join(", ");
+  return `${which} at ${hour.padStart(2, "0")}:${minute.padStart(2, "0")}`;
+}
+
+export function job({ program }) {
+  return program === REMIND ? "Reminder" : program === PROMPT ? "Prompt" : asText(program);
+}
+
+/** Oldest first. A failure is a taller bar as well as a red one. */
+export function strip(runs) {
+  const failed = runs.filter((run) => look(run.status)[0] === "bad").length;
+  const bar = ({ id, ts, status }) =>
+    h(`a.${look(status)[0]}`, { key: id, href: path`#/runs/${id}`, tabindex: -1, title: `${word(status)}: ${moment(ts)}` });
+  return h(".strip", { role: "img", "aria-label": `${count(runs.length, "recent run")}, ${failed} failed` },
+    Array.from({ length: STRIP_RUNS - runs.length }, () => h("i")), runs.toReversed().map(bar));
+}
