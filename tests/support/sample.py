@@ -47,7 +47,7 @@ REMINDERS = {
     "every weekday at 7:30": "Stand up and stretch",
 }
 SCHEDULES = {
-    "photos": {"name": "Back up the photos", "when": "every day at 2:30", "program": "backup@v1"},
+    "photos": {"name": "Back up the photos", "when": "every day at 02:30", "program": "backup@v1"},
     "fares": {"name": "Watch train fares", "when": "every day at 6pm", "program": "prices@v1", "args": {"below": 40}},
     "library": {"name": "Renew library books", "when": "every monday at 10am", "program": "renew@v1"}
     | {"autonomy": "confirm", "grants": ["http:library.example"]},

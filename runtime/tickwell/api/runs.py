@@ -108,7 +108,9 @@ async def read_receipt(device: TheDevice, trace_ref: str) -> Receipt:
     """What every device knows of a run, wherever it ran."""
 
     def work(snapshot: Snapshot) -> Receipt:
-        lack = None if tables.exists(snapshot.sql, trace_ref) else receipts.not_here(snapshot, trace_ref, device.peer_id)
+        lack = (
+            None if tables.exists(snapshot.sql, trace_ref) else receipts.not_here(snapshot, trace_ref, device.peer_id)
+        )
         if found := receipts.find(snapshot, trace_ref):
             (dataset, record), why = found, lack.message if lack else None
             stages = timeline.of(record.fields)

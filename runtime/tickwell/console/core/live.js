@@ -10,19 +10,19 @@ export const BEAT = "beat";
 const REST_MS = 250, RETRY_MS = 1_000, SILENCE_MS = 15_000, AGEING_MS = 30_000;
 
 /** Shows what `draw` gives, and again whenever one of these datasets is written. */
-export function live(datasets, draw) {
+export function live(datasets, draw, { isOnce = false } = {}) {
   const region = h(".live", { "aria-busy": "true" });
-  let isDrawing = false, isStale = false;
+  let isDrawing = false, isStale = false, isFinal = false;
   region.datasets = datasets;
   region.refresh = async () => {
     isStale = true;
     if (isDrawing) return;
     isDrawing = true;
-    while (isStale && region.matches(".live")) {
+    while (isStale && !isFinal) {
       isStale = false;
       try {
         update(region, await draw());
-        region.dispatchEvent(new Event("drawn"));
+        isFinal = isOnce;
       } catch (error) {
         if (!error.code) reportError(error);
         const keepsWhatItHas = error.code === "device.lost" && region.hasChildNodes();
@@ -38,11 +38,7 @@ export function live(datasets, draw) {
 }
 
 /** Drawn once it can be, and then left alone: for a form that needs data first. */
-export function loaded(draw) {
-  const region = live([], draw);
-  region.addEventListener("drawn", () => region.classList.remove("live"));
-  return region;
-}
+export const loaded = (draw) => live([], draw, { isOnce: true });
 
 /** With no names, every region. */
 export function refresh(names) {

@@ -4,7 +4,7 @@ import { get, post, zone } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { live } from "../core/live.js";
 import { clock, day, distance, isInstant, longDay, now, time } from "../core/words.js";
-import { approvalCard } from "../parts/approval.js";
+import { approvalRow } from "../parts/approval.js";
 import { report } from "../parts/buttons.js";
 import { chat } from "../parts/chat.js";
 import { input } from "../parts/fields.js";
@@ -15,7 +15,7 @@ import { deliveryRow, NEEDS, needs, problemRow } from "../parts/needs.js";
 import { status } from "../parts/status.js";
 import { job, kindOf, rhythm, stateOf, titleLink } from "../parts/trigger-words.js";
 
-const UPCOMING_MAX = 12, APPROVALS_MAX = 2, PROBLEMS_MAX = 3;
+const UPCOMING_MAX = 12, NEEDS_MAX = 4;
 let unsent = "";
 
 export const todayPage = () => [
@@ -57,11 +57,8 @@ function reminderBox() {
 async function drawNeeds() {
   const { approvals, problems, deliveries, total } = await needs();
   if (!total) return null;
-  const cards = approvals.slice(0, APPROVALS_MAX).map(approvalCard);
-  const troubles = [...problems.triggers.map(problemRow), ...deliveries.map(deliveryRow)].slice(0, PROBLEMS_MAX);
-  const more = total - cards.length - troubles.length;
-  return section("Needs you", h(".stack", cards, troubles.length > 0 && rows(troubles)),
-    more > 0 && link("#/inbox", `${more.toLocaleString()} more`));
+  const all = [approvals.slice(0, NEEDS_MAX).map(approvalRow), problems.triggers.map(problemRow), deliveries.map(deliveryRow)];
+  return section("Needs you", rows(all.flat().slice(0, NEEDS_MAX)), total > NEEDS_MAX && link("#/inbox", `All ${total.toLocaleString()}`));
 }
 
 async function drawUpcoming() {

@@ -5,13 +5,24 @@ import { h } from "../core/dom.js";
 import { pretty } from "../core/json.js";
 import { distance, now, time, unmasked } from "../core/words.js";
 import { button, toast } from "./buttons.js";
-import { block, dotted, fold, link } from "./layout.js";
+import { block, dotted, fold, link, row } from "./layout.js";
 import { status } from "./status.js";
 
-export function approvalCard({ id, program, effect, input, preview, claim, expiresAt, traceRef, status: stored }) {
+const wording = ({ preview, program, effect }) => unmasked(preview ?? `Let ${program} perform ${effect}`).split("\n");
+
+/** It has no answer of its own: that is given where the whole action shows. */
+export const approvalRow = (approval) =>
+  row(approval.id, {
+    title: h(".titled", h("span.title.clamp", wording(approval)[0]), status("awaiting_human", approval.claim ? "To claim" : "To approve")),
+    detail: ["Expires ", time(approval.expiresAt, distance)],
+    actions: link(path`#/runs/${approval.traceRef}`, "Review", ".button"),
+  });
+
+export function approvalCard(approval) {
+  const { id, program, effect, input, preview, claim, expiresAt, traceRef, status: stored } = approval;
   const state = stored === "pending" && expiresAt < now() ? "expired" : stored;
   const answer = (decision, said) => () => post(path`/v1/approvals/${id}`, { decision }).then(() => toast(said));
-  const [summary, ...terms] = unmasked(preview ?? `Let ${program} perform ${effect}`).split("\n");
+  const [summary, ...terms] = wording(approval);
   const exact = block(unmasked(pretty(input ?? null)));
   const [yes, no] = claim ? ["Take it", "Leave it"] : ["Approve", "Deny"];
   return h(`article.approval${state === "pending" ? ".pending" : ""}`, { key: id },

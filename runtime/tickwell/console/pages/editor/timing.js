@@ -1,6 +1,6 @@
 // The editor's "when": the fields of each kind, a preview of the next times, and the match tester.
 
-import { here, post } from "../../core/api.js";
+import { here, post, zone } from "../../core/api.js";
 import { h } from "../../core/dom.js";
 import { count } from "../../core/words.js";
 import { button, toast } from "../../parts/buttons.js";
@@ -72,7 +72,7 @@ async function nextTimes(values, trigger, untouched) {
   const { fields, ...phrase } = changedTiming(values, trigger, untouched);
   const standIn = { program: REMIND, args: { space: here.space, chatId: here.chat, text: "preview" } };
   const terms = { ...(!trigger && standIn), ...(values.kind === "cron" && { maxRuns: number(values, "maxRuns") }) };
-  const saved = await post("S/triggers/save", { id: trigger?.id, ...phrase, fields: { ...fields, ...terms }, dryRun: true });
+  const saved = await post("S/triggers/save", { id: trigger?.id, tz: zone, ...phrase, fields: { ...fields, ...terms }, dryRun: true });
   return [
     h("p", h("strong", rhythm(saved.trigger))),
     h("ol.times", { "aria-label": "Next times" }, saved.next.map((time) => h("li", time))),

@@ -44,7 +44,7 @@ function editor(rota) {
   }
   const element = form(".card.padded.stack", save, [
     tick("enabled", "Start rules and repeating triggers only in these hours", rota.enabled, { hint: "What the rota holds back is logged and dropped. A once always fires." }),
-    h(".week", DAYS.map(([key, day], at) => h(".shift",
+    h(".week", h(".hours.detail", { "aria-hidden": "true" }, [0, 6, 12, 18, 24].map((hour) => h("span", hour))), DAYS.map(([key, day], at) => h(".shift",
       tick(key, day, rota.days[key]),
       input(`days.${key}.start`, `${day} from`, { value: rota.days[key]?.start ?? "09:00" }),
       input(`days.${key}.end`, `${day} until`, { value: rota.days[key]?.end ?? "17:00" }),
