@@ -182,7 +182,9 @@ def seated(kind, is_mine=True, seat="seat0", **facts):
         ([seated("x11", Active=False)], "", "locked"),
         ([seated("tty", seat=""), seated("wayland", LockedHint=True)], "localhost:10.0", "locked"),
         ([seated("x11", State="closing", LockedHint=True), seated("wayland")], "", "open"),
-        ([seated("wayland", is_mine=False, Class="greeter")], "", "signed out"),
+        ([seated("wayland", is_mine=False, Class="greeter")], "", "none"),
+        ([seated("wayland", is_mine=False, Class="greeter"), seated("x11", State="closing")], ":0", "none"),
+        ([seated("wayland", is_mine=False, Class="greeter"), seated("x11", Active=False)], "", "locked"),
     ],
 )
 def test_what_counts_as_a_desktop(sessions, display, expected):

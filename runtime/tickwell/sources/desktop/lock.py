@@ -16,12 +16,11 @@ from tickwell_spaces.transaction import Change
 _OPT_OUT = "To run event triggers regardless: `tickwell rota lock off`."
 _PAUSES: dict[Screen | None, str] = {
     "locked": "The screen is locked.",
-    "signed out": f"The desktop is at its login screen, which counts as locked. {_OPT_OUT}",
     "unknown": f"This desktop does not say whether its screen is locked, so it counts as locked. {_OPT_OUT}",
 }
 _NOTES: dict[Screen | None, str] = {
     None: "There is no event trigger to pause, so it is not watched.",
-    "none": "This device has no desktop, and so no lock.",
+    "none": "This device's user has no desktop open, and so no lock.",
 }
 
 

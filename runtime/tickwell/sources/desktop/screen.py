@@ -7,13 +7,12 @@ ssh sets one on a server. So logind's sessions decide, and the environment only 
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-Screen: TypeAlias = Literal["none", "open", "locked", "signed out", "unknown"]
+Screen: TypeAlias = Literal["none", "open", "locked", "unknown"]
 
 
 class Session(NamedTuple):
     is_mine: bool
     is_graphical: bool
-    is_greeter: bool
     has_seat: bool
     is_in_front: bool
     is_locked: bool | None
@@ -23,7 +22,6 @@ class Session(NamedTuple):
         return cls(
             is_mine and found.get("State") != "closing" and str(found.get("Class")).startswith("user"),
             found.get("Type") in ("x11", "wayland", "mir"),
-            found.get("Class") == "greeter",
             bool(seat),
             bool(found.get("Active")),
             found.get("LockedHint"),
@@ -44,8 +42,6 @@ def on_linux(sessions: Sequence[Session] | None, saver: bool | None, seems_deskt
         if not in_use:
             return "locked"
         return "unknown" if saver is None and all(each.is_locked is None for each in in_use) else "open"
-    if any(each.is_greeter and each.is_in_front for each in sessions or ()):
-        return "signed out"
     if saver is not None:
         return "open"
     could_be = sessions is None or any(each.is_mine and each.has_seat for each in sessions)  # As after startx.
