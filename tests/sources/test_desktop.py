@@ -1,7 +1,9 @@
 """Notifications and the lock, on private buses."""
 
 import os
+import re
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -118,6 +120,24 @@ def test_a_flood_is_cut_and_counted():
     given = [sieve.take(bus.Heard(*NOTIFY, toast(str(count))), 0) for count in range(limits.toasts_per_minute_max + 5)]
     assert sum(map(len, given)) == limits.toasts_per_minute_max and sieve.dropped == 5
     assert sieve.take(bus.Heard(*NOTIFY, toast("0")), 60) and not sieve.take(bus.Heard("Notify", "s", ("odd",)), 60)
+
+
+def test_a_rule_that_shows_a_notification_does_not_feed_itself():
+    sieve, body, rounds = toasts.Sieve(), "db1 is down", 0
+    while rounds < 50 and sieve.take(bus.Heard(*NOTIFY, toast("Seen", body)), 3 * rounds):
+        body, rounds = f"Seen: {body}", rounds + 1
+    assert (rounds, sieve.echoes) == (limits.feedback_rounds_max + 1, 1)
+    for count in range(10):
+        assert sieve.take(bus.Heard(*NOTIFY, toast("Ann", "ping")), 20 + 3 * count)
+    assert sieve.take(bus.Heard(*NOTIFY, toast("Ann", "Is tickwell down?")), 60)
+    assert not sieve.take(bus.Heard(*NOTIFY, ("tickwell", *toast("Anything")[1:])), 60)
+
+
+def test_no_notice_of_tickwells_own_is_an_event():
+    source = (Path(__file__).parents[2] / "programs/deliver@v1.star").read_text(encoding="utf-8")
+    bodies = [text.replace("\\n", "\n") for text in re.findall(r'"([^"\n]*(?:%s.*tickwell|in tickwell)[^"\n]*)"', source)]
+    notices = [toast("tickwell", "tea"), toast("A bot", "tickwell\ntea"), *(toast("Notice", body) for body in bodies)]
+    assert len(bodies) == 4 and not any(toasts.Sieve().take(bus.Heard(*NOTIFY, each), 0) for each in notices)
 
 
 async def test_a_user_service_with_no_display_follows_logind(system, rig):

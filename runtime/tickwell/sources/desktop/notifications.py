@@ -46,6 +46,8 @@ class Notifications(Source):
         else:
             fault = self._fault if self._listening else None if bus.session_address() else _NO_BUS
         note = None if self._listening else "No rule listens, so none is read."
+        if self._sieve.echoes:
+            note = f"{self._sieve.echoes:,} were dropped as a rule's echo. Send those with the app name tickwell."
         if self._sieve.dropped:
             note = f"{self._sieve.dropped:,} were dropped, as over {limits.toasts_per_minute_max} came in a minute."
         return [Status(source=_SOURCE, available=not fault, reason=fault or note)]

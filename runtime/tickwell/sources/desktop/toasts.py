@@ -13,6 +13,8 @@ _ALT = re.compile(r"""\balt=(?:"([^"]*)"|'([^']*)')""")
 _ENTITY = re.compile(r"&#?\w{1,10};")
 _STACKING = ("x-canonical-private-synchronous", "x-dunst-stack-tag")
 _MINUTE = 60
+# tickwell's own notices, as deliver@v1 words them. Another app may be what shows them, such as a push service's.
+_OWN = re.compile(r"^tickwell$|: tickwell (?:approvals|why|resume)\b|waiting for you in tickwell\.", re.MULTILINE)
 
 
 class Toast(NamedTuple):
@@ -23,6 +25,17 @@ class Toast(NamedTuple):
     @property
     def payload(self) -> dict[str, Any]:
         return self._asdict() | {"text": "\n".join(filter(None, (self.title, self.body)))}
+
+    def quotes(self, earlier: "Toast") -> bool:
+        """It has the other's title or body, and more, in the same place."""
+        return any(old and old != new and old in new for old, new in zip(earlier[1:], self[1:], strict=True))
+
+
+class _Given(NamedTuple):
+    at: float
+    toast: Toast
+    depth: int
+    """How long a chain of notifications it ends, each of which quotes the last."""
 
 
 def plain(markup: str) -> str:
@@ -35,11 +48,14 @@ def plain(markup: str) -> str:
 
 
 class Sieve:
-    """A desktop may pass a call on to its shell, and a progress bar is one notification rewritten many times."""
+    """A desktop may pass a call on to its shell, and a progress bar is one notification rewritten many times.
+
+    A rule may show a notification itself, and would then hear it. Nothing on the bus says which run sent one.
+    """
 
     def __init__(self) -> None:
-        self.dropped = 0
-        self._given: list[tuple[float, Toast]] = []
+        self.dropped, self.echoes = 0, 0
+        self._given: list[_Given] = []
         self._settling: dict[tuple[str, str], tuple[float, Toast]] = {}
 
     @property
@@ -57,6 +73,8 @@ class Sieve:
             place = name  # Nothing says whether it is new.
         else:
             return []
+        if _OWN.search("\n".join(toast)):
+            return []
         if not place:
             return self._give(toast, now, limits.toast_twin_seconds)
         if (key := (toast.app, _cut(place))) in self._settling or len(self._settling) < limits.toasts_per_minute_max:
@@ -71,13 +89,17 @@ class Sieve:
         return [toast for key in ready for toast in self._give(self._settling.pop(key)[1], now, _MINUTE)]
 
     def _give(self, toast: Toast, now: float, unless_within_s: float) -> list[Toast]:
-        self._given = [(at, each) for at, each in self._given if now - at < _MINUTE]
-        if any(each == toast and now - at < unless_within_s for at, each in self._given):
+        self._given = [each for each in self._given if now - each.at < _MINUTE]
+        if any(each.toast == toast and now - each.at < unless_within_s for each in self._given):
+            return []
+        depth = max((each.depth + 1 for each in self._given if toast.quotes(each.toast)), default=0)
+        if depth > limits.feedback_rounds_max:
+            self.echoes += 1
             return []
         if len(self._given) >= limits.toasts_per_minute_max:
             self.dropped += 1
             return []
-        self._given.append((now, toast))
+        self._given.append(_Given(now, toast, depth))
         return [toast]
 
 
