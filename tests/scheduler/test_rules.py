@@ -192,3 +192,10 @@ async def test_an_event_that_two_devices_take_in_fires_once_on_the_owner(tmp_pat
         assert (logged["verdict"], run["device"], await laptop.said()) == ("fired", server.peer, ["hi"])
     finally:
         await household.close()
+
+
+async def test_odd_events_switch_a_rule_off_only_if_it_asks_for_a_breaker(rig):
+    await rig.upsert({"r": rule(rig), "strict": rule(rig, "{{ subject }}", maxConsecutiveFailures=3)})
+    for subject in ("", "", "", "good"):
+        await emit(rig, {"subject": subject})
+    assert await rig.said() == ["good"] and (await rig.trigger("strict"))["lastStatus"] == "auto_disabled"
