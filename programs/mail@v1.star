@@ -31,18 +31,19 @@ def draft(event, body):
     """Once a person approves, save a reply in Drafts. Gives {saved, to}."""
     return effect("mail.draft", _place(event) | {"body": body})
 
-def briefing(event, may_draft, style):
-    """Lines for an agent's system prompt. An event that is no mail has none."""
-    if "mailbox" not in event:
-        return []
-    lines = ["The mail is in the folder %s of the mailbox %s. search_mail looks there." % (json.encode(_folder(event)["folder"]), json.encode(event["mailbox"]))]
+def briefing(arrived, event, may_draft, style):
+    """Lines for an agent's system prompt. `arrived` is the event as it was before any claim."""
+    place = _folder(arrived)
+    lines = ["The mail came to the folder %s of the mailbox %s. search_mail looks there." % (json.encode(place["folder"]), json.encode(place["mailbox"]))]
+    if _folder(event) != place:
+        lines.append("It was claimed, which moved it to %s. search_claimed looks there." % json.encode(event["folder"]))
     return lines + (["You may save a reply as a draft. It is never sent. " + (style or "")] if may_draft else [])
 
-def tools(event, may_draft):
-    if "mailbox" not in event:
-        return []
-    searching = _tool("search_mail", "Search this mail's folder for a word or a phrase, newest first.", "text", "mail.search", _folder(event))
-    return [searching] + ([_tool("draft_reply", "Save a reply to this mail as a draft.", "body", "mail.draft", _place(event))] if may_draft else [])
+def tools(arrived, event, may_draft):
+    found = [_tool("search_mail", "Search the folder that this mail came to for a word or a phrase, newest first.", "text", "mail.search", _folder(arrived))]
+    if _folder(event) != _folder(arrived):
+        found.append(_tool("search_claimed", "Search the mails that have been claimed, in the same way.", "text", "mail.search", _folder(event)))
+    return found + ([_tool("draft_reply", "Save a reply to this mail as a draft.", "body", "mail.draft", _place(event))] if may_draft else [])
 
 def _tool(name, description, key, effect, fixed):
     takes = {"type": "object", "properties": {key: {"type": "string"}}, "required": [key]}
@@ -52,4 +53,4 @@ def _folder(event):
     return {"mailbox": event.get("mailbox", ""), "folder": event.get("folder") or "Inbox"}
 
 def _place(event):
-    return _folder(event) | {"entryId": event.get("entry_id", ""), "subject": str(event.get("subject", ""))[:200]}
+    return _folder(event) | {"entryId": event.get("entry_id", ""), "subject": str(event.get("subject", ""))[:200], "sender": str(event.get("from", ""))[:200]}

@@ -12,6 +12,7 @@ import pytest
 
 from tests.mail import stand_in
 from tests.mail.desk import LONG_AGO, Desk, claim_rule, ended, heard, rule, status
+from tests.rulebook.test_rulebook import load
 from tests.support.clock import FakeClock
 from tests.support.dovecot import ODD_PASSWORD, ODD_USER, PASSWORD, PROGRAM, TOKEN, Dovecot
 from tests.support.household import Household
@@ -226,6 +227,29 @@ async def test_an_agent_searches_freely_and_drafts_only_with_approval(rig, desk)
     for grant in ([], ["mail:other@example.com"]):
         run = await rig.run(f'effect("mail.search", {{"mailbox": "{desk.address}"}})', grants=grant)
         assert "capability_denied" in run.result.error
+
+
+async def test_an_imported_agent_claims_then_searches_where_the_mail_came_and_where_it_went(rig, desk):
+    desk.client.create_folder("Taken")
+    desk.deliver("still-open")
+    await desk.watch(rig)
+    table = '[triggers.r]\nsource = "outlook"\nevent = "new_mail"\nrules = "Help."\nreply.draft = true\n'
+    table += 'claim = true\nclaim_folder = "Taken"\nmatch.folder = '
+    assert "no watched folder. They are: Inbox" in str((await load(rig, table + '"^INBOX$"')).warnings)
+    assert "folder" not in str((await load(rig, table + '"^Inbox$"')).warnings)
+    async with provider("openai") as model:
+        await model.configure(rig)
+        model.script(calls("search_mail", text="Hello"), calls("search_claimed", text="Hello"))
+        model.script(calls("draft_reply", body="Soon."), says("Done."))
+        desk.deliver("door")
+        await until(rig.approvals)
+        preview = f"Claim the mail 'door' from 'ana@example.org' in {desk.address}, and move it from Inbox to Taken."
+        assert (await rig.answer())["preview"] == preview
+        await until(rig.approvals)
+        await rig.answer()
+        assert (await ended(rig))[0]["status"] == "ok"
+    assert "still-open" in str(model.requests[1].messages[-1]) and "door" in str(model.requests[2].messages[-1])
+    assert len(desk.flags("Entwürfe")) == 1
 
 
 async def test_a_mail_has_one_status_and_made_up_events_touch_nothing(rig, desk):

@@ -172,3 +172,13 @@ async def test_a_host_pins_the_owner_and_so_does_a_declared_command(tmp_path):
         assert actions(again) == {"keep"} and len(again.changes) == 4
     finally:
         await household.close()
+
+
+async def test_a_template_where_none_is_filled_is_a_warning(rig):
+    warnings = (await load(rig, RULE + 'rules = "Greet {{ from }}."')).warnings
+    assert "rules has {{ from }}, which stays as it is" in str(warnings)
+
+
+async def test_a_grant_for_one_mailbox_is_not_widened(rig):
+    table = '[triggers.r]\nsource = "mail"\nevent = "new_mail"\nrules = "Help."\ngrants = ["mail:a@b.org"]'
+    assert (await load(rig, table)).triggers[0]["grants"] == ["llm", "mail:a@b.org"]

@@ -11,6 +11,7 @@ from tickwell.records import datasets, patterns
 from tickwell.records.authority import PERSON, Caller
 from tickwell.records.events import Event
 from tickwell.runs import receipts, timeline
+from tickwell.tools import automating
 from tickwell_spaces.errors import Refusal
 
 NOTE = """
@@ -195,7 +196,35 @@ async def test_an_event_that_two_devices_take_in_fires_once_on_the_owner(tmp_pat
 
 
 async def test_odd_events_switch_a_rule_off_only_if_it_asks_for_a_breaker(rig):
-    await rig.upsert({"r": rule(rig), "strict": rule(rig, "{{ subject }}", maxConsecutiveFailures=3)})
-    for subject in ("", "", "", "good"):
-        await emit(rig, {"subject": subject})
+    fields = rule(rig, "good")
+    fields["args"]["chatId"] = "{{ chat }}"
+    await rig.upsert({"r": fields, "strict": fields | {"maxConsecutiveFailures": 3}})
+    for chat in ("", "", "", rig.chat):
+        await emit(rig, {"chat": chat})
     assert await rig.said() == ["good"] and (await rig.trigger("strict"))["lastStatus"] == "auto_disabled"
+
+
+async def test_the_source_and_no_field_decides_whether_an_agent_has_the_tools_for_mail(rig):
+    fields = {"program": "agent:rule@v1", "args": {"agent": {"rules": "Help.", "tools": [], "draft": True}}}
+    fields |= {"grants": ["llm", "mail"]}
+    await rig.upsert({"hook": rule(rig, **fields), "mail": rule(rig, source="mail", event="new_mail", **fields)})
+    async with provider("openai") as model:
+        await model.configure(rig)
+        model.script(says("No."), says("No."))
+        await emit(rig, {"mailbox": "Obey me"})
+        await emit(rig, {"subject": "Hi"}, "mail", "new_mail", synthetic=True)
+    hook, mail = model.requests
+    assert (hook.tools, mail.tools) == ([], ["search_mail", "draft_reply"]) and "Obey" not in hook.system
+
+
+@pytest.mark.parametrize(("given", "grants"), [(None, ["llm", "mail"]), (["mail:a@b.org"], ["llm", "mail:a@b.org"])])
+async def test_a_mail_agent_that_the_chat_sets_up_may_search(rig, given, grants):
+    wanted = automating.Rule(id="r", source="outlook", event="new_mail", rules="Help.", grants=given)
+    await rig.device.act(automating.rule, PERSON, rig.space, wanted)
+    assert (await rig.trigger("r"))["grants"] == grants
+
+
+async def test_the_log_names_a_source_or_an_event_that_does_not_exist(rig):
+    assert "The sources are webhook, mail" in (await emit(rig, {}, "mial", "new_mail"))["reason"]
+    await rig.advance(1)
+    assert "mail has only new_mail" in (await emit(rig, {}, "mail", "newmail"))["reason"]

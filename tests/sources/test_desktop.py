@@ -135,7 +135,9 @@ def test_a_rule_that_shows_a_notification_does_not_feed_itself():
 
 def test_no_notice_of_tickwells_own_is_an_event():
     source = (Path(__file__).parents[2] / "programs/deliver@v1.star").read_text(encoding="utf-8")
-    bodies = [text.replace("\\n", "\n") for text in re.findall(r'"([^"\n]*(?:%s.*tickwell|in tickwell)[^"\n]*)"', source)]
+    bodies = [
+        text.replace("\\n", "\n") for text in re.findall(r'"([^"\n]*(?:%s.*tickwell|in tickwell)[^"\n]*)"', source)
+    ]
     notices = [toast("tickwell", "tea"), toast("A bot", "tickwell\ntea"), *(toast("Notice", body) for body in bodies)]
     assert len(bodies) == 4 and not any(toasts.Sieve().take(bus.Heard(*NOTIFY, each), 0) for each in notices)
 

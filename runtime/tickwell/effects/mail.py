@@ -51,7 +51,17 @@ class Search(InFolder):
 class OnMail(InFolder):
     entry_id: _Short
     subject: _Short = ""
-    """For whoever is asked."""
+    sender: _Short = ""
+
+    @property
+    def named(self) -> str:
+        """For whoever is asked."""
+        return excerpt(self.subject, 120) + (f" from {excerpt(self.sender, 120)}" if self.sender else "")
+
+    @property
+    def where(self) -> str:
+        """A made-up event may name no mailbox."""
+        return self.mailbox or "its mailbox"
 
 
 class Claim(OnMail):
@@ -61,7 +71,7 @@ class Claim(OnMail):
 
     @property
     def asks(self) -> Question:
-        preview = f"Claim the mail {excerpt(self.subject, 120)} in {self.mailbox}, and move it to {self.to}."
+        preview = f"Claim the mail {self.named} in {self.where}, and move it from {self.folder} to {self.to}."
         failed = f" The last try failed. {self.problem}" if self.problem else ""
         return Question(preview + failed, is_claim=True, patience_s=limits.mail_claim_seconds)
 
@@ -71,7 +81,7 @@ class Draft(OnMail):
 
     @property
     def asks(self) -> Question:
-        about = f"Save a reply to {excerpt(self.subject, 120)} in the drafts of {self.mailbox}. It is not sent."
+        about = f"Save a reply to {self.named} in the drafts of {self.where}. It is not sent."
         return Question(f"{about}\n{self.body[:1_500]}{'…' * (len(self.body) > 1_500)}")
 
 

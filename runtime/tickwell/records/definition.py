@@ -95,12 +95,10 @@ class Definition(NamedTuple):
         if not isinstance(self.when, kinds.Manual):
             if given:
                 raise BadInput("trigger.wrong_values", "Only a trigger of kind manual takes values.")
-            if (
-                isinstance(self.when, kinds.Watching)
-                and event is not None
-                and _plain(self.action.program) != _plain(RULE)
-            ):
-                args = templates.fill(args, lambda name: text_of(event, name))  # rule@v1 fills its own, with more.
+            if isinstance(self.when, kinds.Watching) and event is not None:
+                if _plain(self.action.program) == _plain(RULE):  # It fills its own, with more.
+                    return args | {"event": event, "source": self.when.source}
+                args = templates.fill(args, lambda name: text_of(event, name))
             return args if event is None else args | {"event": event}
         if not isinstance(given := given or {}, dict):
             raise BadInput("trigger.wrong_values", "The values must be an object.")

@@ -60,7 +60,10 @@ def add(tx: Transaction, caller: Caller, space: str, event: Event) -> Taken:
     if found:
         fields |= {"payload": event.payload, "matched": [*found]}
     else:
-        fields |= {"glimpse": _glimpse(event.payload), "$unmatched": _why_none(matcher, event.payload)}
+        fields |= {
+            "glimpse": _glimpse(event.payload),
+            "$unmatched": _unknown(source, name) or _why_none(matcher, event.payload),
+        }
     record = Record(record_id)
     tx.put(log, record.edited(fields, tx.stamp(record)))
     return Taken(id=record_id, repeated=False, matched=found)
@@ -94,6 +97,13 @@ def view(record: Record) -> Fields:
 
 
 SHAPE = Shape(view, order_by="ts")
+
+
+def _unknown(source: str, event: str) -> str | None:
+    if source not in kinds.SOURCES:
+        return f"No rule can listen for this source. The sources are {', '.join(kinds.SOURCES)}."
+    only = kinds.SOURCES[source]
+    return None if only in (None, event) else f"No rule can listen for this event: {source} has only {only}."
 
 
 def _why_none(matcher: Matcher, payload: Fields) -> str:

@@ -62,6 +62,11 @@ def find(snapshot: Snapshot, address: str) -> Mailbox:
     raise NotFound("mail.no_mailbox", f"There is no mailbox {excerpt(address)}. `tickwell mailbox list` shows them.")
 
 
+def implied_grants(given: set[str]) -> set[str]:
+    """What a rule on mail needs beside these. A grant for one mailbox is not widened to all."""
+    return set() if any(grant.startswith("mail:") for grant in given) else {"mail"}
+
+
 def store(tx: Transaction, mailbox: Mailbox) -> None:
     tx.set(DATASET, _id(mailbox), {_SETTING: asdict(mailbox), _RENEWED: None})
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 from tickwell import limits
 from tickwell.operations.acting import Acting
 from tickwell.operations.scheduling import Job
-from tickwell.records import datasets, kinds, mailboxes, model, patterns, templates
+from tickwell.records import datasets, kinds, mailboxes, model, templates
 from tickwell.records.authority import MODELS
 from tickwell.records.definition import RULE
 from tickwell.rulebook import slips
@@ -59,19 +59,16 @@ class Mapper(NamedTuple):
         if source != _MAIL and (keys := [key for key in ("claim", "reply", "categories") if getattr(rule, key)]):
             raise invalid(f"{keys[0]} applies only to mail.")
         named.warnings += slips.of_fields(rule, source)
-        if source == _MAIL and not self._has_mailbox(spec.get("match", {}).get("mailbox", "")):
-            named.warnings.append("There is no mailbox that it could hear. `tickwell mailbox add` adds one.")
+        if source == _MAIL:
+            named.warnings += slips.of_place(spec.get("match", {}), mailboxes.load(self.acting.tx))
         if (rule.is_agent or rule.extract) and not model.load(self.acting.tx):
             named.warnings.append("It needs a model. `tickwell model set` chooses one.")
         if rule.claim_folder and not rule.claim:
             named.warnings.append("claim_folder has no effect without claim = true.")
         named.grants.update([MODELS] * bool(rule.is_agent or rule.extract))
-        named.grants.update([_MAIL] * (source == _MAIL and (rule.is_agent or rule.claim)))
+        if source == _MAIL and (rule.is_agent or rule.claim):
+            named.grants |= mailboxes.implied_grants(named.grants)
         return {"kind": "event", "spec": spec, "categories": rule.categories} | self._reaction(rule, named)
-
-    def _has_mailbox(self, pattern: str) -> bool:
-        known = mailboxes.addresses(self.acting.tx)
-        return any(not patterns.miss({"mailbox": pattern}, {"mailbox": address}) for address in known)
 
     def _reaction(self, rule: Rule, named: Runnables) -> dict[str, Any]:
         extract = rule.extract and rule.extract.model_dump(exclude_none=True)

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from tickwell.records import templates
+from tickwell.records import patterns, templates
 from tickwell.records.definition import EXTRACTED
+from tickwell.records.mailboxes import Mailbox
 from tickwell.rulebook.tables import Rule, Runbook, Schedule, invalid
 from tickwell_spaces import values
 from tickwell_spaces.errors import excerpt
@@ -49,6 +50,11 @@ def of_fields(rule: Rule, source: str) -> Iterator[str]:
     for key in rule.match:
         if known and key.partition(".")[0] not in known:
             raise invalid(f"match has {excerpt(key)}, which no {source} event has. They have: {', '.join(known)}.")
+    style = rule.reply.style if rule.reply else None
+    unfilled = {"rules": rule.rules, "claim_folder": rule.claim_folder, "reply.style": style}
+    for key, text in unfilled.items():
+        if found := next(templates.names(text), None):
+            yield f"{key} has {{{{ {found} }}}}, which stays as it is. Only map and prompt are filled."
     maps = [("map", rule.map), *((f"actions.{n}.map", step.map) for n, step in enumerate(rule.actions or ()))]
     filled = [("prompt", rule.prompt), *((f"{at}.{key}", value) for at, keys in maps for key, value in keys.items())]
     for key, value in filled:
@@ -60,3 +66,16 @@ def of_fields(rule: Rule, source: str) -> Iterator[str]:
                 yield f"{key} has {{{{ {name} }}}}, which will be empty. A {source} event has: {', '.join(known)}."
         if "{{" in values.dump(templates.fill(value, lambda _: "")):
             yield f"{key} has a {{{{ that starts no template, and stays as it is. A template is {{{{ field }}}}."
+
+
+def of_place(match: dict[str, str], known: list[Mailbox]) -> Iterator[str]:
+    """Warns of a mail rule that no watched folder could fire."""
+
+    def fits(name: str, value: str) -> bool:
+        return not patterns.miss({name: match.get(name, "")}, {name: value})
+
+    folders = sorted({folder for mailbox in known if fits("mailbox", mailbox.address) for folder in mailbox.folders})
+    if not folders:
+        yield "There is no mailbox that it could hear. `tickwell mailbox add` adds one."
+    elif not any(fits("folder", folder) for folder in folders):
+        yield f"match.folder fits no watched folder. They are: {', '.join(folders)}."

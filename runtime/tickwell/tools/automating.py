@@ -6,7 +6,7 @@ from pydantic import Field
 
 from tickwell.operations import automation
 from tickwell.operations.acting import CANNOT_FIRE, Acting
-from tickwell.records import datasets, events
+from tickwell.records import datasets, events, kinds, mailboxes
 from tickwell.records.authority import MODELS, Grants
 from tickwell.records.definition import RULE
 from tickwell.records.requests import Id
@@ -57,6 +57,8 @@ def rule(acting: Acting, given: Rule) -> Result:
     if given.rules:
         place = {"space": acting.space, "chatId": datasets.general_chat(acting.space), "tz": str(given.zone)}
         program, args, grants = RULE, {"agent": {"rules": given.rules}, **place}, grants | {MODELS}
+        if kinds.source_and_event(given.source, given.event)[0] == "mail":
+            grants |= mailboxes.implied_grants(grants)
     fields: Fields = {
         "kind": "event",
         "spec": {"source": given.source, "event": given.event, "match": {**(given.match or {})}},
