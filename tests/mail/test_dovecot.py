@@ -52,7 +52,9 @@ def desk(server):
     desk.client.shutdown()
 
 
-async def test_new_mail_fires_once_across_a_restart_a_reconnect_and_a_renumbering(rig, desk, server):
+async def test_there_is_no_backlog_at_a_start_and_mail_fires_once_across_a_reconnect_and_a_renumbering(
+    rig, desk, server
+):
     folder, now = "Tickets.Büro", rig.clock.wall
     desk.client.create_folder(folder)
     desk.deliver("backlog", folder)
@@ -62,8 +64,10 @@ async def test_new_mail_fires_once_across_a_restart_a_reconnect_and_a_renumberin
     await heard(rig, 1)
 
     await rig.stop()
-    desk.deliver("2", folder)
+    desk.deliver("while it was stopped", folder)
     await rig.start()
+    await until(lambda: status(rig).available)
+    desk.deliver("2", folder, now)
     await heard(rig, 2)
 
     server.admin("kick", desk.address)
@@ -71,17 +75,17 @@ async def test_new_mail_fires_once_across_a_restart_a_reconnect_and_a_renumberin
     desk.deliver("3", folder, now)
     await heard(rig, 3, tick_s=0.1)
 
-    await rig.stop()
+    server.admin("kick", desk.address)  # It dials again only once the clock moves.
+    await until(lambda: not status(rig).available)
+    desk.client = server.client(desk.address)
     desk.deliver("4", folder, rig.clock.wall + 1)
     desk.client.rename_folder(folder, "Old")
     desk.client.create_folder(folder)
     desk.client.select_folder("Old")
-    desk.client.move([2, 3, 4, 5], folder)
+    desk.client.move([2, 3, 4, 5, 6], folder)
     desk.client.move([1], folder)
-    await rig.start()
-    assert await heard(rig, 4) == [f"Tickets/Büro: {n}" for n in "1234"]
-    await until(lambda: status(rig).available)
-    assert len(await rig.query(datasets.EVENTS)) == 4 and desk.flags(folder) == [set()] * 5
+    assert await heard(rig, 4, tick_s=0.1) == [f"Tickets/Büro: {n}" for n in "1234"]
+    assert len(await rig.query(datasets.EVENTS)) == 4 and desk.flags(folder) == [set()] * 6
 
 
 async def test_a_server_without_idle_is_polled_even_after_a_suspend_and_no_mail_blocks_the_next(rig, server):

@@ -124,17 +124,7 @@ async def test_a_rule_asks_by_default_and_once_for_all_its_actions(rig):
     logged = await emit(rig, {"a": "one"})
     assert await rig.query("notes") == [] and '"id":"one"' in (await rig.answer())["preview"]
     assert [note["id"] for note in await rig.query("notes")] == ["one", "two"]
-    expected = [
-        "triggered",
-        "running",
-        "awaiting_human",
-        "running",
-        "sleeping",
-        "running",
-        "sleeping",
-        "running",
-        "done",
-    ]
+    expected = ["triggered", "awaiting_human", "running", "done"]
     assert await stages(rig, logged["outcomes"][0]["run"]) == expected
 
 
@@ -155,7 +145,7 @@ async def test_a_model_extracts_values_that_no_event_can_forge_and_none_is_fille
         logged = await emit(rig, {"subject": "{{ _llm.host }}!", "_llm.host": "forged"})
         await emit(rig, {})
     assert {note["id"] for note in await rig.query("notes")} == {"{{ subject }}", "{{ _llm.host }}!"}
-    assert (await stages(rig, logged["outcomes"][0]["run"]))[:4] == ["triggered", "running", "triage", "running"]
+    assert (await stages(rig, logged["outcomes"][0]["run"]))[:4] == ["triggered", "triage", "running", "done"]
     assert "no value for host" in (await rig.trigger("r"))["lastError"]
 
 
@@ -195,10 +185,10 @@ async def test_an_event_that_two_devices_take_in_fires_once_on_the_owner(tmp_pat
         await household.close()
 
 
-async def test_odd_events_switch_a_rule_off_only_if_it_asks_for_a_breaker(rig):
+async def test_odd_events_switch_a_rule_off_unless_it_has_no_breaker(rig):
     fields = rule(rig, "good")
     fields["args"]["chatId"] = "{{ chat }}"
-    await rig.upsert({"r": fields, "strict": fields | {"maxConsecutiveFailures": 3}})
+    await rig.upsert({"r": fields | {"maxConsecutiveFailures": 0}, "strict": fields})
     for chat in ("", "", "", rig.chat):
         await emit(rig, {"chat": chat})
     assert await rig.said() == ["good"] and (await rig.trigger("strict"))["lastStatus"] == "auto_disabled"

@@ -1,15 +1,11 @@
-"""How far a device has read a folder. It stays on the device, and moves in the commit of each mail's event."""
+"""How far a device has read a folder. It is not stored, so a device that starts has no backlog."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from tickwell import limits
 from tickwell.mail.session import Session
 from tickwell.records.mailboxes import Mailbox
 from tickwell_spaces import ids
-from tickwell_spaces.snapshot import Snapshot
-from tickwell_spaces.transaction import Transaction
-
-_LOCAL = "mail cursors"
 
 
 class Cursor(NamedTuple):
@@ -42,27 +38,11 @@ def unread(session: Session, folder: str, cursor: Cursor | None, now: float) -> 
     return Unread(sorted(uid for uid in uids if first <= uid <= top), end._replace(uid=max(top, first - 1)))
 
 
+def unseen(since: float) -> Cursor:
+    """For a folder that could not be reached when watching began."""
+    return Cursor(0, 0, int(since), int(since // 86_400))
+
+
 def key(mailbox: Mailbox, folder: str) -> str:
     """It outlasts a new password."""
     return ids.derive(mailbox.address, mailbox.host, folder.casefold())
-
-
-def load(snapshot: Snapshot, key: str) -> Cursor | None:
-    return Cursor(*kept) if (kept := _all(snapshot).get(key)) else None
-
-
-def store(tx: Transaction, key: str, cursor: Cursor) -> None:
-    tx.set_local(_LOCAL, _all(tx) | {key: [*cursor]})
-
-
-def keep_only(tx: Transaction, keys: set[str]) -> None:
-    """So that a folder which is watched again has no backlog."""
-    tx.set_local(_LOCAL, {key: kept for key, kept in _all(tx).items() if key in keys})
-
-
-def are_kept(snapshot: Snapshot) -> bool:
-    return bool(_all(snapshot))
-
-
-def _all(snapshot: Snapshot) -> dict[str, Any]:
-    return kept if isinstance(kept := snapshot.get_local(_LOCAL), dict) else {}

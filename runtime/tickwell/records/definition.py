@@ -121,16 +121,8 @@ def text_of(payload: Json, name: str) -> str:
 
 def default_autonomy(fields: Fields) -> Autonomy:
     """Scheduling a program is consent to what it does. What a model or an outside event brings is not yet known."""
-    return "confirm" if _is_rule(fields) or _plain(str(fields.get("program"))) == _plain(PROMPT) else "autonomous"
-
-
-def _defaults(fields: Fields) -> Fields:
-    """A rule has no breaker: whoever can send three odd mails could switch it off, and later ones would be lost."""
-    return {"autonomy": default_autonomy(fields)} | ({"maxConsecutiveFailures": 0} if _is_rule(fields) else {})
-
-
-def _is_rule(fields: Fields) -> bool:
-    return isinstance(spec := fields.get("spec"), dict) and spec.get("source") is not None
+    is_rule = isinstance(spec := fields.get("spec"), dict) and spec.get("source") is not None
+    return "confirm" if is_rule or _plain(str(fields.get("program"))) == _plain(PROMPT) else "autonomous"
 
 
 def _plain(program: str) -> str:
@@ -141,7 +133,7 @@ def define(fields: Fields) -> Definition | Invalid:
     try:
         when, action = (
             kinds.read(fields.get("kind"), fields.get("spec")),
-            Action.parse(_defaults(fields) | fields),
+            Action.parse({"autonomy": default_autonomy(fields)} | fields),
         )
         if action.until is not None:
             kinds.instant("until", action.until)

@@ -110,6 +110,7 @@ def _terms(known: fleet.Fleet, stored: Table, action: Action) -> Table:
 
     terms = {"name": stored.get("name"), "enabled": None if action.enabled else False, "grants": action.grants or None}
     terms |= {"autonomy": stored.get("autonomy"), "ignore_rota": action.ignore_rota or None}
+    terms["max_consecutive_failures"] = stored.get("maxConsecutiveFailures")
     terms |= {"timeout": (stored.get("limits") or {}).get("timeoutS")}
     if action.owner.startswith((fleet.ONE_OF, fleet.EACH_OF)):
         return terms | {"group": action.owner.removeprefix(fleet.EACH_OF)}

@@ -42,6 +42,7 @@ class Mapper(NamedTuple):
         named = Runnables(self.acting, self.commands, entry, [*filter(None, names)])
         fields = self._rule(entry, named) if isinstance(entry, Rule) else self._saved(entry, named)
         fields |= {"name": entry.name, "autonomy": entry.autonomy, "ignoreRota": entry.ignore_rota or None}
+        fields["maxConsecutiveFailures"] = entry.max_consecutive_failures
         fields |= {"grants": sorted(named.grants) or None, "failover": named.failover or None}
         fields |= {"limits": _given(timeoutS=_timeout(entry)), **_given(enabled=entry.enabled, owner=named.owner)}
         return Mapped(fields, warnings + named.warnings)

@@ -30,6 +30,7 @@ class Entry(Table):
     autonomy: Annotated[Autonomy | None, _AnyCase] = None
     grants: Grants = []
     ignore_rota: bool = False
+    max_consecutive_failures: Annotated[int, Field(ge=0)] | None = None
     timeout: Length | None = None
     host: Name | None = None
     hosts: Annotated[list[Name], Field(min_length=1)] | None = None

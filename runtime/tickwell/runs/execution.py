@@ -201,8 +201,6 @@ class Execution:
 
         def answered(tx: Transaction) -> Entry:
             tables.note_calling(tx.sql, run, None)
-            if request.stage:
-                receipts.write(tx, run, self._around.device)
             return entry
 
         await self._record(call, answered)

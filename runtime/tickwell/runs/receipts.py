@@ -26,7 +26,9 @@ def write(tx: Transaction, run: Run, device: str, stage: str | None = None) -> N
     state |= {"durationMs": round(run.duration_ms, 1), "endedAt": tx.now} if ended else {"durationMs": None}
     if not ended:
         known = tx.live(_dataset(run.order), run.id)
-        state["stages"] = timeline.extended(known and known.fields.get("stages"), stage or run.status, tx.now)
+        waits_for_actions = run.status == "sleeping" and run.wake_at is None
+        stage = stage or ("running" if waits_for_actions else run.status)
+        state["stages"] = timeline.extended(known and known.fields.get("stages"), stage, tx.now)
     _write(tx, run.order, run.id, device, state | _usage(run))
 
 

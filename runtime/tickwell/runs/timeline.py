@@ -6,6 +6,8 @@ from tickwell import limits
 from tickwell_spaces.values import Fields
 
 _ENDINGS = {"ok": "done", "error": "failed", "interrupted": "failed"}
+_OPENINGS = ("queued", "triage", "awaiting_claim", "awaiting_human")
+"""What a run did before one of these is not shown as a stage."""
 
 
 def extended(stages: Any, stage: str, now: float) -> list[Any]:
@@ -18,13 +20,13 @@ def extended(stages: Any, stage: str, now: float) -> list[Any]:
 
 def of(receipt: Fields) -> list[Fields]:
     fields: Any = receipt
-    stages = fields.get("stages") or []
-    began = (
-        [] if fields["status"] == "skipped" or (stages and stages[0][0] == "queued") else [["running", fields["ts"]]]
-    )
-    if began and stages and stages[0][0] == "running":
-        stages = stages[1:]
-    stages = began + stages
+    stages = list(fields.get("stages") or [])
+    if stages[1:] and stages[0][0] == "running" and stages[1][0] in _OPENINGS:
+        del stages[0]
+    elif stages and stages[0][0] == "running":
+        stages[0] = ["running", fields["ts"]]
+    elif fields["status"] != "skipped" and not (stages and stages[0][0] in _OPENINGS):
+        stages.insert(0, ["running", fields["ts"]])
     if fields.get("endedAt") is not None:
         stages.append([_ENDINGS.get(fields["status"], fields["status"]), fields["endedAt"]])
     triggered = min(fields.get("scheduledAt") or fields["ts"], *(at for _, at in stages))

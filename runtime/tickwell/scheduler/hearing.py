@@ -67,7 +67,7 @@ class Hearing:
         if origin.get("trigger") == record.id:
             return "It never hears itself."
         if not standing.is_switched_on(record, defined):
-            return "It is switched off."
+            return "It is switched off. `tickwell why` says by what."
         is_late = action.until is not None and heard.created_at > action.until
         if is_late or not self._starter.has_runs_left(heard.space, record, defined, member):
             return "It has finished."

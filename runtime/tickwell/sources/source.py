@@ -41,7 +41,6 @@ class Outlet:
     conditions: Conditions
 
     def add(self, tx: Transaction, event: Event) -> Taken:
-        """In a write of the source's own, so that its place in a mailbox moves on in the same commit."""
         return events.add(tx, Caller("source", space=self.space), self.space, event)
 
     async def emit(self, event: Event) -> Taken:

@@ -19,21 +19,24 @@ from tickwell.sources.source import Outlet
 from tickwell_spaces import ids
 from tickwell_spaces.errors import Refusal
 from tickwell_spaces.logs import log, log_bug
-from tickwell_spaces.transaction import Transaction
 
 _GLANCE_S = 5
 _READS_MAX = 3
 
 
 class Watcher:
-    def __init__(self, outlet: Outlet, line: Line, folder: str, on_look: Callable[[], None]) -> None:
+    def __init__(
+        self, outlet: Outlet, line: Line, folder: str, cursors: dict[str, Cursor], on_look: Callable[[], None]
+    ) -> None:
         self.problem: str | None = "It is connecting."
         self._outlet, self._line, self._folder, self._on_look = outlet, line, folder, on_look
+        self._cursors = cursors
         self._key, self._failures = cursor.key(line.mailbox, folder), 0
         self._stubborn = (0, 0)
         """A UID, and how often reading it has failed."""
 
     async def serve(self) -> None:
+        began = self._outlet.clock.now()
         while True:
             longest_s = limits.mail_poll_seconds
             try:
@@ -46,6 +49,7 @@ class Watcher:
                 log_bug("watching a folder", error)
                 self.problem = "Watching it failed. The device's log says where."
             self._failures += 1
+            self._cursors.setdefault(self._key, cursor.unseen(began))
             await self._wait(asyncio.Event(), min(2 ** (self._failures - 1), longest_s))
 
     async def _watch(self) -> None:
@@ -73,25 +77,19 @@ class Watcher:
             await clock.wait(wake, min(_GLANCE_S, seconds - passed))
 
     async def _look(self) -> None:
-        store, now = self._outlet.store, self._outlet.clock.now()
-        at = await store.read(lambda snapshot: cursor.load(snapshot, self._key))
+        at, now = self._cursors.get(self._key), self._outlet.clock.now()
         uids, end = await self._line.read(partial(cursor.unread, folder=self._folder, cursor=at, now=now))
         for uid in uids:
             assert at
             received, event = await self._read(uid, end.validity)
             end = end._replace(since=max(end.since, min(received, int(self._outlet.clock.now()))))
-            if at.validity == end.validity:  # Otherwise a crash repeats these, and their ids make that harmless.
-                at = at._replace(uid=uid, since=end.since)
-            await store.write(partial(self._take, event, at))
-        if at != end:
-            await store.write(partial(self._take, None, end))
+            if event:
+                await self._outlet.emit(event)
+            if at.validity == end.validity:  # Otherwise a broken look repeats these, and their ids make that harmless.
+                self._cursors[self._key] = at._replace(uid=uid, since=end.since)
+        self._cursors[self._key] = end
         self.problem, self._failures = None, 0
         self._on_look()
-
-    def _take(self, event: Event | None, at: Cursor, tx: Transaction) -> None:
-        if event:
-            self._outlet.add(tx, event)
-        cursor.store(tx, self._key, at)
 
     async def _read(self, uid: int, validity: int) -> tuple[int, Event | None]:
         """A mail that fails again and again, while the folder can be read, is an event with nothing in it."""

@@ -1,7 +1,6 @@
 """The source `mail`: it keeps a watcher on each folder that this device is to watch."""
 
 import asyncio
-import contextlib
 
 from tickwell.mail import cursor
 from tickwell.mail.line import Line
@@ -11,7 +10,6 @@ from tickwell.sources.mail.categories import Categories
 from tickwell.sources.mail.claims import Claims
 from tickwell.sources.mail.folder import Watcher
 from tickwell.sources.source import Outlet, Source, Status
-from tickwell_spaces.errors import Refusal
 from tickwell_spaces.record import ACCOUNT
 from tickwell_spaces.snapshot import Snapshot
 from tickwell_spaces.transaction import Change
@@ -25,6 +23,7 @@ class Mailboxes(Source):
         self._changed, self._categories, self._claims = asyncio.Event(), Categories(outlet), Claims(outlet)
         self._unwatched: dict[str, str] = {}
         """Why, by address."""
+        self._cursors: dict[str, cursor.Cursor] = {}
         self._watchers: dict[str, list[Watcher]] = {}
 
     def statuses(self) -> list[Status]:
@@ -46,12 +45,11 @@ class Mailboxes(Source):
                 group.create_task(self._claims.serve())
                 while True:
                     self._changed.clear()
-                    mine, self._unwatched, has_cursors = await store.read(self._plan)
+                    mine, self._unwatched = await store.read(self._plan)
                     for edition in tasks.keys() - mine.keys():
                         tasks[edition].cancel()
                         await asyncio.wait([tasks.pop(edition)])
-                    if has_cursors:
-                        await self._forget_all_but(mine)
+                    self._forget_all_but(mine)
                     for edition in mine.keys() - tasks.keys():
                         tasks[edition] = group.create_task(self._watch(mine[edition]))
                     await self._changed.wait()
@@ -65,7 +63,7 @@ class Mailboxes(Source):
             self._categories.notice(changes)
             self._claims.notice(changes)
 
-    def _plan(self, snapshot: Snapshot) -> tuple[dict[str, Mailbox], dict[str, str], bool]:
+    def _plan(self, snapshot: Snapshot) -> tuple[dict[str, Mailbox], dict[str, str]]:
         """The mailboxes to watch, by edition. A device that was removed leaves its own to its successor."""
         mine, unwatched = {}, {}
         for mailbox in mailboxes.load(snapshot):
@@ -75,16 +73,19 @@ class Mailboxes(Source):
                 mine[mailbox.edition] = mailbox
             else:
                 unwatched[mailbox.address] = f"It is watched by {', '.join(map(devices.name, heirs))}, not here."
-        return mine, unwatched, cursor.are_kept(snapshot)
+        return mine, unwatched
 
-    async def _forget_all_but(self, mine: dict[str, Mailbox]) -> None:
+    def _forget_all_but(self, mine: dict[str, Mailbox]) -> None:
+        """So that a folder which is watched again has no backlog."""
         keys = {cursor.key(mailbox, folder) for mailbox in mine.values() for folder in mailbox.folders}
-        with contextlib.suppress(Refusal):  # A full disk.
-            await self.outlet.store.write(lambda tx: cursor.keep_only(tx, keys))
+        for key in self._cursors.keys() - keys:
+            del self._cursors[key]
 
     async def _watch(self, mailbox: Mailbox) -> None:
         with Line(self.outlet.store, mailbox) as line:
-            watchers = [Watcher(self.outlet, line, folder, self._claims.due.set) for folder in mailbox.folders]
+            watchers = [
+                Watcher(self.outlet, line, folder, self._cursors, self._claims.due.set) for folder in mailbox.folders
+            ]
             self._watchers[mailbox.address] = watchers
             try:
                 async with asyncio.TaskGroup() as group:
