@@ -2,7 +2,7 @@ import argparse
 import os
 import platform
 
-from bench import agents, durable, firing, mail, rules, schedules, sync
+from bench import agents, durable, firing, mail, relay, rules, schedules, sync
 
 WORKLOADS = {
     workload.__name__: workload
@@ -22,6 +22,8 @@ WORKLOADS = {
         sync.reconnect,
         sync.edits,
         sync.paired,
+        relay.relayed,
+        relay.traffic,
     )
 }
 

@@ -23,11 +23,11 @@ DAY = 86_400
 
 def push() -> Iterator[str]:
     """From before the request to one device until a subscriber on the other has the record: two commits."""
-    with _pair() as (first, second), _watching(second) as wait_to_see:
+    with _pair() as (first, second), watching(second) as wait_to_see:
         delays = []
         for i in range(500):
             began = time.perf_counter()
-            first.upsert({f"n{i}": _note(i)}, NOTES)
+            first.upsert({f"n{i}": note(i)}, NOTES)
             wait_to_see(1)
             delays.append(time.perf_counter() - began)
             time.sleep(0.02)
@@ -38,7 +38,7 @@ def push() -> Iterator[str]:
 def join() -> Iterator[str]:
     """The whole command is timed, with its start and the pairing."""
     for dataset in (NOTES, TRIGGERS):
-        with scratch() as folder, _serving(folder / "first") as first:
+        with scratch() as folder, serving(folder / "first") as first:
             _fill(first, dataset, 100_000)
             rates, peaks = zip(*(_join(first, folder / f"new{i}") for i in range(3)), strict=True)
             yield (
@@ -52,16 +52,16 @@ def reconnect() -> Iterator[str]:
     for stored in (1_000, 100_000):
         with scratch() as folder, ExitStack() as stack:
             proxy, dead_end = (stack.enter_context(closing(Proxy())) for _ in range(2))
-            first = stack.enter_context(_serving(folder / "first", "--sync-advertise", proxy.address))
+            first = stack.enter_context(serving(folder / "first", "--sync-advertise", proxy.address))
             proxy.target = target = _sync_address(first)
             _fill(first, "stored", stored)
             _join(first, folder / "second")
-            second = stack.enter_context(_serving(folder / "second", "--sync-advertise", dead_end.address))
-            wait_to_see, costs = stack.enter_context(_watching(second)), []
+            second = stack.enter_context(serving(folder / "second", "--sync-advertise", dead_end.address))
+            wait_to_see, costs = stack.enter_context(watching(second)), []
             for turn in range(5):
                 _settle(first, second)
                 proxy.cut()
-                first.upsert({f"n{turn}-{i}": _note(i) for i in range(100)}, NOTES)
+                first.upsert({f"n{turn}-{i}": note(i) for i in range(100)}, NOTES)
                 proxy.target = target
                 wait_to_see(100)
                 costs.append((time.monotonic() - (proxy.first_call_at or 0), len(proxy.carried)))
@@ -75,7 +75,7 @@ def edits() -> Iterator[str]:
         first, done = devices[0], 0
         for total in (100, 100_000):
             for start in range(done, total, 100):
-                records = [{"id": "one", "fields": _note(i)} for i in range(start, start + 100)]
+                records = [{"id": "one", "fields": note(i)} for i in range(start, start + 100)]
                 body = {"objectId": first.anchor, "dataset": NOTES, "records": records}
                 first.call("POST", f"{first.base}/upsert", body)
             done = total
@@ -92,7 +92,7 @@ def paired() -> Iterator[str]:
 
 
 @contextmanager
-def _serving(home: Path, *flags: str) -> Iterator[Served]:
+def serving(home: Path, *flags: str) -> Iterator[Served]:
     served = Served(home, "--sync-listen", "127.0.0.1:0", *flags)
     try:
         yield served.start()
@@ -102,9 +102,9 @@ def _serving(home: Path, *flags: str) -> Iterator[Served]:
 
 @contextmanager
 def _pair() -> Iterator[tuple[Served, Served]]:
-    with scratch() as folder, _serving(folder / "first") as first:
+    with scratch() as folder, serving(folder / "first") as first:
         _join(first, folder / "second")
-        with _serving(folder / "second") as second:
+        with serving(folder / "second") as second:
             _settle(first, second)
             yield first, second
 
@@ -131,7 +131,7 @@ def _settle(*devices: Served) -> None:
 
 
 @contextmanager
-def _watching(device: Served) -> Iterator[Callable[[int], None]]:
+def watching(device: Served) -> Iterator[Callable[[int], None]]:
     """Gives a function that returns once so many more notes have appeared."""
 
     def wait_to_see(count: int) -> None:
@@ -144,13 +144,13 @@ def _watching(device: Served) -> Iterator[Callable[[int], None]]:
         yield wait_to_see
 
 
-def _note(number: int) -> Fields:
+def note(number: int) -> Fields:
     return {"text": f"stand up and stretch {number}", "position": number, "done": False, "tags": ["home", "health"]}
 
 
 def _fill(device: Served, dataset: str, count: int) -> None:
     def fields(i: int) -> Fields:
-        return device.reminder(f"stand up and stretch {i}", time.time() + DAY + i) if dataset == TRIGGERS else _note(i)
+        return device.reminder(f"stand up and stretch {i}", time.time() + DAY + i) if dataset == TRIGGERS else note(i)
 
     for start in range(0, count, BATCH):
         device.upsert({f"r{i}": fields(i) for i in range(start, start + BATCH)}, dataset)

@@ -43,6 +43,8 @@ from tickwell_spaces.sync.addresses import Address
 from tickwell_spaces.sync.mesh import Mesh
 from tickwell_spaces.sync.presence import Presence
 from tickwell_spaces.sync.relay.names import Names
+from tickwell_spaces.sync.relay.relay import Route
+from tickwell_spaces.sync.relay.server import Server as RelayServer
 from tickwell_spaces.sync.relay.settings import RelaySettings
 from tickwell_spaces.sync.transport import Transport
 from tickwell_spaces.transaction import Hooks, Transaction
@@ -113,6 +115,13 @@ class Parts:
         from tickwell_spaces.sync.relay.connection import Connection
 
         return Connection.open(self.relay, names)
+
+    def relay_server(self, connection: "Connection | None") -> RelayServer | None:
+        if not connection:
+            return None
+        from tickwell_spaces.sync.relay.jetstream import JetStream
+
+        return JetStream(connection)
 
     def transport(self, key: DeviceKey) -> Transport:
         from tickwell_spaces.sync.direct import Direct  # Only here: a device on its own never needs its libraries.
@@ -206,15 +215,16 @@ async def open_device(home: Home, clock: Clock | None = None, parts: Parts | Non
         table, presence = Timetable(key.peer_id), Presence(key.peer_id, clock, limits.reachable_seconds)
         store, door = await stack.enter_async_context(open_store(home, key, clock, table, parts)), Door(presence)
         store.annotators[datasets.TRIGGERS] = lambda snapshot: Whereabouts(snapshot, presence).annotate
-        space = await store.write(lambda tx: _furnish(tx, door, key.peer_id))
+        space, names = await store.write(lambda tx: (_furnish(tx, door, key.peer_id), Names.of_account(tx)))
         await store.write(inbox.Inbox(key.peer_id, table.alarm).listen)
         cut_short = await store.read(lambda snapshot: tables.running(snapshot.sql))
 
         sandbox = await stack.enter_async_context(parts.sandbox())
-        relay = await stack.enter_async_context(parts.connect_relay(Names(space.encode())))
+        relay = await stack.enter_async_context(parts.connect_relay(names))
+        route = Route(server, names) if (server := parts.relay_server(relay)) else None
         listen = True if parts.sync_listen else None
         mesh = await stack.enter_async_context(
-            Mesh.open(store, key, clock, presence, lambda: parts.transport(key), listen)
+            Mesh.open(store, key, clock, presence, lambda: parts.transport(key), listen, route)
         )
         web, conditions = Client(lambda: (parts.api_port, mesh.port)), Conditions()
         outlet = Outlet(store, clock, key.peer_id, space, home, web, conditions)

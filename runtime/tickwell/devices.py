@@ -34,9 +34,19 @@ class Member(Reply):
     """Heard from lately, directly or through another device."""
     last_seen_at: float | None
     lag: int | None
-    """Changed records that it has not confirmed. Null if it syncs only through other devices."""
+    """Changed records that it has not confirmed. Null if it syncs only through the relay or other devices."""
     groups: list[str]
     problem: str | None
+
+
+class RelayStatus(Reply):
+    urls: list[str]
+    connected: bool
+    problem: str | None
+    unsent: int
+    """Records that the relay lacks."""
+    unread: int
+    """Messages that wait there for this device, as far as it knows."""
 
 
 class Listing(Reply):
@@ -46,6 +56,7 @@ class Listing(Reply):
     recovery_keys: list[str]
     removed: bool
     """This device has been revoked."""
+    relay: RelayStatus | None = None
 
 
 class Rename(Model):
@@ -88,6 +99,7 @@ async def listing(device: Device) -> Listing:
         ],
         recovery_keys=list(known.roster.recovery_keys),
         removed=device.peer_id not in known.members,
+        relay=RelayStatus(**(await relay.status())._asdict()) if (relay := device.mesh.relay) else None,
     )
 
 

@@ -165,3 +165,4 @@ invite_seconds = 600
 bid_delay_seconds = 5  # For each live device that ranks higher. Far longer than a claim takes.
 reachable_seconds = 10  # Five missed heartbeats.
 catch_up_seconds = 5  # How late a reminder may be made by waiting for peers after a start or a suspend.
+relay_kept_seconds = 30 * 86_400  # A device that was off for longer asks, and waits for another to come on.

@@ -20,6 +20,7 @@ class Bounds:
     invite_seconds: float
     reachable_seconds: float
     catch_up_seconds: float
+    relay_kept_seconds: float
 
 
 @dataclass(frozen=True)

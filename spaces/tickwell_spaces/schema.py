@@ -32,6 +32,7 @@ MIGRATIONS = [
         """CREATE TABLE peers (
             peer TEXT PRIMARY KEY, mark_writer INTEGER NOT NULL DEFAULT 0, mark_seq INTEGER NOT NULL DEFAULT 0,
             confirmed_seq INTEGER, seen_at REAL, address TEXT) WITHOUT ROWID""",
+        "CREATE TABLE relay (only INTEGER PRIMARY KEY CHECK (only = 0), place BLOB NOT NULL)",
     ],
 ]
 

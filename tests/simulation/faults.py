@@ -5,6 +5,7 @@ import contextlib
 import itertools
 
 from tests.simulation.network import pair
+from tests.simulation.relay import RELAY
 
 _LONG_SLEEP_S = 10
 
@@ -36,6 +37,30 @@ async def jumble_frames(world):
     await _hold(world, "jumbled", _some_pairs(world), reset=False)
 
 
+async def cut_relay(world):
+    """From some machines, or from all."""
+    await _hold(world, "cut", _some_relay_links(world), reset=False)
+
+
+async def lose_relayed(world):
+    await _hold(world, "lossy", _some_relay_links(world), reset=False)
+
+
+async def wipe_relay(world):
+    world.note("the relay is wiped")
+    world.relay.roll_back(world.relay.last)
+
+
+async def roll_back_relay(world):
+    world.note(f"the relay loses its last {(count := world.rng.randint(1, 30))} entries")
+    world.relay.roll_back(count)
+
+
+async def expire_relay(world):
+    world.note(f"all but the relay's last {(kept := world.rng.choice([0, 3, 20]))} entries expire")
+    world.relay.expire(max(len(world.relay.entries) - kept, 0))
+
+
 async def step_clock(world):
     machine, rng = world.rng.choice(world.machines), world.rng
     step = rng.choice([-1, 1]) * rng.choice([rng.uniform(1, 8), rng.uniform(8, 60)])
@@ -57,6 +82,7 @@ async def sleep(machine, seconds, offline):
     world = machine.world
     world.note(f"{machine.name} sleeps for {seconds:.1f} s{', offline' * offline}")
     cut = [pair(machine.name, other.name) for other in world.machines if offline and other is not machine]
+    cut += [pair(machine.name, RELAY)] * offline
     world.network.cut.update(cut)
     machine.timeline.freeze()
     await asyncio.sleep(seconds)
@@ -147,6 +173,10 @@ def _outage(world, brief):
 
 def _shuffled(world):
     return world.rng.sample([machine.name for machine in world.machines], len(world.machines))
+
+
+def _some_relay_links(world):
+    return [pair(name, RELAY) for name in _shuffled(world)[: world.rng.randint(1, len(world.machines))]]
 
 
 def _some_pairs(world):

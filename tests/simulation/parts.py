@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cache, partial
 
 from tests.simulation.network import MemoryTransport
+from tests.simulation.relay import MemoryServer
 from tickwell.device import Parts
 from tickwell.sandbox.interpreter import Interpreter
 from tickwell.sandbox.protocol import Done, Failed, Step, WantsEffect
@@ -81,6 +82,9 @@ class SimulatedParts(Parts):
 
     def transport(self, key):
         return MemoryTransport(self.process, key.peer_id)
+
+    def relay_server(self, connection):
+        return self.process.world.relay and MemoryServer(self.process)
 
     def sandbox(self):
         return contextlib.nullcontext(InlineSandbox(self.process.machine))

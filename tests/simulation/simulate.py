@@ -13,7 +13,7 @@ from typing import NamedTuple
 from tests.simulation import checks
 from tests.simulation.loop import VirtualLoop
 from tests.simulation.seeding import seeded
-from tests.simulation.weather import weather_of
+from tests.simulation.weather import links_of, weather_of
 from tests.simulation.workload import Workload
 from tests.simulation.world import World
 
@@ -33,7 +33,8 @@ class Outcome(NamedTuple):
 
     @property
     def report(self):
-        heading = f"Seed {self.seed} ({weather_of(self.seed).name}) failed. Rerun it: make simulate SEED={self.seed}"
+        setting = ", ".join([weather_of(self.seed).name, *links_of(self.seed)])
+        heading = f"Seed {self.seed} ({setting}) failed. Rerun it: make simulate SEED={self.seed}"
         return "\n  ".join([heading, *self.problems[:8]])
 
 
@@ -41,7 +42,7 @@ def simulate(seed, story=None):
     """`story(world, workload)` takes the place of the seed's own faults and actions."""
     loop = VirtualLoop()
     with tempfile.TemporaryDirectory(prefix="tickwell-simulation-") as folder, seeded(seed):
-        world = World(loop, random.Random(seed), Path(folder))
+        world = World(loop, random.Random(seed), Path(folder), links_of(seed))
         with _errors_as_problems(world):
             try:
                 loop.run(_live(world, story or partial(_at_random, weather_of(seed))), seconds_max=1_000)
@@ -70,8 +71,9 @@ async def _live(world, story):
 
 async def _at_random(weather, world, workload):
     faults, world.truth.calm = [], weather.name == "calm"
+    weights = weather.faults | (weather.relay_faults if world.relay else {})
     await asyncio.gather(
-        _now_and_then(world, weather.fault_every_s, weather.faults, lambda f: faults.append(world.spawn(f(world)))),
+        _now_and_then(world, weather.fault_every_s, weights, lambda f: faults.append(world.spawn(f(world)))),
         _now_and_then(world, _ACTION_EVERY_S, weather.actions, workload.act),
     )
     await asyncio.gather(*faults)

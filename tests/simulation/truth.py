@@ -11,6 +11,7 @@ from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from tests.simulation.network import pair
+from tests.simulation.relay import RELAY
 
 _SAMPLE_S = 0.1
 _OUTAGE_MIN_S = 3.5  # Less, with a dial that times out and a beat to wait for, is still under the 10 s of "away".
@@ -49,7 +50,8 @@ class Truth:
     async def keep_sampling(self):
         world, network = self._world, self._world.network
         while True:
-            pairs = itertools.permutations([machine.name for machine in world.members if machine.awake], 2)
+            awake = [machine.name for machine in world.members if machine.awake]
+            pairs = [*itertools.permutations(awake, 2), *((name, RELAY) for name in awake if world.relay)]
             dials = {(a, b) for a, b in pairs if network.can_dial(a, b) and not network.lossy[pair(a, b)]}
             self._samples.append(_Sample(world.loop.now, dials, set(+network.jumbled)))
             await asyncio.sleep(_SAMPLE_S)

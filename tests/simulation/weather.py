@@ -11,7 +11,8 @@ class Weather(NamedTuple):
     fault_every_s: float
     faults: dict
     actions: dict
-    """Both by weight."""
+    relay_faults: dict
+    """All by weight."""
 
 
 _EVERYDAY = {
@@ -43,14 +44,21 @@ _STORM = {
     faults.blink: 1,
 }
 _GUSTS = {faults.jumble_frames: 1, faults.step_clock: 3, faults.nap: 1, faults.blink: 2, faults.chain: 0.5}
+_FORGETTING = {faults.wipe_relay: 1, faults.roll_back_relay: 1, faults.expire_relay: 1}
+_OUTAGES = {faults.cut_relay: 4, faults.lose_relayed: 3} | dict.fromkeys(_FORGETTING, 2)
+_LINKS = [["direct"], ["direct"], ["direct", "relay"], ["relay"]]
 
 WEATHERS = [
-    Weather("calm", 15, {faults.one_way: 1, faults.jumble_frames: 1}, _CONTESTED),
-    Weather("gusty", 3, _GUSTS, _CONTESTED),
-    Weather("stormy", 3, _STORM, _EVERYDAY),
-    Weather("ruinous", 2.5, _STORM | {faults.back_up: 4, faults.restore: 5, faults.revoke: 3}, _EVERYDAY),
+    Weather("calm", 15, {faults.one_way: 1, faults.jumble_frames: 1}, _CONTESTED, {}),
+    Weather("gusty", 3, _GUSTS, _CONTESTED, _FORGETTING),
+    Weather("stormy", 3, _STORM, _EVERYDAY, _OUTAGES),
+    Weather("ruinous", 2.5, _STORM | {faults.back_up: 4, faults.restore: 5, faults.revoke: 3}, _EVERYDAY, _OUTAGES),
 ]
 """In calm weather nobody is ever cut off, and in gusty weather rarely, so there a second run has no excuse."""
+
+
+def links_of(seed):
+    return _LINKS[seed // len(WEATHERS) % len(_LINKS)]
 
 
 def weather_of(seed):

@@ -7,6 +7,7 @@ import logging
 
 from tests.simulation.machine import Machine
 from tests.simulation.network import Network
+from tests.simulation.relay import MemoryRelay
 from tests.simulation.truth import Truth
 from tickwell.records import datasets, trigger
 
@@ -16,13 +17,16 @@ def _when(spec):
 
 
 class World:
-    def __init__(self, loop, rng, folder):
+    def __init__(self, loop, rng, folder, links):
         self.loop, self.rng, self.network = loop, rng, Network(loop, rng)
         self._folders = (folder / str(number) for number in itertools.count())
         skew_s = rng.choice([0.05, 2, 15])
         self.machines = [
             Machine(self, name, rng.uniform(-skew_s, skew_s)) for name in "abcde"[: rng.choice([3, 3, 4, 5])]
         ]
+        self.relay = MemoryRelay(self) if "relay" in links else None
+        if "direct" not in links:
+            self.network.barred.update(itertools.permutations([machine.name for machine in self.machines], 2))
         self.truth = Truth(self)
         self.history, self.problems, self.digest = [], [], hashlib.sha256()
         self._tasks, self._on_start = {}, []

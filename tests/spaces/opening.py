@@ -20,6 +20,7 @@ BOUNDS = Bounds(
     invite_seconds=600,
     reachable_seconds=10,
     catch_up_seconds=5,
+    relay_kept_seconds=3_600,
 )
 NOTES = Dataset("space", "object", "notes")
 RUNS = Dataset("space", "object", "runs")

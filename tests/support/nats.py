@@ -43,6 +43,10 @@ class Server:
     def running(self):
         return self._process is not None
 
+    @property
+    def pid(self):
+        return self._process.pid
+
     def start(self):
         """Also after `kill`, on the same ports and files."""
         self.folder.mkdir(parents=True, exist_ok=True)

@@ -16,10 +16,10 @@ def wait_for(check):
     return found
 
 
-async def until(check):
+async def until(check, every_s=0.002):
     """The same, in an event loop. `check` may be a coroutine function."""
     deadline = time.monotonic() + PATIENCE_S
     while not (found := await result if inspect.isawaitable(result := check()) else result):
         assert time.monotonic() < deadline, "the condition never held"
-        await asyncio.sleep(0.002)
+        await asyncio.sleep(every_s)
     return found

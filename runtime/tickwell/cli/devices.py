@@ -1,12 +1,13 @@
 """Commands for pairing and managing devices."""
 
+import shlex
 import sys
 import time
 from typing import Annotated, Any
 
 import typer
 
-from tickwell.cli import options, output
+from tickwell.cli import options, output, relay
 from tickwell.cli.client import Client, segment
 from tickwell.home import Home
 from tickwell.times import zones
@@ -36,6 +37,9 @@ def join(
     ],
     name: Annotated[str | None, typer.Option(help="What to call this device. Default: its host name.")] = None,
     active: Annotated[bool, typer.Option("--active", help="Fire new triggers here, as a server should.")] = False,
+    relay_urls: relay.Urls = None,
+    relay_ca: relay.Ca = None,
+    relay_credentials: relay.Credentials = None,
     as_json: options.Json = False,
     home: options.HomeDir = None,
 ) -> None:
@@ -43,18 +47,31 @@ def join(
     import uvloop
 
     from tickwell import joining
+    from tickwell.device import Parts
     from tickwell_spaces.sync.invites import Invite
+    from tickwell_spaces.sync.transport import LinkDown
 
     given = Invite.read(sys.stdin.read(10_000) if text == ["-"] else "".join(text))
-    with output.progress("Copying records") as advance:
-        joined = uvloop.run(joining.join(Home(home), given, name, active, advance))
+
+    def attempt(urls: list[str] | None) -> joining.Joined:
+        parts = Parts(relay=relay.settings(urls, relay_ca, relay_credentials))
+        with output.progress("Copying records") as advance:
+            return uvloop.run(joining.join(Home(home), given, name, active, advance, parts=parts))
+
+    try:
+        joined = attempt(relay_urls)
+    except LinkDown:
+        if relay_urls or not given.relay:
+            raise
+        joined = attempt(given.relay)
     if not joined.complete:
         message = f"Paired, but the copy broke off after {joined.records:,} records. `tickwell serve` will finish it."
         raise Refusal("join.incomplete", message)
     if as_json:
         output.dump({"peerId": joined.peer_id, "records": joined.records})
     else:
-        output.say(f"Joined {joined.inviter_name} and copied {joined.records:,} records. Now run: tickwell serve")
+        serve = shlex.join(["tickwell", "serve", *relay.flags(relay_urls or given.relay, relay_ca, relay_credentials)])
+        output.say(f"Joined {joined.inviter_name} and copied {joined.records:,} records. Now run: {serve}")
 
 
 @commands.callback(invoke_without_command=True)
@@ -68,6 +85,8 @@ def devices(context: typer.Context, as_json: options.Json = False, home: options
         output.dump(listing)
         return
     output.table(("ID", "NAME", "STATUS", "LAST SEEN", "LAG", "NOTES"), [_row(d, listing) for d in listing["devices"]])
+    if listing["relay"]:
+        output.say(relay.described(listing["relay"]))
     for key in listing["recoveryKeys"]:
         output.say(f"Recovery key {key[:8]} can restore a backup as a new device.")
     if listing["removed"]:

@@ -2,10 +2,11 @@
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from tickwell.cli import output
 from tickwell_spaces.errors import BadInput
 
 if TYPE_CHECKING:
@@ -41,15 +42,29 @@ def settings(urls: list[str] | None, ca: Path | None, credentials: Path | None) 
     return found
 
 
+def flags(urls: list[str] | None, ca: Path | None, credentials: Path | None) -> list[str]:
+    """The same options for another command. They hold no credentials."""
+    if not urls:
+        return []
+    from tickwell_spaces.sync.relay.settings import RelaySettings
+
+    files = {"--relay-ca": ca, "--relay-credentials": credentials}
+    named = [f"{flag}={path.expanduser().absolute()}" for flag, path in files.items() if path]
+    return [*(f"--relay={url}" for url in RelaySettings.read(urls).urls), *named]
+
+
 def service_flags(urls: list[str] | None, ca: Path | None, credentials: Path | None) -> list[str]:
     """Others can read a service's command line, so it names only files."""
-    if not (found := settings(urls, ca, credentials)):
-        return []
-    if found.credentials and not credentials:
+    if (found := settings(urls, ca, credentials)) and found.credentials and not credentials:
         message = "A service keeps no credentials of its own. Put them in a file, and name it with --relay-credentials."
         raise BadInput("relay.invalid", message)
-    files = {"--relay-ca": found.ca_file, "--relay-credentials": credentials and credentials.expanduser().absolute()}
-    return [*(f"--relay={url}" for url in found.urls), *(f"{flag}={path}" for flag, path in files.items() if path)]
+    return flags(urls, ca, credentials)
+
+
+def described(status: dict[str, Any]) -> str:
+    state = "connected" if status["connected"] else "not connected"
+    lag = f"{output.counted(status['unsent'], 'record')} to send, {output.counted(status['unread'], 'message')} to read"
+    return f"Relay {', '.join(status['urls'])}: {state}, {lag}. {status['problem'] or ''}".rstrip()
 
 
 def _read(path: Path) -> str:

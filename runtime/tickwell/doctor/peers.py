@@ -1,6 +1,6 @@
 """How this device stands with each of the others. Pure."""
 
-from tickwell.devices import Listing, Member
+from tickwell.devices import Listing, Member, RelayStatus
 from tickwell.doctor.checks import Check, failed, ok, warning
 from tickwell.records.fleet import APP
 from tickwell.times.zones import distance
@@ -18,7 +18,16 @@ def examine(listing: Listing, now: float) -> list[Check]:
         if member.peer_id == listing.active[APP] and not member.connected:
             message = f"The active device, {member.name}, is away, so new triggers stay on the device that writes them."
             checks.append(warning("peers.active", message, "Start it, or run `tickwell devices activate`."))
-    return checks
+    return checks + ([_relay(listing.relay)] if listing.relay else [])
+
+
+def _relay(relay: RelayStatus) -> Check:
+    lag = f"Records to send: {relay.unsent:,}. Messages to read: {relay.unread:,}."
+    if relay.problem:
+        return failed("peers.relay", f"{relay.problem} {lag}", "Check the server, and the --relay options of `serve`.")
+    if not relay.connected or max(relay.unsent, relay.unread) > _LAG_RECORDS_MAX:
+        return warning("peers.relay", f"This device is catching up with the relay. {lag}", "Run this again shortly.")
+    return ok("peers.relay", f"The relay at {', '.join(relay.urls)} is connected. {lag}")
 
 
 def _link(member: Member, now: float) -> Check:

@@ -44,6 +44,7 @@ BOUNDS = Bounds(
     invite_seconds=limits.invite_seconds,
     reachable_seconds=limits.reachable_seconds,
     catch_up_seconds=limits.catch_up_seconds,
+    relay_kept_seconds=limits.relay_kept_seconds,
 )
 
 

@@ -62,6 +62,10 @@ def covers(held: Mapping[int, int], wanted: Mapping[int, int]) -> bool:
     return all(held.get(writer, 0) >= counter for writer, counter in wanted.items())
 
 
+def joined(a: Vector, b: Vector) -> Vector:
+    return a | {writer: counter for writer, counter in b.items() if counter > a.get(writer, 0)}
+
+
 def mark_of(snapshot: Snapshot, sender: str) -> Mark:
     """How far this store has the sender's rows."""
     row = snapshot.sql.execute("SELECT mark_writer, mark_seq FROM peers WHERE peer = ?", (sender,)).fetchone()

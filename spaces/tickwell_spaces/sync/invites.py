@@ -18,6 +18,10 @@ class Invite(NamedTuple):
     inviter: bytes
     secret: bytes
     addresses: list[str]
+    relay: list[str] = []
+    """The URLs of the inviter's relay, if it has one. They hold no credentials."""
+    door: bytes = b""
+    """Where on the relay it takes knocks."""
 
     @classmethod
     def fresh(cls, inviter: str, addresses: list[str]) -> "Invite":

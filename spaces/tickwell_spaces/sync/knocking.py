@@ -6,8 +6,8 @@ device that joined, or was restored, while the listener was off still gets in; a
 
 import asyncio
 import hmac
-from collections.abc import Sequence
-from typing import Annotated, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Annotated, NamedTuple, TypeAlias
 
 from pydantic import Field
 
@@ -26,6 +26,9 @@ from tickwell_spaces.transaction import Transaction
 _PATIENCE_S = 20
 _KNOCK_BYTES_MAX = 32 << 10
 
+Trust: TypeAlias = Callable[[str, bytes], None]
+"""As `Transport.trust`."""
+
 
 class Knock(NamedTuple):
     listener: str
@@ -38,6 +41,10 @@ class Knock(NamedTuple):
 async def knock(transport: Transport, key: DeviceKey, addresses: Sequence[str], said: Knock) -> tuple[Message, str]:
     """The answer, and the address that gave it. A no is raised."""
     link = await transport.dial(said.listener, addresses, as_stranger=True)
+    return await knock_on(link, key, said), link.address or addresses[0]
+
+
+async def knock_on(link: Link, key: DeviceKey, said: Knock) -> Message:
     try:
         await link.send(signed.sign(key, "knock", signed.pack(said)))
         frame = await _receive(link)
@@ -48,7 +55,7 @@ async def knock(transport: Transport, key: DeviceKey, addresses: Sequence[str], 
         await link.close()
     if isinstance(answer, Verdict) and answer.code:
         raise Denied(answer.code, answer.message)
-    return answer, link.address or addresses[0]
+    return answer
 
 
 def settle_in(tx: Transaction, inviter: str, welcome: Welcome) -> None:
@@ -60,6 +67,21 @@ def take_parting(tx: Transaction, sender: str, parting: Parting) -> None:
     """The sender may have been revoked while it held back its answer."""
     if sender in roster.load(tx).devices:
         roster.add(tx, map(roster.read, parting.statements))
+
+
+def supposing(members: Roster, me: str, admissions: list[bytes]) -> Roster:
+    """The roster as it would be with these."""
+    shown = [statement for statement in map(roster.read, admissions) if statement.kind != "revoke"]
+    # A copy of the founder's home from before it paired has no roster, but knows its own signature.
+    return Roster(members.founder or me, [*members.statements, *shown])
+
+
+def recognise(tx: Transaction, me: str, caller: str, admissions: list[bytes]) -> None:
+    """Add a device that this one has not heard of, if the admissions lead to it."""
+    if caller not in (known := roster.load(tx)).devices:
+        supposed = supposing(known, me, admissions)
+        if supposed.devices.keys() >= {caller, me}:
+            roster.begin(tx, supposed.founder or "", supposed.credentials(caller))
 
 
 class Reception:
@@ -83,7 +105,7 @@ class Reception:
         self._invites[invite.secret] = (invite, expires_at, clock.monotonic() + seconds)
         return invite, expires_at
 
-    async def answer(self, link: Link, transport: Transport) -> None:
+    async def answer(self, link: Link, trust: Trust) -> None:
         frame = await _receive(link)
         try:
             public_key, payload = signed.verify(frame[:_KNOCK_BYTES_MAX], "knock")
@@ -95,12 +117,12 @@ class Reception:
         try:
             if said.listener != self._here.key.peer_id:
                 raise signed.refused("it is for another device")
-            answer = await (self._admit if said.invite_proof else self._recognise)(public_key, said, transport)
+            answer = await (self._admit if said.invite_proof else self._recognise)(public_key, said, trust)
         except Refusal as refusal:
             answer = Verdict(refusal.code, refusal.message)
         await link.send(envelope.SendingKey(self._here.key, frozenset([public_key])).seal(messages.encode(answer)))
 
-    async def _admit(self, public_key: bytes, said: Knock, transport: Transport) -> Message:
+    async def _admit(self, public_key: bytes, said: Knock, trust: Trust) -> Message:
         """The invite stays open until the welcome is ready: a refusal leaves it good, and the listener stays up."""
         key, guest = self._here.key, peer_id(public_key)
 
@@ -113,7 +135,7 @@ class Reception:
 
         async with self._admitting:
             invite = self._offered(public_key, said.invite_proof)
-            transport.trust(guest, said.credential)
+            trust(guest, said.credential)
             await self._here.store.write(work)
             try:
                 return await self._here.store.read(_welcome)
@@ -126,25 +148,17 @@ class Reception:
                 return invite
         raise Denied("invite.spent", "That invite has been used, or has expired. Run `tickwell invite` again.")
 
-    async def _recognise(self, public_key: bytes, said: Knock, transport: Transport) -> Message:
+    async def _recognise(self, public_key: bytes, said: Knock, trust: Trust) -> Message:
         caller, known = peer_id(public_key), await self._here.store.read(roster.load)
-        admissions = [statement for statement in map(roster.read, said.admissions) if statement.kind != "revoke"]
-
-        def with_them(members: Roster) -> Roster:
-            # A copy of the founder's home from before it paired has no roster, but knows its own signature.
-            return Roster(members.founder or self._here.key.peer_id, [*members.statements, *admissions])
-
-        def work(tx: Transaction) -> None:
-            if caller in (supposed := with_them(roster.load(tx))).devices:
-                roster.begin(tx, supposed.founder or "", supposed.credentials(caller))
-
-        if notice := with_them(known).notice(caller):
+        me = self._here.key.peer_id
+        supposed = supposing(known, me, said.admissions)
+        if notice := supposed.notice(caller):
             return Parting([statement.frame for statement in notice])
-        if not with_them(known).devices.keys() >= {caller, self._here.key.peer_id}:
+        if not supposed.devices.keys() >= {caller, me}:
             raise Denied("sync.stranger", "That device no longer shares an account with this one.")
-        transport.trust(caller, said.credential)
+        trust(caller, said.credential)
         if caller not in known.devices:
-            await self._here.store.write(work)
+            await self._here.store.write(lambda tx: recognise(tx, me, caller, said.admissions))
         return Verdict()
 
 

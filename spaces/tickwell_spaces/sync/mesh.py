@@ -17,6 +17,7 @@ from tickwell_spaces.sync import knocking, peers, roster
 from tickwell_spaces.sync.invites import Invite
 from tickwell_spaces.sync.messages import Parting
 from tickwell_spaces.sync.presence import Presence
+from tickwell_spaces.sync.relay.relay import Relay, Route
 from tickwell_spaces.sync.session import Here, Session
 from tickwell_spaces.sync.transport import Link, LinkDown, Transport
 from tickwell_spaces.transaction import Change
@@ -25,22 +26,26 @@ _RETRY_MIN_S, _RETRY_MAX_S = 0.25, 30
 _REVIEW_S = 60  # Addresses change as a laptop moves, and invites expire.
 _CROSSING_S = 2
 _PARTING_S = 5
+_FLUSH_S = 1
 
 
 class Standing(NamedTuple):
     lag: int | None
     problem: str | None
     clock_offset_s: float | None = None
-    """How far the peer's clock is ahead. Known only while the two are linked directly."""
+    """How far the peer's clock is ahead. Known only while the two are linked directly or by the relay."""
 
 
 class Mesh:
-    def __init__(self, here: Here, make_transport: Callable[[], Transport], listen: bool | None) -> None:
+    def __init__(
+        self, here: Here, make_transport: Callable[[], Transport], listen: bool | None, route: Route | None
+    ) -> None:
         self.here, self.presence = here, here.presence
         self.sessions: dict[str, Session] = {}
         self._make_transport, self._listen = make_transport, listen
         self._transport: Transport | None = None
         self._reception = knocking.Reception(here)
+        self.relay = route and Relay(here, route, self._reception, self._progressed)
         self._dialling: dict[str, asyncio.Event] = {}
         self._down_since: dict[str, float] = {}
         self._problems: dict[str, str | None] = {}
@@ -59,15 +64,19 @@ class Mesh:
         presence: Presence,
         make_transport: Callable[[], Transport],
         listen: bool | None = None,
+        route: Route | None = None,
     ) -> AsyncIterator["Mesh"]:
         """By default it listens only while it has a peer or an open invite. Until then it makes no transport."""
         presence.recall(await store.read(peers.seen_at))
-        mesh = cls(Here(store, key, clock, presence, await store.read(roster.load)), make_transport, listen)
+        mesh = cls(Here(store, key, clock, presence, await store.read(roster.load)), make_transport, listen, route)
         store.listeners.append(mesh._note)
         try:
             await mesh._review()
             mesh._spawn(mesh._keep_reviewing())
+            if mesh.relay:
+                mesh._spawn(mesh.relay.run())
             yield mesh
+            await mesh.flush(_FLUSH_S)
         finally:
             await mesh._close()
 
@@ -84,13 +93,28 @@ class Mesh:
         """An invite, and when it expires."""
         await self.here.store.write(lambda tx: knocking.require_room(tx, self.here.key))
         async with self._reviewing:
-            return self._reception.invite(await self._start_listening())
+            invite, expires_at = self._reception.invite(await self._start_listening())
+        return self.relay.door.add_to(invite) if self.relay else invite, expires_at
+
+    def has_synced(self, peer: str) -> bool:
+        """This device has what that one had when they last met, directly or on the relay."""
+        session = self.sessions.get(peer)
+        return bool((session and session.caught_up) or (self.relay and self.relay.in_step(peer)))
+
+    async def flush(self, seconds: float) -> None:
+        """Give this device's last writes a moment to reach the relay."""
+        if relay := self.relay:
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(seconds):
+                    await self.wait_for(lambda: relay.flushed or not relay.connected, seconds)
 
     async def catch_up(self) -> None:
         """Return when this device has what its peers had, or has waited long enough for those that do not answer."""
 
         def caught_up() -> bool:
             done = [peer for peer, session in self.sessions.items() if session.caught_up]
+            if self.relay and not (set(done) >= set(self.others) or self.relay.caught_up(but=done)):
+                return False
             return all(self.presence.reachable(peer) for peer in self.others) and set(done) >= set(self.sessions)
 
         await self.wait_for(caught_up, self.here.store.layout.bounds.catch_up_seconds)
@@ -102,6 +126,8 @@ class Mesh:
         self._down_since.clear()
         for peer in list(self.sessions):
             self.sessions.pop(peer).end()
+        if self.relay:
+            self.relay.wake()
         self._changed.set()
 
     async def wait_for(self, condition: Callable[[], bool], seconds: float) -> bool:
@@ -119,7 +145,8 @@ class Mesh:
     async def standing(self, peer: str) -> Standing:
         session = self.sessions.get(peer)
         if not session and self.presence.reachable(peer):
-            return Standing(None, None)  # It syncs through another device, which does not say how far.
+            # It syncs through the relay or another device, and neither says how far.
+            return Standing(None, None, self.relay.clock_offset_s(peer) if self.relay else None)
         confirmed = session.confirmed if session else None
         lag = await self.here.store.read(lambda snapshot: peers.lag(snapshot, peer, confirmed))
         if session:
@@ -220,7 +247,7 @@ class Mesh:
     async def _serve(self, link: Link) -> None:
         try:
             if link.peer is None:
-                await self._reception.answer(link, self._network())
+                await self._reception.answer(link, self._network().trust)
             elif link.peer in (await self._fresh_roster()).devices:
                 await self._converse(link, link.peer)
         except Refusal:

@@ -142,7 +142,7 @@ class Session:
         if not self._is_member(tx):
             return False
         # Before the commit, so that `_note` does not take these records for news.
-        self._theirs = self._theirs | {w: c for w, c in (received.vector or {}).items() if c > self._theirs.get(w, 0)}
+        self._theirs = delta.joined(self._theirs, received.vector or {})
         return delta.apply(tx, self.peer, received)
 
     def _is_member(self, snapshot: Snapshot) -> bool:

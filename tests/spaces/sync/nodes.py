@@ -66,7 +66,8 @@ class Node:
     async def start(self, make_transport=None, listen=None):
         self.store = await self._running.enter_async_context(open_store(self.path, now=self.clock.now))
         self.presence = Presence(self.id, self.clock, BOUNDS.reachable_seconds)
-        mesh = Mesh.open(self.store, self.key, self.clock, self.presence, make_transport or self._transport, listen)
+        links = make_transport or self._transport, listen, await self._route(self._running)
+        mesh = Mesh.open(self.store, self.key, self.clock, self.presence, *links)
         self.mesh = await self._running.enter_async_context(mesh)
         return self
 
@@ -108,8 +109,13 @@ class Node:
     def _transport(self):
         return Proxied(self)
 
+    async def _route(self, stack):
+        return None
+
 
 class Household:
+    step_s = 0.1
+
     def __init__(self, folder):
         self.clock, self.nodes, self._folder = FakeClock(), [], folder
 
@@ -132,7 +138,7 @@ class Household:
 
         async def later():
             if not (found := await result if inspect.isawaitable(result := check()) else result):
-                self.clock.advance(0.1)
+                self.clock.advance(self.step_s)
             return found
 
         return await until(later)

@@ -43,7 +43,7 @@ class Connection:
         """Why it is not connected, once an attempt has failed."""
         self._options = {"tls": settings.tls(), **_login(settings.credentials)}
         self._made: tuple[Client, JetStreamContext] | None = None
-        self._up = asyncio.Event()
+        self._up, self._down = asyncio.Event(), asyncio.Event()
 
     @classmethod
     @contextlib.asynccontextmanager
@@ -81,6 +81,11 @@ class Connection:
         while not self.connected:
             self._up.clear()
             await self._up.wait()
+
+    async def wait_disconnected(self) -> None:
+        """Until the present `client` is closed, even if another has taken its place by then."""
+        if self.connected:
+            await self._down.wait()
 
     def _present(self) -> tuple[Client, JetStreamContext]:
         if not (self._made and self.connected):
@@ -122,6 +127,7 @@ class Connection:
             )
             log.info("Connected to the relay at %s.", url)
             self._made, self.problem = (client, client.jetstream(timeout=_REQUEST_S)), None
+            self._down = closed
             self._up.set()
             await closed.wait()
             return True
@@ -132,6 +138,7 @@ class Connection:
             return False
         finally:
             self._made = None
+            closed.set()
             with contextlib.suppress(Exception):
                 async with asyncio.timeout(0.5):
                     await client.close()

@@ -1,0 +1,95 @@
+"""`tickwell serve` processes that can reach only a NATS server on loopback."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+
+import psutil
+
+from bench.measuring import percentile_ms, scratch
+from bench.sync import NOTES, note, serving, watching
+from tests.spaces.sync.proxy import Proxy
+from tests.support.nats import Cluster, Server, version
+from tests.support.served import Served, tickwell
+from tests.support.waiting import wait_for
+
+_SPELL_S, _WRITES = 20, 400
+_COUNTERS = ("in_msgs", "in_bytes", "out_msgs", "out_bytes")
+
+
+def relayed() -> Iterator[str]:
+    """From before the request to one device until a subscriber on the other has the record."""
+    for nodes in (1, 3):
+        with _account(2, nodes) as (_, (first, second)), watching(second) as wait_to_see:
+            delays = []
+            for i in range(500):
+                began = time.perf_counter()
+                first.upsert({f"n{i}": note(i)}, NOTES)
+                wait_to_see(1)
+                delays.append(time.perf_counter() - began)
+                time.sleep(0.02)
+        p50, p99, release = percentile_ms(delays, 50), percentile_ms(delays, 99), ".".join(map(str, version()))
+        yield f"NATS {release}, cluster of {nodes}, 500 writes: on the peer after {p50:.1f} ms at p50, {p99:.1f} ms at p99"
+
+
+def traffic() -> Iterator[str]:
+    """Payloads as the server counts them for its clients. The devices write in turn, and idling is subtracted."""
+    for count in (2, 10):
+        with _account(count, 1) as (cluster, devices):
+            yield from _traffic(cluster.servers[0], devices)
+
+
+def _traffic(server: Server, devices: list[Served]) -> Iterator[str]:
+    def write() -> None:
+        for i in range(_WRITES):
+            devices[i % count].upsert({f"n{i}": note(i)}, NOTES)
+            time.sleep(_SPELL_S / _WRITES)
+        wait_for(lambda: all(len(device.query(NOTES, limit=_WRITES)) == _WRITES for device in devices))
+        time.sleep(2)  # For anything that a device would send again.
+
+    count = len(devices)
+    idle_s, idle = _spent(server, lambda: time.sleep(_SPELL_S))
+    up, up_bytes, down, down_bytes, stored, _, cpu_s = (each / idle_s / count for each in idle)
+    yield (
+        f"{count} devices, each idle, per s: {up:.2f} messages and {up_bytes:.0f} B up, {down:.2f} and "
+        f"{down_bytes:.0f} B down, {stored:.2f} stored; {1e6 * cpu_s:.0f} µs of the server's CPU"
+    )
+    busy_s, busy = _spent(server, write)
+    each_write = ((total - idling * busy_s / idle_s) / _WRITES for total, idling in zip(busy, idle, strict=True))
+    up, up_bytes, down, down_bytes, stored, stored_bytes, cpu_s = each_write
+    yield (
+        f"{count} devices, each write: {up:.2f} messages and {up_bytes:.0f} B up, {stored:.2f} and {stored_bytes:.0f} "
+        f"B stored, {down / count:.2f} and {down_bytes / count:.0f} B down to each; {1e6 * cpu_s:.0f} µs of CPU"
+    )
+
+
+def _spent(server: Server, work: Callable[[], None]) -> tuple[float, list[float]]:
+    """The time that it took, and what the server counted meanwhile."""
+
+    def counted() -> list[float]:
+        clients, (stream,) = server.monitor("connz")["connections"], server.streams().values()
+        cpu_s = sum(psutil.Process(server.pid).cpu_times()[:2])
+        carried = [sum(client[counter] for client in clients) for counter in _COUNTERS]
+        return [*carried, stream["state"]["messages"], stream["state"]["bytes"], cpu_s]
+
+    before, began = counted(), time.monotonic()
+    work()
+    return time.monotonic() - began, [now - then for now, then in zip(counted(), before, strict=True)]
+
+
+@contextmanager
+def _account(count: int, nodes: int) -> Iterator[tuple[Cluster, list[Served]]]:
+    def in_step(device: Served) -> bool:
+        listing = device.call("GET", "/v1/devices")
+        return sum(peer["connected"] for peer in listing["devices"]) == count and not listing["relay"]["unsent"]
+
+    with scratch() as folder, Cluster(folder, nodes) as cluster, closing(Proxy()) as dead_end, ExitStack() as stack:
+        relay, devices = ("--relay", ",".join(cluster.urls)), list[Served]()
+        for home in (folder / f"home{number}" for number in range(count)):
+            if devices:
+                invite = devices[0].call("POST", "/v1/devices/invite")["invite"]
+                tickwell("join", invite, *relay, home=home).check_returncode()
+            devices.append(stack.enter_context(serving(home, *relay, "--sync-advertise", dead_end.address)))
+        wait_for(lambda: all(map(in_step, devices)))
+        time.sleep(6)
+        yield cluster, devices

@@ -1,0 +1,135 @@
+"""Keep this device in step with its account's stream, for as long as it runs, whatever becomes of the server."""
+
+import asyncio
+import random
+from collections.abc import Callable, Collection, Coroutine
+from typing import NamedTuple
+
+from tickwell_spaces.errors import Refusal
+from tickwell_spaces.logs import log_bug
+from tickwell_spaces.sync import knocking
+from tickwell_spaces.sync.relay import notes
+from tickwell_spaces.sync.relay.beats import Beats
+from tickwell_spaces.sync.relay.door import Door
+from tickwell_spaces.sync.relay.names import Names
+from tickwell_spaces.sync.relay.outbox import Outbox
+from tickwell_spaces.sync.relay.racing import race
+from tickwell_spaces.sync.relay.reader import Reader
+from tickwell_spaces.sync.relay.server import Server
+from tickwell_spaces.sync.relay.wrapping import Wrapping
+from tickwell_spaces.sync.session import Here
+from tickwell_spaces.sync.transport import LinkDown
+
+_RETRY_MIN_S, _RETRY_MAX_S = 0.25, 30
+
+
+class Route(NamedTuple):
+    server: Server
+    names: Names
+
+
+class Status(NamedTuple):
+    urls: list[str]
+    connected: bool
+    """The stream is being read, and has been read to its end."""
+    problem: str | None
+    unsent: int
+    """Records that the stream lacks."""
+    unread: int
+    """Entries of the stream, as far as is known."""
+
+
+class Relay:
+    def __init__(
+        self, here: Here, route: Route, reception: knocking.Reception, on_progress: Callable[[], None]
+    ) -> None:
+        (server, names), me, bytes_max = route, here.key.peer_id, here.store.layout.bounds.sync_frame_bytes_max
+        self._here, self._server, self._on_progress = here, server, on_progress
+        self._stream, self._sender = names.name("stream"), names.name("sender", me)
+        self._wrapping = Wrapping(names, bytes_max)
+        self.door = Door(server, names.name("door", me), reception, bytes_max)
+        self._beats = Beats(here, server, names.name("beats"), Wrapping(names, bytes_max), on_progress)
+        self._reader = Reader(here, server, self._stream, self._wrapping, self._has_read)
+        self._outbox = Outbox(here, self._reader, self._beats, self._append, self._progressed)
+        self._woken, self._worked_at = asyncio.Event(), here.clock.monotonic()
+        self._problem: str | None = None
+
+    @property
+    def connected(self) -> bool:
+        return self._reader.drained.is_set() and not self._woken.is_set()
+
+    @property
+    def flushed(self) -> bool:
+        return self._outbox.flushed
+
+    def in_step(self, peer: str) -> bool:
+        """That device is on the relay now, and this one has what it had at its last beat."""
+        heard, place = self._beats.live().get(peer), self._reader.place
+        return bool(heard and heard.published is not None and place.seq >= heard.published and place.follows(peer))
+
+    def caught_up(self, but: Collection[str]) -> bool:
+        """There is nothing to wait for: the backlog is read, or the relay is known to be down."""
+        if not self.connected:
+            return bool(self._server.problem) and not self._woken.is_set()
+        return all(self.in_step(peer) for peer in self._beats.live() if peer not in but)
+
+    def clock_offset_s(self, peer: str) -> float | None:
+        return heard.clock_offset_s if (heard := self._beats.live().get(peer)) else None
+
+    async def status(self) -> Status:
+        problem = self._server.problem or self._problem or self._reader.problem
+        unsent = await self._here.store.read(self._outbox.unsent)
+        return Status([*self._server.urls], self.connected, problem, unsent, self._reader.pending)
+
+    def wake(self) -> None:
+        self._beats.forget()
+        self._woken.set()
+
+    async def run(self) -> None:
+        """Beats and knocks need only the connection, so they go on while the stream has no leader."""
+        server = self._server
+        self._here.store.listeners.append(self._outbox.note)
+        try:
+            while True:
+                await server.wait_connected()
+                self._woken.clear()
+                self._worked_at = self._here.clock.monotonic()
+                duties = (self._beats.run, self.door.run, self._sync)
+                await race(server.wait_disconnected(), self._woken.wait(), *map(self._keep_at, duties))
+                self._on_progress()
+        finally:
+            self._here.store.listeners.remove(self._outbox.note)
+
+    async def _keep_at(self, duty: Callable[[], Coroutine[None, None, None]]) -> None:
+        """The pause grows with the outage."""
+        clock = self._here.clock
+        while True:
+            try:
+                await duty()
+            except Refusal as refusal:
+                self._problem = refusal.message
+            except Exception as error:
+                log_bug("syncing through the relay", error)
+            self._on_progress()
+            pause_s = min(max((clock.monotonic() - self._worked_at) / 10, _RETRY_MIN_S), _RETRY_MAX_S)
+            await clock.wait(asyncio.Event(), pause_s * random.uniform(0.5, 1))
+
+    async def _sync(self) -> None:
+        await race(self._reader.run(), self._outbox.run())
+
+    def _has_read(self, must_speak: bool) -> None:
+        if must_speak:
+            self._outbox.hurry()
+        self._progressed()
+
+    def _progressed(self) -> None:
+        if self._outbox.flushed:  # Not before, or a stream that can be read but not written would seem well.
+            self._problem, self._worked_at = None, self._here.clock.monotonic()
+        self._on_progress()
+
+    async def _append(self, note: notes.Note) -> int:
+        seq = self._reader.place.seq
+        for piece in self._wrapping.wrap(notes.write(self._here.key, note), self._server.payload_bytes_max):
+            if seq >= (seq := await self._server.append(self._stream, self._sender, piece)):
+                raise LinkDown("The relay's stream has gone back.")
+        return seq

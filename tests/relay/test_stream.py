@@ -1,0 +1,204 @@
+"""Store and forward, what it costs, and the repair of a stream that has lost something."""
+
+import asyncio
+import shutil
+
+import pytest
+
+from tests.spaces.opening import fill
+from tests.spaces.sync.nodes import contents
+from tests.support.waiting import until
+from tickwell_spaces.errors import BadInput
+from tickwell_spaces.sync import envelope, roster
+from tickwell_spaces.sync.relay.notes import Ask, Batch
+
+
+async def visit(house, node, *ids):
+    """It comes on alone, writes, and goes off again."""
+    await (await node.start()).write(*ids)
+    await house.eventually(node.has_sent_all)
+    held = set(await contents(node.store))
+    await node.stop()
+    return held
+
+
+def copies(stored):
+    """Of the one large record."""
+    return sum(isinstance(note, Batch) and len(note.sealed) > 20_000 for _, note in stored)
+
+
+async def test_devices_that_are_never_on_together_stay_alike(house, laptop, server):
+    await server.stop()
+    await laptop.write("one")
+    await laptop.stop()  # At once.
+    assert await visit(house, server, "two") == {"one", "two"}
+    assert await visit(house, laptop, "three") == {"one", "two", "three"}
+
+
+async def test_a_backlog_is_read_before_catching_up_ends(house, laptop, server):
+    await server.stop()
+    await fill(laptop.store, {f"n{i}": {"text": "x" * 5_000} for i in range(1_000)})
+    await house.eventually(laptop.has_sent_all)
+    await server.start()
+    await server.mesh.catch_up()  # The clock stands still, so this cannot time out.
+    assert len(await contents(server.store)) == 1_000
+
+
+@pytest.mark.parametrize("direct", [False, True], ids=["alone", "beside direct links"])
+async def test_a_write_is_one_message_however_many_devices_have_it(house, laptop, direct):
+    others = [await house.add(name, laptop, dialable=direct) for name in ("b", "c", "d")]
+    await house.eventually(
+        lambda: all(node.mesh.relay.in_step(peer) for node in house.nodes for peer in node.mesh.others)
+    )
+    before = len(await house.stored())
+    for number in range(10):
+        await laptop.write(f"n{number}")
+        await until(laptop.has_sent_all)
+    for other in others:
+        await until(other.has_sent_all)
+    await house.converge(laptop, *others)
+    await house.spend(2.5)
+    new = (await house.stored())[before:]
+    assert [said.sender for said in new] == [laptop.id] * 10
+    assert max(len(note.sealed) for _, note in new) < 400  # No room for the key's boxes.
+
+
+async def test_a_device_without_the_relay_is_carried_by_one_that_has_both(house, laptop, server):
+    desk = await house.node("desk").join(laptop)
+    desk.relayed, laptop.proxy.target = False, laptop.bound
+    await (await desk.start()).write("carried")
+    await house.eventually(lambda: server.has("carried"))
+    await house.eventually(lambda: server.presence.reachable(desk.id))
+
+
+async def test_a_wiped_stream_is_refilled_for_a_device_that_is_off(house, cluster, laptop, server):
+    (nats,) = cluster.servers
+    await server.stop()
+    await laptop.write("wiped")
+    await until(laptop.has_sent_all)
+    nats.wipe()
+    await house.eventually(lambda: not laptop.mesh.relay.connected)
+    nats.start()
+    await house.eventually(laptop.has_sent_all)
+    await laptop.stop()
+    assert await visit(house, server) == {"wiped"}
+
+
+@pytest.mark.parametrize("refilled", [0, 3], ids=["shorter", "as long again"])
+async def test_a_stream_that_was_rolled_back_is_refilled(house, cluster, laptop, server, tmp_path, refilled):
+    (nats,) = cluster.servers
+    await asyncio.gather(laptop.stop(), server.stop())
+    nats.kill()
+    shutil.copytree(nats.store, tmp_path / "backup")
+    nats.start()
+    await visit(house, laptop, "lost")
+    nats.wipe()
+    shutil.copytree(tmp_path / "backup", nats.store)
+    nats.start()
+    for number in range(refilled):
+        await visit(house, server, f"n{number}")
+    assert len(await visit(house, laptop)) == 1 + refilled
+    assert "lost" in await visit(house, server)
+
+
+async def test_a_device_that_missed_what_has_expired_asks_and_one_other_answers(house, laptop, server):
+    others = [await house.add(name, laptop) for name in ("c", "d")]
+    await server.stop()
+    await fill(laptop.store, {"large": {"text": "x" * 20_000}})
+    await house.converge(laptop, *others)
+    async with house.operator() as operator:
+        jetstream = operator.jetstream
+        config = (await jetstream.stream_info(house.stream)).config
+        assert config.max_age == 3_600
+        await jetstream.update_stream(config, max_age=0.1, duplicate_window=0.1)
+
+        async def has_expired():
+            return not (await jetstream.stream_info(house.stream)).state.messages
+
+        await until(has_expired)
+        await jetstream.update_stream(config)
+    await house.eventually(
+        lambda: all(a.in_step_with(b) for a in (laptop, *others) for b in (laptop, *others) if a != b)
+    )
+    await server.start()
+    await until(lambda: house.clock.advance(0.25) or server.has("large"), every_s=0.25)  # So that each has its turn.
+    await house.spend(1.5)
+    stored = await house.stored()
+    assert [said.sender for said in stored if isinstance(said.note, Ask)] == [server.id]
+    assert copies(stored) == 1
+
+
+async def test_an_ask_waits_in_the_stream_for_a_device_that_can_answer(house, laptop, server):
+    await server.stop()
+    await laptop.write("purged")
+    await house.eventually(laptop.has_sent_all)
+    await laptop.stop()
+    async with house.operator() as operator:
+        await operator.jetstream.purge_stream(house.stream)
+    assert await visit(house, server, "own") == {"own"}
+    assert await visit(house, laptop) == {"own", "purged"}
+    assert await visit(house, server) == {"own", "purged"}
+
+
+async def test_a_restored_device_that_nobody_knows_gets_in(house, laptop, server):
+    recovery, restored = house.node("recovery").key, house.node("restored")
+    await laptop.store.write(lambda tx: roster.add(tx, [roster.admission(laptop.key, recovery.public, "recovery")]))
+    await laptop.stop()
+    shutil.copy(laptop.path, restored.path)
+    await server.write("meanwhile")
+    await restored.start()
+    await restored.store.write(lambda tx: roster.add(tx, [roster.admission(recovery, restored.key.public)]))
+    await restored.write("back")
+    await house.eventually(lambda: restored.has("meanwhile"))
+    await house.eventually(lambda: server.has("back"))
+
+
+async def test_no_key_that_a_revoked_device_holds_opens_what_came_after(house, laptop, server):
+    removed = await house.add("removed", laptop)
+    await house.settle(removed, server)
+    await removed.stop()
+    before, chains = len(await house.stored()), removed.mesh.relay._reader.place.chains
+    await laptop.revoke(removed)
+    await laptop.write("after")
+    await house.eventually(lambda: server.has("after"))
+    await server.write("later")
+    await house.eventually(lambda: laptop.has("later"))
+    batches = [said for said in (await house.stored())[before:] if isinstance(said.note, Batch)]
+    assert {said.sender for said in batches} == {laptop.id, server.id}
+    for said in batches:
+        with pytest.raises(BadInput, match="not sealed for this device"):
+            envelope.Opener(removed.key, said.sender, chains[said.sender].key).open(said.note.sealed)
+
+
+async def test_junk_and_repeats_in_the_stream_change_nothing(house, laptop, server):
+    await laptop.write("first")
+    await until(lambda: server.has("first"))
+    async with house.operator() as operator:
+        jetstream = operator.jetstream
+        last = (await jetstream.stream_info(house.stream)).state.last_seq
+        old = [await jetstream.get_msg(house.stream, seq) for seq in range(1, last + 1)]
+        await fill(laptop.store, {"first": {"text": "edited"}})
+        for data in (b"", b"junk" * 30, *(entry.data for entry in old)):
+            await jetstream.publish(old[0].subject, data)
+    await laptop.write("second")
+    await house.converge(laptop, server)
+    assert await contents(server.store) == {"first": {"text": "edited"}, "second": {"text": "second"}}
+
+
+async def test_repeating_a_devices_beats_does_not_keep_it_alive(house, laptop, server):
+    async with house.operator() as operator:
+        subject = "tickwell." + house.names.name("beats")
+        tap = await operator.client.subscribe(subject)
+        await house.spend(5)
+        recorded = [(await tap.next_msg()).data for _ in range(tap.pending_msgs)]
+        await server.stop()
+        assert len(recorded) >= 2
+
+        async def is_away():
+            for data in recorded:
+                await operator.client.publish(subject, data)
+            await asyncio.sleep(0.005)
+            house.clock.advance(0.2)
+            return laptop.presence.away(server.id)
+
+        await until(is_away)
