@@ -29,7 +29,7 @@ def relayed() -> Iterator[str]:
                 delays.append(time.perf_counter() - began)
                 time.sleep(0.02)
         p50, p99, release = percentile_ms(delays, 50), percentile_ms(delays, 99), ".".join(map(str, version()))
-        yield f"NATS {release}, cluster of {nodes}, 500 writes: on the peer after {p50:.1f} ms at p50, {p99:.1f} ms at p99"
+        yield f"NATS {release}, cluster of {nodes}, 500 writes: seen after {p50:.1f} ms at p50, {p99:.1f} ms at p99"
 
 
 def traffic() -> Iterator[str]:
