@@ -44,6 +44,19 @@ async def test_a_backlog_is_read_before_catching_up_ends(house, laptop, server):
     assert len(await contents(server.store)) == 1_000
 
 
+async def test_on_waking_a_device_does_not_trust_its_old_connection(house, cluster, laptop, server):
+    def connections():
+        return cluster.servers[0].monitor("varz")["total_connections"]
+
+    before = connections()
+    server.mesh.wake()
+    assert not server.mesh.has_synced(laptop.id)
+    await laptop.write("meanwhile")
+    await server.mesh.catch_up()
+    assert connections() == before + 1
+    await until(lambda: server.has("meanwhile"))
+
+
 @pytest.mark.parametrize("direct", [False, True], ids=["alone", "beside direct links"])
 async def test_a_write_is_one_message_however_many_devices_have_it(house, laptop, direct):
     others = [await house.add(name, laptop, dialable=direct) for name in ("b", "c", "d")]

@@ -75,6 +75,8 @@ class MemoryServer:
     def drop(self):
         self._down.set()
 
+    reconnect = drop
+
     def loses(self):
         return self._is_cut or (self.network.lossy[self._link] and self.network.rng.random() < 0.1)
 

@@ -5,7 +5,7 @@ import itertools
 
 from tests.simulation import faults
 from tests.simulation.simulate import simulate
-from tests.simulation.weather import weather_of
+from tests.simulation.weather import links_of, weather_of
 from tests.simulation.workload import REMIND
 from tickwell.runs import receipts
 from tickwell.runs.effect import Call
@@ -129,3 +129,24 @@ def test_a_missed_fire_that_leaves_no_record_is_caught(monkeypatch):
     assert not simulate(1, switched_off).problems
     monkeypatch.setattr(receipts, "write_skipped", lambda *_: None)
     assert simulate(1, switched_off).problems[0].startswith("lost reminder")
+
+
+def test_firing_on_starting_without_reading_the_relays_backlog_is_caught(monkeypatch):
+    async def snoozed_meanwhile(world, workload):
+        a, b, *_ = world.machines
+        trigger_id = await workload.create(a, REMIND, {"owner": a.peer}, due_in_s=5)
+        await asyncio.sleep(1)
+        await a.stop()
+        await workload.edit(b, trigger_id, {"spec": {"at": b.clock.now() + 40}})
+        await asyncio.sleep(1)
+        await b.stop()
+        await asyncio.sleep(20)
+        await a.start()
+        await asyncio.sleep(6)
+        await b.start()
+
+    assert links_of(13) == ["relay"]
+    outcome = simulate(13, snoozed_meanwhile)
+    assert not outcome.problems and outcome.counts["occurrences"] == 1
+    monkeypatch.setattr(Mesh, "catch_up", lambda _: asyncio.sleep(0))
+    assert simulate(13, snoozed_meanwhile).counts["occurrences"] == 2

@@ -14,6 +14,7 @@ import ssl
 from collections.abc import AsyncIterator
 from typing import Any
 
+from tickwell_spaces.clock import Clock
 from tickwell_spaces.errors import Unavailable
 from tickwell_spaces.logs import log
 from tickwell_spaces.sync.relay.names import Names
@@ -43,7 +44,7 @@ class Connection:
         """Why it is not connected, once an attempt has failed."""
         self._options = {"tls": settings.tls(), **_login(settings.credentials)}
         self._made: tuple[Client, JetStreamContext] | None = None
-        self._up, self._down = asyncio.Event(), asyncio.Event()
+        self._up, self._down, self._hurry = asyncio.Event(), asyncio.Event(), asyncio.Event()
 
     @classmethod
     @contextlib.asynccontextmanager
@@ -87,6 +88,12 @@ class Connection:
         if self.connected:
             await self._down.wait()
 
+    def reconnect(self) -> None:
+        """After a suspend, pings would take longer to find a dead connection than a device waits before it fires."""
+        self._made = None
+        self._down.set()
+        self._hurry.set()
+
     def _present(self) -> tuple[Client, JetStreamContext]:
         if not (self._made and self.connected):
             raise LinkDown(self.problem or "The relay is not connected.")
@@ -97,10 +104,11 @@ class Connection:
         loop = asyncio.get_running_loop()
         down_since = loop.time()
         for url in itertools.cycle(random.sample(self.urls, len(self.urls))):
-            if await self._use(url):
+            if await self._use(url) or self._hurry.is_set():
+                self._hurry.clear()
                 down_since = loop.time()
             pause_s = min(max((loop.time() - down_since) / 10, _RETRY_MIN_S), _RETRY_MAX_S)
-            await asyncio.sleep(pause_s * random.uniform(0.5, 1) / len(self.urls))
+            await Clock().wait(self._hurry, pause_s * random.uniform(0.5, 1) / len(self.urls))
 
     async def _use(self, url: str) -> bool:
         """Until the connection breaks. False if none was made."""
@@ -133,7 +141,7 @@ class Connection:
             return True
         except Exception as error:  # Whatever answers may send anything, and the client's errors have no common base.
             if not self.problem:
-                log.warning("%s Trying on.", _explain(url, errors[0] if errors else error))
+                log.warning("%s It will be tried again.", _explain(url, errors[0] if errors else error))
             self.problem = _explain(url, errors[0] if errors else error)
             return False
         finally:

@@ -35,6 +35,9 @@ class JetStream:
     def payload_bytes_max(self) -> int:
         return self._connection.client.max_payload
 
+    def reconnect(self) -> None:
+        self._connection.reconnect()
+
     async def ensure(self, stream: str, kept_s: float) -> Extent:
         jetstream, name = self._connection.jetstream, f"tickwell-{stream}"
         with _explained():

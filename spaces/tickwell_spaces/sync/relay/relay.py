@@ -83,6 +83,7 @@ class Relay:
 
     def wake(self) -> None:
         self._beats.forget()
+        self._server.reconnect()
         self._woken.set()
 
     async def run(self) -> None:

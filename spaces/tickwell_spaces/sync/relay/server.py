@@ -42,6 +42,9 @@ class Server(Protocol):
 
     async def wait_disconnected(self) -> None: ...
 
+    def reconnect(self) -> None:
+        """Now, without waiting to find the connection dead."""
+
     async def ensure(self, stream: str, kept_s: float) -> Extent:
         """Make the stream, if it is not there."""
 
