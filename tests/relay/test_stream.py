@@ -7,7 +7,7 @@ import pytest
 
 from tests.spaces.opening import fill
 from tests.spaces.sync.nodes import contents
-from tests.support.waiting import until
+from tests.support.waiting import PATIENCE_S, until
 from tickwell_spaces.errors import BadInput
 from tickwell_spaces.sync import envelope, roster
 from tickwell_spaces.sync.relay.notes import Ask, Batch
@@ -40,7 +40,7 @@ async def test_a_backlog_is_read_before_catching_up_ends(house, laptop, server):
     await fill(laptop.store, {f"n{i}": {"text": "x" * 5_000} for i in range(1_000)})
     await house.eventually(laptop.has_sent_all)
     await server.start()
-    await server.mesh.catch_up()  # The clock stands still, so this cannot time out.
+    await asyncio.wait_for(server.mesh.catch_up(), PATIENCE_S)  # Its own limit is on a clock that stands still.
     assert len(await contents(server.store)) == 1_000
 
 
@@ -52,7 +52,7 @@ async def test_on_waking_a_device_does_not_trust_its_old_connection(house, clust
     server.mesh.wake()
     assert not server.mesh.has_synced(laptop.id)
     await laptop.write("meanwhile")
-    await server.mesh.catch_up()
+    await asyncio.wait_for(server.mesh.catch_up(), PATIENCE_S)
     assert connections() == before + 1
     await until(lambda: server.has("meanwhile"))
 

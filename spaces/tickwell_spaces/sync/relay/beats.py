@@ -56,6 +56,7 @@ class Beats:
         self._challenges, self._heard = {}, {}
 
     async def run(self) -> None:
+        self._answers = {}  # A beat that answers nobody is answered at once.
         async with self._server.listen(self._subject) as heard:
             await race(self._hear(heard), self._beat())
 
