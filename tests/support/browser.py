@@ -44,14 +44,28 @@ def visit(page, address):
         })""",
         f"#{address}",
     )
-    settle(page)
+    return settle(page)
 
 
 def settle(page):
-    page.evaluate(
+    """Gives the page's own clock at that moment, in milliseconds."""
+    return page.evaluate(
         """() => new Promise(function check(done) {
             const isDrawn = document.querySelector("main h1, main .notice") && !document.querySelector("[aria-busy]");
-            if (isDrawn) done();
+            if (isDrawn) done(performance.now());
             else requestAnimationFrame(() => check(done));
         })"""
     )
+
+
+def press(within, name):
+    within.get_by_role("button", name=name, exact=True).click()
+
+
+def box(within, label):
+    return within.get_by_label(label, exact=True)
+
+
+def fault(within, label):
+    """What shows beside a field."""
+    return box(within, label).locator("xpath=following-sibling::p[@role='alert']")

@@ -25,7 +25,9 @@ export function listenForKeys(sections) {
   addEventListener("keydown", (event) => {
     if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]")) return;
     if (event.target.matches("input:not([type=checkbox], [type=radio]), textarea, select")) {
-      if (event.key === "Escape" && !event.isComposing) event.target.blur();
+      if (event.key !== "Escape" || event.isComposing) return;
+      event.preventDefault(); // A search box would empty itself.
+      event.target.blur();
       return;
     }
     const typed = event.timeStamp - ledAt < CHORD_MS ? `g ${event.key}` : event.key;

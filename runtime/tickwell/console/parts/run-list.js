@@ -26,7 +26,7 @@ export async function runRows(runs, { ofOneTrigger = false } = {}) {
     lead: status(run.status),
     title: runLink(run, ofOneTrigger ? time(run.ts) : named(run)),
     detail: dotted(
-      !ofOneTrigger && named(run) !== run.program && run.program,
+      !ofOneTrigger && !run.error && named(run) !== run.program && run.program,
       known.devices.length > 1 && known.name(run.device),
       run.attempt && `attempt ${run.attempt}`,
       run.error?.split("\n")[0]),

@@ -40,7 +40,7 @@ function editor(settings) {
   /** The device states a bound in seconds. */
   function inItsUnit(refusal) {
     for (const [name, , unit] of all.filter(([each]) => refusal.fields?.[each])) {
-      refusal.fields[name] = refusal.fields[name].replace(/\d+$/, (seconds) => `${+(seconds / UNITS[unit]).toPrecision(3)} ${unit}`);
+      refusal.fields[name] = refusal.fields[name].replace(/\d+$/, (seconds) => `${+(seconds / UNITS[unit]).toFixed(3)} ${unit}`);
     }
     throw refusal;
   }

@@ -1,0 +1,67 @@
+"""Programs, their runs, and approvals."""
+
+from playwright.sync_api import expect
+
+from tests.support.browser import box, fault, press, visit
+
+
+def start(device, source, **terms):
+    return device.call("POST", "/v1/run", {"source": source, "wait": False, **terms})["traceRef"]
+
+
+def test_a_program_is_checked_tried_and_deployed(page, device):
+    visit(page, "/programs")
+    box(page, "Name").fill("answer@v1")
+    box(page, "Source").fill("def main(args):\n    return missing\n")
+    press(page, "Check")
+    expect(page.get_by_role("button", name="Line 2")).to_be_visible()
+    box(page, "Source").fill("def main(args)\n")
+    press(page, "Deploy")
+    expect(fault(page, "Source")).to_contain_text("answer@v1:")
+
+    box(page, "Source").fill("")
+    page.keyboard.type("def main(args):\nreturn 6 * 7")
+    visit(page, "/")
+    visit(page, "/programs")
+    press(page, "Try")
+    expect(page.locator(".card pre")).to_have_text("42")
+    press(page, "Deploy")
+    expect(page.get_by_role("link", name="answer@v1")).to_have_attribute("aria-current", "page")
+    assert device.call("GET", f"{device.base}/programs/answer@v1")["source"] == "def main(args):\n    return 6 * 7"
+
+
+def test_a_failed_run_shows_its_line_output_and_effects_and_replays(page, device):
+    visit(page, "/triggers/fares")
+    page.locator("a.title").first.click()
+    expect(page.locator("mark")).to_contain_text('if offer["fare"]')
+    expect(box(page, "Printed")).to_contain_text("checking Berlin to Vienna")
+    page.locator("summary", has_text="time.now").click()
+    press(page, "Replay")
+    expect(page.get_by_text("it does the same")).to_be_visible()
+    expect(page.get_by_role("heading", name="Output")).to_be_visible()
+
+
+def test_a_sleeping_run_is_cancelled(page, device):
+    visit(page, f"/runs/{start(device, 'sleep(3600)')}")
+    expect(page.locator(".lead")).to_contain_text("Sleeping")
+    press(page, "Cancel run")
+    press(page, "Stop the run")
+    expect(page.locator(".stages .status")).to_contain_text(["Triggered", "Sleeping", "Cancelled"])
+
+
+def test_an_attempt_at_durable_work_shows_its_ledger(page, device):
+    [attempt] = device.query("agent_runs", filter={"program": "tally@v1"})
+    visit(page, f"/runs/{attempt['id']}")
+    expect(box(page, "Ledger").locator("code")).to_have_text(["work.requested", "watered", "work.completed"])
+
+
+def test_an_approval_shows_its_whole_input_with_nothing_invisible(page, device):
+    source = 'http.post("https://bank.example/pay", json = {"to": "sav\u200bings"})'
+    run = start(device, source, autonomy="confirm", grants=["http:bank.example"])
+    visit(page, "/inbox")
+    card = page.locator(".approval", has_text="bank.example")
+    expect(card).to_contain_text(r'"to": "sav\u{200b}ings"')
+    press(card, "Deny")
+    expect(card).to_have_count(0)
+    visit(page, f"/runs/{run}")
+    expect(page.locator(".lead")).to_contain_text("Denied")

@@ -1,0 +1,74 @@
+"""Devices and settings."""
+
+from playwright.sync_api import expect
+
+from tests.support.browser import box, fault, press, visit
+from tests.support.served import said
+
+
+def test_a_device_is_invited_given_a_trigger_and_revoked(page, device, make_served):
+    visit(page, "/settings")
+    press(page, "Invite a device")
+    server = make_served("--sync-listen", "127.0.0.1:0")
+    said(server, "join", "-", "--name", "server", stdin=page.locator("dialog pre").inner_text())
+    server.start()
+
+    device.upsert({"far": {"kind": "manual", "program": "triage@v1", "name": "Far"}})
+    visit(page, "/triggers/far")
+    press(page, "Repin")
+    box(page, "Owner").select_option(server.peer)
+    press(page.get_by_role("dialog"), "Repin")
+    expect(page.locator(".facts")).to_contain_text("server")
+    press(page, "Run now: Far")
+    page.locator(".row", has_text="Done").locator("a.title").click()
+    expect(page.locator(".notice")).to_contain_text("on the device server")
+    expect(page.locator(".stages .status")).to_have_text(["Triggered", "Running", "Done"])
+
+    visit(page, "/settings")
+    expect(page.locator(".row", has_text="server")).to_contain_text("Connected")
+    press(page, "Revoke: server")
+    press(page, "Revoke")
+    expect(page.locator(".row")).to_have_count(1)
+
+
+def test_the_rota_reads_times_as_people_type_them_and_takes_a_break(page, device):
+    visit(page, "/settings/rota")
+    box(page, "Monday").check()
+    box(page, "Monday until").fill("teatime")
+    press(page, "Save")
+    expect(fault(page, "Monday until")).to_contain_text("not a time of day")
+    box(page, "Monday until").fill("5:30pm")
+    press(page, "Save")
+    expect(box(page, "Monday until")).to_have_value("17:30")
+    rota = device.call("GET", f"{device.base}/rota")["rota"]
+    assert (rota["days"], rota["tz"]) == ({"mon": {"start": "09:00", "end": "17:30"}}, "Europe/Berlin")
+    press(page, "Take a break of 15 min")
+    expect(box(page, "Just now")).to_contain_text("A break lasts until")
+    press(page, "End the break")
+    expect(box(page, "Just now")).to_contain_text("Open")
+
+
+def test_a_secret_goes_in_and_never_shows(page, device):
+    visit(page, "/settings/secrets")
+    press(page, "Add a secret")
+    for label, text in {"Name": "git hub", "Value": "hunter2hunter2", "Hosts": "api.example"}.items():
+        box(page, label).fill(text)
+    press(page, "Save")
+    expect(fault(page, "Name")).not_to_be_empty()
+    box(page, "Name").fill("github")
+    press(page, "Save")
+    expect(page.locator(".row", has_text="github")).to_contain_text("api.example")
+    visit(page, "/settings/audit")
+    expect(page.get_by_text("Secret set: github")).to_be_visible()
+    assert "hunter2" not in page.content()
+
+
+def test_a_default_is_refused_in_its_own_unit(page, device):
+    visit(page, "/settings/defaults")
+    box(page, "Keep events, in days").fill("99999")
+    press(page, "Save")
+    expect(fault(page, "Keep events, in days")).to_contain_text("36600 days")
+    box(page, "Keep events, in days").fill("7")
+    press(page, "Save")
+    expect(page.get_by_text("Saved.")).to_be_visible()
+    assert device.call("GET", f"{device.base}/settings")["keepEventsS"] == 7 * 86_400

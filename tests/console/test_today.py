@@ -1,0 +1,74 @@
+"""The first page: reminders, the chat and the keyboard."""
+
+import time
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+from playwright.sync_api import expect
+
+from tests.support.browser import box, fault, press, visit
+from tests.support.sample import TZ
+from tests.support.waiting import wait_for
+
+
+def test_a_sentence_is_read_back_in_the_browsers_zone_and_set(page, device):
+    visit(page, "/")
+    box(page, "New reminder").fill("feed the cat")
+    page.keyboard.press("Enter")
+    expect(fault(page, "New reminder")).not_to_be_empty()
+    expect(box(page, "New reminder")).to_have_value("feed the cat")
+
+    box(page, "New reminder").fill("tomorrow 8am feed the cat")
+    expect(page.locator(".capture .readback")).to_contain_text("08:00 CE")
+    assert device.query("agent_triggers", filter={"name": "feed the cat"}) == []
+    page.keyboard.press("Enter")
+    page.keyboard.press("Enter")
+    expect(box(page, "Coming up").get_by_role("link", name="feed the cat")).to_be_visible()
+    [made] = device.query("agent_triggers", filter={"name": "feed the cat"})
+    assert datetime.fromtimestamp(made["spec"]["at"], ZoneInfo(TZ)).hour == 8
+
+
+def test_a_reminder_arrives_without_disturbing_typing_and_is_snoozed(page, device):
+    visit(page, "/")
+    box(page, "Message").fill("half a thou")
+    device.upsert({"kettle": device.reminder("Kettle", time.time())})
+    message = page.locator(".message", has_text="Kettle")
+    expect(message).to_be_visible()
+    page.keyboard.type("ght")
+    expect(box(page, "Message")).to_have_value("half a thought")
+
+    press(message, "Snooze 1 hour")
+    expect(message).to_contain_text("Snoozed until")
+    assert 3_400 < device.query("agent_triggers", filter={"id": "kettle"})[0]["nextRunAt"] - time.time() <= 3_601
+
+
+def test_the_chat_asks_before_it_sets_a_repeating_reminder(page, device):
+    visit(page, "/")
+    box(page, "Message").fill("remind me every monday at 4pm to tune the piano")
+    page.keyboard.press("Enter")
+    card = box(page, "Messages").locator(".approval", has_text="piano")
+    expect(card).to_contain_text("Waiting for approval")
+    assert device.query("agent_triggers", filter={"name": "tune the piano"}) == []
+    press(card, "Approve")
+    expect(card).to_contain_text("Approved")
+    [made] = wait_for(lambda: device.query("agent_triggers", filter={"name": "tune the piano"}))
+    assert made["spec"] == {"cron": "0 16 * * 1", "tz": TZ}
+
+
+def test_the_keyboard_finds_a_trigger_and_an_update_keeps_its_focus(page, device):
+    device.upsert({f"kiln{n}": device.reminder("x", time.time() + n * 1e6, name=f"kiln {n}") for n in (2, 3)})
+    visit(page, "/inbox")
+    page.keyboard.press("?")
+    expect(page.get_by_role("dialog")).to_contain_text("Go to Triggers")
+    page.keyboard.press("Escape")
+    page.keyboard.type("gg")
+    expect(page.get_by_role("heading", name="Triggers", exact=True)).to_be_visible()
+    page.keyboard.type("/kiln")
+    expect(page.locator("tbody tr")).to_have_count(2)
+    page.keyboard.press("Escape")
+    page.keyboard.type("jj")
+    device.upsert({"kiln3": {"spec": {"at": time.time() + 1e6}}})
+    expect(page.locator("a.title")).to_have_text(["kiln 3", "kiln 2"])
+    expect(page.get_by_role("link", name="kiln 3")).to_be_focused()
+    assert box(page, "Search").input_value() == "kiln" and "kiln" not in page.url
+    box(page, "Search").fill("")
