@@ -72,7 +72,9 @@ async def _add_runs(home: Home) -> None:
 def _time(served: Served, addresses: list[str]) -> Iterator[str]:
     """Until every part of the page, and the inbox's badge, shows its data."""
     with browser.chromium() as chromium:
-        page = browser.sign_in(browser.new_page(chromium), served)
+        page = browser.new_page(chromium)
+        page.goto(served.call("POST", "/v1/console/links")["url"], wait_until="domcontentloaded")
+        yield f"{'signing in':26}{browser.settle(page):4.0f} ms, once, with browser and device both just started"
         for address in addresses:
             visits, loads = [], []
             for _ in range(REPEATS):

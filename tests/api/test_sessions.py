@@ -1,5 +1,7 @@
 """Signing in to the console."""
 
+import re
+
 
 def test_a_link_works_once_and_its_session_outlasts_a_restart_until_it_is_ended(served):
     code = served.cli("open")["url"].partition("#code=")[2]
@@ -21,6 +23,6 @@ def test_the_stream_names_what_was_written_and_only_the_consoles_files_are_serve
         served.upsert({"n": {"a": 1}}, "notes")
         assert "notes" in next(lines)
     assert "default-src 'none'" in served.http.get("/").headers["content-security-policy"]
-    assert [served.http.get(f"/console/{name}").status_code for name in ("__init__.py", "%2e%2e/device.py")] == [
-        404
-    ] * 2
+    folder = re.search(r'"(/console/\w+)/main.js"', served.http.get("/").text)[1]
+    paths = [f"{folder}/main.js", f"{folder}/__init__.py", f"{folder}/%2e%2e/device.py", "/console/older/main.js"]
+    assert [served.http.get(path).status_code for path in paths] == [200, 404, 404, 404]

@@ -23,7 +23,7 @@ def test_hostile_text_and_faulty_records_stay_text_on_every_page_at_phone_width(
     source = f"def main(args):\n    print(args)\n    fail({HOSTILE!r})"
     device.call("PUT", f"{device.base}/programs/hostile@v1", {"source": source})
     failing = {"kind": "once", "spec": {"at": 1}, "program": "hostile@v1", "name": HOSTILE, "args": {HOSTILE: HOSTILE}}
-    faulty = dict.fromkeys(["kind", "spec", "name", "program", "args", "grants", "retry", "failover"], {"a": [HOSTILE]})
+    faulty = {name: {"a": [HOSTILE]} for name in ("kind", "spec", "name", "program", "args", "grants", "failover")}
     device.upsert({odd_id: failing, "faulty": faulty, "shout": device.reminder(HOSTILE, 1)})
     device.call("POST", f"{device.base}/events", {"source": "webhook", "event": "x", "payload": {"subject": HOSTILE}})
     run = device.settled(odd_id, "error")["lastRunRef"]

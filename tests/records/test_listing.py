@@ -29,6 +29,9 @@ async def test_each_view_holds_its_triggers_soonest_first(rig):
     assert await ids() == ["soon", "late", "stray", "poison", "paused"]
     assert await ids(show="problems") == ["stray", "poison"]
     assert await ids(show="upcoming", offset=1, limit=1) == await ids(search="äpfel  GRÖSSERE") == ["late"]
+    assert [await ids(offset=offset, limit=2) for offset in (0, 2)] == [["soon", "late"], ["stray", "poison"]]
+    await rig.delete("stray")
+    assert await ids(show="problems") == ["poison"] and await ids(show="problems", search="late") == []
     assert await ids(kind="cron") == await ids(search="soon") == ["soon"]
     [spent] = await rig.listed(show="ended", runs=5)
     assert [run["status"] for run in spent.pop("recentRuns")] == ["ok"] and spent == await rig.trigger("spent")

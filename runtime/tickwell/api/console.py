@@ -1,6 +1,7 @@
 """The console's files, its sign-in, and the stream that keeps it live."""
 
 import asyncio
+import hashlib
 import mimetypes
 from collections.abc import AsyncIterator
 from functools import cache
@@ -32,7 +33,6 @@ _HEADERS = {
     "Cross-Origin-Resource-Policy": "same-origin",
     "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
-    "Cache-Control": "no-cache",
 }
 
 
@@ -50,14 +50,17 @@ class Session(Model):
 
 @_open.get("/", include_in_schema=False)
 async def page() -> Response:
-    return await file("index.html")
+    html = _files()["index.html"].replace(b'"/console/', f'"/console/{_edition()}/'.encode())
+    return Response(html, media_type="text/html", headers=_HEADERS | {"Cache-Control": "no-cache"})
 
 
-@_open.get("/console/{name:path}", include_in_schema=False)
-async def file(name: str) -> Response:
-    if name not in _files():
+@_open.get("/console/{edition}/{name:path}", include_in_schema=False)
+async def file(edition: str, name: str) -> Response:
+    """A browser may keep it for good, since a change to any file makes a new edition."""
+    if edition != _edition() or name not in _files():
         raise NotFound("route.not_found", "The console has no such file.")
-    return Response(_files()[name].read_bytes(), media_type=mimetypes.guess_type(name)[0], headers=_HEADERS)
+    headers = _HEADERS | {"Cache-Control": "max-age=31536000, immutable"}
+    return Response(_files()[name], media_type=mimetypes.guess_type(name)[0], headers=headers)
 
 
 @_signed_in.post("/console/links", status_code=201)
@@ -109,10 +112,15 @@ async def _changes(device: Device) -> AsyncIterator[str]:
 
 
 @cache
-def _files() -> dict[str, Path]:
+def _files() -> dict[str, bytes]:
     folder = Path(str(resources.files("tickwell.console")))
     found = (path for path in folder.rglob("*") if path.suffix in (".html", ".js", ".css", ".svg"))
-    return {path.relative_to(folder).as_posix(): path for path in found}
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in sorted(found)}
+
+
+@cache
+def _edition() -> str:
+    return hashlib.sha256(b"\0".join(_files().values())).hexdigest()[:12]
 
 
 router.include_router(_open)

@@ -47,8 +47,7 @@ function route() {
 }
 
 function doorstep(title, text) {
-  const mark = h("img", { src: "/console/icon.svg", alt: "", width: 44, height: 44 });
-  document.body.replaceChildren(h("main.doorstep", mark, h("h1", title), h("p", prose(text))));
+  document.body.replaceChildren(h("main.doorstep", h("h1", title), h("p", prose(text))));
 }
 
 async function start() {

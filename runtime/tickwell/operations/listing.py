@@ -25,6 +25,8 @@ MIGRATIONS = [
         """CREATE TABLE board (
             space TEXT, id TEXT, kind TEXT NOT NULL, state TEXT NOT NULL, next REAL, last REAL, placing INTEGER,
             troubled_from REAL, name TEXT NOT NULL, PRIMARY KEY (space, id)) WITHOUT ROWID""",
+        "CREATE INDEX board_by_next ON board (space, next) WHERE next IS NOT NULL",
+        "CREATE INDEX board_in_trouble ON board (space, troubled_from) WHERE troubled_from IS NOT NULL",
         # JSON of an owner, a failover list and what is listened to. Many triggers share each.
         "CREATE TABLE placings (placing INTEGER PRIMARY KEY, terms TEXT NOT NULL UNIQUE)",
     ],
@@ -32,6 +34,7 @@ MIGRATIONS = [
 
 _UNDER_WAY = ("running", "sleeping", "awaiting_human", "retrying")
 _NAME_CHARS_MAX, _WORDS_MAX = 120, 20
+_TIMED = "FROM board INDEXED BY board_by_next WHERE space = :space AND next IS NOT NULL"
 _SHOWN = {
     "all": "1",
     "live": "state != 'ended'",
@@ -84,13 +87,25 @@ def list_triggers(snapshot: Snapshot, presence: Presence, space: str, wanted: Wa
     whereabouts, words = Whereabouts(snapshot, presence), (wanted.search or "").casefold().split()[:_WORDS_MAX]
     given: dict[str, Any] = {"space": space, "now": now, "kind": wanted.kind, "id": (wanted.search or "").strip()}
     given |= {f"word{number}": word for number, word in enumerate(words)}
-    given["stranded"] = values.dump(_stranded(snapshot, whereabouts, space) if wanted.show == "problems" else [])
+    stranded = _stranded(snapshot, whereabouts, space) if wanted.show == "problems" else []
+    given["stranded"] = values.dump(stranded)
     found = " AND ".join(f"instr(name, :word{n})" for n in range(len(words))) or "1"
-    source = f"""FROM board WHERE space = :space AND {_SHOWN[wanted.show]} AND (:kind IS NULL OR kind = :kind)
-                 AND (id = :id OR {found})"""
-    order = "state != 'on', state = 'ended', next IS NULL, next, last DESC, id"
-    statement = f"SELECT id {source} ORDER BY {order} LIMIT {wanted.limit} OFFSET {wanted.offset}"
-    trigger_ids = [trigger_id for (trigger_id,) in snapshot.sql.execute(statement, given)] if wanted.limit else []
+    is_narrowed = bool(words or wanted.kind)
+    narrowing = f"AND (:kind IS NULL OR kind = :kind) AND (id = :id OR {found})" if is_narrowed else ""
+    source = f"FROM board WHERE space = :space AND {_SHOWN[wanted.show]} {narrowing}"
+    if wanted.show == "upcoming" and not is_narrowed:
+        source = _TIMED
+    elif wanted.show == "problems" and not stranded:
+        source = f"FROM board INDEXED BY board_in_trouble WHERE space = :space AND troubled_from <= :now {narrowing}"
+
+    def page(source: str, order: str) -> list[str]:
+        statement = f"SELECT id {source} ORDER BY {order}, last DESC, id LIMIT {wanted.limit} OFFSET {wanted.offset}"
+        return [trigger_id for (trigger_id,) in snapshot.sql.execute(statement, given)]
+
+    # Those that have a next time come first, so their index usually fills the page.
+    trigger_ids = page(_TIMED, "next") if wanted.show in ("all", "live", "upcoming") and not is_narrowed else []
+    if len(trigger_ids) < wanted.limit:
+        trigger_ids = page(source, "state != 'on', state = 'ended', next IS NULL, next")
     if 0 < len(trigger_ids) < wanted.limit:
         total = wanted.offset + len(trigger_ids)
     else:

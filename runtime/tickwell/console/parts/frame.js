@@ -26,7 +26,7 @@ export function frame(spaces) {
   document.body.replaceChildren(
     h("button.skip", { type: "button", onclick: () => main.focus() }, "Skip to the page"),
     h("aside.side",
-      h("a.brand", { href: "#/" }, h("img", { src: "/console/icon.svg", alt: "", width: 22, height: 22 }), "tickwell"),
+      h("a.brand", { href: "#/" }, "tickwell"),
       spaces.length > 1 && spacePicker(spaces),
       h("nav", { "aria-label": "Pages" }, links),
       h("footer", connection, h("button.quiet", { type: "button", "aria-label": "Keyboard shortcuts", onclick: showShortcuts }, h("kbd", "?")))),
