@@ -13,7 +13,7 @@ def main() -> None:
         try:
             sample.furnish(device)
             page = browser.sign_in(browser.new_page(chromium), device)
-            browser.box(page, "New reminder").fill("saturday 10am pick up the bike")
+            browser.box(page, "New reminder").fill("tomorrow 4pm pick up the bike")
             page.locator(".readback strong").wait_for()
             page.screenshot(path=Path(__file__).with_name("console.png"))
         finally:

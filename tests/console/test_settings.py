@@ -1,9 +1,13 @@
 """Devices and settings."""
 
+import time
+
 from playwright.sync_api import expect
 
+from tests.support import push
 from tests.support.browser import box, fault, press, visit
 from tests.support.served import said
+from tests.support.waiting import wait_for
 
 
 def test_a_device_is_invited_given_a_trigger_and_revoked(page, device, make_served):
@@ -29,6 +33,28 @@ def test_a_device_is_invited_given_a_trigger_and_revoked(page, device, make_serv
     press(page, "Revoke: server")
     press(page, "Revoke")
     expect(page.locator(".row")).to_have_count(1)
+
+
+def test_a_target_is_added_and_a_failed_delivery_is_sent_again(page, device):
+    with push.running() as service:
+        visit(page, "/settings/notifications")
+        press(page, "Add a target")
+        box(page, "URL").fill(service.url)
+        box(page, "Name").fill("phone")
+        press(page, "Add")
+        expect(box(page, "Targets").locator(".title")).to_have_text("phone")
+        assert service.secret not in box(page, "Targets").inner_text()
+
+        service.status = 500
+        device.upsert({"ring": device.reminder("Ring", time.time())})
+        visit(page, "/inbox")
+        failed = box(page, "Failed deliveries")
+        expect(failed).to_contain_text("Notice to phone")
+        service.status = 200
+        press(failed, "Resend")
+        expect(failed).to_have_count(0)
+        wait_for(lambda: "Ring" in str(service.texts))
+        device.call("POST", "/v1/notify/targets/remove", {"target": "phone"})
 
 
 def test_the_rota_reads_times_as_people_type_them_and_takes_a_break(page, device):

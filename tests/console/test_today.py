@@ -7,8 +7,8 @@ from zoneinfo import ZoneInfo
 from playwright.sync_api import expect
 
 from tests.support.browser import box, fault, press, visit
+from tests.support.provider import Provider, calls, says
 from tests.support.sample import TZ
-from tests.support.waiting import wait_for
 
 
 def test_a_sentence_is_read_back_in_the_browsers_zone_and_set(page, device):
@@ -42,16 +42,28 @@ def test_a_reminder_arrives_without_disturbing_typing_and_is_snoozed(page, devic
     assert 3_400 < device.query("agent_triggers", filter={"id": "kettle"})[0]["nextRunAt"] - time.time() <= 3_601
 
 
-def test_the_chat_asks_before_it_sets_a_repeating_reminder(page, device):
-    visit(page, "/")
-    box(page, "Message").fill("remind me every monday at 4pm to tune the piano")
-    page.keyboard.press("Enter")
-    card = box(page, "Messages").locator(".approval", has_text="piano")
-    expect(card).to_contain_text("Waiting for approval")
-    assert device.query("agent_triggers", filter={"name": "tune the piano"}) == []
-    press(card, "Approve")
-    expect(card).to_contain_text("Approved")
-    [made] = wait_for(lambda: device.query("agent_triggers", filter={"name": "tune the piano"}))
+def test_a_models_change_is_confirmed_in_the_chat(page, device):
+    with Provider("openai") as model:
+        model.script(calls("remind", when="every monday at 4pm", text="tune the piano"), says("It is set."))
+        visit(page, "/settings/secrets")
+        press(page, "Choose a model")
+        box(page, "Provider").select_option("openai")
+        for label, key in {"Model": "name", "Key": "key", "Server": "url"}.items():
+            box(page, label).fill(model.choice[key])
+        press(page, "Save")
+        expect(box(page, "Language model")).to_contain_text("has a key")
+
+        visit(page, "/")
+        box(page, "Message").fill("The piano needs tuning weekly.")
+        page.keyboard.press("Enter")
+        card = box(page, "Messages").locator(".approval", has_text="tune the piano")
+        expect(card).to_contain_text("Waiting for approval")
+        assert device.query("agent_triggers", filter={"name": "tune the piano"}) == []
+        press(card, "Approve")
+        expect(card).to_contain_text("Approved")
+        expect(box(page, "Messages")).to_contain_text("It is set.")
+    device.call("DELETE", "/v1/model")
+    [made] = device.query("agent_triggers", filter={"name": "tune the piano"})
     assert made["spec"] == {"cron": "0 16 * * 1", "tz": TZ}
 
 

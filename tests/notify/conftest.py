@@ -1,44 +1,10 @@
-import json
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-
 import pytest
 
-
-class Service(ThreadingHTTPServer):
-    """A push service on loopback. It answers with `status`, and keeps what it took."""
-
-    secret = "hunter2secret"
-
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.status, self.taken, self.refused = 200, [], 0
-        self.url = f"json://me:{self.secret}@127.0.0.1:{self.server_port}/{self.secret}"
-
-    @property
-    def texts(self):
-        return [notice["message"] for notice in self.taken]
-
-
-class _Handler(BaseHTTPRequestHandler):
-    def do_POST(self):
-        notice, status = json.loads(self.rfile.read(int(self.headers["Content-Length"]))), self.server.status
-        if status == 200:
-            self.server.taken.append(notice)
-        else:
-            self.server.refused += 1
-        self.send_response(status)
-        self.end_headers()
-        self.wfile.write(self.path.encode())
-
-    def log_message(self, *_):
-        pass
+from tests.support import push
 
 
 @pytest.fixture
 def service(monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    with Service() as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    with push.running() as server:
         yield server
-        server.shutdown()

@@ -63,7 +63,7 @@ const work = (start, { deployed, shipped }) => [
     h("datalist", { id: "programs" }, [...deployed, ...shipped].map((value) => h("option", { value }))),
     code("args", "Arguments, as JSON", { value: start.args, placeholder: "{}" })),
   only("rule", h("p.hint", "{{ subject }} in a text is filled with that field of the event.")),
-  input("name", "Name", { value: start.name, hint: "Optional. A reminder goes by its text." }),
+  input("name", "Name", { value: start.name, hint: "Optional. A reminder or a prompt goes by its text." }),
 ];
 
 const terms = (start, known, isNew) => h(".grid",

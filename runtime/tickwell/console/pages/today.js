@@ -46,7 +46,7 @@ function reminderBox() {
     if (unsent === sentence) unsent = element.elements.text.value = "";
   }
   const box = input("text", "New reminder", {
-    value: unsent, placeholder: "tomorrow 9am call the dentist", "data-main-box": true, blame: /^(?!device)/,
+    value: unsent, placeholder: "tomorrow 9am call the dentist", "data-main-box": true, blame: /./,
     oninput: ({ target }) => ((unsent = target.value), reading.redraw()),
   });
   const element = form(".capture", set, [box, submit("Remind me"), reading]);

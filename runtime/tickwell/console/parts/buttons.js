@@ -4,13 +4,14 @@ import { h } from "../core/dom.js";
 import { refresh } from "../core/live.js";
 import { prose } from "../core/words.js";
 
-const SHOWN_MS = 6_000, TOASTS_MAX = 3;
+const SHOWN_MS = 6_000, TOASTS_MAX = 2;
 const busy = new WeakSet();
 
 export const toasts = h(".toasts", { role: "status" });
 
 /** A failure or a warning stays until it is dismissed. */
 export function toast(text, tone = "plain") {
+  toasts.querySelector(".plain")?.remove();
   const close = h("button.quiet", { type: "button", "aria-label": "Dismiss", onclick: () => shown.remove() }, "×");
   const shown = toasts.appendChild(h(`.toast.${tone}`, h("span", prose(text)), close));
   if (toasts.children.length > TOASTS_MAX) toasts.firstChild.remove();

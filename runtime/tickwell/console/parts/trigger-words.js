@@ -16,9 +16,15 @@ export const STRIP_RUNS = 12;
 
 export const specOf = (trigger) => (isObject(trigger.spec) ? trigger.spec : {});
 export const argsOf = (trigger) => (isObject(trigger.args) ? trigger.args : {});
-export const nameOf = (trigger) => asText(trigger.name || (trigger.program === REMIND && argsOf(trigger).text) || trigger.id);
 export const titleLink = (trigger) => link(path`#/triggers/${trigger.id}`, nameOf(trigger), ".title");
 export const isSpent = (trigger) => kindOf(trigger) === "once" && !trigger.enabled && Boolean(trigger.lastRunAt);
+
+/** With no name, it goes by its text or an id that someone chose, and last by its program. */
+export function nameOf(trigger) {
+  const { name, program, id } = trigger, { text, prompt } = argsOf(trigger);
+  const isMadeUp = /-[0-9a-f]{10}$/.test(id);
+  return asText(name || (program === REMIND && text) || (isMadeUp && ((program === PROMPT && prompt) || program)) || id);
+}
 
 /** once, cron, manual, or one of the two sorts of event trigger: rule and record. */
 export function kindOf(trigger) {

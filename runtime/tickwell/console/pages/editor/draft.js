@@ -10,13 +10,17 @@ export const EVENTS = { mail: "new_mail", calendar: "reminder", notifications: "
 
 const NAME_CHARS_MAX = 80;
 const shown = (value) => (isEmpty(value) ? "" : pretty(value));
-const titleOf = (text) => [...text.trim().replace(/\s+/g, " ")].slice(0, NAME_CHARS_MAX).join("");
+
+function titleOf({ job, text, prompt }) {
+  const words = { reminder: text, prompt }[job] ?? "";
+  return [...words.trim().replace(/\s+/g, " ")].slice(0, NAME_CHARS_MAX).join("");
+}
 
 export function valuesFor(trigger = { program: REMIND }) {
   const spec = specOf(trigger), args = argsOf(trigger);
   const job = trigger.program === REMIND ? "reminder" : trigger.program === PROMPT ? "prompt" : "program";
   const texts = {
-    name: job === "reminder" && trigger.name === titleOf(asText(args.text)) ? "" : trigger.name,
+    name: trigger.name === titleOf({ job, text: asText(args.text), prompt: asText(args.prompt) }) ? "" : trigger.name,
     at: isInstant(spec.at) ? new Date(spec.at * 1000).toLocaleString("sv").replace(/:00$/, "") : "",
     every: typeof spec.every_s === "number" ? `every ${length(spec.every_s)}` : spec.cron,
     tz: spec.cron ? (spec.tz ?? "UTC") : zone,
@@ -78,7 +82,7 @@ function otherFields(values, trigger) {
   const { job } = values, attempts = number(values, "retry"), timeoutS = number(values, "limits") ?? undefined;
   const grants = [...new Set([...list(values.grants), ...(job === "prompt" ? ["llm"] : [])])];
   return {
-    name: values.name.trim() || (job === "reminder" && titleOf(values.text)) || null,
+    name: values.name.trim() || titleOf(values) || null,
     ...workOf(values, trigger),
     owner: values.owner || null, autonomy: values.autonomy || null, overlap: values.overlap || null,
     grants: grants.length ? grants : null,
