@@ -1,9 +1,10 @@
 """What became of each notice, folded from the ledger, and sending one again."""
 
+import heapq
 import itertools
 import re
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import ExitStack, closing
 from typing import Literal, TypeAlias
 
 from tickwell.device import Device
@@ -19,9 +20,10 @@ from tickwell_spaces.values import Fields
 
 Status: TypeAlias = Literal["pending", "failing", "failed", "sent", "dropped", "resent"]
 
-_LEDGERS = f"dataset IN (SELECT dataset FROM datasets WHERE name = '{datasets.LEDGER}')"
-_HAS_FAILED = f"""id IN (SELECT group_key FROM records WHERE {_LEDGERS}
-                  AND json_extract(doc, '$.kind') IN ('{ledger.ATTEMPT_FAILED}', '{ledger.FAILED}'))"""
+_REQUESTS = """SELECT :space, id, order_key FROM records INDEXED BY {} AND dataset = :ledger
+               AND json_extract(doc, '$.data.program') = :program ORDER BY order_key DESC, seq DESC"""
+_EVERY = _REQUESTS.format("records_in_order WHERE order_key IS NOT NULL AND id = group_key")
+_STUMBLED = _REQUESTS.format("records_by_id WHERE id IN (SELECT work FROM stumbles WHERE space = :space)")
 
 
 class Delivery(Reply):
@@ -50,10 +52,12 @@ async def log(device: Device, limit: int, problems: bool) -> Log:
     def read(snapshot: Snapshot) -> Log:
         if problems and not targets.load(snapshot):
             return Log(deliveries=[])
-        statement = f"""SELECT space, id, order_key FROM records JOIN datasets USING (dataset) WHERE {_LEDGERS}
-            AND {_HAS_FAILED if problems else "id = group_key"} AND json_extract(doc, '$.data.program') = ?
-            ORDER BY order_key DESC, seq DESC"""
-        with closing(snapshot.sql.execute(statement, (notices.PROGRAM,))) as rows:
+        ledgers = snapshot.sql.execute("SELECT space, dataset FROM datasets WHERE name = ?", (datasets.LEDGER,))
+        terms = [{"space": space, "ledger": number, "program": notices.PROGRAM} for space, number in ledgers]
+        with ExitStack() as stack:
+            statement = _STUMBLED if problems else _EVERY
+            cursors = [stack.enter_context(closing(snapshot.sql.execute(statement, each))) for each in terms]
+            rows = heapq.merge(*cursors, key=lambda row: -row[2])
             found: Iterator[Delivery] = filter(None, (_delivery(snapshot, *row) for row in rows))
             wanted = (each for each in found if not problems or (each.target and each.status in ("failing", "failed")))
             return Log(deliveries=list(itertools.islice(wanted, limit)))

@@ -80,6 +80,7 @@ LAYOUT = Layout(
         "work": durable.MIGRATIONS,
         "rules": rules.MIGRATIONS,
         "runs": tables.MIGRATIONS,
+        "stumbles": notices.MIGRATIONS,
         "timetable": timetable.MIGRATIONS,
     },
 )
@@ -200,7 +201,7 @@ def open_store(
         datasets.EVENTS: [retention.turn_away],
         datasets.AUDIT: [retention.turn_away],
         datasets.APPROVALS: [approvals.follower(table.alarm.bring_forward), tell.follow_approval, retention.turn_away],
-        datasets.LEDGER: [durable.Cursors(Moves(table.device, table.alarm.bring_forward)).follow],
+        datasets.LEDGER: [durable.Cursors(Moves(table.device, table.alarm.bring_forward)).follow, notices.follow_fact],
     }
     return Store.open(home.database, key.database, LAYOUT, clock.now, hooks, parts.connect)
 

@@ -257,6 +257,7 @@ def test_a_deployed_program_is_run_traced_and_replayed(device):
     trace = device.call("GET", f"/v1/runs/{run['traceRef']}")
     assert {name: trace[name] for name in run} == run
     assert [(each["effect"], each["output"]) for each in trace["effects"]] == [("time.now", run["value"][1])]
+    assert trace["startedAt"] <= trace["effects"][0]["startedAt"] and trace["effects"][0]["durationMs"] >= 0
     replayed = device.call("POST", f"/v1/runs/{run['traceRef']}/replay")
     assert replayed == {"matches": True, "value": run["value"], "difference": None}
 

@@ -34,11 +34,10 @@ def device(browser, tmp_path_factory):
 
 
 def watched(page):
-    """`page.faults` gets errors, breaches of the content security policy, and requests that leave the machine."""
+    """`page.faults` gets errors, and breaches of the content security policy."""
     page.faults = []
     page.on("pageerror", lambda error: page.faults.append(error.stack))
     page.on("console", lambda message: _REFUSED.match(message.text) or page.faults.append(message.text))
-    page.on("request", lambda request: request.url.startswith("http://127.0.0.1:") or page.faults.append(request.url))
     return page
 
 

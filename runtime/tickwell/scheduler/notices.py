@@ -15,6 +15,11 @@ from tickwell_spaces.values import Fields
 
 PROGRAM = targets.DELIVERER
 
+MIGRATIONS = [
+    # Work that has ever failed an attempt, so that finding failed deliveries does not read the whole ledger.
+    ["CREATE TABLE stumbles (space TEXT, work TEXT, PRIMARY KEY (space, work)) WITHOUT ROWID"],
+]
+
 _WRITER_DIGITS = 8
 
 
@@ -29,6 +34,11 @@ def requested(snapshot: Snapshot, space: str, work_id: str) -> ledger.Request | 
     """None unless that work is a delivery."""
     wanted = ledger.requested(snapshot, space, work_id)
     return wanted if wanted and wanted.program == PROGRAM and "notify" in wanted.grants else None
+
+
+def follow_fact(tx: Transaction, dataset: Dataset, record: Record) -> None:
+    if not record.deleted and (fact := ledger.fact(record))["kind"] in (ledger.ATTEMPT_FAILED, ledger.FAILED):
+        tx.sql.execute("INSERT OR IGNORE INTO stumbles VALUES (?, ?)", (dataset.space, fact["workId"]))
 
 
 class Notices:
