@@ -10,7 +10,7 @@ const LOOKS = [
   ["bad", "alert", "error failed failing interrupted invalid_spec auto_disabled unavailable"],
   ["waiting", "person", "awaiting_human awaiting_claim claimed"],
   ["waiting", "alert", "away owner_away retrying"],
-  ["active", "play", "running"],
+  ["active", "play", "running triage"],
   ["active", "clock", "queued sleeping pending answered"],
   ["plain", "clock", "scheduled"],
   ["plain", "waves", "listening"],

@@ -25,6 +25,7 @@ async function draw() {
   const known = await fleet();
   return [
     known.removed && notice("bad", "This device was removed from its account. It neither fires nor syncs triggers."),
+    known.relay?.problem && notice("waiting", "The relay: ", prose(known.relay.problem)),
     rows(known.devices.map((device) => line(device, known))),
     known.devices.length === 1 && h("p.total", "Invite a second device, such as a home server, to fire reminders while this one is off."),
   ];
