@@ -2,7 +2,7 @@ import argparse
 import os
 import platform
 
-from bench import agents, console, durable, firing, mail, relay, rules, schedules, sync
+from bench import agents, console, durable, firing, mail, pools, relay, rules, schedules, sync
 
 WORKLOADS = {
     workload.__name__: workload
@@ -24,6 +24,7 @@ WORKLOADS = {
         sync.paired,
         relay.relayed,
         relay.traffic,
+        pools.pool,
         console.pages,
     )
 }

@@ -7,12 +7,12 @@ import time
 PATIENCE_S = 60
 
 
-def wait_for(check):
+def wait_for(check, every_s=0.01):
     """Poll until `check` gives something true, and give that."""
     deadline = time.monotonic() + PATIENCE_S
     while not (found := check()):
         assert time.monotonic() < deadline, "the condition never held"
-        time.sleep(0.01)
+        time.sleep(every_s)
     return found
 
 

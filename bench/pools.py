@@ -1,0 +1,47 @@
+"""One-time reminders, all due at once, shared by a pool through claims on a relay."""
+
+import time
+from collections import Counter
+from collections.abc import Iterator
+
+from bench.device import BATCH
+from bench.measuring import scratch
+from tests.support.relayed import account
+from tests.support.served import Served
+
+FIRES = 10_000
+
+
+def pool() -> Iterator[str]:
+    """Every device stores every record, and here they all share one machine."""
+    for count in (1, 3, 10):
+        with scratch() as folder, account(folder, count, nodes=1, cables=False) as (_, devices):
+            first = devices[0]
+            first.call("PUT", "/v1/groups/pool", {"members": [device.peer for device in devices]})
+            due = time.time() + 10 + 3 * count
+            for start in range(0, FIRES, BATCH):
+                numbers = range(start, start + BATCH)
+                first.upsert({f"r{i}": first.reminder(str(i), due, owner="any:pool") for i in numbers})
+            _await(devices, "agent_triggers")
+            assert time.time() < due, "loading ran past the due time, so the burst is void"
+            _await(devices, "chat_messages")
+            everywhere_s = time.time() - due
+            _await(devices, "agent_trigger_runs", {"status": "ok"})
+            runs = first.query("agent_trigger_runs", projection={"device": 1, "endedAt": 1})
+            assert sorted(map(int, first.said())) == list(range(FIRES)), "a message was lost or doubled"
+            shares, rate = (
+                Counter(run["device"] for run in runs).values(),
+                FIRES / (max(r["endedAt"] for r in runs) - due),
+            )
+            yield (
+                f"{count} devices, {FIRES:,} fires: {rate:,.0f}/s, on every device after {everywhere_s:.0f} s; "
+                f"{len(runs):,} runs, {min(shares):,} to {max(shares):,} on each"
+            )
+
+
+def _await(devices: list[Served], dataset: str, wanted: dict[str, str] | None = None) -> None:
+    deadline = time.monotonic() + 900
+    for device in devices:
+        while not device.query(dataset, filter=wanted, offset=FIRES - 1, limit=1):
+            assert time.monotonic() < deadline, f"{dataset} never filled"
+            time.sleep(1)
