@@ -117,6 +117,7 @@ class Outbox:
             if not chain.needs(page):
                 self._chain = chain.passing(page)
             elif pause_s := self._patience(chain, page):
+                self._resting = self._wrote_at == math.inf and chain.sent != START
                 return pause_s
             else:
                 chain, batch = chain.sending(page, self._admissions(members))
@@ -125,7 +126,8 @@ class Outbox:
             if page.vector is None:
                 return 0
             self._beats.report(max(self._appended, self._reader.place.seq))
-        self._resting, self._held, self._wrote_at = True, None, math.inf
+        self._resting, self._held = True, None
+        self._wrote_at = self._here.clock.monotonic() if self._urgent.is_set() else math.inf
         self._on_progress()
         return math.inf
 
