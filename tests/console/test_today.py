@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 from tests.support.browser import box, fault, press, visit
 from tests.support.provider import Provider, calls, says
 from tests.support.sample import TZ
+from tests.support.waiting import wait_for
 
 
 def test_a_sentence_is_read_back_in_the_browsers_zone_and_set(page, device):
@@ -40,6 +41,22 @@ def test_a_reminder_arrives_without_disturbing_typing_and_is_snoozed(page, devic
     press(message, "Snooze 1 hour")
     expect(message).to_contain_text("Snoozed until")
     assert 3_400 < device.query("agent_triggers", filter={"id": "kettle"})[0]["nextRunAt"] - time.time() <= 3_601
+
+
+def test_a_repeating_reminders_snooze_shows_and_can_be_deleted_and_set_again(page, device):
+    daily = device.call("POST", f"{device.base}/reminders", {"when": "every day at 9am", "text": "Vitamins"})["id"]
+    device.call("POST", f"{device.base}/triggers/run-now", {"id": daily})
+    visit(page, "/")
+    message, snoozes = page.locator(".message", has_text="Vitamins"), {"name": "Vitamins", "kind": "once"}
+    press(message, "Snooze 10 min")
+    expect(message).to_contain_text("Snoozed until")
+    [once] = device.query("agent_triggers", filter=snoozes)
+
+    gone = {"objectId": device.anchor, "dataset": "agent_triggers", "recordIds": [once["id"]]}
+    device.call("POST", f"{device.base}/delete-records", gone)
+    press(message, "Snooze 1 hour")
+    [again] = wait_for(lambda: device.query("agent_triggers", filter=snoozes))
+    assert again["nextRunAt"] > once["nextRunAt"] and again["args"] == once["args"]
 
 
 def test_a_models_change_is_confirmed_in_the_chat(page, device):

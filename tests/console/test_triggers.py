@@ -18,6 +18,11 @@ def test_a_repeating_trigger_from_its_making_to_its_deletion(page, device):
     press(page, "Create")
     expect(fault(page, "Schedule")).not_to_be_empty()
     expect(box(page, "Schedule")).to_be_focused()
+    box(page, "Schedule").fill("tomorrow 9am")
+    expect(page.locator(".readback")).to_contain_text("is one time")
+    press(page, "Create")
+    expect(fault(page, "Schedule")).to_contain_text("is one time")
+    expect(page.locator(".readback")).to_be_hidden()
     box(page, "Schedule").fill("every sunday at 8pm")
     expect(box(page, "Next times").locator("li")).to_contain_text(["Sun"] * 3)
     press(page, "Create")
@@ -35,7 +40,7 @@ def test_a_repeating_trigger_from_its_making_to_its_deletion(page, device):
 
 
 def test_an_edit_changes_only_what_was_changed_and_keeps_every_digit(page, device):
-    fields = {"kind": "cron", "spec": {"every_s": 5400}, "program": "triage@v1", "args": {"id": 2**62 + 1}}
+    fields = {"kind": "cron", "spec": {"every_s": 5400.0}, "program": "triage@v1", "args": {"id": 2**62 + 1, "k": 2.0}}
     device.upsert({"exact": fields | {"retry": {"backoffS": 5}}})
     before = stored(device, id="exact")
     visit(page, "/triggers/exact/edit")
@@ -49,8 +54,9 @@ def test_an_edit_changes_only_what_was_changed_and_keeps_every_digit(page, devic
     box(page, "Grants").fill("")
     press(page, "Save")
     after = stored(device, id="exact", **{"args.rate": 1})
-    assert after == before | {"name": "Named elsewhere", "args": {"id": 2**62 + 1, "rate": 1}}
-    assert isinstance(after["args"]["rate"], float)
+    assert after == before | {"name": "Named elsewhere", "args": {"id": 2**62 + 1, "k": 2, "rate": 1}}
+    assert isinstance(after["args"]["rate"], float) and isinstance(after["args"]["k"], float)
+    expect(page.locator(".toast")).to_contain_text(" CE")
     expect(page.locator("h1")).to_have_text("Named elsewhere")
 
 
@@ -74,7 +80,19 @@ def test_a_rule_is_tried_before_it_is_saved_and_its_events_get_verdicts(page, de
     visit(page, "/inbox")
     device.call("POST", f"{device.base}/events", {"source": "webhook", "event": "door", "payload": {"subject": "Ajar"}})
     expect(page.locator("summary", has_text="Ajar")).to_contain_text("Fired")
+    expect(page.locator("summary", has_text="Ajar")).to_contain_text("Door: {{ subject }}: It fired")
     wait_for(lambda: "Door: Ajar" in device.said())
+
+
+def test_a_named_reminder_shows_its_text_and_does_not_repeat_by_accident(page, device):
+    device.upsert({"named": device.reminder("Bring the blue folder", 4e9, name="Notary")})
+    visit(page, "/triggers/named")
+    expect(page.locator("p.verbatim")).to_have_text("Bring the blue folder")
+    visit(page, "/triggers/named/edit")
+    expect(box(page, "Time")).to_have_value("2096-10-02 09:06:40")
+    box(page, "Time").fill("every day at 9am")
+    press(page, "Save")
+    expect(fault(page, "Time")).to_contain_text("repeats")
 
 
 def test_a_manual_trigger_asks_for_its_values(page, device):

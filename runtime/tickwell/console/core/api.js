@@ -25,9 +25,9 @@ export async function request(method, path, body, signal) {
   throw refusal;
 }
 
-export async function call(method, path, body) {
+export async function call(method, path, body, read = parse) {
   const text = await (await request(method, path, body)).text().catch(lost);
-  return text ? parse(text) : null;
+  return text ? read(text) : null;
 }
 
 export const get = (path) => call("GET", path);

@@ -9,8 +9,11 @@ const everyNumber = keeping((value, source) => String(value) !== source);
 /** For a reply, whose times and counts must stay numbers. */
 export const parse = (text) => JSON.parse(text, /\d{16}/.test(text) ? largeIntegers : undefined);
 
-/** For what a person typed, which is only sent on. */
+/** For what a person typed or will edit, which is only sent on. */
 export const parseExactly = (text) => JSON.parse(text, everyNumber);
+
+/** A value from `parseExactly`, to reckon with. */
+export const plainly = (value) => (JSON.isRawJSON(value) ? Number(value.rawJSON) : value);
 
 export const pretty = (value) => JSON.stringify(value, null, 2);
 

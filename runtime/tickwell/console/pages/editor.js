@@ -1,7 +1,8 @@
 // The editor for every kind of trigger.
 
-import { byId, fleet, get, path, post } from "../core/api.js";
+import { call, fleet, get, here, path, post } from "../core/api.js";
 import { h } from "../core/dom.js";
+import { parseExactly } from "../core/json.js";
 import { loaded } from "../core/live.js";
 import { report } from "../parts/buttons.js";
 import { area, code, input, segments, select, tick } from "../parts/fields.js";
@@ -16,11 +17,17 @@ const AUTONOMY = [["", "The default"], ["autonomous", "Acts by itself"], ["confi
 const OVERLAP = [["", "The default"], ["skip", "Skip the new run"], ["queue", "Queue it"], ["allow", "Run both"]];
 
 export const editorPage = (id) => loaded(async () => {
-  const [found, known, programs] = await Promise.all([byId("agent_triggers", [id]), fleet(), get("S/programs")]);
-  if (id && !found.has(id)) return [heading("No such trigger"), empty("It may have been deleted.", link("#/new", "Make a new one"))];
+  const [trigger, known, programs] = await Promise.all([id && stored(id), fleet(), get("S/programs")]);
+  if (id && !trigger) return [heading("No such trigger"), empty("It may have been deleted.", link("#/new", "Make a new one"))];
   const home = id ? path`#/triggers/${id}` : "#/triggers";
-  return [back(home, "Back"), heading(id ? "Edit trigger" : "New trigger"), editor(found.get(id), known, programs, home)];
+  return [back(home, "Back"), heading(id ? "Edit trigger" : "New trigger"), editor(trigger, known, programs, home)];
 });
+
+/** With each number as it is stored, so that an edit beside 1.0 does not make it 1. */
+async function stored(id) {
+  const wanted = { objectId: here.anchor, dataset: "agent_triggers", filter: { id } };
+  return (await call("POST", "S/query", wanted, parseExactly)).records[0];
+}
 
 function editor(trigger, known, programs, home) {
   const start = valuesFor(trigger);

@@ -1,6 +1,6 @@
 // The inbox: everything that waits for a person, and the log of events.
 
-import { path, query } from "../core/api.js";
+import { byId, path, query } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { pretty } from "../core/json.js";
 import { live } from "../core/live.js";
@@ -10,6 +10,7 @@ import { block, dotted, empty, fold, heading, link, rows, section } from "../par
 import { deliveryRow, NEEDS, needs, problemRow } from "../parts/needs.js";
 import { paged } from "../parts/paging.js";
 import { status } from "../parts/status.js";
+import { nameOf } from "../parts/trigger-words.js";
 import { wanted } from "./triggers.js";
 
 const EVENTS_PAGE = 25, CARDS_MAX = 50;
@@ -42,18 +43,21 @@ async function drawEvents({ limit, offset }) {
   if (!events.length) {
     return [empty("No events yet.", "Send one with `tickwell emit`, or see ", link("#/settings/sources", "the sources"), "."), false];
   }
-  return [h(".folds.card", events.slice(0, limit).map(event)), events.length > limit];
+  const triggers = await byId("agent_triggers", events.flatMap(({ outcomes = [] }) => outcomes.map(({ triggerId }) => triggerId)));
+  const named = (id) => (triggers.has(id) ? nameOf(triggers.get(id)) : id);
+  return [h(".folds.card", events.slice(0, limit).map((each) => event(each, named))), events.length > limit];
 }
 
-function event({ id, ts, source, event: name, verdict, reason, outcomes = [], payload, glimpse, synthetic }) {
+function event({ id, ts, source, event: name, verdict, reason, outcomes = [], payload, glimpse, synthetic }, named) {
   const seen = payload ?? glimpse ?? {}, subject = seen.subject ?? seen.title;
+  const gist = outcomes.reduce((text, { triggerId }) => text?.replace(`${triggerId}: `, () => `${named(triggerId)}: `), reason);
   const outcome = ({ triggerId, reason: why, run }) =>
-    h("p", dotted(link(path`#/triggers/${triggerId}`, triggerId), why, run && link(path`#/runs/${run}`, "See the run")));
+    h("p", dotted(link(path`#/triggers/${triggerId}`, named(triggerId)), why, run && link(path`#/runs/${run}`, "See the run")));
   return fold(id, [
     h("span.row-lead", status(verdict)),
     h("span.row-main",
       h("span.title.clamp", typeof subject === "string" && subject ? subject : `${source} ${name}`),
-      h("span.detail.clamp", dotted(`${source} ${name}`, synthetic && "made up", reason))),
+      h("span.detail.clamp", dotted(`${source} ${name}`, synthetic && "made up", gist))),
     h("span.detail", time(ts, distance)),
   ], outcomes.length ? outcomes.map(outcome) : h("p", reason), block(pretty(seen)));
 }

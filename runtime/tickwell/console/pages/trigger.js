@@ -10,8 +10,8 @@ import { back, block, dotted, empty, facts, fold, heading, link, notice, section
 import { paged } from "../parts/paging.js";
 import { runRows } from "../parts/run-list.js";
 import { status, word } from "../parts/status.js";
-import { askSnooze, failureButtons, pauseButton, remove, repin, runButton } from "../parts/trigger-actions.js";
-import { isFailing, kindOf, nameOf, rhythm, specOf, stateOf } from "../parts/trigger-words.js";
+import { askSnooze, failureButtons, pauseButton, remove, repin, runButton, snooze } from "../parts/trigger-actions.js";
+import { argsOf, isFailing, kindOf, nameOf, PROMPT, REMIND, rhythm, specOf, stateOf } from "../parts/trigger-words.js";
 
 const PAGE = 20;
 
@@ -27,15 +27,17 @@ async function drawStanding(id) {
   if (!trigger) return [heading("No such trigger"), empty("It may have been deleted.", link("#/triggers", "See the others"))];
   const { why } = await post("S/triggers/why", { id, tz: zone });
   const { program, nextRunAt, lastRunAt, failover, grants } = trigger, { match } = specOf(trigger);
+  const words = asText((program === REMIND && argsOf(trigger).text) || (program === PROMPT && argsOf(trigger).prompt) || null);
   return [
     heading(nameOf(trigger), dotted(status(stateOf(trigger)), rhythm(trigger)),
       runButton(trigger),
       pauseButton(trigger),
-      kindOf(trigger) === "once" && button("Snooze", () => askSnooze(trigger)),
+      kindOf(trigger) === "once" && button("Snooze", () => askSnooze((when) => snooze(trigger, when))),
       button("Repin", () => repin(trigger)),
       button("Delete", () => remove(trigger)),
       link(path`#/triggers/${id}/edit`, "Edit", ".button.primary")),
     isFailing(trigger) && failing(trigger),
+    words !== nameOf(trigger) && words && h(".card.padded", { key: "words" }, h("p.verbatim", words)),
     h(".card.padded", { key: "facts" },
       h("p.why", prose(why)),
       facts({

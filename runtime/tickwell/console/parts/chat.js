@@ -11,10 +11,11 @@ import { area } from "./fields.js";
 import { form, submit } from "./forms.js";
 import { icon } from "./icons.js";
 import { empty, link } from "./layout.js";
-import { askSnooze, snooze } from "./trigger-actions.js";
+import { askSnooze, snooze, snoozeAs } from "./trigger-actions.js";
 import { kindOf, REMIND } from "./trigger-words.js";
 
 const PREFIX = "⏰ Reminder: ", PAGE = 40;
+const snoozeId = (messageId) => `snooze-${messageId}`;
 let unsent = "";
 
 export function chat() {
@@ -23,19 +24,19 @@ export function chat() {
     const latest = await query("chat_messages", { sort: ["-createdAt"], limit, includeOrigin: true });
     if (!latest.length) return empty("No messages yet.", "Reminders arrive here. Try “remind me in 10 minutes to stretch”.");
     const [triggers, approvals] = await Promise.all([
-      byId("agent_triggers", latest.map((each) => each.$origin?.trigger)),
+      byId("agent_triggers", latest.flatMap((each) => (each.$origin?.trigger ? [each.$origin.trigger, snoozeId(each.id)] : []))),
       byId("agent_approvals", latest.map((each) => each.agent?.approvalId)),
     ]);
     return [
       latest.length === limit && button("Earlier messages", () => (limit += PAGE), { kind: ".quiet" }),
-      latest.toReversed().map((each) => message(each, triggers.get(each.$origin?.trigger), approvals.get(each.agent?.approvalId))),
+      latest.toReversed().map((each) => message(each, triggers, approvals.get(each.agent?.approvalId))),
     ];
   });
   const scroller = h(".chat-log", { role: "log", "aria-label": "Messages", tabindex: 0 }, log);
   return h(".chat.card", scroller, composer(() => scroller.scrollTo(0, 0)));
 }
 
-function message({ id, text: written, agent, createdAt, $origin: origin }, trigger, approval) {
+function message({ id, text: written, agent, createdAt, $origin: origin }, triggers, approval) {
   const text = asText(written), at = Date.parse(createdAt.$date) / 1000;
   const sent = time(at, day(at) === "Today" ? clock : moment);
   if (approval) return h(".message", { key: id }, approvalCard(approval));
@@ -43,7 +44,7 @@ function message({ id, text: written, agent, createdAt, $origin: origin }, trigg
     return h(".message.reminder", { key: id },
       h(".byline", icon("bell"), "Reminder", sent),
       h("p", text.slice(PREFIX.length)),
-      snoozing(trigger?.program === REMIND ? trigger : null, text.slice(PREFIX.length)));
+      snoozing(id, [origin.trigger, snoozeId(id)].map((each) => triggers.get(each)), text.slice(PREFIX.length)));
   }
   const isMine = !agent && origin?.kind === "person";
   const author = isMine ? "You" : asText(agent?.name) || "A script";
@@ -51,14 +52,16 @@ function message({ id, text: written, agent, createdAt, $origin: origin }, trigg
     h(".byline", origin?.run ? link(path`#/runs/${origin.run}`, author) : author, sent), h("p", text));
 }
 
-function snoozing(trigger, text) {
-  const isSnoozed = trigger && kindOf(trigger) === "once" && trigger.nextRunAt;
+/** A once is set again. Any other keeps its schedule, and the message gets a once of its own. */
+function snoozing(messageId, triggers, text) {
+  const once = triggers.find((trigger) => trigger?.program === REMIND && kindOf(trigger) === "once");
+  const until = (when) => (once ? snooze(once, when) : snoozeAs(snoozeId(messageId), text, when));
   const choice = (name, act) => button(name, act, { kind: ".chip", label: `Snooze ${name}` });
-  return h(".snooze", isSnoozed ? ["Snoozed until ", time(trigger.nextRunAt)] : [
+  return h(".snooze", once?.nextRunAt ? ["Snoozed until ", time(once.nextRunAt)] : [
     "Snooze",
-    choice("10 min", () => snooze(trigger, text, "in 10 minutes")),
-    choice("1 hour", () => snooze(trigger, text, "in 1 hour")),
-    choice("until…", () => askSnooze(trigger, text)),
+    choice("10 min", () => until("in 10 minutes")),
+    choice("1 hour", () => until("in 1 hour")),
+    choice("until…", () => askSnooze(until)),
   ]);
 }
 

@@ -7,7 +7,7 @@ import { now } from "../core/words.js";
 import { button, report, toast } from "./buttons.js";
 import { ask, confirm } from "./dialogs.js";
 import { area, code, input, object, required, select } from "./fields.js";
-import { isFailing, isSpent, kindOf, nameOf, specOf } from "./trigger-words.js";
+import { asName, isFailing, isSpent, kindOf, nameOf, REMIND, specOf } from "./trigger-words.js";
 
 const act = async (verb, body, said) => report(said, await post(`S/triggers/${verb}`, body));
 
@@ -89,15 +89,20 @@ export function failureButtons(trigger) {
   ];
 }
 
-/** A once is set again. Any other keeps its schedule, and the text becomes a reminder of its own. */
-export async function snooze(trigger, text, when) {
-  const reply = trigger && kindOf(trigger) === "once"
-    ? await post("S/triggers/snooze", { id: trigger.id, when, tz: zone })
-    : await post("S/reminders", { text, when, tz: zone });
-  report(`Snoozed until ${reply.local}.`, reply);
+export const snooze = async ({ id }, when) => reportSnooze(await post("S/triggers/snooze", { id, when, tz: zone }));
+
+/** Makes `text` a reminder of its own, which is found again by this id. */
+export async function snoozeAs(id, text, when) {
+  const fields = { kind: "once", name: asName(text), program: REMIND, args: { space: here.space, chatId: here.chat, text } };
+  reportSnooze(await post("S/triggers/save", { id, fields, when, tz: zone }).catch((refusal) => {
+    if (refusal.code !== "upsert.record_deleted") throw refusal;
+    return post("S/reminders", { text, when, tz: zone });
+  }));
 }
 
-export function askSnooze(trigger, text) {
+const reportSnooze = (reply) => report(`Snoozed until ${reply.next[0]}.`, reply);
+
+export function askSnooze(until) {
   const box = input("when", "Until", { value: "tomorrow 9am", hint: "Such as “in 3 hours” or “friday noon”.", blame: /^time\./ });
-  ask("Snooze", box, "Snooze", ({ when }) => snooze(trigger, text, when));
+  ask("Snooze", box, "Snooze", ({ when }) => until(when));
 }

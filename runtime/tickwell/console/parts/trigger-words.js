@@ -12,10 +12,12 @@ export const REMIND = "agent:remind@v1", PROMPT = "agent:prompt@v1";
 const DAYS = ["Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"];
 const DAY_SETS = new Map([["*", "Daily"], ["1-5", "Weekdays"], ["0,6", "Weekends"]]);
 const UNDER_WAY = ["running", "sleeping", "awaiting_human", "retrying"];
+const NAME_CHARS_MAX = 80;
 export const STRIP_RUNS = 12;
 
 export const specOf = (trigger) => (isObject(trigger.spec) ? trigger.spec : {});
 export const argsOf = (trigger) => (isObject(trigger.args) ? trigger.args : {});
+export const asName = (text) => [...text.trim().replace(/\s+/g, " ")].slice(0, NAME_CHARS_MAX).join("");
 export const titleLink = (trigger) => link(path`#/triggers/${trigger.id}`, nameOf(trigger), ".title");
 export const isSpent = (trigger) => kindOf(trigger) === "once" && !trigger.enabled && Boolean(trigger.lastRunAt);
 

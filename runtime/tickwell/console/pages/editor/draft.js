@@ -1,28 +1,24 @@
 // From a trigger's record to the editor's values, and back.
 
 import { here, zone } from "../../core/api.js";
-import { asText, isEmpty, isObject, pretty, same } from "../../core/json.js";
+import { asText, isEmpty, isObject, plainly, pretty, same } from "../../core/json.js";
 import { isInstant, length } from "../../core/words.js";
 import { json, list, number, object, required, wrong } from "../../parts/fields.js";
-import { argsOf, kindOf, PROMPT, REMIND, specOf } from "../../parts/trigger-words.js";
+import { argsOf, asName, kindOf, PROMPT, REMIND, specOf } from "../../parts/trigger-words.js";
 
 export const EVENTS = { mail: "new_mail", calendar: "reminder", notifications: "toast" };
 
-const NAME_CHARS_MAX = 80;
 const shown = (value) => (isEmpty(value) ? "" : pretty(value));
 
-function titleOf({ job, text, prompt }) {
-  const words = { reminder: text, prompt }[job] ?? "";
-  return [...words.trim().replace(/\s+/g, " ")].slice(0, NAME_CHARS_MAX).join("");
-}
+const titleOf = ({ job, text, prompt }) => asName({ reminder: text, prompt }[job] ?? "");
 
 export function valuesFor(trigger = { program: REMIND }) {
-  const spec = specOf(trigger), args = argsOf(trigger);
+  const spec = specOf(trigger), args = argsOf(trigger), at = plainly(spec.at), interval = plainly(spec.every_s);
   const job = trigger.program === REMIND ? "reminder" : trigger.program === PROMPT ? "prompt" : "program";
   const texts = {
     name: trigger.name === titleOf({ job, text: asText(args.text), prompt: asText(args.prompt) }) ? "" : trigger.name,
-    at: isInstant(spec.at) ? new Date(spec.at * 1000).toLocaleString("sv").replace(/:00$/, "") : "",
-    every: typeof spec.every_s === "number" ? `every ${length(spec.every_s)}` : spec.cron,
+    at: isInstant(at) ? new Date(at * 1000).toLocaleString("sv").replace(/:00$/, "") : "",
+    every: typeof interval === "number" ? `every ${length(interval)}` : spec.cron,
     tz: spec.cron ? (spec.tz ?? "UTC") : zone,
     source: spec.source ?? "webhook", event: spec.event,
     dataset: spec.dataset ?? "chat_messages", objectId: spec.objectId ?? here.chat,
@@ -45,7 +41,7 @@ export function draftOf(values, trigger, untouched) {
   const changed = Object.entries(otherFields(values, trigger ?? {})).filter(([name, value]) => !same(value, before[name]));
   if (values.job === "reminder") required(values, "text", "Say what to remind you of.");
   if (values.job === "prompt") required(values, "prompt", "Say what the model should do.");
-  return { id: trigger?.id, ...phrase, fields: { ...timed, ...Object.fromEntries(changed) } };
+  return { id: trigger?.id, tz: zone, ...phrase, fields: { ...timed, ...Object.fromEntries(changed) } };
 }
 
 export function changedTiming(values, trigger, untouched) {
