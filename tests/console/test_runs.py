@@ -30,6 +30,16 @@ def test_a_program_is_checked_tried_and_deployed(page, device):
     assert device.call("GET", f"{device.base}/programs/answer@v1")["source"] == "def main(args):\n    return 6 * 7"
 
 
+def test_a_clean_check_does_not_outlive_its_source(page, device):
+    visit(page, "/programs/triage@v1")
+    source = box(page, "Source").input_value()
+    press(page, "Check")
+    expect(page.get_by_text("No faults found.")).to_be_visible()
+    box(page, "Source").fill("def main(:")
+    expect(page.get_by_text("No faults found.")).to_have_count(0)
+    box(page, "Source").fill(source)
+
+
 def test_a_failed_run_shows_its_line_output_and_effects_and_replays(page, device):
     visit(page, "/triggers/fares")
     page.locator("a.title").first.click()

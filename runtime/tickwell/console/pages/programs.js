@@ -68,6 +68,10 @@ function editor(key, stored) {
     if (name === key || !(await get("S/programs")).deployed.includes(name)) return put();
     return confirm(`Replace ${name}?`, "Triggers that name it run the new source from now on.", "Replace", put);
   }
+  function act(values, verb) {
+    outcome.replaceChildren();
+    return { check, attempt, deploy }[verb](values);
+  }
   function keepDraft() {
     const { name, source } = valuesOf(element);
     if (source === stored.source.replace(/\r\n?/g, "\n")) drafts.delete(key);
@@ -76,7 +80,7 @@ function editor(key, stored) {
   }
 
   const unsaved = h("span.detail");
-  const element = form(".stack", (values, verb) => ({ check, attempt, deploy })[verb](values), [
+  const element = form(".stack", act, [
     input("name", "Name", { value: start.name, placeholder: "backup@v1", readonly: isShipped, blame: /^program\.(?!.*:\d+:)/ }),
     box,
     fold("given", "Arguments and grants, for a try", h(".grid",
@@ -86,6 +90,7 @@ function editor(key, stored) {
     submit("Check", { value: "check" }, ""), submit("Try", { value: "attempt" }, ""), submit("Deploy", { value: "deploy" }), unsaved,
   ]);
   element.addEventListener("input", keepDraft);
+  box.addEventListener("input", () => outcome.querySelector(".notice.good")?.remove()); // Findings stay, to be worked through.
   keepDraft();
   return h(".stack", element, outcome);
 }
