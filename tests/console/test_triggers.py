@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.support.browser import box, fault, press, visit
+from tests.support.browser import NARROW, box, fault, press, visit
 from tests.support.waiting import wait_for
 
 
@@ -93,6 +93,13 @@ def test_a_named_reminder_shows_its_text_and_does_not_repeat_by_accident(page, d
     box(page, "Time").fill("every day at 9am")
     press(page, "Save")
     expect(fault(page, "Time")).to_contain_text("repeats")
+
+    page.set_viewport_size(NARROW)
+    gone = {"objectId": device.anchor, "dataset": "agent_triggers", "recordIds": ["named"]}
+    device.call("POST", f"{device.base}/delete-records", gone)
+    box(page, "Time").fill("tomorrow 9am")
+    page.keyboard.press("Enter")
+    expect(page.locator("form > .fault", has_text="was deleted")).to_be_in_viewport()
 
 
 def test_a_manual_trigger_asks_for_its_values(page, device):

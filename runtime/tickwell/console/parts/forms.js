@@ -69,7 +69,9 @@ function blame(element, refusal) {
     mark(control ?? element, control && cause.startsWith(`${path}: `) ? capital(cause.slice(path.length + 2)) : cause);
     control?.closest("details")?.setAttribute("open", "");
   }
-  element.querySelector("[aria-invalid=true]")?.focus();
+  const culprit = element.querySelector("[aria-invalid=true]");
+  if (culprit) culprit.focus();
+  else element.fault.scrollIntoView({ block: "center" }); // In a long form, it may be far from the box that took Enter.
 }
 
 function mark(control, message) {
