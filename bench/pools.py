@@ -17,13 +17,12 @@ def pool() -> Iterator[str]:
     for count in (1, 3, 10):
         with scratch() as folder, account(folder, count, nodes=1, cables=False) as (_, devices):
             first = devices[0]
-            first.call("PUT", "/v1/groups/pool", {"members": [device.peer for device in devices]})
-            due = time.time() + 10 + 3 * count
             for start in range(0, FIRES, BATCH):
                 numbers = range(start, start + BATCH)
-                first.upsert({f"r{i}": first.reminder(str(i), due, owner="any:pool") for i in numbers})
+                first.upsert({f"r{i}": first.reminder(str(i), time.time(), owner="any:pool") for i in numbers})
             _await(devices, "agent_triggers")
-            assert time.time() < due, "loading ran past the due time, so the burst is void"
+            due = time.time()  # They are overdue, and wait only for their pool to have members.
+            first.call("PUT", "/v1/groups/pool", {"members": [device.peer for device in devices]})
             _await(devices, "chat_messages")
             everywhere_s = time.time() - due
             _await(devices, "agent_trigger_runs", {"status": "ok"})

@@ -2,15 +2,15 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import contextmanager
 
 import psutil
 
 from bench.measuring import percentile_ms, scratch
-from bench.sync import NOTES, note, serving, watching
-from tests.spaces.sync.proxy import Proxy
+from bench.sync import NOTES, note, watching
 from tests.support.nats import Cluster, Server, version
-from tests.support.served import Served, tickwell
+from tests.support.relayed import account
+from tests.support.served import Served
 from tests.support.waiting import wait_for
 
 _SPELL_S, _WRITES = 20, 400
@@ -79,17 +79,6 @@ def _spent(server: Server, work: Callable[[], None]) -> tuple[float, list[float]
 
 @contextmanager
 def _account(count: int, nodes: int) -> Iterator[tuple[Cluster, list[Served]]]:
-    def in_step(device: Served) -> bool:
-        listing = device.call("GET", "/v1/devices")
-        return sum(peer["connected"] for peer in listing["devices"]) == count and not listing["relay"]["unsent"]
-
-    with scratch() as folder, Cluster(folder, nodes) as cluster, closing(Proxy()) as dead_end, ExitStack() as stack:
-        relay, devices = ("--relay", ",".join(cluster.urls)), list[Served]()
-        for home in (folder / f"home{number}" for number in range(count)):
-            if devices:
-                invite = devices[0].call("POST", "/v1/devices/invite")["invite"]
-                tickwell("join", invite, *relay, home=home).check_returncode()
-            devices.append(stack.enter_context(serving(home, *relay, "--sync-advertise", dead_end.address)))
-        wait_for(lambda: all(map(in_step, devices)))
+    with scratch() as folder, account(folder, count, nodes, cables=False) as (cluster, devices):
         time.sleep(6)
         yield cluster, devices

@@ -69,7 +69,7 @@ async def serve(around: Surroundings, mesh: Mesh) -> None:
 
 async def finish_restore(around: Surroundings, mesh: Mesh) -> None:
     def has_synced() -> bool:
-        return any(session.caught_up for session in mesh.sessions.values())
+        return any(map(mesh.has_synced, mesh.others))
 
     if not await around.store.read(lambda snapshot: snapshot.get_local(_REPLACES)):
         return
