@@ -236,7 +236,7 @@ async def open_device(home: Home, clock: Clock | None = None, parts: Parts | Non
         stack.push_async_callback(engine.close)
 
         if arbiter := await stack.enter_async_context(parts.arbiter(relay, mesh)):
-            presence.relay = lambda: arbiter.connected
+            presence.relay = lambda: arbiter.connected and bool(mesh.relay and mesh.relay.connected)
         scheduler = Scheduler(engine, table, mesh, conditions, arbiter)
         chores = (succession.finish_restore(engine.around, mesh), succession.serve(engine.around, mesh))
         for duty in (scheduler.serve(cut_short), *chores, retention.serve(engine.around)):

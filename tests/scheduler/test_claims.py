@@ -12,6 +12,8 @@ from tests.support.waiting import until
 from tickwell import devices, limits, work
 from tickwell.records import datasets
 from tickwell.records.authority import PERSON
+from tickwell.runs.contests import Contest
+from tickwell.scheduler import bidding
 from tickwell_spaces.sync.relay.settings import RelaySettings
 
 SLOW = """
@@ -93,6 +95,32 @@ async def test_without_the_relay_shared_fires_wait_visibly_and_pinned_ones_carry
     await household.advance(1)
     assert sorted(await a.said()) == ["beat", "pinned", "shared"]
     assert "missedFrom" in (await a.runs("beat"))[0]
+
+
+async def test_a_waiting_fire_follows_its_triggers_edits(fleet):
+    household, a, b, c = fleet
+    shared = {"owner": a.peer, "failover": [b.peer]}
+    hears = {"kind": "event", "spec": {"objectId": a.anchor, "dataset": "notes"}, "maxRuns": 1}
+    await a.upsert({name: a.reminder(name, 1, **shared) for name in ("paused", "repinned", "snoozed")})
+    await a.upsert({"capped": a.reminder("capped", 0, **shared | hears)})
+    for rig in (a, b, c):
+        await cut(rig)
+    await a.upsert({str(number): {"n": number} for number in range(3)}, dataset="notes")
+    await household.advance(1)
+    later = {"spec": {"at": household.clock.wall + 60}}
+    await a.upsert({"paused": {"enabled": False}, "repinned": {"owner": b.peer, "failover": []}, "snoozed": later})
+    await household.advance(1)
+    assert await a.said() == ["repinned"]
+    await mend(a)
+    await household.advance(1)
+    await a.upsert({"paused": {"enabled": True}})
+    await household.advance(1)
+    assert await a.said() == ["repinned", "capped", "paused"]
+
+
+def test_a_holder_that_returns_does_not_displace_its_heir():
+    contest = Contest(None, ["a", "b", "c"], 0, holder="b", lapsed="a")
+    assert bidding.lapse(contest, lambda peer: False, 1).holder == "b"
 
 
 async def test_an_owner_that_is_cut_off_cannot_run_it_and_the_next_does(fleet):

@@ -88,7 +88,7 @@ class Machine:
 class Process:
     def __init__(self, machine):
         self.machine, self.world, self.crashed = machine, machine.world, False
-        self._closing, self._main = asyncio.Event(), None
+        self._closing, self._main, self.server = asyncio.Event(), None, None
 
     def spawn(self, work):
         return self.world.watch(self.machine.timeline.spawn(work))

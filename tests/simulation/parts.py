@@ -5,6 +5,7 @@ import contextlib
 from dataclasses import dataclass
 from functools import cache, partial
 
+from tests.simulation.arbiter import MemoryArbiter
 from tests.simulation.network import MemoryTransport
 from tests.simulation.relay import MemoryServer
 from tickwell.device import Parts
@@ -84,7 +85,12 @@ class SimulatedParts(Parts):
         return MemoryTransport(self.process, key.peer_id)
 
     def relay_server(self, connection):
-        return self.process.world.relay and MemoryServer(self.process)
+        self.process.server = self.process.world.relay and MemoryServer(self.process)
+        return self.process.server
+
+    def arbiter(self, relay, mesh):
+        server = self.process.server
+        return contextlib.nullcontext(server and MemoryArbiter(server, mesh.presence.me))
 
     def sandbox(self):
         return contextlib.nullcontext(InlineSandbox(self.process.machine))

@@ -16,6 +16,7 @@ class MemoryRelay:
         self.world, self.entries, self.last = world, [], 0
         self.payload_bytes_max = world.rng.choice([2_000, 1 << 20])
         self.connections, self.taps, self.listeners = [], [], []
+        self.claims, self.forgot_at = {}, []
 
     def append(self, data):
         self.last += 1
@@ -24,11 +25,18 @@ class MemoryRelay:
             tap.put(Delivery(self.entries[-1:], 0))
         return self.last
 
+    def claim(self, key, peer, over):
+        if self.claims.get(key) in (None, over):
+            self.claims[key] = peer
+        return self.claims[key]
+
     def expire(self, count):
         del self.entries[:count]
 
     def roll_back(self, count):
-        """It restarts without its last entries. Their numbers will be used again."""
+        """It restarts without its last entries, whose numbers will be used again, and without its claims."""
+        self.claims = {}
+        self.forgot_at.append(self.world.loop.now)
         self.last = max(self.last - count, 0)
         self.entries = [entry for entry in self.entries if entry.seq <= self.last]
         for connection in self.connections:
@@ -77,6 +85,10 @@ class MemoryServer:
 
     reconnect = drop
 
+    @property
+    def connected(self):
+        return not self._down.is_set()
+
     def loses(self):
         return self._is_cut or (self.network.lossy[self._link] and self.network.rng.random() < 0.1)
 
@@ -99,6 +111,9 @@ class MemoryServer:
     async def append(self, stream, sender, data):
         assert len(data) <= self.payload_bytes_max
         return await self._request(lambda: self._relay.append(data))
+
+    async def claim(self, key, peer, over):
+        return await self._request(lambda: self._relay.claim(key, peer, over))
 
     @contextlib.asynccontextmanager
     async def follow(self, stream, seq):

@@ -1,8 +1,8 @@
 """What really happened to machines and links, and so whether an occurrence was allowed a second run.
 
 Nothing here asks a device whom it took for away. A second run is allowed only if the trigger could move between
-devices, and its two runners were cut off from each other; or if an old copy of a home forgot the first. Neither excuses
-a device that woke beside a peer that knew better.
+devices, and its two runners were cut off from each other, or the relay lost its claims between the two; or if an old
+copy of a home forgot the first. None of these excuses a device that woke beside a peer that knew better.
 """
 
 import asyncio
@@ -88,6 +88,8 @@ class Truth:
             return None
         if any(self.revoked.get(start.machine, second.time) < second.time for start in (first, second)):
             return "revoked"
+        if self._world.relay and any(first.time - 1 < at < second.time for at in self._world.relay.forgot_at):
+            return "claim forgotten"
         moments = [*range(int(first.time) + 1, int(second.time) + 1), first.time, second.time]
         return "cut off" if any(not self._joined(first.machine, second.machine, at) for at in moments) else None
 

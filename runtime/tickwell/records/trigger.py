@@ -30,6 +30,8 @@ from tickwell_spaces.values import Fields, Json
 
 BY_HAND = "\0"
 """Starts the event of an occurrence that a person asked for."""
+BY_CLAIM = "claims"
+"""Holds the baton while a claim on each occurrence decides who starts it."""
 
 _VERSION, _PHASE, _ARMED, _ROLLUP, _BATON, _HANDLING = "$version", "$phase", "$armed", "$rollup", "$baton", "$handling"
 _OUTLIVED = "$outlived"

@@ -41,7 +41,7 @@ class Wait:
 def lapse(contest: Contest, is_away: Callable[[str], bool], now: float) -> Contest:
     if contest.holder and is_away(contest.holder):
         return contest._replace(holder=None, lapsed=contest.holder, since=now)
-    if contest.lapsed and not is_away(contest.lapsed):
+    if contest.lapsed and not contest.holder and not is_away(contest.lapsed):
         return contest._replace(holder=contest.lapsed, lapsed=None)
     return contest
 

@@ -16,12 +16,15 @@ from tickwell.scheduler.turns import Turns
 from tickwell_spaces.logs import log
 from tickwell_spaces.record import Record
 from tickwell_spaces.transaction import Transaction
+from tickwell_spaces.values import Fields
 
 
 class Claiming:
     """Good for one piece of work. `bids` collects what must be put to the relay once that has committed."""
 
-    def __init__(self, tx: Transaction, turns: Turns, starter: Starter, moves: Moves) -> None:
+    def __init__(self, tx: Transaction, turns: Turns, starter: Starter, moves: Moves, is_in_touch: bool) -> None:
+        """Unless `is_in_touch`, a holder's silence may be the relay's, and means nothing."""
+        self._is_in_touch = is_in_touch
         self.bids: dict[str, str | None] = {}
         self._tx, self._turns, self._starter, self._moves = tx, turns, starter, moves
 
@@ -36,8 +39,11 @@ class Claiming:
         if holder == turns.me and not self._is_paused(contest):
             self._start(contest)
             return
-        contest = bidding.lapse(contest._replace(holder=holder or contest.holder), turns.is_away, tx.now)
+        contest = bidding.lapse(contest._replace(holder=holder or contest.holder), self._has_vanished, tx.now)
         relay = False if self._is_paused(contest) else turns.relay
+        if relay is False and not (contest.holder or contest.lapsed) and self._is_pinned_here(contest):
+            self._start(contest)
+            return
         match bidding.decide(turns.me, contest, turns.is_away, relay, tx.now):
             case Wait(until):
                 contests.put(tx.sql, contest, until)
@@ -57,6 +63,9 @@ class Claiming:
         if order.is_work:
             durable.take(tx, self._moves, order, is_redrive=bool(vanished))
         elif (found := self._trigger(order)) and order.occurrence:
+            if not (vanished or order.occurrence.by_hand or self._starter.has_runs_left(order.space, *found, "")):
+                self._starter.skip(order, "Its trigger finished while it waited for its claim.")
+                return
             run = self._starter.begin(*found, order)
             if isinstance(run, Run):
                 receipts.write(tx, run, self._turns.me)
@@ -74,10 +83,18 @@ class Claiming:
         if was_switched_off and not occurrence.by_hand and not isinstance(defined.when, Once):
             return True
         runs = datasets.on_anchor(order.space, datasets.TRIGGER_RUNS)
-        records = (tx.live(runs, order.run_id(device)) for device in contest.ranking)
-        return any(
-            each and each.fields["status"] not in receipts.UNENDED and not each.fields.get("lapsed") for each in records
-        )
+        records = (tx.live(runs, order.run_id(device)) for device in self._turns.fleet.names)
+        return any(each and _settles(each.fields) for each in records)
+
+    def _has_vanished(self, peer: str) -> bool:
+        return self._is_in_touch and self._turns.is_away(peer)
+
+    def _is_pinned_here(self, contest: Contest) -> bool:
+        """The trigger has become this device's alone, and so does not wait for the relay."""
+        if not (found := self._trigger(contest.order)) or self._is_paused(contest):
+            return False
+        action = found[1].action
+        return not action.failover and self._turns.fleet.heir(action.owner) == self._turns.me
 
     def _is_paused(self, contest: Contest) -> bool:
         """A paused once is still owed."""
@@ -88,3 +105,10 @@ class Claiming:
         triggers = datasets.on_anchor(order.space, datasets.TRIGGERS)
         record = self._tx.live(triggers, order.occurrence.trigger) if order.occurrence else None
         return (record, defined) if record and not isinstance(defined := trigger.definition(record), Invalid) else None
+
+
+def _settles(run: Fields) -> bool:
+    """A run without a claim is a pinned owner's. A skip without one says only that its device missed the fire."""
+    if "claim" not in run:
+        return run["status"] != "skipped"
+    return run["status"] not in receipts.UNENDED and not run.get("lapsed")

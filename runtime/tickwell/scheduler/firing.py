@@ -10,6 +10,7 @@ from tickwell.records import datasets, settings, standing, trigger
 from tickwell.records.definition import Definition, Invalid
 from tickwell.records.kinds import Listening, Manual, Once, Watching
 from tickwell.records.trigger import Occurrence
+from tickwell.runs import contests
 from tickwell.scheduler import inbox, recurrence
 from tickwell.scheduler.starting import Starter
 from tickwell.scheduler.timetable import Timetable
@@ -69,6 +70,8 @@ class Firing:
         elif mine and pending:
             self._timetable.set(tx.sql, dataset.space, record.id, None, occurrence.position)
             self._starter.start(record, defined, self._starter.order(record, defined, occurrence, "schedule"))
+        elif has_run and not ran:
+            contests.hasten(tx.sql, occurrence.key, tx.now)  # If it waits for a claim, it may be resumed or repinned.
 
     def _close_for_group(self, dataset: Dataset, record: Record, defined: Definition) -> bool:
         """A once for a whole group is spent when its last member has run it, and later members then leave it alone."""
@@ -110,7 +113,7 @@ class Firing:
         order = starter.order(record, defined, occurrence, run_by)._replace(missed_from=missed_from)
         if not isinstance(verdict, recurrence.Miss):
             starter.start(record, defined, order)
-        elif not self._turns.is_contested(action) or self._turns.is_first(record, action):
+        elif not self._turns.is_contested(record, action) or self._turns.is_first(record, action):
             starter.skip(order, _missed(verdict))
 
 

@@ -101,7 +101,9 @@ class Hearing:
         )
 
     def _is_mine(self, dataset: Dataset, heard: Heard, record: Record, defined: Definition) -> bool:
-        has_baton = trigger.baton(record).holder == self._turns.me and not self._turns.is_contested(defined.action)
+        has_baton = trigger.baton(record).holder == self._turns.me and not self._turns.is_contested(
+            record, defined.action
+        )
         if heard.version and has_baton and not trigger.is_for_all(record):
             return True
         started = self._timetable.started(self._tx.sql, heard.space, record.id)

@@ -70,7 +70,7 @@ class Inbox:
             tx.watched.add(when.dataset)
         elif record.deleted or trigger.arming(record):
             tx.sql.execute("DELETE FROM listeners WHERE space = ? AND trigger = ?", key)
-        if record.deleted or trigger.baton(record).holder == self._device:
+        if record.deleted or trigger.baton(record).holder in (self._device, trigger.BY_CLAIM):
             statement = "UPDATE inbox SET due = 0 WHERE space = ? AND trigger = ? AND due > 0"
             if tx.sql.execute(statement, key).rowcount:
                 self._alarm.bring_forward(0)

@@ -5,6 +5,7 @@ import contextlib
 import math
 from typing import NamedTuple
 
+from tickwell import limits
 from tickwell.records.conditions import Conditions
 from tickwell.runs import contests, tables
 from tickwell.runs.engine import Engine
@@ -47,6 +48,7 @@ class Scheduler:
         self._waking_at = -math.inf
         self._away: list[str] | None = None
         """Who was away, the relay included, at the last look. None if the devices have changed since."""
+        self._relay_down_at = self._clock.monotonic()
         self._clock_in_doubt = True
         engine.on_room = self._reconsider
         engine.around.store.listeners.append(self._note)
@@ -79,7 +81,7 @@ class Scheduler:
                 continue  # It may have dozed off again meanwhile.
             self._wake.clear()
             now = self._clock.now()
-            due = cut_short or self._answers or self._alarm.at <= now or self._away != self._away_now()
+            due = self._away != self._away_now() or cut_short or self._answers or self._alarm.at <= now
             if due and self._engine.room >= _BATCH:
                 if await self._start_batch(cut_short[:_BATCH]):
                     del cut_short[:_BATCH]
@@ -89,7 +91,15 @@ class Scheduler:
 
     def _away_now(self) -> list[str]:
         presence = self._mesh.presence
-        return [peer for peer in self._mesh.others if presence.away(peer)] + ["relay"] * (presence.relay() is False)
+        away = [peer for peer in self._mesh.others if presence.away(peer)]
+        return away + ["relay"] * (presence.relay() is False) + ["out of touch"] * (not self._is_in_touch())
+
+    def _is_in_touch(self) -> bool:
+        """The relay, if there is one, has been back for long enough to have heard from any device that is on it."""
+        relay, now = self._mesh.presence.relay(), self._clock.monotonic()
+        if relay is False:
+            self._relay_down_at = now
+        return relay is None or now - self._relay_down_at > limits.reachable_seconds
 
     def _note(self, changes: list[Change]) -> None:
         if any(change.dataset.space == ACCOUNT for change in changes):
@@ -143,7 +153,7 @@ class Scheduler:
         turns = Turns(tx, self._mesh.presence)
         starter = Starter(tx, self._engine, turns, self._conditions)
         hearing, firing = Hearing(tx, self._timetable, turns, starter), Firing(tx, self._timetable, turns, starter)
-        claiming = Claiming(tx, turns, starter, self._engine.around.moves)
+        claiming = Claiming(tx, turns, starter, self._engine.around.moves, self._is_in_touch())
         for heard in inbox.due(tx.sql, tx.now, _BATCH // 2):
             hearing.look_at(heard)
         for due in self._timetable.due(tx.sql, tx.now, _BATCH):

@@ -69,9 +69,9 @@ class Starter:
 
     def start(self, record: Record, defined: Definition, order: Order) -> Run | None:
         """The run, if it has begun or is queued. A contested one is only entered for its claim."""
-        if not self._turns.is_contested(defined.action):
+        if not self._turns.is_contested(record, defined.action):
             return self.begin(record, defined, order)
-        assert order.occurrence
+        occurrence = cast(Occurrence, order.occurrence)
         sql, overlaps = self._tx.sql, (defined.action.overlap or _OVERLAP[type(defined.when)]) == "allow"
         if self._turns.relay is False and order.run_by in ("schedule", "catch-up"):
             for key in contests.unclaimed(sql, order.space, record.id):  # An outage ends in one fire, not a burst.
@@ -79,10 +79,11 @@ class Starter:
                     (earlier := contests.get(sql, key))
                     and earlier.order.occurrence
                     and not earlier.order.occurrence.event
+                    and earlier.order.occurrence.version == occurrence.version
                 ):
                     order = order._replace(missed_from=earlier.order.missed_from or earlier.order.occurrence.at)
                     contests.drop(sql, key)
-        ranking = self._turns.ranking(record, defined.action, cast(Occurrence, order.occurrence), stays=not overlaps)
+        ranking = self._turns.ranking(record, defined.action, occurrence, stays=not overlaps)
         contests.put(sql, Contest(order._replace(is_contested=True), ranking, self._tx.now), self._tx.now)
         return None
 

@@ -2,7 +2,7 @@
 
 from tickwell.records import datasets, fleet, trigger
 from tickwell.records.definition import Action
-from tickwell.records.trigger import Occurrence
+from tickwell.records.trigger import BY_CLAIM, Occurrence
 from tickwell.runs.receipts import UNENDED
 from tickwell.scheduler.ownership import HandOver, Mine, decide
 from tickwell_spaces.record import Dataset, Record
@@ -28,9 +28,14 @@ class Turns:
     def candidates(self, record: Record, action: Action) -> list[str]:
         return self.fleet.candidates(record.id, action.owner, [] if trigger.is_for_all(record) else action.failover)
 
-    def is_contested(self, action: Action) -> bool:
-        """With a relay, a claim on each occurrence takes the baton's place."""
-        return self.relay is not None and fleet.is_shared(action.owner, action.failover)
+    def is_contested(self, record: Record, action: Action) -> bool:
+        """With a relay, a claim on each occurrence takes the baton's place.
+
+        A trigger that was pinned since has no one device to release it, so its owner goes on claiming while it can.
+        """
+        if fleet.is_shared(action.owner, action.failover):
+            return self.relay is not None
+        return bool(self.relay) and trigger.baton(record).holder == BY_CLAIM and not trigger.is_for_all(record)
 
     def is_first(self, record: Record, action: Action) -> bool:
         return next((peer for peer in self.candidates(record, action) if not self.is_away(peer)), None) == self.me
@@ -42,13 +47,21 @@ class Turns:
             self._tx.latest(datasets.on_anchor(occurrence.space, datasets.TRIGGER_RUNS), record.id, 20) if stays else []
         )
         busy = {run.fields["device"] for run in latest if run.fields["status"] in UNENDED}
-        return sorted(ranked, key=lambda peer: peer not in busy)
+        return sorted(dict.fromkeys([*ranked, self.me]), key=lambda peer: peer not in busy)
 
     def is_mine(self, dataset: Dataset, record: Record, action: Action, started: str, take: bool) -> bool:
         """`started` is the position of the last occurrence begun here. `take` if one is about to be."""
         tx, baton, candidates = self._tx, trigger.baton(record), self.candidates(record, action)
-        if trigger.is_for_all(record) or self.is_contested(action):
+        if trigger.is_for_all(record):
             return self.me in candidates
+        if self.is_contested(record, action):
+            # Whoever holds the baton may be starting this without a claim, so it must first let go.
+            is_free = baton.holder == self.me or self.is_away(baton.holder)
+            if baton.holder == self.me:
+                tx.put(dataset, trigger.with_baton(record, baton.passed(self.me, BY_CLAIM, started), tx.stamp(record)))
+            elif is_free and take and baton.holder != BY_CLAIM and self.me in candidates:
+                tx.put(dataset, trigger.with_baton(record, baton._replace(holder=BY_CLAIM), tx.stamp(record)))
+            return is_free and self.me in candidates
         match decide(self.me, baton.holder, candidates, self.is_away):
             case HandOver(to):
                 tx.put(dataset, trigger.with_baton(record, baton.passed(self.me, to, started), tx.stamp(record)))
