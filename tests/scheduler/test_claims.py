@@ -91,6 +91,7 @@ async def test_without_the_relay_shared_fires_wait_visibly_and_pinned_ones_carry
         await cut(rig)
     await household.advance(7)
     assert await a.said() == ["pinned"] and "cannot reach the relay" in (await a.trigger("shared"))["ownerNotice"]
+    await a.upsert({"beat": {"jitterS": 0}})  # This arms it afresh, and the fire that waits is still owed.
     await mend(a)
     await household.advance(1)
     assert sorted(await a.said()) == ["beat", "pinned", "shared"]

@@ -79,8 +79,7 @@ class Claiming:
         if not (found := self._trigger(order)) or not trigger.is_current(found[0], occurrence.version):
             return True
         record, defined = found
-        was_switched_off = not standing.is_switched_on(record, defined) or trigger.armed_at(record) > occurrence.at
-        if was_switched_off and not occurrence.by_hand and not isinstance(defined.when, Once):
+        if not (standing.is_switched_on(record, defined) or occurrence.by_hand or isinstance(defined.when, Once)):
             return True
         runs = datasets.on_anchor(order.space, datasets.TRIGGER_RUNS)
         records = (tx.live(runs, order.run_id(device)) for device in self._turns.fleet.names)
