@@ -6,8 +6,8 @@ from contextlib import contextmanager
 
 import psutil
 
-from bench.measuring import percentile_ms, scratch
-from bench.sync import NOTES, note, watching
+from bench.measuring import scratch
+from bench.sync import NOTES, delay, note
 from tests.support.nats import Cluster, Server, version
 from tests.support.relayed import account
 from tests.support.served import Served
@@ -18,18 +18,10 @@ _COUNTERS = ("in_msgs", "in_bytes", "out_msgs", "out_bytes")
 
 
 def relayed() -> Iterator[str]:
-    """From before the request to one device until a subscriber on the other has the record."""
+    release = ".".join(map(str, version()))
     for nodes in (1, 3):
-        with _account(2, nodes) as (_, (first, second)), watching(second) as wait_to_see:
-            delays = []
-            for i in range(500):
-                began = time.perf_counter()
-                first.upsert({f"n{i}": note(i)}, NOTES)
-                wait_to_see(1)
-                delays.append(time.perf_counter() - began)
-                time.sleep(0.02)
-        p50, p99, release = percentile_ms(delays, 50), percentile_ms(delays, 99), ".".join(map(str, version()))
-        yield f"NATS {release}, cluster of {nodes}, 500 writes: seen after {p50:.1f} ms at p50, {p99:.1f} ms at p99"
+        with _account(2, nodes) as (_, (first, second)):
+            yield f"NATS {release}, cluster of {nodes}, 500 writes: {delay(first, second)}"
 
 
 def traffic() -> Iterator[str]:

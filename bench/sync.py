@@ -22,8 +22,13 @@ DAY = 86_400
 
 
 def push() -> Iterator[str]:
+    with _pair() as (first, second):
+        yield f"500 writes: {delay(first, second)}"
+
+
+def delay(first: Served, second: Served) -> str:
     """From before the request to one device until a subscriber on the other has the record: two commits."""
-    with _pair() as (first, second), watching(second) as wait_to_see:
+    with watching(second) as wait_to_see:
         delays = []
         for i in range(500):
             began = time.perf_counter()
@@ -32,7 +37,7 @@ def push() -> Iterator[str]:
             delays.append(time.perf_counter() - began)
             time.sleep(0.02)
     p50, p99 = percentile_ms(delays, 50), percentile_ms(delays, 99)
-    yield f"500 writes: visible on the peer after {p50:.1f} ms at p50, {p99:.1f} ms at p99"
+    return f"visible on the peer after {p50:.1f} ms at p50, {p99:.1f} ms at p99"
 
 
 def join() -> Iterator[str]:
