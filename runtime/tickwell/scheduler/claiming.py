@@ -18,6 +18,9 @@ from tickwell_spaces.record import Record
 from tickwell_spaces.transaction import Transaction
 from tickwell_spaces.values import Fields
 
+_Found = tuple[Record, Definition] | None
+"""A contest's trigger. None for work, and for one that is gone or invalid."""
+
 
 class Claiming:
     """Good for one piece of work. `bids` collects what must be put to the relay once that has committed."""
@@ -33,16 +36,18 @@ class Claiming:
         tx, turns = self._tx, self._turns
         if not (contest := contests.get(tx.sql, key)):
             return
-        if turns.removed or self._is_over(contest):
+        found = self._trigger(contest.order)
+        if turns.removed or self._is_over(contest.order, found):
             contests.drop(tx.sql, key)
             return
-        if holder == turns.me and not self._is_paused(contest):
-            self._start(contest)
+        is_paused = _is_paused(contest.order, found)
+        if holder == turns.me and not is_paused:
+            self._start(contest, found)
             return
         contest = bidding.lapse(contest._replace(holder=holder or contest.holder), self._has_vanished, tx.now)
-        relay = False if self._is_paused(contest) else turns.relay
-        if relay is False and not (contest.holder or contest.lapsed) and self._is_pinned_here(contest):
-            self._start(contest)
+        relay = False if is_paused else turns.relay
+        if relay is False and not (is_paused or contest.holder or contest.lapsed) and self._is_pinned_here(found):
+            self._start(contest, found)
             return
         match bidding.decide(turns.me, contest, turns.is_away, relay, tx.now):
             case Wait(until):
@@ -51,9 +56,9 @@ class Claiming:
                 contests.put(tx.sql, contest, tx.now + 2 * limits.bid_delay_seconds)  # In case no answer comes.
                 self.bids[key] = contest.lapsed
             case _:
-                self._start(contest)
+                self._start(contest, found)
 
-    def _start(self, contest: Contest) -> None:
+    def _start(self, contest: Contest, found: _Found) -> None:
         tx, order = self._tx, contest.order
         contests.drop(tx.sql, order.key)
         if vanished := contest.lapsed:
@@ -62,7 +67,7 @@ class Claiming:
             receipts.write_lapsed(tx, order, vanished, why)
         if order.is_work:
             durable.take(tx, self._moves, order, is_redrive=bool(vanished))
-        elif (found := self._trigger(order)) and order.occurrence:
+        elif found and order.occurrence:
             if not (vanished or order.occurrence.by_hand or self._starter.has_runs_left(order.space, *found, "")):
                 self._starter.skip(order, "Its trigger finished while it waited for its claim.")
                 return
@@ -72,11 +77,11 @@ class Claiming:
                 if vanished:  # Or the rollup, naming the lost run, would stop this one as its rival.
                     rollups.roll_up(tx, order.occurrence, Outcome(run.id, "running", tx.now))
 
-    def _is_over(self, contest: Contest) -> bool:
-        tx, order = self._tx, contest.order
+    def _is_over(self, order: Order, found: _Found) -> bool:
+        tx = self._tx
         if not (occurrence := order.occurrence):
             return ledger.ending(tx, order.space, order.key) is not None
-        if not (found := self._trigger(order)) or not trigger.is_current(found[0], occurrence.version):
+        if not found or not trigger.is_current(found[0], occurrence.version):
             return True
         record, defined = found
         if not (standing.is_switched_on(record, defined) or occurrence.by_hand or isinstance(defined.when, Once)):
@@ -88,22 +93,22 @@ class Claiming:
     def _has_vanished(self, peer: str) -> bool:
         return self._is_in_touch and self._turns.is_away(peer)
 
-    def _is_pinned_here(self, contest: Contest) -> bool:
+    def _is_pinned_here(self, found: _Found) -> bool:
         """The trigger has become this device's alone, and so does not wait for the relay."""
-        if not (found := self._trigger(contest.order)) or self._is_paused(contest):
+        if not found:
             return False
         action = found[1].action
         return not action.failover and self._turns.fleet.heir(action.owner) == self._turns.me
 
-    def _is_paused(self, contest: Contest) -> bool:
-        """A paused once is still owed."""
-        occurrence, found = contest.order.occurrence, self._trigger(contest.order)
-        return bool(found and occurrence and not occurrence.by_hand and not standing.is_switched_on(*found))
-
-    def _trigger(self, order: Order) -> tuple[Record, Definition] | None:
+    def _trigger(self, order: Order) -> _Found:
         triggers = datasets.on_anchor(order.space, datasets.TRIGGERS)
         record = self._tx.live(triggers, order.occurrence.trigger) if order.occurrence else None
         return (record, defined) if record and not isinstance(defined := trigger.definition(record), Invalid) else None
+
+
+def _is_paused(order: Order, found: _Found) -> bool:
+    """A paused once is still owed."""
+    return bool(found and order.occurrence and not order.occurrence.by_hand and not standing.is_switched_on(*found))
 
 
 def _settles(run: Fields) -> bool:

@@ -72,19 +72,10 @@ class Starter:
         if not self._turns.is_contested(record, defined.action):
             return self.begin(record, defined, order)
         occurrence = cast(Occurrence, order.occurrence)
-        sql, overlaps = self._tx.sql, (defined.action.overlap or _OVERLAP[type(defined.when)]) == "allow"
         if self._turns.relay is False and order.run_by in ("schedule", "catch-up"):
-            for key in contests.unclaimed(sql, order.space, record.id):  # An outage ends in one fire, not a burst.
-                if (
-                    (earlier := contests.get(sql, key))
-                    and earlier.order.occurrence
-                    and not earlier.order.occurrence.event
-                    and earlier.order.occurrence.version == occurrence.version
-                ):
-                    order = order._replace(missed_from=earlier.order.missed_from or earlier.order.occurrence.at)
-                    contests.drop(sql, key)
-        ranking = self._turns.ranking(record, defined.action, occurrence, stays=not overlaps)
-        contests.put(sql, Contest(order._replace(is_contested=True), ranking, self._tx.now), self._tx.now)
+            order = self._absorb_waiting(order, occurrence)
+        ranking = self._turns.ranking(record, defined.action, occurrence, stays=_overlap(defined) != "allow")
+        contests.put(self._tx.sql, Contest(order._replace(is_contested=True), ranking, self._tx.now), self._tx.now)
         return None
 
     def begin(self, record: Record, defined: Definition, order: Order) -> Run | None:
@@ -103,7 +94,7 @@ class Starter:
             order = as_now_defined(order, defined) if order.given or order.is_contested or defined.parameters else order
         except Refusal as refusal:
             return self.skip(order, refusal.message)
-        overlap = defined.action.overlap or _OVERLAP[type(defined.when)]
+        overlap = _overlap(defined)
         under_way = 0 if overlap == "allow" else tables.count_unended(self._tx.sql, order.space, record.id)
         if not under_way:
             self.runs.append(self._engine.begin_named(self._tx, self._linker, order))
@@ -120,11 +111,25 @@ class Starter:
         rollups.roll_up(self._tx, order.occurrence, Outcome(order.run_id(self._device), "skipped", self._tx.now, why))
         return why
 
+    def _absorb_waiting(self, order: Order, occurrence: Occurrence) -> Order:
+        """An outage of the relay ends in one fire, not a burst."""
+        for key in contests.unclaimed(self._tx.sql, order.space, occurrence.trigger):
+            earlier = contests.get(self._tx.sql, key)
+            waiting = earlier.order.occurrence if earlier else None
+            if earlier and waiting and not waiting.event and waiting.version == occurrence.version:
+                order = order._replace(missed_from=earlier.order.missed_from or waiting.at)
+                contests.drop(self._tx.sql, key)
+        return order
+
     def _gated(self, defined: Definition, order: Order) -> str | None:
         """What the rota holds back is dropped, not queued. It holds back no once, and nothing that was asked for."""
         if isinstance(defined.when, Once) or order.run_by == "run-now":
             return None
         return self._gate(order.space).closed(self._tx.now, defined.action.ignore_rota, order.run_by == "event")
+
+
+def _overlap(defined: Definition) -> str:
+    return defined.action.overlap or _OVERLAP[type(defined.when)]
 
 
 def _fired(defined: Definition, payload: Json) -> str:
