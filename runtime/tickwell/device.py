@@ -97,6 +97,7 @@ class Parts:
     api_port: int | None = None
     """Where its API listens, so that no guest can call it."""
     host_effects: Sequence[host.HostEffect] = ()
+    relay: RelaySettings | None = None
 
     def arbiter(self, relay: "Connection | None", mesh: Mesh) -> contextlib.AbstractAsyncContextManager[Arbiter | None]:
         if not relay:
@@ -107,8 +108,6 @@ class Parts:
 
     def sources(self) -> Sequence[type[Source]]:
         return running.KINDS
-
-    relay: RelaySettings | None = None
 
     def connect_relay(self, names: Names) -> "contextlib.AbstractAsyncContextManager[Connection | None]":
         if not self.relay:

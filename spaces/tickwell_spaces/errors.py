@@ -33,5 +33,8 @@ class DiskFull(Unavailable):
 
 def excerpt(value: object, length: int = 60) -> str:
     """A value as a message may quote it: escaped, on one line, and short."""
-    text = repr(value)
+    return shortened(repr(value), length)
+
+
+def shortened(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"

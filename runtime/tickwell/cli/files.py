@@ -3,6 +3,9 @@
 import sys
 from pathlib import Path
 
+import typer
+
+from tickwell import limits
 from tickwell_spaces.errors import BadInput, TooLarge
 
 
@@ -17,3 +20,13 @@ def read_text(file: str, bytes_max: int, if_too_large: str) -> str:
         return data.decode("utf-8-sig").replace("\r\n", "\n")
     except UnicodeDecodeError:
         raise BadInput("text.invalid", f"{name} is not UTF-8 text. Convert it to UTF-8.") from None
+
+
+def read_secret(prompt: str, if_none: str) -> str:
+    """Typed unseen, or piped in."""
+    if sys.stdin.isatty():
+        return str(typer.prompt(prompt, hide_input=True, err=True))
+    piped = sys.stdin.buffer.read(2 * limits.secret_chars_max).decode("utf-8-sig", errors="replace")
+    if not (secret := piped.rstrip("\r\n")):
+        raise BadInput("request.invalid", if_none)
+    return secret

@@ -1,13 +1,12 @@
 """Commands for mailboxes. A password is never an argument."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from tickwell import limits
-from tickwell.cli import options, output
+from tickwell.cli import files, options, output
 from tickwell.cli.client import Client, segment
 from tickwell_spaces.errors import BadInput
 
@@ -111,9 +110,4 @@ def _sign_in(client_id: str, tenant: str, ca: str | None) -> dict[str, str]:
 
 
 def _password() -> str:
-    if sys.stdin.isatty():
-        return str(typer.prompt("Password", hide_input=True, err=True))
-    piped = sys.stdin.buffer.read(2 * limits.secret_chars_max).decode("utf-8-sig", errors="replace")
-    if not (password := piped.rstrip("\r\n")):
-        raise BadInput("request.invalid", "No password came on stdin. Pipe it in, or run this in a terminal.")
-    return password
+    return files.read_secret("Password", "No password came on stdin. Pipe it in, or run this in a terminal.")

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from tickwell_spaces.errors import shortened
+
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _COLOURS = {
     "ok": "green",
@@ -23,7 +25,7 @@ def inert(text: str) -> str:
 
 def one_line(value: object, length: int = 60) -> str:
     text = " ".join((value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)).split())
-    return text if len(text) <= length else text[: length - 1] + "…"
+    return shortened(text, length)
 
 
 def counted(count: int, noun: str) -> str:

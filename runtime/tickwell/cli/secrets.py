@@ -1,12 +1,10 @@
 """Commands for secrets. A value is never an argument, which other processes and the shell's history would see."""
 
-import sys
 from typing import Annotated
 
 import typer
 
-from tickwell import limits
-from tickwell.cli import options, output
+from tickwell.cli import files, options, output
 from tickwell.cli.client import Client, segment
 from tickwell_spaces.errors import BadInput
 
@@ -66,9 +64,4 @@ def remove(name: Name, home: options.HomeDir = None) -> None:
 
 
 def _value() -> str:
-    if sys.stdin.isatty():
-        return str(typer.prompt("Value", hide_input=True, err=True))
-    piped = sys.stdin.buffer.read(2 * limits.secret_chars_max).decode("utf-8-sig", errors="replace")
-    if not (value := piped.rstrip("\r\n")):
-        raise BadInput("request.invalid", "Nothing came on stdin. Pipe the value in, or run this in a terminal.")
-    return value
+    return files.read_secret("Value", "Nothing came on stdin. Pipe the value in, or run this in a terminal.")

@@ -12,7 +12,7 @@ from tickwell.records.door import Door
 from tickwell.records.requests import Id, Message, not_blank
 from tickwell.runs import receipts, tables
 from tickwell.runs.effect import Call, Effect, Input, Write
-from tickwell_spaces.errors import NotFound, excerpt
+from tickwell_spaces.errors import NotFound, excerpt, shortened
 from tickwell_spaces.models import Model
 from tickwell_spaces.snapshot import Snapshot
 from tickwell_spaces.transaction import Transaction
@@ -76,7 +76,7 @@ def effects(door: Door, device: str) -> dict[str, Effect]:
         if not receipts.find(tx, run_id) and (run := tables.load(tx.sql, run_id)):
             receipts.write(tx, run, device)  # A quick run has none until it ends.
         if request.message is not None:
-            progress["message"] = _cut(request.message, limits.progress_message_chars_max)
+            progress["message"] = shortened(request.message, limits.progress_message_chars_max)
         if found := receipts.find(tx, run_id):
             tx.set(found[0], run_id, {"progress": progress})
 
@@ -103,14 +103,10 @@ def _notify(tx: Transaction, door: Door, call: Call, request: End, chat: Chat, s
     chat_id = chat.chat_id or datasets.general_chat(space)
     text = f"{request.job} {state}" + (f": {request.message}" if request.message else "")
     agent = {"name": f"trigger:{request.job}", "done": True}
-    message = Message(text=_cut(text, limits.chat_text_chars_max), agent=agent)
+    # A long message is no reason to fail a job that has done its work.
+    message = Message(text=shortened(text, limits.chat_text_chars_max), agent=agent)
     try:
         door.post(tx, call.caller, space, chat_id, message, call.new_id(chat_id))
     except NotFound:
         advice = "notify takes True or a chat's id; the text to post goes in message."
         raise NotFound("progress.no_chat", f"There is no chat {excerpt(chat_id)} in that space. {advice}") from None
-
-
-def _cut(text: str, length: int) -> str:
-    """A long message is no reason to fail a job that has done its work."""
-    return text if len(text) <= length else text[: length - 1] + "…"

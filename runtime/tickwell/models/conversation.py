@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, TypeAlias
 from pydantic import Field, StringConstraints
 
 from tickwell import limits
-from tickwell.records.authority import Caller
+from tickwell.records.authority import MODELS, Caller
 from tickwell.runs.effect import Input
 from tickwell_spaces.models import Model
 
@@ -74,7 +74,7 @@ class Chat(Input):
         return "triage"
 
     def grants_needed(self, caller: Caller) -> list[str]:
-        return ["llm"]
+        return [MODELS]
 
 
 class Usage(Model):

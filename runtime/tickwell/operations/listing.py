@@ -32,7 +32,6 @@ MIGRATIONS = [
     ],
 ]
 
-_UNDER_WAY = ("running", "sleeping", "awaiting_human", "retrying")
 _NAME_CHARS_MAX, _WORDS_MAX = 120, 20
 _TIMED = "FROM board INDEXED BY board_by_next WHERE space = :space AND next IS NOT NULL"
 _SHOWN = {
@@ -67,7 +66,9 @@ def follow(tx: Transaction, dataset: Dataset, record: Record) -> None:
         return
     shown: Any = standing.view(record)
     is_on = shown["enabled"] is not False
-    has_ended = shown.get("finished") or (trigger.is_spent(record) and shown.get("lastStatus") not in _UNDER_WAY)
+    has_ended = shown.get("finished") or (
+        trigger.is_spent(record) and shown.get("lastStatus") not in standing.UNDER_WAY
+    )
     mark, last = shown.get("handling"), shown.get("lastRunAt")
     row = (
         str(shown.get("kind")).strip().lower()[:_NAME_CHARS_MAX],

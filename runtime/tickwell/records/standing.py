@@ -22,6 +22,7 @@ ROLLUP_FIELDS = (
     "consecutiveFailures",
 )
 DERIVED_FIELDS = ("nextRunAt", "finished", "handling", "ownerNotice")
+UNDER_WAY = ("running", "sleeping", "awaiting_human", "retrying")
 FAILING = ["error", "interrupted", "invalid_spec", "auto_disabled"]
 
 _FINISHED: Fields = {"enabled": False, "finished": True}

@@ -3,6 +3,7 @@
 from tickwell.records import datasets
 from tickwell.runs.run import Run
 from tickwell_spaces import chat, ids
+from tickwell_spaces.errors import shortened
 from tickwell_spaces.query import ORIGIN
 from tickwell_spaces.transaction import Transaction
 from tickwell_spaces.values import Fields
@@ -16,12 +17,18 @@ def ask(tx: Transaction, run: Run, approval_id: str, action: str) -> None:
     how = f"To confirm: tickwell approve {approval_id}\nTo refuse: tickwell deny {approval_id}"
     if len(action) > _QUOTED_CHARS_MAX:
         how = f"That is only its start. Read all of it first: tickwell approvals\n{how}"
-    _post(tx, run, approval_id, f"Shall I do this? {_cut(action)}\n{how}", {"approvalId": approval_id})
+    _post(
+        tx,
+        run,
+        approval_id,
+        f"Shall I do this? {shortened(action, _QUOTED_CHARS_MAX)}\n{how}",
+        {"approvalId": approval_id},
+    )
 
 
 def account_for(tx: Transaction, run: Run) -> None:
     """The run has ended other than `ok`."""
-    cause = _cut(run.result.error or "").partition("\n")[0]
+    cause = shortened(run.result.error or "", _QUOTED_CHARS_MAX).partition("\n")[0]
     text = f"I did not do that. {cause}" if run.status == "denied" else f"I could not finish. {cause}"
     _post(tx, run, "ending", text, {"done": True})
 
@@ -32,7 +39,3 @@ def _post(tx: Transaction, run: Run, occasion: str, text: str, agent: Fields) ->
         fields: Fields = {"text": text, "agent": {"name": AGENT, **agent}, "replyToMessageId": order.reply_to}
         message_id = order.key[:8] + ids.derive(order.key, occasion)
         chat.post(tx, order.space, datasets.general_chat(order.space), message_id, fields | {ORIGIN: run.caller.origin})
-
-
-def _cut(text: str) -> str:
-    return text if len(text) <= _QUOTED_CHARS_MAX else text[: _QUOTED_CHARS_MAX - 1] + "…"

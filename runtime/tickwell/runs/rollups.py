@@ -23,7 +23,7 @@ class Outcome(NamedTuple):
 
     @property
     def ended(self) -> bool:
-        return self.status not in ("running", "sleeping", "awaiting_human", "retrying")
+        return self.status not in standing.UNDER_WAY
 
 
 def roll_up(tx: Transaction, occurrence: Occurrence, outcome: Outcome) -> None:
