@@ -78,11 +78,17 @@ async def test_dialling_backs_off_to_a_limit_and_finds_the_peer_again(house, lap
     began, before = house.clock.monotonic(), len(laptop.dials)
     await house.spend(2)
     early = len(laptop.dials) - before
-    house.clock.advance(1_000)
-    await house.spend(40)
-    late = [at for at in laptop.dials if at > began + 1_000]
     assert early <= 20
-    assert 1 <= len(late) <= 6
+
+    def late():
+        return [at for at in laptop.dials if at > began + 1_000]
+
+    # A dial takes real time while the clock runs on, so only the least pause is certain.
+    house.clock.advance(1_000)
+    house.step_s = 1
+    await house.eventually(lambda: len(late()) >= 4)
+    assert late()[3] - late()[1] >= 2 * 15
+    house.step_s = 0.1
 
     server.may_dial.clear()
     await server.start()
