@@ -34,6 +34,20 @@ def test_an_unknown_zone_is_refused(name):
         zones.zone(name)
 
 
+@pytest.mark.parametrize("value", ["Asia/Tokyo", ":Asia/Tokyo", "asia/tokyo\r", "/usr/share/zoneinfo/Asia/Tokyo"])
+def test_the_tz_variable_names_the_local_zone(monkeypatch, value):
+    monkeypatch.setenv("TZ", value)
+    assert zones.local_name() == "Asia/Tokyo"
+
+
+@pytest.mark.parametrize("value", ["Europe/Berln", "Berlin", "UTC+2", "CET-1CEST,M3.5.0,M10.5.0/3", "/no/such/file"])
+def test_a_tz_variable_that_names_no_zone_is_not_passed_over(monkeypatch, value):
+    monkeypatch.setenv("TZ", value)
+    with pytest.raises(BadInput, match="environment variable TZ") as refusal:
+        zones.local_name()
+    assert value in refusal.value.message
+
+
 def test_a_time_is_read_back_with_its_zone_and_distance():
     at, zone = instant("2027-03-04T14:00:00"), zones.zone("America/New_York")
     assert zones.spoken(at, zone, at - 67_800) == "Thu 4 Mar 2027 09:00 EST (in 18 h 50 min)"

@@ -1,10 +1,12 @@
 """Time zones, from the tzdata package. A system's own data may be older, and devices must agree."""
 
+import os
 import re
 import warnings
 from datetime import datetime, timedelta, timezone, tzinfo
 from functools import cache
 from importlib import resources
+from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from tickwell_spaces.errors import BadInput, excerpt
@@ -30,6 +32,9 @@ def canonical(name: str) -> str:
 
 
 def local_name() -> str:
+    """The zone that TZ names, else the system's."""
+    if (variable := os.environ.get("TZ", "").strip().removeprefix(":")) not in ("", "/etc/localtime"):
+        return _named_by(variable)
     import tzlocal  # Only here, to keep commands quick to start.
 
     try:
@@ -40,6 +45,18 @@ def local_name() -> str:
     if not name:
         raise BadInput("time.unknown_zone", "This machine's time zone has no name. Pass --tz, or set TZ to one.")
     return name
+
+
+def _named_by(variable: str) -> str:
+    """A name, or the path of a zone's file. An offset is refused: in TZ, "UTC+2" is two hours *behind* UTC."""
+    name = str(Path(variable).resolve()).rpartition("zoneinfo/")[2] if variable.startswith("/") else variable
+    if key := _keys().get("utc" if name == "UTC0" else name.lower().replace(" ", "_")):
+        return key
+    raise BadInput(
+        "time.unknown_zone",
+        f"The environment variable TZ is {excerpt(variable)}, which names no time zone. "
+        "Set it to a name such as Europe/Berlin, unset it, or pass --tz.",
+    )
 
 
 def spoken(at: float, where: tzinfo, now: float | None = None) -> str:
