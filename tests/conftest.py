@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+from tests.support import generating  # noqa: F401 (it registers the Hypothesis profiles)
 from tests.support.clock import FakeClock
 from tests.support.forking import WORKERS
 from tests.support.rig import Rig

@@ -1,15 +1,6 @@
 """Generated values. Most come from small pools, so that filters and records often meet."""
 
-from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
-
-
-def seeded(examples):
-    unchecked = [HealthCheck.function_scoped_fixture, HealthCheck.too_slow]
-    return settings(
-        max_examples=examples, derandomize=True, database=None, deadline=None, suppress_health_check=unchecked
-    )
-
 
 ODD_NAMES = ['"', "'", "\\", 'a"b', "a\\", "a b", "a[0]", "#", "*", "?", ":p0", "é", "e\u0301", "😀", "\n", "\x7f", "٣"]
 

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from tests.spaces import strategies as some
 from tests.spaces.opening import NOW
+from tests.support.generating import seeded
 from tickwell_spaces.record import Record, merge, next_stamp, stamp_time
 
 _clock = st.sampled_from([0.0, NOW, NOW + 1, 4_039_372_800.0])
@@ -27,7 +28,7 @@ def copies(draw, deletes=True):
     return held
 
 
-@some.seeded(80)
+@seeded(80)
 @given(copies())
 def test_merge_is_commutative_associative_and_idempotent(held):
     a, b, c = held
@@ -37,14 +38,14 @@ def test_merge_is_commutative_associative_and_idempotent(held):
     assert merge(merge(a, b), b) == merge(a, b)
 
 
-@some.seeded(30)
+@seeded(30)
 @given(copies(deletes=False))
 def test_a_tombstone_beats_every_edit_even_a_later_one(held):
     tombstone = Record("r", deleted=next_stamp(Record("r"), 0, 0))
     assert reduce(merge, held, tombstone) == reduce(merge, [*held, tombstone]) == tombstone
 
 
-@some.seeded(50)
+@seeded(50)
 @given(copies(deletes=False), _edit, _clock, _device)
 def test_an_edit_beats_what_its_writer_had_seen_whatever_its_clock_says(held, fields, now, writer):
     seen = reduce(merge, held)

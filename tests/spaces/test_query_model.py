@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from tests.spaces import model
 from tests.spaces import strategies as some
 from tests.spaces.opening import NOTES, RUNS, fill, find, found_ids
+from tests.support.generating import seeded
 
 _objects = itertools.count()
 
@@ -75,14 +76,14 @@ async def test_each_operator_agrees_with_the_model_on_every_kind_of_value(store,
         assert not await disagreement(store, dataset, docs, filter_), filter_
 
 
-@some.seeded(100)
+@seeded(100)
 @given(st.lists(some.fields, min_size=1, max_size=4), filters(some.path))
 async def test_combined_filters_agree_with_the_model(store, records, filter_):
     dataset, docs = await stored(store, [*records, *({"a": value} for value in _VALUES)])
     assert not await disagreement(store, dataset, docs, filter_)
 
 
-@some.seeded(60)
+@seeded(60)
 @given(st.lists(some.any_number | st.text(max_size=4), min_size=2, max_size=8))
 async def test_any_number_or_text_compares_exactly(store, scalars):
     dataset, docs = await stored(store, [{"a": scalar, "b": [scalar]} for scalar in scalars])
@@ -112,7 +113,7 @@ async def test_every_kind_of_value_sorts_as_in_the_model(store, key):
     assert await found_ids(store, dataset, sort=[key]) == [doc["id"] for doc in model.ordered(docs, [key])]
 
 
-@some.seeded(60)
+@seeded(60)
 @given(
     st.lists(some.fields, max_size=6),
     sorts(some.name | some.path | st.just("id")),
@@ -135,7 +136,7 @@ _run = st.fixed_dictionaries({"ts": some.number | some.text}, optional={"job": s
 _run_path = st.sampled_from(["job", "ts", "id", "a", "job.a"])
 
 
-@some.seeded(100)
+@seeded(100)
 @given(st.lists(_run, min_size=3, max_size=8), filters(_run_path), sorts(_run_path))
 async def test_an_indexed_dataset_answers_as_a_plain_one_does(store, records, filter_, sort):
     query = {"filter": filter_, "sort": [*sort, "id"], "includeTotal": True}

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from tests.spaces import model
 from tests.spaces import strategies as some
 from tests.spaces.opening import NOW
+from tests.support.generating import seeded
 from tickwell_spaces import rows
 from tickwell_spaces.layout import PLAIN, Shape
 from tickwell_spaces.record import Record, next_stamp
@@ -27,7 +28,7 @@ def written(*edits):
 
 
 @pytest.mark.parametrize("shape", _SHAPES.values(), ids=_SHAPES)
-@some.seeded(30)
+@seeded(30)
 @given(st.lists(st.dictionaries(_name, some.any_value, max_size=3), max_size=3))
 def test_a_record_survives_its_row_whatever_the_view_shows(shape, edits):
     record = written(*edits)

@@ -5,6 +5,7 @@ from hypothesis import given
 
 from tests.spaces import model
 from tests.spaces import strategies as some
+from tests.support.generating import seeded
 from tickwell_spaces import values
 from tickwell_spaces.errors import BadInput
 
@@ -48,7 +49,7 @@ def test_the_ends_of_64_bits_and_a_surrogate_pair_are_admitted():
     assert values.parse(rf'[{2**63 - 1}, {-(2**63)}, "\ud83d\ude00"]', 8) == [2**63 - 1, -(2**63), "😀"]
 
 
-@some.seeded(60)
+@seeded(60)
 @given(some.any_value)
 def test_an_admitted_value_survives_dumping_and_loading(value):
     text = values.dump(values.parse(json.dumps(value), 8))

@@ -10,10 +10,11 @@ from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.clock import instant
+from tests.support.generating import seeded
 from tickwell.times import cron, zones
 from tickwell_spaces.errors import BadInput
 
@@ -225,7 +226,7 @@ ITEMS = st.sampled_from("* * * * 1 2 5 7 0 31 */2 */7 1-5 5-1 2/3 L 5L 1#5 ? feb
 FIELDS = st.lists(st.lists(ITEMS, min_size=1, max_size=2).map(",".join), min_size=5, max_size=6).map(" ".join)
 
 
-@settings(derandomize=True, database=None, deadline=None, max_examples=300)
+@seeded(300)
 @given(FIELDS | st.text(), st.floats(0, 4e9))
 def test_any_text_is_refused_or_has_a_fire_on_each_side_of_any_time(text, at):
     try:

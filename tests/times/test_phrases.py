@@ -4,10 +4,11 @@ import json
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.clock import instant
+from tests.support.generating import seeded
 from tickwell.times import phrases, zones
 from tickwell_spaces.errors import BadInput
 
@@ -146,7 +147,7 @@ WORDS = st.sampled_from(
 )
 
 
-@settings(derandomize=True, database=None, deadline=None, max_examples=800)
+@seeded(800)
 @given(
     text=st.text() | st.lists(WORDS, max_size=5).map(" ".join) | st.sampled_from([case["text"] for case in CASES]),
     zone=st.sampled_from(["UTC", "America/New_York", "Australia/Lord_Howe", "Pacific/Kiritimati", "-12"]),

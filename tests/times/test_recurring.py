@@ -4,10 +4,11 @@ import json
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from typer.testing import CliRunner
 
+from tests.support.generating import seeded
 from tickwell.cli import times
 from tickwell.times import recurring
 from tickwell_spaces.errors import BadInput
@@ -160,7 +161,7 @@ SPLICED = st.builds(
 )
 
 
-@settings(derandomize=True, database=None, deadline=None, max_examples=500)
+@seeded(500)
 @given(SPLICED | st.lists(WORDS, max_size=7).map(" ".join) | st.text())
 def test_any_text_is_refused_or_gives_a_schedule_that_fires(text):
     try:

@@ -1,10 +1,11 @@
 """Sentences that hold a time and a text. The cases are model-labelled."""
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.clock import instant
+from tests.support.generating import seeded
 from tests.times.test_phrases import CASES, SPELLINGS, WEDNESDAY
 from tests.times.test_recurring import LINES, REFUSED
 from tickwell.times import phrases, recurring, sentences, zones
@@ -122,7 +123,7 @@ def test_a_long_text_is_kept_whole(filler):
     assert split(f"remind me in 5m to {text}") == ("in 5m", text)
 
 
-@settings(max_examples=150)
+@seeded(150)
 @given(st.lists(st.sampled_from(sorted({word for text in SPLITS for word in text.split()})), max_size=9).map(" ".join))
 def test_any_sentence_is_refused_or_gives_a_readable_time_and_its_own_words(sentence):
     try:

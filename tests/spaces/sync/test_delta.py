@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from tests.spaces import strategies
 from tests.spaces.opening import NOTES, NOW, RUNS, fill, find, open_store
 from tests.spaces.sync.nodes import contents, key_of
+from tests.support.generating import seeded
 from tickwell_spaces import values
 from tickwell_spaces.errors import BadInput
 from tickwell_spaces.record import merge
@@ -81,7 +82,7 @@ step = st.one_of(
 )
 
 
-@strategies.seeded(25)
+@seeded(25)
 @given(st.lists(step, min_size=15, max_size=40))
 def test_stores_that_exchange_pages_in_any_order_reach_the_merge_of_all_writes(steps):
     async def play(folder):

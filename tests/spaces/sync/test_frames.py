@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from tests.spaces import strategies
 from tests.spaces.sync.nodes import key_of
+from tests.support.generating import seeded
 from tickwell_spaces.errors import BadInput
 from tickwell_spaces.sync import envelope, messages, signed
 from tickwell_spaces.sync.delta import START, Mark
@@ -135,7 +136,7 @@ scalars = st.sampled_from([None, True, 0, 1, -1, 2**63, 1.5, float("nan"), "", "
 junk = strategies.nested(scalars, st.sampled_from(["a", "session", 0, b"k"]))
 
 
-@strategies.seeded(300)
+@seeded(300)
 @given(kind=st.integers(0, 6), body=st.lists(junk, max_size=6).map(signed.pack) | st.binary(max_size=12))
 def test_a_sealed_message_that_is_malformed_is_refused_and_nothing_else(kind, body):
     opened = Opener(B, A.peer_id).open(sending(B).seal(bytes([kind]) + body))

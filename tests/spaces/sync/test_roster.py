@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.spaces.strategies import seeded
 from tests.spaces.sync.nodes import key_of
+from tests.support.generating import seeded
 from tickwell_spaces.errors import BadInput
 from tickwell_spaces.sync import envelope, roster
 from tickwell_spaces.sync.roster import Roster
