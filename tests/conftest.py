@@ -5,10 +5,13 @@ import pytest
 from tests.support import generating  # noqa: F401 (it registers the Hypothesis profiles)
 from tests.support.clock import FakeClock
 from tests.support.forking import WORKERS
+from tests.support.household import Household
 from tests.support.rig import Rig
 from tests.support.served import Served
+from tests.support.waiting import PATIENCE_S
 from tickwell.home import Home
 from tickwell.sandbox import process
+from tickwell_spaces.sync import direct
 
 # No test, nor any process that one starts, may reach the desktop of whoever runs it. Unset, a bus has a default.
 os.environ.update(DBUS_SESSION_BUS_ADDRESS="disabled:", DBUS_SYSTEM_BUS_ADDRESS="disabled:")
@@ -22,12 +25,26 @@ def forked_workers(monkeypatch):
     monkeypatch.setattr(process, "spawn", WORKERS.start_async)
 
 
+@pytest.fixture(autouse=True)
+def patient_dials(monkeypatch):
+    """A dial that timed out would wait to be made again, perhaps on a clock that stands still."""
+    monkeypatch.setattr(direct, "_CONNECT_S", PATIENCE_S)
+
+
 @pytest.fixture
 async def rig(tmp_path):
     """A device in this process. Its clock stands at 08:00 UTC on Wednesday 3 March 2027."""
     rig = await Rig(Home(tmp_path / "home"), FakeClock()).start()
     yield rig
     await rig.stop()
+
+
+@pytest.fixture
+async def house(tmp_path):
+    """Devices of one account in this process, to be added."""
+    house = Household(tmp_path)
+    yield house
+    await house.close()
 
 
 @pytest.fixture

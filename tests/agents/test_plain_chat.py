@@ -1,17 +1,8 @@
 """The chat agent with no model."""
 
-import pytest
-
-from tests.support.household import Household
 from tickwell import agents
 from tickwell.records import datasets, fleet, settings
 from tickwell.records.authority import Caller
-
-
-@pytest.fixture
-async def household(tmp_path):
-    yield (household := Household(tmp_path))
-    await household.close()
 
 
 async def reminders(rig):
@@ -79,36 +70,36 @@ async def test_it_can_be_switched_off_and_answers_no_backlog_afterwards(rig):
     assert await rig.said() == ["list"]
 
 
-async def test_the_active_device_answers_late_and_once_and_counts_from_the_message(household):
-    server = await household.add("server")
-    laptop = await household.add("laptop")
-    await household.stop(server)
-    await household.advance(11)
+async def test_the_active_device_answers_late_and_once_and_counts_from_the_message(house):
+    server = await house.add("server")
+    laptop = await house.add("laptop")
+    await house.stop(server)
+    await house.advance(11)
     asked = [await laptop.tell(text) for text in ("remind me in 1 hour to eat", "list")]
-    await household.advance(2)
+    await house.advance(2)
     assert await laptop.replies(asked[0]) == []
-    household.clock.advance(600)
-    await household.start(server)
-    await household.advance(6)
+    house.clock.advance(600)
+    await house.start(server)
+    await house.advance(6)
     await laptop.device.store.write(lambda tx: fleet.activate(tx, laptop.peer))
-    await household.advance(1)
+    await house.advance(1)
     [set_], [listed] = [await laptop.replies(each) for each in asked]
     assert "09:00:11" in set_ and listed.startswith("• eat")
     assert [run["device"] for run in await laptop.query(datasets.OTHER_RUNS)] == [server.peer] * 2
 
 
-async def test_a_device_that_takes_the_role_answers_what_waits_and_a_reply_says_who_is_away(household):
-    server = await household.add("server")
-    laptop = await household.add("laptop")
+async def test_a_device_that_takes_the_role_answers_what_waits_and_a_reply_says_who_is_away(house):
+    server = await house.add("server")
+    laptop = await house.add("laptop")
     client = Caller("mcp", space=laptop.space)
     await agents.call(laptop.device, client, "remind", {"when": "in 1 hour", "text": "eat"}, "UTC")
-    await household.stop(server)
-    await household.advance(11)
+    await house.stop(server)
+    await house.advance(11)
     again = await agents.call(laptop.device, client, "remind", {"when": "in 1 hour", "text": "eat"}, "UTC")
     assert again["status"] == "unchanged" and "server (last seen" in again["warnings"][0]
     asked = await laptop.tell("snooze eat for 2 hours")
     await laptop.device.store.write(lambda tx: fleet.activate(tx, laptop.peer))
-    await household.advance(1)
+    await house.advance(1)
     assert "cannot fire until" in (await laptop.replies(asked))[0]
 
 

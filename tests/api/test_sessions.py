@@ -2,6 +2,8 @@
 
 import re
 
+from tests.support.waiting import wait_for
+
 
 def test_a_link_works_once_and_its_session_outlasts_a_restart_until_it_is_ended(served):
     code = served.cli("open")["url"].partition("#code=")[2]
@@ -21,7 +23,7 @@ def test_the_stream_names_what_was_written_and_only_the_consoles_files_are_serve
         lines = (line for line in stream.iter_lines() if line.startswith("data:"))
         assert next(lines) == 'data: {"datasets":[]}'
         served.upsert({"n": {"a": 1}}, "notes")
-        assert "notes" in next(lines)
+        wait_for(lambda: "notes" in next(lines))  # A beat may come first.
     assert "default-src 'none'" in served.http.get("/").headers["content-security-policy"]
     folder = re.search(r'"(/console/\w+)/main.js"', served.http.get("/").text)[1]
     paths = [f"{folder}/main.js", f"{folder}/__init__.py", f"{folder}/%2e%2e/device.py", "/console/older/main.js"]

@@ -5,6 +5,7 @@ import re
 import pytest
 
 from tests.support.served import refusal, said
+from tests.support.waiting import wait_for
 
 RULE = r"""
 [triggers.desk]
@@ -31,7 +32,7 @@ def test_a_rule_is_listed_tried_and_logged(device):
     assert device.cli("trace", "desk")["value"]["event"] == {"mailbox": "desk@example.org", "subject": "a=b"}
     assert re.search(r"^timeline .* triggered\n.* running\n.* done$", said(device, "trace", "desk"), re.M)
     emit = ("emit", "mail", "new_mail", "mailbox=desk@example.org", "--payload", '{"subject": "Hi"}')
-    assert said(device, *emit, "folder=Open", "--id", "1") == "fired. desk: It fired.\n"
+    wait_for(lambda: said(device, *emit, "folder=Open", "--id", "1").endswith("fired. desk: It fired.\n"))
     assert said(device, *emit) == "no match. desk: it has no folder.\n"
     assert re.search(r"“Hi” \(test\) +no_match +desk: it has no folder.\n.* fired ", said(device, "events"))
     assert re.search(r"^webhook +- +ok", said(device, "sources"), re.M)

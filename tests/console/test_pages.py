@@ -5,6 +5,7 @@ from urllib.parse import quote
 from playwright.sync_api import expect
 
 from tests.support.browser import NARROW, box, press, settle, visit
+from tests.support.ports import Port
 
 HOSTILE = '<img src=x onerror="alert(1)"></textarea><b>' + "w" * 120
 SETTINGS = ["devices", "sources", "rota", "notifications", "secrets", "defaults", "audit"]
@@ -41,7 +42,9 @@ def test_hostile_text_and_faulty_records_stay_text_on_every_page_at_phone_width(
     assert page.get_by_role("navigation", name="Pages").bounding_box()["y"] > NARROW["height"] - 80
 
 
-def test_a_link_signs_in_once_and_a_lost_device_is_shown_and_heals(fresh_page, served):
+def test_a_link_signs_in_once_and_a_lost_device_is_shown_and_heals(fresh_page, make_served, request):
+    request.addfinalizer((port := Port()).close)
+    served = make_served("--port", str(port.number)).start()
     page, link = fresh_page, served.cli("open")["url"]
     page.goto(link)
     settle(page)
@@ -54,7 +57,6 @@ def test_a_link_signs_in_once_and_a_lost_device_is_shown_and_heals(fresh_page, s
     served.kill()
     expect(page.locator(".banner")).to_contain_text("not answering")
     expect(page.get_by_text("Nothing is scheduled.")).to_be_visible()
-    served.flags = ("--port", served.url.rpartition(":")[2])
     served.start().call("POST", f"{served.base}/reminders", {"when": "in 1h", "text": "Back again"})
     expect(page.get_by_role("link", name="Back again")).to_be_visible()
     expect(page.locator(".banner")).to_be_empty()

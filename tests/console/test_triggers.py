@@ -53,10 +53,10 @@ def test_an_edit_changes_only_what_was_changed_and_keeps_every_digit(page, devic
     expect(fault(page, "Grants")).to_contain_text("is not a grant")
     box(page, "Grants").fill("")
     press(page, "Save")
+    expect(page.locator(".toast")).to_contain_text(" CE")  # At once, since it fades.
     after = stored(device, id="exact", **{"args.rate": 1})
     assert after == before | {"name": "Named elsewhere", "args": {"id": 2**62 + 1, "k": 2, "rate": 1}}
     assert isinstance(after["args"]["rate"], float) and isinstance(after["args"]["k"], float)
-    expect(page.locator(".toast")).to_contain_text(" CE")
     expect(page.locator("h1")).to_have_text("Named elsewhere")
 
 

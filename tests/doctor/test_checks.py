@@ -5,7 +5,6 @@ import time
 
 import pytest
 
-from tests.support.household import Household
 from tests.support.waiting import until
 from tickwell import devices
 from tickwell.doctor import clock, disk, examining, keys, peers, sandbox
@@ -16,13 +15,6 @@ from tickwell.sandbox.protocol import Failed
 from tickwell_spaces.record import Record, next_stamp
 
 MIB = 1 << 20
-
-
-@pytest.fixture
-async def house(tmp_path):
-    house = Household(tmp_path)
-    yield house
-    await house.close()
 
 
 async def found(rig, topic):

@@ -6,7 +6,7 @@ import threading
 
 import pytest
 
-from tests.support.household import LOOPBACK, Household
+from tests.support.household import LOOPBACK
 from tests.support.rig import Rig
 from tests.support.waiting import PATIENCE_S, until
 from tickwell import devices, keyfile
@@ -17,13 +17,6 @@ from tickwell_spaces.errors import Refusal
 from tickwell_spaces.keys import DeviceKey
 
 SLOW = 'def main(args):\n    sleep(3600)\n    use("remind@v1").main(args)'
-
-
-@pytest.fixture
-async def house(tmp_path):
-    house = Household(tmp_path)
-    yield house
-    await house.close()
 
 
 @pytest.fixture
@@ -257,6 +250,6 @@ async def test_a_device_paired_after_the_backup_stays_though_no_peer_answered_at
     await until(lambda: old.peer not in new.device.mesh.here.roster.devices)
 
     house.running.append(await known.start())
-    house.clock.advance(1)
+    await until(lambda: house.clock.advance(0.02) or known.peer in new.device.mesh.sessions)  # It dials again.
     await until(lambda: new.device.store.read(lambda snapshot: not snapshot.get_local("replaces")))
     assert await members(new) == {new.peer, known.peer, later.peer}

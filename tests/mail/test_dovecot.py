@@ -15,11 +15,11 @@ from tests.mail.desk import LONG_AGO, Desk, claim_rule, ended, heard, rule, stat
 from tests.rulebook.test_rulebook import load
 from tests.support.clock import FakeClock
 from tests.support.dovecot import ODD_PASSWORD, ODD_USER, PASSWORD, PROGRAM, TOKEN, Dovecot
-from tests.support.household import Household
 from tests.support.provider import calls, provider, says
 from tests.support.rig import Rig
 from tests.support.served import said
 from tests.support.waiting import until, wait_for
+from tickwell import limits
 from tickwell.home import Home
 from tickwell.mail import claiming, cursor, keywords
 from tickwell.mail.session import Session
@@ -106,24 +106,20 @@ async def test_a_server_without_idle_is_polled_even_after_a_suspend_and_no_mail_
     await until(lambda: status(rig).available)
 
 
-async def test_a_mail_that_two_devices_see_is_one_event(tmp_path, desk):
-    household = Household(tmp_path)
-    try:
-        one, other = await household.add("one"), await household.add("other")
-        await one.upsert({"r": rule(one)})
-        await desk.watch(one)
-        await until(lambda: status(other).reason == "It is watched by one, not here.")
-        await desk.watch(other, devices=["one", "other"])
-        await until(lambda: status(other).available)
-        await household.stop(one)
-        desk.deliver("hi")
-        await until(lambda: other.query(datasets.EVENTS))
-        await household.start(one)
-        await until(lambda: status(one).available)
-        await household.advance(6)
-        assert await other.said() == ["Inbox: hi"] and len(await other.query(datasets.EVENTS)) == 1
-    finally:
-        await household.close()
+async def test_a_mail_that_two_devices_see_is_one_event(house, desk):
+    one, other = await house.add("one"), await house.add("other")
+    await one.upsert({"r": rule(one)})
+    await desk.watch(one)
+    await until(lambda: status(other).reason == "It is watched by one, not here.")
+    await desk.watch(other, devices=["one", "other"])
+    await until(lambda: status(other).available)
+    await house.stop(one)
+    desk.deliver("hi")
+    await until(lambda: other.query(datasets.EVENTS))
+    await house.start(one)
+    await until(lambda: status(one).available)
+    await house.advance(6)
+    assert await other.said() == ["Inbox: hi"] and len(await other.query(datasets.EVENTS)) == 1
 
 
 async def test_of_two_devices_that_claim_at_once_one_wins_and_a_third_is_withdrawn(tmp_path, rig, desk):
@@ -310,7 +306,7 @@ def test_commands_verify_tls_show_no_password_and_no_server_holds_up_a_stop(serv
         with mute.accept()[0]:
             assert "Removed" in said(served, "mailbox", "remove", desk.address)
             served.process.terminate()
-            assert served.process.wait(5) == 0
+            assert served.process.wait(limits.mail_seconds - 2) == 0  # Before the mute server is given up on.
 
 
 def test_microsofts_sign_in_is_renewed_and_its_end_is_told(served, desk, server):

@@ -6,7 +6,6 @@ from ipaddress import ip_address
 
 import pytest
 
-from tests.support.household import Household
 from tests.support.provider import KEY, NAME, both, calls, fails, provider, says
 from tests.support.served import said
 from tests.support.waiting import until
@@ -69,17 +68,13 @@ async def test_the_key_is_in_no_answer_journal_export_or_log(rig, model, ask, ca
     assert KEY not in exported + caplog.text and "quokka" not in caplog.text
 
 
-async def test_the_setting_reaches_every_device_and_so_does_its_removal(tmp_path):
-    household = Household(tmp_path)
-    try:
-        desk, laptop = await household.add("desk"), await household.add("laptop")
-        async with provider("openai") as model:
-            await model.configure(desk)
-        assert await until(lambda: laptop.device.store.read(load)) == Setting("openai", NAME, f"{model.url}/v1", KEY)
-        await laptop.device.store.write(clear)
-        await until(lambda: desk.device.store.read(lambda snapshot: load(snapshot) is None))
-    finally:
-        await household.close()
+async def test_the_setting_reaches_every_device_and_so_does_its_removal(house):
+    desk, laptop = await house.add("desk"), await house.add("laptop")
+    async with provider("openai") as model:
+        await model.configure(desk)
+    assert await until(lambda: laptop.device.store.read(load)) == Setting("openai", NAME, f"{model.url}/v1", KEY)
+    await laptop.device.store.write(clear)
+    await until(lambda: desk.device.store.read(lambda snapshot: load(snapshot) is None))
 
 
 def test_a_model_from_choosing_to_forgetting_never_shows_its_key(served):

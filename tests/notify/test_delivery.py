@@ -5,7 +5,6 @@ import sys
 
 import pytest
 
-from tests.support.household import Household
 from tests.support.waiting import until
 from tickwell import deliveries, export, limits, notifying
 from tickwell.effects.services import NUDGE
@@ -167,20 +166,16 @@ async def test_an_approval_request_names_the_effect_and_not_its_input(rig, servi
     assert service.texts == ["A run asks to perform any.upsert. See: tickwell approvals"]
 
 
-async def test_of_several_devices_only_the_one_that_fired_sends(tmp_path, service):
-    household = Household(tmp_path)
-    try:
-        laptop, server = await household.add("laptop"), await household.add("server")
-        await add(laptop, service)
-        await laptop.upsert({"r": laptop.reminder("pill", 2, owner=server.peer)})
-        await household.settle()
-        await household.advance(2)
-        [delivery] = await reaches(laptop, "sent")
-        late = await household.add("late")
-        assert await log(late) == await log(server) == [delivery] and delivery.device == server.peer
-        assert service.texts == ["⏰ Reminder: pill"]
-    finally:
-        await household.close()
+async def test_of_several_devices_only_the_one_that_fired_sends(house, service):
+    laptop, server = await house.add("laptop"), await house.add("server")
+    await add(laptop, service)
+    await laptop.upsert({"r": laptop.reminder("pill", 2, owner=server.peer)})
+    await house.settle()
+    await house.advance(2)
+    [delivery] = await reaches(laptop, "sent")
+    late = await house.add("late")
+    assert await log(late) == await log(server) == [delivery] and delivery.device == server.peer
+    assert service.texts == ["⏰ Reminder: pill"]
 
 
 async def test_without_apprise_a_target_is_refused_with_the_command_that_installs_it(rig, service, monkeypatch):

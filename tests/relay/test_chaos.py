@@ -9,7 +9,11 @@ from tests.support.waiting import wait_for
 
 SLOW = """
 def main(args):
-    sleep(args.pop("hold"))
+    sleep(1)
+    for _ in range(600 if args["text"] == "0" else 0):  # This one is sure to be under way when its device is killed.
+        if use("any@v1").query(args["space"], args["anchor"], "gate"):
+            break
+        sleep(0.5)
     use("remind@v1").main(args)
 """
 FIRES = 150
@@ -22,13 +26,15 @@ def test_each_occurrence_gives_one_message_and_runs_twice_only_if_its_winner_van
         start, triggers = time.time() + 2, {}
         for number in range(FIRES):
             fields = steady.reminder(str(number), start + number / 50, owner="any:pool", program="slow@v1")
-            triggers[f"r{number}"] = fields | {"args": fields["args"] | {"hold": 1}}
+            triggers[f"r{number}"] = fields | {"args": fields["args"] | {"anchor": steady.anchor}}
+        triggers["r0"] |= {"owner": killed.peer, "failover": [steady.peer]}
         steady.upsert(triggers)
 
-        held = {"device": killed.peer, "status": "sleeping"}
-        wait_for(lambda: len(steady.query("agent_trigger_runs", filter=held)) > 2)
+        held = {"triggerId": "r0", "device": killed.peer, "status": "sleeping"}
+        wait_for(lambda: steady.query("agent_trigger_runs", filter=held))
         killed.kill()
         cut_off.cable.cut()
+        steady.upsert({"open": {}}, "gate")
         cut_off.upsert({"offline": {"n": 1}}, "notes")
         [claims] = (name for name in cluster.servers[0].streams() if name.startswith("KV_"))
         wait_for(lambda: cluster.leader(claims)).kill()

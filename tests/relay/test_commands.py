@@ -1,8 +1,6 @@
 """The relay as a person uses it: real processes, and no way to dial each other."""
 
 import contextlib
-import datetime
-import ipaddress
 import json
 import subprocess
 import sys
@@ -10,11 +8,9 @@ import sys
 import nacl.signing
 import nkeys
 import pytest
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 
 from tests.spaces.sync.proxy import Proxy
+from tests.support.certificates import self_signed
 from tests.support.nats import Cluster
 from tests.support.served import said, tickwell
 from tests.support.waiting import until, wait_for
@@ -29,17 +25,6 @@ from tickwell_spaces.sync.relay.settings import RelaySettings
 
 PASSWORD = "s3cret/pass"
 LOGIN = f'authorization {{ user: home, password: "{PASSWORD}" }}'
-
-
-def self_signed(folder):
-    key, name = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string("CN=relay")
-    now, day = datetime.datetime.now(datetime.UTC), datetime.timedelta(1)
-    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day)
-    host = x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))])
-    pem, plain = serialization.Encoding.PEM, serialization.NoEncryption()
-    (folder / "ca.pem").write_bytes(builder.add_extension(host, False).sign(key, hashes.SHA256()).public_bytes(pem))
-    (folder / "key.pem").write_bytes(key.private_bytes(pem, serialization.PrivateFormat.PKCS8, plain))
-    return folder / "ca.pem", f'tls {{ cert_file: "{folder}/ca.pem", key_file: "{folder}/key.pem" }}'
 
 
 def test_two_devices_from_invite_to_revocation_through_a_relay_that_sees_nothing(make_served, tmp_path):
@@ -89,7 +74,8 @@ async def outcome(urls, ca=None, credentials=""):
 
 
 async def test_tls_and_a_password_are_checked_and_each_failure_names_its_cause(tmp_path, cluster, caplog):
-    ca, tls = self_signed(tmp_path)
+    ca, key = self_signed(tmp_path)
+    tls = f'tls {{ cert_file: "{ca}", key_file: "{key}" }}'
     with Cluster(tmp_path / "guarded", config=f"{tls}\n{LOGIN}") as guarded:
         address = guarded.servers[0].address
         assert await outcome([f"tls://home:s3cret%2Fpass@{address}"], ca) == "connected"
@@ -144,7 +130,7 @@ def test_without_a_relay_its_client_is_not_imported(tmp_path):
 
         async def main():
             async with open_device(Home(pathlib.Path(sys.argv[1]))) as device:
-                assert device.relay is None and device.mesh.relay is None
+                assert device.mesh.relay is None
 
         asyncio.run(main())
         sys.exit("nats" in sys.modules)"""

@@ -2,6 +2,7 @@
 
 import asyncio
 import shutil
+from functools import partial
 
 import pytest
 
@@ -9,7 +10,7 @@ from tests.spaces.opening import fill
 from tests.spaces.sync.nodes import contents
 from tests.support.waiting import PATIENCE_S, until
 from tickwell_spaces.errors import BadInput
-from tickwell_spaces.sync import envelope, roster
+from tickwell_spaces.sync import envelope, mesh, roster
 from tickwell_spaces.sync.relay.notes import Ask, Batch
 
 
@@ -27,7 +28,8 @@ def copies(stored):
     return sum(isinstance(note, Batch) and len(note.sealed) > 20_000 for _, note in stored)
 
 
-async def test_devices_that_are_never_on_together_stay_alike(house, laptop, server):
+async def test_devices_that_are_never_on_together_stay_alike(house, laptop, server, monkeypatch):
+    monkeypatch.setattr(mesh, "_FLUSH_S", PATIENCE_S)
     await server.stop()
     await laptop.write("one")
     await laptop.stop()  # At once.
@@ -67,7 +69,8 @@ async def test_a_write_is_one_message_however_many_devices_have_it(house, laptop
     for number in range(10):
         await laptop.write(f"n{number}")
         await until(laptop.has_sent_all)
-    for other in others:
+    for other in others:  # With the clock still, so that none takes its turn before it has read the stream.
+        await until(partial(other.has, *(f"n{number}" for number in range(10))))
         await until(other.has_sent_all)
     await house.converge(laptop, *others)
     await house.spend(2.5)
@@ -134,7 +137,9 @@ async def test_a_device_that_missed_what_has_expired_asks_and_one_other_answers(
         lambda: all(a.in_step_with(b) for a in (laptop, *others) for b in (laptop, *others) if a != b)
     )
     await server.start()
-    await until(lambda: house.clock.advance(0.25) or server.has("large"), every_s=0.25)  # So that each has its turn.
+    house.step_s = 0.01  # A turn is then many round trips long.
+    await house.eventually(lambda: server.has("large"))
+    house.step_s = 0.03
     await house.spend(1.5)
     stored = await house.stored()
     assert [said.sender for said in stored if isinstance(said.note, Ask)] == [server.id]
@@ -203,9 +208,9 @@ async def test_repeating_a_devices_beats_does_not_keep_it_alive(house, laptop, s
         subject = "tickwell." + house.names.name("beats")
         tap = await operator.client.subscribe(subject)
         await house.spend(5)
-        recorded = [(await tap.next_msg()).data for _ in range(tap.pending_msgs)]
+        await house.eventually(lambda: tap.pending_msgs >= 2)
+        recorded = [(await tap.next_msg(PATIENCE_S)).data for _ in range(tap.pending_msgs)]
         await server.stop()
-        assert len(recorded) >= 2
 
         async def is_away():
             for data in recorded:

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.household import Household
 from tests.support.waiting import until
 from tickwell.home import write_private
 from tickwell.operations import automation, scheduling
@@ -154,24 +153,20 @@ async def test_an_export_imports_as_no_change_and_says_what_it_left_out(rig):
     assert "# 'typed' is written without its jitterS." in exported.toml
 
 
-async def test_a_host_pins_the_owner_and_so_does_a_declared_command(tmp_path):
-    household = Household(tmp_path)
-    try:
-        server, laptop = await household.add("server"), await household.add("laptop")
-        declare(laptop)
-        jobs = ('"local__echo"', '"local__job"\nargs.days = 1', '"Server__job"', '"x@v1"\nhosts = ["laptop", "server"]')
-        text = "".join(EVERY.replace('"s"', f'"s{n}"') + f"runnable = {job}\n" for n, job in enumerate(jobs))
-        assert [(t["owner"], t.get("failover"), t["program"]) for t in (await load(laptop, text)).triggers] == [
-            (server.peer, None, "echo@v1"),
-            (laptop.peer, None, "agent:command@v1"),
-            (server.peer, None, "agent:command@v1"),
-            (laptop.peer, [server.peer], "x@v1"),
-        ]
-        await household.settle()
-        again = await load(server, (await export(laptop)).toml)
-        assert actions(again) == {"keep"} and len(again.changes) == 4
-    finally:
-        await household.close()
+async def test_a_host_pins_the_owner_and_so_does_a_declared_command(house):
+    server, laptop = await house.add("server"), await house.add("laptop")
+    declare(laptop)
+    jobs = ('"local__echo"', '"local__job"\nargs.days = 1', '"Server__job"', '"x@v1"\nhosts = ["laptop", "server"]')
+    text = "".join(EVERY.replace('"s"', f'"s{n}"') + f"runnable = {job}\n" for n, job in enumerate(jobs))
+    assert [(t["owner"], t.get("failover"), t["program"]) for t in (await load(laptop, text)).triggers] == [
+        (server.peer, None, "echo@v1"),
+        (laptop.peer, None, "agent:command@v1"),
+        (server.peer, None, "agent:command@v1"),
+        (laptop.peer, [server.peer], "x@v1"),
+    ]
+    await house.settle()
+    again = await load(server, (await export(laptop)).toml)
+    assert actions(again) == {"keep"} and len(again.changes) == 4
 
 
 async def test_a_template_where_none_is_filled_is_a_warning(rig):

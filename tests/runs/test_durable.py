@@ -7,7 +7,6 @@ import pytest
 
 from tests.runs.test_kills import LATER, dies_at
 from tests.support.clock import FakeClock
-from tests.support.household import Household
 from tests.support.outside import Outsider
 from tests.support.rig import Rig
 from tests.support.waiting import until
@@ -177,45 +176,37 @@ async def test_killed_at_any_commit_it_has_one_terminal_fact(rig, tmp_path, canc
     assert commit > 5
 
 
-async def test_of_two_settlements_the_earlier_stands_with_its_facts_alone(tmp_path):
-    house = Household(tmp_path)
-    try:
-        laptop, server = await house.add("laptop"), await house.add("server")
-        work_id = await submit(laptop, commit='tx.append("drew", outcome["mode"])', at=house.clock.wall + 2)
-        await house.settle()
-        await house.stop(laptop)
-        shutil.copytree(laptop.home.path, tmp_path / "old")
-        await house.stop(server)
-        for wait_s in (6, 9):  # Two lives of one home each settle it, out of the other's sight.
-            await house.start(laptop)
-            await house.advance(wait_s)
-            if wait_s == 6:
-                earlier = await laptop.query("ledger")
-                await house.start(server)
-                await house.stop(laptop)
-                await house.stop(server)
-                shutil.rmtree(laptop.home.path)
-                (tmp_path / "old").rename(laptop.home.path)
-        await house.start(server)
-        by_id = {"sort": ["id"], "filter": {"workId": work_id}}
-        assert await laptop.query("ledger", **by_id) == sorted(earlier, key=lambda fact: fact["id"])
-    finally:
-        await house.close()
+async def test_of_two_settlements_the_earlier_stands_with_its_facts_alone(house, tmp_path):
+    laptop, server = await house.add("laptop"), await house.add("server")
+    work_id = await submit(laptop, commit='tx.append("drew", outcome["mode"])', at=house.clock.wall + 2)
+    await house.settle()
+    await house.stop(laptop)
+    shutil.copytree(laptop.home.path, tmp_path / "old")
+    await house.stop(server)
+    for wait_s in (6, 9):  # Two lives of one home each settle it, out of the other's sight.
+        await house.start(laptop)
+        await house.advance(wait_s)
+        if wait_s == 6:
+            earlier = await laptop.query("ledger")
+            await house.start(server)
+            await house.stop(laptop)
+            await house.stop(server)
+            shutil.rmtree(laptop.home.path)
+            (tmp_path / "old").rename(laptop.home.path)
+    await house.start(server)
+    by_id = {"sort": ["id"], "filter": {"workId": work_id}}
+    assert await laptop.query("ledger", **by_id) == sorted(earlier, key=lambda fact: fact["id"])
 
 
-async def test_a_revoked_devices_work_is_redriven_by_its_successor(tmp_path):
-    house = Household(tmp_path)
-    try:
-        laptop, server = await house.add("laptop"), await house.add("server")
-        work_id = await submit(server, at=house.clock.wall + 2)
-        await house.settle()
-        await house.stop(server)
-        await devices.revoke(laptop.device, "server", devices.Revoke())
-        await until(lambda: laptop.query("agent_runs", filter={"device": laptop.peer}))
-        await house.advance(2)
-        assert await kinds(laptop, work_id) == ["requested", "done", "completed"]
-    finally:
-        await house.close()
+async def test_a_revoked_devices_work_is_redriven_by_its_successor(house):
+    laptop, server = await house.add("laptop"), await house.add("server")
+    work_id = await submit(server, at=house.clock.wall + 2)
+    await house.settle()
+    await house.stop(server)
+    await devices.revoke(laptop.device, "server", devices.Revoke())
+    await until(lambda: laptop.query("agent_runs", filter={"device": laptop.peer}))
+    await house.advance(2)
+    assert await kinds(laptop, work_id) == ["requested", "done", "completed"]
 
 
 async def test_staged_work_gets_its_intent_as_it_was_when_staged(rig):

@@ -2,7 +2,6 @@
 
 import pytest
 
-from tests.support.household import Household
 from tests.support.outside import Outsider
 from tests.support.waiting import until
 from tickwell import limits
@@ -87,23 +86,19 @@ async def test_a_plain_reminder_never_waits(rig):
     assert await rig.said() == ["pill"]
 
 
-async def test_any_device_answers_and_a_later_answer_shows_as_too_late(tmp_path):
-    house = Household(tmp_path)
-    try:
-        laptop, server, phone = [await house.add(name) for name in ("laptop", "server", "phone")]
-        await server.run(WRITE, autonomy="confirm")
-        await house.settle()
-        await house.stop(phone)
-        await answer(laptop, "approve")
-        await until(lambda: laptop.query("notes"))
-        await house.settle()
-        for rig in (laptop, server):
-            await house.stop(rig)
-        await house.start(phone)
-        await answer(phone, "deny")
-        await house.start(server)
-        [request] = await server.query("agent_approvals")
-        answers = {each["device"]: each["tooLate"] for each in request["answers"]}
-        assert (request["status"], answers) == ("approved", {laptop.peer: False, phone.peer: True})
-    finally:
-        await house.close()
+async def test_any_device_answers_and_a_later_answer_shows_as_too_late(house):
+    laptop, server, phone = [await house.add(name) for name in ("laptop", "server", "phone")]
+    await server.run(WRITE, autonomy="confirm")
+    await house.settle()
+    await house.stop(phone)
+    await answer(laptop, "approve")
+    await until(lambda: laptop.query("notes"))
+    await house.settle()
+    for rig in (laptop, server):
+        await house.stop(rig)
+    await house.start(phone)
+    await answer(phone, "deny")
+    await house.start(server)
+    [request] = await server.query("agent_approvals")
+    answers = {each["device"]: each["tooLate"] for each in request["answers"]}
+    assert (request["status"], answers) == ("approved", {laptop.peer: False, phone.peer: True})

@@ -169,14 +169,10 @@ async def test_a_pools_work_spreads_and_is_redriven_when_its_device_vanishes(fle
     }
 
 
-async def test_a_pools_work_needs_no_relay(tmp_path):
-    household = Household(tmp_path)
-    try:
-        a, b = await household.add("a"), await household.add("b")
-        await devices.set_group(a.device, "pool", devices.Group(members=["b"]))
-        await a.deploy("charge@v1", CHARGE)
-        await work.enqueue(a.device, PERSON, a.space, work.Enqueue(program="charge@v1", intent=0, on="any:pool"))
-        await household.advance(2)
-        assert [(run["device"], run["status"]) for run in await a.query(datasets.OTHER_RUNS)] == [(b.peer, "ok")]
-    finally:
-        await household.close()
+async def test_a_pools_work_needs_no_relay(house):
+    a, b = await house.add("a"), await house.add("b")
+    await devices.set_group(a.device, "pool", devices.Group(members=["b"]))
+    await a.deploy("charge@v1", CHARGE)
+    await work.enqueue(a.device, PERSON, a.space, work.Enqueue(program="charge@v1", intent=0, on="any:pool"))
+    await house.advance(2)
+    assert [(run["device"], run["status"]) for run in await a.query(datasets.OTHER_RUNS)] == [(b.peer, "ok")]

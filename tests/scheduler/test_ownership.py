@@ -4,7 +4,6 @@ import shutil
 
 import pytest
 
-from tests.support.household import Household
 from tests.support.waiting import until
 from tickwell import devices, tidying
 from tickwell.operations import triggers
@@ -34,13 +33,6 @@ SLOW = 'def main(args):\n    sleep(30)\n    use("remind@v1").main(args)'
 )
 def test_the_baton_goes_to_the_first_candidate_that_is_not_away(holder, candidates, away, expected):
     assert decide("me", holder, candidates, away.split().__contains__) == expected
-
-
-@pytest.fixture
-async def house(tmp_path):
-    house = Household(tmp_path)
-    yield house
-    await house.close()
 
 
 @pytest.fixture

@@ -4,7 +4,6 @@ import random
 
 import pytest
 
-from tests.support.household import Household
 from tests.support.provider import calls, provider, says
 from tickwell.operations import automation, triggers
 from tickwell.records import datasets, patterns
@@ -168,21 +167,17 @@ async def test_trigger_now_takes_a_made_up_event_that_need_not_match(rig):
     assert await rig.said() == ["test"]
 
 
-async def test_an_event_that_two_devices_take_in_fires_once_on_the_owner(tmp_path):
-    household = Household(tmp_path)
-    try:
-        server, laptop = await household.add("server"), await household.add("laptop")
-        await server.upsert({"r": rule(server)})
-        await household.advance(1)
-        await household.stop(server)
-        assert (await emit(laptop, {"subject": "hi"}, id="1"))["verdict"] == "pending"
-        await household.start(server)
-        await emit(server, {"subject": "hi"}, id="1")
-        await household.advance(6)
-        [logged], [run] = await laptop.query(datasets.EVENTS), await laptop.runs("r")
-        assert (logged["verdict"], run["device"], await laptop.said()) == ("fired", server.peer, ["hi"])
-    finally:
-        await household.close()
+async def test_an_event_that_two_devices_take_in_fires_once_on_the_owner(house):
+    server, laptop = await house.add("server"), await house.add("laptop")
+    await server.upsert({"r": rule(server)})
+    await house.advance(1)
+    await house.stop(server)
+    assert (await emit(laptop, {"subject": "hi"}, id="1"))["verdict"] == "pending"
+    await house.start(server)
+    await emit(server, {"subject": "hi"}, id="1")
+    await house.advance(6)
+    [logged], [run] = await laptop.query(datasets.EVENTS), await laptop.runs("r")
+    assert (logged["verdict"], run["device"], await laptop.said()) == ("fired", server.peer, ["hi"])
 
 
 async def test_odd_events_switch_a_rule_off_unless_it_has_no_breaker(rig):

@@ -8,7 +8,6 @@ import sys
 import pytest
 
 from tests.scheduler.test_rules import rule
-from tests.support.household import Household
 from tests.support.ics import calendar, meeting
 from tests.support.served import refusal, said
 from tests.support.waiting import until, wait_for
@@ -110,18 +109,15 @@ async def test_after_a_suspend_a_file_is_read_again_before_anything_fires(rig, t
     assert len(await rig.query(datasets.EVENTS)) == 1
 
 
-async def test_two_devices_make_one_reminder(tmp_path, feed):
-    feed.text, house = calendar(meeting("both", "0811", "0900")), Household(tmp_path)
-    try:
-        one, two = await house.add("one"), await house.add("two")
-        await add(one, feed.url, two)
-        await until(lambda: status(one).available and status(two).available)
-        house.clock.advance(60)
-        await hears(one, "both")
-        await house.advance(2)
-        assert await two.said() == ["both"] and len(await two.query(datasets.EVENTS)) == 1
-    finally:
-        await house.close()
+async def test_two_devices_make_one_reminder(house, feed):
+    feed.text = calendar(meeting("both", "0811", "0900"))
+    one, two = await house.add("one"), await house.add("two")
+    await add(one, feed.url, two)
+    await until(lambda: status(one).available and status(two).available)
+    house.clock.advance(60)
+    await hears(one, "both")
+    await house.advance(2)
+    assert await two.said() == ["both"] and len(await two.query(datasets.EVENTS)) == 1
 
 
 async def test_what_cannot_be_read_says_why(rig, feed, tmp_path, monkeypatch):

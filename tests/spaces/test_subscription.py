@@ -4,13 +4,14 @@ from contextlib import ExitStack
 import pytest
 
 from tests.spaces.opening import BOUNDS, NOTES, RUNS, fill, open_store
+from tests.support.waiting import PATIENCE_S
 from tickwell_spaces.errors import Unavailable
 from tickwell_spaces.query import Query
 
 
 async def news(subscription):
     """The ids added, updated and removed."""
-    await asyncio.wait_for(subscription.wait(), 10)
+    await asyncio.wait_for(subscription.wait(), PATIENCE_S)
     if difference := await subscription.difference():
         return [hit.id for hit in difference.added], [hit.id for hit in difference.updated], difference.removed
     return None
@@ -91,7 +92,7 @@ async def test_closing_the_store_wakes_a_waiting_subscriber(path):
             waiting = asyncio.create_task(subscription.wait())
             await subscription.snapshot()
             assert not waiting.done()
-        await asyncio.wait_for(waiting, 10)
+        await asyncio.wait_for(waiting, PATIENCE_S)
         assert subscription.closed == "server_shutdown"
 
 

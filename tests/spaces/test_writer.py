@@ -4,6 +4,7 @@ import threading
 import pytest
 
 from tests.spaces.opening import NOTES, NOW, fill, find, found_ids, open_store
+from tests.support.waiting import PATIENCE_S
 from tickwell_spaces.errors import DiskFull, Unavailable
 
 
@@ -13,7 +14,7 @@ def setting(record_id, dataset=NOTES):
 
 async def together(store, *pieces):
     """Submit the pieces as one group. The timeout only turns a caller that is never answered into a failure."""
-    return await asyncio.wait_for(asyncio.gather(*map(store.write, pieces), return_exceptions=True), 10)
+    return await asyncio.wait_for(asyncio.gather(*map(store.write, pieces), return_exceptions=True), PATIENCE_S)
 
 
 class Held:
@@ -26,7 +27,7 @@ class Held:
     def __call__(self, tx):
         tx.set(NOTES, "held", {"n": 1})
         self._loop.call_soon_threadsafe(self.started.set)
-        self.release.wait(10)
+        self.release.wait(PATIENCE_S)
 
 
 @pytest.fixture
@@ -81,7 +82,7 @@ async def test_a_failing_piece_leaves_nothing_and_spoils_no_other(store, commits
 
 async def test_a_read_that_raises_stop_iteration_fails_instead_of_hanging(store):
     with pytest.raises(RuntimeError, match="StopIteration"):
-        await asyncio.wait_for(store.read(lambda snapshot: next(snapshot.scan(NOTES))), 10)
+        await asyncio.wait_for(store.read(lambda snapshot: next(snapshot.scan(NOTES))), PATIENCE_S)
 
 
 async def test_every_caller_hears_when_the_whole_transaction_is_lost(store, commits):

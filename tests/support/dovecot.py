@@ -2,22 +2,19 @@
 
 import contextlib
 import grp
-import ipaddress
 import os
 import pwd
 import shutil
 import socket
 import subprocess
 import tempfile
-from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 from imapclient import IMAPClient
 
-from tests.support.waiting import wait_for
+from tests.support.certificates import self_signed
+from tests.support.ports import Port
+from tests.support.waiting import PATIENCE_S, wait_for
 
 PROGRAM = shutil.which("dovecot", path=f"{os.environ.get('PATH')}:/usr/sbin")
 PASSWORD, TOKEN = "open-sesame", "an-access-token"
@@ -92,9 +89,8 @@ service imap-login {{
 
 class Dovecot:
     def __init__(self, folder):
-        self.folder, self.ca = folder, _certify(folder)
-        with socket.create_server(("127.0.0.1", 0)) as one, socket.create_server(("127.0.0.1", 0)) as other:
-            self.port, self.tls_port = one.getsockname()[1], other.getsockname()[1]
+        self.folder, self.ca, self._reserved = folder, self_signed(folder)[0].read_text(), [Port(), Port()]
+        self.port, self.tls_port = (held.number for held in self._reserved)
         me = pwd.getpwuid(os.getuid())
         owner = me if me.pw_uid else pwd.getpwnam("nobody")
         login, internal = (me.pw_name, me.pw_name) if me.pw_uid else ("dovenull", "dovecot")
@@ -120,9 +116,11 @@ class Dovecot:
             finally:
                 server._process.terminate()
                 server._process.wait()
+                for held in server._reserved:
+                    held.close()
 
     def client(self, user, password=PASSWORD):
-        client = IMAPClient("127.0.0.1", self.port, ssl=False, timeout=30)
+        client = IMAPClient("127.0.0.1", self.port, ssl=False, timeout=PATIENCE_S)
         client.plain_login(user, password)
         return client
 
@@ -133,16 +131,3 @@ class Dovecot:
         assert self._process.poll() is None
         with socket.socket() as probe:
             return probe.connect_ex(("127.0.0.1", self.port)) == 0
-
-
-def _certify(folder):
-    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
-    name = x509.Name.from_rfc4514_string("CN=loopback")
-    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, now - timedelta(1), now + timedelta(1))
-    here = x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))])
-    pem = serialization.Encoding.PEM
-    certificate = builder.add_extension(here, critical=False).sign(key, hashes.SHA256()).public_bytes(pem)
-    (folder / "cert.pem").write_bytes(certificate)
-    private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-    (folder / "key.pem").write_bytes(private)
-    return certificate.decode()

@@ -4,12 +4,13 @@ import json
 from dataclasses import replace
 
 from tests.support.clock import FakeClock
+from tests.support.ports import Port
 from tests.support.rig import Rig
 from tests.support.waiting import until
 from tickwell import devices, joining
 from tickwell.device import Parts
 from tickwell.home import Home
-from tickwell_spaces.sync import peers, roster
+from tickwell_spaces.sync import roster
 from tickwell_spaces.sync.addresses import Address
 
 LOOPBACK = Parts(sync_listen=Address("127.0.0.1", 0))
@@ -19,6 +20,7 @@ _ROWS = "SELECT space, object, name, id, doc FROM records JOIN datasets USING (d
 class Household:
     def __init__(self, folder):
         self.clock, self.running, self._folder = FakeClock(), [], folder
+        self._reserved = []
 
     async def add(self, name, active=False):
         """The first founds the account, and each other joins through the first that is running."""
@@ -32,9 +34,10 @@ class Household:
         return rig
 
     async def start(self, rig):
+        if not rig.parts.sync_listen.port:  # It keeps one, so that others find it after a restart.
+            self._reserved.append(port := Port())
+            rig.parts = replace(rig.parts, sync_listen=Address("127.0.0.1", port.number))
         self.running.append(await rig.start())
-        [address] = await rig.device.store.read(lambda snapshot: peers.advertised(snapshot, rig.peer))
-        rig.parts = replace(rig.parts, sync_listen=Address.read(address))  # So that others find it after a restart.
         await self.settle()
 
     async def stop(self, rig):
@@ -44,6 +47,8 @@ class Household:
     async def close(self):
         for rig in list(self.running):
             await self.stop(rig)
+        for port in self._reserved:
+            port.close()
 
     async def settle(self):
         """Return when the running members have heard from each other, hold the same records, and have nothing to do."""

@@ -13,7 +13,8 @@ import urllib.request
 import pytest
 
 from tests.spaces.sync.proxy import Proxy
-from tests.support.waiting import wait_for
+from tests.support.ports import Port
+from tests.support.waiting import PATIENCE_S, wait_for
 
 _LOCAL = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
@@ -34,8 +35,8 @@ def version():
 class Server:
     def __init__(self, folder, config=""):
         self.name, self.folder, self.store, self.config = folder.name, folder, folder / "store", config
-        self._process, self._reserved = None, [_reserve() for _ in range(3)]
-        self.port, self.route_port, self._monitor_port = (held.getsockname()[1] for held in self._reserved)
+        self._process, self._reserved = None, [Port() for _ in range(3)]
+        self.port, self.route_port, self._monitor_port = (held.number for held in self._reserved)
         self.address = f"127.0.0.1:{self.port}"
         self.url = f"nats://{self.address}"
 
@@ -77,7 +78,7 @@ class Server:
             held.close()
 
     def monitor(self, page):
-        with _LOCAL.open(f"http://127.0.0.1:{self._monitor_port}/{page}", timeout=10) as reply:
+        with _LOCAL.open(f"http://127.0.0.1:{self._monitor_port}/{page}", timeout=PATIENCE_S) as reply:
             return json.load(reply)
 
     def streams(self):
@@ -169,11 +170,3 @@ class Cable:
     def close(self):
         for proxy in self._proxies:
             proxy.close()
-
-
-def _reserve():
-    """A port that is bound and not listening. The server can take it, and no other test is given it meanwhile."""
-    held = socket.socket()
-    held.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-    held.bind(("127.0.0.1", 0))
-    return held

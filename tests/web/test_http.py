@@ -1,16 +1,11 @@
 """Guests calling loopback servers that the tests start."""
 
 import asyncio
-import datetime
 import gzip
 import json
 import ssl
 
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
-
-from tests.support.household import Household
+from tests.support.certificates import self_signed
 from tickwell import limits
 from tickwell.runs import tables
 from tickwell.runs.states import has_ended
@@ -105,18 +100,10 @@ async def test_a_server_that_misbehaves_fails_the_call_by_name_and_shows_no_secr
 
 
 async def test_https_checks_the_name_while_dialling_the_address(rig, make_site, tmp_path, monkeypatch, lookups):
-    key, name = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string("CN=a.test")
-    since, till = (datetime.datetime(year, 1, 1, tzinfo=datetime.UTC) for year in (2020, 2120))
-    draft = x509.CertificateBuilder(name, name, key.public_key(), 1, since, till)
-    signed = draft.add_extension(x509.SubjectAlternativeName([x509.DNSName("a.test")]), False).sign(
-        key, hashes.SHA256()
-    )
-    pem, file = serialization.Encoding.PEM, tmp_path / "site.pem"
-    private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-    file.write_bytes(signed.public_bytes(pem) + private)
+    file, key = self_signed(tmp_path, "a.test")
     monkeypatch.setenv("SSL_CERT_FILE", str(file))
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(file)
+    tls.load_cert_chain(file, key)
     site = await make_site(tls)
     good, bad = f"a.test:{site.port}", f"b.test:{site.port}"
     assert await run(rig, f'http.get("https://{good}").status', f"http:{good}", site.grant) == 200
@@ -177,19 +164,16 @@ async def test_under_confirm_only_a_mutating_request_that_has_its_grant_waits_fo
     assert [seen.method for seen in site.seen] == ["GET"]
 
 
-async def test_a_secret_and_its_removal_reach_the_other_devices(tmp_path, site):
-    household, source = Household(tmp_path), f'http.get("{site.url}", credential = "key").status'
-    try:
-        laptop, server = await household.add("laptop"), await household.add("server")
-        await bind(laptop, site.host)
-        await household.settle()
-        assert await run(server, source, site.grant, "secret:key") == 200
-        assert site.seen[0].headers["authorization"] == f"Bearer {VALUE}"
-        await laptop.device.store.write(lambda tx: secrets.remove(tx, "key"))
-        await household.settle()
-        assert "secret.not_found" in await run(server, source, site.grant, "secret:key")
-    finally:
-        await household.close()
+async def test_a_secret_and_its_removal_reach_the_other_devices(house, site):
+    source = f'http.get("{site.url}", credential = "key").status'
+    laptop, server = await house.add("laptop"), await house.add("server")
+    await bind(laptop, site.host)
+    await house.settle()
+    assert await run(server, source, site.grant, "secret:key") == 200
+    assert site.seen[0].headers["authorization"] == f"Bearer {VALUE}"
+    await laptop.device.store.write(lambda tx: secrets.remove(tx, "key"))
+    await house.settle()
+    assert "secret.not_found" in await run(server, source, site.grant, "secret:key")
 
 
 async def test_a_post_whose_redirect_is_refused_is_not_said_to_be_unsent(rig, site):

@@ -1,25 +1,9 @@
-import logging
-
 import pytest
 
+from tests.spaces.sync.fixtures import house, laptop, server  # noqa: F401
 from tests.spaces.sync.nodes import Household
 
 
 @pytest.fixture
-async def house(tmp_path, caplog):
-    """A bug in a task of the mesh is only logged, so the log is checked too."""
-    house = Household(tmp_path)
-    yield house
-    await house.close()
-    logged = caplog.get_records("setup") + caplog.get_records("call") + caplog.records
-    assert [record.getMessage() for record in logged if record.levelno >= logging.ERROR] == []
-
-
-@pytest.fixture
-async def laptop(house):
-    return await house.node("laptop").start()
-
-
-@pytest.fixture
-async def server(house, laptop):
-    return await house.add("server", laptop)
+def make_house(tmp_path):
+    return lambda: Household(tmp_path)

@@ -8,6 +8,7 @@ from tests.spaces.opening import BOUNDS, NOTES, fill, open_store
 from tests.spaces.sync.proxy import Proxy
 from tests.support.clock import FakeClock
 from tests.support.waiting import until
+from tickwell_spaces.errors import Refusal
 from tickwell_spaces.keys import DeviceKey
 from tickwell_spaces.sync import knocking, peers, roster
 from tickwell_spaces.sync.addresses import Address
@@ -61,10 +62,11 @@ class Node:
         self.id, self.proxy, self.dials = self.key.peer_id, Proxy(), []
         self.dialable, self.bound, self.may_dial = True, None, asyncio.Event()
         self.may_dial.set()
-        self._running = contextlib.AsyncExitStack()
+        self.store, self._reading, self._running = None, 0, contextlib.AsyncExitStack()
 
     async def start(self, make_transport=None, listen=None):
         self.store = await self._running.enter_async_context(open_store(self.path, now=self.clock.now))
+        self.store.read = self._count_reads(self.store.read)
         self.presence = Presence(self.id, self.clock, BOUNDS.reachable_seconds)
         links = make_transport or self._transport, listen, await self._route(self._running)
         mesh = Mesh.open(self.store, self.key, self.clock, self.presence, *links)
@@ -106,6 +108,23 @@ class Node:
         session = self.mesh.sessions.get(other.id)
         return session is not None and session.caught_up and _delivered(session)
 
+    async def keep_up(self):
+        """Return when its threads have done what they were doing."""
+        if self.store:
+            with contextlib.suppress(Refusal):  # It has stopped.
+                await self.store.write(lambda tx: None)
+            await until(lambda: not self._reading)
+
+    def _count_reads(self, read):
+        async def counted(*args):
+            self._reading += 1
+            try:
+                return await read(*args)
+            finally:
+                self._reading -= 1
+
+        return counted
+
     def _transport(self):
         return Proxied(self)
 
@@ -134,10 +153,11 @@ class Household:
         await self.eventually(lambda: a.in_step_with(b) and b.in_step_with(a))
 
     async def eventually(self, check):
-        """As `until`, while time passes."""
+        """As `until`, while time passes. A step waits for each device's threads, so a stall is no silence."""
 
         async def later():
             if not (found := await result if inspect.isawaitable(result := check()) else result):
+                await asyncio.gather(*(node.keep_up() for node in self.nodes))
                 self.clock.advance(self.step_s)
             return found
 

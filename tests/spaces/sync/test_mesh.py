@@ -69,7 +69,8 @@ async def test_it_is_enough_that_one_side_can_dial(house, laptop, server, hidden
     node.dialable = False
     await node.start()
     await house.eventually(lambda: node.has("meanwhile"))
-    assert node.mesh.sessions[other.id].link.address == other.proxy.address
+    session = await house.eventually(lambda: node.mesh.sessions.get(other.id))
+    assert session.link.address == other.proxy.address
 
 
 async def test_dialling_backs_off_to_a_limit_and_finds_the_peer_again(house, laptop, server):
