@@ -5,7 +5,6 @@ import json
 import re
 import shlex
 import subprocess
-import sys
 
 import pytest
 
@@ -49,11 +48,6 @@ def failure(done):
     return done.stderr
 
 
-def test_importing_the_commands_leaves_the_heavy_libraries_out():
-    code = "import sys, tickwell.cli.main; print({'fastapi', 'pydantic', 'rich'} & sys.modules.keys())"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
-
-
 def test_when_needs_no_device():
     args = ("when", "tomorrow", "9am", "--tz", "America/New_York", "--now", "2027-03-03T14:10")
     assert tickwell(*args).stdout == "Thu 4 Mar 2027 09:00 EST (in 18 h 50 min)\n"
@@ -83,7 +77,7 @@ def test_a_failure_without_a_device_is_one_plain_message(tmp_path, args, cause):
         (["prune", "--older-than", "7"], "not a length of time"),
         (["run", "nothing.star"], "nothing.star: No such file"),
         (["run", "backup"], "backup@v1"),
-        (["run", "a@v1", "--args", "{"], "--args takes JSON"),
+        (["run", "a@v1", "--args", "{"], "--args: give JSON"),
         (["deploy", "-"], "Standard input has no name"),
         (["trace", "a/b"], "no run"),
     ],

@@ -46,5 +46,27 @@ def test_a_prompt_keeps_its_terms_and_a_schedule_can_start_a_manual_trigger(devi
     said(device, "schedule", "2d", "--id", "starter", "--start", "saved", "--args", '{"count": 1}')
     listed = said(device, "list")
     assert "What failed? [every 2 d]" in listed and "starts saved [every 2 d]" in listed
-    assert "give one of" in device.run_cli("schedule", "2d", "echo@v1", "--prompt", "both").stderr
-    assert "go with a prompt" in refusal(device, "schedule", "2d", "echo@v1", "--tool", "list")
+    assert "Give one of" in device.run_cli("schedule", "2d", "echo@v1", "--prompt", "both").stderr
+    assert "go with --prompt" in device.run_cli("schedule", "2d", "echo@v1", "--tool", "list").stderr
+
+
+def test_a_misspelt_tool_is_refused_at_once(device):
+    prompt = ("schedule", "2d", "--prompt", "Tidy up.", "--tool")
+    assert re.match(r"--tool: there is no tool 'lst'\. Choose from: .*\blist\b", refusal(device, *prompt, "lst"))
+    assert "no tool 'backup'" in refusal(device, *prompt, "backup")
+    said(device, *prompt, "Backup", "--tool", "command_backup", "--grant", "command:backup")
+    said(device, "deploy", "-", "greet@v1", stdin=f'"""Greet."""\n__any_tool__ = True\n{ECHO}')
+    said(device, *prompt, "greet@v1", "--tool", "greet_v1")
+
+
+def test_a_run_that_is_waited_for_decides_the_exit_code(device):
+    said(
+        device,
+        "deploy",
+        "-",
+        "picky@v1",
+        stdin='def main(args):\n    sleep(0.01)\n    return args["n"] or fail("no n")',
+    )
+    said(device, "schedule", "manual", "picky@v1", "--id", "picky", "--args", '{"n": "{{ n }}"}')
+    assert "no n" in refusal(device, "run-now", "picky", "--wait", "--value", "n=")
+    assert said(device, "run-now", "picky", "--wait", "--value", "n=1") == "The run of picky ended ok.\n"

@@ -1,6 +1,5 @@
 """Service files, in a temporary $HOME. No service manager is ever asked to run one."""
 
-import inspect
 import json
 import os
 import plistlib
@@ -111,9 +110,7 @@ def test_print_writes_nothing_and_gives_what_install_writes_and_uninstall_remove
 
 
 def test_install_takes_every_option_of_serve():
-    assert set(inspect.signature(device.serve).parameters.values()) <= set(
-        inspect.signature(service.install).parameters.values()
-    )
+    assert {each.name for each in device.serve.params} <= {each.name for each in service.install.params}
 
 
 def test_each_home_has_one_name_of_its_own_under_the_configuration_folder(tmp_path, monkeypatch):

@@ -4,9 +4,9 @@ import json
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
-from typer.testing import CliRunner
 
 from tests.support.generating import seeded
 from tickwell.cli import times
@@ -173,7 +173,7 @@ def test_any_text_is_refused_or_gives_a_schedule_that_fires(text):
 
 
 def preview(*words, after="2027-03-13T08:00"):
-    return CliRunner().invoke(times.commands, ["next", "--tz", "America/New_York", "--after", after, *words])
+    return CliRunner().invoke(times.next_times, ["--tz", "America/New_York", "--after", after, *words])
 
 
 def test_the_preview_gives_times_with_their_offsets():

@@ -1,45 +1,44 @@
 """Commands for agents: ask the one in the chat, or serve one outside."""
 
 import signal
-from typing import Annotated, Any, NoReturn
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NoReturn
 
-import typer
+import click
 
-from tickwell.cli import chat, options, output
+from tickwell.cli import chat, options, output, typed
 from tickwell.cli.client import Client
 from tickwell.home import Home
 from tickwell.times import zones
 from tickwell_spaces.errors import BadInput, Refusal, Unavailable
 
-commands = typer.Typer()
-
 _WAIT_MAX_S = 86_400
 
 
-@commands.command()
-def ask(
-    text: chat.Words,
-    timeout: Annotated[str, typer.Option(metavar="LENGTH", help="How long to wait for the answer.")] = "10m",
-    tz: options.Zone = None,
-    space: options.Space = None,
-    as_json: options.Json = False,
-    home: options.HomeDir = None,
-) -> None:
+@click.command()
+@chat.words
+@click.option("--timeout", type=typed.LENGTH, default="10m", help="How long to wait for the answer.")
+@options.tz
+@options.as_json
+@options.in_space
+def ask(client: Client, text: Sequence[str], timeout: float, tz: str | None, as_json: bool) -> None:
     """Post a message, and print bao's answer."""
-    client = Client(home, space)
-    if not 0 < (patience_s := options.seconds(timeout)) <= _WAIT_MAX_S:
+    if not 0 < timeout <= _WAIT_MAX_S:
         raise BadInput("request.invalid", "--timeout is more than nothing, and at most a day.")
     late = _why_late(client)
     [sent] = chat.post(client, text, tz)["recordIds"]
     if late:
         output.done({"id": sent, "reply": None, "warnings": [late]}, "Sent.", as_json)
         return
-    reply = _await_reply(client, sent, patience_s)
+    reply = _await_reply(client, sent, timeout)
     output.done({"id": sent, "reply": reply}, str(reply["text"]), as_json)
 
 
-@commands.command()
-def mcp(tz: options.Zone = None, home: options.HomeDir = None) -> None:
+@click.command()
+@options.tz
+@options.home
+def mcp(tz: str | None, home: Path | None) -> None:
     """Serve the device's tools to an MCP client, on standard input and output."""
     zone_name = zones.canonical(tz or zones.local_name())
     try:

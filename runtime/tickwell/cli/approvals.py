@@ -2,23 +2,20 @@
 
 import json
 import time
-from typing import Annotated
 
-import typer
+import click
 
 from tickwell.cli import options, output
 from tickwell.cli.client import Client, segment
 from tickwell.times import zones
 
-commands = typer.Typer()
 
-Which = Annotated[str, typer.Argument(metavar="ID", help="As `tickwell approvals` shows it.")]
-
-
-@commands.command()
-def approvals(as_json: options.Json = False, home: options.HomeDir = None) -> None:
+@click.command()
+@options.as_json
+@options.on_device
+def approvals(client: Client, as_json: bool) -> None:
     """List the effects that wait for your answer, each with its whole input."""
-    reply = Client(home).call("GET", "/v1/approvals")
+    reply = client.call("GET", "/v1/approvals")
     if as_json:
         output.dump(reply)
         return
@@ -35,17 +32,23 @@ def approvals(as_json: options.Json = False, home: options.HomeDir = None) -> No
         output.say("Nothing waits for you.")
 
 
-@commands.command()
-def approve(request_id: Which, as_json: options.Json = False, home: options.HomeDir = None) -> None:
+@click.command()
+@click.argument("request_id", metavar="ID", help="As `tickwell approvals` shows it.")
+@options.as_json
+@options.on_device
+def approve(client: Client, request_id: str, as_json: bool) -> None:
     """Let the run perform that effect, once."""
-    reply = Client(home).call("POST", f"/v1/approvals/{segment(request_id.lower())}", {"decision": "approve"})
+    reply = client.call("POST", f"/v1/approvals/{segment(request_id.lower())}", {"decision": "approve"})
     output.done(reply, "Approved.", as_json)
 
 
-@commands.command()
-def deny(request_id: Which, as_json: options.Json = False, home: options.HomeDir = None) -> None:
+@click.command()
+@click.argument("request_id", metavar="ID", help="As `tickwell approvals` shows it.")
+@options.as_json
+@options.on_device
+def deny(client: Client, request_id: str, as_json: bool) -> None:
     """End the run as denied."""
-    reply = Client(home).call("POST", f"/v1/approvals/{segment(request_id.lower())}", {"decision": "deny"})
+    reply = client.call("POST", f"/v1/approvals/{segment(request_id.lower())}", {"decision": "deny"})
     output.done(reply, "Denied.", as_json)
 
 

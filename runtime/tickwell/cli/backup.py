@@ -6,37 +6,30 @@ import sys
 import time
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+import click
 
-from tickwell.cli import options, output
+from tickwell.cli import options, output, typed
 from tickwell.cli.client import Client
 from tickwell.home import Home, private_draft
 from tickwell.times import zones
 from tickwell_spaces.errors import BadInput, Denied
 
-commands = typer.Typer()
-
-File = Annotated[Path, typer.Argument(metavar="FILE", readable=False)]
-
 _EXPORT_START = b'{"type":"export",'
 _RULEBOOK_START = b"# A tickwell rulebook."
 
 
-@commands.command()
-def backup(
-    file: File,
-    new_phrase: Annotated[
-        bool, typer.Option("--new-phrase", help="Make a recovery phrase, and revoke any other.")
-    ] = False,
-    as_json: options.Json = False,
-    home: options.HomeDir = None,
-) -> None:
+@click.command()
+@click.argument("file", type=typed.PATH)
+@click.option("--new-phrase", is_flag=True, help="Make a recovery phrase, and revoke any other.")
+@options.as_json
+@options.on_device
+def backup(client: Client, file: Path, new_phrase: bool, as_json: bool) -> None:
     """Write one encrypted file of the running device. The first backup shows the phrase that opens them all."""
     from tickwell.backup.archive import MAGIC
 
-    client, target = Client(home), _destination(file, MAGIC, "a backup")
+    target = _destination(file, MAGIC, "a backup")
     listing = client.call("GET", "/v1/devices")
     keys = listing["recoveryKeys"]
     if new_phrase or not keys:
@@ -49,18 +42,16 @@ def backup(
     tell(f"Wrote {file} ({size:,} bytes). It opens with the phrase of recovery key {' or '.join(k[:8] for k in keys)}.")
 
 
-@commands.command()
-def restore(
-    file: File,
-    name: Annotated[str | None, typer.Option(help="What to call this device. Default: the old one's name.")] = None,
-    successor: Annotated[
-        str | None,
-        typer.Option(metavar="DEVICE", help="Who takes the old device's triggers and role. Default: this device."),
-    ] = None,
-    as_json: options.Json = False,
-    home: options.HomeDir = None,
-) -> None:
-    """Bring a backup back in an empty home, as a new device that RETIRES the one that was backed up.
+@click.command()
+@click.argument("file", type=typed.PATH)
+@click.option("--name", help="What to call this device. Default: the old one's name.")
+@click.option(
+    "--successor", metavar="DEVICE", help="Who takes the old device's triggers and role. Default: this device."
+)
+@options.as_json
+@options.home
+def restore(file: Path, name: str | None, successor: str | None, as_json: bool, home: Path | None) -> None:
+    """Bring a backup back in an empty home, as a new device that retires the one that was backed up.
 
     The recovery phrase comes from $TICKWELL_PHRASE, standard input or a prompt.
     """
@@ -92,21 +83,19 @@ def restore(
     )
 
 
-@commands.command()
-def export(
-    file: Annotated[Path | None, typer.Argument(metavar="[FILE]", help="Default: standard output.")] = None,
-    toml: Annotated[bool, typer.Option("--toml", help="Only one space's rulebook, as `import` reads it.")] = False,
-    space: options.Space = None,
-    home: options.HomeDir = None,
-) -> None:
+@click.command()
+@click.argument("file", type=typed.PATH, required=False, help="Default: standard output.")
+@click.option("--toml", is_flag=True, help="Only one space's rulebook, as `import` reads it.")
+@options.space
+@options.home
+def export(file: Path | None, toml: bool, space: str | None, home: Path | None) -> None:
     """Write every space's records as JSON Lines. The result is not encrypted."""
     if toml:
         reply = Client(home, space).in_space("rulebook", None, "GET")
         pieces: Iterable[bytes] = [reply["toml"].encode()]
-        for warning in reply["warnings"]:
-            output.warn(f"Warning: {warning}")
+        output.warnings(reply)
     elif space:
-        raise typer.BadParameter("--space goes with --toml.")
+        raise click.UsageError("--space goes with --toml.")
     else:
         pieces = Client(home).download("GET", "/v1/export")
     if file and str(file) != "-":

@@ -1,67 +1,54 @@
 """Commands for the chat."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime, tzinfo
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+import click
 
 from tickwell import limits
-from tickwell.cli import files, options, output
+from tickwell.cli import files, options, output, typed
 from tickwell.cli.client import Client
 from tickwell.cli.wording import WRITERS
 from tickwell.times import zones
-from tickwell_spaces.errors import Refusal
 
-commands = typer.Typer()
-
-Words = Annotated[list[str], typer.Argument(metavar="TEXT...", help="The message, or - to read standard input.")]
+words = click.argument("text", nargs=-1, required=True, help="The message, or - to read standard input.")
 
 
-@commands.callback(invoke_without_command=True)
-def chat(
-    context: typer.Context,
-    limit: options.Count = 20,
-    tz: options.Zone = None,
-    space: options.Space = None,
-    as_json: options.Json = False,
-    home: options.HomeDir = None,
-) -> None:
+@options.family
+@options.limit(20)
+@options.tz
+@options.as_json
+@options.in_space
+def chat(client: Client, limit: int, tz: str | None, as_json: bool) -> None:
     """Read the chat, where reminders arrive."""
-    if command := context.invoked_subcommand:
-        context.default_map = {command: context.params}  # These options mean the same before `send` or `follow`.
-        return
-    messages = _latest(Client(home, space), limit)
+    messages = _latest(client, limit)
     if as_json:
         output.dump({"messages": messages})
     else:
-        output.say("\n".join(_line(message, options.zone(tz)) for message in messages) or "The chat is empty.")
+        output.say("\n".join(_line(message, typed.zone(tz)) for message in messages) or "The chat is empty.")
 
 
-@commands.command()
-def send(
-    text: Words,
-    tz: options.Zone = None,
-    space: options.Space = None,
-    as_json: options.Json = False,
-    home: options.HomeDir = None,
-) -> None:
+@chat.command()
+@words
+@options.tz
+@options.as_json
+@options.in_space
+def send(client: Client, text: Sequence[str], tz: str | None, as_json: bool) -> None:
     """Post a message."""
-    reply = post(Client(home, space), text, tz)
+    reply = post(client, text, tz)
     if as_json:
         output.dump(reply)
 
 
-@commands.command()
-def follow(
-    limit: options.Count = 20,
-    tz: options.Zone = None,
-    space: options.Space = None,
-    as_json: options.Json = False,
-    home: options.HomeDir = None,
-) -> None:
+@chat.command()
+@options.limit(20)
+@options.tz
+@options.as_json
+@options.in_space
+def follow(client: Client, limit: int, tz: str | None, as_json: bool) -> None:
     """Show the latest messages, then each new one as it arrives. With --json, one object a line."""
-    client, zone = Client(home, space), options.zone(tz)
+    zone = typed.zone(tz)
     latest = _latest(client, limit)
     since = {"createdAt": {"$gte": latest[0]["createdAt"]}} if len(latest) == limit else {}
     for message in arriving(client, since):
@@ -71,9 +58,9 @@ def follow(
             output.say(_line(message, zone))
 
 
-def post(client: Client, words: list[str], tz: str | None) -> Any:
-    text = " ".join(words)
-    if words == ["-"]:
+def post(client: Client, given: Sequence[str], tz: str | None) -> Any:
+    text = " ".join(given)
+    if text == "-":
         text = files.read_text("-", limits.record_bytes_max, "Send less at once.").rstrip()
     body = {"text": text, "tz": tz or zones.local_name()}
     return client.in_space(f"objects/{client.env['chat']}/chat/messages", body)
@@ -81,13 +68,8 @@ def post(client: Client, words: list[str], tz: str | None) -> Any:
 
 def arriving(client: Client, wanted: Mapping[str, object]) -> Iterator[dict[str, Any]]:
     """The messages that match, then each new one that does."""
-    for event, data in client.subscribe("chat_messages", "chat", filter=wanted, includeOrigin=True):
-        if event == "snapshot":
-            messages = data["records"]
-        else:
-            messages = [added["doc"] for change in data for added in change["added"]] if event == "changes" else []
+    for messages in client.arriving("chat_messages", "chat", filter=wanted, includeOrigin=True):
         yield from sorted(messages, key=lambda message: message["createdAt"]["$date"])
-    raise Refusal("device.unreachable", "The device ended the stream. Run this again once it is up.")
 
 
 def _latest(client: Client, limit: int) -> list[dict[str, Any]]:

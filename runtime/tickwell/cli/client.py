@@ -50,7 +50,8 @@ class Client:
             raise Refusal("trigger.not_found", f"There is no trigger {excerpt(trigger_id)}. See `tickwell list --all`.")
         return found[0]
 
-    def subscribe(self, dataset: str, on: str, **options: object) -> Iterator[tuple[str, Any]]:
+    def arriving(self, dataset: str, on: str, **options: object) -> Iterator[list[dict[str, Any]]]:
+        """The records that a query finds, then each batch that comes to match it."""
         body = {"objectId": self.env[on], "dataset": dataset, **options}
         with self._exchange("POST", f"/v1/spaces/{self.env['space']}/query/subscribe", body) as reply:
             event = ""
@@ -58,8 +59,11 @@ class Client:
                 name, _, value = line.decode().rstrip("\n").partition(": ")
                 if name == "event":
                     event = value
-                elif name == "data":
-                    yield event, json.loads(value)
+                elif (name, event) == ("data", "snapshot"):
+                    yield json.loads(value)["records"]
+                elif (name, event) == ("data", "changes"):
+                    yield [each["doc"] for change in json.loads(value) for each in change["added"]]
+        raise Refusal("device.unreachable", "The device ended the stream. Run this again once it is up.")
 
     def download(self, method: str, path: str) -> Iterator[bytes]:
         """A long reply, piece by piece. One that breaks off is a refusal, never a short reply."""

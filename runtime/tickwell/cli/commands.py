@@ -1,18 +1,19 @@
 """The command that lists and checks a home's declared commands. It needs no device, and starts nothing."""
 
+from pathlib import Path
 from typing import Any
 
-import typer
+import click
 
 from tickwell.cli import options, output
 from tickwell.home import Home
 from tickwell_spaces.errors import Refusal
 
-commands = typer.Typer()
 
-
-@commands.command("commands")
-def declared(as_json: options.Json = False, home: options.HomeDir = None) -> None:
+@click.command("commands")
+@options.as_json
+@options.home
+def declared(as_json: bool, home: Path | None) -> None:
     """List and check the host commands that programs may start on this device."""
     from tickwell.commands import declarations
 

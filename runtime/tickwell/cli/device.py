@@ -1,9 +1,11 @@
 """Commands for the device itself."""
 
 import shlex
-from typing import TYPE_CHECKING, Annotated
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import typer
+import click
 
 from tickwell.cli import options, output, relay
 from tickwell.cli.client import Client
@@ -13,48 +15,70 @@ from tickwell_spaces.errors import BadInput
 if TYPE_CHECKING:
     from tickwell_spaces.sync.addresses import Address
 
-commands = typer.Typer()
-
-PORT = 7001
-Port = Annotated[int, typer.Option(min=0, max=65535, help="The API's port on 127.0.0.1. 0 picks a free one.")]
-SyncListen = Annotated[
-    str | None,
-    typer.Option(metavar="HOST:PORT", help="Listen for other devices here. Default: 0.0.0.0:7002, once paired."),
-]
-SyncAdvertise = Annotated[
-    list[str] | None, typer.Option(metavar="HOST:PORT", help="Where others can reach this device. May be repeated.")
-]
-Metrics = Annotated[str | None, typer.Option(metavar="HOST:PORT", help="Serve Prometheus metrics here.")]
-JsonLogs = Annotated[bool, typer.Option("--json-logs", help="Log one JSON object a line.")]
-RequireToken = Annotated[bool, typer.Option("--require-token", help="Need the token for records too.")]
-
-
-def sync_addresses(listen: str | None, advertise: list[str] | None) -> tuple["Address | None", list["Address"]]:
-    from tickwell_spaces.sync.addresses import Address
-
-    listening, advertised = Address.read(listen) if listen else None, [*map(Address.read, advertise or ())]
-    for address in advertised:
-        if address.is_wildcard or not address.port:
-            raise BadInput("address.invalid", f"No device could dial {address}. Advertise a real host and port.")
-    return listening, advertised
+serving_options = options.together(
+    click.option(
+        "--port",
+        type=click.IntRange(0, 65535),
+        default=7001,
+        metavar="PORT",
+        help="The API's port on 127.0.0.1. Default: 7001; 0 picks a free one.",
+    ),
+    click.option(
+        "--sync-listen", metavar="HOST:PORT", help="Listen for other devices here. Default: 0.0.0.0:7002, once paired."
+    ),
+    click.option(
+        "--sync-advertise",
+        multiple=True,
+        metavar="HOST:PORT",
+        help="Where others can reach this device. May be repeated.",
+    ),
+    relay.relay_options,
+    click.option("--require-token", is_flag=True, help="Need the token for records too."),
+    click.option("--metrics", metavar="HOST:PORT", help="Serve Prometheus metrics here."),
+    click.option("--json-logs", is_flag=True, help="Log one JSON object a line."),
+)
 
 
-@commands.command()
-def serve(
-    port: Port = PORT,
-    sync_listen: SyncListen = None,
-    sync_advertise: SyncAdvertise = None,
-    relay_urls: relay.Urls = None,
-    relay_ca: relay.Ca = None,
-    relay_credentials: relay.Credentials = None,
-    require_token: RequireToken = False,
-    metrics: Metrics = None,
-    json_logs: JsonLogs = False,
-    home: options.HomeDir = None,
-) -> None:
+class Serving(NamedTuple):
+    """The values of `serving_options`, which `serve` and `service install` share."""
+
+    port: int
+    sync_listen: str | None
+    sync_advertise: Sequence[str]
+    relay_urls: Sequence[str]
+    relay_ca: Path | None
+    relay_credentials: Path | None
+    require_token: bool
+    metrics: str | None
+    json_logs: bool
+
+    def addresses(self) -> tuple["Address | None", list["Address"], "Address | None"]:
+        """To listen on for sync, to advertise, and for metrics."""
+        from tickwell_spaces.sync.addresses import Address
+
+        listen, metrics = (Address.read(text) if text else None for text in (self.sync_listen, self.metrics))
+        for address in (advertise := [*map(Address.read, self.sync_advertise)]):
+            if address.is_wildcard or not address.port:
+                raise BadInput("address.invalid", f"No device could dial {address}. Advertise a real host and port.")
+        return listen, advertise, metrics
+
+    def flags(self) -> list[str]:
+        """For a service's command line."""
+        listen, advertise, metrics = self.addresses()
+        flags = [f"--port={self.port}", *(f"--sync-advertise={address}" for address in advertise)]
+        flags += [f"--sync-listen={listen}"] * bool(listen) + ["--require-token"] * self.require_token
+        flags += [f"--metrics={metrics}"] * bool(metrics) + ["--json-logs"] * self.json_logs
+        return flags + relay.service_flags(self.relay_urls, self.relay_ca, self.relay_credentials)
+
+
+@click.command()
+@serving_options
+@options.home
+def serve(home: Path | None, **given: Any) -> None:
     """Run the device. An empty home gets keys, a space and a chat."""
-    listen, advertise = sync_addresses(sync_listen, sync_advertise)
-    relayed = relay.settings(relay_urls, relay_ca, relay_credentials)
+    serving = Serving(**given)
+    listen, advertise, metrics = serving.addresses()
+    relayed = relay.settings(serving.relay_urls, serving.relay_ca, serving.relay_credentials)
     from tickwell import keyfile
     from tickwell.api import server
     from tickwell.device import Parts
@@ -62,28 +86,28 @@ def serve(
     if (folder := Home(home)).key_file.exists():
         folder.refuse_if_in_use()
         keyfile.unlock(folder)  # Before the server takes over signals, so that Ctrl-C can end a prompt.
-    server.log_to_stderr(json_logs)
-    server.serve(folder, port, require_token, Parts(listen, advertise, relay=relayed), sync_addresses(metrics, None)[0])
+    server.log_to_stderr(serving.json_logs)
+    server.serve(folder, serving.port, serving.require_token, Parts(listen, advertise, relay=relayed), metrics)
 
 
-@commands.command("open")
-def open_console(as_json: options.Json = False, home: options.HomeDir = None) -> None:
+@click.command("open")
+@options.as_json
+@options.on_device
+def open_console(client: Client, as_json: bool) -> None:
     """Open the console in a browser, signed in. The link works once."""
     import webbrowser
 
-    reply = Client(home).call("POST", "/v1/console/links")
+    reply = client.call("POST", "/v1/console/links")
     output.done(reply, f"The console is at this link, which works once:\n{reply['url']}", as_json)
     if not as_json:
         webbrowser.open(reply["url"])
 
 
-@commands.command()
-def env(space: options.Space = None, as_json: options.Json = False, home: options.HomeDir = None) -> None:
+@click.command()
+@options.as_json
+@options.in_space
+def env(client: Client, as_json: bool) -> None:
     """Print shell exports for the running device. Use: eval "$(tickwell env)"."""
-    client = Client(home, space)
     found = {"TICKWELL_URL": client.address.url, "TICKWELL_TOKEN": client.address.token}
     found |= {name.upper(): value for name, value in client.env.items()}
-    if as_json:
-        output.dump(found)
-    else:
-        output.say("\n".join(f"export {name}={shlex.quote(value)}" for name, value in found.items()))
+    output.done(found, "\n".join(f"export {name}={shlex.quote(value)}" for name, value in found.items()), as_json)

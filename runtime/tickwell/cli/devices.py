@@ -1,86 +1,23 @@
-"""Commands for pairing and managing devices."""
+"""Commands for the account's devices."""
 
-import shlex
-import sys
 import time
-from typing import Annotated, Any
+from collections.abc import Sequence
+from typing import Any
 
-import typer
+import click
 
 from tickwell.cli import options, output, relay
 from tickwell.cli.client import Client, segment
-from tickwell.home import Home
 from tickwell.times import zones
 from tickwell_spaces.errors import Refusal
 
-pairing, commands = typer.Typer(), typer.Typer()
 
-Which = Annotated[str, typer.Argument(metavar="DEVICE", help="Its name, its id, or the start of its id.")]
-
-
-@pairing.command()
-def invite(as_json: options.Json = False, home: options.HomeDir = None) -> None:
-    """Give a string that lets one more device join. Whoever uses it gets everything."""
-    reply = Client(home).call("POST", "/v1/devices/invite")
-    if as_json:
-        output.dump(reply)
-        return
-    output.say(reply["invite"])
-    expiry = zones.distance(reply["expiresAt"] - time.time() + 0.5)
-    output.warn(f"Give that to `tickwell join` on the new device. It works once, and expires {expiry}.")
-
-
-@pairing.command()
-def join(
-    text: Annotated[
-        list[str], typer.Argument(metavar="INVITE", help="What `tickwell invite` printed, or - for stdin.")
-    ],
-    name: Annotated[str | None, typer.Option(help="What to call this device. Default: its host name.")] = None,
-    active: Annotated[bool, typer.Option("--active", help="Fire new triggers here, as a server should.")] = False,
-    relay_urls: relay.Urls = None,
-    relay_ca: relay.Ca = None,
-    relay_credentials: relay.Credentials = None,
-    as_json: options.Json = False,
-    home: options.HomeDir = None,
-) -> None:
-    """Pair an empty home with the device that gave the invite, and copy the account. Then run `serve`."""
-    import uvloop
-
-    from tickwell import joining
-    from tickwell.device import Parts
-    from tickwell_spaces.sync.invites import Invite
-    from tickwell_spaces.sync.transport import LinkDown
-
-    given = Invite.read(sys.stdin.read(10_000) if text == ["-"] else "".join(text))
-
-    def attempt(urls: list[str] | None) -> joining.Joined:
-        parts = Parts(relay=relay.settings(urls, relay_ca, relay_credentials))
-        with output.progress("Copying records") as advance:
-            return uvloop.run(joining.join(Home(home), given, name, active, advance, parts=parts))
-
-    try:
-        joined = attempt(relay_urls)
-    except LinkDown:
-        if relay_urls or not given.relay:
-            raise
-        joined = attempt(given.relay)
-    if not joined.complete:
-        message = f"Paired, but the copy broke off after {joined.records:,} records. `tickwell serve` will finish it."
-        raise Refusal("join.incomplete", message)
-    if as_json:
-        output.dump({"peerId": joined.peer_id, "records": joined.records})
-    else:
-        serve = shlex.join(["tickwell", "serve", *relay.flags(relay_urls or given.relay, relay_ca, relay_credentials)])
-        output.say(f"Joined {joined.inviter_name} and copied {joined.records:,} records. Now run: {serve}")
-
-
-@commands.callback(invoke_without_command=True)
-def devices(context: typer.Context, as_json: options.Json = False, home: options.HomeDir = None) -> None:
+@options.family
+@options.as_json
+@options.on_device
+def devices(client: Client, as_json: bool) -> None:
     """List the account's devices, or manage them."""
-    if command := context.invoked_subcommand:
-        context.default_map = {command: context.params}  # These options mean the same before a subcommand.
-        return
-    listing = Client(home).call("GET", "/v1/devices")
+    listing = client.call("GET", "/v1/devices")
     if as_json:
         output.dump(listing)
         return
@@ -93,17 +30,13 @@ def devices(context: typer.Context, as_json: options.Json = False, home: options
         output.warn("This device was removed from the account. To come back, join from an empty home.")
 
 
-@commands.command()
-def revoke(
-    which: Which,
-    successor: Annotated[
-        str | None, typer.Option(metavar="DEVICE", help="Who takes its triggers and role. Default: this device.")
-    ] = None,
-    as_json: options.Json = False,
-    home: options.HomeDir = None,
-) -> None:
+@devices.command()
+@click.argument("which", metavar="DEVICE", help="Its name, its id, or the start of its id.")
+@click.option("--successor", metavar="DEVICE", help="Who takes its triggers and role. Default: this device.")
+@options.as_json
+@options.on_device
+def revoke(client: Client, which: str, successor: str | None, as_json: bool) -> None:
     """Remove a device or a recovery key for good, and rotate the keys."""
-    client = Client(home)
     names = {device["peerId"]: device["name"] for device in client.call("GET", "/v1/devices")["devices"]}
     reply = client.call("POST", f"/v1/devices/{segment(which)}/revoke", {"successor": successor})
     if as_json:
@@ -115,33 +48,42 @@ def revoke(
         output.say(f"Revoked the recovery key {removed[:8]}. Its backups still open, but cannot rejoin the account.")
 
 
-@commands.command()
-def activate(
-    which: Annotated[str | None, typer.Argument(metavar="[DEVICE]", help="Default: this one.")] = None,
-    home: options.HomeDir = None,
-) -> None:
+@devices.command()
+@click.argument("which", required=False, metavar="[DEVICE]", help="Default: this one.")
+@options.as_json
+@options.on_device
+def activate(client: Client, which: str | None, as_json: bool) -> None:
     """Make a device the one that fires new triggers."""
-    Client(home).call("POST", "/v1/devices/activate", {"app": "bao", "device": which})
-    output.say(f"New triggers go to {which or 'this device'} while it is reachable. Existing ones keep their owners.")
+    client.call("POST", "/v1/devices/activate", {"app": "bao", "device": which})
+    text = f"New triggers go to {which or 'this device'} while it is reachable. Existing ones keep their owners."
+    output.done({}, text, as_json)
 
 
-@commands.command()
-def rename(which: Which, name: Annotated[str, typer.Argument(metavar="NAME")], home: options.HomeDir = None) -> None:
+@devices.command()
+@click.argument("words", nargs=-1, required=True, metavar="[DEVICE] NAME", help="By default, this device is renamed.")
+@options.as_json
+@options.on_device
+def rename(client: Client, words: Sequence[str], as_json: bool) -> None:
     """Give a device another name."""
-    Client(home).call("POST", f"/v1/devices/{segment(which)}/rename", {"name": name})
+    if len(words) > 2:
+        raise click.UsageError("Put quotes around a name of several words.")
+    which, name = words if len(words) == 2 else (client.env["peer"], words[0])
+    client.call("POST", f"/v1/devices/{segment(which)}/rename", {"name": name})
+    output.done({}, f"{which if len(words) == 2 else 'This device'} is now called {name}.", as_json)
 
 
-@commands.command()
-def group(
-    name: Annotated[str, typer.Argument(metavar="NAME")],
-    members: Annotated[list[str] | None, typer.Argument(metavar="DEVICE...")] = None,
-    remove: Annotated[bool, typer.Option("--remove", help="Remove the group.")] = False,
-    home: options.HomeDir = None,
-) -> None:
+@devices.command()
+@click.argument("name")
+@click.argument("members", nargs=-1, metavar="[DEVICE]...")
+@click.option("--remove", is_flag=True, help="Remove the group.")
+@options.as_json
+@options.on_device
+def group(client: Client, name: str, members: Sequence[str], remove: bool, as_json: bool) -> None:
     """Set a group's members. A trigger can then be on any:NAME or all:NAME."""
     if bool(members) == remove:
         raise Refusal("request.invalid", "Give the group's devices, or --remove.")
-    Client(home).call("PUT", f"/v1/groups/{segment(name)}", {"members": members or []})
+    client.call("PUT", f"/v1/groups/{segment(name)}", {"members": members})
+    output.done({}, f"Removed the group {name}." if remove else f"The group {name} is {', '.join(members)}.", as_json)
 
 
 def _row(device: dict[str, Any], listing: dict[str, Any]) -> tuple[str, ...]:

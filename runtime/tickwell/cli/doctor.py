@@ -1,9 +1,10 @@
 """The command that checks a device's health."""
 
 import time
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-import typer
+import click
 
 import tickwell
 from tickwell.cli import options, output
@@ -14,14 +15,15 @@ from tickwell_spaces.errors import Refusal
 if TYPE_CHECKING:
     from tickwell.doctor.checks import Check
 
-commands = typer.Typer()
 
 _ANSWER_S = 10
 _EXAMINE_S = 600  # The whole database is read.
 
 
-@commands.command()
-def doctor(as_json: options.Json = False, home: options.HomeDir = None) -> None:
+@click.command()
+@options.as_json
+@options.home
+def doctor(as_json: bool, home: Path | None) -> None:
     """Check keys, clock, disk, sandbox, peers and owners. Exits 1 if a check failed."""
     from tickwell.doctor import examining
 
@@ -36,7 +38,7 @@ def doctor(as_json: options.Json = False, home: options.HomeDir = None) -> None:
             text = " ".join(f"{check.message} {check.advice or ''}".splitlines()).rstrip()
             output.say(f"{check.status:<7}  {check.name:<{width}}  {text}")
     if not healthy:
-        raise typer.Exit(1)
+        raise click.exceptions.Exit(1)
 
 
 def _of_device(home: Home) -> list["Check"]:

@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-import typer
+import click
 
 from tickwell import limits
 from tickwell_spaces.errors import BadInput, TooLarge
@@ -22,11 +22,17 @@ def read_text(file: str, bytes_max: int, if_too_large: str) -> str:
         raise BadInput("text.invalid", f"{name} is not UTF-8 text. Convert it to UTF-8.") from None
 
 
+def read_source(file: str) -> str:
+    return read_text(file, limits.source_bytes_max, "Split it into libraries.")
+
+
 def read_secret(prompt: str, if_none: str) -> str:
     """Typed unseen, or piped in."""
     if sys.stdin.isatty():
-        return str(typer.prompt(prompt, hide_input=True, err=True))
-    piped = sys.stdin.buffer.read(2 * limits.secret_chars_max).decode("utf-8-sig", errors="replace")
+        return str(click.prompt(prompt, hide_input=True, err=True))
+    piped = sys.stdin.buffer.read(2 * max(limits.secret_chars_max, limits.http_url_chars_max)).decode(
+        "utf-8-sig", errors="replace"
+    )
     if not (secret := piped.rstrip("\r\n")):
         raise BadInput("request.invalid", if_none)
     return secret

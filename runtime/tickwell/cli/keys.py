@@ -1,30 +1,27 @@
 """Commands for the device key. They work on the home's files, so the device may be running or not."""
 
-from typing import Annotated, Literal
+from pathlib import Path
+from typing import Literal
 
-import typer
+import click
 
 from tickwell.cli import options, output
 from tickwell.home import Home
 
-commands = typer.Typer()
 
-
-@commands.callback(invoke_without_command=True)
-def keys(context: typer.Context, as_json: options.Json = False, home: options.HomeDir = None) -> None:
+@options.family
+@options.as_json
+@options.home
+def keys(as_json: bool, home: Path | None) -> None:
     """Show how the device key is protected, or change that."""
-    if command := context.invoked_subcommand:
-        context.default_map = {command: context.params}  # These options mean the same before a subcommand.
-        return
     _show(Home(home), as_json)
 
 
-@commands.command()
-def protect(
-    how: Annotated[Literal["keyring", "passphrase", "none"], typer.Argument(metavar="keyring|passphrase|none")],
-    as_json: options.Json = False,
-    home: options.HomeDir = None,
-) -> None:
+@keys.command()
+@click.argument("how", type=click.Choice(["keyring", "passphrase", "none"]))
+@options.as_json
+@options.home
+def protect(how: Literal["keyring", "passphrase", "none"], as_json: bool, home: Path | None) -> None:
     """Move the device key into the system's keyring, under a passphrase, or back to a plain file.
 
     A passphrase comes from $TICKWELL_PASSPHRASE, the file $TICKWELL_PASSPHRASE_FILE, or a prompt. To change one, give

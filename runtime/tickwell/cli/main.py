@@ -1,12 +1,16 @@
-"""The `tickwell` command. A failure is one plain message on stderr and a non-zero exit, never a traceback."""
+"""The `tickwell` command. A failure is one plain message on stderr and a non-zero exit, never a traceback.
+
+Every command's module is imported to run any of them, so each imports what is slow to load only where it is used.
+"""
 
 import gc
 import io
 import os
+import signal
 import sys
-from typing import Annotated
+from pathlib import Path
 
-import typer
+import click
 
 import tickwell
 from tickwell.cli import (
@@ -15,78 +19,85 @@ from tickwell.cli import (
     backup,
     calendars,
     chat,
+    checking,
     commands,
     device,
     devices,
     doctor,
+    failures,
     keys,
     mailboxes,
     model,
     notify,
-    operating,
     options,
     output,
+    pairing,
     programs,
     rota,
     rules,
     runs,
+    schedule,
     scheduling,
     secrets,
     service,
+    settings,
     times,
     triggers,
 )
 from tickwell_spaces.errors import Refusal
 
-app = typer.Typer(
-    no_args_is_help=True,
-    add_completion=False,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
+_SECTIONS: dict[str, list[click.Command]] = {
+    "Start here": [
+        device.serve,
+        scheduling.remind,
+        triggers.list_triggers,
+        chat.chat,
+        device.open_console,
+        notify.notify,
+    ],
+    "Triggers": [
+        *(schedule.schedule, triggers.show, scheduling.snooze, scheduling.pause, scheduling.resume, runs.run_now),
+        *(triggers.cancel, triggers.prune, times.when, times.next_times),
+    ],
+    "Programs": [programs.run, programs.deploy, checking.check, checking.test, secrets.secret, commands.declared],
+    "Runs and failures": [
+        *(runs.runs, runs.trace, runs.replay, approvals.approvals, approvals.approve, approvals.deny),
+        *(failures.why, failures.claim, failures.resolve, failures.release),
+    ],
+    "Rules and events": [
+        *(rules.import_rulebook, rules.emit, rules.events, rules.sources),
+        *(rota.rota, calendars.calendar, mailboxes.mailbox),
+    ],
+    "Agents": [agents.ask, model.model, agents.mcp],
+    "Devices": [pairing.invite, pairing.join, devices.devices, scheduling.pin],
+    "Upkeep": [
+        *(doctor.doctor, service.service, settings.settings, settings.audit, device.env),
+        *(keys.keys, backup.backup, backup.restore, backup.export),
+    ],
+}
+
+
+class _Root(click.Group):
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            ctx.exit(128 + signal.SIGINT)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, members in _SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl([(f"{each.name:9}", each.get_short_help_str(limit=120)) for each in members])
+
+
+@click.group(
+    cls=_Root,
+    commands=[each for members in _SECTIONS.values() for each in members],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
-for group in (
-    device.commands,
-    scheduling.commands,
-    agents.commands,
-    triggers.commands,
-    operating.commands,
-    rules.commands,
-    approvals.commands,
-    times.commands,
-    runs.commands,
-    devices.pairing,
-    backup.commands,
-    commands.commands,
-):
-    app.add_typer(group)
-app.add_typer(programs.commands)
-app.add_typer(devices.commands, name="devices")
-app.add_typer(rota.commands, name="rota")
-app.add_typer(notify.commands, name="notify")
-app.add_typer(model.commands, name="model")
-app.add_typer(calendars.commands, name="calendar")
-app.add_typer(mailboxes.commands, name="mailbox")
-app.add_typer(keys.commands, name="keys")
-app.add_typer(secrets.commands, name="secret")
-app.add_typer(service.commands, name="service")
-app.add_typer(doctor.commands)
-app.add_typer(chat.commands, name="chat")
-
-
-def _version(wanted: bool) -> None:
-    if wanted:
-        output.say(f"tickwell {tickwell.__version__}")
-        raise typer.Exit
-
-
-@app.callback()
-def _shared(
-    home: options.HomeDir = None,
-    version: Annotated[
-        bool, typer.Option("--version", callback=_version, is_eager=True, help="Print the version.")
-    ] = False,
-) -> None:
+@options.home
+@click.version_option(tickwell.__version__, message="tickwell %(version)s")
+def app(home: Path | None) -> None:
     """Run small programs later, on your own devices."""
     if home:
         os.environ["TICKWELL_HOME"] = str(home)

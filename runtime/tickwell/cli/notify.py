@@ -1,25 +1,19 @@
 """Commands for notifications: where they go, and what became of each."""
 
-import sys
-from typing import Annotated
+import click
 
-import typer
-
-from tickwell.cli import options, output
+from tickwell.cli import files, options, output, typed
 from tickwell.cli.client import Client, segment
 from tickwell.times import zones
 from tickwell_spaces.errors import Refusal
 
-commands = typer.Typer()
 
-
-@commands.callback(invoke_without_command=True)
-def notify(context: typer.Context, as_json: options.Json = False, home: options.HomeDir = None) -> None:
+@options.family
+@options.as_json
+@options.on_device
+def notify(client: Client, as_json: bool) -> None:
     """List where reminders, approval requests and failures are sent, or manage that."""
-    if command := context.invoked_subcommand:
-        context.default_map = {command: context.params}  # These options mean the same before a subcommand.
-        return
-    reply = Client(home).call("GET", "/v1/notify/targets")
+    reply = client.call("GET", "/v1/notify/targets")
     if as_json:
         output.dump(reply)
     elif reply["targets"]:
@@ -29,62 +23,58 @@ def notify(context: typer.Context, as_json: options.Json = False, home: options.
         output.say("There is no target yet. Try: tickwell notify add ntfys://HOST/TOPIC")
 
 
-@commands.command()
-def add(
-    url: Annotated[str, typer.Argument(metavar="URL", help="An Apprise URL, or - for stdin, which no history keeps.")],
-    name: Annotated[str | None, typer.Option(help="What to call it. Default: the URL's scheme.")] = None,
-    nudge: Annotated[bool, typer.Option("--nudge", help="Say only that there is something to see.")] = False,
-    as_json: options.Json = False,
-    home: options.HomeDir = None,
-) -> None:
+@notify.command()
+@click.argument("url", help="An Apprise URL, or - to be asked, which no history keeps.")
+@click.option("--name", help="What to call it. Default: the URL's scheme.")
+@click.option("--nudge", is_flag=True, help="Say only that there is something to see.")
+@options.as_json
+@options.on_device
+def add(client: Client, url: str, name: str | None, nudge: bool, as_json: bool) -> None:
     """Add a target, for all devices. Unless it is a nudge, the service sees the text."""
-    body = {
-        "url": sys.stdin.readline(10_000).removeprefix("\ufeff") if url == "-" else url,
-        "name": name,
-        "nudge": nudge,
-    }
-    reply = Client(home).call("POST", "/v1/notify/targets", body)
+    if url == "-":
+        url = files.read_secret("URL", "No URL came on stdin. Pipe it in, or run this in a terminal.")
+    body = {"url": url, "name": name, "nudge": nudge}
+    reply = client.call("POST", "/v1/notify/targets", body)
     sees = "no text" if nudge else "the text of each notice"
     text = f"Added {reply['name']}. The service will see {sees}. Try it: tickwell notify test {reply['name']}"
     output.done(reply, text, as_json)
 
 
-@commands.command()
-def remove(
-    name: Annotated[str, typer.Argument(metavar="NAME")], as_json: options.Json = False, home: options.HomeDir = None
-) -> None:
+@notify.command()
+@click.argument("name")
+@options.as_json
+@options.on_device
+def remove(client: Client, name: str, as_json: bool) -> None:
     """Remove a target. What has yet to reach it is dropped."""
-    reply = Client(home).call("POST", "/v1/notify/targets/remove", {"target": name})
+    reply = client.call("POST", "/v1/notify/targets/remove", {"target": name})
     output.done(reply, f"Removed {reply['name']}.", as_json)
 
 
-@commands.command("test")
-def try_out(
-    name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="Default: every target.")] = None,
-    as_json: options.Json = False,
-    home: options.HomeDir = None,
-) -> None:
+@notify.command("test")
+@click.argument("name", required=False, help="Default: every target.")
+@options.as_json
+@options.on_device
+def try_out(client: Client, name: str | None, as_json: bool) -> None:
     """Send a line from this device now, and say how the service answered."""
-    reply = Client(home).call("POST", "/v1/notify/test", {"target": name})
+    reply = client.call("POST", "/v1/notify/test", {"target": name})
     output.done(reply, "\n".join(f"{r['name']}: {r['error'] or 'sent.'}" for r in reply["results"]), as_json)
     if not reply["ok"]:
         raise Refusal("notify.failed", "The test did not reach every target.")
 
 
-@commands.command()
-def log(
-    problems: Annotated[bool, typer.Option("--problems", help="Only those that are failing or have failed.")] = False,
-    limit: options.Count = 20,
-    tz: options.Zone = None,
-    as_json: options.Json = False,
-    home: options.HomeDir = None,
-) -> None:
+@notify.command()
+@click.option("--problems", is_flag=True, help="Only those that are failing or have failed.")
+@options.limit(20)
+@options.tz
+@options.as_json
+@options.on_device
+def log(client: Client, problems: bool, limit: int, tz: str | None, as_json: bool) -> None:
     """List deliveries, newest first, each with its own status."""
-    reply = Client(home).call("GET", f"/v1/notify/deliveries?limit={limit}&problems={problems}")
+    reply = client.call("GET", f"/v1/notify/deliveries?limit={limit}&problems={problems}")
     if as_json:
         output.dump(reply)
     elif reply["deliveries"]:
-        zone = options.zone(tz)
+        zone = typed.zone(tz)
         rows = [
             (
                 *(d["id"], zones.spoken(d["ts"], zone), d["target"] or "(removed)", d["kind"], d["status"]),
@@ -97,14 +87,13 @@ def log(
         output.say("No delivery is failing." if problems else "Nothing has been sent.")
 
 
-@commands.command()
-def resend(
-    delivery: Annotated[str, typer.Argument(metavar="ID", help="As `tickwell notify log` shows it.")],
-    as_json: options.Json = False,
-    home: options.HomeDir = None,
-) -> None:
+@notify.command()
+@click.argument("delivery", metavar="ID", help="As `tickwell notify log` shows it.")
+@options.as_json
+@options.on_device
+def resend(client: Client, delivery: str, as_json: bool) -> None:
     """Send a notice again, from this device. The program behind it does not run again."""
-    reply = Client(home).call("POST", f"/v1/notify/deliveries/{segment(delivery)}/resend")
+    reply = client.call("POST", f"/v1/notify/deliveries/{segment(delivery)}/resend")
     output.done(reply, f"Sending it again, as {reply['id']}. See: tickwell notify log", as_json)
 
 

@@ -1,71 +1,110 @@
-"""Options that many commands share."""
+"""What commands share: their common options, the way to the device, and two shapes of command."""
 
-import json
-from datetime import tzinfo
+import re
+from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-import typer
+import click
 
-from tickwell.times import zones
-from tickwell_spaces.errors import BadInput, excerpt
+from tickwell.cli import typed
+from tickwell.cli.client import Client
+from tickwell_spaces.errors import BadInput, Refusal
 
-_SWITCH = dict.fromkeys(("on", "true", "yes"), True) | dict.fromkeys(("off", "false", "no"), False)
-
-HomeDir = Annotated[
-    Path | None,
-    typer.Option("--home", metavar="DIR", help="The device's folder. Default: $TICKWELL_HOME, else the data folder."),
-]
-Space = Annotated[str | None, typer.Option("--space", metavar="ID", help="A space other than the first.")]
-Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-Zone = Annotated[str | None, typer.Option("--tz", metavar="ZONE", help="A time zone. Default: this machine's.")]
-On = Annotated[
-    str | None, typer.Option("--on", metavar="DEVICE", help="Who fires it: a device, any:GROUP or all:GROUP.")
-]
-Failover = Annotated[
-    list[str] | None, typer.Option(metavar="DEVICE", help="Who steps in while the owner is away. May be repeated.")
-]
-TriggerId = Annotated[str, typer.Argument(metavar="ID", help="A trigger's id, as `tickwell list` shows it.")]
-Count = Annotated[int, typer.Option("--limit", "-n", min=1, help="How many to show.")]
+Body = Callable[..., None]
+Decorator = Callable[[Body], Body]
 
 
-def zone(name: str | None) -> tzinfo:
-    return zones.zone(name or zones.local_name())
+def together(*decorators: Decorator) -> Decorator:
+    """As if they were stacked in this order."""
+
+    def apply(body: Body) -> Body:
+        for decorator in reversed(decorators):
+            body = decorator(body)
+        return body
+
+    return apply
 
 
-def seconds(text: str) -> float:
-    """A length of time. A bare number is seconds."""
-    from tickwell.times import durations
+home = click.option(
+    "--home", type=typed.PATH, metavar="DIR", help="The device's folder. Default: $TICKWELL_HOME, else the data folder."
+)
+space = click.option("--space", metavar="ID", help="A space other than the first.")
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+tz = click.option("--tz", metavar="ZONE", help="A time zone. Default: this machine's.")
+on = click.option("--on", metavar="DEVICE", help="Who fires it: a device, any:GROUP or all:GROUP.")
+failover = click.option(
+    "--failover", multiple=True, metavar="DEVICE", help="Who steps in while the owner is away. May be repeated."
+)
+grants = click.option(
+    "--grant",
+    "grants",
+    multiple=True,
+    metavar="GRANT",
+    help="Allow more than the defaults: http:HOST, secret:NAME or command:NAME. May be repeated.",
+)
+trigger_id = click.argument("trigger_id", metavar="ID", help="A trigger's id, as `tickwell list` shows it.")
 
-    return durations.seconds(text + "s" * text.strip().isdigit())
+
+def limit(default: int, most: int | None = None) -> Decorator:
+    count = click.IntRange(1, most)
+    return click.option("--limit", "-n", type=count, default=default, metavar="N", help="How many to show.")
 
 
-def switch(name: str, text: str) -> bool:
-    if (word := text.strip().lower()) not in _SWITCH:
-        raise BadInput("request.invalid", f"{name} is on or off, not {excerpt(text)}.")
-    return _SWITCH[word]
+def on_device(body: Body) -> Body:
+    """Takes `--home`, and gives the command a `client` of the device that runs there."""
+
+    @home
+    @wraps(body)
+    def connected(home: Path | None, space: str | None = None, **given: object) -> None:
+        try:
+            body(Client(home, space), **given)
+        except Refusal as refusal:
+            raise _in_flags(refusal, click.get_current_context().command) from None
+
+    return connected
 
 
-def json_value(flag: str, text: str) -> object:
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise BadInput("json.invalid", f"""{flag} takes JSON, such as '{{"n": 1}}': {error}.""") from None
+in_space = together(space, on_device)
 
 
-def named_values(
-    flag: str, pairs: list[str] | None, whole: str | None = None, whole_flag: str = ""
-) -> dict[str, object] | None:
-    """Each NAME=VALUE, whose value is text, beside those of a JSON object given, by default, as the flag's plural."""
-    whole_flag = whole_flag or f"{flag}s"
-    found = {} if whole is None else json_value(whole_flag, whole)
-    if not isinstance(found, dict):
-        raise BadInput("json.invalid", f"""{whole_flag} takes a JSON object, such as '{{"n": 1}}'.""")
-    for pair in pairs or ():
-        name, equals, value = pair.partition("=")
-        if not (equals and (name := name.strip())):
-            raise BadInput("request.invalid", f"{flag} takes NAME=VALUE, such as host=nas, not {excerpt(pair)}.")
-        if name in found:
-            raise BadInput("request.invalid", f"{excerpt(name)} is given two values. Give one.")
-        found[name] = value
-    return found or None
+def family(show: Body) -> click.Group:
+    """A command that has subcommands. Alone it shows something; before a subcommand, its options mean the same."""
+
+    @wraps(show)
+    def dispatch(**given: object) -> None:
+        context = click.get_current_context()
+        if name := context.invoked_subcommand:
+            context.default_map = {name: given}
+        else:
+            show(**given)
+
+    return click.group(invoke_without_command=True)(dispatch)
+
+
+class Discreet(click.Command):
+    """A command that reads a credential. The usual error for a stray argument would print it."""
+
+    allow_extra_args = True
+
+    def invoke(self, ctx: click.Context) -> Any:
+        if ctx.args:
+            advice = "A key, password or secret is never an argument: type it at the prompt, or pipe it in."
+            raise BadInput("request.invalid", f"That is an argument too many; see -h. {advice}")
+        return super().invoke(ctx)
+
+
+def _in_flags(refusal: Refusal, command: click.Command) -> Refusal:
+    """The device names a request's fields, and the person typed flags. A parameter is named as the field it fills."""
+    fields, message = (refusal.details or {}).get("fields"), refusal.message
+    spelled = {str(param.name).replace("_", ""): _spelling(param) for param in command.params}
+    for path in fields if isinstance(fields, dict) else re.findall(r"^(\w+): ", message):
+        names = [part for part in path.lower().split(".") if not part.isdigit()]
+        if len(names) <= 2 and (flag := spelled.get(names[-1])):
+            message = re.sub(rf"(^|; ){re.escape(path)}(?=[: ])", rf"\g<1>{flag}", message)
+    return Refusal(refusal.code, message, refusal.details)
+
+
+def _spelling(param: click.Parameter) -> str:
+    return param.opts[0] if isinstance(param, click.Option) else param.human_readable_name.strip("[].")

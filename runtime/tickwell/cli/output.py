@@ -50,6 +50,10 @@ def done(reply: dict[str, Any], text: str, as_json: bool) -> None:
         dump(reply)
     else:
         say(text)
+    warnings(reply)
+
+
+def warnings(reply: dict[str, Any]) -> None:
     for warning in reply.get("warnings", ()):
         warn(f"Warning: {warning}")
 

@@ -1,147 +1,71 @@
-"""Commands that try a program before it is trusted. They need no device, and perform nothing."""
+"""Commands that run a program, or store one."""
 
-import json
+import re
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
+import click
 
-from tickwell import limits
-from tickwell.cli import files, options, output
-from tickwell.cli.client import Client
+from tickwell.cli import files, options, output, typed
+from tickwell.cli.client import Client, segment
 from tickwell_spaces.errors import BadInput, Refusal
 
-if TYPE_CHECKING:  # The rest is imported on use, to keep other commands quick to start.
-    from tickwell.cli.answers import Answer, Trace
 
-commands = typer.Typer()
-
-File = Annotated[str, typer.Argument(metavar="FILE", help="A Starlark file, or - for standard input.")]
-
-
-@commands.command()
-def check(file: File, space: options.Space = None, as_json: options.Json = False, home: options.HomeDir = None) -> None:
-    """Find a program's syntax errors, undefined names and missing libraries, without running it."""
-    import asyncio
-
-    from tickwell.cli.answers import FromList
-    from tickwell.cli.rehearsal import NAMES, Rehearsal
-    from tickwell.cli.shelf import Shelf
-    from tickwell.records.definition import Limits
-
-    shelf = Shelf(file, {}, _device(home, space))
-    findings, name = asyncio.run(Rehearsal(shelf, FromList([]), {}, NAMES, Limits()).lint()), shelf.program.entry
-    errors = sum(finding.severity == "error" for finding in findings)
-    if as_json:
-        output.dump({"ok": not errors, "findings": [{"file": name} | finding._asdict() for finding in findings]})
-    elif not findings:
-        output.say(f"{name}: no problems.")
-    else:
-        for line, severity, message, hint in findings:
-            told = f"{name}:{line}: {severity}: {message}" + (f"\nHint: {hint}" if hint else "")
-            output.say(told.replace("\n", "\n    "))
-    if errors:
-        raise Refusal("program.invalid", f"{name} has {output.counted(errors, 'error')}.")
-
-
-@commands.command()
-def test(
-    file: File,
-    trace: Annotated[str | None, typer.Option(metavar="FILE", help="What `tickwell trace RUN --json` printed.")] = None,
-    answers: Annotated[
-        str | None, typer.Option(metavar="FILE", help="A JSON list of {effect, input?, output or error, repeat?}.")
-    ] = None,
-    args: Annotated[str | None, typer.Option(metavar="JSON", help="What main is given.")] = None,
-    space: options.Space = None,
-    as_json: options.Json = False,
-    home: options.HomeDir = None,
+@click.command()
+@click.argument("program", help="A file, a program such as backup@v1, or - for standard input.")
+@click.option("--args", type=typed.JSON, default="{}", help="What main is given.")
+@options.grants
+@click.option("--timeout", "timeout_s", type=typed.LENGTH, help="The deadline, such as 5m.")
+@click.option("--wait/--no-wait", default=True, help="Wait for the run to end, through any sleep.")
+@options.as_json
+@options.in_space
+def run(
+    client: Client,
+    program: str,
+    args: object,
+    grants: Sequence[str],
+    timeout_s: float | None,
+    wait: bool,
+    as_json: bool,
 ) -> None:
-    """Run a program against a saved trace or given answers. Nothing is performed."""
-    import asyncio
-
-    from tickwell.cli.answers import FromList, FromTrace
-    from tickwell.cli.rehearsal import NAMES, Rehearsal
-    from tickwell.cli.shelf import Shelf
-    from tickwell.records.definition import Limits
-
-    if trace and (answers or args):
-        raise BadInput("test.conflict", "A trace gives the args and the answers. Leave out --args and --answers.")
-    if trace:
-        saved = _trace(trace)
-        shelf = Shelf(file, {module.name: module.source for module in saved.modules}, _device(home, space))
-        rehearsal = Rehearsal(shelf, FromTrace(saved), saved.args, saved.globals, saved.limits)
+    """Run a program now, and print its output and value. A file is given `space` and `chat_id`."""
+    body = {"space": client.env["space"], "args": args, "grants": grants, "wait": wait}
+    if re.fullmatch(r"[^/]+@[vV][0-9]+", program):
+        body["program"] = program
+    elif re.fullmatch(r"\w[\w-]*", program) and not Path(program).exists():
+        raise BadInput("program.not_found", f"There is no file {program}. For a deployed program, write {program}@v1.")
     else:
-        listed, given = FromList(_answers(answers) if answers else []), _json("--args", args or "{}")
-        rehearsal = Rehearsal(Shelf(file, {}, _device(home, space)), listed, given, NAMES, Limits())
-    outcome = asyncio.run(rehearsal.test())
+        filename = "script.star" if program == "-" else re.sub(r"[@:<\x00-\x1f]", "_", Path(program).name)[-100:]
+        names = {"space": client.env["space"], "chat_id": client.env["chat"]}
+        body |= {"source": files.read_source(program), "filename": filename, "globals": names}
+    if timeout_s is not None:
+        body["limits"] = {"timeoutS": timeout_s}
+    outcome = client.call("POST", "/v1/run", body)
     if as_json:
-        output.dump(outcome._asdict())
+        output.dump(outcome)
     else:
-        stopped = bool(outcome.effects) and "output" not in outcome.effects[-1]
-        matched = "It matches the trace" + (", as far as that goes." if stopped else ".")
-        output.pairs(
-            [
-                *((f"effect {number}", _effect(entry)) for number, entry in enumerate(outcome.effects, 1)),
-                ("output", outcome.output.removesuffix("\n") or None),
-                ("value", None if stopped or outcome.error else json.dumps(outcome.value, ensure_ascii=False)),
-                ("error", outcome.error),
-                ("result", "Failed." if not outcome.passed else matched if trace else "Passed."),
-            ]
-        )
-    if not outcome.passed:
-        raise Refusal("test.failed", outcome.difference or str(outcome.error).partition("\n")[0])
+        if outcome["output"]:
+            output.say(outcome["output"].removesuffix("\n"))
+        if outcome["value"] is not None:
+            output.dump(outcome["value"])
+        if outcome["status"] == "awaiting_human":
+            output.say("The run waits for your answer. See: tickwell approvals")
+        if outcome["status"] in ("running", "sleeping"):
+            output.say(f"Still {outcome['status']}. See: tickwell trace {outcome['traceRef']}")
+    if outcome["error"]:
+        raise Refusal("run.failed", outcome["error"])
 
 
-def _device(home: Path | None, space: str | None) -> Client | None:
-    """The running device, if there is one, for the libraries deployed on it."""
-    try:
-        client = Client(home, space)
-        return client if client.env else None
-    except Refusal:
-        if space:
-            raise
-        return None
-
-
-def _trace(file: str) -> "Trace":
-    from tickwell.cli.answers import Trace
-
-    found = _json(file, _read(file))
-    try:
-        return Trace.parse(found)
-    except BadInput as refusal:
-        advice = "Save one with: tickwell trace RUN --json > trace.json"
-        raise BadInput("test.invalid_trace", f"{file} is not a trace: {refusal.message} {advice}") from None
-
-
-def _answers(file: str) -> "list[Answer]":
-    from tickwell.cli.answers import Given
-
-    found = _json(file, _read(file))
-    try:
-        return Given.parse({"answers": found}).answers
-    except BadInput as refusal:
-        advice = 'Write a list such as [{"effect": "time.now", "output": 1800000000}].'
-        raise BadInput("test.invalid_answers", f"{file}: {refusal.message} {advice}") from None
-
-
-def _read(file: str) -> str:
-    return files.read_text(file, 4 * limits.journal_bytes_max, "No run's journal is that large.")
-
-
-def _json(name: str, text: str) -> object:
-    from tickwell_spaces import values
-
-    try:
-        return values.parse(text, 2 * limits.json_depth_max)  # A trace wraps values that are at the limit.
-    except BadInput as refusal:
-        raise BadInput(refusal.code, f"{name}: {refusal.message}") from None
-
-
-def _effect(entry: dict[str, Any]) -> str:
-    asked = entry["effect"] + ("" if entry["input"] is None else " " + output.one_line(entry["input"], 300))
-    if "output" not in entry:
-        return f"{asked}\nnot answered"
-    return f"{asked}\n" + (
-        f"failed: {entry['error']}" if entry["error"] else f"→ {output.one_line(entry['output'], 300)}"
-    )
+@click.command()
+@click.argument("file", help="A Starlark file, or - for standard input.")
+@click.argument("name", required=False, help="Such as backup@v1. Default: the file's name, at v1.")
+@options.as_json
+@options.in_space
+def deploy(client: Client, file: str, name: str | None, as_json: bool) -> None:
+    """Store a program in the space. It is live on its next use."""
+    if file == "-" and not name:
+        raise BadInput("program.invalid_name", "Standard input has no name. Give one: tickwell deploy - backup@v1")
+    name = name or re.sub(r"\.(star|py|bzl)$", "", Path(file).name, flags=re.I)
+    path = f"programs/{segment(name if '@' in name else name + '@v1')}"
+    reply = client.in_space(path, {"source": files.read_source(file)}, "PUT")
+    output.done(reply, f"Deployed {reply['name']}.", as_json)

@@ -1,48 +1,55 @@
 """The options that name a relay, which `serve`, `join` and `service install` share."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
-from tickwell.cli import output
+from tickwell.cli import options, output, typed
 from tickwell_spaces.errors import BadInput
 
 if TYPE_CHECKING:
     from tickwell_spaces.sync.relay.settings import RelaySettings
 
-Urls = Annotated[
-    list[str] | None,
-    typer.Option("--relay", metavar="URL", help="Also sync through this NATS server. Repeat it for a cluster."),
-]
-Ca = Annotated[
-    Path | None,
-    typer.Option("--relay-ca", metavar="FILE", envvar="TICKWELL_RELAY_CA", help="Who signs the relay's certificate."),
-]
-Credentials = Annotated[
-    Path | None,
-    typer.Option(
+relay_options = options.together(
+    click.option(
+        "--relay",
+        "relay_urls",
+        multiple=True,
+        metavar="URL",
+        help="Also sync through this NATS server. Repeat it for a cluster.",
+    ),
+    click.option(
+        "--relay-ca",
+        type=typed.PATH,
+        metavar="FILE",
+        envvar="TICKWELL_RELAY_CA",
+        help="Who signs the relay's certificate.",
+    ),
+    click.option(
         "--relay-credentials",
+        type=typed.PATH,
         metavar="FILE",
         envvar="TICKWELL_RELAY_CREDENTIALS_FILE",
         help="Holds a token, USER:PASSWORD, an NKey seed or a .creds file. Default: $TICKWELL_RELAY_CREDENTIALS.",
     ),
-]
+)
 
 
-def settings(urls: list[str] | None, ca: Path | None, credentials: Path | None) -> "RelaySettings | None":
+def settings(urls: Sequence[str], ca: Path | None, credentials: Path | None) -> "RelaySettings | None":
     if not urls:
         return None
     from tickwell_spaces.sync.relay.settings import RelaySettings
 
     secret = _read(credentials) if credentials else os.environ.get("TICKWELL_RELAY_CREDENTIALS", "")
-    if not (found := RelaySettings.read(urls, ca and ca.expanduser().absolute(), secret)).urls:
+    if not (found := RelaySettings.read([*urls], ca and ca.expanduser().absolute(), secret)).urls:
         raise BadInput("relay.invalid", "--relay is empty. Give a URL, such as tls://relay.example.org:4222.")
     return found
 
 
-def flags(urls: list[str] | None, ca: Path | None, credentials: Path | None) -> list[str]:
+def flags(urls: Sequence[str], ca: Path | None, credentials: Path | None) -> list[str]:
     """The same options for another command. They hold no credentials."""
     if not urls:
         return []
@@ -50,10 +57,10 @@ def flags(urls: list[str] | None, ca: Path | None, credentials: Path | None) -> 
 
     files = {"--relay-ca": ca, "--relay-credentials": credentials}
     named = [f"{flag}={path.expanduser().absolute()}" for flag, path in files.items() if path]
-    return [*(f"--relay={url}" for url in RelaySettings.read(urls).urls), *named]
+    return [*(f"--relay={url}" for url in RelaySettings.read([*urls]).urls), *named]
 
 
-def service_flags(urls: list[str] | None, ca: Path | None, credentials: Path | None) -> list[str]:
+def service_flags(urls: Sequence[str], ca: Path | None, credentials: Path | None) -> list[str]:
     """Others can read a service's command line, so it names only files."""
     if (found := settings(urls, ca, credentials)) and found.credentials and not credentials:
         message = "A service keeps no credentials of its own. Put them in a file, and name it with --relay-credentials."

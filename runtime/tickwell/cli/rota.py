@@ -2,58 +2,54 @@
 
 import re
 import time
-from typing import Annotated, Any
+from collections.abc import Sequence
+from typing import Any
 
-import typer
+import click
 
-from tickwell.cli import options, output
+from tickwell.cli import options, output, typed
 from tickwell.cli.client import Client
 from tickwell.times import zones
 from tickwell_spaces.errors import BadInput, excerpt
-
-commands = typer.Typer()
 
 _WEEK = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _SPANS = {"weekdays": "mon-fri", "weekends": "sat-sun", "daily": "mon-sun"}
 _TO = re.compile(r"\s*[-\N{EN DASH}\N{EM DASH}]\s*|\s+to\s+")
 
 
-@commands.callback(invoke_without_command=True)
-def show(
-    context: typer.Context, space: options.Space = None, as_json: options.Json = False, home: options.HomeDir = None
-) -> None:
+@options.family
+@options.as_json
+@options.in_space
+def rota(client: Client, as_json: bool) -> None:
     """Show the working hours of automation, or change them."""
-    if context.invoked_subcommand is None:
-        _show(Client(home, space).in_space("rota", None, "GET"), as_json)
-    elif space or home or as_json:
-        raise typer.BadParameter(f"put the options after {context.invoked_subcommand}.")
+    _show(client.in_space("rota", None, "GET"), as_json)
 
 
-@commands.command()
-def on(space: options.Space = None, as_json: options.Json = False, home: options.HomeDir = None) -> None:
+@rota.command()
+@options.as_json
+@options.in_space
+def on(client: Client, as_json: bool) -> None:
     """Let rules and schedules start only in working hours."""
-    _show(Client(home, space).in_space("rota", {"enabled": True}, "PATCH"), as_json)
+    _show(client.in_space("rota", {"enabled": True}, "PATCH"), as_json)
 
 
-@commands.command()
-def off(space: options.Space = None, as_json: options.Json = False, home: options.HomeDir = None) -> None:
+@rota.command()
+@options.as_json
+@options.in_space
+def off(client: Client, as_json: bool) -> None:
     """Let them start at any hour. The hours are kept."""
-    _show(Client(home, space).in_space("rota", {"enabled": False}, "PATCH"), as_json)
+    _show(client.in_space("rota", {"enabled": False}, "PATCH"), as_json)
 
 
-@commands.command("set")
-def set_hours(
-    days: Annotated[str, typer.Argument(metavar="DAYS", help="Such as mon-fri, or sat,sun.")],
-    hours: Annotated[list[str], typer.Argument(metavar="HOURS", help="Such as 09:00-17:30, or closed.")],
-    tz: Annotated[
-        str | None, typer.Option(metavar="ZONE", help="For the whole week. At first, this machine's.")
-    ] = None,
-    space: options.Space = None,
-    as_json: options.Json = False,
-    home: options.HomeDir = None,
-) -> None:
+@rota.command("set")
+@click.argument("days", help="Such as mon-fri, or sat,sun.")
+@click.argument("hours", nargs=-1, required=True, help="Such as 09:00-17:30, or closed.")
+@click.option("--tz", metavar="ZONE", help="For the whole week. At first, this machine's.")
+@options.as_json
+@options.in_space
+def set_hours(client: Client, days: str, hours: Sequence[str], tz: str | None, as_json: bool) -> None:
     """Set the hours of these days. The others stay as they are."""
-    client, named, text = Client(home, space), _days(days), " ".join(hours).strip().lower()
+    named, text = _days(days), " ".join(hours).strip().lower()
     old = client.in_space("rota", None, "GET")["rota"]
     week = {day: shift for day, shift in old["days"].items() if day not in named}
     if len(ends := _TO.split(text)) == 2:
@@ -64,30 +60,26 @@ def set_hours(
     _show(client.in_space("rota", {"days": week, "tz": zone}, "PATCH"), as_json)
 
 
-@commands.command("break")
-def take_break(
-    length: Annotated[list[str], typer.Argument(metavar="LENGTH", help="Such as 30m, or end.")],
-    space: options.Space = None,
-    as_json: options.Json = False,
-    home: options.HomeDir = None,
-) -> None:
+@rota.command("break")
+@click.argument("length", nargs=-1, required=True, help="Such as 30m, or end.")
+@options.as_json
+@options.in_space
+def take_break(client: Client, length: Sequence[str], as_json: bool) -> None:
     """Hold rules and schedules back for a while. The break ends by itself."""
     from tickwell.times import durations
 
     text = " ".join(length)
     seconds = 0 if text.strip().lower() == "end" else durations.seconds(text)
-    _show(Client(home, space).in_space("rota/break", {"seconds": seconds}), as_json)
+    _show(client.in_space("rota/break", {"seconds": seconds}), as_json)
 
 
-@commands.command()
-def lock(
-    switch: Annotated[str, typer.Argument(metavar="on|off")],
-    space: options.Space = None,
-    as_json: options.Json = False,
-    home: options.HomeDir = None,
-) -> None:
+@rota.command()
+@click.argument("switch", metavar="on|off")
+@options.as_json
+@options.in_space
+def lock(client: Client, switch: str, as_json: bool) -> None:
     """Choose whether triggers that react to events pause while the screen is locked."""
-    _show(Client(home, space).in_space("rota", {"pauseWhenLocked": options.switch("lock", switch)}, "PATCH"), as_json)
+    _show(client.in_space("rota", {"pauseWhenLocked": typed.switch("lock", switch)}, "PATCH"), as_json)
 
 
 def _days(text: str) -> list[str]:

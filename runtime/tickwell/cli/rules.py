@@ -2,37 +2,33 @@
 
 import re
 import time
-from collections.abc import Iterator
-from typing import Annotated, Any
+from collections.abc import Iterator, Sequence
+from typing import Any
 
-import typer
+import click
 
 from tickwell import limits
-from tickwell.cli import files, options, output
+from tickwell.cli import files, options, output, typed
 from tickwell.cli.client import Client
 from tickwell.times import zones
 from tickwell_spaces.errors import BadInput
-
-commands = typer.Typer()
 
 _VERDICT_WAIT_S, _VERDICT_POLL_S = 2, 0.02
 _LITERAL = re.compile(r"(?:\(\?i\))?\^?((?:[^\\^$*+?()\[\]{}|]|\\\W)+)\$?")
 
 
-@commands.command("import")
-def import_rulebook(
-    file: Annotated[str, typer.Argument(metavar="FILE", help="A TOML file, or - for standard input.")],
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would change.")] = False,
-    tz: options.Zone = None,
-    space: options.Space = None,
-    as_json: options.Json = False,
-    home: options.HomeDir = None,
-) -> None:
+@click.command("import")
+@click.argument("file", help="A TOML file, or - for standard input.")
+@click.option("--dry-run", is_flag=True, help="Only show what would change.")
+@options.tz
+@options.as_json
+@options.in_space
+def import_rulebook(client: Client, file: str, dry_run: bool, tz: str | None, as_json: bool) -> None:
     """Load rules, schedules, runbooks and the rota: all of the file, or none of it."""
     text = files.read_text(file, limits.rulebook_bytes_max, "Split it.")
     if not text.strip():
         raise BadInput("rulebook.invalid", "The file is empty, so there is nothing to import.")
-    reply = Client(home, space).in_space("rulebook", {"toml": text, "dryRun": dry_run, "tz": tz or zones.local_name()})
+    reply = client.in_space("rulebook", {"toml": text, "dryRun": dry_run, "tz": tz or zones.local_name()})
     lines = []
     for change in reply["changes"]:
         lines.append(f"{change['action']:7}{output.one_line(change['table'], 120)}")
@@ -42,19 +38,25 @@ def import_rulebook(
     output.done(reply, "\n".join([*lines, done if count else "Nothing to change."]), as_json)
 
 
-@commands.command()
+@click.command()
+@click.argument("source", help="webhook, mail, calendar or notifications.")
+@click.argument("event", help="new_mail, reminder, toast, or any for a webhook.")
+@click.argument("fields", nargs=-1, metavar="[FIELD=VALUE]...")
+@click.option("--payload", type=typed.OBJECT, help="Fields that are not text.")
+@click.option("--id", "key", help="Events with one id are one event.")
+@options.as_json
+@options.in_space
 def emit(
-    source: Annotated[str, typer.Argument(metavar="SOURCE", help="webhook, mail, calendar or notifications.")],
-    event: Annotated[str, typer.Argument(metavar="EVENT", help="new_mail, reminder, toast, or any for a webhook.")],
-    fields: Annotated[list[str] | None, typer.Argument(metavar="[FIELD=VALUE]...")] = None,
-    payload: Annotated[str | None, typer.Option(metavar="JSON", help="Fields that are not text.")] = None,
-    key: Annotated[str | None, typer.Option("--id", help="Events with one id are one event.")] = None,
-    space: options.Space = None,
-    as_json: options.Json = False,
-    home: options.HomeDir = None,
+    client: Client,
+    source: str,
+    event: str,
+    fields: Sequence[str],
+    payload: dict[str, object] | None,
+    key: str | None,
+    as_json: bool,
 ) -> None:
     """Send a made-up event, and say what became of it. Rules that match it do run."""
-    client, given = Client(home, space), options.named_values("emit", fields, payload, "--payload") or {}
+    given = typed.named_values("emit", fields, payload) or {}
     taken = client.in_space(
         "events", {"source": source, "event": event, "id": key, "payload": given, "synthetic": True}
     )
@@ -69,32 +71,32 @@ def emit(
     output.done(logged | {"repeated": taken["repeated"]}, text, as_json)
 
 
-@commands.command()
-def events(
-    limit: options.Count = 20,
-    tz: options.Zone = None,
-    space: options.Space = None,
-    as_json: options.Json = False,
-    home: options.HomeDir = None,
-) -> None:
+@click.command()
+@options.limit(20)
+@options.tz
+@options.as_json
+@options.in_space
+def events(client: Client, limit: int, tz: str | None, as_json: bool) -> None:
     """List outside events, newest first, with why each did or did not fire."""
-    found = Client(home, space).query("agent_events", sort=["-ts"], limit=limit)["records"]
+    found = client.query("agent_events", sort=["-ts"], limit=limit)["records"]
     if as_json:
         output.dump({"events": found})
     elif not found:
         output.say("No events yet. `tickwell sources` says what is watched.")
     else:
-        zone = options.zone(tz)
+        zone = typed.zone(tz)
         rows = [
             (zones.spoken(int(e["ts"]), zone), _what(e), e["verdict"], output.one_line(e["reason"], 400)) for e in found
         ]
         output.table(("WHEN", "EVENT", "VERDICT", "REASON"), rows)
 
 
-@commands.command()
-def sources(as_json: options.Json = False, home: options.HomeDir = None) -> None:
+@click.command()
+@options.as_json
+@options.on_device
+def sources(client: Client, as_json: bool) -> None:
     """List this device's sources of events, and why any is not available."""
-    reply = Client(home).call("GET", "/v1/sources")
+    reply = client.call("GET", "/v1/sources")
     if as_json:
         output.dump(reply)
         return

@@ -2,42 +2,32 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-import typer
+import click
 
-from tickwell.cli import device, options, output, relay
+from tickwell.cli import device, options, output, typed
 from tickwell.home import Home
 
-commands = typer.Typer(no_args_is_help=True, help="Run the device as a systemd user unit or a launchd agent.")
+
+@click.group()
+def service() -> None:
+    """Keep the device running, as a systemd user unit or a launchd agent."""
 
 
-@commands.command()
-def install(
-    only_print: Annotated[bool, typer.Option("--print", help="Print the file, and write nothing.")] = False,
-    passphrase_file: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Where the service reads the device key's passphrase.")
-    ] = None,
-    port: device.Port = device.PORT,
-    sync_listen: device.SyncListen = None,
-    sync_advertise: device.SyncAdvertise = None,
-    relay_urls: relay.Urls = None,
-    relay_ca: relay.Ca = None,
-    relay_credentials: relay.Credentials = None,
-    require_token: device.RequireToken = False,
-    metrics: device.Metrics = None,
-    json_logs: device.JsonLogs = False,
-    as_json: options.Json = False,
-    home: options.HomeDir = None,
-) -> None:
+@service.command()
+@click.option("--print", "only_print", is_flag=True, help="Print the file, and write nothing.")
+@click.option(
+    "--passphrase-file", type=typed.PATH, metavar="FILE", help="Where the service reads the device key's passphrase."
+)
+@device.serving_options
+@options.as_json
+@options.home
+def install(only_print: bool, passphrase_file: Path | None, as_json: bool, home: Path | None, **given: Any) -> None:
     """Write a service that runs `serve` with these options, and print the commands that start it."""
     from tickwell.service import installing
 
-    listen, advertise = device.sync_addresses(sync_listen, sync_advertise)
-    flags = [f"--port={port}", *(f"--sync-advertise={address}" for address in advertise)]
-    flags += [f"--sync-listen={listen}"] * bool(listen) + ["--require-token"] * require_token
-    flags += [f"--metrics={device.sync_addresses(metrics, None)[0]}"] * bool(metrics) + ["--json-logs"] * json_logs
-    flags += relay.service_flags(relay_urls, relay_ca, relay_credentials)
+    flags = device.Serving(**given).flags()
     folder, passphrase_file = Home(home), passphrase_file and passphrase_file.expanduser().absolute()
     manager, warnings = installing.manager_for(folder), installing.key_warnings(folder, passphrase_file)
     plan = installing.serving(Path(sys.argv[0]).absolute(), folder, flags, passphrase_file)
@@ -53,8 +43,10 @@ def install(
         output.warn(warning)
 
 
-@commands.command()
-def uninstall(as_json: options.Json = False, home: options.HomeDir = None) -> None:
+@service.command()
+@options.as_json
+@options.home
+def uninstall(as_json: bool, home: Path | None) -> None:
     """Remove the service's file, and print the commands that stop it. The home stays."""
     from tickwell.service import installing
 

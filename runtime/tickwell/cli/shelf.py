@@ -12,16 +12,12 @@ from tickwell.sandbox.program import SHIPPED, Program, Source
 from tickwell_spaces.errors import NotFound, TooLarge, excerpt
 
 
-def read_source(file: str) -> str:
-    return files.read_text(file, limits.source_bytes_max, "Split it into libraries.")
-
-
 class Shelf:
     """A spec is sought beside the file, then in a trace's modules, on a running device, and in what is shipped."""
 
     def __init__(self, file: str, traced: Mapping[str, str], client: Client | None) -> None:
         self._folder, self._traced, self._client = Path(file).parent, traced, client
-        entry = Source("script.star" if file == "-" else file, read_source(file))
+        entry = Source("script.star" if file == "-" else file, files.read_source(file))
         self.program = Program(entry.name, {entry.name: entry})
         self.link((entry.name, spec) for spec in entry.literal_uses)
 
@@ -48,7 +44,7 @@ class Shelf:
             raise NotFound("program.not_found", f"{excerpt(spec)} does not name a program. Write name@v1.")
         only_shipped, shipped = only_shipped or spec.startswith(SHIPPED), SHIPPED + spec.removeprefix(SHIPPED)
         if not only_shipped and (beside := self._folder / f"{spec}.star").is_file():
-            return Source(spec, read_source(str(beside)))
+            return Source(spec, files.read_source(str(beside)))
         for name in [shipped] if only_shipped else [spec, shipped]:
             if name in self._traced:
                 return Source(name, self._traced[name])

@@ -1,50 +1,46 @@
 """Commands that preview times. They need no device."""
 
 import time
+from collections.abc import Sequence
 from datetime import datetime, tzinfo
-from typing import Annotated
+from pathlib import Path
 
-import typer
+import click
 
-from tickwell.cli import options, output
+from tickwell.cli import options, output, typed
 from tickwell.times import zones
 from tickwell_spaces.errors import BadInput, excerpt
-
-commands = typer.Typer()
 
 _PREVIEW_MAX = 1_000
 
 
-@commands.command()
-def when(
-    text: Annotated[list[str], typer.Argument(metavar="WHEN...", help='Such as "tomorrow 9am".')],
-    tz: options.Zone = None,
-    now: Annotated[str | None, typer.Option(metavar="ISO", help="Pretend that it is this time.")] = None,
-    as_json: options.Json = False,
-    home: options.HomeDir = None,
-) -> None:
+@click.command()
+@click.argument("text", nargs=-1, required=True, metavar="WHEN...", help='Such as "tomorrow 9am".')
+@options.tz
+@click.option("--now", metavar="ISO", help="Pretend that it is this time.")
+@options.as_json
+@options.home
+def when(text: Sequence[str], tz: str | None, now: str | None, as_json: bool, home: Path | None) -> None:
     """Show the time that a phrase means."""
     from tickwell.times import phrases
 
-    zone = options.zone(tz)
+    zone = typed.zone(tz)
     present = _instant("--now", now, zone)
     at = phrases.resolve(" ".join(text), zone, present)
-    if as_json:
-        output.dump({"at": at})
-    else:
-        output.say(zones.spoken(at, zone, present))
+    output.done({"at": at}, zones.spoken(at, zone, present), as_json)
 
 
-@commands.command("next")
+@click.command("next")
+@click.argument(
+    "text", nargs=-1, required=True, metavar="SCHEDULE...", help='Such as "every weekday at 7:30", "0 9 * * *" or 15m.'
+)
+@options.tz
+@click.option("--after", metavar="ISO", help="Start from this time. Default: now.")
+@options.limit(5, most=_PREVIEW_MAX)
+@options.as_json
+@options.home
 def next_times(
-    text: Annotated[
-        list[str], typer.Argument(metavar="SCHEDULE...", help='Such as "every weekday at 7:30", "0 9 * * *" or 15m.')
-    ],
-    tz: options.Zone = None,
-    after: Annotated[str | None, typer.Option(metavar="ISO", help="Start from this time. Default: now.")] = None,
-    count: Annotated[int, typer.Option("--limit", "-n", min=1, max=_PREVIEW_MAX, help="How many to show.")] = 5,
-    as_json: options.Json = False,
-    home: options.HomeDir = None,
+    text: Sequence[str], tz: str | None, after: str | None, limit: int, as_json: bool, home: Path | None
 ) -> None:
     """Show the next times of a schedule."""
     from tickwell.times import cron, recurring
@@ -56,13 +52,13 @@ def next_times(
         zone = zones.zone(spec["tz"])
         for warning in cron.parse(spec["cron"], spec["tz"]).warnings:
             output.warn(warning)
-    fires = recurring.upcoming(spec, start if after else int(start), count)
+    fires = recurring.upcoming(spec, start if after else int(start), limit)
     if as_json:
         output.dump({"next": [datetime.fromtimestamp(at, zone).isoformat() for at in fires]})
     else:
         for at in fires:
             output.say(zones.spoken(at, zone, start))
-    if len(fires) < count:
+    if len(fires) < limit:
         output.warn("There are no more before the calendar ends, in 9999.")
 
 

@@ -1,29 +1,24 @@
 """Commands that show and remove triggers."""
 
-from typing import Annotated
+from collections.abc import Sequence
 
-import typer
+import click
 
-from tickwell.cli import notify, options, output
+from tickwell.cli import notify, options, output, typed
 from tickwell.cli.client import Client
 from tickwell.cli.wording import is_instant, is_once, status, summary, when
 from tickwell.times import zones
 
-commands = typer.Typer()
 
-
-@commands.command("list")
-def list_triggers(
-    everything: Annotated[bool, typer.Option("--all", "-a", help="Include the ones that have fired.")] = False,
-    problems: Annotated[bool, typer.Option("--problems", help="Only those that need a person.")] = False,
-    limit: options.Count = 200,
-    tz: options.Zone = None,
-    space: options.Space = None,
-    as_json: options.Json = False,
-    home: options.HomeDir = None,
-) -> None:
+@click.command("list")
+@click.option("--all", "-a", "everything", is_flag=True, help="Include the ones that have fired.")
+@click.option("--problems", is_flag=True, help="Only those that need a person.")
+@options.limit(200)
+@options.tz
+@options.as_json
+@options.in_space
+def list_triggers(client: Client, everything: bool, problems: bool, limit: int, tz: str | None, as_json: bool) -> None:
     """List the live triggers, soonest first."""
-    client = Client(home, space)
     show = "problems" if problems else "all" if everything else "live"
     page = client.in_space("triggers/list", {"show": show, "limit": limit})
     if problems:
@@ -32,7 +27,7 @@ def list_triggers(
         output.dump(page)
         return
     if page["triggers"]:
-        zone = options.zone(tz)
+        zone = typed.zone(tz)
         rows = [(output.one_line(t["id"], 256), status(t), when(t, zone), summary(t)) for t in page["triggers"]]
         output.table(("ID", "STATUS", "WHEN", "NAME"), rows)
     else:
@@ -48,20 +43,18 @@ def list_triggers(
         )
 
 
-@commands.command()
-def show(
-    trigger_id: options.TriggerId,
-    tz: options.Zone = None,
-    space: options.Space = None,
-    as_json: options.Json = False,
-    home: options.HomeDir = None,
-) -> None:
+@click.command()
+@options.trigger_id
+@options.tz
+@options.as_json
+@options.in_space
+def show(client: Client, trigger_id: str, tz: str | None, as_json: bool) -> None:
     """Show a trigger and, once it has fired, its receipt."""
-    trigger = Client(home, space).trigger(trigger_id)
+    trigger = client.trigger(trigger_id)
     if as_json:
         output.dump(trigger)
         return
-    zone = options.zone(tz)
+    zone = typed.zone(tz)
     head = {"id": trigger["id"], "name": trigger.get("name"), "status": status(trigger), "when": when(trigger, zone)}
     trigger.pop("nextRunAt", None)
     trigger |= {
@@ -70,15 +63,13 @@ def show(
     output.pairs([*head.items(), *(pair for pair in trigger.items() if pair[0] not in ("id", "name"))])
 
 
-@commands.command()
-def cancel(
-    trigger_ids: Annotated[list[str], typer.Argument(metavar="ID...")],
-    space: options.Space = None,
-    as_json: options.Json = False,
-    home: options.HomeDir = None,
-) -> None:
+@click.command()
+@click.argument("trigger_ids", nargs=-1, required=True, metavar="ID...")
+@options.as_json
+@options.in_space
+def cancel(client: Client, trigger_ids: Sequence[str], as_json: bool) -> None:
     """Delete triggers, which stops their runs too, or stop runs. A trigger's id cannot be used again."""
-    client, wanted = Client(home, space), list(dict.fromkeys(trigger_ids))
+    wanted = list(dict.fromkeys(trigger_ids))
     runs = {
         run["id"]: run
         for dataset in ("agent_trigger_runs", "agent_runs")
@@ -104,22 +95,17 @@ def cancel(
         output.say(f"Stopping run {run_id}." if result == "requested" else f"Run {run_id} had already ended.")
 
 
-@commands.command()
-def prune(
-    older_than: Annotated[str, typer.Option(metavar="AGE", help="Only those that fired this long ago: 7d.")] = "0s",
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count them.")] = False,
-    force: Annotated[bool, typer.Option("--force", help="Go on although a device is away.")] = False,
-    space: options.Space = None,
-    as_json: options.Json = False,
-    home: options.HomeDir = None,
-) -> None:
+@click.command()
+@click.option("--older-than", default="0s", metavar="AGE", help="Only those that fired this long ago: 7d.")
+@click.option("--dry-run", is_flag=True, help="Only count them.")
+@click.option("--force", is_flag=True, help="Go on although a device is away.")
+@options.as_json
+@options.in_space
+def prune(client: Client, older_than: str, dry_run: bool, force: bool, as_json: bool) -> None:
     """Delete the once triggers that have fired, and all runs that have no trigger. Chat messages stay."""
     from tickwell.times import durations
 
     body = {"olderThanS": durations.seconds(older_than), "dryRun": dry_run, "force": force}
-    reply = Client(home, space).in_space("triggers/prune", body)
+    reply = client.in_space("triggers/prune", body)
     counts = f"{output.counted(len(reply['recordIds']), 'spent trigger')} and {output.counted(reply['runs'], 'run')}"
-    if as_json:
-        output.dump(reply)
-    else:
-        output.say(f"{'Would delete' if dry_run else 'Deleted'} {counts}.")
+    output.done(reply, f"{'Would delete' if dry_run else 'Deleted'} {counts}.", as_json)

@@ -1,4 +1,4 @@
-"""How a trigger's record reads on a terminal. A faulty record may hold anything."""
+"""How triggers and effects read on a terminal. A faulty record may hold anything."""
 
 import time
 from datetime import tzinfo
@@ -43,11 +43,19 @@ def when(trigger: Trigger, zone: tzinfo) -> str:
 def summary(trigger: Trigger) -> str:
     parts = [output.one_line(trigger.get("name") or _job(trigger)), _rhythm(trigger)]
     if trouble := trigger.get("ownerNotice") or trigger.get("lastError"):
-        parts.append(f"({output.one_line(trouble, 140)})")
+        parts.append(f"({output.one_line(str(trouble).splitlines()[0], 140)})")
     if mark := trigger.get("handling"):
         stale = ", stale" if time.time() >= mark.get("staleAt", float("inf")) else ""
         parts.append(f"[{mark['state'].replace('_', ' ')} by {output.one_line(mark['by'])}{stale}]")
     return " ".join(filter(None, parts))
+
+
+def effect(entry: dict[str, Any]) -> str:
+    asked = entry["effect"] + ("" if entry["input"] is None else " " + output.one_line(entry["input"], 300))
+    if "output" not in entry:
+        return f"{asked}\nnot answered"
+    answer = f"failed: {entry['error']}" if entry["error"] else f"→ {output.one_line(entry['output'], 300)}"
+    return f"{asked}\n{answer}"
 
 
 def is_instant(value: object) -> TypeGuard[float]:

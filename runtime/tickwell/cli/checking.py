@@ -1,0 +1,143 @@
+"""Commands that try a program before it is trusted. They need no device, and perform nothing."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from tickwell import limits
+from tickwell.cli import files, options, output, wording
+from tickwell.cli.client import Client
+from tickwell_spaces.errors import BadInput, Refusal
+
+if TYPE_CHECKING:  # The rest is imported on use, to keep other commands quick to start.
+    from tickwell.cli.answers import Answer, Trace
+
+
+@click.command()
+@click.argument("file", help="A Starlark file, or - for standard input.")
+@options.space
+@options.as_json
+@options.home
+def check(file: str, space: str | None, as_json: bool, home: Path | None) -> None:
+    """Find a program's syntax errors, undefined names and missing libraries, without running it."""
+    import asyncio
+
+    from tickwell.cli.answers import FromList
+    from tickwell.cli.rehearsal import NAMES, Rehearsal
+    from tickwell.cli.shelf import Shelf
+    from tickwell.records.definition import Limits
+
+    shelf = Shelf(file, {}, _device(home, space))
+    findings, name = asyncio.run(Rehearsal(shelf, FromList([]), {}, NAMES, Limits()).lint()), shelf.program.entry
+    errors = sum(finding.severity == "error" for finding in findings)
+    if as_json:
+        output.dump({"ok": not errors, "findings": [{"file": name} | finding._asdict() for finding in findings]})
+    elif not findings:
+        output.say(f"{name}: no problems.")
+    else:
+        for line, severity, message, hint in findings:
+            told = f"{name}:{line}: {severity}: {message}" + (f"\nHint: {hint}" if hint else "")
+            output.say(told.replace("\n", "\n    "))
+    if errors:
+        raise Refusal("program.invalid", f"{name} has {output.counted(errors, 'error')}.")
+
+
+@click.command()
+@click.argument("file", help="A Starlark file, or - for standard input.")
+@click.option("--trace", metavar="FILE", help="What `tickwell trace RUN --json` printed.")
+@click.option("--answers", metavar="FILE", help="A JSON list of {effect, input?, output or error, repeat?}.")
+@click.option("--args", metavar="JSON", help="What main is given.")
+@options.space
+@options.as_json
+@options.home
+def test(
+    file: str,
+    trace: str | None,
+    answers: str | None,
+    args: str | None,
+    space: str | None,
+    as_json: bool,
+    home: Path | None,
+) -> None:
+    """Run a program against a saved trace or given answers. Nothing is performed."""
+    import asyncio
+
+    from tickwell.cli.answers import FromList, FromTrace
+    from tickwell.cli.rehearsal import NAMES, Rehearsal
+    from tickwell.cli.shelf import Shelf
+    from tickwell.records.definition import Limits
+
+    if trace and (answers or args):
+        raise BadInput("test.conflict", "A trace gives the args and the answers. Leave out --args and --answers.")
+    if trace:
+        saved = _trace(trace)
+        shelf = Shelf(file, {module.name: module.source for module in saved.modules}, _device(home, space))
+        rehearsal = Rehearsal(shelf, FromTrace(saved), saved.args, saved.globals, saved.limits)
+    else:
+        listed, given = FromList(_answers(answers) if answers else []), _json("--args", args or "{}")
+        rehearsal = Rehearsal(Shelf(file, {}, _device(home, space)), listed, given, NAMES, Limits())
+    outcome = asyncio.run(rehearsal.test())
+    if as_json:
+        output.dump(outcome._asdict())
+    else:
+        stopped = bool(outcome.effects) and "output" not in outcome.effects[-1]
+        matched = "It matches the trace" + (", as far as that goes." if stopped else ".")
+        output.pairs(
+            [
+                *((f"effect {number}", wording.effect(entry)) for number, entry in enumerate(outcome.effects, 1)),
+                ("output", outcome.output.removesuffix("\n") or None),
+                ("value", None if stopped or outcome.error else json.dumps(outcome.value, ensure_ascii=False)),
+                ("error", outcome.error),
+                ("result", "Failed." if not outcome.passed else matched if trace else "Passed."),
+            ]
+        )
+    if not outcome.passed:
+        raise Refusal("test.failed", outcome.difference or str(outcome.error).partition("\n")[0])
+
+
+def _device(home: Path | None, space: str | None) -> Client | None:
+    """The running device, if there is one, for the libraries deployed on it."""
+    try:
+        client = Client(home, space)
+        return client if client.env else None
+    except Refusal:
+        if space:
+            raise
+        return None
+
+
+def _trace(file: str) -> "Trace":
+    from tickwell.cli.answers import Trace
+
+    found = _json(file, _read(file))
+    try:
+        return Trace.parse(found)
+    except BadInput as refusal:
+        advice = "Save one with: tickwell trace RUN --json > trace.json"
+        raise BadInput("test.invalid_trace", f"{file} is not a trace: {refusal.message} {advice}") from None
+
+
+def _answers(file: str) -> "list[Answer]":
+    from tickwell.cli.answers import Given
+
+    found = _json(file, _read(file))
+    try:
+        return Given.parse({"answers": found}).answers
+    except BadInput as refusal:
+        advice = 'Write a list such as [{"effect": "time.now", "output": 1800000000}].'
+        raise BadInput("test.invalid_answers", f"{file}: {refusal.message} {advice}") from None
+
+
+def _read(file: str) -> str:
+    return files.read_text(file, 4 * limits.journal_bytes_max, "No run's journal is that large.")
+
+
+def _json(name: str, text: str) -> object:
+    from tickwell_spaces import values
+
+    try:
+        return values.parse(text, 2 * limits.json_depth_max)  # A trace wraps values that are at the limit.
+    except BadInput as refusal:
+        raise BadInput(refusal.code, f"{name}: {refusal.message}") from None

@@ -1,0 +1,80 @@
+"""Commands for settings, and for the log of changes to configuration."""
+
+import re
+from typing import Any
+
+import click
+
+from tickwell.cli import options, output, typed
+from tickwell.cli.client import Client
+from tickwell.cli.wording import WRITERS
+from tickwell.times import zones
+from tickwell_spaces.errors import BadInput, excerpt
+
+
+@click.command()
+@click.argument("subject", required=False, metavar="[ID]", help="Only what names this.")
+@options.limit(20)
+@options.tz
+@options.as_json
+@options.in_space
+def audit(client: Client, subject: str | None, limit: int, tz: str | None, as_json: bool) -> None:
+    """List changes of configuration, newest first."""
+    wanted = {"subjects": subject} if subject else {}
+    entries = client.query("agent_audit", filter=wanted, sort=["-ts"], limit=limit)["records"]
+    if as_json:
+        output.dump({"entries": entries})
+        return
+    zone, names = typed.zone(tz), {d["peerId"]: d["name"] for d in client.call("GET", "/v1/devices")["devices"]}
+    rows = [(zones.spoken(int(e["ts"]), zone), e["action"], _who(e, names), _what(e)) for e in entries]
+    output.table(("WHEN", "ACTION", "BY", "WHAT"), rows)
+
+
+@click.command()
+@click.argument("name", required=False, help="The setting to change.")
+@click.argument("value", required=False, help="Such as 90s, 30d, off or default.")
+@options.as_json
+@options.in_space
+def settings(client: Client, name: str | None, value: str | None, as_json: bool) -> None:
+    """Show this device's defaults and the space's retention, or change one."""
+    found = client.in_space("settings", None, "GET")
+    keys = {re.sub(r"[A-Z]", lambda capital: "-" + capital[0].lower(), key.removesuffix("S")): key for key in found}
+    if name is not None:
+        if (name := name.strip().lower().replace("_", "-")) not in keys:
+            raise BadInput("request.invalid", f"There is no setting {excerpt(name)}. They are: {', '.join(keys)}.")
+        if value is not None:
+            found = client.in_space("settings", {keys[name]: _setting(name, value, found[keys[name]])}, "PATCH")
+        keys = {name: keys[name]}
+    if as_json:
+        output.dump(found)
+    else:
+        output.pairs((shown, _worded(found[key])) for shown, key in keys.items())
+
+
+def _setting(name: str, text: str, current: float | bool) -> float | bool | None:
+    if text.strip().lower() == "default":
+        return None
+    return typed.switch(name, text) if isinstance(current, bool) else typed.seconds(text)
+
+
+def _worded(setting: float | bool) -> str:
+    return ("on" if setting else "off") if isinstance(setting, bool) else zones.length(setting)
+
+
+def _who(entry: dict[str, Any], names: dict[str, str]) -> str:
+    by = entry["by"]
+    who = WRITERS.get(by["kind"]) or f"a run of {by.get('trigger', 'a script')}"
+    return output.one_line(f"{who} on {names.get(entry['device'], entry['device'][:8])}")
+
+
+def _what(entry: dict[str, Any]) -> str:
+    subjects = ", ".join(output.one_line(subject) for subject in entry["subjects"][:3])
+    more = f" and {entry['count'] - 3:,} more" if entry["count"] > 3 else ""
+    details = {} if entry["action"] == "trigger.create" else entry.get("details", {})
+    return subjects + more + "".join(f"; {output.one_line(_detail(*pair), 120)}" for pair in details.items())
+
+
+def _detail(name: str, value: object) -> str:
+    if isinstance(value, list):
+        return f"{name} {' → '.join(map(output.one_line, value))}"
+    return name if value is None else f"{name} {output.one_line(value)}"
