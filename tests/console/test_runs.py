@@ -3,6 +3,7 @@
 from playwright.sync_api import expect
 
 from tests.support.browser import box, fault, press, visit
+from tests.support.waiting import wait_for
 
 
 def start(device, source, **terms):
@@ -28,6 +29,25 @@ def test_a_program_is_checked_tried_and_deployed(page, device):
     press(page, "Deploy")
     expect(page.get_by_role("link", name="answer@v1")).to_have_attribute("aria-current", "page")
     assert device.call("GET", f"{device.base}/programs/answer@v1")["source"] == "def main(args):\n    return 6 * 7"
+
+
+def test_a_deploy_asks_before_it_replaces_one_made_meanwhile(page, device):
+    route = f"{device.base}/programs/shared@v1"
+    device.call("PUT", route, {"source": "first = 1"})
+    visit(page, "/programs/shared@v1")
+    box(page, "Source").fill("mine = 1")
+    device.call("PUT", route, {"source": "theirs = 1"})
+    visit(page, "/")
+    visit(page, "/programs/shared@v1")
+    press(page, "Deploy")
+    expect(page.get_by_role("dialog")).to_contain_text("deployed from elsewhere")
+    assert device.call("GET", route)["source"] == "theirs = 1"
+    press(page, "Replace")
+    expect(page.get_by_role("dialog")).to_have_count(0)
+    box(page, "Source").fill("mine = 2")
+    press(page, "Deploy")
+    expect(page.get_by_text("Not deployed yet")).to_have_count(0)
+    assert device.call("GET", route)["source"] == "mine = 2"
 
 
 def test_a_clean_check_does_not_outlive_its_source(page, device):
@@ -75,3 +95,23 @@ def test_an_approval_shows_its_whole_input_with_nothing_invisible(page, device):
     expect(card).to_have_count(0)
     visit(page, f"/runs/{run}")
     expect(page.locator(".lead")).to_contain_text("Denied")
+
+
+def test_a_mail_is_taken_or_left_in_the_inbox(page, device):
+    """The events are made up, so no claim reaches a server."""
+    action = {"program": "agent:remind@v1", "args": device.reminder("Took {{ subject }}", 0)["args"]}
+    rule = {"kind": "event", "spec": {"source": "mail", "event": "new_mail"}, "program": "agent:rule@v1"}
+    terms = {"args": {"claimFolder": "Taken", "actions": [action]}, "grants": ["mail"], "autonomy": "autonomous"}
+    device.upsert({"desk": rule | terms | {"overlap": "allow"}})
+    for subject in ("Printer", "Lunch"):
+        event = {"source": "mail", "event": "new_mail", "payload": {"subject": subject}, "synthetic": True}
+        device.call("POST", f"{device.base}/events", event)
+    visit(page, "/inbox")
+    cards = box(page, "Mail to claim").locator(".approval")
+    expect(cards).to_have_count(2)
+    press(cards.filter(has_text="Lunch"), "Leave it")
+    expect(cards).to_have_count(1)
+    press(cards.filter(has_text="Printer"), "Take it")
+    expect(cards).to_have_count(0)
+    wait_for(lambda: device.query("agent_trigger_runs", filter={"triggerId": "desk", "status": "ok"}))
+    assert [text for text in device.said() if text.startswith("Took")] == ["Took Printer"]

@@ -60,6 +60,26 @@ def test_an_edit_changes_only_what_was_changed_and_keeps_every_digit(page, devic
     expect(page.locator("h1")).to_have_text("Named elsewhere")
 
 
+def test_a_draft_outlasts_leaving_the_editor_until_it_is_saved_or_cancelled(page, device):
+    device.upsert({"drafted": device.reminder("Old text", 4e9, name="Drafted")})
+    for address in ("/triggers/drafted/edit", "/new"):
+        visit(page, address)
+        box(page, "Text").fill(f"Typed at {address}")
+    device.upsert({"drafted": {"name": "Renamed meanwhile"}})
+    visit(page, "/triggers/drafted/edit")
+    expect(page.get_by_text("Not saved yet")).to_be_visible()
+    press(page, "Save")
+    expect(page.locator("h1")).to_have_text("Renamed meanwhile")
+    assert stored(device, id="drafted")["args"]["text"] == "Typed at /triggers/drafted/edit"
+
+    visit(page, "/new")
+    expect(box(page, "Text")).to_have_value("Typed at /new")
+    page.get_by_role("link", name="Cancel").click()
+    expect(page.locator("h1")).to_have_text("Triggers")
+    visit(page, "/new")
+    expect(box(page, "Text")).to_have_value("")
+
+
 def test_a_rule_is_tried_before_it_is_saved_and_its_events_get_verdicts(page, device):
     visit(page, "/new")
     box(page, "On an event").check()

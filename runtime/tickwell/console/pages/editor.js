@@ -1,8 +1,9 @@
 // The editor for every kind of trigger.
 
 import { call, fleet, get, here, path, post } from "../core/api.js";
-import { h } from "../core/dom.js";
-import { parseExactly } from "../core/json.js";
+import { h, update } from "../core/dom.js";
+import { keptDrafts } from "../core/drafts.js";
+import { parseExactly, same } from "../core/json.js";
 import { loaded } from "../core/live.js";
 import { report } from "../parts/buttons.js";
 import { area, code, input, segments, select, tick } from "../parts/fields.js";
@@ -16,11 +17,17 @@ const JOBS = [["reminder", "A reminder"], ["program", "A program"], ["prompt", "
 const AUTONOMY = [["", "The default"], ["autonomous", "Acts by itself"], ["confirm", "Asks before each change"], ["manual", "Runs only by hand"]];
 const OVERLAP = [["", "The default"], ["skip", "Skip the new run"], ["queue", "Queue it"], ["allow", "Run both"]];
 
+/** By trigger, the form itself: it still knows what it began from, and so sends only what was changed. */
+const drafts = keptDrafts();
+
 export const editorPage = (id) => loaded(async () => {
   const [trigger, known, programs] = await Promise.all([id && stored(id), fleet(), get("S/programs")]);
-  if (id && !trigger) return [heading("No such trigger"), empty("It may have been deleted.", link("#/new", "Make a new one"))];
+  if (id && !trigger) {
+    drafts.delete(id);
+    return [heading("No such trigger"), empty("It may have been deleted.", link("#/new", "Make a new one"))];
+  }
   const home = id ? path`#/triggers/${id}` : "#/triggers";
-  return [back(home, "Back"), heading(id ? "Edit trigger" : "New trigger"), editor(trigger, known, programs, home)];
+  return [back(home, "Back"), heading(id ? "Edit trigger" : "New trigger"), drafts.get(id) ?? editor(trigger, known, programs, home)];
 });
 
 /** With each number as it is stored, so that an edit beside 1.0 does not make it 1. */
@@ -32,8 +39,11 @@ async function stored(id) {
 function editor(trigger, known, programs, home) {
   const start = valuesFor(trigger);
   const when = timing(trigger, start, () => valuesOf(element), () => untouched);
+  const discard = () => void drafts.delete(trigger?.id), unsaved = h("span.detail");
+
   async function save(values) {
     const saved = await post("S/triggers/save", draftOf(values, trigger, untouched));
+    discard();
     report(saved.next.length ? `Saved. Next: ${saved.next[0]}.` : "Saved.", saved);
     location.hash = path`#/triggers/${saved.id}`;
   }
@@ -41,7 +51,7 @@ function editor(trigger, known, programs, home) {
     section("When", h(".card.padded.stack", when)),
     section("What", h(".card.padded.stack", work(start, programs))),
     h(".card.padded", fold("terms", "Owner, permissions and limits", terms(start, known, !trigger))),
-  ], [submit(trigger ? "Save" : "Create"), link(home, "Cancel", ".button")]);
+  ], [submit(trigger ? "Save" : "Create"), h("a.button", { href: home, onclick: discard }, "Cancel"), unsaved]);
   const untouched = valuesOf(element), chosen = new Set();
 
   function adapt({ target } = {}) {
@@ -56,8 +66,16 @@ function editor(trigger, known, programs, home) {
     }
     when.redraw();
   }
-  element.addEventListener("input", adapt);
+  function keepDraft() {
+    if (same(valuesOf(element), pristine)) discard();
+    else drafts.set(trigger?.id, element);
+    update(unsaved, drafts.has(trigger?.id) && "Not saved yet");
+  }
+
   adapt();
+  const pristine = valuesOf(element);
+  element.addEventListener("input", adapt);
+  element.addEventListener("input", keepDraft);
   return element;
 }
 

@@ -2,6 +2,7 @@
 
 import { call, get, here, path, post } from "../core/api.js";
 import { h, update } from "../core/dom.js";
+import { keptDrafts } from "../core/drafts.js";
 import { pretty } from "../core/json.js";
 import { live, loaded } from "../core/live.js";
 import { took } from "../core/words.js";
@@ -16,9 +17,8 @@ import { failure, progress } from "../parts/trace.js";
 
 const STARTER = 'def main(args):\n    name = args.get("name", "world")\n    print("hello", name)\n    return {"greeted": name}\n';
 
-/** What was typed and not deployed, by program. It stays in memory, since a browser's storage is not encrypted. */
-const drafts = new Map();
-addEventListener("beforeunload", (event) => drafts.size && event.preventDefault());
+/** By program. Each has as `base` the deployed source that it began from. */
+const drafts = keptDrafts();
 
 export const programsPage = (name) => [
   heading("Programs", "Small Starlark programs, for triggers to run.", name && link("#/programs", "New program", ".button")),
@@ -39,6 +39,7 @@ async function drawShelf(current) {
 
 function editor(key, stored) {
   const isShipped = stored.name.startsWith("agent:"), start = drafts.get(key) ?? stored;
+  let base = start.base ?? stored.source;
   const box = sourceBox(start.source, { readonly: isShipped, blame: /^program\.(invalid|too_large)\b.*:\d+:/ });
   const outcome = h(".stack", { "aria-live": "polite" });
 
@@ -58,6 +59,7 @@ function editor(key, stored) {
     async function put() {
       const reply = await call("PUT", path`S/programs/${name}`, { source: values.source });
       stored = { name: values.name, source: values.source };
+      base = values.source;
       keepDraft();
       toast(`Deployed ${reply.name}.`);
       if (reply.name !== key) {
@@ -65,8 +67,10 @@ function editor(key, stored) {
         location.hash = path`#/programs/${reply.name}`;
       }
     }
-    if (name === key || !(await get("S/programs")).deployed.includes(name)) return put();
-    return confirm(`Replace ${name}?`, "Triggers that name it run the new source from now on.", "Replace", put);
+    if (!(await get("S/programs")).deployed.includes(name)) return put();
+    if (name !== key) return confirm(`Replace ${name}?`, "Triggers that name it run the new source from now on.", "Replace", put);
+    if ([base, values.source].includes((await get(path`S/programs/${name}`)).source)) return put();
+    return confirm(`Replace ${name}?`, "It was deployed from elsewhere after you began this edit. That source would be lost.", "Replace", put);
   }
   function act(values, verb) {
     outcome.replaceChildren();
@@ -74,8 +78,10 @@ function editor(key, stored) {
   }
   function keepDraft() {
     const { name, source } = valuesOf(element);
-    if (source === stored.source.replace(/\r\n?/g, "\n")) drafts.delete(key);
-    else drafts.set(key, { name, source });
+    if (source === stored.source.replace(/\r\n?/g, "\n")) {
+      drafts.delete(key);
+      base = stored.source;
+    } else drafts.set(key, { name, source, base });
     update(unsaved, drafts.has(key) && "Not deployed yet");
   }
 
