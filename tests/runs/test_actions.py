@@ -6,6 +6,7 @@ import pytest
 
 from tickwell.records import datasets
 from tickwell.records.authority import PERSON
+from tickwell.runs.linking import Linker
 
 STEP = """
 def main(args):
@@ -43,6 +44,21 @@ async def test_parallel_actions_overlap_and_survive_a_restart(rig, act):
     await rig.advance(60)
     assert await outcomes(rig, run) == [("ok", "a"), ("error", None), ("ok", "c")]
     assert len(await rig.query(datasets.OTHER_RUNS, filter={"parent": run})) == 3
+
+
+async def test_a_missing_program_stops_a_sequence_before_it_begins(rig):
+    await rig.deploy("say@v1", "def main(args):\n    pass")
+    run = await rig.run('effect("run.actions", {"actions": [{"program": "say@v1"}, {"program": "absent@v1"}]})')
+    assert "absent@v1" in run.result.error and len(await rig.query(datasets.OTHER_RUNS)) == 1
+
+
+async def test_a_wake_links_only_the_action_that_it_starts(rig, act, monkeypatch):
+    run = await act(*({"name": name, "sleep": 60} for name in "abc"))
+    linked, named = [], Linker.named
+    monkeypatch.setattr(Linker, "named", lambda *args: linked.append(args) or named(*args))
+    for _ in "abc":
+        await rig.advance(60)
+    assert (await outcomes(rig, run), len(linked)) == ([("ok", name) for name in "abc"], 2)
 
 
 async def test_one_approval_covers_a_group(rig, act):

@@ -1,7 +1,8 @@
 """Start other programs as runs of their own, and wait for them. One that fails does not end the caller."""
 
-from collections.abc import Sequence
-from typing import Annotated, Any
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Annotated, Any, NamedTuple
 
 from pydantic import Field
 
@@ -42,15 +43,22 @@ class Actions(Input):
         return not self.grouped
 
 
+class _Linked(NamedTuple):
+    args: Any
+    grants: tuple[str, ...]
+    program: Program
+
+
 def effects(moves: Moves) -> dict[str, Effect]:
     def act(tx: Transaction, call: Call, request: Actions) -> object:
-        def linked(action: Action) -> tuple[tuple[str, ...], Program]:
+        def link(action: Action) -> _Linked:
             """It gets no grant that its deployer lacked."""
             withheld = lacking(programs.find(tx, call.order.space, action.program).grants, call.order.grants)
             grants = tuple(grant for grant in call.order.grants if grant not in withheld)
-            return grants, Linker(tx).named(call.order.space, action.program, grants)
+            return _Linked(action.args, grants, linker.named(call.order.space, action.program, grants))
 
-        wanted = [(action.args, *linked(action)) for action in request.actions]
+        linker = Linker(tx)
+        wanted = [partial(link, action) for action in request.actions]
         return _advance(tx, moves, call, wanted, request.parallel) or NOT_YET
 
     def preview(tx: Transaction, call: Call, request: Actions) -> str:
@@ -61,7 +69,7 @@ def effects(moves: Moves) -> dict[str, Effect]:
     def attempt(tx: Transaction, call: Call, request: Try) -> object:
         call.caller.require(grants := tuple(sorted(set(request.grants or ()))), "This run")
         program = Linker(tx).loose(call.order.space, sized_source("try.star", request.source), grants)
-        return (_advance(tx, moves, call, [(request.args, grants, program)], False) or [NOT_YET])[0]
+        return (_advance(tx, moves, call, [lambda: _Linked(request.args, grants, program)], False) or [NOT_YET])[0]
 
     def preview_attempt(_: Transaction, __: Call, request: Try) -> str:
         given = f"Args: {values.dump(request.args or {})}\nSource:\n{request.source}"
@@ -74,18 +82,23 @@ def effects(moves: Moves) -> dict[str, Effect]:
 
 
 def _advance(
-    tx: Transaction, moves: Moves, call: Call, wanted: Sequence[tuple[Any, tuple[str, ...], Program]], parallel: bool
+    tx: Transaction, moves: Moves, call: Call, wanted: Sequence[Callable[[], _Linked]], parallel: bool
 ) -> list[object] | None:
     """Start what may start now. Gives the outcomes, once no more are to come."""
     if call.order.parent:
         raise denied("A run that another run started cannot start further ones.")
     parent, key, ended = call.caller.run or "", call.new_id("actions"), list[Fields | None]()
     known = children.outcomes(tx.sql, parent)
-    for number, (args, grants, program) in enumerate(wanted):
-        order = _order(call, key[:8] + ids.derive(key, number), args, grants, program)
+    if not known:  # None starts unless all could.
+        for link in wanted[1:]:
+            link()
+    for number, link in enumerate(wanted):
+        order = _order(call, key[:8] + ids.derive(key, number))
         if (child := order.run_id(moves.device)) in known:
             ended.append(known[child])
         elif parallel or all(outcome and outcome["status"] == "ok" for outcome in ended):
+            args, grants, program = link()
+            order = order._replace(program=program.entry, args=values.dump({} if args is None else args), grants=grants)
             children.add(tx.sql, parent, moves.queue(tx, order, 0, program).id)
             ended.append(None)
         else:
@@ -96,14 +109,12 @@ def _advance(
     return list(ended)
 
 
-def _order(call: Call, key: str, args: Any, grants: tuple[str, ...], program: Program) -> Order:
+def _order(call: Call, key: str) -> Order:
+    """All but what it runs, which is enough to tell its id."""
     parent, caller = call.order, call.caller
     return parent._replace(
         key=key,
-        program=program.entry,
-        args=values.dump({} if args is None else args),
         globals="{}",
-        grants=grants,
         autonomy=caller.autonomy,
         occurrence=None,
         is_work=False,
