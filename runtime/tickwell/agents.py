@@ -14,7 +14,7 @@ from tickwell.records.authority import Autonomy, Caller
 from tickwell.records.definition import Limits
 from tickwell.runs.linking import Linker
 from tickwell.runs.run import Order, Run, budget
-from tickwell.tools import relay, table
+from tickwell.tools import errand, table
 from tickwell.tools.programs import Try
 from tickwell.tools.tool import Looking, Reading, Result, Writing
 from tickwell_spaces import ids, values
@@ -61,7 +61,7 @@ async def _as_run(
 
     def begin(tx: Transaction) -> Run:
         terms = (budget(Limits(), settings.defaults(tx)), (), autonomy, caller.depth, caller.kind)
-        order = Order(device.space, key, relay.PROGRAM, args, "{}", *terms, asked_at=tx.now)
+        order = Order(device.space, key, errand.PROGRAM, args, "{}", *terms, asked_at=tx.now)
         return device.engine.begin_named(tx, Linker(tx), order)
 
     submitted = asyncio.ensure_future(device.engine.submit(begin, wait=True))
@@ -78,7 +78,7 @@ async def _as_run(
 
 
 async def _pending(device: Device, effect: str, payload: Any) -> Result | None:
-    wanted = Query(filter={"status": "pending", "effect": effect, "program": relay.PROGRAM})
+    wanted = Query(filter={"status": "pending", "effect": effect, "program": errand.PROGRAM})
     for asked in (await device.store.query(datasets.on_anchor(device.space, datasets.APPROVALS), wanted)).records:
         if values.same(asked["input"], payload):
             advice = f"Nothing is done yet. Ask the person to run: tickwell approve {asked['id']}"
@@ -96,4 +96,4 @@ def _result(run: Run) -> Result:
     if run.status != "ok":
         advice = {"error": run.result.error} if run.result.error else {"next": "It is under way. `runs` will say more."}
         return {"status": run.status, "runId": run.id, **advice}
-    return relay.result(run)
+    return errand.result(run)

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field
 
 from tickwell import limits
 from tickwell.device import Device
-from tickwell.effects import services
+from tickwell.notify import services
 from tickwell.records import targets
 from tickwell.records.authority import PERSON
 from tickwell.records.targets import Target

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.waiting import until
 from tickwell import deliveries, export, limits, notifying
-from tickwell.effects.services import NUDGE
+from tickwell.notify.services import NUDGE
 from tickwell.records.authority import PERSON
 from tickwell.records.requests import Message
 from tickwell.runs import approvals

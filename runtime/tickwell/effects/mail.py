@@ -19,7 +19,7 @@ from tickwell.runs.effect import Call, Effect, Input, Outside, Question
 from tickwell.sources.mail.categories import DRAFT
 from tickwell.sources.mail.claims import CLAIM
 from tickwell_spaces import values
-from tickwell_spaces.errors import excerpt
+from tickwell_spaces.errors import excerpt, shortened
 from tickwell_spaces.store import Store
 from tickwell_spaces.values import Fields
 
@@ -27,7 +27,7 @@ T = TypeVar("T")
 
 _Short = Annotated[str, Field(max_length=limits.id_chars_max)]
 _FOUND = ("from", "from_name", "to", "subject", "received", "entry_id")
-_GLIMPSE_CHARS = 400
+_GLIMPSE_CHARS, _PREVIEW_CHARS = 400, 1_500
 
 
 class InFolder(Input):
@@ -82,7 +82,7 @@ class Draft(OnMail):
     @property
     def asks(self) -> Question:
         about = f"Save a reply to {self.named} in the drafts of {self.where}. It is not sent."
-        return Question(f"{about}\n{self.body[:1_500]}{'…' * (len(self.body) > 1_500)}")
+        return Question(f"{about}\n{shortened(self.body, _PREVIEW_CHARS)}")
 
 
 def effects(store: Store, device: str) -> dict[str, Effect]:

@@ -6,8 +6,8 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from tickwell import limits
-from tickwell.effects import services
-from tickwell.effects.pacing import Pacer
+from tickwell.notify import services
+from tickwell.notify.pacing import Pacer
 from tickwell.records import targets
 from tickwell.records.authority import Caller
 from tickwell.records.requests import Id, not_blank

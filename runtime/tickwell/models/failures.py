@@ -8,7 +8,7 @@ from email.utils import parsedate_to_datetime
 from tickwell import limits
 from tickwell.web.messages import Reply
 from tickwell_spaces import values
-from tickwell_spaces.errors import BadInput, Refusal, Unavailable
+from tickwell_spaces.errors import BadInput, Refusal, Unavailable, shortened
 
 _CAUSE_CHARS_MAX = 240
 _SEE = "with `tickwell model`"
@@ -59,8 +59,7 @@ def _said(body: bytes) -> str:
         found = found.get("message") or found.get("error") or found.get("detail")
     if not isinstance(found, str) or not (cause := " ".join(found.split()).rstrip(".")):
         return ""
-    cause = "".join(filter(str.isprintable, cause[: _CAUSE_CHARS_MAX + 1]))
-    return f" ({cause[:_CAUSE_CHARS_MAX]}{'…' * (len(cause) > _CAUSE_CHARS_MAX)})"
+    return f" ({''.join(filter(str.isprintable, shortened(cause, _CAUSE_CHARS_MAX)))})"
 
 
 def _retry_after(headers: Mapping[str, str], now: float) -> int | None:

@@ -62,7 +62,7 @@ def prompt(chat: Chat, default_model: str) -> Prompt:
     return Prompt(model, max_tokens, _joined(chat.system or ""), first.heard or _OPENING, rounds, chat.tools or [])
 
 
-def claim_id(wanted: str, taken: set[str]) -> str:
+def unique_id(wanted: str, taken: set[str]) -> str:
     """Some servers give no id, or the same one in every reply."""
     if not wanted or wanted in taken:
         wanted = next(made for number in count(len(taken) + 1) if (made := f"call{number:05}") not in taken)
@@ -99,7 +99,7 @@ def _rounds(messages: Sequence[Message]) -> list[Round]:
 
 def _use(call: ToolCall, taken: set[str]) -> Use:
     return Use(
-        claim_id(call.id, taken), call.name if re.fullmatch(TOOL_NAME, call.name) else _NAMELESS, call.input or {}
+        unique_id(call.id, taken), call.name if re.fullmatch(TOOL_NAME, call.name) else _NAMELESS, call.input or {}
     )
 
 

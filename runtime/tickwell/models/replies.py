@@ -8,7 +8,7 @@ from pydantic import BaseModel, ValidationError
 from tickwell import limits
 from tickwell.models import failures
 from tickwell.models.conversation import Answer, Chat, Stop, ToolCall, Usage
-from tickwell.models.history import Prompt, claim_id
+from tickwell.models.history import Prompt, unique_id
 from tickwell_spaces import values
 from tickwell_spaces.errors import BadInput, Refusal, excerpt
 
@@ -77,7 +77,7 @@ def _call(raw: RawCall, taken: set[str], is_cut: bool) -> ToolCall:
         problem = f"The call has no {'id' if name else 'name'}."
     elif arguments is None:
         problem = f"The arguments are not a JSON object: {excerpt(raw.arguments, 120)}."
-    return ToolCall(id=claim_id(given, taken), name=name, input=None if problem else arguments, problem=problem)
+    return ToolCall(id=unique_id(given, taken), name=name, input=None if problem else arguments, problem=problem)
 
 
 def _object(arguments: object) -> dict[str, Any] | None:

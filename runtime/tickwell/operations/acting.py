@@ -20,6 +20,10 @@ class Which(Model):
     id: Id
 
 
+def no_such(trigger_id: str) -> NotFound:
+    return NotFound("trigger.not_found", f"There is no trigger {excerpt(trigger_id)}. See `tickwell list --all`.")
+
+
 class Acting(NamedTuple):
     """A caller at work in a space, inside one transaction."""
 
@@ -40,7 +44,7 @@ class Acting(NamedTuple):
         catalog.require_space(self.tx, self.space)
         if record := self.tx.live(self.triggers, trigger_id):
             return record
-        raise NotFound("trigger.not_found", f"There is no trigger {excerpt(trigger_id)}. See `tickwell list --all`.")
+        raise no_such(trigger_id)
 
     def write(self, trigger_id: str, fields: Fields, refuse: tuple[str, ...] = ()) -> list[str]:
         """Gives the warnings, but for those with these codes, which undo the write."""

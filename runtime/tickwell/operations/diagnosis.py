@@ -3,13 +3,13 @@
 from datetime import tzinfo
 from typing import Any
 
+from tickwell.operations.acting import no_such
 from tickwell.records import datasets
 from tickwell.records.kinds import REPEATING
 from tickwell.records.requests import Id
 from tickwell.runs import receipts
 from tickwell.times import zones
 from tickwell_spaces import catalog
-from tickwell_spaces.errors import NotFound, excerpt
 from tickwell_spaces.models import Model
 from tickwell_spaces.query import Query
 from tickwell_spaces.store import Store
@@ -31,7 +31,7 @@ async def why(store: Store, space: str, request: Why, now: float) -> str:
     triggers, runs = (datasets.on_anchor(space, name) for name in (datasets.TRIGGERS, datasets.TRIGGER_RUNS))
     found = (await store.query(triggers, Query.parse({"filter": {"id": request.id}, "includeDeleted": True}))).records
     if not found:
-        raise NotFound("trigger.not_found", f"There is no trigger {excerpt(request.id)}. See `tickwell list --all`.")
+        raise no_such(request.id)
     wanted: Shown = {"triggerId": request.id}
     retry = (
         await store.query(runs, Query(filter=wanted | {"status": "queued", "attempt": {"$gt": 1}}, limit=1))
@@ -74,17 +74,14 @@ def _past(trigger: Shown, run: Shown | None, zone: tzinfo, now: float) -> str:
 def _future(trigger: Shown, zone: tzinfo, now: float) -> str:
     if trigger.get("lastStatus") == "retrying" and not trigger["enabled"]:
         return ""
-    if (
-        str(trigger.get("kind")).strip().lower() not in REPEATING
-        and trigger.get("lastRunAt")
-        and not trigger["enabled"]
-    ):
+    kind = str(trigger.get("kind")).strip().lower()
+    if kind not in REPEATING and trigger.get("lastRunAt") and not trigger["enabled"]:
         return "A once fires only once; `tickwell snooze` sets it again."
     if trigger.get("finished"):
         return "It has finished: it is past its until or its maxRuns."
     if not trigger["enabled"]:
         return "It is paused; `tickwell resume` switches it on."
-    if "manual" in (trigger.get("autonomy"), str(trigger.get("kind")).strip().lower()):
+    if "manual" in (trigger.get("autonomy"), kind):
         return "It is manual, so only `tickwell run-now` starts it."
     notice = f" {trigger['ownerNotice']}" if "ownerNotice" in trigger else ""
     if (due := trigger.get("nextRunAt")) is None:

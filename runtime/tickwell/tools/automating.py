@@ -12,9 +12,9 @@ from tickwell.records.definition import RULE
 from tickwell.records.requests import Id
 from tickwell.records.rota import DAYS, Rota
 from tickwell.times import zones
-from tickwell.tools.reading import Some, brief
+from tickwell.tools.reading import Some
 from tickwell.tools.tool import Looking, Reading, Result, Writing, Zoned
-from tickwell.tools.wording import done, quoted, with_grants
+from tickwell.tools.wording import brief, done, quoted, with_grants
 from tickwell_spaces import values
 from tickwell_spaces.errors import BadInput
 from tickwell_spaces.query import Query

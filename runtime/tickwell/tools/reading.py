@@ -13,17 +13,17 @@ from tickwell.records.definition import PROMPT, Invalid, define
 from tickwell.records.requests import Id
 from tickwell.runs import children, receipts, tables
 from tickwell.times import zones
-from tickwell.tools import relay
+from tickwell.tools import errand
 from tickwell.tools.changing import One
 from tickwell.tools.tool import Looking, Reading, Result, Zoned
-from tickwell_spaces import chat, values
+from tickwell.tools.wording import brief
+from tickwell_spaces import chat
 from tickwell_spaces.errors import BadInput, NotFound, excerpt
 from tickwell_spaces.query import ORIGIN, Query
 from tickwell_spaces.record import Dataset
 from tickwell_spaces.snapshot import Snapshot
 
 _WRITERS = {"person": "person", "run": "program", "mcp": "mcp client"}
-_TEXT_CHARS_MAX = 2_000
 
 
 class Some(Zoned):
@@ -108,10 +108,10 @@ def _one_run(snapshot: Snapshot, looking: Looking, given: Runs) -> Result | None
     )
     if not run or not looking.caller.kind == run.order.run_by == "mcp":
         return shown
-    if run.order.program != relay.PROGRAM or run.status != "ok":
+    if run.order.program != errand.PROGRAM or run.status != "ok":
         return shown | brief(children.outcome(run))
     try:
-        return shown | brief({"triggerId" if key == "id" else key: v for key, v in relay.result(run).items()})
+        return shown | brief({"triggerId" if key == "id" else key: v for key, v in errand.result(run).items()})
     except BadInput as refusal:
         return shown | {"status": "error", "error": refusal.message}
 
@@ -128,16 +128,6 @@ def _message(record: dict[str, Any], zone: tzinfo, now: float) -> Result:
     writer = _WRITERS.get(origin["kind"], "script") if agent is None else f"agent {agent.get('name', '')}".strip()
     shown = {"id": record["id"], "from": "reminder" if is_reminder else writer, "at": zones.spoken(int(at), zone, now)}
     return brief(shown | {"text": record["text"], "triggerId": origin.get("trigger") or None})
-
-
-def brief(shown: Result) -> Result:
-    """Without what is empty, and with what is long cut short."""
-
-    def cut(value: Any) -> Any:
-        text = value if isinstance(value, str) else values.dump(value)
-        return value if len(text) <= _TEXT_CHARS_MAX else text[:_TEXT_CHARS_MAX] + "…"
-
-    return {name: cut(value) for name, value in shown.items() if value is not None}
 
 
 TOOLS = {

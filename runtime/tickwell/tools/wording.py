@@ -1,12 +1,15 @@
-"""How a tool says what it did, or would do."""
+"""How a tool says what it did, would do, or found."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from tickwell.operations.scheduling import Scheduled
 from tickwell.tools.tool import Result
+from tickwell_spaces import values
+from tickwell_spaces.errors import shortened
 
 QUOTED_CHARS_MAX = 200
+_TEXT_CHARS_MAX = 2_000
 
 
 def done(action: str, warnings: Iterable[str] = (), changed: bool = True, **details: object) -> Result:
@@ -23,8 +26,17 @@ def timed(what: str, scheduled: Scheduled, changed: bool = True) -> Result:
 
 def quoted(text: object) -> str:
     """Cut short, so only for what an approval's terms give whole."""
-    line = " ".join(str(text).split())
-    return f"“{line if len(line) <= QUOTED_CHARS_MAX else line[: QUOTED_CHARS_MAX - 1] + '…'}”"
+    return f"“{shortened(' '.join(str(text).split()), QUOTED_CHARS_MAX)}”"
+
+
+def brief(shown: Result) -> Result:
+    """Without what is empty, and with what is long cut short."""
+
+    def cut(value: Any) -> Any:
+        text = value if isinstance(value, str) else values.dump(value)
+        return value if len(text) <= _TEXT_CHARS_MAX else shortened(text, _TEXT_CHARS_MAX)
+
+    return {name: cut(value) for name, value in shown.items() if value is not None}
 
 
 def called(trigger_id: str, fields: Mapping[str, Any]) -> str:

@@ -1,4 +1,4 @@
-"""The run that performs a tool for a caller that is no run, so that the call can wait for a person."""
+"""An errand is the run that performs a tool for a caller that is no run, so that the call can wait for a person."""
 
 from typing import Any
 

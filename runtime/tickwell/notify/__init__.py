@@ -1,0 +1,1 @@
+"""Sending to push services, and how fast. `tickwell.effects.notify` is their effect."""
