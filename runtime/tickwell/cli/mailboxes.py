@@ -72,10 +72,15 @@ def add(
     """Add a mailbox, or replace its settings. The password comes from a prompt, or from stdin."""
     if not host and not client_id:
         raise BadInput("request.invalid", "Give --host HOST, or --microsoft CLIENT_ID.")
-    ca = _certificates(ca_file) if ca_file else None
+    ca = files.read_text(str(ca_file), limits.mail_setting_chars_max, "Give fewer certificates.") if ca_file else None
+    if ca == "":
+        raise BadInput("request.invalid", "--ca-file is empty. Give a file of PEM certificates.")
     body: dict[str, object] = {"host": host, "port": port, "tls": tls, "user": user, "ca": ca}
     body |= {"folders": folders, "devices": devices, "categories": categories, "claimAs": claim_as}
-    body |= {"microsoft": _sign_in(client_id.strip(), tenant.strip(), ca)} if client_id else {"password": _password()}
+    if client_id:
+        body["microsoft"] = _sign_in(client_id.strip(), tenant.strip(), ca)
+    else:
+        body["password"] = files.read_secret("Password", "No password came on stdin. Pipe it in, or use a terminal.")
     reply = client.call("PUT", _path(address), body | {"check": check})
     watched = f"New mail in {', '.join(reply['folders'])} is watched by {', '.join(reply['devices'])}."
     output.done(reply, f"Added {reply['address']}. {watched}", as_json)
@@ -107,11 +112,6 @@ def _path(address: str) -> str:
     return f"/v1/mailboxes/{segment(address)}"
 
 
-def _certificates(path: Path) -> str:
-    with path.open("rb") as file:
-        return file.read(limits.mail_setting_chars_max + 1).decode("utf-8-sig", errors="replace") or " "
-
-
 def _sign_in(client_id: str, tenant: str, ca: str | None) -> dict[str, str]:
     from tickwell.mail import microsoft, setting  # Only here, so that other commands start sooner.
 
@@ -119,7 +119,3 @@ def _sign_in(client_id: str, tenant: str, ca: str | None) -> dict[str, str]:
     authority = microsoft.authority(tenant)
     tokens = microsoft.sign_in(client_id, authority, ca, output.warn)
     return {"clientId": client_id, "authority": authority, "tokens": tokens}
-
-
-def _password() -> str:
-    return files.read_secret("Password", "No password came on stdin. Pipe it in, or run this in a terminal.")

@@ -76,10 +76,9 @@ def described(status: dict[str, Any]) -> str:
 
 def _read(path: Path) -> str:
     try:
-        data = path.expanduser().read_bytes()
-        if text := data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig").strip():
+        if text := path.expanduser().read_text(encoding="utf-8-sig").strip():
             return text
     except (OSError, UnicodeError):
         pass
     # The value is not repeated, in case it is the credentials themselves.
-    raise BadInput("relay.invalid", "--relay-credentials names no readable file with text in it. Check the path.")
+    raise BadInput("relay.invalid", "--relay-credentials names no readable file of UTF-8 text. Check the path.")
