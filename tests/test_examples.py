@@ -1,0 +1,135 @@
+"""The examples' pages, typed in line by line. What a page shows under a command, the command must print."""
+
+import os
+import re
+import shlex
+import subprocess
+import tarfile
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+
+from tests.support import push
+from tests.support.served import Served, said
+from tests.support.waiting import wait_for
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+
+
+def blocks(example):
+    page = (EXAMPLES / example / "README.md").read_text(encoding="utf-8")
+    return re.findall(r"```console\n(.*?)```", page.replace("\\\n", ""), re.S)
+
+
+class Machine(Served):
+    def __init__(self, folder):
+        super().__init__(folder / ".local/share/tickwell", "--sync-listen", "127.0.0.1:0")
+        self.home.parent.mkdir(parents=True)
+        self.folder, self.env = folder, {"HOME": str(folder)}
+
+    def type(self, line):
+        program, *words = shlex.split(line)
+        if program != "tickwell":
+            return subprocess.check_output(line, shell=True, env=os.environ | self.env, text=True)
+        if words == ["serve"]:
+            self.start(env=self.env)
+            return ""
+        return said(self, *words, env=self.env)
+
+
+class Desk:
+    """Two machines, and what stands in for each outside address that a page names."""
+
+    def __init__(self, folder):
+        self.laptop, self.server, self.instead = Machine(folder / "laptop"), Machine(folder / "server"), {}
+
+    def follow(self, block):
+        for machine, line, shown in re.findall(r"^(\w+)\$ (.*)\n((?:(?!\w+\$ ).*\n)*)", block, re.M):
+            line = self._here(line)
+            assert all(host == "127.0.0.1" for host in re.findall(r"://(?:[^/@]*@)?([^/:]+)", line)), line
+            printed = getattr(self, machine).type(line)
+            for expected in self._here(shown).splitlines():
+                assert re.search(f"^{re.escape(expected).replace('…', '.*')}$", printed, re.M), (line, printed)
+            if line == "tickwell invite":
+                self.instead["INVITE"] = printed.strip()
+
+    def pair(self):
+        self.follow(blocks("phone")[0])
+        wait_for(lambda: self.server_is_connected)
+
+    @property
+    def server_is_connected(self):
+        return all(device["connected"] for device in self.laptop.call("GET", "/v1/devices")["devices"])
+
+    def _here(self, text):
+        for written, ours in self.instead.items():
+            text = text.replace(written, ours)
+        return text
+
+
+@pytest.fixture
+def desk(tmp_path):
+    yield (desk := Desk(tmp_path))
+    desk.laptop.kill()
+    desk.server.kill()
+
+
+@pytest.fixture
+def shop(tmp_path):
+    """The address of a server of the files in `tmp_path`."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield f"127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+def test_a_reminder_reaches_the_phone_from_the_server(desk):
+    _, targeting, reminding = blocks("phone")
+    adding, testing = re.split(r"(?m)^(?=server\$)", targeting)
+    with push.running() as phone:
+        desk.instead["ntfys://ntfy.sh/TOPIC"] = phone.url
+        desk.pair()
+        desk.follow(adding)
+        wait_for(lambda: desk.server.call("GET", "/v1/notify/targets")["targets"])
+        desk.follow(testing + reminding)
+        [reminder] = wait_for(lambda: desk.server.query("agent_triggers"))
+        desk.laptop.stop()
+        said(desk.server, "snooze", reminder["id"], "now")  # Instead of waiting for the minute.
+        wait_for(lambda: "⏰ Reminder: take the pill" in phone.texts)
+
+
+def test_the_watcher_speaks_only_on_change(desk, shop, tmp_path, monkeypatch):
+    monkeypatch.chdir(EXAMPLES / "watch")
+    setting_up, unchanged, changed = blocks("watch")
+    desk.instead |= {"https://shop.example": f"http://{shop}", "http:shop.example": f"http:{shop}"}
+    desk.laptop.type("tickwell serve")
+    with push.running() as phone:
+        said(desk.laptop, "notify", "add", phone.url)
+        (tmp_path / "kettle").write_text("<p>35.00 EUR</p> 7 sold")
+        desk.follow(setting_up + unchanged)
+        (tmp_path / "kettle").write_text("<p>35.00 EUR</p> 8 sold")
+        desk.follow(unchanged)
+        (tmp_path / "kettle").write_text("<p>29.00 EUR</p> 8 sold")
+        desk.follow(changed + changed)
+        assert len(desk.laptop.said()) == 1 and wait_for(lambda: phone.texts)[:1] == desk.laptop.said()
+
+
+def test_the_laptop_runs_the_nightly_script_while_the_server_is_away(desk, monkeypatch):
+    def archived(machine):
+        with tarfile.open(min((machine.folder / "archive").iterdir())) as archive:
+            return archive.getnames()
+
+    monkeypatch.chdir(EXAMPLES / "nightly")
+    declaring, scheduling, failing_over = blocks("nightly")
+    for machine in (desk.laptop, desk.server):
+        (machine.folder / "notes").mkdir()
+    desk.pair()
+    desk.follow(declaring + scheduling)
+    assert archived(desk.server) == ["notes"]
+    desk.server.stop()
+    wait_for(lambda: not desk.server_is_connected, every_s=0.2)
+    desk.follow(failing_over)
+    assert archived(desk.laptop) == ["notes"]
