@@ -1,12 +1,16 @@
-"""The manual's tables are the code's."""
+"""The manual's tables, commands and links are the product's."""
 
 import re
 from pathlib import Path
 
+import click
+
 from tickwell import limits
+from tickwell.cli.main import app
 from tickwell.runs.states import STATES
 
 ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("examples/*/*.md"))]
 UNITS = {"KiB": limits.KIB, "MiB": limits.MIB}
 
 
@@ -31,10 +35,41 @@ def test_the_table_of_run_states_is_the_module():
     assert documented == expected
 
 
-def test_links_between_pages_lead_somewhere_and_the_readme_lists_every_page():
-    pages = sorted((ROOT / "docs").glob("*.md"))
-    for page in [ROOT / "README.md", *pages]:
-        for target in re.findall(r"\]\(([\w./-]+)[#)]", page.read_text(encoding="utf-8")):
-            assert (page.parent / target).exists(), (page.name, target)
-    readme = (ROOT / "README.md").read_text(encoding="utf-8")
-    assert [page.name for page in pages if f"docs/{page.name}" not in readme] == []
+def test_links_lead_to_a_file_and_a_heading():
+    def headings(page):
+        titles = re.findall(r"(?m)^#+ (.*)", page.read_text(encoding="utf-8"))
+        return [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles]
+
+    for page in PAGES:
+        for file, heading in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", page.read_text(encoding="utf-8")):
+            target = page.parent / file if file else page
+            assert target.exists() and (not heading or heading in headings(target)), (page, file, heading)
+
+
+def test_the_readme_lists_every_page():
+    readme = PAGES[0].read_text(encoding="utf-8")
+    assert [page for page in PAGES[1:] if f"({page.relative_to(ROOT)})" not in readme] == []
+
+
+def test_each_command_that_is_shown_exists_and_takes_its_flags():
+    for page in PAGES:
+        text = page.read_text(encoding="utf-8").replace("\\\n", "")
+        code = re.findall(r"(?s)```(?:sh|console)\n(.*?)```", text)
+        lines = re.findall(r"(?m)(?:^|\$ |&& )tickwell ([a-z][^#&\n]*)", "".join(code))
+        lines += re.findall(r"`tickwell ([a-z][^`]*)`", text)
+        if page.name == "cli.md":
+            cells = re.findall(r"(?m)^\| (`.*?) \| ", text.partition("## Extras")[0])
+            lines += re.findall(r"`(.*?)`", " ".join(cells))
+        for line in lines:
+            command, words = app, line.split()
+            while isinstance(command, click.Group) and words and re.fullmatch(r"[a-z][a-z-]*", words[0]):
+                assert words[0] in command.commands, (page, line)
+                command = command.commands[words.pop(0)]
+            taken = {flag for param in command.params for flag in param.opts + param.secondary_opts}
+            assert set(re.findall(r"--[a-z-]+", line)) <= taken, (page, line)
+
+
+def test_every_command_is_in_the_table_of_commands():
+    text = (ROOT / "docs/cli.md").read_text(encoding="utf-8")
+    names = [f"{name} {sub}" for name, each in app.commands.items() for sub in getattr(each, "commands", [""])]
+    assert [name for name in names if not re.search(rf"`{name.strip()}\b", text) and name.split()[1:] != ["list"]] == []
