@@ -13,6 +13,12 @@ from tickwell.times import zones
 from tickwell_spaces.errors import BadInput
 
 
+def _lead_s(text: str) -> float | None:
+    if text.strip().isdigit() and int(text):
+        raise BadInput("request.invalid", f"--lead needs a unit. Write {int(text)}m for minutes.")
+    return None if text.strip().lower() in ("none", "off") else typed.seconds(text)
+
+
 @options.family
 @options.as_json
 @options.on_device
@@ -44,20 +50,28 @@ calendar.add_command(click.Command("list", callback=calendar.callback, params=ca
     "--on", "devices", multiple=True, metavar="DEVICE", help="Who reads it. May be repeated. Default: this device."
 )
 @click.option(
-    "--lead", default="10m", metavar="10m|none", help="How long before an event with no alarm its reminder comes."
+    "--lead",
+    "lead_s",
+    type=_lead_s,
+    default="10m",
+    metavar="10m|none",
+    help="How long before an event with no alarm its reminder comes.",
 )
 @options.tz
 @options.as_json
 @options.on_device
 def add(
-    client: Client, name: str, location: str | None, devices: Sequence[str], lead: str, tz: str | None, as_json: bool
+    client: Client,
+    name: str,
+    location: str | None,
+    devices: Sequence[str],
+    lead_s: float | None,
+    tz: str | None,
+    as_json: bool,
 ) -> None:
     """Add or replace an ICS file or feed."""
     if "/" in name:
         raise BadInput("request.invalid", "The name comes first: tickwell calendar add work FILE.")
-    if lead.strip().isdigit() and int(lead):
-        raise BadInput("request.invalid", f"--lead needs a unit. Write {int(lead)}m for minutes.")
-    lead_s = None if lead.strip().lower() in ("none", "off") else typed.seconds(lead)
     location = location or files.read_secret("URL or file", "Give an ICS file or a URL, as an argument or on stdin.")
     where = _located(location.strip(), must_exist=not devices)
     body = {"location": where, "devices": devices, "leadS": lead_s, "tz": str(typed.zone(tz))}

@@ -106,6 +106,9 @@ def _check_job(body: dict[str, Any], command: str | None) -> None:
         raise click.UsageError("--rules, --tool and --model go with --prompt.")
     if "prompt" in body and "args" in body:
         raise click.UsageError("--args does not go with --prompt.")
+    if command is not None and not re.fullmatch(r"[^\s/]+", command):
+        advice = "Declare it in the file that `tickwell commands` names."
+        raise BadInput("command.unknown", f"--command takes a declared command's name, not a path or a line. {advice}")
     if "@" not in (program := body.get("program", "@")) and (file := Path(program)).suffix:
         advice = f"Run `tickwell deploy {program}`, then schedule {file.stem}@v1."
         raise BadInput("program.not_found", f"A schedule runs a deployed program, not a file. {advice}")
