@@ -31,6 +31,17 @@ class DiskFull(Unavailable):
     """The disk refused a write."""
 
 
+class Damaged(Unavailable):
+    """The database file does not hold what was written to it."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            "store.damaged",
+            "The database file is damaged. Stop the device and move its home aside. Then, in an empty home, "
+            "`tickwell join` another device and revoke this one there, or `tickwell restore` a backup.",
+        )
+
+
 def excerpt(value: object, length: int = 60) -> str:
     """A value as a message may quote it: escaped, on one line, and short."""
     return shortened(repr(value), length)

@@ -51,12 +51,19 @@ async def test_on_waking_a_device_does_not_trust_its_old_connection(house, clust
         return cluster.servers[0].monitor("varz")["total_connections"]
 
     before = connections()
+    house.clock.step(60)
     server.mesh.wake()
     assert not server.mesh.has_synced(laptop.id)
     await laptop.write("meanwhile")
     await asyncio.wait_for(server.mesh.catch_up(), PATIENCE_S)
     assert connections() == before + 1
     await until(lambda: server.has("meanwhile"))
+
+
+async def test_a_device_whose_scheduler_was_only_held_up_keeps_its_connection(house, laptop, server):
+    await house.eventually(lambda: server.presence.dozed() and server.mesh.relay.connected)  # Nothing here ticks.
+    server.mesh.wake()
+    assert server.mesh.relay.connected and not server.presence.dozed()
 
 
 @pytest.mark.parametrize("direct", [False, True], ids=["alone", "beside direct links"])

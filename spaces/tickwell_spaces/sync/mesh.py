@@ -27,6 +27,7 @@ _REVIEW_S = 60  # Addresses change as a laptop moves, and invites expire.
 _CROSSING_S = 2
 _PARTING_S = 5
 _FLUSH_S = 1
+_PULSE_S = 2
 
 
 class Standing(NamedTuple):
@@ -73,6 +74,7 @@ class Mesh:
         try:
             await mesh._review()
             mesh._spawn(mesh._keep_reviewing())
+            mesh._spawn(mesh._keep_pulse())
             if mesh.relay:
                 mesh._spawn(mesh.relay.run())
             yield mesh
@@ -121,8 +123,13 @@ class Mesh:
         self.presence.tick()
 
     def wake(self) -> None:
-        """After a suspend, links may be dead and what was heard is stale."""
+        """After a doze, what was heard is stale. Links may be dead too, but only if the whole device stood still."""
+        stood_still = self.presence.stood_still()
         self.presence.wake()
+        if not stood_still:
+            return
+        if self.sessions or self.relay:
+            log.info("Reconnecting, since this device slept, got no time for a while, or had its clock set.")
         self._down_since.clear()
         for peer in list(self.sessions):
             self.sessions.pop(peer).end()
@@ -160,6 +167,11 @@ class Mesh:
     def _progressed(self) -> None:
         for watcher in self._watchers:
             watcher.set()
+
+    async def _keep_pulse(self) -> None:
+        while True:
+            self.presence.pulse()
+            await self.here.clock.wait(asyncio.Event(), _PULSE_S)
 
     async def _keep_reviewing(self) -> None:
         while True:

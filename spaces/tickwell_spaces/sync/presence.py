@@ -23,7 +23,7 @@ class Presence:
         """Whether the relay is connected. None on a device that has none."""
         self._heard: dict[str, _Moment] = {}
         self._seen_at: dict[str, float] = {}
-        self._awake_since = self._ticked = self._now()
+        self._awake_since = self._ticked = self._pulsed = self._now()
 
     def reachable(self, peer: str) -> bool:
         return peer == self.me or (
@@ -53,15 +53,24 @@ class Presence:
     def tick(self) -> None:
         """Call about once a second. Only `wake` ends a doze, so no caller can hide one from another."""
         if not self.dozed():
-            self._ticked = self._now()
+            self._ticked = self._pulsed = self._now()
+
+    def pulse(self) -> None:
+        """Call every few seconds, from a task that waits for nothing else."""
+        if not self.stood_still():
+            self._pulsed = self._now()
 
     def dozed(self) -> bool:
-        """Since the last tick the machine slept, the process stood still, or the clock was set."""
-        return self._age(self._ticked) > _DOZE_S
+        """The device stood still, or whoever ticks was held up, as by a slow or full disk."""
+        return self._age(self._ticked) > _DOZE_S or self.stood_still()
+
+    def stood_still(self) -> bool:
+        """The machine slept, the process got no time, or the clock was set."""
+        return self._age(self._pulsed) > _DOZE_S
 
     def wake(self) -> None:
         self._heard = {}
-        self._awake_since = self._ticked = self._now()
+        self._awake_since = self._ticked = self._pulsed = self._now()
 
     def _now(self) -> _Moment:
         return _Moment(self._clock.now(), self._clock.monotonic())

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from tickwell_spaces.clock import Clock
-from tickwell_spaces.errors import BadInput, Refusal
+from tickwell_spaces.errors import BadInput, Damaged, DiskFull, Refusal
 from tickwell_spaces.keys import DeviceKey
 from tickwell_spaces.snapshot import Snapshot
 from tickwell_spaces.store import Store
@@ -64,6 +64,7 @@ class Session:
         self._told: Vector = {}
         self._sent, self._key_sent = START, object()
         self._urgent = self._unsent = self._drained = self._confirming = False
+        self._stuck: str | None = None
         self._beat_at = self.began
 
     def seek_confirmation(self) -> None:
@@ -114,6 +115,8 @@ class Session:
                 await self._take(messages.decode(self._opener.open(frame)))
             except BadInput as refusal:
                 self.problem = refusal.message
+            except DiskFull as refusal:  # A new link would fare no better. It is out of step now, and will ask again.
+                self.problem, self.caught_up = refusal.message, False
 
     async def _take(self, message: Message) -> None:
         match message:
@@ -152,7 +155,7 @@ class Session:
         self._heard_at = self._here.clock.monotonic()
         self._here.presence.hear(self.peer, {p: age for p, age in hearsay.items() if p in self._here.roster.devices})
         if in_step:
-            self._in_step_at, self.problem = self._heard_at, None
+            self._in_step_at, self.problem = self._heard_at, self._stuck
 
     async def _send(self) -> None:
         clock = self._here.clock
@@ -188,7 +191,13 @@ class Session:
         def read(snapshot: Snapshot) -> tuple[Roster, bool, Delta | None]:
             return roster.load(snapshot), self._is_member(snapshot), ask and delta.read(snapshot, after, theirs)
 
-        members, is_member, page = await self._here.store.read(read)
+        try:
+            members, is_member, page = await self._here.store.read(read)
+        except Damaged as refusal:  # Nothing past the damage can be sent, by this link or a new one.
+            self.problem = self._stuck = refusal.message
+            self._drained = False
+            return True
+        self._stuck = None
         if not is_member:
             if notice := members.notice(self.peer):
                 key = envelope.SendingKey(self._here.key, frozenset([members.credentials(self.peer)[-1].public_key]))

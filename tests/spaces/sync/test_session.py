@@ -5,10 +5,11 @@ import asyncio
 import pytest
 
 from tests.spaces.opening import BOUNDS, NOTES, fill
-from tests.spaces.sync.nodes import contents, key_of
+from tests.spaces.sync.nodes import contents, key_of, limit_pages
 from tests.support.clock import FakeClock
 from tests.support.waiting import PATIENCE_S, until
-from tickwell_spaces.sync import envelope, messages, roster, signed
+from tickwell_spaces.errors import Damaged
+from tickwell_spaces.sync import delta, envelope, messages, roster, signed
 from tickwell_spaces.sync.delta import START, Delta, Mark
 from tickwell_spaces.sync.messages import Ask, Beat, Parting
 from tickwell_spaces.sync.presence import Presence
@@ -146,6 +147,43 @@ async def test_it_pushes_its_own_writes_at_once_and_never_the_peers(store, puppe
     await puppet.say(page(1, "theirs"))
     await fill(store, {"ours": {"n": 1}})
     assert await until(puppet.ids) == ["ours"]
+
+
+async def test_a_full_disk_keeps_the_link_and_the_page_is_asked_for_again(store, puppet):
+    await puppet.say(Beat(puppet.all(Ask)[0].session, 1, START, True, START, {}, 0))
+    await limit_pages(store, 1)
+    await puppet.say(long := page(1, "long", "x" * 100_000))
+    assert "disk is full" in puppet.session.problem and not puppet.session.caught_up
+    await limit_pages(store, 2**30)
+    puppet.clock.advance(6)
+    await until(lambda: len(puppet.all(Ask)) == 2)
+    await puppet.say(long)
+    assert (list(await contents(store)), puppet.session.problem) == (["long"], None)
+
+
+async def test_a_record_that_cannot_be_read_keeps_the_link_and_stays_a_problem(store, puppet, monkeypatch):
+    def damaged(*_):
+        raise Damaged
+
+    monkeypatch.setattr(delta, "read", damaged)
+    await fill(store, {"ours": {"n": 1}})
+    await until(lambda: puppet.session.problem)
+    await puppet.say(page(1, "theirs"))
+    assert "damaged" in puppet.session.problem and list(await contents(store)) == ["ours", "theirs"]
+
+
+async def test_a_peer_that_never_reads_is_owed_one_page_and_holds_up_no_write(store, puppet):
+    async def never(frame):
+        unread.append(frame)
+        await asyncio.Event().wait()
+
+    unread, puppet.send = [], never
+    for number in range(20):
+        await fill(store, {f"n{number}": {"text": "x" * 100_000}})
+    await until(lambda: unread)
+    puppet.clock.advance(21)
+    await asyncio.wait_for(puppet.running, PATIENCE_S)
+    assert len(unread) == 1 and len(unread[0]) < 400_000
 
 
 async def test_a_silent_peer_ends_the_session(puppet):
