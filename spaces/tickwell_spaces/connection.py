@@ -8,7 +8,7 @@ from typing import Any, Protocol, TypeAlias, TypeVar, cast
 import aiosqlite
 from sqlcipher3 import dbapi2 as sqlcipher
 
-from tickwell_spaces.errors import DiskFull, Refusal, Unavailable
+from tickwell_spaces.errors import Damaged, DiskFull, Refusal, Unavailable
 
 A = TypeVar("A")
 T = TypeVar("T")
@@ -16,6 +16,7 @@ Sql: TypeAlias = sqlite3.Connection
 """sqlcipher3 ships no types, and its connection has the interface of this one."""
 
 SqlError: type[Exception] = sqlcipher.Error
+PAGE_BYTES = 4096
 
 
 class Connection(Protocol):
@@ -30,18 +31,40 @@ def connect(path: Path, key: bytes) -> Sql:
         path.touch(mode=0o600)
     sql: Sql = sqlcipher.connect(path, isolation_level=None, cached_statements=256)
     try:
-        sql.execute("PRAGMA cipher_log_level = NONE")
-        sql.execute(f"PRAGMA key = \"x'{key.hex()}'\"")
+        unlock(sql, path, key)
+    except BaseException:
+        sql.close()
+        raise
+    return sql
+
+
+def unlock(sql: Sql, path: Path, key: bytes) -> None:
+    sql.execute("PRAGMA cipher_log_level = NONE")
+    sql.execute(f"PRAGMA key = \"x'{key.hex()}'\"")
+    try:
         sql.execute("SELECT count(*) FROM sqlite_schema").fetchone()
         # Temporary files are not encrypted, so sorts must stay in memory.
         sql.executescript("PRAGMA temp_store = MEMORY; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")
-    except SqlError as error:
-        sql.close()
-        if _name(error) == "SQLITE_NOTADB":
-            message = f"{path} does not open with this device key: the key belongs to another home, or the file is "
-            raise Refusal("store.wrong_key", message + "damaged. Nothing was changed.") from None
+    except (SqlError, MemoryError) as error:  # SQLite takes a page that SQLCipher withholds for a lack of memory.
+        if _name(error) == "SQLITE_NOTADB" and _fits_no_page(sql, path):
+            message = f"{path} does not open with this device key. Put back the key that belongs to it. If this is "
+            message += "that key, the file is damaged: join another device or restore a backup, in an empty home. "
+            raise Refusal("store.wrong_key", message + "Nothing was changed.") from None
+        _require_sound(sql)
         raise explain(error) from None
-    return sql
+    _require_sound(sql)
+
+
+def checked(work: Callable[[Sql], T], sql: Sql) -> T:
+    """Do `work`, and disown whatever came of it if it met a damaged page.
+
+    SQLCipher gives zeros for a page that fails its authentication. SQLite notices that in most pages, but not in the
+    last of a long value. From then on the connection commits nothing, and is good only for closing.
+    """
+    try:
+        return perform(work, sql)
+    finally:
+        _require_sound(sql)
 
 
 def explain(error: Exception) -> Exception:
@@ -51,7 +74,7 @@ def explain(error: Exception) -> Exception:
         message = f"The disk is full or refuses writes ({error}). Nothing was changed. Free some space and try again."
         return DiskFull("store.disk_full", message)
     if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
-        return Unavailable("store.damaged", "The database file is damaged. Restore the home from a backup.")
+        return Damaged()
     if name.startswith("SQLITE_BUSY"):
         return Unavailable("store.busy", "Another program holds the database file. Close it and try again.")
     return error
@@ -63,6 +86,16 @@ def perform(work: Callable[[A], T], argument: A) -> T:
         return work(argument)
     except StopIteration as error:
         raise RuntimeError("a piece of work raised StopIteration") from error
+
+
+def _require_sound(sql: Sql) -> None:
+    if sql.execute("PRAGMA cipher_status").fetchone() != ("1",):
+        raise Damaged from None
+
+
+def _fits_no_page(sql: Sql, path: Path) -> bool:
+    """Damage spoils some pages, and a wrong key all. So does damage to the salt, which is the first 16 bytes."""
+    return len(sql.execute("PRAGMA cipher_integrity_check").fetchall()) >= path.stat().st_size // PAGE_BYTES
 
 
 def _name(error: Exception) -> str:
@@ -107,7 +140,7 @@ class ThreadedConnection:
 
     async def call(self, work: Callable[[Sql], T]) -> T:
         # The lambda keeps the work's arguments out of aiosqlite's debug log.
-        return cast(T, await self._thread.execute_fetchall(cast(Any, lambda sql: perform(work, sql))))
+        return cast(T, await self._thread.execute_fetchall(cast(Any, lambda sql: checked(work, sql))))
 
     async def close(self) -> None:
         await self._thread.close()

@@ -8,13 +8,15 @@ from functools import partial
 from pathlib import Path
 from typing import TypeAlias, TypeVar
 
-from tickwell_spaces import copying, schema
+from tickwell_spaces import copying, schema, wal
 from tickwell_spaces import query as queries
 from tickwell_spaces.connection import Connection, Sql, SqlError, ThreadedConnection, explain
-from tickwell_spaces.errors import Unavailable
+from tickwell_spaces.errors import Damaged, Unavailable
 from tickwell_spaces.filters import register_functions
 from tickwell_spaces.layout import Layout
+from tickwell_spaces.logs import log
 from tickwell_spaces.query import Page, Query
+from tickwell_spaces.reader import Reader
 from tickwell_spaces.record import Dataset
 from tickwell_spaces.snapshot import Snapshot
 from tickwell_spaces.subscription import Subscription
@@ -25,6 +27,7 @@ T = TypeVar("T")
 Connect: TypeAlias = Callable[[Path, bytes], Awaitable[Connection]]
 
 _READERS = 3  # So that one slow query does not keep the others waiting.
+REGAINING = "Those that reached another device will come back from it. Reminders that they recorded may fire again."
 
 
 class Store:
@@ -41,8 +44,12 @@ class Store:
         """Each is called after every commit that changed records, and must neither block nor raise."""
         self.annotators: dict[str, Callable[[Snapshot], Callable[[str, str], str]]] = {}
         """By dataset name: adds what only this device knows to each record of a result. Filters do not see it."""
-        self._readers: asyncio.LifoQueue[Connection] = asyncio.LifoQueue()
-        self._connect, self._closing = connect, False
+        self.broken = asyncio.Event()
+        """A write has met damage, so no more can succeed. A read that meets it fails alone."""
+        self.dropped_commits = 0
+        """How many the log had lost to damage when the store opened."""
+        self._readers: asyncio.LifoQueue[Reader] = asyncio.LifoQueue()
+        self._connect, self._closing, self._warned = connect, False, False
         self._writer = Writer(writing, tx, now, self._notify)
         self._subscriptions: dict[Dataset, set[Subscription]] = {}
 
@@ -60,22 +67,27 @@ class Store:
         async with AsyncExitStack() as stack:
             writing = await connect(path, key)
             stack.push_async_callback(writing.close)
-            await writing.call(register_functions)
+            dropped = await writing.call(partial(_begin, path))
             # A new writer id for each life of the process: a copied or restored home never reuses a counter.
             writer_id = secrets.randbits(63)
             tx = await writing.call(lambda sql: _prepare(Transaction(sql, layout, hooks or {}, writer_id), now()))
             store = cls(path, lambda: connect(path, key), writing, tx, now)
+            store.dropped_commits = dropped
             for _ in range(_READERS):
-                reading = await connect(path, key)
-                stack.push_async_callback(reading.close)
-                await reading.call(register_functions)
-                store._readers.put_nowait(reading)
+                reader = Reader(store._connect)
+                stack.push_async_callback(reader.close)
+                await reader.open()
+                store._readers.put_nowait(reader)
             stack.push_async_callback(store._close)
             yield store
 
     async def write(self, work: Callable[[Transaction], T]) -> T:
         """Run `work` atomically on the writer's thread. When this returns, its writes are on disk."""
-        return await self._writer.write(work)
+        try:
+            return await self._writer.write(work)
+        except Damaged:
+            self.broken.set()
+            raise
 
     async def read(self, work: Callable[[Snapshot], T]) -> T:
         """Run `work` on a reader's thread. It sees one commit throughout."""
@@ -87,13 +99,16 @@ class Store:
             finally:
                 sql.rollback()
 
-        reading = await self._readers.get()
+        reader = await self._readers.get()
         try:
-            return await reading.call(consistently)
-        except SqlError as error:
-            raise explain(error) from None
+            return await reader.call(consistently)
+        except Damaged as refusal:
+            if not self._warned:
+                self._warned = True
+                log.error("A read was refused. %s", refusal.message)
+            raise
         finally:
-            self._readers.put_nowait(reading)
+            self._readers.put_nowait(reader)
 
     async def copy_to(self, path: Path, key: bytes, work: Callable[[Snapshot], T]) -> T:
         """Copy one commit to a new file under another key. `work` runs first, and sees the same commit."""
@@ -151,6 +166,14 @@ class Store:
                     subscription.note(change.record.id)
         for listener in list(self.listeners):
             listener(changes)
+
+
+def _begin(path: Path, sql: Sql) -> int:
+    """Gives the number of commits that the log has lost."""
+    register_functions(sql)
+    if dropped := wal.dropped_commits(sql, path):
+        log.error("The database's log was damaged, and its last %d commits are lost. %s", dropped, REGAINING)
+    return dropped
 
 
 def _prepare(tx: Transaction, now: float) -> Transaction:

@@ -12,6 +12,7 @@ from tickwell.home import Home
 from tickwell.records import datasets
 from tickwell.records.authority import PERSON
 from tickwell.sandbox.protocol import Failed
+from tickwell_spaces.errors import Damaged
 from tickwell_spaces.record import Record, next_stamp
 
 MIB = 1 << 20
@@ -66,8 +67,8 @@ async def test_a_damaged_page_is_found_whether_the_device_runs_or_not(rig):
     [(status, message)] = await found(rig, "disk.integrity")
     assert status == "failed" and "damaged" in message
     await rig.stop()
-    with disk.frozen(rig.home.database, rig.device.key.database) as sql:
-        assert disk.integrity(sql).status == "failed"
+    with disk.frozen(rig.home.database, rig.device.key.database) as sql, pytest.raises(Damaged):
+        disk.integrity(sql)
 
 
 async def test_live_triggers_of_every_space_are_counted_by_owner(rig):

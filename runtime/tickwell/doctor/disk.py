@@ -9,13 +9,12 @@ from sqlcipher3 import dbapi2 as sqlcipher
 from tickwell import limits
 from tickwell.doctor.checks import Check, failed, ok, warning
 from tickwell_spaces import ids
-from tickwell_spaces.connection import Sql, SqlError, ThreadedConnection
-from tickwell_spaces.errors import Refusal
-from tickwell_spaces.store import Store
+from tickwell_spaces.connection import Sql, SqlError, ThreadedConnection, checked, explain, unlock
+from tickwell_spaces.errors import Damaged
+from tickwell_spaces.store import REGAINING, Store
 
 _FREE_BYTES_MIN = 16 * limits.MIB  # One large request, in the log and then in the database.
 _FREE_BYTES_AMPLE = 256 * limits.MIB
-_RESTORE = "Keep the home as it is, and join another device or restore a backup in an empty one."
 
 
 def space(free_bytes: int, database_bytes: int) -> Check:
@@ -34,13 +33,19 @@ async def write(store: Store) -> Check:
 
 
 def integrity(sql: Sql) -> Check:
+    """It reads every page that is in use, and so authenticates each. Raises Damaged."""
     try:
-        (verdict,) = sql.execute("PRAGMA quick_check(1)").fetchone()
-    except SqlError as error:  # A page that fails its authentication is not listed, but ends the check.
-        verdict = str(error)
-    if verdict == "ok":
-        return ok("disk.integrity", "The database passes its integrity check.")
-    return failed("disk.integrity", f"The database is damaged ({' '.join(verdict.split())}).", _RESTORE)
+        verdict = checked(lambda sql: sql.execute("PRAGMA quick_check(1)").fetchone(), sql)
+    except SqlError as error:
+        raise explain(error) from None
+    if verdict != ("ok",):
+        raise Damaged
+    return ok("disk.integrity", "The database passes its integrity check.")
+
+
+def log(store: Store) -> list[Check]:
+    message = f"The database's log was damaged when the device started, and {store.dropped_commits} commits were lost."
+    return [warning("disk.log", message, REGAINING)] if store.dropped_commits else []
 
 
 async def integrity_while_running(path: Path, key: bytes) -> Check:
@@ -62,12 +67,5 @@ async def integrity_while_running(path: Path, key: bytes) -> Check:
 def frozen(path: Path, key: bytes) -> Iterator[Sql]:
     """A closed database, read without making so much as a lock file. Whatever is still in its log is not seen."""
     with contextlib.closing(sqlcipher.connect(f"{path.as_uri()}?immutable=1", uri=True)) as sql:
-        try:
-            sql.execute("PRAGMA cipher_log_level = NONE")
-            sql.execute(f"PRAGMA key = \"x'{key.hex()}'\"")
-            sql.execute("PRAGMA temp_store = MEMORY")
-            sql.execute("SELECT count(*) FROM sqlite_schema").fetchone()
-        except SqlError:
-            message = f"{path} does not open with this device key: the key is another home's, or the file is damaged."
-            raise Refusal("store.wrong_key", f"{message} Put the right key back, or restore a backup.") from None
+        unlock(sql, path, key)
         yield sql

@@ -47,6 +47,7 @@ async def running(device: Device) -> list[Check]:
             *await _attempt("clock.time", time()),
             *await _attempt("disk.write", disk.write(store)),
             *await _attempt("disk.integrity", disk.integrity_while_running(store.path, device.key.database)),
+            *disk.log(store),
             *await sandbox.examine(device.engine.around.sandbox),
             *await _attempt("peers.link", _peers(device)),
             *await _attempt("owners", store.read(lambda snapshot: owners.examine(snapshot, device.mesh.presence))),
@@ -86,12 +87,11 @@ def _stored(home: Home, now: float) -> Iterator[Check]:
     else:
         try:
             with disk.frozen(home.database, keyfile.load_or_create(home).database) as sql:
-                yield (integrity := disk.integrity(sql))
-                if integrity.status == "ok":
-                    snapshot = Snapshot(sql, LAYOUT)
-                    schema.refuse_newer(schema.stored_versions(sql), _versions())
-                    yield keys.recovery(snapshot)
-                    yield clock.plausible(now, clock.newest_stamp(snapshot))
+                yield disk.integrity(sql)
+                snapshot = Snapshot(sql, LAYOUT)
+                schema.refuse_newer(schema.stored_versions(sql), _versions())
+                yield keys.recovery(snapshot)
+                yield clock.plausible(now, clock.newest_stamp(snapshot))
         except (Refusal, SqlError) as error:
             yield _unmade(name, error)
 
