@@ -1,5 +1,6 @@
 """A device's folder: its key, its database, its lock, and where a running device can be reached."""
 
+import errno
 import fcntl
 import json
 import os
@@ -11,7 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, NamedTuple
 
-from tickwell_spaces.errors import Refusal, Unavailable
+from tickwell_spaces.errors import DiskFull, Refusal, Unavailable
 
 if TYPE_CHECKING:
     from tickwell_spaces.keys import DeviceKey
@@ -60,7 +61,7 @@ class Home:
     @contextmanager
     def scratch(self) -> Iterator[Path]:
         """A private folder on the home's own disk, since /tmp may be memory. The caller holds the lock."""
-        with tempfile.TemporaryDirectory(prefix=_SCRATCH, dir=self.path) as folder:
+        with _needing_room(self.path), tempfile.TemporaryDirectory(prefix=_SCRATCH, dir=self.path) as folder:
             yield Path(folder)
 
     def refuse_if_in_use(self) -> None:
@@ -94,7 +95,7 @@ def write_private(path: Path, text: str) -> None:
 @contextmanager
 def private_draft(path: Path) -> Iterator[IO[bytes]]:
     """Replace a file that only its owner can read. After a failure or a crash it is whole, or as it was."""
-    with tempfile.NamedTemporaryFile(dir=path.parent, prefix=".", delete=False) as draft:
+    with _needing_room(path), tempfile.NamedTemporaryFile(dir=path.parent, prefix=".", delete=False) as draft:
         try:
             yield draft
             draft.flush()
@@ -107,6 +108,17 @@ def private_draft(path: Path) -> Iterator[IO[bytes]]:
         os.fsync(folder)
     finally:
         os.close(folder)
+
+
+@contextmanager
+def _needing_room(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        message = f"The disk is full, so {path} cannot be written ({error.strerror}). Free some space and try again."
+        raise DiskFull("store.disk_full", message) from None
 
 
 def _try_lock(descriptor: int, mode: int, after_s: float = 0) -> bool:

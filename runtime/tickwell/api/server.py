@@ -14,15 +14,39 @@ from datetime import UTC, datetime
 
 import uvicorn
 import uvloop
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from tickwell.api.app import create_app
 from tickwell.device import Device, Parts, open_device
 from tickwell.home import Address, Home
-from tickwell_spaces.errors import Refusal
+from tickwell_spaces.errors import Damaged, Refusal
 from tickwell_spaces.logs import log
 from tickwell_spaces.sync.addresses import Address as SyncAddress
 
 _GRACE_S = 2
+_UNREAD_BYTES_MAX = 1 << 20  # More than a page of an export, which a person may leave in a pager for long.
+_UNREAD_S = 30
+
+
+class _Impatient(HttpToolsProtocol):
+    """Hangs up on a caller that has stopped reading a large reply, which would otherwise stay in memory for good."""
+
+    _look: asyncio.TimerHandle | None = None
+
+    def pause_writing(self) -> None:
+        super().pause_writing()
+        self._look_at(unread_before=None)
+
+    def resume_writing(self) -> None:
+        super().resume_writing()
+        if self._look:
+            self._look.cancel()
+
+    def _look_at(self, unread_before: int | None) -> None:
+        if (unread := self.transport.get_write_buffer_size()) == unread_before:
+            self.transport.abort()
+        elif unread > _UNREAD_BYTES_MAX:
+            self._look = self.loop.call_later(_UNREAD_S, self._look_at, unread)
 
 
 class _Server(uvicorn.Server):
@@ -72,6 +96,7 @@ async def _serve(
         config = uvicorn.Config(
             create_app(device, require_token),
             lifespan="off",
+            http=_Impatient,
             ws="none",
             log_config=None,
             log_level=logging.CRITICAL,  # Its messages quote paths, and a space's id is a secret.
@@ -85,10 +110,15 @@ async def _serve(
         log.info("Serving %s at %s", home.path, url)
         gc.freeze()  # What is loaded by now lives for good, and scanning it again would make reminders late.
         serving = asyncio.create_task(_Server(config, stopping).serve([listener]))
-        serving.add_done_callback(lambda _: stopping.set())
+        # A device that can never write again must not look alive, to its peers or to a service manager.
+        broken = asyncio.create_task(device.store.broken.wait())
+        for task in (serving, broken):
+            task.add_done_callback(lambda _: stopping.set())
         await stopping.wait()
         device.begin_stopping()
         await serving
+        if not broken.cancel():
+            raise Damaged
 
 
 def _measured(device: Device, address: SyncAddress | None) -> contextlib.AbstractAsyncContextManager[None]:
