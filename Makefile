@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install -q --python $(BIN)/python --compile-bytecode --constraint constraints.txt --editable
 
-.PHONY: demo test lint bench simulate
+.PHONY: demo test lint bench simulate faults soak
 
 demo: .venv/installed  ## Set a reminder on a scratch device, and watch it arrive.
 	$(BIN)/python examples/demo.py
@@ -23,6 +23,12 @@ SEEDS ?= 2000
 
 simulate: .venv/installed  ## Put simulated devices through faults: SEEDS=how many, or SEED=one, with its history.
 	$(BIN)/python -m tests.simulation $(if $(SEED),--seed $(SEED),--seeds $(SEEDS))
+
+faults: .venv/installed-dev  ## Kill three real devices 200 times under load. SEED=another.
+	$(BIN)/python -m tests.faults kills $(if $(SEED),--seed $(SEED))
+
+soak: .venv/installed-dev  ## Load three real devices for ten minutes, and watch for leaks.
+	$(BIN)/python -m tests.faults soak $(if $(SEED),--seed $(SEED))
 
 $(BIN)/uv:
 	$(PYTHON) -c 'import sys; sys.exit(None if sys.version_info >= (3, 11) else "tickwell needs Python 3.11 or later")'
