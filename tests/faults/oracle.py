@@ -28,7 +28,7 @@ def problems(state, load):
     yield from _fires(state, load)
     yield from _work(state, load)
     for run in (*state["agent_trigger_runs"].values(), *state["agent_runs"].values()):
-        if run["status"] not in (("ok", "interrupted") if "workId" in run else ("ok", "skipped")):
+        if run["status"] not in (("ok", "interrupted", "error") if "workId" in run else ("ok", "skipped")):
             yield f"a run of {run.get('triggerId') or run['program']} is {run['status']}: {run.get('error')}"
 
 

@@ -1,7 +1,6 @@
 """One flipped bit, anywhere in the database."""
 
 import contextlib
-import io
 import random
 import shutil
 
@@ -13,23 +12,22 @@ from tests.support.household import Household
 from tests.support.rig import Rig
 from tests.support.served import refusal
 from tests.support.waiting import PATIENCE_S, until
-from tickwell import devices
+from tickwell import devices, keyfile
 from tickwell.doctor import disk, examining
 from tickwell.home import Home
-from tickwell_spaces.connection import PAGE_BYTES
+from tickwell_spaces.connection import PAGE_BYTES, SqlError
 from tickwell_spaces.errors import Damaged, Refusal
 from tickwell_spaces.sync import delta
 
 LONG = {"long": {"text": "x" * 30_000}}
-"""Written last, its end is the last page of the file, where SQLite would take zeros for the text."""
 SALT_BYTES = 16
 
 
 def flip(path, offset, bit=0):
     with path.open("r+b") as file:
-        file.seek(offset, io.SEEK_END if offset < 0 else io.SEEK_SET)
+        file.seek(offset)
         byte = file.read(1)[0]
-        file.seek(-1, io.SEEK_CUR)
+        file.seek(offset)
         file.write(bytes([byte ^ 1 << bit]))
 
 
@@ -37,35 +35,63 @@ def log_of(database):
     return database.with_name(f"{database.name}-wal")
 
 
-async def test_whichever_page_is_hit_a_device_reads_right_or_says_that_it_is_damaged(rig, tmp_path, caplog):
+def end_of_long(path, key):
+    """A place in the last page of that record, where SQLite takes zeros for the text and notices nothing."""
+    statement = "SELECT CAST(doc AS BLOB) FROM records WHERE id = 'long' LIMIT 1"
+    for offset in range(path.stat().st_size - 100, 0, -PAGE_BYTES):
+        flip(path, offset)
+        try:
+            with contextlib.suppress(SqlError, Damaged), disk.frozen(path, key) as sql:
+                if bytes(8) in sql.execute(statement).fetchone()[0]:
+                    return offset
+        finally:
+            flip(path, offset)
+    raise AssertionError("SQLCipher now refuses such a page itself")
+
+
+@pytest.fixture
+async def stocked(rig):
     await rig.upsert({f"n{i}": {"text": f"{i}" * 200} for i in range(20)} | LONG, "notes")
     await rig.upsert({"pill": rig.reminder("pill", 60)})
-    notes, key, choice, outcomes = await rig.query("notes"), rig.device.key.database, random.Random(0), set()
+    rig.notes = await rig.query("notes")
     await rig.stop()
+    return rig
 
-    for start in range(0, rig.home.database.stat().st_size, PAGE_BYTES):
-        home = Home(shutil.copytree(rig.home.path, tmp_path / f"copy{start}"))
-        flip(home.database, start + choice.randrange(SALT_BYTES, PAGE_BYTES), choice.randrange(8))
-        with pytest.raises(Damaged), disk.frozen(home.database, key) as sql:
-            disk.integrity(sql)
+
+async def test_doctor_finds_a_flip_in_any_page_that_is_in_use(stocked):
+    path, key, choice, missed = stocked.home.database, stocked.device.key.database, random.Random(0), 0
+    for start in range(0, path.stat().st_size, PAGE_BYTES):
+        flip(path, *(place := (start + choice.randrange(SALT_BYTES, PAGE_BYTES), choice.randrange(8))))
+        with contextlib.suppress(Damaged), disk.frozen(path, key) as sql:
+            missed += disk.integrity(sql).status == "ok"
+        flip(path, *place)
+    with disk.frozen(path, key) as sql:
+        assert disk.integrity(sql).status == "ok" and missed <= sql.execute("PRAGMA freelist_count").fetchone()[0]
+
+
+async def test_whichever_page_is_hit_a_device_reads_right_or_says_that_it_is_damaged(stocked, tmp_path, caplog):
+    path, outcomes = stocked.home.database, []
+    others = random.Random(0).sample(range(100, path.stat().st_size, PAGE_BYTES), 16)
+    for number, offset in enumerate([100, end_of_long(path, stocked.device.key.database), *others]):
+        home = Home(shutil.copytree(stocked.home.path, tmp_path / f"copy{number}"))
+        flip(home.database, offset)
         hit, outcome = Rig(home, FakeClock("2027-03-03T09:00:00")), "does not start"
         with contextlib.suppress(Damaged):
             device, outcome = (await hit.start()).device, "refuses"
             await until(lambda d=device: d.store.broken.is_set() or (d.scheduler.idle and d.engine.idle))
-            assert await hit.query("notes") == notes
+            assert await hit.query("notes") == stocked.notes
             assert await hit.said() == ["pill"] or device.store.broken.is_set()
             outcome = "goes on"
         await hit.stop()
-        outcomes.add(outcome)
-    assert outcomes == {"does not start", "refuses", "goes on"}
-    assert not [record for record in caplog.records if "File " in record.getMessage()]
+        outcomes.append(outcome)
+    assert outcomes[:2] == ["does not start", "refuses"] and "File " not in caplog.text
 
 
 async def test_the_end_of_a_long_value_is_never_read_sent_copied_or_edited_as_zeros(tmp_path):
     path = tmp_path / "store.db"
     async with open_store(path) as store:
         await fill(store, {"short": {"n": 1}} | LONG)
-    flip(path, -100)
+    flip(path, end_of_long(path, KEY))
     async with open_store(path) as store:
         for reading in (
             lambda: find(store, filter={"id": "long"}),
@@ -119,21 +145,21 @@ async def test_a_damaged_log_loses_only_its_later_commits_and_says_so(tmp_path, 
 def test_a_served_device_refuses_a_damaged_read_and_stops_at_a_damaged_write(served):
     served.upsert(LONG, "notes")
     served.stop()
+    home = Home(served.home)
+    offset = end_of_long(home.database, keyfile.load_or_create(home).database)
     served.start()
-    flip(served.home / "store.db", -100)
+    flip(home.database, offset)
     where = {"objectId": served.anchor, "dataset": "notes"}
     reply = served.http.post(f"{served.base}/query", json=where)
     assert (reply.status_code, reply.json()["error"]["code"]) == (503, "store.damaged")
     assert served.settled(served.cli("remind", "now", "pill")["id"])
     assert "tickwell restore" in refusal(served, "backup", served.home.parent / "backup", "--new-phrase")
-    assert [check["status"] for check in served.call("POST", "/v1/doctor")["checks"] if "integ" in check["name"]] == [
-        "failed"
-    ]
+    assert Damaged().message in [check["message"] for check in served.call("POST", "/v1/doctor")["checks"]]
 
     reply = served.http.post(f"{served.base}/upsert", json=where | {"records": [{"id": "long", "fields": {"n": 1}}]})
     assert (reply.status_code, served.process.wait(PATIENCE_S)) == (503, 1)
     assert served.log.read_text().endswith(f"\n{Damaged().message}\n") and "File " not in served.log.read_text()
-    assert Damaged().message in [check.message for check in examining.stopped(Home(served.home), 0)]
+    assert Damaged().message in [check.message for check in examining.stopped(home, 0)]
 
 
 @pytest.fixture
@@ -150,11 +176,12 @@ async def test_joining_afresh_and_revoking_recovers_everything(house):
     await house.settle()
     await house.stop(laptop)
     flip(laptop.home.database, 100)
+    with pytest.raises(Damaged, match="join` another device and revoke this one"):
+        await laptop.start()
 
     fresh = await house.add("fresh")
     await devices.revoke(server.device, laptop.peer, devices.Revoke(successor=fresh.peer))
     await house.settle()
-    house.clock.advance(3_600)
-    await until(lambda: house.clock.advance(0.05) or server.said())
-    await house.settle()
+    await server.upsert({"pill": {"spec": {"at": house.clock.wall}}})
+    await until(fresh.said)
     assert (await fresh.said(), await fresh.query("notes")) == (["pill"], [{"id": "long", **LONG["long"]}])

@@ -75,6 +75,7 @@ def log_to_stderr(as_json: bool) -> None:
     handler.setFormatter(_JsonLines() if as_json else logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
     logging.basicConfig(level=logging.INFO, handlers=[handler])
     logging.captureWarnings(True)
+    logging.raiseExceptions = False  # A line that a full disk refuses is not worth a traceback.
 
 
 def serve(home: Home, port: int, require_token: bool, parts: Parts, metrics: SyncAddress | None = None) -> None:
