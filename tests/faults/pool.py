@@ -21,16 +21,16 @@ def reserved_port():
 
 
 @contextmanager
-def paired(folder, count, command=COMMAND, flags=()):
+def paired(folder, count, command=COMMAND):
     with ExitStack() as stack:
         devices = []
         for number in range(count):
             api, sync = (stack.enter_context(reserved_port()) for _ in range(2))
             ports = ("--port", str(api), "--sync-listen", f"127.0.0.1:{sync}")
-            device = Served(folder / f"home{number}", *ports, *flags, command=command)
+            device = Served(folder / f"home{number}", *ports, command=command)
             stack.callback(device.kill)
             if devices:
-                said(device, "join", devices[0].call("POST", "/v1/devices/invite")["invite"], *flags)
+                said(device, "join", devices[0].call("POST", "/v1/devices/invite")["invite"])
             devices.append(device.start())
         wait_for(lambda: all(in_step(device, count) for device in devices), every_s=0.1)
         yield devices
