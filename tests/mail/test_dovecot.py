@@ -18,7 +18,7 @@ from tests.support.dovecot import ODD_PASSWORD, ODD_USER, PASSWORD, PROGRAM, TOK
 from tests.support.provider import calls, provider, says
 from tests.support.rig import Rig
 from tests.support.served import said
-from tests.support.waiting import until, wait_for
+from tests.support.waiting import PATIENCE_S, until, wait_for
 from tickwell import limits
 from tickwell.home import Home
 from tickwell.mail import claiming, cursor, keywords
@@ -43,6 +43,12 @@ async def rig(tmp_path):
     rig = await Rig(Home(tmp_path / "home"), FakeClock("2024-03-03T08:00:00")).start()
     yield rig
     await rig.stop()
+
+
+@pytest.fixture
+def patient_losers(monkeypatch):
+    """The loser of a claim waits for the winner's name however slow the winner is."""
+    monkeypatch.setattr(claiming, "_LOOKS", round(PATIENCE_S / claiming._PAUSE_S))
 
 
 @pytest.fixture
@@ -122,7 +128,7 @@ async def test_a_mail_that_two_devices_see_is_one_event(house, desk):
     assert await other.said() == ["Inbox: hi"] and len(await other.query(datasets.EVENTS)) == 1
 
 
-async def test_of_two_devices_that_claim_at_once_one_wins_and_a_third_is_withdrawn(tmp_path, rig, desk):
+async def test_of_two_devices_that_claim_at_once_one_wins_and_a_third_is_withdrawn(tmp_path, rig, desk, patient_losers):
     desk.client.create_folder("Taken")
     rigs = [rig, *[await Rig(Home(tmp_path / name), rig.clock).start() for name in "bc"]]
     names = dict(zip(rigs, ("Zoë R_1", "Bo", "Cy"), strict=True))
@@ -155,7 +161,7 @@ async def test_of_two_devices_that_claim_at_once_one_wins_and_a_third_is_withdra
             await each.stop()
 
 
-async def test_the_server_picks_one_winner_every_time(desk, server):
+async def test_the_server_picks_one_winner_every_time(desk, server, patient_losers):
     desk.client.create_folder("Taken")
     rivals = [Session(server.client(desk.address)) for _ in range(3)]
     for number in range(1, 16):

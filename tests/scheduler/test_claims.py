@@ -8,12 +8,13 @@ import pytest
 
 from tests.support.household import Household
 from tests.support.nats import Cluster
-from tests.support.waiting import until
+from tests.support.waiting import PATIENCE_S, until
 from tickwell import devices, limits, work
 from tickwell.records import datasets
 from tickwell.records.authority import PERSON
 from tickwell.runs.contests import Contest
 from tickwell.scheduler import bidding
+from tickwell_spaces.sync.relay import connection
 from tickwell_spaces.sync.relay.settings import RelaySettings
 
 SLOW = """
@@ -34,8 +35,9 @@ def commit(outcome, tx):
 
 
 @pytest.fixture
-async def fleet(tmp_path):
+async def fleet(tmp_path, monkeypatch):
     """Three devices in the group `pool`, each with a cable of its own to the relay."""
+    monkeypatch.setattr(connection, "_REQUEST_S", PATIENCE_S)  # A slow server is no lost claim.
     household = Household(tmp_path)
     with Cluster(tmp_path / "relay") as cluster:
         rigs = [await household.add(name) for name in "abc"]

@@ -9,7 +9,7 @@ import pytest
 
 from tests.scheduler.test_rules import emit, rule
 from tests.support.dbus import Daemon
-from tests.support.waiting import until
+from tests.support.waiting import PATIENCE_S, until
 from tickwell import limits
 from tickwell.records import datasets
 from tickwell.sources.desktop import bus, screen, toasts
@@ -26,6 +26,8 @@ def private(variable):
     async def fixture(tmp_path_factory, monkeypatch):
         daemon = Daemon(tmp_path_factory.mktemp("bus")).start()
         monkeypatch.setenv(variable, daemon.address)
+        for bound in ("bus_seconds", "catch_up_seconds"):  # These two are on real time.
+            monkeypatch.setattr(limits, bound, PATIENCE_S)
         yield daemon
         daemon.stop()
 

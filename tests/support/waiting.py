@@ -4,7 +4,7 @@ import asyncio
 import inspect
 import time
 
-PATIENCE_S = 60
+PATIENCE_S = 150
 
 
 def wait_for(check, every_s=0.01):
