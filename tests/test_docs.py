@@ -72,4 +72,4 @@ def test_each_command_that_is_shown_exists_and_takes_its_flags():
 def test_every_command_is_in_the_table_of_commands():
     text = (ROOT / "docs/cli.md").read_text(encoding="utf-8")
     names = [f"{name} {sub}" for name, each in app.commands.items() for sub in getattr(each, "commands", [""])]
-    assert [name for name in names if not re.search(rf"`{name.strip()}\b", text) and name.split()[1:] != ["list"]] == []
+    assert [name for name in names if not re.search(rf"`{name.strip()}\b", text)] == []

@@ -298,7 +298,7 @@ def test_commands_verify_tls_show_no_password_and_no_server_holds_up_a_stop(serv
         assert cause in served.http.put(f"/v1/mailboxes/{desk.address}", json=body | change).text
     printed = said(served, *add, "--port", server.port, "--tls", "STARTTLS", *ca, stdin=f"\ufeff{PASSWORD}\r\n")
     printed += str(served.call("PUT", f"/v1/mailboxes/{desk.address}", body))
-    printed += said(served, "mailbox", "list") + said(served, "mailbox", "test", desk.address)
+    printed += said(served, "mailbox") + said(served, "mailbox", "test", desk.address)
     assert "told at once. Claims work" in printed
     wait_for(lambda: any(s["name"] and s["available"] for s in served.call("GET", "/v1/sources")["sources"]))
     desk.deliver("over-tls")

@@ -152,11 +152,11 @@ def test_the_commands(served, tmp_path):
     url = f"webcal://127.0.0.1:{served.url.rpartition(':')[2]}/{SECRET}.ics"  # Its own port, which it never dials.
     added = said(served, "calendar", "add", "work", stdin=url + "\n")
     wait_for(lambda: all(word in str(served.call("GET", "/v1/sources")) for word in ("malformed", "own port")))
-    listed = said(served, "calendar", "list")
+    listed = said(served, "calendar")
     assert "home: Left out: “odd” is malformed." in listed and "https://127.0.0.1" in listed and "own port" in listed
     assert SECRET not in added + listed + json.dumps(served.query(datasets.AUDIT)) + served.log.read_text()
     said(served, "calendar", "remove", "work")
-    [left] = served.cli("calendar", "list")["calendars"]
+    [left] = served.cli("calendar")["calendars"]
     assert (left["name"], left["leadS"]) == ("home", None)
 
 

@@ -38,9 +38,6 @@ def calendar(client: Client, as_json: bool) -> None:
                 output.say(f"{name}: {status['reason']}")
 
 
-calendar.add_command(click.Command("list", callback=calendar.callback, params=calendar.params, hidden=True))
-
-
 @calendar.command()
 @click.argument("name")
 @click.argument(

@@ -29,9 +29,6 @@ def mailbox(client: Client, as_json: bool) -> None:
         output.say("No mailboxes. Add one with `tickwell mailbox add ADDRESS --host HOST`.")
 
 
-mailbox.add_command(click.Command("list", callback=mailbox.callback, params=mailbox.params, hidden=True))
-
-
 @mailbox.command(cls=options.Discreet)
 @click.argument("address")
 @click.option("--host", metavar="HOST", help="The IMAP server.")

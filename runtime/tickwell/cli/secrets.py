@@ -22,9 +22,6 @@ def secret(client: Client, as_json: bool) -> None:
         output.say("No secrets. Add one with `tickwell secret set NAME --host HOST`.")
 
 
-secret.add_command(click.Command("list", callback=secret.callback, params=secret.params, hidden=True))
-
-
 @secret.command("set", cls=options.Discreet)
 @click.argument("name")
 @click.option(

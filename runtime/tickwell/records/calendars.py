@@ -56,7 +56,7 @@ def put(tx: Transaction, name: str, calendar: Calendar) -> None:
 
 def remove(tx: Transaction, name: str) -> None:
     if name not in load(tx):
-        raise NotFound("calendar.not_found", f"There is no calendar {excerpt(name)}. See `tickwell calendar list`.")
+        raise NotFound("calendar.not_found", f"There is no calendar {excerpt(name)}. See `tickwell calendar`.")
     tx.set(_CALENDARS, name, {_FIELD: None})  # A tombstone would burn the name.
 
 

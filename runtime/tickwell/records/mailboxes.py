@@ -59,7 +59,7 @@ def get(snapshot: Snapshot, address: str) -> Mailbox | None:
 def find(snapshot: Snapshot, address: str) -> Mailbox:
     if found := get(snapshot, address):
         return found
-    raise NotFound("mail.no_mailbox", f"There is no mailbox {excerpt(address)}. `tickwell mailbox list` shows them.")
+    raise NotFound("mail.no_mailbox", f"There is no mailbox {excerpt(address)}. `tickwell mailbox` shows them.")
 
 
 def implied_grants(given: set[str]) -> set[str]:

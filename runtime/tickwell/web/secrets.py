@@ -101,7 +101,7 @@ def put(tx: Transaction, name: str, secret: Secret) -> None:
 
 def remove(tx: Transaction, name: str) -> None:
     if name not in load(tx):
-        raise NotFound("secret.not_found", f"There is no secret {name}. See `tickwell secret list`.")
+        raise NotFound("secret.not_found", f"There is no secret {name}. See `tickwell secret`.")
     tx.set(_SECRETS, name, {_FIELD: None})  # A tombstone would burn the name.
 
 
