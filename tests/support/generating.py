@@ -18,5 +18,5 @@ assert providers._get_local_constants
 providers._get_local_constants = providers.Constants
 
 
-def seeded(examples):
-    return settings(max_examples=examples * (1 if settings.default.derandomize else _LONG_TIMES))
+def seeded(examples, **more):
+    return settings(max_examples=examples * (1 if settings.default.derandomize else _LONG_TIMES), **more)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal
 
+from tickwell import limits
 from tickwell.commands import declarations
 from tickwell.operations import automation
 from tickwell.operations.acting import CANNOT_FIRE, Acting
@@ -67,13 +68,15 @@ class _Loading:
             faults.append(f"[rota]: {refusal.message}")
         if faults:
             more = [f"… and {len(faults) - _FAULTS_SHOWN:,} more."] * (len(faults) > _FAULTS_SHOWN)
-            raise invalid("\n".join([*faults[:_FAULTS_SHOWN], *more, "Nothing was imported."]))
+            raise invalid("\n".join([*map(_one_line, faults[:_FAULTS_SHOWN]), *more, "Nothing was imported."]))
         warnings = list(dict.fromkeys(self._warnings))
         return Imported(triggers=[*self._triggers.values()], rota=hours, changes=self._changes, warnings=warnings)
 
     def _trigger(self, header: str, trigger_id: str, model: type[Rule | Runbook | Schedule], table: Any) -> None:
         acting = self._acting
         wanted, warnings = self._mapper.map(model, table)
+        if not 0 < len(trigger_id) <= limits.id_chars_max:
+            raise invalid(f"An id has from 1 to {limits.id_chars_max} characters.")
         if trigger_id in self._triggers:
             raise invalid(f"Another table has the id {excerpt(trigger_id)}. Give each its own.")
         old = acting.tx.live(acting.triggers, trigger_id)
@@ -111,6 +114,11 @@ class _Loading:
         action: Literal["add", "change", "keep"] = "add" if not old else "change" if changed else "keep"
         self._changes.append(Change(table=header, action=action, fields=fields))
         self._warnings += [f"{header}: {warning}" for warning in warnings]
+
+
+def _one_line(fault: str) -> str:
+    """A fault names ids and keys, which may hold any character."""
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in fault)
 
 
 def _shift(name: str, day: Day) -> dict[str, str]:

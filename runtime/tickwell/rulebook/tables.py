@@ -178,7 +178,7 @@ def read(text: str) -> Rulebook:
     if len(text.encode()) > limits.rulebook_bytes_max:
         raise TooLarge("rulebook.too_large", f"The file is over {limits.rulebook_bytes_max:,} bytes. Split it.")
     try:
-        plain = json.dumps(tomllib.loads(text), default=lambda moment: moment.isoformat())
+        plain = json.dumps(tomllib.loads(text.removeprefix("\ufeff")), default=lambda moment: moment.isoformat())
     except (ValueError, RecursionError) as error:
         advice = " Put a pattern in single quotes, where a backslash is itself." * ("Unescaped" in str(error))
         raise invalid(f"The file is not TOML: {error}.{advice}") from None
@@ -189,7 +189,7 @@ def read(text: str) -> Rulebook:
         if key not in Rulebook.model_fields:
             known = "[triggers.ID], [[schedule]], [[runbook]] and [rota]"
             raise invalid(f"{excerpt(key)} is unknown at the top of the file, which takes {known}.")
-        if isinstance(table, list) != (key in ("schedule", "runbook")):
+        if not isinstance(table, list if key in ("schedule", "runbook") else dict):
             header = {"triggers": "[triggers.ID]", "rota": "[rota]"}.get(key, f"[[{key}]]")
             raise invalid(f"{key} has the wrong shape. Start it with {header}.")
     book = Rulebook.parse(found)

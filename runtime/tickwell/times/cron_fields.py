@@ -7,7 +7,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from tickwell.times.words import MONTHS, WEEKDAYS
+from tickwell.times.words import MONTHS, WEEKDAYS, spaced
 from tickwell_spaces.errors import BadInput, excerpt
 
 _NICKNAMES = {
@@ -68,7 +68,7 @@ class Fields(NamedTuple):
 
 
 def read(text: str) -> Fields:
-    if not text.isascii():
+    if not (text := spaced(text)).isascii():
         raise invalid(f"{excerpt(text)} has a character that cron does not use. Retype it in plain ASCII.")
     words = text.lower().split()
     if len(words) == 1 and words[0].startswith("@"):

@@ -8,7 +8,7 @@ from tickwell import limits
 from tickwell.times import cron, durations, grammar, phrases, recurring_grammar, zones
 from tickwell.times.durations import Span
 from tickwell.times.recurring_grammar import PLACES, Parts, two_schedules
-from tickwell.times.words import MONTH, plain, unclear
+from tickwell.times.words import MONTH, plain, spaced, unclear
 from tickwell_spaces.errors import excerpt
 
 _DAY = 86_400
@@ -32,7 +32,7 @@ class Interval(TypedDict):
 
 def read(text: str, tz: str) -> Calendar | Interval | None:
     """None if the text does not recur. A bare length, such as "15m", does not."""
-    line = " ".join(text.split())
+    line = spaced(text)
     if _CRON_START.match(line.lower()):
         return _calendar(line, tz)
     phrase = plain(text)

@@ -41,7 +41,7 @@ class Sentence(NamedTuple):
 
 
 def split(text: str, tz: str, now: float) -> Sentence:
-    text = text.lstrip("\ufeff").strip()
+    text = re.sub(r"^[\s\ufeff\u200b]+", "", text).rstrip()
     request = _REQUEST.match(text)
     every = words(text, request.end() if request else 0)
     head = _head(text, every)

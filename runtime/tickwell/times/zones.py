@@ -9,6 +9,7 @@ from importlib import resources
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
+from tickwell.times.words import spaced
 from tickwell_spaces.errors import BadInput, excerpt
 
 _OFFSET = re.compile(r"(?:utc|gmt)?([+-])(\d\d?)(?::?([0-5]\d))?", re.ASCII)
@@ -16,7 +17,7 @@ _OFFSET = re.compile(r"(?:utc|gmt)?([+-])(\d\d?)(?::?([0-5]\d))?", re.ASCII)
 
 def zone(name: str) -> tzinfo:
     """An IANA name in any letter case, or an offset such as +05:30."""
-    plain = name.strip().lower().replace(" ", "_")
+    plain = spaced(name).lower().replace(" ", "_")
     if (offset := _OFFSET.fullmatch(plain)) and int(offset[2]) <= 14:
         return timezone(timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0)) * int(offset[1] + "1"))
     if key := _keys().get("utc" if plain == "z" else plain):

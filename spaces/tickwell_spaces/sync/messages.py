@@ -12,7 +12,7 @@ class Ask(NamedTuple):
     """Send me your rows from here on."""
 
     session: bytes
-    number: int
+    number: Number
     mark: Mark
     vector: Vector
     writer: Number
@@ -22,7 +22,7 @@ class Beat(NamedTuple):
     """I am here. It names the session of the Ask that it answers, so an old one proves nothing."""
 
     session: bytes
-    number: int
+    number: Number
     sent: Mark
     drained: bool
     """Everything that I had when you asked has been sent."""
@@ -45,7 +45,7 @@ class Welcome(NamedTuple):
     founder: str
     statements: list[bytes]
     first_page: Delta
-    records: int
+    records: Number
 
 
 class Verdict(NamedTuple):
