@@ -8,6 +8,8 @@ from pydantic.alias_generators import to_camel
 
 from tickwell_spaces.errors import BadInput
 
+_FINDINGS_LISTED = 50_000  # pydantic lists all or none, and a million would hold up the device for seconds.
+
 
 class Model(BaseModel):
     """snake_case in Python, camelCase in JSON. Nothing is coerced: "5" is no number and 1 is not true."""
@@ -26,6 +28,9 @@ class Model(BaseModel):
         try:
             return cls.model_validate(value)
         except ValidationError as error:
+            if (count := error.error_count()) > _FINDINGS_LISTED:
+                message = f"{count:,} keys are unknown, or values of the wrong type. Send a few, to be told which."
+                raise BadInput("request.invalid", message) from None
             raise invalid(error.errors()) from None
 
 

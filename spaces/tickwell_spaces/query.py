@@ -9,7 +9,7 @@ from pydantic import Field
 
 from tickwell_spaces import rows, values
 from tickwell_spaces.connection import SqlError
-from tickwell_spaces.errors import BadInput, TooLarge, Unavailable
+from tickwell_spaces.errors import BadInput, TooLarge, Unavailable, excerpt
 from tickwell_spaces.filters import Compiler, wrong
 from tickwell_spaces.layout import Shape
 from tickwell_spaces.models import Model
@@ -143,7 +143,7 @@ def _order(compiler: Compiler, shape: Shape, sort: list[str]) -> str:
     for key in sort or [shape.order_by or "id"]:
         path, direction = key.removeprefix("-"), "DESC" if key.startswith("-") else "ASC"
         if path != path.strip() or path.startswith("+"):
-            raise wrong(f"Cannot sort by {key!r}. Write a field's name, with - in front for descending.")
+            raise wrong(f"Cannot sort by {excerpt(key)}. Write a field's name, with - in front for descending.")
         if shape.order_by in (path, f"{path}.$date"):
             terms.append(f"order_key {direction}")
             if len(sort) <= 1:

@@ -19,6 +19,7 @@ from tickwell.device import Device
 from tickwell.records.authority import PERSON, Caller, denied
 from tickwell_spaces import values
 from tickwell_spaces.errors import BadInput, Denied, Refusal, TooLarge
+from tickwell_spaces.models import Model
 
 _LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:[0-9]+)?")
 
@@ -35,15 +36,15 @@ def refuse_foreign(headers: Headers) -> None:
 
 
 class _JsonRequest(Request):
-    """A request whose body is already read and admitted, for FastAPI to validate."""
+    """A request whose body is already read and parsed. FastAPI would copy every finding of a wrong one, twice."""
 
     raw = b""
-    parsed: values.Json = None
+    parsed: object = None
 
     async def body(self) -> bytes:
         return self.raw
 
-    async def json(self) -> values.Json:
+    async def json(self) -> object:
         return self.parsed
 
 
@@ -53,6 +54,8 @@ class TokenRoute(APIRoute):
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
+        shape = self.body_field.field_info.annotation if self.body_field else None
+        parse = shape.parse if isinstance(shape, type) and issubclass(shape, Model) else lambda value: value
 
         async def guarded(request: Request) -> Response:
             request.state.caller = await self._identify(request)
@@ -61,7 +64,7 @@ class TokenRoute(APIRoute):
             admitted = _JsonRequest(request.scope, request.receive)
             admitted.raw = (await _read(request)).removeprefix(b"\xef\xbb\xbf")
             if admitted.raw:
-                admitted.parsed = values.parse(admitted.raw, limits.json_depth_max)
+                admitted.parsed = parse(values.parse(admitted.raw, limits.json_depth_max))
             elif self.body_field:
                 raise BadInput("request.invalid", "This route needs a JSON object as its body.")
             return await handle(admitted)

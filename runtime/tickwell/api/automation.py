@@ -2,10 +2,12 @@
 
 import asyncio
 from functools import partial
-from typing import Any
+from typing import Annotated, Any
 
 from fastapi import APIRouter
+from pydantic import Field
 
+from tickwell import limits
 from tickwell.api.access import TheCaller, TheDevice, TokenRoute
 from tickwell.operations import automation
 from tickwell.records import events, rota
@@ -15,6 +17,10 @@ from tickwell_spaces import catalog
 from tickwell_spaces.models import Model
 
 router = APIRouter(prefix="/v1", route_class=TokenRoute, tags=["automation"])
+
+
+class Matching(automation.Trial):
+    match: Annotated[dict[str, str], Field(max_length=limits.match_patterns_max)]
 
 
 class Sources(Model):
@@ -28,7 +34,7 @@ async def emit(device: TheDevice, caller: TheCaller, space: str, body: events.Ev
 
 
 @router.post("/match")
-async def try_match(body: automation.Trial) -> automation.Tried:
+async def try_match(body: Matching) -> automation.Tried:
     """Try a rule's patterns on a payload. Nothing fires."""
     return automation.try_match(body)
 

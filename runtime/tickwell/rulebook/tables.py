@@ -1,6 +1,7 @@
 """A rulebook's text as typed tables. Pure."""
 
 import json
+import re
 import tomllib
 from typing import Annotated, Any, Literal, Self
 
@@ -14,6 +15,9 @@ from tickwell_spaces import values
 from tickwell_spaces.errors import BadInput, TooLarge, excerpt
 
 _MAIL_TABLES = ("mailbox", "watch", "mail_categories")
+_KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
+# tomllib's time and memory grow with the square of a key's parts: 20 KB of them would take 400 MB.
+_DEEP_KEY = re.compile(rf"(?:^|[\[{{,])(?:{_KEY_PART}\.){{{limits.json_depth_max}}}", re.MULTILINE)
 
 _AnyCase = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
 Name = Annotated[Id, AfterValidator(not_blank), AfterValidator(str.strip)]
@@ -177,9 +181,14 @@ def read(text: str) -> Rulebook:
     """TOML's dates and times become text."""
     if len(text.encode()) > limits.rulebook_bytes_max:
         raise TooLarge("rulebook.too_large", f"The file is over {limits.rulebook_bytes_max:,} bytes. Split it.")
+    too_deep = invalid(f"The file is nested more than {limits.json_depth_max} levels deep.")
+    if _DEEP_KEY.search(text := text.removeprefix("\ufeff")):
+        raise too_deep
     try:
-        plain = json.dumps(tomllib.loads(text.removeprefix("\ufeff")), default=lambda moment: moment.isoformat())
-    except (ValueError, RecursionError) as error:
+        plain = json.dumps(tomllib.loads(text), default=lambda moment: moment.isoformat())
+    except RecursionError:
+        raise too_deep from None
+    except ValueError as error:
         advice = " Put a pattern in single quotes, where a backslash is itself." * ("Unescaped" in str(error))
         raise invalid(f"The file is not TOML: {error}.{advice}") from None
     found: Any = values.parse(plain, limits.json_depth_max)

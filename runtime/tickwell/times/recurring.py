@@ -33,7 +33,7 @@ class Interval(TypedDict):
 def read(text: str, tz: str) -> Calendar | Interval | None:
     """None if the text does not recur. A bare length, such as "15m", does not."""
     line = spaced(text)
-    if _CRON_START.match(line.lower()):
+    if _CRON_START.match(line[: limits.phrase_chars_max].lower()):
         return _calendar(line, tz)
     phrase = plain(text)
     if not recurring_grammar.recurs(phrase):
