@@ -152,6 +152,10 @@ def test_a_wrong_query_is_refused_by_name(post, route, options, code, cause):
     assert cause in refused(post(route, **options), 400, code)
 
 
+def test_a_count_past_any_integer_of_the_store_is_refused(device):
+    assert "limit" in refused(device.http.get(f"/v1/notify/deliveries?limit={2**70}"), 400, "request.invalid")
+
+
 def test_a_body_declared_too_large_is_refused_unread(device):
     with closing(http.client.HTTPConnection(device.url.removeprefix("http://"), timeout=60)) as connection:
         connection.request("POST", f"{device.base}/upsert", headers={"Content-Length": str(2**40)})

@@ -67,6 +67,7 @@ def create_app(device: Device, require_token: bool = False) -> FastAPI:
         docs_url=None,  # Those pages load scripts from a CDN.
         redoc_url=None,
         redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,  # Generated clients name their methods by it.
         telemetry={"auto_configure": False, "tracing": False, "metrics": False, "logs": False},
         responses={"default": {"model": errors.Failure, "description": "A refusal"}},
         exception_handlers={RequestValidationError: errors.invalid_request, HTTPException: errors.unknown_route},

@@ -64,7 +64,7 @@ async def file(edition: str, name: str) -> Response:
 
 
 @_signed_in.post("/console/links", status_code=201)
-async def link(request: Request) -> Link:
+async def create_link(request: Request) -> Link:
     """A link that signs a browser in, once. The code is in the fragment, which a browser sends nowhere."""
     return Link(url=f"{request.base_url}#code={request.app.state.sessions.link()}")
 

@@ -1,8 +1,8 @@
-"""The routes for an account's devices. `{which}` is an id, a name, or the start of an id."""
+"""The routes for an account's devices. `{device}` is an id, a name, or the start of an id."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Path
 
 from tickwell import devices
 from tickwell.api.access import TheDevice, TokenRoute
@@ -10,6 +10,8 @@ from tickwell.records.requests import Id
 from tickwell_spaces.models import Model, Reply
 
 router = APIRouter(prefix="/v1", route_class=TokenRoute, tags=["devices"])
+
+_Which = Annotated[Id, Path(alias="device")]
 
 
 class Activate(Model):
@@ -42,13 +44,13 @@ async def invite(device: TheDevice) -> Invitation:
     return Invitation(invite=str(made), expires_at=expires_at, addresses=made.addresses)
 
 
-@router.post("/devices/{which:path}/rename", status_code=204)
-async def rename(device: TheDevice, which: Id, body: devices.Rename) -> None:
+@router.post("/devices/{device:path}/rename", status_code=204)
+async def rename_device(device: TheDevice, which: _Which, body: devices.Rename) -> None:
     await devices.rename(device, which, body)
 
 
-@router.post("/devices/{which:path}/revoke")
-async def revoke(device: TheDevice, which: Id, body: devices.Revoke) -> devices.Revoked:
+@router.post("/devices/{device:path}/revoke")
+async def revoke_device(device: TheDevice, which: _Which, body: devices.Revoke) -> devices.Revoked:
     """Nothing sent from now on can be opened by that device."""
     return await devices.revoke(device, which, body)
 

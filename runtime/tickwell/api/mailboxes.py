@@ -21,6 +21,10 @@ router = APIRouter(prefix="/v1/mailboxes", route_class=TokenRoute, tags=["mail"]
 _SHOWN = ("address", "host", "port", "tls", "user", "folders", "categories", "claim_as")
 
 
+class NewMailbox(Choice):
+    pass
+
+
 class MailboxShown(Reply):
     address: str
     host: str
@@ -51,7 +55,7 @@ async def list_mailboxes(device: TheDevice) -> Mailboxes:
 
 
 @router.put("/{address:path}")
-async def add_mailbox(device: TheDevice, caller: TheCaller, address: str, body: Choice) -> MailboxShown:
+async def add_mailbox(device: TheDevice, caller: TheCaller, address: str, body: NewMailbox) -> MailboxShown:
     """Replaces the whole setting, so a password cannot be pointed at another host by someone who lacks it."""
     mailbox = await device.store.read(lambda snapshot: body.mailbox(address, fleet.load(snapshot), device.peer_id))
     if body.check:

@@ -11,6 +11,10 @@ from tickwell_spaces.transaction import Transaction
 router = APIRouter(prefix="/v1/model", route_class=TokenRoute, tags=["model"])
 
 
+class NewModel(Choice):
+    pass
+
+
 class ModelSetting(Reply):
     provider: model.Provider
     name: str
@@ -28,7 +32,7 @@ async def show_model(device: TheDevice) -> ModelInUse:
 
 
 @router.put("")
-async def set_model(device: TheDevice, caller: TheCaller, body: Choice) -> ModelInUse:
+async def set_model(device: TheDevice, caller: TheCaller, body: NewModel) -> ModelInUse:
     """Replaces the whole setting, so a key cannot be pointed at another URL by someone who lacks it."""
     setting = body.setting()
 

@@ -35,7 +35,7 @@ async def try_targets(device: TheDevice, body: notifying.Try) -> notifying.Trial
 
 @router.get("/deliveries")
 async def list_deliveries(
-    device: TheDevice, limit: Annotated[int, Query(ge=1)] = 20, problems: bool = False
+    device: TheDevice, limit: Annotated[int, Query(ge=1, lt=2**31)] = 20, problems: bool = False
 ) -> deliveries.Log:
     """Newest first."""
     return await deliveries.log(device, limit, problems)

@@ -36,15 +36,15 @@ async def list_programs(device: TheDevice, space: str) -> Names:
     return Names(deployed=[hit.id for hit in page.hits], shipped=sorted(programs.shipped()))
 
 
-@router.get("/{name:path}")
-async def read_program(device: TheDevice, space: str, name: str) -> Program:
+@router.get("/{program:path}")
+async def read_program(device: TheDevice, space: str, program: str) -> Program:
     """As a run would find it."""
     await device.store.read(lambda snapshot: catalog.require_space(snapshot, space))
-    found = await device.store.read(lambda snapshot: programs.find(snapshot, space, name))
+    found = await device.store.read(lambda snapshot: programs.find(snapshot, space, program))
     return Program(name=found.name, source=found.source)
 
 
-@router.put("/{name:path}")
-async def deploy(device: TheDevice, caller: TheCaller, space: str, name: str, body: Deployment) -> Deployed:
+@router.put("/{program:path}")
+async def deploy(device: TheDevice, caller: TheCaller, space: str, program: str, body: Deployment) -> Deployed:
     """The program is live on its next use. A library needs no `main`."""
-    return Deployed(name=await deploying.deploy(device.engine.around, caller, space, name, body.source))
+    return Deployed(name=await deploying.deploy(device.engine.around, caller, space, program, body.source))

@@ -27,7 +27,7 @@ async def list_tools(device: TheDevice, caller: TheCaller) -> Tools:
     return Tools(tools=[offer.shown() for offer in await agents.offers(device, caller)])
 
 
-@router.post("/{name}")
-async def call_tool(device: TheDevice, caller: TheCaller, name: str, body: ToolCall) -> dict[str, Any]:
+@router.post("/{tool}")
+async def call_tool(device: TheDevice, caller: TheCaller, tool: str, body: ToolCall) -> dict[str, Any]:
     """In the first space. A call that needs more authority than the caller has gives `awaiting_approval`."""
-    return await agents.call(device, caller, name, body.input, body.tz)
+    return await agents.call(device, caller, tool, body.input, body.tz)

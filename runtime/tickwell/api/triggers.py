@@ -80,13 +80,15 @@ async def list_triggers(device: TheDevice, space: str, body: listing.Wanted) -> 
 
 
 @router.post("/triggers/save")
-async def save(device: TheDevice, caller: TheCaller, space: str, body: previews.Draft) -> previews.Saved:
+async def save_trigger(device: TheDevice, caller: TheCaller, space: str, body: previews.Draft) -> previews.Saved:
     """Write a trigger of any kind, and read its times back. What cannot fire is refused."""
     return await device.act(previews.save, caller, space, body)
 
 
 @router.post("/reminders/preview")
-async def understand(device: TheDevice, caller: TheCaller, space: str, body: previews.Sentence) -> previews.Understood:
+async def preview_reminder(
+    device: TheDevice, caller: TheCaller, space: str, body: previews.Sentence
+) -> previews.Understood:
     """Read "tomorrow 9am call the dentist" as a reminder, without setting it."""
     return await device.act(previews.understand, caller, space, body)
 

@@ -61,7 +61,7 @@ async def pending_approvals(device: TheDevice) -> Pending:
 
 
 @router.post("/approvals/{approval_id}")
-async def answer(device: TheDevice, caller: TheCaller, approval_id: Id, body: Answer) -> Answer:
+async def answer_approval(device: TheDevice, caller: TheCaller, approval_id: Id, body: Answer) -> Answer:
     """The device that has the run takes the first answer that it sees."""
 
     def record(tx: Transaction) -> None:
