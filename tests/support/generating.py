@@ -18,5 +18,9 @@ assert providers._get_local_constants
 providers._get_local_constants = providers.Constants
 
 
+def is_long():
+    return not settings.default.derandomize
+
+
 def seeded(examples, **more):
-    return settings(max_examples=examples * (1 if settings.default.derandomize else _LONG_TIMES), **more)
+    return settings(max_examples=examples * (_LONG_TIMES if is_long() else 1), **more)

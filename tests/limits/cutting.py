@@ -1,0 +1,61 @@
+"""For each limit that cuts or drops, how much is kept of something of size `n`."""
+
+from tests.limits.refusing import MORNING
+from tests.support.ics import alarm, calendar, event
+from tickwell.api.sessions import Sessions
+from tickwell.mail import decoding
+from tickwell.mail.reading import Mail
+from tickwell.runs import timeline
+from tickwell.sources.calendar.agenda import span
+from tickwell.sources.calendar.expanding import expand
+from tickwell.sources.desktop import bus, toasts
+
+
+def entries(*lines, first="20270303T090000Z"):
+    return expand(calendar(event("e", f"DTSTART:{first}", *lines)), span(MORNING), "UTC", None).entries
+
+
+def heard(body, replaces=0):
+    return bus.Heard("Notify", "susssasa{sv}i", ("app", replaces, "", "Title", body, [], {}, -1))
+
+
+def mail(raw):
+    return Mail(1, MORNING, len(raw), [], raw)
+
+
+async def description(b, n):
+    source = f'"""{"x" * n}"""\n__any_tool__ = True\ndef main(args):\n    pass'
+    await b.deploy("tool@v1", source)
+    offered = (await b.call("/v1/tools", method="GET"))["tools"]
+    return next(len(tool["description"]) for tool in offered if tool["name"] == "tool_v1")
+
+
+def stages(b, n):
+    kept = []
+    for number in range(n):
+        kept = timeline.extended(kept, ("running", "sleeping")[number % 2], number)
+    return len(kept)
+
+
+async def sessions(b, n):
+    held = Sessions(b.device)
+    tokens = [await held.open(held.link()) for _ in range(n)]
+    return sum([await held.is_open(token) for token in tokens])
+
+
+def head(b, n):
+    return sum(len(f"{name}: {value}\n") for name, value in mail(b"A: bcde\n" * (n // 8)).head.items())
+
+
+PROBES = {
+    "tool_description_chars_max": description,
+    "timeline_stages_max": stages,
+    "console_sessions_max": sessions,
+    "calendar_days_ahead": lambda b, n: len(entries(f"RRULE:FREQ=DAILY;COUNT={n}")),
+    "calendar_alarms_max": lambda b, n: len(entries(*(alarm(f":-PT{i + 1}S") for i in range(n)))[0].alarms),
+    "calendar_text_chars_max": lambda b, n: len(entries("LOCATION:" + "x" * n)[0].payload["location"]),
+    "toast_chars_max": lambda b, n: len(toasts.Sieve().take(heard("x" * n), 0)[0].body),
+    "mail_head_bytes_max": head,
+    "mail_header_chars_max": lambda b, n: len(decoding.header(mail(b"Subject: " + b"x" * n).head, "subject")),
+    "mail_html_chars_max": lambda b, n: len(decoding.html("x" * n)),
+}

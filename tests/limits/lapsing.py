@@ -1,0 +1,48 @@
+"""For each limit of time, whether the thing still holds after `n` seconds."""
+
+from tests.limits.cutting import heard
+from tests.limits.refusing import MORNING
+from tests.support.ics import calendar, event
+from tickwell.api.sessions import Sessions
+from tickwell.sources.calendar.agenda import Reminders, span
+from tickwell.sources.calendar.expanding import expand
+from tickwell.sources.desktop import toasts
+
+
+async def link(b, n):
+    sessions = Sessions(b.device)
+    code = sessions.link()
+    await b.advance(n)
+    return bool(await sessions.open(code))
+
+
+async def session(b, n):
+    sessions = Sessions(b.device)
+    token = await sessions.open(sessions.link())
+    await b.advance(n)
+    return await sessions.is_open(token)
+
+
+def twin(b, n):
+    sieve = toasts.Sieve()
+    return sieve.take(heard("Hello"), 0) and not sieve.take(heard("Hello"), n)
+
+
+def settling(b, n):
+    sieve = toasts.Sieve()
+    return not sieve.take(heard("50%", replaces=7), 0) and not sieve.settled(n)
+
+
+def grace(b, n):
+    reminders = Reminders("work", MORNING - 1)
+    reminders.follow(expand(calendar(event("e", "DTSTART:20270303T080000Z")), span(MORNING), "UTC", 0), MORNING - 1)
+    return bool(reminders.due(MORNING + n))
+
+
+PROBES = {
+    "console_link_seconds": link,
+    "console_session_seconds": session,
+    "toast_twin_seconds": twin,
+    "toast_settle_seconds": settling,
+    "reminder_grace_seconds": grace,
+}

@@ -1,0 +1,91 @@
+"""Limits on what is started: how much at once, how often and how late."""
+
+import asyncio
+import json
+
+import pytest
+
+from tests.limits.refusing import WORK
+from tests.support.clock import FakeClock
+from tests.support.rig import Rig
+from tests.support.waiting import until
+from tickwell import limits, work
+from tickwell.device import Parts
+from tickwell.effects.host import host_effect
+from tickwell.home import Home, write_private
+from tickwell.records import datasets
+from tickwell.records.authority import PERSON
+from tickwell.records.requests import Message
+from tickwell.runs.effect import Input
+
+pytestmark = pytest.mark.hypothesis
+
+
+@pytest.mark.parametrize("name", ["outside_calls_max"])
+async def test_outside_calls_wait_their_turn(tmp_path, limit):
+    under_way, counts, release = [], [], asyncio.Event()
+
+    async def hold(request, key):
+        under_way.append(key)
+        counts.append(len(under_way))
+        await release.wait()
+        under_way.remove(key)
+
+    parts = Parts(host_effects=[host_effect("test.hold", Input, hold)])
+    rig = await Rig(Home(tmp_path / "home"), FakeClock(), parts).start()
+    try:
+        runs = asyncio.gather(
+            *(rig.run('effect("test.hold", {})', grants=["effect:test.hold"]) for _ in range(3 * limit))
+        )
+        await until(lambda: len(under_way) >= limit)
+        assert (await rig.run("now()")).status == "ok"
+        release.set()
+        assert {run.status for run in await runs} == {"ok"} and max(counts) == limit
+    finally:
+        await rig.stop()
+
+
+async def test_commands_wait_their_turn(rig, monkeypatch, tmp_path):
+    monkeypatch.setattr(limits, "commands_running_max", 1)
+    await rig.restart()
+    argv = ["/bin/sh", "-c", "mkdir alone && sleep 0.05 && rmdir alone"]
+    write_private(rig.home.commands_file, f"[job]\nargv = {json.dumps(argv)}\ncwd = {json.dumps(str(tmp_path))}")
+    source = 'use("command@v1").main({"name": "job"})'
+    assert {
+        run.status for run in await asyncio.gather(*(rig.run(source, grants=["command:job"]) for _ in range(4)))
+    } == {"ok"}
+
+
+@pytest.mark.parametrize(("past", "turns"), [(-1, 1), (1, 0)])
+async def test_an_agents_message_gets_a_turn_only_while_it_is_fresh(rig, past, turns):
+    def post(tx):
+        tx.now -= limits.unasked_turn_seconds + past
+        rig.device.door.post(
+            tx, PERSON, rig.space, rig.chat, Message(text="Done", agent={"name": "trigger:job"}), "late"
+        )
+
+    await rig.device.store.write(post)
+    await rig.settle()
+    assert len(await rig.query(datasets.OTHER_RUNS)) == turns
+
+
+async def test_work_that_names_no_attempts_gets_the_default(rig):
+    await rig.deploy("bad@v1", WORK.replace("return i", 'fail("no")'))
+    work_id = await work.enqueue(rig.device, PERSON, rig.space, work.Enqueue(program="bad@v1", intent={}))
+    for _ in range(2 * limits.work_attempts_default):
+        await rig.advance(3_600)
+    assert (await work.state(rig.device, rig.space, work_id)).status == "failed"
+    assert len(await rig.query(datasets.LEDGER)) == 1 + limits.work_attempts_default
+
+
+@pytest.mark.parametrize("name", ["queued_runs_max"])
+async def test_a_full_queue_skips_and_names_the_limit(rig, limit):
+    await rig.deploy("slow@v1", "def main(args):\n    sleep(86400)")
+    await rig.upsert({"job": {"kind": "cron", "spec": {"every_s": 1}, "program": "slow@v1", "overlap": "queue"}})
+    for _ in range(limit + 2):
+        await rig.advance(1)
+    runs = await rig.runs("job")
+    assert sum(run["status"] == "queued" for run in runs) == limit
+    assert [run["error"] for run in runs if run["status"] == "skipped"] == [
+        f"{limit:,} runs of it were queued already."
+    ]
