@@ -4,7 +4,7 @@ from fastapi import APIRouter
 
 from tickwell import tidying
 from tickwell.api.access import TheCaller, TheDevice, TokenRoute
-from tickwell.operations import diagnosis, listing, previews, reminders, scheduling, triggers
+from tickwell.operations import diagnosis, listing, previews, reminders, saving, scheduling, triggers
 from tickwell.operations.acting import Which
 from tickwell.operations.scheduling import Scheduled
 from tickwell_spaces.models import Model
@@ -80,9 +80,9 @@ async def list_triggers(device: TheDevice, space: str, body: listing.Wanted) -> 
 
 
 @router.post("/triggers/save")
-async def save_trigger(device: TheDevice, caller: TheCaller, space: str, body: previews.Draft) -> previews.Saved:
+async def save_trigger(device: TheDevice, caller: TheCaller, space: str, body: saving.Draft) -> saving.Saved:
     """Write a trigger of any kind, and read its times back. What cannot fire is refused."""
-    return await device.act(previews.save, caller, space, body)
+    return await device.act(saving.save, caller, space, body)
 
 
 @router.post("/reminders/preview")
