@@ -132,3 +132,9 @@ def test_late_reminders_come_once_and_only_while_their_event_lasts():
     reminders.settle(woken)
     reminders.follow(found, woken)
     assert reminders.due(woken) == []
+
+
+def test_an_event_that_is_left_out_for_its_repeats_names_the_limit(monkeypatch):
+    for name, value, words in (("entries", 4, "limit of 4 entries"), ("repeats", 3, "over 3 times")):
+        monkeypatch.setattr(limits, f"calendar_{name}_max", value)
+        assert words in agenda(event("often", NINE, "RRULE:FREQ=DAILY;COUNT=5")).left_out[0]

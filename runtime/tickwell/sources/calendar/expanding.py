@@ -79,7 +79,7 @@ def expand(text: str, span: tuple[float, float], tz: str, lead_s: float | None) 
                 with _timer(seconds, deadline):
                     found = series.entries(f"{head}{events[uid]}END:VCALENDAR\n", uid, span, zone, lead_s)
                 if len(entries) + len(found) > limits.calendar_entries_max:
-                    raise series.LeftOut("is past the limit of entries")
+                    raise series.LeftOut(f"is past the limit of {limits.calendar_entries_max:,} entries")
                 entries += found
             except _Overdue:
                 waiting.append(uid)

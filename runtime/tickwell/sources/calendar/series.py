@@ -31,7 +31,7 @@ def entries(text: str, uid: str, span: tuple[float, float], zone: tzinfo, lead_s
     first, last = span
     bounds = (datetime.fromtimestamp(at, UTC) for at in (first, last if repeats else last + _FAR_S))
     if len(events := recurring_ical_events.of(calendar).between(*bounds)) > limits.calendar_repeats_max:
-        raise LeftOut("repeats too often")
+        raise LeftOut(f"repeats too often, over {limits.calendar_repeats_max:,} times")
     found: list[Entry] = []
     fixed: set[float] = set()
     for event in sorted(events, key=lambda event: _moment(event["DTSTART"].dt, zone)):
