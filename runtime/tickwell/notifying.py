@@ -33,10 +33,6 @@ class Add(Model):
     nudge: bool = False
 
 
-class Which(Model):
-    target: str
-
-
 class Try(Model):
     target: str | None = None
     """By default, all."""
@@ -50,7 +46,7 @@ class Shown(Reply):
     nudge: bool
 
 
-class Listing(Reply):
+class Targets(Reply):
     targets: list[Shown]
 
 
@@ -64,8 +60,8 @@ class Trials(Reply):
     results: list[Trial]
 
 
-async def listing(device: Device) -> Listing:
-    return Listing(targets=[_shown(target) for target in await device.store.read(targets.load)])
+async def listing(device: Device) -> Targets:
+    return Targets(targets=[_shown(target) for target in await device.store.read(targets.load)])
 
 
 async def add(device: Device, request: Add) -> Shown:
@@ -89,13 +85,12 @@ async def add(device: Device, request: Add) -> Shown:
     return await device.store.write(work)
 
 
-async def remove(device: Device, request: Which) -> Shown:
-    def work(tx: Transaction) -> Shown:
-        targets.remove(tx, target := targets.find(tx, request.target))
+async def remove(device: Device, which: str) -> None:
+    def work(tx: Transaction) -> None:
+        targets.remove(tx, target := targets.find(tx, which))
         device.door.audit(tx, PERSON, None, "notify.remove", [target.name])
-        return _shown(target)
 
-    return await device.store.write(work)
+    await device.store.write(work)
 
 
 async def try_out(device: Device, request: Try) -> Trials:

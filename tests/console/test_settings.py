@@ -54,7 +54,7 @@ def test_a_target_is_added_and_a_failed_delivery_is_sent_again(page, device):
         press(failed, "Resend")
         expect(failed).to_have_count(0)
         wait_for(lambda: "Ring" in str(service.texts))
-        device.call("POST", "/v1/notify/targets/remove", {"target": "phone"})
+        device.call("DELETE", "/v1/notify/targets/phone")
 
 
 def test_the_rota_reads_times_as_people_type_them_and_takes_a_break(page, device):

@@ -101,7 +101,7 @@ async def many_targets(b, n):
     async with contextlib.AsyncExitStack() as added:
         for number in range(n):
             target = await b.call("/v1/notify/targets", {"url": f"json://{b.site.host}/{number}"})
-            added.push_async_callback(b.call, "/v1/notify/targets/remove", {"target": target["id"]})
+            added.push_async_callback(b.call, f"/v1/notify/targets/{target['id']}", method="DELETE")
 
 
 async def work(b, source=WORK, **request):

@@ -115,7 +115,7 @@ async def test_removing_a_target_drops_what_has_yet_to_reach_it(rig, service):
     service.status = 502
     await remind(rig, "pill")
     await reaches(rig, "failing")
-    await notifying.remove(rig.device, notifying.Which(target="json"))
+    await notifying.remove(rig.device, "json")
     assert await log(rig, problems=True) == []
     await rig.advance(3_600)
     await reaches(rig, "dropped")

@@ -12,7 +12,7 @@ router = APIRouter(prefix="/v1/notify", route_class=TokenRoute, tags=["notify"])
 
 
 @router.get("/targets")
-async def list_targets(device: TheDevice) -> notifying.Listing:
+async def list_targets(device: TheDevice) -> notifying.Targets:
     return await notifying.listing(device)
 
 
@@ -22,9 +22,10 @@ async def add_target(device: TheDevice, body: notifying.Add) -> notifying.Shown:
     return await notifying.add(device, body)
 
 
-@router.post("/targets/remove")
-async def remove_target(device: TheDevice, body: notifying.Which) -> notifying.Shown:
-    return await notifying.remove(device, body)
+@router.delete("/targets/{target:path}", status_code=204)
+async def remove_target(device: TheDevice, target: str) -> None:
+    """By its id or its name."""
+    await notifying.remove(device, target)
 
 
 @router.post("/test")

@@ -46,8 +46,8 @@ def add(client: Client, url: str, name: str | None, nudge: bool, as_json: bool) 
 @options.on_device
 def remove(client: Client, name: str, as_json: bool) -> None:
     """Remove a target. What has yet to reach it is dropped."""
-    reply = client.call("POST", "/v1/notify/targets/remove", {"target": name})
-    output.done(reply, f"Removed {reply['name']}.", as_json)
+    client.call("DELETE", f"/v1/notify/targets/{segment(name)}")
+    output.done({}, f"Removed {name}.", as_json)
 
 
 @notify.command("test")

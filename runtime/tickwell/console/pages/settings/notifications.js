@@ -1,6 +1,6 @@
 // Where notices go, and what became of the latest.
 
-import { get, post } from "../../core/api.js";
+import { call, get, path, post } from "../../core/api.js";
 import { h } from "../../core/dom.js";
 import { BEAT, live } from "../../core/live.js";
 import { button, toast } from "../../parts/buttons.js";
@@ -44,5 +44,5 @@ async function test(target) {
 }
 
 function remove(target, name) {
-  confirm(`Remove ${name}?`, "No more notices go to it.", "Remove", () => post("/v1/notify/targets/remove", { target }));
+  confirm(`Remove ${name}?`, "No more notices go to it.", "Remove", () => call("DELETE", path`/v1/notify/targets/${target}`));
 }
