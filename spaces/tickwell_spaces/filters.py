@@ -12,9 +12,7 @@ from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
-import re2
-
-from tickwell_spaces import values
+from tickwell_spaces import regexes, values
 from tickwell_spaces.connection import Sql
 from tickwell_spaces.errors import BadInput, excerpt
 from tickwell_spaces.layout import Bounds
@@ -44,12 +42,7 @@ def register_functions(sql: Sql) -> None:
     sql.create_function("json_among", 2, among, deterministic=True)
 
 
-@lru_cache(maxsize=64)
-def _regex(pattern: bytes) -> Any:
-    """RE2 takes linear time, so no pattern can stall the store."""
-    options = re2.Options()
-    options.log_errors = False
-    return re2.compile(pattern, options)
+_regex = lru_cache(maxsize=64)(regexes.compiled)
 
 
 def _canonical(value: Json) -> object:
@@ -215,8 +208,7 @@ class Compiler:
         pattern = f"(?{options}){pattern}" if options else pattern
         try:
             _regex(pattern.encode())
-        except re2.error as error:
-            cause = error.args[0].decode(errors="replace")[:100]
+        except regexes.BadPattern as cause:
             raise wrong(f"$regex {excerpt(pattern)} is not an RE2 pattern: {cause}.") from None
         bound = self.bind(pattern.encode())
 

@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 from pydantic import ConfigDict, model_validator
 
 from tickwell import limits
+from tickwell_spaces import regexes
 from tickwell_spaces.errors import BadInput, excerpt
 from tickwell_spaces.models import Model
 
@@ -83,12 +84,7 @@ class Argument(Table):
 
 
 def _matches(pattern: str, text: str) -> bool:
-    """With RE2, so that no guest's value can hold up the device."""
-    import re2  # Only here: most devices never need it outside their workers.
-
-    options = re2.Options()
-    options.log_errors = False
     try:
-        return re2.compile(pattern, options).fullmatch(text) is not None
-    except re2.error:
+        return regexes.compiled(pattern).fullmatch(text) is not None
+    except regexes.BadPattern:
         raise ValueError(f"{excerpt(pattern)} is not an RE2 pattern") from None

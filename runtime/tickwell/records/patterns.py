@@ -5,10 +5,9 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
-import re2
-
 from tickwell import limits
 from tickwell.records.templates import as_text
+from tickwell_spaces import regexes
 from tickwell_spaces.errors import BadInput, excerpt
 from tickwell_spaces.values import Fields, Json
 
@@ -30,8 +29,7 @@ def field(payload: Json, path: str) -> Json:
 def check(name: str, pattern: str) -> None:
     try:
         _compiled(pattern)
-    except re2.error as error:
-        cause = error.args[0].decode(errors="replace")[:100]
+    except regexes.BadPattern as cause:
         message = f"{name} is {excerpt(pattern)}, which is not an RE2 pattern: {cause}."
         raise BadInput("trigger.invalid_spec", message) from None
 
@@ -75,13 +73,7 @@ class _Set:
 
     def __init__(self, rules: dict[str, list[str]]) -> None:
         self._rules, self._patterns = rules, list(rules)
-        self._set = re2.Set.SearchSet(_options(4 * limits.pattern_bytes_max))
-        try:
-            for pattern in [*rules, ""]:
-                self._set.Add(pattern)
-            self._set.Compile()
-        except re2.error:
-            self._set = None
+        self._set = regexes.compiled_set([*rules, ""], never_capture=True, max_mem=4 * limits.pattern_bytes_max)
 
     def rules_of(self, text: bytes) -> list[str]:
         if self._set and (numbers := self._set.Match(text)):
@@ -98,10 +90,4 @@ def _texts(value: Json) -> list[bytes]:
 
 @lru_cache(maxsize=256)
 def _compiled(pattern: str) -> Any:
-    return re2.compile(pattern.encode(), _options(limits.pattern_bytes_max))
-
-
-def _options(bytes_max: int) -> Any:
-    options = re2.Options()
-    options.log_errors, options.never_capture, options.max_mem = False, True, bytes_max
-    return options
+    return regexes.compiled(pattern.encode(), never_capture=True, max_mem=limits.pattern_bytes_max)

@@ -2,18 +2,16 @@
 
 from collections.abc import Iterable
 
-import re2
+from tickwell_spaces import regexes
 
 _MARK = b"[redacted]"
 
 
 class Redactor:
     def __init__(self, secrets: Iterable[str]) -> None:
-        options = re2.Options()
-        options.encoding, options.case_sensitive = re2.Options.Encoding.LATIN1, False
-        options.log_errors = False  # It would print the pattern.
         longest_first = sorted(set(secrets), key=len, reverse=True)  # One secret may be a part of another.
-        self._patterns = [re2.compile("".join(map(_spellings, text)).encode(), options) for text in longest_first]
+        spellings = ("".join(map(_spellings, text)).encode() for text in longest_first)
+        self._patterns = [regexes.compiled(pattern, latin1=True, case_sensitive=False) for pattern in spellings]
 
     def raw(self, data: bytes) -> bytes:
         for pattern in self._patterns:
