@@ -18,6 +18,11 @@ Sql: TypeAlias = sqlite3.Connection
 SqlError: type[Exception] = sqlcipher.Error
 PAGE_BYTES = 4096
 
+# Without an adapter, the binding raises and drops two exceptions for each such parameter before it binds it as it is.
+sqlcipher.register_adapter(type(None), lambda _: None)
+sqlcipher.register_adapter(bytes, bytes)
+sqlcipher.register_adapter(bool, int)
+
 
 class Connection(Protocol):
     async def call(self, work: Callable[[Sql], T]) -> T: ...

@@ -20,7 +20,7 @@ class Reader:
             await self.close()
         if not self._connection:
             self._connection = await self._connect()
-            await self._connection.call(register_functions)
+            await self._connection.call(_prepare)
         return self._connection
 
     async def call(self, work: Callable[[Sql], T]) -> T:
@@ -36,3 +36,8 @@ class Reader:
         connection, self._connection, self._spoilt = self._connection, None, False
         if connection:
             await connection.close()
+
+
+def _prepare(sql: Sql) -> None:
+    register_functions(sql)
+    sql.execute("PRAGMA cache_size = -512")  # In kB. Every commit empties it, so a larger one would seldom be used.

@@ -7,10 +7,14 @@ writer had seen, and a device whose clock reads 2098 disturbs only the records t
 A tombstone beats every field, for good. `merge` is commutative, associative and idempotent.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeAlias
+from functools import wraps
+from typing import Any, Final, NamedTuple, TypeAlias, TypeVar
 
 from tickwell_spaces.values import Fields
+
+T = TypeVar("T")
 
 Stamp: TypeAlias = str
 """Microseconds, then the writer, in fixed-width hex. Stamps compare as text; a suffix may refine the order."""
@@ -22,6 +26,7 @@ ACCOUNT = ""
 """The space of records about the account itself. It is in no catalog, so no caller can name it."""
 
 _TIME_DIGITS = 14
+_STAMP = f"%0{_TIME_DIGITS}x%08x"
 
 
 class Dataset(NamedTuple):
@@ -30,13 +35,16 @@ class Dataset(NamedTuple):
     name: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Record:
-    id: str
-    fields: Fields = field(default_factory=dict)
+    """Readers share one, so nothing in it is ever changed in place."""
+
+    id: Final[str]
+    fields: Final[Fields] = field(default_factory=dict)
     """A cleared field stays, as None, so that its stamp can outrank the value that it replaced."""
-    stamps: dict[str, Stamp] = field(default_factory=dict)
-    deleted: Stamp | None = None
+    stamps: Final[dict[str, Stamp]] = field(default_factory=dict)
+    deleted: Final[Stamp | None] = None
+    derived: dict[object, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def edited(self, fields: Fields, stamp: Stamp) -> "Record":
         return Record(self.id, self.fields | fields, self.stamps | dict.fromkeys(fields, stamp))
@@ -45,9 +53,22 @@ class Record:
         return {name: value for name, value in self.fields.items() if value is not None and name[0] != HIDDEN}
 
 
+def once_per_record(derive: Callable[[Record], T]) -> Callable[[Record], T]:
+    """For a pure function that one write asks several times. Callers must not change what it gives."""
+
+    @wraps(derive)
+    def remembering(record: Record) -> T:
+        derived: dict[object, T] = record.derived
+        if derive not in derived:
+            derived[derive] = derive(record)
+        return derived[derive]
+
+    return remembering
+
+
 def next_stamp(record: Record, now: float, writer: int) -> Stamp:
     newest = int(max(record.stamps.values())[:_TIME_DIGITS], 16) if record.stamps else 0
-    return f"{max(int(now * 1e6), newest + 1):0{_TIME_DIGITS}x}{writer & 0xFFFFFFFF:08x}"
+    return _STAMP % (max(int(now * 1e6), newest + 1), writer & 0xFFFFFFFF)
 
 
 def stamp_time(stamp: Stamp) -> float:

@@ -29,15 +29,16 @@ def encode(record: Record, shape: Shape) -> Row:
     doc = {"id": record.id, **shape.view(record)}
     unshown = {name: value for name, value in record.fields.items() if doc.get(name) is not value}
     state = msgpack.packb((group_stamps(record.stamps), unshown))
-    return Row(_at(doc, shape.group_by), _at(doc, shape.order_by), values.dump(doc), state)
+    group_key, order_key = shape.group_by and _at(doc, shape.group_by), shape.order_by and _at(doc, shape.order_by)
+    return Row(group_key, order_key, values.dump(doc), state)
 
 
 def decode(record_id: str, deleted: Stamp | None, doc: str, state: bytes) -> Record:
     if deleted:
         return Record(record_id, deleted=deleted)
     grouped, unshown = msgpack.unpackb(state)
-    stamps, known = ungroup_stamps(grouped), values.load_fields(doc) | unshown
-    return Record(record_id, {name: known.get(name) for name in stamps}, stamps)
+    stamps, known = ungroup_stamps(grouped), values.load_fields(doc)
+    return Record(record_id, {name: known.get(name) for name in stamps} | unshown, stamps)
 
 
 def group_stamps(stamps: dict[str, Stamp]) -> dict[Stamp, list[str]]:
@@ -52,10 +53,8 @@ def ungroup_stamps(grouped: dict[Stamp, list[str]]) -> dict[str, Stamp]:
     return {name: stamp for stamp, names in grouped.items() for name in names}
 
 
-def _at(doc: Json, path: str | None) -> Json:
+def _at(doc: Json, path: str) -> Json:
     """Only a scalar can be indexed."""
-    if path is None:
-        return None
     for key in path.split("."):
         doc = doc.get(key) if isinstance(doc, dict) else None
     return None if isinstance(doc, dict | list) else doc

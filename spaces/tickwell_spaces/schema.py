@@ -19,12 +19,13 @@ MIGRATIONS = [
         # counter is here. `last_seq` is set for this home's own writers.
         "CREATE TABLE writers (writer INTEGER PRIMARY KEY, covered INTEGER NOT NULL, last_seq INTEGER)",
         # `seq` orders changes on this device. (`writer`, `counter`) names the change on every device.
+        # Only `deleted` and the keys are ever null. To declare so would make SQLite copy the pages of each write.
         """CREATE TABLE records (
             seq INTEGER PRIMARY KEY,
-            dataset INTEGER NOT NULL, id TEXT NOT NULL, deleted TEXT,
-            writer INTEGER NOT NULL, counter INTEGER NOT NULL,
+            dataset INTEGER, id TEXT, deleted TEXT,
+            writer INTEGER, counter INTEGER,
             group_key, order_key,
-            doc TEXT NOT NULL, state BLOB NOT NULL)""",
+            doc TEXT, state BLOB)""",
         "CREATE UNIQUE INDEX records_by_id ON records (dataset, id)",
         "CREATE INDEX records_in_order ON records (dataset, order_key) WHERE order_key IS NOT NULL",
         "CREATE INDEX records_in_group ON records (dataset, group_key, order_key) WHERE group_key IS NOT NULL",

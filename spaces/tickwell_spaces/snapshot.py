@@ -1,5 +1,6 @@
 """What a piece of work can read, on either thread: records, and its own tables through `sql`."""
 
+from collections import OrderedDict
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from typing import Any, TypeVar, cast
@@ -12,20 +13,30 @@ from tickwell_spaces.values import Json
 
 T = TypeVar("T")
 
+# A run reads its trigger as it starts and as it ends. These keep it for that long, in a few megabytes at most.
+_RECENT_MAX, _RECENT_BYTES_MAX = 512, 2_000
+
 
 class Snapshot:
     def __init__(self, sql: Sql, layout: Layout) -> None:
         self.sql, self.layout = sql, layout
         self._numbers: dict[Dataset, int] = {}
+        self._recent: OrderedDict[tuple[Dataset, str], Record] = OrderedDict()
         self._of_account: dict[object, Any] = {}
 
     def get(self, dataset: Dataset, record_id: str) -> Record | None:
         """The record or its tombstone; None if the id was never used."""
-        row = self.sql.execute(
-            "SELECT id, deleted, doc, state FROM records WHERE dataset = ? AND id = ?",
-            (self._number(dataset), record_id),
-        ).fetchone()
-        return rows.decode(*row) if row else None
+        if record := self._recent.get(key := (dataset, record_id)):
+            return record
+        statement = "SELECT deleted, doc, state FROM records WHERE dataset = ? AND id = ?"
+        if not (row := self.sql.execute(statement, (self._number(dataset), record_id)).fetchone()):
+            return None
+        record = rows.decode(record_id, *row)
+        if len(row[1]) + len(row[2]) <= _RECENT_BYTES_MAX:
+            self._recent[key] = record
+            if len(self._recent) > _RECENT_MAX:
+                self._recent.popitem(last=False)
+        return record
 
     def live(self, dataset: Dataset, record_id: str) -> Record | None:
         record = self.get(dataset, record_id)

@@ -48,6 +48,8 @@ class Store:
         """A write has met damage, so no more can succeed. A read that meets it fails alone."""
         self.dropped_commits = 0
         """How many the log had lost to damage when the store opened."""
+        self.used = asyncio.Event()
+        """Set by each read and write."""
         self._readers: asyncio.LifoQueue[Reader] = asyncio.LifoQueue()
         self._connect, self._closing, self._warned = connect, False, False
         self._writer = Writer(writing, tx, now, self._notify)
@@ -81,10 +83,14 @@ class Store:
             stack.push_async_callback(store._close)
             yield store
 
-    async def write(self, work: Callable[[Transaction], T]) -> T:
-        """Run `work` atomically on the writer's thread. When this returns, its writes are on disk."""
+    async def write(self, work: Callable[[Transaction], T], repeatable: bool = False) -> T:
+        """Run `work` atomically on the writer's thread. When this returns, its writes are on disk.
+
+        Work that is `repeatable` may be undone and run again before that, which makes it cheaper.
+        """
+        self.used.set()
         try:
-            return await self._writer.write(work)
+            return await self._writer.write(work, repeatable)
         except Damaged:
             self.broken.set()
             raise
@@ -99,6 +105,7 @@ class Store:
             finally:
                 sql.rollback()
 
+        self.used.set()
         reader = await self._readers.get()
         try:
             return await reader.call(consistently)

@@ -51,6 +51,7 @@ class Transaction(Snapshot):
             "INSERT OR REPLACE INTO records VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (self.seq, number, record.id, record.deleted, *change, *row),
         )
+        self._recent.pop((dataset, record.id), None)
         self.changes.append(Change(dataset, record, *change))
         if dataset.space == ACCOUNT:
             self._of_account.clear()
@@ -74,6 +75,7 @@ class Transaction(Snapshot):
     def expire(self, dataset: Dataset, record_id: str) -> None:
         """Drop a record from this store alone. That is no change, so nothing syncs and the id is not burned."""
         self.sql.execute("DELETE FROM records WHERE dataset = ? AND id = ?", (self._number(dataset), record_id))
+        self._recent.pop((dataset, record_id), None)
 
     def render_again(self, dataset: Dataset) -> None:
         """Bring stored views and hooks up to date with the code. This is no change, so nothing syncs."""
@@ -102,9 +104,17 @@ class Transaction(Snapshot):
             self.rolled_back(changes_kept)
             self.seq = seq
 
+    def shed(self) -> None:
+        """Empty the caches, but for the pages that were used last."""
+        self._recent.clear()
+        (size,) = self.sql.execute("PRAGMA cache_size").fetchone()
+        self.sql.execute("PRAGMA cache_size = -512")
+        self.sql.execute(f"PRAGMA cache_size = {size}")
+
     def rolled_back(self, changes_kept: int) -> None:
         del self.changes[changes_kept:]
         self._numbers.clear()
+        self._recent.clear()
         self._of_account.clear()
 
     def _declare(self, dataset: Dataset) -> int | None:

@@ -28,19 +28,19 @@ def size(value: object) -> int:
 
 def load(text: str) -> Json:
     """Read JSON that this program wrote."""
-    value: Json = pydantic_core.from_json(text)
+    value: Json = pydantic_core.from_json(text, cache_strings="keys")
     return value
 
 
 def load_fields(text: str) -> Fields:
-    fields: Fields = pydantic_core.from_json(text)
+    fields: Fields = pydantic_core.from_json(text, cache_strings="keys")
     return fields
 
 
 def parse(text: str | bytes, depth_max: int) -> Json:
     """Read JSON from outside."""
     try:
-        value: Json = pydantic_core.from_json(text.encode() if isinstance(text, str) else text)
+        value: Json = pydantic_core.from_json(text.encode() if isinstance(text, str) else text, cache_strings="keys")
     except UnicodeEncodeError:
         raise BadInput("json.invalid", "The input holds a lone surrogate. Send it as UTF-8.") from None
     except ValueError as error:

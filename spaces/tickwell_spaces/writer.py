@@ -2,6 +2,8 @@
 
 Each piece runs in a savepoint, so one that raises leaves nothing behind and spoils no other. Its caller hears only
 after the commit is on disk.
+
+A savepoint copies every page that it changes. So pieces that are safe to repeat first try to share one.
 """
 
 import asyncio
@@ -19,6 +21,12 @@ T = TypeVar("T")
 _GROUP_MAX = 256  # Enough to make the fsync's share small; few enough that the first in a group is not kept long.
 
 
+class _Piece(NamedTuple):
+    work: Callable[[Transaction], object]
+    repeatable: bool
+    done: asyncio.Future[Any]
+
+
 class _Outcome(NamedTuple):
     value: object = None
     error: Exception | None = None
@@ -29,16 +37,16 @@ class Writer:
         self, connection: Connection, tx: Transaction, now: Callable[[], float], notify: Callable[[list[Change]], None]
     ) -> None:
         self._connection, self._tx, self._now, self._notify = connection, tx, now, notify
-        self._waiting: deque[tuple[Callable[[Transaction], object], asyncio.Future[Any]]] = deque()
+        self._waiting: deque[_Piece] = deque()
         self._draining: asyncio.Task[None] | None = None
         self._closed = False
 
-    async def write(self, work: Callable[[Transaction], T]) -> T:
+    async def write(self, work: Callable[[Transaction], T], repeatable: bool) -> T:
         """Once submitted, the work happens whole or not at all, even if its caller is cancelled."""
         if self._closed:
             raise Unavailable("store.closed", "The device is stopping. Nothing was changed.")
         done: asyncio.Future[T] = asyncio.get_running_loop().create_future()
-        self._waiting.append((work, done))
+        self._waiting.append(_Piece(work, repeatable, done))
         self._draining = self._draining or asyncio.create_task(self._drain())
         return await done
 
@@ -52,10 +60,10 @@ class Writer:
             while self._waiting:
                 group = [self._waiting.popleft() for _ in range(min(len(self._waiting), _GROUP_MAX))]
                 try:
-                    outcomes, changes = await self._connection.call(partial(self._commit, [work for work, _ in group]))
+                    outcomes, changes = await self._connection.call(partial(self._commit, group))
                 except Exception as error:  # Whatever lost the group, each of its callers must hear.
                     outcomes, changes = [_Outcome(error=explain(error)) for _ in group], []
-                for (_, done), outcome in zip(group, outcomes, strict=True):
+                for (_, _, done), outcome in zip(group, outcomes, strict=True):
                     if done.cancelled():
                         continue
                     if outcome.error:
@@ -67,11 +75,11 @@ class Writer:
         finally:
             self._draining = None
 
-    def _commit(self, group: list[Callable[[Transaction], object]], sql: Sql) -> tuple[list[_Outcome], list[Change]]:
+    def _commit(self, group: list[_Piece], sql: Sql) -> tuple[list[_Outcome], list[Change]]:
         tx, first_seq = self._tx, self._tx.seq
         try:
             sql.execute("BEGIN IMMEDIATE")
-            outcomes = [self._attempt(work, sql) for work in group]
+            outcomes = self._together(group, sql) or [self._attempt(piece.work, sql) for piece in group]
             if tx.changes:
                 sql.execute("INSERT OR REPLACE INTO writers VALUES (?, ?, ?)", (tx.writer, tx.seq, tx.seq))
             sql.execute("COMMIT")
@@ -83,6 +91,18 @@ class Writer:
             raise
         changes, tx.changes = tx.changes, []
         return outcomes, changes
+
+    def _together(self, group: list[_Piece], sql: Sql) -> list[_Outcome] | None:
+        """None if each piece needs a savepoint of its own."""
+        outcomes: list[_Outcome] = []
+
+        def in_turn(tx: Transaction) -> None:
+            for piece in group:
+                tx.now = self._now()
+                outcomes.append(_Outcome(piece.work(tx)))
+
+        may_share = len(group) > 1 and all(piece.repeatable for piece in group)
+        return outcomes if may_share and not self._attempt(in_turn, sql).error else None
 
     def _attempt(self, work: Callable[[Transaction], object], sql: Sql) -> _Outcome:
         tx, changes_kept, seq = self._tx, len(self._tx.changes), self._tx.seq

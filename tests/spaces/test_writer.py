@@ -203,3 +203,46 @@ async def test_a_scan_visits_each_record_once_while_it_is_rewritten(store):
         return [tx.set(NOTES, record.id, {"seen": True}) or record.fields["n"] for record in tx.scan(NOTES)]
 
     assert await store.write(rewrite) == list(range(1100))
+
+
+@pytest.mark.parametrize("failing", [None, "a", "b", "c"])
+async def test_repeatable_work_takes_effect_once_whichever_neighbour_fails(store, commits, failing):
+    def counting(name):
+        def work(tx):
+            count = tx.live(NOTES, "count").fields["n"] + 1
+            tx.set(NOTES, "count", {"n": count})
+            tx.set(NOTES, name, {"n": count})
+            assert tx.live(NOTES, "count").fields["n"] == count
+            if name == failing:
+                raise KeyError(name)
+            return count
+
+        return store.write(work, repeatable=True)
+
+    await fill(store, {"count": {"n": 0}})
+    outcomes = await asyncio.gather(*map(counting, "abc"), return_exceptions=True)
+
+    kept = [name for name in "abc" if name != failing]
+    assert [outcome for outcome in outcomes if not isinstance(outcome, KeyError)] == [*range(1, len(kept) + 1)]
+    assert commits[1:] == [[each for name in kept for each in ("count", name)]]
+    assert await found_ids(store) == [*kept, "count"]
+
+
+async def test_a_record_that_was_just_read_is_never_stale(store):
+    def read(tx):
+        return (record := tx.live(NOTES, "a")) and record.fields["n"]
+
+    def rehearsed(tx):
+        assert tx.rehearse(lambda: tx.set(NOTES, "a", {"n": 9}) or read(tx)) == 9
+
+    for work, expected in [
+        (setting("a"), 1),
+        (rehearsed, 1),
+        (lambda tx: tx.set(NOTES, "a", {"n": 2}), 2),
+        (lambda tx: tx.shed(), 2),
+        (lambda tx: tx.expire(NOTES, "a"), None),
+        (setting("a"), 1),
+        (lambda tx: tx.delete(NOTES, "a"), None),
+    ]:
+        await store.write(work)
+        assert await store.write(read) == expected

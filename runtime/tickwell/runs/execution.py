@@ -268,7 +268,7 @@ async def patiently(around: Surroundings, work: Callable[[Transaction], T]) -> T
     warned = False
     while True:
         try:
-            return await around.store.write(work)
+            return await around.store.write(work, repeatable=True)
         except Unavailable as refusal:
             if not warned:
                 log.warning("Runs are waiting. %s", refusal.message)
