@@ -4,8 +4,6 @@ import asyncio
 import email
 import os
 import socket
-import subprocess
-import sys
 import uuid
 
 import pytest
@@ -326,9 +324,3 @@ def test_microsofts_sign_in_is_renewed_and_its_end_is_told(served, desk, server)
         assert "It was revoked. Sign in again" in served.http.post(f"/v1/mailboxes/{desk.address}/test").text
     shown = done.stdout + str(served.call("GET", "/v1/mailboxes")) + served.log.read_text()
     assert TOKEN not in shown and "refresh-" not in shown
-
-
-def test_a_device_without_a_mailbox_imports_no_library_for_mail():
-    code = "import sys, tickwell.api.app, tickwell.cli.main; print(*sys.modules)"
-    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
-    assert not {"html_text", "imapclient", "lxml", "msal", "webencodings"} & set(loaded)

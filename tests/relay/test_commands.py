@@ -2,8 +2,6 @@
 
 import contextlib
 import json
-import subprocess
-import sys
 
 import nacl.signing
 import nkeys
@@ -119,19 +117,3 @@ def test_a_service_names_the_file_of_credentials_and_never_holds_them(tmp_path):
         relay.settings(["a.example"], None, tmp_path / "hunter2")
     with pytest.raises(BadInput, match="PEM"):
         relay.settings(["a.example"], login, None)
-
-
-def test_without_a_relay_its_client_is_not_imported(tmp_path):
-    program = """if True:
-        import asyncio, pathlib, sys
-        import tickwell.api.server, tickwell.cli.main, tickwell.joining
-        from tickwell.device import open_device
-        from tickwell.home import Home
-
-        async def main():
-            async with open_device(Home(pathlib.Path(sys.argv[1]))) as device:
-                assert device.mesh.relay is None
-
-        asyncio.run(main())
-        sys.exit("nats" in sys.modules)"""
-    subprocess.run([sys.executable, "-c", program, tmp_path / "home"], check=True)

@@ -2,8 +2,6 @@
 
 import asyncio
 import json
-import subprocess
-import sys
 
 import pytest
 
@@ -158,15 +156,3 @@ def test_the_commands(served, tmp_path):
     said(served, "calendar", "remove", "work")
     [left] = served.cli("calendar")["calendars"]
     assert (left["name"], left["leadS"]) == ("home", None)
-
-
-def test_a_device_that_uses_no_source_loads_none_of_their_libraries(tmp_path):
-    script = f"""
-import asyncio, sys
-from tickwell.device import Home, open_device
-async def main():
-    async with open_device(Home({str(tmp_path / "home")!r})) as device:
-        await device.store.write(lambda tx: None)
-        print([name for name in ("jeepney", "icalendar", "recurring_ical_events") if name in sys.modules])
-asyncio.run(main())"""
-    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"

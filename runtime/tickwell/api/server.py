@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import errno
-import gc
 import json
 import logging
 import signal
@@ -16,6 +15,7 @@ import uvicorn
 import uvloop
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
+from tickwell.api import resting
 from tickwell.api.app import create_app
 from tickwell.device import Device, Parts, open_device
 from tickwell.home import Address, Home
@@ -109,13 +109,14 @@ async def _serve(
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         home.announce(Address(url, device.token, device.agent_token))
         log.info("Serving %s at %s", home.path, url)
-        gc.freeze()  # What is loaded by now lives for good, and scanning it again would make reminders late.
+        resting_task = asyncio.create_task(resting.serve(device))
         serving = asyncio.create_task(_Server(config, stopping).serve([listener]))
         # A device that can never write again must not look alive, to its peers or to a service manager.
         broken = asyncio.create_task(device.store.broken.wait())
         for task in (serving, broken):
             task.add_done_callback(lambda _: stopping.set())
         await stopping.wait()
+        resting_task.cancel()
         device.begin_stopping()
         await serving
         if not broken.cancel():

@@ -5,8 +5,6 @@ import logging
 from collections.abc import Callable, Iterator
 from typing import Any
 
-import httpx
-
 from tickwell import limits
 from tickwell.mail.setting import trusting
 from tickwell_spaces.errors import Unavailable, excerpt
@@ -37,6 +35,7 @@ def access_token(client_id: str, authority: str, ca: str | None, cache: str | No
 
 @contextlib.contextmanager
 def _application(client_id: str, authority: str, ca: str | None, cache: str | None) -> Iterator[Any]:
+    import httpx  # Only here: a device that calls nobody is 6 MB smaller without it.
     import msal
 
     logging.getLogger("msal").setLevel(logging.CRITICAL)  # It quotes replies and names accounts.

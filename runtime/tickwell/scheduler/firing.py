@@ -27,10 +27,8 @@ class Firing:
         self._tx, self._timetable, self._turns, self._starter = tx, timetable, turns, starter
 
     def look_at(self, space: str, trigger_id: str, started: str) -> None:
-        """It waits from here on, unless it is given a time or its record is written."""
         dataset = datasets.on_anchor(space, datasets.TRIGGERS)
         record = self._tx.live(dataset, trigger_id)
-        self._timetable.set(self._tx.sql, space, trigger_id, None)
         if not record or isinstance(defined := trigger.definition(record), Invalid) or self._turns.removed:
             return
         if isinstance(defined.when, Once):
@@ -54,10 +52,10 @@ class Firing:
         """Late beats lost: an overdue shot still fires, once."""
         tx, turns, baton = self._tx, self._turns, trigger.baton(record)
         occurrence = Occurrence(dataset.space, record.id, trigger.version(record), at, turns.member(record))
-        if self._close_for_group(dataset, record, defined):
+        ran, position = trigger.member_rollups(record), occurrence.position
+        if ran and self._close_for_group(dataset, record, defined):
             return
-        ran = trigger.member_rollups(record)
-        has_run = occurrence.position <= started or (occurrence.member in ran if occurrence.member else bool(ran))
+        has_run = position <= started or (occurrence.member in ran if occurrence.member else bool(ran))
         pending = not has_run and standing.is_switched_on(record, defined)
         is_past = baton.is_past(occurrence)
         mine = turns.is_mine(dataset, record, defined.action, started, take=pending and not is_past and at <= tx.now)
@@ -68,7 +66,7 @@ class Firing:
         if mine and pending and at > tx.now:
             self._timetable.set(tx.sql, dataset.space, record.id, at)
         elif mine and pending:
-            self._timetable.set(tx.sql, dataset.space, record.id, None, occurrence.position)
+            self._timetable.set(tx.sql, dataset.space, record.id, None, position)
             self._starter.start(record, defined, self._starter.order(record, defined, occurrence, "schedule"))
         elif has_run and not ran:
             contests.hasten(tx.sql, occurrence.key, tx.now)  # If it waits for a claim, it may be resumed or repinned.
@@ -76,7 +74,7 @@ class Firing:
     def _close_for_group(self, dataset: Dataset, record: Record, defined: Definition) -> bool:
         """A once for a whole group is spent when its last member has run it, and later members then leave it alone."""
         ran = trigger.member_rollups(record)
-        if not ran or not all(each.ended for each in ran.values()) or not (summary := standing.latest(record)):
+        if not all(each.ended for each in ran.values()) or not (summary := standing.latest(record)):
             return False
         if trigger.is_for_all(record) and not ran.keys() >= set(self._turns.candidates(record, defined.action)):
             return False

@@ -59,6 +59,9 @@ class Scheduler:
         asleep = not self._wake.is_set() and not self._mesh.presence.dozed() and not self._bidding
         return asleep and min(self._waking_at, self._alarm.at) > self._clock.now()
 
+    def has_nothing_due_within(self, seconds: float) -> bool:
+        return self._alarm.at > self._clock.now() + seconds
+
     async def serve(self, cut_short: list[str]) -> None:
         """`cut_short` holds the runs that were running when the device last stopped."""
         try:
@@ -156,7 +159,7 @@ class Scheduler:
         claiming = Claiming(tx, turns, starter, self._engine.around.moves, self._is_in_touch())
         for heard in inbox.due(tx.sql, tx.now, _BATCH // 2):
             hearing.look_at(heard)
-        for due in self._timetable.due(tx.sql, tx.now, _BATCH):
+        for due in self._timetable.take_due(tx.sql, tx.now, _BATCH):
             firing.look_at(*due)
         for answer in answers:
             claiming.look_at(*answer)

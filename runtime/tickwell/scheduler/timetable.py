@@ -63,10 +63,12 @@ class Timetable:
         if due is not None:
             self.alarm.bring_forward(due)
 
-    def due(self, sql: Sql, now: float, count: int) -> list[tuple[str, str, str]]:
-        """The (space, id, started) of the most overdue triggers."""
+    def take_due(self, sql: Sql, now: float, count: int) -> list[tuple[str, str, str]]:
+        """The (space, id, started) of the most overdue triggers. Each waits until it is timed or written."""
         statement = "SELECT space, id, started FROM timetable WHERE due <= ? ORDER BY due LIMIT ?"
-        return sql.execute(statement, (now, count)).fetchall()
+        due = sql.execute(statement, (now, count)).fetchall()
+        sql.executemany("UPDATE timetable SET due = NULL WHERE space = ? AND id = ?", [row[:2] for row in due])
+        return due
 
     def started(self, sql: Sql, space: str, trigger_id: str) -> str:
         row = sql.execute("SELECT started FROM timetable WHERE space = ? AND id = ?", (space, trigger_id)).fetchone()
