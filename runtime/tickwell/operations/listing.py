@@ -23,8 +23,8 @@ MIGRATIONS = [
         # `placing` is a row of `placings`. `troubled_from` is when its failure needs a person: at once, or when a claim
         # goes stale.
         """CREATE TABLE board (
-            space TEXT, id TEXT, kind TEXT NOT NULL, state TEXT NOT NULL, next REAL, last REAL, placing INTEGER,
-            troubled_from REAL, name TEXT NOT NULL, PRIMARY KEY (space, id)) WITHOUT ROWID""",
+            space TEXT, id TEXT, kind TEXT, state TEXT, next REAL, last REAL, placing INTEGER,
+            troubled_from REAL, name TEXT, PRIMARY KEY (space, id)) WITHOUT ROWID""",
         "CREATE INDEX board_by_next ON board (space, next) WHERE next IS NOT NULL",
         "CREATE INDEX board_in_trouble ON board (space, troubled_from) WHERE troubled_from IS NOT NULL",
         # JSON of an owner, a failover list and what is listened to. Many triggers share each.

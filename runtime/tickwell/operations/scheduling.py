@@ -1,6 +1,7 @@
 """Set a trigger from a phrase, and read its times back. What cannot fire is refused."""
 
 import secrets
+from functools import cached_property
 from typing import Annotated, Any, Literal, Self, cast
 
 from pydantic import AfterValidator, Field, model_validator
@@ -31,7 +32,7 @@ class When(Model):
     tz: str | None = None
     """The asker's zone. By default, the device's."""
 
-    @property
+    @cached_property
     def zone_name(self) -> str:
         return zones.canonical(self.tz or zones.local_name())
 

@@ -1,5 +1,7 @@
 """The objects and datasets that the runtime gives a meaning to."""
 
+from functools import lru_cache
+
 from tickwell import limits
 from tickwell_spaces import catalog
 from tickwell_spaces.layout import Bounds
@@ -56,5 +58,6 @@ def general_chat(space: str) -> str:
     return catalog.child_id(space, BUNDLE, CHAT_SEED)
 
 
+@lru_cache(maxsize=256)
 def on_anchor(space: str, name: str) -> Dataset:
     return Dataset(space, anchor(space), name)

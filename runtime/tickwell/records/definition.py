@@ -14,6 +14,7 @@ from tickwell_spaces.models import Model
 from tickwell_spaces.values import Fields, Json
 
 PROMPT, RULE = "agent:prompt@v1", "agent:rule@v1"
+_PLAIN_PROMPT = PROMPT.removeprefix("agent:")
 EXTRACTED = "_llm."
 """Starts a template's name for what a model extracted from the event."""
 
@@ -62,9 +63,9 @@ class Action(Model):
     args: Any = None
     enabled: bool = True
     owner: Owner = ""
-    failover: Annotated[list[Owner], Field(max_length=limits.devices_max)] = []
+    failover: Annotated[list[Owner], Field(max_length=limits.devices_max, default_factory=list)]
     limits: Limits = Limits()
-    grants: Grants = []
+    grants: Grants = Field(default_factory=list)
     autonomy: Autonomy = "autonomous"
     retry: Retry | None = None
     overlap: Literal["skip", "queue", "allow"] | None = None
@@ -122,7 +123,7 @@ def text_of(payload: Json, name: str) -> str:
 def default_autonomy(fields: Fields) -> Autonomy:
     """Scheduling a program is consent to what it does. What a model or an outside event brings is not yet known."""
     is_rule = isinstance(spec := fields.get("spec"), dict) and spec.get("source") is not None
-    return "confirm" if is_rule or _plain(str(fields.get("program"))) == _plain(PROMPT) else "autonomous"
+    return "confirm" if is_rule or _plain(str(fields.get("program"))) == _PLAIN_PROMPT else "autonomous"
 
 
 def _plain(program: str) -> str:

@@ -62,6 +62,9 @@ class Door:
             written = {} if record is stored else write.fields
             for code, reason in advisor.warnings(stored, record, written) if advisor else ():
                 warnings.append(Remark(index=index, id=write.id, code=code, reason=reason))
+            record.derived.clear()  # The batch keeps its records, and this is half their size.
+            if stored:
+                stored.derived.clear()
         if advisor and edits:
             action = "trigger.edit" if counts["updated"] else "trigger.create"
             details = audit.difference(*edits[0]) if len(edits) == 1 else None

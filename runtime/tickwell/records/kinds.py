@@ -62,15 +62,9 @@ When: TypeAlias = Once | Calendar | Interval | Listening | Watching | Manual
 
 
 def read(kind: Json, spec: Json) -> When:
-    readers = {
-        "once": (_once, '{"at": UNIX_SECONDS}'),
-        "cron": (_recurring, '{"cron": "0 9 * * *", "tz": "UTC"} or {"every_s": 60}'),
-        "event": (_listening, '{"dataset": "chat_messages", "objectId": CHAT}'),
-        "manual": (_manual, '{} or {"defaults": {"host": "nas"}}'),
-    }
-    if not isinstance(kind, str) or (kind := kind.strip().lower()) not in readers:
+    if not isinstance(kind, str) or (kind := kind.strip().lower()) not in _READERS:
         raise _invalid(f'kind is {_found(kind)}. Write "once", "cron", "event" or "manual".')
-    reader, example = readers[kind]
+    reader, example = _READERS[kind]
     if kind == "manual" and spec is None:
         return Manual({})
     if not isinstance(spec, dict):
@@ -169,3 +163,11 @@ def _found(value: Json) -> str:
 
 def _invalid(cause: str) -> BadInput:
     return BadInput("trigger.invalid_spec", cause)
+
+
+_READERS = {
+    "once": (_once, '{"at": UNIX_SECONDS}'),
+    "cron": (_recurring, '{"cron": "0 9 * * *", "tz": "UTC"} or {"every_s": 60}'),
+    "event": (_listening, '{"dataset": "chat_messages", "objectId": CHAT}'),
+    "manual": (_manual, '{} or {"defaults": {"host": "nas"}}'),
+}

@@ -9,7 +9,7 @@ from tickwell.records.kinds import Calendar, Interval, Once
 from tickwell.records.series import Series
 from tickwell.records.trigger import Rollup
 from tickwell_spaces.layout import Shape
-from tickwell_spaces.record import Record
+from tickwell_spaces.record import Record, once_per_record
 from tickwell_spaces.values import Fields, Json
 
 ROLLUP_FIELDS = (
@@ -40,8 +40,10 @@ def failures(record: Record, rollup: Rollup | None) -> int:
 
 def halted(record: Record) -> str | None:
     """Why the runtime switched the trigger off, if it has."""
-    rollups = [trigger.current(record), *trigger.member_rollups(record).values()]
-    return next((r.halted for r in rollups if r and r.halted and r.armed == trigger.arming(record)), None)
+    for rollup in (trigger.current(record), *trigger.member_rollups(record).values()):
+        if rollup and rollup.halted and rollup.armed == trigger.arming(record):
+            return rollup.halted
+    return None
 
 
 def series(record: Record, defined: Definition) -> Series:
@@ -85,18 +87,8 @@ def latest(record: Record) -> Rollup | None:
     )
 
 
-_last_viewed: tuple[Record | None, Fields] = (None, {})
-
-
+@once_per_record
 def view(record: Record) -> Fields:
-    """One write asks for its row and for the board, so the last answer is kept. Callers must not change it."""
-    global _last_viewed
-    if (last := _last_viewed)[0] is not record:
-        last = _last_viewed = (record, _view(record))
-    return last[1]
-
-
-def _view(record: Record) -> Fields:
     shown, last = record.visible(), latest(record)
     shown.setdefault("enabled", True)
     if last:

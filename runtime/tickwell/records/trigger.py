@@ -25,7 +25,7 @@ from tickwell.records.fleet import EACH_OF
 from tickwell.records.kinds import REPEATING
 from tickwell_spaces import ids
 from tickwell_spaces.query import ORIGIN
-from tickwell_spaces.record import Record, Stamp
+from tickwell_spaces.record import Record, Stamp, once_per_record
 from tickwell_spaces.values import Fields, Json
 
 BY_HAND = "\0"
@@ -37,6 +37,7 @@ _VERSION, _PHASE, _ARMED, _ROLLUP, _BATON, _HANDLING = "$version", "$phase", "$a
 _OUTLIVED = "$outlived"
 _SCHEDULE = ("kind", "spec")
 _COUNT_DIGITS, _STAMP_DIGITS, _HANDS_DIGITS, _TIME_DIGITS = 6, 22, 8, 12
+_POSITION = f"%s%0{_TIME_DIGITS}x"
 
 
 class Occurrence(NamedTuple):
@@ -104,7 +105,7 @@ class Baton(NamedTuple):
 
 
 def position(version: str, at: float) -> str:
-    return f"{version}{round(at * 1000):0{_TIME_DIGITS}x}"
+    return _POSITION % (version, round(at * 1000))
 
 
 def time_of(position: str) -> float:
@@ -115,6 +116,7 @@ def version(record: Record) -> str:
     return str(record.fields.get(_VERSION, ""))
 
 
+@once_per_record
 def is_once(record: Record) -> bool:
     """Whatever is no other kind counts, so that a record with a faulty kind keeps its receipt."""
     return str(record.fields.get("kind")).strip().lower() not in REPEATING
@@ -130,19 +132,31 @@ def is_current(record: Record, ran: str) -> bool:
 
 
 def current(record: Record, member: str = "") -> Rollup | None:
-    stored = record.fields.get(rollup_field(member))
+    return _rollup(record, rollup_field(member)) if member else _own_rollup(record)
+
+
+@once_per_record
+def _own_rollup(record: Record) -> Rollup | None:
+    return _rollup(record, _ROLLUP)
+
+
+def _rollup(record: Record, field: str) -> Rollup | None:
+    stored = record.fields.get(field)
     return found if stored and is_current(record, (found := Rollup(*cast(Rollup, stored))).version) else None
 
 
+@once_per_record
 def member_rollups(record: Record) -> dict[str, Rollup]:
-    members = [name.partition(":")[2] for name in record.fields if name.startswith(_ROLLUP + ":")]
-    return {member: rollup for member in sorted(members) if (rollup := current(record, member))}
+    members = [name.partition(":")[2] for name in record.fields if ":" in name and name.startswith(_ROLLUP + ":")]
+    return {member: rollup for member in sorted(members) if (rollup := current(record, member))} if members else {}
 
 
+@once_per_record
 def baton(record: Record) -> Baton:
     return Baton(*cast(Baton, record.fields.get(_BATON) or ()))
 
 
+@once_per_record
 def is_spent(record: Record) -> bool:
     return _ROLLUP in record.fields and is_once(record) and current(record) is not None
 
@@ -171,15 +185,9 @@ def descent(record: Record) -> Descent:
     return Descent.of(record.fields.get(ORIGIN), record.id)
 
 
-_last_defined: tuple[Record | None, Definition | Invalid] = (None, Invalid(""))
-
-
+@once_per_record
 def definition(record: Record) -> Definition | Invalid:
-    """One write asks several times in a row, so the last answer is kept."""
-    global _last_defined
-    if (last := _last_defined)[0] is not record:
-        last = _last_defined = (record, define(record.visible()))
-    return last[1]
+    return define(record.visible())
 
 
 def edit(record: Record, changed: Fields, carried: Fields, stamp: Stamp, now: float) -> Record:

@@ -41,11 +41,14 @@ def written(tx: Transaction, caller: Caller, presence: Presence, stored: Record,
         record = trigger.armed(record, tx.now, stamp)
     if not stored.fields:
         first = fleet.load(tx).candidates(record.id, plain_owner(str(fields["owner"])), [])
-        holder, defined = first[0] if first else presence.me, trigger.definition(record)
-        is_shared = not isinstance(defined, Invalid) and fleet.is_shared(defined.action.owner, defined.action.failover)
-        is_claimed = is_shared and presence.relay() is not None
+        holder, is_claimed = first[0] if first else presence.me, presence.relay() is not None and _is_shared(record)
         record = trigger.with_baton(record, trigger.Baton(trigger.BY_CLAIM if is_claimed else holder), stamp)
     return record
+
+
+def _is_shared(record: Record) -> bool:
+    defined = trigger.definition(record)
+    return not isinstance(defined, Invalid) and fleet.is_shared(defined.action.owner, defined.action.failover)
 
 
 def _could_fire(record: Record, shown: Fields) -> bool:

@@ -1,6 +1,7 @@
 """Pin the source behind each `use()`. A run keeps what it pinned, whatever is deployed later."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 
 from tickwell import limits
 from tickwell.records import programs
@@ -9,6 +10,9 @@ from tickwell.runs import tables
 from tickwell.sandbox.program import Program, Source
 from tickwell_spaces.errors import Refusal, TooLarge
 from tickwell_spaces.transaction import Transaction
+
+_source = lru_cache(maxsize=16)(Source)
+"""A source keeps its digest and its uses, which take longer to find than a reminder takes to run."""
 
 
 class Linker:
@@ -55,4 +59,4 @@ class Linker:
         found = programs.find(self._tx, space, spec)
         if missing := lacking(found.grants, grants):
             raise denied(f"{found.name} was deployed without the grant {missing[0]}, so this run refuses it.")
-        return Source(found.name, found.source)
+        return _source(found.name, found.source)

@@ -50,12 +50,17 @@ def _folded(record: Record, occurrence: Occurrence, outcome: Outcome) -> Rollup 
         return None  # A run by hand does not consume a once.
     if held and outcome.status == "cancelled" and held.key == occurrence.key and held.run != outcome.run_id:
         return None  # It gave way to another device's run.
-    new = held or Rollup(trigger.version(record))
+    new, ended = held or Rollup(trigger.version(record)), outcome.ended
     if not occurrence.by_hand and occurrence.position >= new.position:
-        new = new._replace(version=occurrence.version, at=occurrence.at, ended=outcome.ended or not is_once)
-        new = new._replace(key=occurrence.key, run=outcome.run_id)
+        new = new._replace(
+            version=occurrence.version,
+            at=occurrence.at,
+            ended=ended or not is_once,
+            key=occurrence.key,
+            run=outcome.run_id,
+        )
 
-    ran = outcome.ended and outcome.began and outcome.status != "skipped"
+    ran = ended and outcome.began and outcome.status != "skipped"
     failures = 0 if outcome.status == "ok" else standing.failures(record, held) + (outcome.status in FAILED)
     shown: Fields = {
         "lastRunAt": outcome.at,

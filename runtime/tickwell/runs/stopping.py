@@ -40,6 +40,8 @@ class Stops:
         return "requested"
 
     def follow_trigger(self, tx: Transaction, dataset: Dataset, record: Record) -> None:
+        if not tables.has_unended(tx.sql, dataset.space, record.id):
+            return
         if record.deleted:
             self._stop(tx, tables.unended(tx.sql, dataset.space, record.id), "Its trigger was deleted.")
         elif (last := trigger.current(record)) and last.key and last.shown.get("lastStatus") != "skipped":

@@ -33,6 +33,9 @@ MIGRATIONS = [
 ]
 
 
+_NO_RESULT = msgpack.packb(Result())
+
+
 def insert(sql: Sql, run: Run) -> None:
     order = run.order
     head = (
@@ -42,7 +45,7 @@ def insert(sql: Sql, run: Run) -> None:
         WORK if order.is_work else order.occurrence and order.occurrence.trigger,
         order.key,
     )
-    row = (*head, run.started_at, run.wake_at, msgpack.packb(order), run.program.plan, msgpack.packb(run.result))
+    row = (*head, run.started_at, run.wake_at, msgpack.packb(order), run.program.plan, _NO_RESULT)
     statement = "INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, NULL, NULL, NULL, ?, ?, 0, ?, ?, ?)"
     run.row = sql.execute(statement, row).lastrowid or 0
 
@@ -137,6 +140,11 @@ def unended(sql: Sql, space: str, trigger: str, key: str | None = None) -> list[
         else sql.execute(statement, (space, trigger))
     )
     return [run_id for (run_id,) in found]
+
+
+def has_unended(sql: Sql, space: str, trigger: str) -> bool:
+    statement = "SELECT 1 FROM runs WHERE space = ? AND trigger = ? AND ended_at IS NULL LIMIT 1"
+    return sql.execute(statement, (space, trigger)).fetchone() is not None
 
 
 def unended_orders(sql: Sql, space: str, trigger: str) -> list[Order]:

@@ -51,7 +51,10 @@ class Turns:
 
     def is_mine(self, dataset: Dataset, record: Record, action: Action, started: str, take: bool) -> bool:
         """`started` is the position of the last occurrence begun here. `take` if one is about to be."""
-        tx, baton, candidates = self._tx, trigger.baton(record), self.candidates(record, action)
+        tx, baton = self._tx, trigger.baton(record)
+        if baton.holder == action.owner == self.me and not action.failover and not self.removed:
+            return True
+        candidates = self.candidates(record, action)
         if trigger.is_for_all(record):
             return self.me in candidates
         if self.is_contested(record, action):
