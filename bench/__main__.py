@@ -2,13 +2,17 @@ import argparse
 import os
 import platform
 
-from bench import agents, console, durable, firing, mail, pools, relay, rules, schedules, sync
+from bench import agents, console, durable, firing, mail, pools, queries, relay, rules, schedules, setting, sync
 
 WORKLOADS = {
     workload.__name__: workload
     for workload in (
         firing.burst,
         firing.lateness,
+        firing.crash,
+        setting.schedule,
+        setting.command,
+        queries.query,
         schedules.crons,
         rules.events,
         durable.settle,

@@ -6,9 +6,8 @@ from collections.abc import Callable, Iterator, Sized
 from contextlib import closing
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from bench.dbos_peer import Dbos
-from bench.device import BATCH, Tickwell
 from bench.measuring import percentile_ms, resident_mb, scratch
+from bench.subjects import BATCH, Tickwell, started
 from tests.support.served import Served
 
 WORK, PARKED, WAITING = 1_000, 10_000, 200
@@ -32,10 +31,10 @@ def settle() -> Iterator[str]:
         for number in range(WORK):
             device.call("POST", f"{device.base}/work", {"program": "job@v1", "intent": number, "at": due})
         ours = _rate(due, lambda: [fact["ts"] for fact in device.query("ledger", filter={"kind": "work.completed"})])
-    with scratch() as folder, closing(Dbos(folder)) as peer:
+    with started("DBOS, exactly-once") as peer:
         due = time.time() + 8
         peer.add([(number, due) for number in range(WORK)])
-        theirs = _rate(due, peer.settled_at)
+        theirs = _rate(due, lambda: [at for _, at in peer.deliveries()])
     yield f"{WORK:,} due at once: {ours:,.0f}/s; DBOS, exactly-once, {theirs:,.0f}/s; ratio {ours / theirs:.1f}"
 
 

@@ -1,56 +1,80 @@
-"""Reminders, beside APScheduler. A delivery's time is taken as its row is written, just before the commit."""
+"""Reminders that fall due, beside the peers: in a burst, one by one, and through crashes."""
 
 import statistics
 import time
 from collections.abc import Iterator
-from contextlib import closing
 
-from bench.apscheduler_peer import APScheduler
-from bench.device import Tickwell
-from bench.measuring import idle_cpu_percent, percentile_ms, resident_mb, scratch
+from bench.measuring import idle_cpu_percent, percentile_ms, resident_mb, wait_until_still
+from bench.subjects import COPY, OURS, PEERS, Job, Subject, backlog, started
 
-DAY = 86_400
-Subject = Tickwell | APScheduler
+_PROBE = 100
+_PATIENCE_S = 6  # Longer than any peer's tick or restart.
 
 
 def burst() -> Iterator[str]:
-    rounds = [[_burst_rate(kind, 1_000) for kind in (Tickwell, APScheduler)] for _ in range(3)]
-    ours, theirs = map(statistics.median, zip(*rounds, strict=True))
-    yield f"1,000 due at once, median of 3: {ours:,.0f}/s; APScheduler {theirs:,.0f}/s; ratio {ours / theirs:.2f}"
+    """From the due time to the last delivery. The subjects take turns, so that a slow minute falls on all alike."""
+    names = (OURS, COPY, *PEERS)
+    rounds = [[_burst_rate(name, 1_000) for name in names] for _ in range(3)]
+    rates = dict(zip(names, map(statistics.median, zip(*rounds, strict=True)), strict=True))
+    fastest = max(PEERS, key=rates.__getitem__)
+    for name, rate in rates.items():
+        yield f"{name:25}1,000 at once, median of 3: {rate:6,.0f}/s, {rate / rates[fastest]:.2f} times {fastest}"
+    rate = statistics.median(_burst_rate(OURS, 10_000) for _ in range(3))
+    yield f"{OURS:25}10,000 at once, median of 3: {rate:5,.0f}/s, {rate / rates[fastest]:.2f} times {fastest}'s 1,000"
 
 
 def lateness() -> Iterator[str]:
-    """APScheduler takes minutes to store 100,000 jobs, so it gets a tenth of the backlog."""
-    p99 = []
-    for kind, backlog in ((Tickwell, 100_000), (APScheduler, 10_000)):
-        with scratch() as folder, closing(kind(folder)) as subject:
-            subject.add([(-1 - i, time.time() + DAY + i) for i in range(backlog)])
-            start = time.time() + 3
-            jobs = [(i, start + i / 30) for i in range(300)]
+    """Of 500 reminders, 20 a second; and then what idling costs."""
+    p99 = {}
+    for name, pending in [*((name, 10_000) for name in (*PEERS, OURS)), (OURS, 1_000_000)]:
+        with started(name) as subject:
+            subject.add(backlog(pending))
+            start = time.time() + 6
+            jobs = [(n, start + n / 20) for n in range(500)]
             subject.add(jobs)
-            late = [at - jobs[i][1] for i, at in _await(subject, jobs)]
-            p99.append(percentile_ms(late, 99))
-            label = f"{kind.name}, {backlog:,} pending"
-            yield f"{label}: late by {percentile_ms(late, 50):.1f} ms at p50, {p99[-1]:.1f} ms at p99"
-            pid = subject.process.pid
-            yield f"{label}: idle at {idle_cpu_percent(pid):.2f}% CPU and {resident_mb(pid):.0f} MB"
-    yield f"p99 lateness, ratio to APScheduler: {p99[0] / p99[1]:.2f}"
+            late = [at - jobs[n][1] for n, at in _delivered_once(subject, jobs)]
+            p99[name] = percentile_ms(late, 99)
+            best = min(PEERS, key=lambda peer: p99.get(peer, float("inf")))
+            label = f"{name:20}{pending:9,} pending"
+            ratio = f", {p99[name] / p99[best]:.2f} times {best}" if name == OURS else ""
+            yield f"{label}: {percentile_ms(late, 50):.1f} ms late at p50, {p99[name]:.1f} at p99{ratio}"
+            yield f"{label}: idle at {idle_cpu_percent(subject.pid):.2f}% CPU and {resident_mb(subject.pid):.0f} MB"
 
 
-def _burst_rate(kind: type[Subject], count: int) -> float:
-    with scratch() as folder, closing(kind(folder)) as subject:
-        due = time.time() + (2 if kind is Tickwell else 6)
-        jobs = [(i, due) for i in range(count)]
-        subject.add(jobs)
-        assert time.time() < due, "loading ran past the due time, so the burst is void"
-        return count / (max(at for _, at in _await(subject, jobs)) - due)
+def crash() -> Iterator[str]:
+    """Each job first works for about 10 ms. The kills come a quarter, a half and three quarters of the way through."""
+    for name in (OURS, *PEERS):
+        lost = doubled = 0
+        for quarter in (1, 2, 3):
+            with started(name, work_s=0.01) as subject:
+                time.sleep(_add_burst(subject, 300)[0][1] - time.time())
+                wait_until_still(subject.delivered, _PATIENCE_S, goal=75 * quarter, every_s=0.005)
+                subject.crash()
+                wait_until_still(subject.delivered, _PATIENCE_S)
+                numbers = [n for n, _ in subject.deliveries()]
+            lost, doubled = lost + 300 - len({*numbers}), doubled + len(numbers) - len({*numbers})
+        yield f"{name:20}three bursts of 300, each cut by kill -9: {lost} lost, {doubled} doubled"
 
 
-def _await(subject: Subject, jobs: list[tuple[int, float]]) -> list[tuple[int, float]]:
-    time.sleep(max(jobs[-1][1] - time.time(), 0))
-    deadline = time.monotonic() + 60
-    while subject.delivered() < len(jobs) and time.monotonic() < deadline:
-        time.sleep(0.5)
+def _burst_rate(name: str, count: int) -> float:
+    with started(name) as subject:
+        jobs = _add_burst(subject, count)
+        return count / (max(at for _, at in _delivered_once(subject, jobs)) - jobs[0][1])
+
+
+def _add_burst(subject: Subject, count: int) -> list[Job]:
+    """Due further ahead than a probe says that loading them takes."""
+    lead_s = 3 + 3 * count * subject.add(backlog(_PROBE)) / _PROBE
+    due = time.time() + lead_s
+    jobs = [(n, due) for n in range(count)]
+    subject.add(jobs)
+    assert time.time() < due, "loading ran past the due time, so the burst is void"
+    return jobs
+
+
+def _delivered_once(subject: Subject, jobs: list[Job]) -> list[Job]:
+    time.sleep(max(jobs[-1][1] - time.time(), 0) + 1)
+    wait_until_still(subject.delivered, _PATIENCE_S, goal=len(jobs), every_s=0.5)
     deliveries = subject.deliveries()
-    assert sorted(i for i, _ in deliveries) == [i for i, _ in jobs], f"{subject.name} lost or doubled a job"
+    assert sorted(n for n, _ in deliveries) == [n for n, _ in jobs], "a job was lost or doubled"
     return deliveries

@@ -3,7 +3,7 @@
 import math
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -19,6 +19,15 @@ def scratch() -> Iterator[Path]:
 
 def percentile_ms(seconds: list[float], percent: int) -> float:
     return 1000 * sorted(seconds)[math.ceil(len(seconds) * percent / 100) - 1]
+
+
+def wait_until_still(read: Callable[[], int], still_s: float, goal: float = math.inf, every_s: float = 0.05) -> None:
+    """Until a number reaches its goal, or has not changed for this long."""
+    seen, changed_at = -1, time.monotonic()
+    while seen < goal and time.monotonic() - changed_at < still_s:
+        time.sleep(every_s)
+        if (number := read()) != seen:
+            seen, changed_at = number, time.monotonic()
 
 
 def family(pid: int) -> list[psutil.Process]:

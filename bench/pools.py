@@ -4,8 +4,8 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 
-from bench.device import BATCH
 from bench.measuring import scratch
+from bench.subjects import BATCH
 from tests.support.relayed import account
 from tests.support.served import Served
 

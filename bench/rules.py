@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from contextlib import closing
 from urllib.parse import urlsplit
 
-from bench.device import Tickwell
 from bench.measuring import scratch
+from bench.subjects import Tickwell
 from tests.support.served import Served
 
 RULES, EVENTS, SENDERS = 1_000, 2_000, 32

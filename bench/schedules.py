@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
-from bench.device import BATCH, Tickwell
 from bench.measuring import idle_cpu_percent, percentile_ms, resident_mb, scratch
+from bench.subjects import BATCH, Tickwell
 from tests.support.served import Served
 
 STORED = 100_000

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import psutil
 
-from bench.device import BATCH
 from bench.measuring import idle_cpu_percent, percentile_ms, resident_mb, scratch
+from bench.subjects import BATCH
 from tests.spaces.sync.proxy import Proxy
 from tests.support.served import COMMAND, Served
 from tests.support.waiting import wait_for
