@@ -14,6 +14,7 @@ phrase_chars_max = 200
 # Queries
 filter_terms_max = 200  # Well inside SQLite's limit on the depth of an expression.
 path_segments_max = 16  # Each segment is two joins, and SQLite allows 64.
+pattern_chars_max = 65_536  # A far longer one makes RE2 flood the log.
 query_seconds_max = 20
 query_result_bytes_max = 128 * MIB
 subscriptions_max = 256

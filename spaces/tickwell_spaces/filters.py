@@ -205,6 +205,8 @@ class Compiler:
     def _search(self, path: str, pattern: Json, options: Json) -> str:
         if not isinstance(pattern, str) or not isinstance(options, str) or set(options) - set("ims"):
             raise wrong("$regex takes a string, and $options any of the letters i, m and s.")
+        if len(pattern) > self._bounds.pattern_chars_max:
+            raise wrong(f"$regex is over {self._bounds.pattern_chars_max:,} characters. For many values, use $in.")
         pattern = f"(?{options}){pattern}" if options else pattern
         try:
             _regex(pattern.encode())

@@ -11,6 +11,7 @@ from tickwell_spaces.values import Fields
 class Bounds:
     filter_terms_max: int
     path_segments_max: int
+    pattern_chars_max: int
     query_seconds_max: float
     query_result_bytes_max: int
     subscription_backlog_max: int

@@ -1,5 +1,6 @@
 """For each limit that refuses, something of size `n`. It raises a Refusal, or works."""
 
+import asyncio
 import contextlib
 
 from tests.support.ics import calendar, event
@@ -44,6 +45,17 @@ def nested(b, n):
 
 def record(b, n):
     return b.in_notes("upsert", records=[{"id": "large", "fields": {"a": "x" * (n - 100)}}])
+
+
+async def patterns(b, n):
+    """Both places must take it, or both refuse it."""
+    query = b.in_notes("query", dataset="few", filter={"a": {"$regex": "a" * n}})
+    match = b.call("/v1/match", {"match": {"a": "a" * n}, "payload": {}})
+    first, second = await asyncio.gather(query, match, return_exceptions=True)
+    assert isinstance(first, Exception) == isinstance(second, Exception)
+    if isinstance(first, Exception):
+        assert "characters" in str(second)
+        raise first
 
 
 async def modules(b, n):
@@ -140,7 +152,6 @@ def repeating(count, name="often"):
 
 
 WORDED = {
-    "pattern_bytes_max": "too large",
     "calendar_repeats_max": "repeats too often",
     "calendar_entries_max": "past the limit of",
 }
@@ -158,6 +169,7 @@ PROBES = {
     "phrase_chars_max": lambda b, n: b.call("reminders", {"when": "at " * (n // 3 - 2) + "9pm", "text": "hi"}),
     "filter_terms_max": lambda b, n: b.in_notes("query", dataset="few", filter={f"k{i}": i for i in range(n)}),
     "path_segments_max": lambda b, n: b.in_notes("query", dataset="few", filter={".".join("a" * n): 1}),
+    "pattern_chars_max": patterns,
     "source_bytes_max": lambda b, n: b.call("programs/long@v1", {"source": "#" * n}, "PUT"),
     "uses_per_run_max": modules,
     "call_depth_max": lambda b, n: b.script(f"def f(n):\n    return n and f(n - 1)\nf({n - 5})"),

@@ -11,6 +11,7 @@ NOW = 1_800_000_000.0
 BOUNDS = Bounds(
     filter_terms_max=200,
     path_segments_max=16,
+    pattern_chars_max=1_000,
     query_seconds_max=600,
     query_result_bytes_max=1 << 24,
     subscription_backlog_max=5,

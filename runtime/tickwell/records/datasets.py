@@ -37,6 +37,7 @@ RESERVED = frozenset(
 BOUNDS = Bounds(
     filter_terms_max=limits.filter_terms_max,
     path_segments_max=limits.path_segments_max,
+    pattern_chars_max=limits.pattern_chars_max,
     query_seconds_max=limits.query_seconds_max,
     query_result_bytes_max=limits.query_result_bytes_max,
     subscription_backlog_max=limits.subscription_backlog_max,

@@ -27,6 +27,8 @@ def field(payload: Json, path: str) -> Json:
 
 
 def check(name: str, pattern: str) -> None:
+    if len(pattern) > limits.pattern_chars_max:
+        raise BadInput("trigger.invalid_spec", f"{name} is over {limits.pattern_chars_max:,} characters. Shorten it.")
     try:
         _compiled(pattern)
     except regexes.BadPattern as cause:

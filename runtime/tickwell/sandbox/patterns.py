@@ -80,6 +80,8 @@ def _compile(pattern: str, flags: int) -> Any:
         cause = error.args[0].decode(errors="replace")[:200]
         if re.search(r"\(\?<?[=!]|\(\?P=|\\[1-9]", pattern):
             cause += ". RE2 has no lookaround or backreferences; capture a group and test it instead"
+        elif "too large" in cause:
+            cause += f". It may take {limits.pattern_bytes_max >> 20} MiB; repeat less, or split it"
         raise ValueError(f"the pattern is not valid: {cause}") from None
     finally:
         re2.purge()  # Its own cache holds 128.
