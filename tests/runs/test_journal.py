@@ -87,7 +87,7 @@ async def test_a_cancelled_run_performs_nothing_more(rig, delay):
     source = delay + '\nc.chat_send(space, chat, {"text": "hi"})'
     run = await rig.run(source, wait=False, limits={"fuelPerRun": 1e13, "timeoutS": 3600})
     await until(lambda: rig.query("agent_runs"))
-    for result in ("requested", "already_ended"):
+    for result in ("requested", "already_completed"):
         assert await rig.device.store.write(lambda tx: rig.device.stops.request(tx, PERSON, run.id)) == result
         await rig.advance(5)
     assert ((await rig.device.engine.load(run.id)).status, await rig.said()) == ("cancelled", [])

@@ -73,7 +73,7 @@ class Replay(Model):
 
 
 class Cancellation(Model):
-    result: Literal["requested", "already_ended"]
+    result: Literal["requested", "already_completed"]
 
 
 @router.post("/run")

@@ -24,18 +24,18 @@ class Stops:
     def __init__(self, note_wake: Callable[[float], None]) -> None:
         self._note_wake = note_wake
 
-    def request(self, tx: Transaction, caller: Caller, run_id: str) -> Literal["requested", "already_ended"]:
+    def request(self, tx: Transaction, caller: Caller, run_id: str) -> Literal["requested", "already_completed"]:
         """The request is a field of the run's record, so it reaches whichever device has the run."""
         if caller.kind != "person":
             raise denied("Only a person can cancel a run.")
         if found := receipts.find(tx, run_id):
             if found[1].fields["status"] not in receipts.UNENDED:
-                return "already_ended"
+                return "already_completed"
             tx.set(found[0], run_id, {"cancelRequested": True})
         elif not (run := tables.load(tx.sql, run_id)):
             raise receipts.not_here(tx, run_id)
         elif has_ended(run.status):
-            return "already_ended"
+            return "already_completed"
         self._stop(tx, [run_id], _ON_REQUEST)
         return "requested"
 
