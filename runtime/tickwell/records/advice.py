@@ -16,6 +16,7 @@ from tickwell_spaces.sync.presence import Presence
 from tickwell_spaces.transaction import Transaction
 from tickwell_spaces.values import Fields
 
+COMMAND = "agent:command@v1"
 REMIND = "agent:remind@v1"
 REMINDER_CHARS_MAX = limits.chat_text_chars_max - 100  # The message that carries it must fit in a chat.
 
@@ -80,6 +81,8 @@ class Advisor:
             )
         elif program.name == PROMPT and not (MODELS in action.grants and model.load(self._tx)):
             yield "trigger.no_model", "A prompt needs the grant llm, and a model. `tickwell model set` chooses one."
+        elif program.name == COMMAND and (missing := lacking(action.grants, _command_grants(action.args))):
+            yield "trigger.lacks_grant", f"Its runs will fail without the grant {missing[0]}."
         elif program.name == REMIND and (fault := self._undeliverable(action.args)):
             yield "trigger.undeliverable", f"This reminder will fail: {fault}."
         if "spec" in written and not action.enabled:
@@ -117,6 +120,12 @@ class Advisor:
                 return "args.chatId is the trigger anchor, not a chat"
             self._chats.add(chat)
         return None
+
+
+def _command_grants(args: object) -> list[str]:
+    """None for a name that is filled in later."""
+    name = args.get("name") if isinstance(args, dict) else None
+    return [f"command:{name.strip().lower()}"] if isinstance(name, str) and "{{" not in name else []
 
 
 def _redefined(stored: Record, record: Record) -> bool:
