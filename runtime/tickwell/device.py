@@ -152,7 +152,6 @@ class Device:
     conditions: Conditions
     sources: list[Source]
     home: Home
-    relay: "Connection | None"
     stopping: asyncio.Event = field(default_factory=asyncio.Event)
 
     @property
@@ -253,7 +252,6 @@ async def open_device(home: Home, clock: Clock | None = None, parts: Parts | Non
             conditions,
             sources,
             home,
-            relay,
         )
 
 
