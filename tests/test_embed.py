@@ -4,6 +4,7 @@ import sys
 from datetime import UTC, datetime
 from pathlib import Path
 
+import pydantic
 import pytest
 
 from tests.support.clock import FakeClock
@@ -117,6 +118,14 @@ async def test_a_host_effect_needs_a_name_of_its_own(tmp_path, name, cause):
     with pytest.raises(embed.Refusal, match=cause):
         async with embed.open_home(tmp_path, effects=[embed.host_effect(name, Charge, None)]):
             pass
+
+
+@pytest.mark.filterwarnings("ignore:Field name")
+@pytest.mark.parametrize("field", ["harmless", "stage", "asks"])
+def test_a_host_effects_input_cannot_answer_for_the_gate(field):
+    takes = pydantic.create_model("Deploy", __base__=embed.Input, **{field: (bool, ...)})
+    with pytest.raises(embed.Refusal, match=f"cannot have a field {field}"):
+        embed.host_effect("deploy", takes, None)
 
 
 async def test_closing_lets_go_of_whoever_waits_for_a_result_and_refuses_further_calls(tmp_path):

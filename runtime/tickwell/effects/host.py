@@ -30,6 +30,9 @@ def host_effect(
         raise BadInput("effect.invalid_name", message)
     if not issubclass(takes, Input):
         raise BadInput("effect.invalid_input", f"The input of {name} must be a subclass of tickwell.embed.Input.")
+    if taken := sorted(takes.model_fields.keys() & vars(Input).keys()):  # The gate would believe the guest's value.
+        advice = f"Give the field another name, and keep the guest's with Field(alias={taken[0]!r})."
+        raise BadInput("effect.invalid_input", f"The input of {name} cannot have a field {taken[0]}. {advice}")
 
     async def guarded(call: Call, request: P) -> str:
         try:
