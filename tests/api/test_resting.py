@@ -8,8 +8,8 @@ import pytest
 from tests.support.waiting import until
 from tickwell.api import resting
 
-ON_FIRST_USE = """anthropic apprise croniter cryptography html_text httpx icalendar imapclient jeepney lxml mcp msal nats
-    openai prometheus_client re2 recurring_ical_events rich starlark webencodings"""
+ON_FIRST_USE = """anthropic apprise croniter cryptography html_text httpx icalendar imapclient jeepney lxml mcp
+    msal nats openai prometheus_client re2 recurring_ical_events rich starlark webencodings"""
 
 
 def test_a_device_loads_no_library_that_it_has_no_use_for(tmp_path):
