@@ -48,8 +48,14 @@ async def test_editing_a_record_that_another_device_stamped_in_the_future_is_no_
 
 @pytest.mark.parametrize(("name", "status"), [("Europe/Berlin", "ok"), (None, "warning"), ("Nowhere/Land", "warning")])
 def test_the_local_zone_needs_a_name_that_other_devices_know(monkeypatch, name, status):
+    monkeypatch.delenv("TZ", raising=False)
     monkeypatch.setattr("tzlocal.get_localzone_name", lambda: name)
     assert clock.zone().status == status
+
+
+def test_a_mistyped_tz_variable_is_named(monkeypatch):
+    monkeypatch.setenv("TZ", "Europe/Berln")
+    assert "TZ is 'Europe/Berln'" in clock.zone().advice
 
 
 async def test_a_write_that_is_refused_fails_that_check_alone(rig):

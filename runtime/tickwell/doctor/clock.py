@@ -30,9 +30,8 @@ def plausible(now: float, stamped_at: float | None) -> Check:
 def zone() -> Check:
     try:
         return ok("clock.zone", f"The time zone is {zones.canonical(zones.local_name())}.")
-    except Refusal:
-        message = "This machine's time zone has no known name, so phrases such as 9am need --tz."
-        return warning("clock.zone", message, "Set TZ, or the system's zone, to a name such as Europe/Berlin.")
+    except Refusal as refusal:
+        return warning("clock.zone", "Phrases such as 9am need --tz here.", refusal.message)
 
 
 def against(peer_name: str, offset_s: float) -> Check:
