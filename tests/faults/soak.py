@@ -4,9 +4,7 @@ import signal
 import statistics
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
 import psutil
@@ -24,7 +22,6 @@ _GROWTH_MAX = {"device MiB": 4, "worker MiB": 4, "Python blocks": 5_000, "descri
 
 def run(devices, seed, seconds, rate):
     """Gives the problems, and for each measure its median in each quarter, on the device where it grew most."""
-    _fill_page_caches(devices)
     load, samples = Load(devices, seed), [[] for _ in devices]
     with load.shop_open():
         with load.running(rate):
@@ -42,17 +39,6 @@ def run(devices, seed, seconds, rate):
         if worst[3] - worst[1] > growth_max:
             problems.append(f"{name} grew from {worst[1]} to {worst[3]}")
     return problems, figures
-
-
-def _fill_page_caches(devices):
-    """Each of a device's connections keeps up to 8 MB of pages. In a small database that would look like a leak."""
-    for batch in range(12):
-        devices[0].upsert({f"{batch}-{number}": {"text": "x" * 1_000} for number in range(1_000)}, "ballast")
-    for device in devices:
-        wait_for(partial(device.query, "ballast", offset=11_999), every_s=0.5)
-        with ThreadPoolExecutor(8) as threads:
-            scans = [threads.submit(device.query, "ballast", filter={"text": "y"}) for _ in range(8)]
-        assert not any(scan.result() for scan in scans)
 
 
 def _browse(device):
