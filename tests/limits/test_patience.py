@@ -1,0 +1,38 @@
+"""Limits on a wait, against a server that never answers and work that has no time."""
+
+import socket
+
+import pytest
+
+from tests.limits import refusing
+from tickwell import limits
+from tickwell.notify import services
+from tickwell.records.targets import Target
+from tickwell_spaces.errors import Refusal
+
+pytestmark = pytest.mark.asyncio(loop_scope="module")
+
+
+@pytest.fixture
+def silent():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        yield f"127.0.0.1:{listener.getsockname()[1]}"
+
+
+async def test_a_silent_notification_service_is_given_up_on(silent, monkeypatch):
+    monkeypatch.setattr(limits, "notify_seconds", 0.2)
+    with pytest.raises(Refusal) as refused:
+        await services.send(Target("id", "phone", f"json://{silent}", False), "Title", "Text")
+    assert refused.value.code == "notify.failed"
+
+
+async def test_a_silent_mail_server_is_given_up_on(bench, silent, monkeypatch):
+    monkeypatch.setattr(limits, "mail_seconds", 0.2)
+    reply = await bench.http.put("/v1/mailboxes/a@example.org", json={"host": silent, "password": "p"})
+    assert (reply.status_code, reply.json()["error"]["code"]) == (503, "mail.unreachable")
+
+
+async def test_a_calendar_that_has_used_up_its_time_leaves_the_rest_out(monkeypatch):
+    monkeypatch.setattr(limits, "calendar_cpu_seconds", 0)
+    with pytest.raises(Refusal, match="takes too long"):
+        refusing.agenda(refusing.repeating(2))
