@@ -151,12 +151,6 @@ def repeating(count, name="often"):
     return event(name, "DTSTART:20270303T090000Z", f"RRULE:FREQ=MINUTELY;COUNT={count}")
 
 
-WORDED = {
-    "calendar_repeats_max": "repeats too often",
-    "calendar_entries_max": "past the limit of",
-}
-"""What the refusal says, where it need not give the number."""
-
 PROBES = {
     "request_body_bytes_max": body,
     "json_depth_max": nested,

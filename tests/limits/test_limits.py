@@ -32,7 +32,7 @@ async def test_just_under_works_and_far_over_is_refused_with_the_limit(bench, na
     with pytest.raises(Refusal) as refused:
         await attempt(refusing.PROBES[name], bench, limit / FAR if name.endswith("_min") else limit * FAR)
     message = refused.value.message
-    assert any(words in message for words in [*spellings(limit), refusing.WORDED.get(name)] if words), message
+    assert any(words in message for words in spellings(limit)), message
     assert len(message) < limits.run_error_chars_max
 
 
