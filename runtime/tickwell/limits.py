@@ -19,6 +19,8 @@ query_seconds_max = 20
 query_result_bytes_max = 128 * MIB
 subscriptions_max = 256
 subscription_backlog_max = 100_000  # Changed ids kept for a subscriber that is not reading.
+unread_reply_bytes_max = MIB  # More than a page of an export, which a person may leave in a pager for long.
+unread_reply_seconds = 30
 
 # Programs and runs
 source_bytes_max = 128 * KIB  # Fits in a record.

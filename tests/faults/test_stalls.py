@@ -7,6 +7,7 @@ import socket
 import uvicorn
 
 from tests.support.waiting import PATIENCE_S, until
+from tickwell import limits
 from tickwell.api import server
 
 BULK = {f"n{i}": {"text": "x" * 100_000} for i in range(40)}
@@ -45,12 +46,12 @@ async def test_a_large_reply_that_is_not_read_is_dropped(monkeypatch):
 
     async def app(scope, receive, send):
         await send({"type": "http.response.start", "status": 200})
-        await send({"type": "http.response.body", "body": bytes(32 << 20), "more_body": True})
+        await send({"type": "http.response.body", "body": bytes(32 * limits.unread_reply_bytes_max), "more_body": True})
         while (await receive())["type"] != "http.disconnect":
             pass
         ended.set()
 
-    monkeypatch.setattr(server, "_UNREAD_S", 0.01)
+    monkeypatch.setattr(limits, "unread_reply_seconds", 0.01)
     stopping, config = asyncio.Event(), uvicorn.Config(app, http=server._Impatient, lifespan="off", log_config=None)
     with socket.create_server(("127.0.0.1", 0)) as listener:
         serving = asyncio.create_task(server._Server(config, stopping).serve([listener]))

@@ -15,6 +15,7 @@ import uvicorn
 import uvloop
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
+from tickwell import limits
 from tickwell.api import resting
 from tickwell.api.app import create_app
 from tickwell.device import Device, Parts, open_device
@@ -24,8 +25,6 @@ from tickwell_spaces.logs import log
 from tickwell_spaces.sync.addresses import Address as SyncAddress
 
 _GRACE_S = 2
-_UNREAD_BYTES_MAX = 1 << 20  # More than a page of an export, which a person may leave in a pager for long.
-_UNREAD_S = 30
 
 
 class _Impatient(HttpToolsProtocol):
@@ -45,8 +44,8 @@ class _Impatient(HttpToolsProtocol):
     def _look_at(self, unread_before: int | None) -> None:
         if (unread := self.transport.get_write_buffer_size()) == unread_before:
             self.transport.abort()
-        elif unread > _UNREAD_BYTES_MAX:
-            self._look = self.loop.call_later(_UNREAD_S, self._look_at, unread)
+        elif unread > limits.unread_reply_bytes_max:
+            self._look = self.loop.call_later(limits.unread_reply_seconds, self._look_at, unread)
 
 
 class _Server(uvicorn.Server):
