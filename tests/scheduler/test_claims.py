@@ -178,3 +178,25 @@ async def test_a_pools_work_needs_no_relay(house):
     await work.enqueue(a.device, PERSON, a.space, work.Enqueue(program="charge@v1", intent=0, on="any:pool"))
     await house.advance(2)
     assert [(run["device"], run["status"]) for run in await a.query(datasets.OTHER_RUNS)] == [(b.peer, "ok")]
+
+
+async def test_a_waiting_fire_is_dropped_once_a_member_has_run_it_for_the_whole_group(fleet):
+    household, a, b, c = fleet
+    listening = {"kind": "event", "spec": {"dataset": "orders", "objectId": a.anchor}}
+    await a.upsert({"t": a.reminder("order", 0, owner="any:pool") | listening})
+    await household.settle()
+    await household.stop(c)
+    for rig in (a, b):
+        await cut(rig)
+    await a.upsert({"e": {"n": 1}}, "orders")
+    await household.advance(2)
+    await a.upsert({"t": {"owner": "all:pool"}})
+    await household.settle()
+    await household.start(c)
+    await until(lambda: a.runs("t"))
+    await a.upsert({"t": {"owner": "any:pool"}})
+    await household.settle()
+    for rig in (a, b):
+        await mend(rig)
+    await household.advance(8)
+    assert [run["device"] for run in await a.runs("t")] == [c.peer]

@@ -87,7 +87,11 @@ class Claiming:
         if not (standing.is_switched_on(record, defined) or occurrence.by_hand or isinstance(defined.when, Once)):
             return True
         runs = datasets.on_anchor(order.space, datasets.TRIGGER_RUNS)
-        records = (tx.live(runs, order.run_id(device)) for device in self._turns.fleet.names)
+        records = (  # A member's run, from while the trigger was the whole group's, counts too.
+            tx.live(runs, order._replace(key=key).run_id(device))
+            for device in self._turns.fleet.names
+            for key in (order.key, occurrence._replace(member=device).key)
+        )
         return any(each and _settles(each.fields) for each in records)
 
     def _has_vanished(self, peer: str) -> bool:
