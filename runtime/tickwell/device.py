@@ -8,9 +8,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
-from tickwell import keyfile, limits
+from tickwell import limits
 from tickwell.effects import every, host
 from tickwell.home import Home
+from tickwell.keys import keyfile
 from tickwell.operations import listing
 from tickwell.operations.acting import Acting
 from tickwell.records import audit, datasets, events, fleet, permissions, programs, rules, standing

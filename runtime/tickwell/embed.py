@@ -7,17 +7,18 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tickwell import limits, work
+from tickwell import limits
 from tickwell.device import Device, Parts, open_device
 from tickwell.effects.host import HostEffect, host_effect
 from tickwell.home import Home
+from tickwell.managing import work
+from tickwell.managing.work import State
 from tickwell.operations import reminders
 from tickwell.operations.scheduling import Scheduled
 from tickwell.records import datasets, programs
 from tickwell.records.authority import EVERYTHING, PERSON
 from tickwell.runs import deploying
 from tickwell.runs.effect import Input
-from tickwell.work import State
 from tickwell_spaces import chat, values
 from tickwell_spaces.errors import BadInput, NotFound, Refusal, Unavailable
 from tickwell_spaces.query import Hit, Query

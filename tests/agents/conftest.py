@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.provider import provider
-from tickwell import agents
+from tickwell.managing import agents
 from tickwell.records.authority import Caller
 
 

@@ -1,6 +1,6 @@
 """The chat agent with no model."""
 
-from tickwell import agents
+from tickwell.managing import agents
 from tickwell.records import datasets, fleet, settings
 from tickwell.records.authority import Caller
 

@@ -5,7 +5,8 @@ import asyncio
 import pytest
 
 from tests.support.waiting import until
-from tickwell import agents, limits
+from tickwell import limits
+from tickwell.managing import agents
 from tickwell.records import datasets
 from tickwell.records.authority import PERSON, Caller
 from tickwell.runs import tables

@@ -7,8 +7,9 @@ import psutil
 import pytest
 
 from tests.support.waiting import until, wait_for
-from tickwell import limits, work
+from tickwell import limits
 from tickwell.home import write_private
+from tickwell.managing import work
 from tickwell.records.authority import PERSON
 
 FAMILY = """

@@ -6,9 +6,9 @@ import time
 import pytest
 
 from tests.support.waiting import until
-from tickwell import devices
 from tickwell.doctor import clock, disk, examining, keys, peers, sandbox
 from tickwell.home import Home
+from tickwell.managing import devices
 from tickwell.records import datasets
 from tickwell.records.authority import PERSON
 from tickwell.sandbox.protocol import Failed

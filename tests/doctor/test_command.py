@@ -7,10 +7,10 @@ import time
 import pytest
 
 from tests.support.served import tickwell
-from tickwell import keyfile
 from tickwell.cli import doctor
 from tickwell.doctor import examining
 from tickwell.home import Home
+from tickwell.keys import keyfile
 from tickwell_spaces.keys import DeviceKey
 
 

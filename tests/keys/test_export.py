@@ -1,6 +1,6 @@
 """What an export leaves out."""
 
-from tickwell import export
+from tickwell.backup import export
 from tickwell.records import datasets
 
 

@@ -10,8 +10,8 @@ import pytest
 
 from tests.keys import private_keyring
 from tests.support.served import tickwell
-from tickwell import keyfile
 from tickwell.home import Home
+from tickwell.keys import keyfile
 from tickwell_spaces.errors import Refusal
 
 WAYS = ["none", "passphrase", "keyring"]

@@ -9,9 +9,10 @@ import pytest
 from tests.support.household import LOOPBACK
 from tests.support.rig import Rig
 from tests.support.waiting import PATIENCE_S, until
-from tickwell import devices, keyfile
 from tickwell.backup import archive, making, restoring
 from tickwell.home import Home
+from tickwell.keys import keyfile
+from tickwell.managing import devices
 from tickwell_spaces import connection, schema
 from tickwell_spaces.errors import Refusal
 from tickwell_spaces.keys import DeviceKey

@@ -9,10 +9,11 @@ from tests.limits.refusing import WORK
 from tests.support.clock import FakeClock
 from tests.support.rig import Rig
 from tests.support.waiting import until
-from tickwell import limits, work
+from tickwell import limits
 from tickwell.device import Parts
 from tickwell.effects.host import host_effect
 from tickwell.home import Home, write_private
+from tickwell.managing import work
 from tickwell.records import datasets
 from tickwell.records.authority import PERSON
 from tickwell.records.requests import Message

@@ -9,7 +9,7 @@ import pytest
 from tests.support.provider import KEY, NAME, both, calls, fails, provider, says
 from tests.support.served import said
 from tests.support.waiting import until
-from tickwell import export
+from tickwell.backup import export
 from tickwell.models import endpoint
 from tickwell.models.endpoint import Choice
 from tickwell.records.model import Setting, clear, load

@@ -6,7 +6,9 @@ import sys
 import pytest
 
 from tests.support.waiting import until
-from tickwell import deliveries, export, limits, notifying
+from tickwell import limits
+from tickwell.backup import export
+from tickwell.managing import deliveries, notifying
 from tickwell.notify.services import NUDGE
 from tickwell.records.authority import PERSON
 from tickwell.records.requests import Message

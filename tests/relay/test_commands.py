@@ -12,9 +12,9 @@ from tests.support.certificates import self_signed
 from tests.support.nats import Cluster
 from tests.support.served import said, tickwell
 from tests.support.waiting import until, wait_for
-from tickwell import keyfile
 from tickwell.cli import relay
 from tickwell.home import Home
+from tickwell.keys import keyfile
 from tickwell_spaces.errors import BadInput
 from tickwell_spaces.sync.invites import Invite
 from tickwell_spaces.sync.relay.connection import Connection

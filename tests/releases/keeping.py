@@ -6,10 +6,11 @@ from unittest.mock import patch
 from tests.releases.unplugged import Unplugged
 from tests.support.household import Household
 from tests.support.rig import Rig
-from tickwell import devices, export, keyfile, work
-from tickwell.backup import making, phrase
+from tickwell.backup import export, making, phrase
 from tickwell.device import open_store
 from tickwell.home import Home
+from tickwell.keys import keyfile
+from tickwell.managing import devices, work
 from tickwell.operations import automation, triggers
 from tickwell.records import settings
 from tickwell.records.authority import PERSON

@@ -12,9 +12,9 @@ from tests.releases.unplugged import Unplugged
 from tests.support.clock import FakeClock
 from tests.support.rig import Rig
 from tests.support.waiting import until
-from tickwell import devices, export, work
-from tickwell.backup import archive, phrase, restoring
+from tickwell.backup import archive, export, phrase, restoring
 from tickwell.home import Home
+from tickwell.managing import devices, work
 from tickwell.records import settings
 from tickwell.records.authority import PERSON
 from tickwell.runs.replay import replay

@@ -10,8 +10,9 @@ from tests.support.clock import FakeClock
 from tests.support.outside import Outsider
 from tests.support.rig import Rig
 from tests.support.waiting import until
-from tickwell import devices, limits, work
+from tickwell import limits
 from tickwell.home import Home
+from tickwell.managing import devices, work
 from tickwell.records.authority import PERSON, Caller
 from tickwell.scheduler import retention
 from tickwell_spaces.errors import BadInput, Denied

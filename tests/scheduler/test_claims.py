@@ -9,7 +9,8 @@ import pytest
 from tests.support.household import Household
 from tests.support.nats import Cluster
 from tests.support.waiting import PATIENCE_S, until
-from tickwell import devices, limits, work
+from tickwell import limits
+from tickwell.managing import devices, work
 from tickwell.records import datasets
 from tickwell.records.authority import PERSON
 from tickwell.runs.contests import Contest

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tickwell import tidying
+from tickwell.managing import tidying
 from tickwell.operations import reminders
 from tickwell.records.authority import PERSON
 from tickwell_spaces.errors import BadInput

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from tests.support.waiting import until
-from tickwell import devices, tidying
+from tickwell.managing import devices, tidying
 from tickwell.operations import triggers
 from tickwell.records import settings
 from tickwell.records.authority import PERSON

@@ -13,9 +13,9 @@ import pytest
 
 from tests.support.served import COMMAND, Served, tickwell
 from tests.support.waiting import PATIENCE_S, wait_for
-from tickwell import keyfile
 from tickwell.cli import device, service
 from tickwell.home import Home
+from tickwell.keys import keyfile
 from tickwell.service import installing
 from tickwell.service.plan import Plan
 from tickwell_spaces.errors import Refusal

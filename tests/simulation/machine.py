@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from tests.simulation.loop import Timeline
 from tests.simulation.parts import MachineClock, SimulatedParts
 from tests.simulation.truth import Start
-from tickwell import devices, joining
 from tickwell.device import open_device
 from tickwell.home import Home
+from tickwell.managing import devices, joining
 from tickwell.records import datasets, trigger
 
 

@@ -10,7 +10,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from tests.simulation.parts import EPOCH
-from tickwell import devices
+from tickwell.managing import devices
 from tickwell.operations import triggers
 from tickwell.records import datasets
 from tickwell.records.authority import PERSON

@@ -9,7 +9,8 @@ from tests.scheduler.test_rules import rule
 from tests.support.ics import calendar, meeting
 from tests.support.served import refusal, said
 from tests.support.waiting import until, wait_for
-from tickwell import export, limits
+from tickwell import limits
+from tickwell.backup import export
 from tickwell.records import calendars, datasets
 from tickwell.records.calendars import Calendar
 from tickwell.sources.calendar import reading

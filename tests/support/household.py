@@ -7,9 +7,9 @@ from tests.support.clock import FakeClock
 from tests.support.ports import Port
 from tests.support.rig import Rig
 from tests.support.waiting import until
-from tickwell import devices, joining
 from tickwell.device import Parts
 from tickwell.home import Home
+from tickwell.managing import devices, joining
 from tickwell_spaces.sync import roster
 from tickwell_spaces.sync.addresses import Address
 

@@ -3,9 +3,8 @@
 from fastapi import APIRouter
 from fastapi.responses import StreamingResponse
 
-from tickwell import export
 from tickwell.api.access import TheDevice, TokenRoute
-from tickwell.backup import making
+from tickwell.backup import export, making
 
 router = APIRouter(prefix="/v1", route_class=TokenRoute, tags=["backup"])
 

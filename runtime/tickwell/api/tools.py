@@ -4,8 +4,8 @@ from typing import Any
 
 from fastapi import APIRouter
 
-from tickwell import agents
 from tickwell.api.access import AgentRoute, TheCaller, TheDevice
+from tickwell.managing import agents
 from tickwell_spaces.models import Model
 
 router = APIRouter(prefix="/v1/tools", route_class=AgentRoute, tags=["tools"])

@@ -2,8 +2,8 @@
 
 from fastapi import APIRouter
 
-from tickwell import tidying
 from tickwell.api.access import TheCaller, TheDevice, TokenRoute
+from tickwell.managing import tidying
 from tickwell.operations import diagnosis, listing, previews, reminders, saving, scheduling, triggers
 from tickwell.operations.acting import Which
 from tickwell.operations.scheduling import Scheduled

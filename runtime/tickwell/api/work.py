@@ -4,8 +4,8 @@ from typing import Any
 
 from fastapi import APIRouter
 
-from tickwell import work
 from tickwell.api.access import TheCaller, TheDevice, TokenRoute
+from tickwell.managing import work
 from tickwell.records import datasets
 from tickwell.records.requests import Id
 from tickwell.runs import approvals

@@ -5,10 +5,11 @@ It is never the old device again: that one may still be running, or its key may 
 
 from typing import NamedTuple
 
-from tickwell import devices, keyfile
 from tickwell.backup import archive
 from tickwell.device import Parts, open_store
 from tickwell.home import Home
+from tickwell.keys import keyfile
+from tickwell.managing import devices
 from tickwell.records import fleet
 from tickwell.scheduler import succession
 from tickwell.scheduler.timetable import Timetable

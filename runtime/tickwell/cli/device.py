@@ -79,9 +79,9 @@ def serve(home: Path | None, **given: Any) -> None:
     serving = Serving(**given)
     listen, advertise, metrics = serving.addresses()
     relayed = relay.settings(serving.relay_urls, serving.relay_ca, serving.relay_credentials)
-    from tickwell import keyfile
     from tickwell.api import server
     from tickwell.device import Parts
+    from tickwell.keys import keyfile
 
     if (folder := Home(home)).key_file.exists():
         folder.refuse_if_in_use()

@@ -27,7 +27,7 @@ def protect(how: Literal["keyring", "passphrase", "none"], as_json: bool, home: 
     A passphrase comes from $TICKWELL_PASSPHRASE, the file $TICKWELL_PASSPHRASE_FILE, or a prompt. To change one, give
     the new one in $TICKWELL_NEW_PASSPHRASE, the file $TICKWELL_NEW_PASSPHRASE_FILE, or at the prompt.
     """
-    from tickwell import keyfile
+    from tickwell.keys import keyfile
 
     if stale := keyfile.protect(Home(home), how):
         output.warn(f"The keyring would not remove tickwell's old entry {stale}, which holds the key. Delete it there.")
@@ -35,7 +35,7 @@ def protect(how: Literal["keyring", "passphrase", "none"], as_json: bool, home: 
 
 
 def _show(home: Home, as_json: bool) -> None:
-    from tickwell import keyfile
+    from tickwell.keys import keyfile
 
     standing = keyfile.standing(home)
     if as_json:

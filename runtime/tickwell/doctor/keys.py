@@ -5,9 +5,9 @@ import os
 import shlex
 from collections.abc import Mapping
 
-from tickwell import keyfile
 from tickwell.doctor.checks import Check, failed, ok, warning
 from tickwell.home import Home
+from tickwell.keys import keyfile
 from tickwell_spaces.errors import Refusal
 from tickwell_spaces.snapshot import Snapshot
 from tickwell_spaces.sync import roster

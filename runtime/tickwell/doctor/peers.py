@@ -1,7 +1,7 @@
 """How this device stands with each of the others. Pure."""
 
-from tickwell.devices import Listing, Member, RelayStatus
 from tickwell.doctor.checks import Check, failed, ok, warning
+from tickwell.managing.devices import Listing, Member, RelayStatus
 from tickwell.records.fleet import APP
 from tickwell.times.zones import distance
 

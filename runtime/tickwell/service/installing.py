@@ -8,8 +8,8 @@ import os
 import sys
 from pathlib import Path
 
-from tickwell import keyfile
 from tickwell.home import Home, write_private
+from tickwell.keys import keyfile
 from tickwell.service import plan
 from tickwell.service.launchd import Launchd
 from tickwell.service.plan import Manager, Plan

@@ -5,10 +5,11 @@ import socket
 from collections.abc import Callable
 from typing import NamedTuple
 
-from tickwell import keyfile, limits
+from tickwell import limits
 from tickwell.device import Parts, open_store
-from tickwell.devices import Rename
 from tickwell.home import Home
+from tickwell.keys import keyfile
+from tickwell.managing.devices import Rename
 from tickwell.records import fleet
 from tickwell.scheduler.timetable import Timetable
 from tickwell_spaces.clock import Clock

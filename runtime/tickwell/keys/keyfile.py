@@ -14,8 +14,8 @@ import nacl.utils
 from nacl.pwhash import argon2id
 from pydantic import Field, TypeAdapter
 
-from tickwell import keyrings, passphrases
 from tickwell.home import Home, write_private
+from tickwell.keys import keyrings, passphrases
 from tickwell_spaces.errors import Denied, Refusal, Unavailable
 from tickwell_spaces.keys import SECRET_BYTES, DeviceKey
 from tickwell_spaces.models import Reply
