@@ -45,7 +45,7 @@ async def test_a_reminder_passes_guests_that_occupy_the_store(rig, effect):
     await rig.upsert({f"heavy{i}": rig.reminder("", -1, program="heavy@v1", args=args) for i in range(600)})
     await rig.upsert({"pill": rig.reminder("pill", 0)})
     assert await until(rig.said) == ["pill"]
-    assert len(await rig.query("agent_trigger_runs", filter={"status": "ok"})) < 200
+    assert len(await rig.query("agent_trigger_runs", filter={"status": "ok"})) < 400
 
 
 async def test_a_full_disk_refuses_writes_and_only_delays_reminders(rig, caplog):

@@ -97,8 +97,9 @@ class Starter:
         overlap = _overlap(defined)
         under_way = 0 if overlap == "allow" else tables.count_unended(self._tx.sql, order.space, record.id)
         if not under_way:
-            self.runs.append(self._engine.begin_named(self._tx, self._linker, order))
-            return self.runs[-1]
+            self.runs.append(run := self._engine.begin_named(self._tx, self._linker, order))
+            run.may_end_late = overlap == "allow" and _is_a_lone_shot(defined, order, self._device)
+            return run
         if overlap == "skip":
             return self.skip(order, "Its previous run was still under way.")
         if under_way > limits.queued_runs_max:
@@ -130,6 +131,12 @@ class Starter:
 
 def _overlap(defined: Definition) -> str:
     return defined.action.overlap or _OVERLAP[type(defined.when)]
+
+
+def _is_a_lone_shot(defined: Definition, order: Order, device: str) -> bool:
+    """No later fire, and no other device, goes by its receipt."""
+    is_pinned = defined.action.owner == device and not defined.action.failover and not order.is_contested
+    return is_pinned and isinstance(defined.when, Once)
 
 
 def _fired(defined: Definition, payload: Json) -> str:
