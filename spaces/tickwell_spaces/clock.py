@@ -6,6 +6,9 @@ import time
 
 
 class Clock:
+    coarseness_s = 0.001
+    """How late `wait` may return on an idle machine."""
+
     def now(self) -> float:
         return time.time()
 

@@ -192,6 +192,7 @@ def _prepare(tx: Transaction, now: float) -> Transaction:
         stored = schema.stored_versions(sql)
         schema.refuse_newer(stored, known)
         sql.executescript("PRAGMA journal_mode = WAL; PRAGMA secure_delete = ON; PRAGMA journal_size_limit = 8388608")
+        sql.execute("PRAGMA wal_autocheckpoint = 2000")  # Twice the default: a reminder that meets one is 2 ms later.
         if stored != known:
             sql.execute("BEGIN IMMEDIATE")
             schema.migrate(sql, stored, migrations)

@@ -18,6 +18,8 @@ EPOCH = 1_800_000_000
 
 
 class MachineClock(Clock):
+    coarseness_s = 0
+
     def __init__(self, loop, timeline, error):
         self._loop, self._timeline, self.error = loop, timeline, error
 
@@ -68,6 +70,9 @@ class InlineSandbox:
 
     async def check(self, job):
         return _execute(job, "check")
+
+    def warm_up(self):
+        """It has no workers."""
 
 
 @dataclass(frozen=True)

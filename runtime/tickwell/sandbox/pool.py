@@ -57,6 +57,9 @@ class Sandbox(Protocol):
     async def lint(self, host: Host) -> list[Finding]:
         """The host links modules, and performs nothing."""
 
+    def warm_up(self) -> None:
+        """Many runs are about to start."""
+
 
 class Pool:
     def __init__(self, proven: Iterable[str]) -> None:
@@ -78,11 +81,14 @@ class Pool:
     def confined(self) -> bool:
         return self._quick.confined
 
+    def warm_up(self) -> None:
+        self._quick.warm_up()
+
     async def run(self, host: Host) -> Done | Failed | None:
         busy = False
         while True:
             if not busy:
-                report = await self._quick.step(host.job) if _is_light(host.job) else WantsTime()
+                report = await self._quick.step(job) if _is_light(job := host.job) else WantsTime()
                 if busy := isinstance(report, WantsTime):
                     await host.note_busy()
             if busy:

@@ -5,7 +5,8 @@ commit. A step that needs more fuel says so. One that hangs inside a built-in, o
 the rest of its batch goes to another.
 
 A program is *proven* once a step of it has come back. One worker, always warm, serves proven programs only, so that
-strangers that hang cannot hold up a reminder. The other starts with the first stranger, and ends when it is idle.
+strangers that hang cannot hold up a reminder. The other starts with the first stranger, or just before a crowd of
+runs, and ends when it is idle.
 """
 
 import asyncio
@@ -36,6 +37,7 @@ class QuickLane:
         self._proven: deque[_Waiting] = deque()
         self._strangers: deque[_Waiting] = deque()
         self._wake = asyncio.Event()
+        self._second_wanted = asyncio.Event()
         self._runners: list[asyncio.Task[None]] = []
 
     async def start(self) -> None:
@@ -54,6 +56,9 @@ class QuickLane:
         self._queue(waiting)
         return await waiting.report
 
+    def warm_up(self) -> None:
+        self._second_wanted.set()
+
     def forgive(self, job: Job) -> None:
         """The program has just run quickly elsewhere."""
         if self._standing.get(_digest(job)) is False:
@@ -68,6 +73,8 @@ class QuickLane:
             return
         (self._proven if standing else self._strangers).append(waiting)
         self._wake.set()
+        if not standing:
+            self._second_wanted.set()
 
     async def _serve_proven(self, worker: Worker) -> None:
         while True:
@@ -76,8 +83,10 @@ class QuickLane:
 
     async def _serve_strangers(self) -> None:
         while True:
-            await self._work([self._strangers], None)
+            await self._second_wanted.wait()
             await self._serve(await start_patiently(), [self._strangers, self._proven], _IDLE_S)
+            if not self._strangers:
+                self._second_wanted.clear()
 
     async def _serve(self, worker: Worker, queues: list[deque[_Waiting]], idle_s: float | None) -> None:
         """Until the worker is worn or has been idle this long."""

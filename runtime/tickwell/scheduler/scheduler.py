@@ -17,7 +17,7 @@ from tickwell.scheduler.claiming import Claiming
 from tickwell.scheduler.firing import Firing
 from tickwell.scheduler.hearing import Hearing
 from tickwell.scheduler.starting import Starter
-from tickwell.scheduler.timetable import Timetable
+from tickwell.scheduler.timetable import Timetable, count_due
 from tickwell.scheduler.turns import Turns
 from tickwell_spaces.errors import Unavailable
 from tickwell_spaces.logs import log_bug
@@ -27,6 +27,7 @@ from tickwell_spaces.transaction import Change, Transaction
 
 _BATCH = 128
 _SLEEP_MAX_S = 1  # Timers stand still during a suspend, and the clock can be stepped: keep reading the wall clock.
+_CROWD, _WARM_UP_S, _AHEAD_S = 32, 0.3, 2
 
 
 class _Begun(NamedTuple):
@@ -45,7 +46,7 @@ class Scheduler:
         self._answers: list[tuple[str, str]] = []
         """The relay's, to bids: a key and its holder."""
         self._wake = asyncio.Event()
-        self._waking_at = -math.inf
+        self._waking_at = self._looked_ahead_at = -math.inf
         self._away: list[str] | None = None
         """Who was away, the relay included, at the last look. None if the devices have changed since."""
         self._relay_down_at = self._clock.monotonic()
@@ -88,9 +89,22 @@ class Scheduler:
             if due and self._engine.room >= _BATCH:
                 if await self._start_batch(cut_short[:_BATCH]):
                     del cut_short[:_BATCH]
+            elif _WARM_UP_S < self._alarm.at - now < _AHEAD_S and abs(now - self._looked_ahead_at) > _WARM_UP_S:
+                await self._look_ahead(now)
             else:
                 self._waking_at = min(self._alarm.at if self._alarm.at > now else math.inf, now + _SLEEP_MAX_S)
-                await self._clock.wait(self._wake, self._waking_at - now)
+                early_s = (
+                    self._clock.coarseness_s if self._waking_at == self._alarm.at else 0
+                )  # This loop turns the rest.
+                await self._clock.wait(self._wake, self._waking_at - now - early_s)
+
+    async def _look_ahead(self, now: float) -> None:
+        """So that a crowd of runs of a program that has yet to run does not wait for its worker to start."""
+        around, self._looked_ahead_at = self._engine.around, now
+        with contextlib.suppress(Unavailable):
+            # Not a reader, which slow queries could keep waiting.
+            if await around.store.write(lambda tx: count_due(tx.sql, now + _AHEAD_S, _CROWD)) == _CROWD:
+                around.sandbox.warm_up()
 
     def _away_now(self) -> list[str]:
         presence = self._mesh.presence

@@ -86,5 +86,6 @@ class Timetable:
         return earliest
 
 
-def count_due(sql: Sql, now: float) -> int:
-    return int(sql.execute("SELECT count(*) FROM timetable WHERE due <= ?", (now,)).fetchone()[0])
+def count_due(sql: Sql, now: float, at_most: int = -1) -> int:
+    statement = "SELECT count(*) FROM (SELECT 1 FROM timetable WHERE due <= ? LIMIT ?)"
+    return int(sql.execute(statement, (now, at_most)).fetchone()[0])
