@@ -5,22 +5,23 @@ import time
 from collections.abc import Iterator
 
 from bench.measuring import idle_cpu_percent, percentile_ms, resident_mb, wait_until_still
-from bench.subjects import COPY, OURS, PEERS, Job, Subject, backlog, started
+from bench.subjects import COPY, OURS, PEERS, Job, Subject, Tickwell, backlog, started
 
-_PROBE = 100
+_ROUNDS, _PROBE = 5, 100
 _PATIENCE_S = 6  # Longer than any peer's tick or restart.
 
 
 def burst() -> Iterator[str]:
     """From the due time to the last delivery. The subjects take turns, so that a slow minute falls on all alike."""
-    names = (OURS, COPY, *PEERS)
-    rounds = [[_burst_rate(name, 1_000) for name in names] for _ in range(3)]
-    rates = dict(zip(names, map(statistics.median, zip(*rounds, strict=True)), strict=True))
-    fastest = max(PEERS, key=rates.__getitem__)
-    for name, rate in rates.items():
-        yield f"{name:25}1,000 at once, median of 3: {rate:6,.0f}/s, {rate / rates[fastest]:.2f} times {fastest}"
-    rate = statistics.median(_burst_rate(OURS, 10_000) for _ in range(3))
-    yield f"{OURS:25}10,000 at once, median of 3: {rate:5,.0f}/s, {rate / rates[fastest]:.2f} times {fastest}'s 1,000"
+    cases = [(OURS, 1_000), (COPY, 1_000), (OURS, 10_000), *((name, 1_000) for name in PEERS)]
+    rounds = [{case: _burst_rates(*case) for case in cases} for _ in range(_ROUNDS)]
+    medians = {case: [*map(statistics.median, zip(*(each[case] for each in rounds), strict=True))] for case in cases}
+    best, fastest = max((medians[name, 1_000][0], name) for name in PEERS)
+    for (name, count), (rate, *recorded) in medians.items():
+        rates = [each[name, count][0] for each in rounds]
+        line = f"{name:24}{count:6,} at once: {rate:5,.0f}/s ({min(rates):,.0f} to {max(rates):,.0f})"
+        line += f", {rate / best:.2f} times {fastest}"
+        yield line + "".join(f"; to the last receipt {rate:,.0f}/s, {rate / best:.2f}" for rate in recorded)
 
 
 def lateness() -> Iterator[str]:
@@ -38,6 +39,7 @@ def lateness() -> Iterator[str]:
             label = f"{name:20}{pending:9,} pending"
             ratio = f", {p99[name] / p99[best]:.2f} times {best}" if name == OURS else ""
             yield f"{label}: {percentile_ms(late, 50):.1f} ms late at p50, {p99[name]:.1f} at p99{ratio}"
+            time.sleep(6)
             yield f"{label}: idle at {idle_cpu_percent(subject.pid):.2f}% CPU and {resident_mb(subject.pid):.0f} MB"
 
 
@@ -56,10 +58,13 @@ def crash() -> Iterator[str]:
         yield f"{name:20}three bursts of 300, each cut by kill -9: {lost} lost, {doubled} doubled"
 
 
-def _burst_rate(name: str, count: int) -> float:
+def _burst_rates(name: str, count: int) -> list[float]:
+    """To the last delivery and, for tickwell, to the last receipt."""
     with started(name) as subject:
         jobs = _add_burst(subject, count)
-        return count / (max(at for _, at in _delivered_once(subject, jobs)) - jobs[0][1])
+        ends = [max(at for _, at in _delivered_once(subject, jobs))]
+        ends += [subject.last_receipt_at(count)] if isinstance(subject, Tickwell) else []
+        return [count / (end - jobs[0][1]) for end in ends]
 
 
 def _add_burst(subject: Subject, count: int) -> list[Job]:

@@ -13,14 +13,14 @@ from bench.subjects import OURS, PEERS, Tickwell, backlog, started
 from tests.support.served import COMMAND
 from tickwell import embed
 
-_CALLS, _BATCHED = 2_000, 20_000
+_CALLS, _CALLERS, _BATCHED = 2_000, 20, 20_000
 
 
 def schedule() -> Iterator[str]:
     """Each call returns once its job is on disk. The median of three rounds, in which the subjects take turns."""
-    names = (*PEERS, "remind() of tickwell.embed", "batches of 1,000 over HTTP")
+    names = (*PEERS, "embed, one call at a time", f"embed, {_CALLERS} callers", "batches of 1,000 over HTTP")
     rounds = [
-        [*(_rate(name, _CALLS) for name in PEERS), asyncio.run(_embedded_rate()), _rate(OURS, _BATCHED)]
+        [*(_rate(name, _CALLS) for name in PEERS), _embedded_rate(1), _embedded_rate(_CALLERS), _rate(OURS, _BATCHED)]
         for _ in range(3)
     ]
     rates = dict(zip(names, map(statistics.median, zip(*rounds, strict=True)), strict=True))
@@ -41,13 +41,22 @@ def _rate(name: str, count: int) -> float:
         return count / subject.add(backlog(count))
 
 
-async def _embedded_rate() -> float:
-    with scratch() as folder:
-        async with embed.open_home(folder / "home") as device:
-            began = time.perf_counter()
-            for n in range(_CALLS):
-                await device.remind(f"in {86_400 + n} seconds", f"stand up and stretch {n}")
-            return _CALLS / (time.perf_counter() - began)
+def _embedded_rate(callers: int) -> float:
+    """One call for each reminder. Callers that wait together share a commit."""
+    numbers = iter(range(_CALLS))
+
+    async def call(device: embed.Embedded) -> None:
+        for n in numbers:
+            await device.remind(f"in {86_400 + n} seconds", f"stand up and stretch {n}")
+
+    async def measure() -> float:
+        with scratch() as folder:
+            async with embed.open_home(folder / "home") as device:
+                began = time.perf_counter()
+                await asyncio.gather(*(call(device) for _ in range(callers)))
+                return _CALLS / (time.perf_counter() - began)
+
+    return asyncio.run(measure())
 
 
 def _process_ms(arguments: list[str]) -> float:

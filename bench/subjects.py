@@ -15,6 +15,7 @@ from pathlib import Path
 from bench import peer_process
 from bench.measuring import scratch, wait_until_still
 from tests.support.served import COMMAND, Served
+from tests.support.waiting import wait_for
 
 BATCH = 1_000
 OURS, COPY = "tickwell", "tickwell, deployed copy"
@@ -63,6 +64,10 @@ class Tickwell:
             (int(said["text"].split()[-1]), datetime.fromisoformat(said["createdAt"]["$date"]).timestamp() + 0.0005)
             for said in self.served.query("chat_messages")
         ]
+
+    def last_receipt_at(self, count: int) -> float:
+        wait_for(lambda: self.served.query("agent_trigger_runs", offset=count - 1), every_s=1)
+        return float(max(run["endedAt"] for run in self.served.query("agent_trigger_runs")))
 
     def crash(self) -> None:
         self.served.kill()
