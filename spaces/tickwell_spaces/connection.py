@@ -16,6 +16,12 @@ Sql: TypeAlias = sqlite3.Connection
 """sqlcipher3 ships no types, and its connection has the interface of this one."""
 
 SqlError: type[Exception] = sqlcipher.Error
+UNFIT_VALUE: tuple[type[Exception], ...] = (
+    sqlcipher.IntegrityError,
+    sqlcipher.InterfaceError,
+    sqlcipher.ProgrammingError,
+)
+"""Those of them that a parameter of the wrong type brings about."""
 PAGE_BYTES = 4096
 
 # Without an adapter, the binding raises and drops two exceptions for each such parameter before it binds it as it is.

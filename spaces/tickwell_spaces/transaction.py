@@ -4,8 +4,10 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple, TypeAlias, TypeVar
 
 from tickwell_spaces import rows, values
-from tickwell_spaces.connection import Sql
-from tickwell_spaces.layout import Layout
+from tickwell_spaces.connection import UNFIT_VALUE, Sql
+from tickwell_spaces.errors import BadInput
+from tickwell_spaces.layout import PLAIN, Layout
+from tickwell_spaces.logs import log_bug
 from tickwell_spaces.record import ACCOUNT, Dataset, Record, Stamp, next_stamp
 from tickwell_spaces.snapshot import Snapshot
 from tickwell_spaces.values import Fields, Json
@@ -16,6 +18,10 @@ Hook: TypeAlias = "Callable[[Transaction, Dataset, Record], None]"
 """Keeps a table of the caller's in step with a dataset. It runs in the transaction of each write, whoever made it."""
 Hooks: TypeAlias = "Mapping[str, Sequence[Hook]]"
 """By the dataset's name."""
+
+
+MISREADINGS: tuple[type[Exception], ...] = (LookupError, TypeError, ValueError, AttributeError, BadInput, *UNFIT_VALUE)
+"""What code raises on a record of a form that it did not expect. Trouble with the disk is not among them."""
 
 
 class Change(NamedTuple):
@@ -41,10 +47,19 @@ class Transaction(Snapshot):
     def stamp(self, record: Record) -> Stamp:
         return next_stamp(record, self.now, self.writer)
 
-    def put(self, dataset: Dataset, record: Record, change: tuple[int, int] | None = None) -> None:
-        """Store a record that descends from the stored one. `change` names it if another writer made it."""
+    def put(
+        self, dataset: Dataset, record: Record, change: tuple[int, int] | None = None, synced: bool = False
+    ) -> None:
+        """Store a record that descends from the stored one. `change` names it if another writer made it.
+
+        One that is `synced` is stored even if its shape or a hook cannot read it, or it would hold up all that follow.
+        """
         self.seq += 1
-        row = rows.encode(record, self.layout.shape(dataset.name))
+        try:
+            row = rows.encode(record, self.layout.shape(dataset.name))
+        except MISREADINGS as error:
+            _excuse(error, synced)
+            row = rows.encode(record, PLAIN)
         number, change = self._number(dataset) or self._declare(dataset), change or (self.writer, self.seq)
         is_news = dataset.name in self.watched and not record.deleted and not self.get(dataset, record.id)
         self.sql.execute(
@@ -56,9 +71,15 @@ class Transaction(Snapshot):
         if dataset.space == ACCOUNT:
             self._of_account.clear()
         if is_news:
-            self.on_created(self, dataset, record, change[0] == self.writer)
+            try:
+                self.on_created(self, dataset, record, change[0] == self.writer)
+            except MISREADINGS as error:
+                _excuse(error, synced)
         for hook in self._hooks.get(dataset.name, ()):
-            hook(self, dataset, record)
+            try:
+                hook(self, dataset, record)
+            except MISREADINGS as error:
+                _excuse(error, synced)
 
     def set(self, dataset: Dataset, record_id: str, fields: Fields) -> None:
         """Write these fields, unless the id is deleted."""
@@ -80,12 +101,15 @@ class Transaction(Snapshot):
     def render_again(self, dataset: Dataset) -> None:
         """Bring stored views and hooks up to date with the code. This is no change, so nothing syncs."""
         for record in self.scan(dataset):
-            self.sql.execute(
-                "UPDATE records SET group_key = ?, order_key = ?, doc = ?, state = ? WHERE dataset = ? AND id = ?",
-                (*rows.encode(record, self.layout.shape(dataset.name)), self._number(dataset), record.id),
-            )
-            for hook in self._hooks.get(dataset.name, ()):
-                hook(self, dataset, record)
+            try:
+                self.sql.execute(
+                    "UPDATE records SET group_key = ?, order_key = ?, doc = ?, state = ? WHERE dataset = ? AND id = ?",
+                    (*rows.encode(record, self.layout.shape(dataset.name)), self._number(dataset), record.id),
+                )
+                for hook in self._hooks.get(dataset.name, ()):
+                    hook(self, dataset, record)
+            except MISREADINGS as error:
+                log_bug("reading a stored record", error)
 
     def set_local(self, name: str, value: Json) -> None:
         self.sql.execute("INSERT OR REPLACE INTO local VALUES (?, ?)", (name, values.dump(value)))
@@ -119,3 +143,9 @@ class Transaction(Snapshot):
 
     def _declare(self, dataset: Dataset) -> int | None:
         return self.sql.execute("INSERT INTO datasets (space, object, name) VALUES (?, ?, ?)", dataset).lastrowid
+
+
+def _excuse(error: Exception, synced: bool) -> None:
+    if not synced:
+        raise error
+    log_bug("reading a record from another device, which may run a newer tickwell", error)

@@ -49,8 +49,7 @@ async def set_model(device: TheDevice, caller: TheCaller, body: NewModel) -> Mod
 @router.delete("", status_code=204)
 async def unset_model(device: TheDevice, caller: TheCaller) -> None:
     def work(tx: Transaction) -> None:
-        if setting := model.load(tx):
-            model.clear(tx)
+        if setting := model.clear(tx):
             device.door.audit(tx, caller, None, "model.unset", [setting.name])
 
     await device.store.write(work)

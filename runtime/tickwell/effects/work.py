@@ -1,5 +1,6 @@
 """Durable work: what an attempt asks of the host, and the host side of work@v1."""
 
+from dataclasses import replace
 from typing import Any
 
 from tickwell.records import kinds, programs
@@ -43,7 +44,7 @@ def effects(store: Store, device: str) -> dict[str, Effect]:
         durable.require_room(tx, caller.depth, chain := caller.chain or order.key)
         at = None if request.at is None else kinds.instant("at", request.at)
         wanted = ledger.Request(request.program, request.intent, device, order.grants, at=at, autonomy=caller.autonomy)
-        wanted = wanted._replace(depth=caller.depth, chain=chain, trigger=caller.trigger, path=caller.path)
+        wanted = replace(wanted, depth=caller.depth, chain=chain, trigger=caller.trigger, path=caller.path)
         return ledger.request(tx, order.space, wanted, request.key or "\0" + call.new_id(""))
 
     return {

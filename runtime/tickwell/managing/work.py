@@ -1,6 +1,7 @@
 """Durable work as a caller sees it: request it, cancel it, and learn how it ended."""
 
 import asyncio
+from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
@@ -89,7 +90,7 @@ async def enqueue(device: Device, caller: Caller, space: str, request: Enqueue) 
         is_repeat = ledger.is_repeat(tx, space, key, request.program)  # Again: another request may have come between.
         if (owner := fleet.load(tx).owner(request.on) if request.on else device.peer_id).startswith(fleet.EACH_OF):
             raise BadInput("request.invalid", "A piece of work is done once. Write any:GROUP, not all:GROUP.")
-        return ledger.id_for(space, key) if is_repeat else ledger.request(tx, space, wanted._replace(owner=owner), key)
+        return ledger.id_for(space, key) if is_repeat else ledger.request(tx, space, replace(wanted, owner=owner), key)
 
     return await device.store.write(store)
 

@@ -52,7 +52,8 @@ def change_rota(acting: Acting, changes: Fields) -> Rota:
     zone = {} if old.days or changes.get("tz") or not changes.get("days") else {"tz": zones.local_name()}
     Rota.parse({name: value for name, value in changes.items() if value is not None or name not in old.model_dump()})
     new = Rota.parse({name: value for name, value in (old.model_dump() | changes | zone).items() if value is not None})
-    if new != old:
+    rota.require_known(acting.tx, acting.space, changes | zone)
+    if new.model_dump() != old.model_dump():
         rota.store(acting.tx, acting.space, new)
         acting.audit("rota.change", list(changes), new.model_dump(include={"enabled", "source", "break_until"}))
     return new

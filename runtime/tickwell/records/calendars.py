@@ -5,11 +5,12 @@ Each is one hidden field of a record in the account's space, which no caller can
 
 import re
 from dataclasses import asdict, dataclass, field
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import AfterValidator
 
 from tickwell import limits
+from tickwell.records import stored
 from tickwell_spaces.errors import NotFound, TooLarge, excerpt
 from tickwell_spaces.record import ACCOUNT, HIDDEN, Dataset
 from tickwell_spaces.snapshot import Snapshot
@@ -51,15 +52,22 @@ def load(snapshot: Snapshot) -> dict[str, Calendar]:
 def put(tx: Transaction, name: str, calendar: Calendar) -> None:
     if len(load(tx).keys() - {name}) >= limits.calendars_max:
         raise TooLarge("calendar.too_many", f"There are {limits.calendars_max} calendars already. Remove one first.")
+    _require_known(tx, name)
     tx.set(_CALENDARS, name, {_FIELD: asdict(calendar)})
 
 
 def remove(tx: Transaction, name: str) -> None:
     if name not in load(tx):
+        _require_known(tx, name)
         raise NotFound("calendar.not_found", f"There is no calendar {excerpt(name)}. See `tickwell calendar`.")
     tx.set(_CALENDARS, name, {_FIELD: None})  # A tombstone would burn the name.
 
 
+def _require_known(snapshot: Snapshot, name: str) -> None:
+    record = snapshot.get(_CALENDARS, name)
+    stored.require_known(Calendar, record and record.fields.get(_FIELD), "That calendar")
+
+
 def _load(snapshot: Snapshot) -> dict[str, Calendar]:
-    kept: dict[str, Any] = {record.id: record.fields.get(_FIELD) for record in snapshot.scan(_CALENDARS)}
-    return {name: Calendar(**fields) for name, fields in kept.items() if fields}
+    kept = {record.id: stored.read(Calendar, record.fields.get(_FIELD)) for record in snapshot.scan(_CALENDARS)}
+    return {name: calendar for name, calendar in kept.items() if calendar}

@@ -4,9 +4,10 @@ Each is one hidden field of a record in the account's space, which no caller can
 devices cannot merge into one's password with the other's host.
 """
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal, TypeAlias
 
+from tickwell.records import stored
 from tickwell_spaces import ids
 from tickwell_spaces.errors import NotFound, excerpt
 from tickwell_spaces.record import ACCOUNT, HIDDEN, Dataset
@@ -59,6 +60,7 @@ def get(snapshot: Snapshot, address: str) -> Mailbox | None:
 def find(snapshot: Snapshot, address: str) -> Mailbox:
     if found := get(snapshot, address):
         return found
+    _require_known(snapshot, address.strip().lower())
     raise NotFound("mail.no_mailbox", f"There is no mailbox {excerpt(address)}. `tickwell mailbox` shows them.")
 
 
@@ -68,28 +70,33 @@ def implied_grants(given: set[str]) -> set[str]:
 
 
 def store(tx: Transaction, mailbox: Mailbox) -> None:
-    tx.set(DATASET, _id(mailbox), {_SETTING: asdict(mailbox), _RENEWED: None})
+    _require_known(tx, mailbox.address)
+    tx.set(DATASET, _id(mailbox.address), {_SETTING: asdict(mailbox), _RENEWED: None})
 
 
 def renew(tx: Transaction, mailbox: Mailbox, tokens: str) -> None:
     """In a field apart, so that a renewal cannot undo another device's edit or removal."""
     if get(tx, mailbox.address) == mailbox:
-        tx.set(DATASET, _id(mailbox), {_RENEWED: {mailbox.edition: tokens}})
+        tx.set(DATASET, _id(mailbox.address), {_RENEWED: {mailbox.edition: tokens}})
 
 
 def remove(tx: Transaction, mailbox: Mailbox) -> None:
-    tx.set(DATASET, _id(mailbox), {_SETTING: None, _RENEWED: None})  # A tombstone would burn the id.
+    tx.set(DATASET, _id(mailbox.address), {_SETTING: None, _RENEWED: None})  # A tombstone would burn the id.
 
 
-def _id(mailbox: Mailbox) -> str:
-    return ids.derive("mailbox", mailbox.address)
+def _id(address: str) -> str:
+    return ids.derive("mailbox", address)
+
+
+def _require_known(snapshot: Snapshot, address: str) -> None:
+    record = snapshot.get(DATASET, _id(address))
+    stored.require_known(Mailbox, record and record.fields.get(_SETTING), "That mailbox")
 
 
 def _read(snapshot: Snapshot) -> list[Mailbox]:
     found = []
     for record in snapshot.scan(DATASET):
         fields: Any = record.fields
-        if kept := fields.get(_SETTING):
-            tokens = (fields.get(_RENEWED) or {}).get(kept["edition"], kept["tokens"])
-            found.append(Mailbox(**kept | {"tokens": tokens}))
+        if kept := stored.read(Mailbox, fields.get(_SETTING)):
+            found.append(replace(kept, tokens=(fields.get(_RENEWED) or {}).get(kept.edition, kept.tokens)))
     return sorted(found, key=lambda mailbox: mailbox.address)

@@ -5,8 +5,9 @@ two devices cannot merge into one's key with the other's URL.
 """
 
 from dataclasses import asdict, dataclass, field
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
+from tickwell.records import stored
 from tickwell_spaces.record import ACCOUNT, HIDDEN, Dataset
 from tickwell_spaces.snapshot import Snapshot
 from tickwell_spaces.transaction import Transaction
@@ -36,14 +37,24 @@ def load(snapshot: Snapshot) -> Setting | None:
 
 
 def store(tx: Transaction, setting: Setting) -> None:
+    _require_known(tx)
     tx.set(_MODELS, _ID, {_FIELD: asdict(setting)})
 
 
-def clear(tx: Transaction) -> None:
-    tx.set(_MODELS, _ID, {_FIELD: None})  # A tombstone would burn the id.
+def clear(tx: Transaction) -> Setting | None:
+    """Gives the setting that there was."""
+    if setting := load(tx):
+        tx.set(_MODELS, _ID, {_FIELD: None})  # A tombstone would burn the id.
+    else:
+        _require_known(tx)
+    return setting
+
+
+def _require_known(snapshot: Snapshot) -> None:
+    record = snapshot.get(_MODELS, _ID)
+    stored.require_known(Setting, record and record.fields.get(_FIELD), "The model's setting")
 
 
 def _read(snapshot: Snapshot) -> Setting | None:
     record = snapshot.get(_MODELS, _ID)
-    kept: Any = record and record.fields.get(_FIELD)
-    return Setting(kept["provider"], kept["name"], kept.get("url"), kept.get("key")) if kept else None
+    return stored.read(Setting, record and record.fields.get(_FIELD))

@@ -1,12 +1,13 @@
 """The rota: when automation may start. Deciding is pure."""
 
 import re
+from collections.abc import Collection
 from datetime import datetime, timedelta
 from typing import Annotated, Literal, NamedTuple, Self, TypeAlias, get_args
 
 from pydantic import AfterValidator, Field, model_validator
 
-from tickwell.records import datasets
+from tickwell.records import datasets, stored
 from tickwell.records.conditions import Conditions
 from tickwell.records.requests import Id, not_blank
 from tickwell.times import zones
@@ -14,6 +15,7 @@ from tickwell_spaces.errors import BadInput, excerpt
 from tickwell_spaces.models import Model
 from tickwell_spaces.snapshot import Snapshot
 from tickwell_spaces.transaction import Transaction
+from tickwell_spaces.values import Fields
 
 Day: TypeAlias = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 DAYS: tuple[Day, ...] = get_args(Day)
@@ -69,6 +71,10 @@ class Rota(Model):
     break_until: Annotated[float | None, Field(ge=0, lt=10**11)] = None
 
 
+class _PartlyRead(Rota):
+    """It has defaults in place of values that only a later version knows, so its hours are not to be trusted."""
+
+
 class Gate(NamedTuple):
     rota: Rota
     conditions: Conditions
@@ -84,6 +90,8 @@ class Gate(NamedTuple):
             return f"A break lasts until {zones.spoken(int(rota.break_until), zones.zone(rota.tz))}."
         if not rota.enabled:
             return None
+        if isinstance(rota, _PartlyRead):
+            return "The rota is closed: a newer tickwell set it, and this one cannot read it. Upgrade this device."
         if rota.source == "calendar" and (appointments := self.conditions.appointments) is not None:
             current = [each for each in appointments if each.start <= now < each.end]
             others = [each for each in current if rota.shift_marker.casefold() not in each.subject.casefold()]
@@ -96,8 +104,14 @@ class Gate(NamedTuple):
 
 
 def load(snapshot: Snapshot, space: str) -> Rota:
-    record = snapshot.live(datasets.on_anchor(space, datasets.ROTA), _ID)
-    return Rota.parse(record.visible() if record else {})
+    fields = _fields(snapshot, space)
+    return stored.read(Rota, fields) or _PartlyRead.model_validate(stored.readable(Rota, fields), extra="ignore")
+
+
+def require_known(snapshot: Snapshot, space: str, names: Collection[str]) -> None:
+    """Before these fields are changed."""
+    fields = _fields(snapshot, space)
+    stored.require_known(Rota, {name: fields[name] for name in names if name in fields}, "The rota")
 
 
 def store(tx: Transaction, space: str, rota: Rota) -> None:
@@ -105,6 +119,11 @@ def store(tx: Transaction, space: str, rota: Rota) -> None:
     old, new = load(tx, space).model_dump(), rota.model_dump()
     if changed := {name: value for name, value in new.items() if value != old[name]}:
         tx.set(datasets.on_anchor(space, datasets.ROTA), _ID, changed)
+
+
+def _fields(snapshot: Snapshot, space: str) -> Fields:
+    record = snapshot.live(datasets.on_anchor(space, datasets.ROTA), _ID)
+    return record.visible() if record else {}
 
 
 def _on_shift(rota: Rota, now: float) -> bool:

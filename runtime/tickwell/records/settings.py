@@ -5,20 +5,20 @@ from typing import Annotated
 from pydantic import Field
 
 from tickwell import limits
-from tickwell.records import datasets
+from tickwell.records import datasets, stored
 from tickwell_spaces.models import Model
 from tickwell_spaces.snapshot import Snapshot
 from tickwell_spaces.transaction import Transaction
 from tickwell_spaces.values import Fields
 
 _HOUR, _DAY = 3_600, 86_400
-KEPT_MIN_S = _HOUR
+KEPT_MIN_S, _KEPT_MAX_S = _HOUR, 100 * 366 * _DAY
 _DEFAULTS, _OF_SPACE = "defaults", "space"
 
 Seconds = Annotated[float, Field(ge=0, le=limits.sleep_seconds_max)]
 Grace = Annotated[float, Field(ge=1, le=limits.sleep_seconds_max)]
 Timeout = Annotated[float, Field(gt=0, le=limits.timeout_seconds_max)]
-_Age = Annotated[float, Field(ge=KEPT_MIN_S, le=100 * 366 * _DAY)]
+_Age = Annotated[float, Field(ge=KEPT_MIN_S, le=_KEPT_MAX_S)]
 
 
 class Defaults(Model):
@@ -42,8 +42,12 @@ def defaults(snapshot: Snapshot) -> Defaults:
 
 
 def of_space(snapshot: Snapshot, space: str) -> OfSpace:
-    record = snapshot.live(datasets.on_anchor(space, datasets.SETTINGS), _OF_SPACE)
-    return OfSpace.parse(_known(OfSpace, record.visible() if record else {}))
+    """Where it cannot read a value, this version erases nothing and answers nothing."""
+    fields = _synced(snapshot, space)
+    if found := stored.read(OfSpace, fields):
+        return found
+    cautious: Fields = {name: False if name == "answerChat" else _KEPT_MAX_S for name in fields}
+    return OfSpace.parse(cautious | stored.readable(OfSpace, fields))
 
 
 def change(tx: Transaction, space: str, changes: Fields) -> None:
@@ -53,8 +57,15 @@ def change(tx: Transaction, space: str, changes: Fields) -> None:
     OfSpace.parse(_given(synced))
     Defaults.parse(dict.fromkeys(of_device, 1) | _given(of_device))
     if synced:
+        replaced = {name: value for name, value in _synced(tx, space).items() if name in synced}
+        stored.require_known(OfSpace, replaced, "That setting")
         tx.set(datasets.on_anchor(space, datasets.SETTINGS), _OF_SPACE, synced)
     tx.set_local(_DEFAULTS, _given(defaults(tx).model_dump(exclude_unset=True) | of_device))
+
+
+def _synced(snapshot: Snapshot, space: str) -> Fields:
+    record = snapshot.live(datasets.on_anchor(space, datasets.SETTINGS), _OF_SPACE)
+    return _known(OfSpace, record.visible() if record else {})
 
 
 def _defaults(snapshot: Snapshot) -> Defaults:

@@ -17,7 +17,7 @@ A once is *spent* while its rollup names its current version, so an old receipt 
 """
 
 from collections.abc import Callable
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 from tickwell.records.authority import Descent
 from tickwell.records.definition import Definition, Invalid, define, plain_owner
@@ -104,6 +104,10 @@ class Baton(NamedTuple):
         return not occurrence.member and occurrence.position <= self.started
 
 
+# A later version may append to either list. What it adds is passed over, and written back as it was.
+_ROLLUP_ITEMS, _BATON_ITEMS = len(Rollup._fields), len(Baton._fields)
+
+
 def position(version: str, at: float) -> str:
     return _POSITION % (version, round(at * 1000))
 
@@ -141,8 +145,8 @@ def _own_rollup(record: Record) -> Rollup | None:
 
 
 def _rollup(record: Record, field: str) -> Rollup | None:
-    stored = record.fields.get(field)
-    return found if stored and is_current(record, (found := Rollup(*cast(Rollup, stored))).version) else None
+    stored: Any = record.fields.get(field)
+    return found if stored and is_current(record, (found := Rollup(*stored[:_ROLLUP_ITEMS])).version) else None
 
 
 @once_per_record
@@ -153,7 +157,8 @@ def member_rollups(record: Record) -> dict[str, Rollup]:
 
 @once_per_record
 def baton(record: Record) -> Baton:
-    return Baton(*cast(Baton, record.fields.get(_BATON) or ()))
+    stored: Any = record.fields.get(_BATON)
+    return Baton(*stored[:_BATON_ITEMS]) if stored else Baton()
 
 
 @once_per_record
@@ -238,12 +243,16 @@ def with_rollup(record: Record, new: Rollup, stamp_after: Callable[[Record], Sta
     time = stamp_after(Record(record.id, stamps={field: held[-_STAMP_DIGITS:]} if held else {}))
     stamp = f"{new.position}{int(new.ended)}{time}"
     shown: Fields = {name: value for name, value in new.shown.items() if value is not None}
-    return record.edited({field: [*new._replace(shown=shown)]}, stamp) if stamp > held else None
+    stored: Any = record.fields.get(field) or ()
+    return (
+        record.edited({field: [*new._replace(shown=shown), *stored[_ROLLUP_ITEMS:]]}, stamp) if stamp > held else None
+    )
 
 
 def with_baton(record: Record, new: Baton, stamp: Stamp) -> Record:
     hands = int(record.stamps[_BATON][:_HANDS_DIGITS], 16) + 1 if _BATON in record.stamps else 0
-    return record.edited({_BATON: [*new]}, f"{hands:0{_HANDS_DIGITS}x}{stamp}")
+    stored: Any = record.fields.get(_BATON) or ()
+    return record.edited({_BATON: [*new, *stored[_BATON_ITEMS:]]}, f"{hands:0{_HANDS_DIGITS}x}{stamp}")
 
 
 def _with_version(record: Record, new: str) -> Record:

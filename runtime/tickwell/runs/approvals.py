@@ -24,7 +24,6 @@ from tickwell_spaces.values import Fields
 Decision = Literal["approve", "deny"]
 
 _ANSWER, _OUTCOME = "$answer:", "$outcome"
-_STATUS = {"approve": "approved", "deny": "denied"}
 
 
 def view(record: Record) -> Fields:
@@ -88,7 +87,7 @@ def decide(tx: Transaction, run: Run) -> str:
         outcome: Fields = {"status": "withdrawn" if tables.standing(tx.sql, run.id)[1] else "expired"}
         if outcome["status"] == "expired" and tx.now < cast(float, record.fields["expiresAt"]) and _answers(record):
             device, decision = _answers(record)[0]
-            outcome = {"status": _STATUS[decision], "device": device}
+            outcome = {"status": "approved" if decision == "approve" else "denied", "device": device}
         tx.put(dataset, record := record.edited({_OUTCOME: outcome, "endedAt": tx.now}, tx.stamp(record)))
     return str(view(record)["status"])
 

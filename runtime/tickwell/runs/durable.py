@@ -6,6 +6,7 @@ none of its commits goes through. The attempt's end and the settlement are one t
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache
 from importlib import resources
 from typing import Annotated, Any, Protocol
@@ -127,8 +128,8 @@ def _settle(tx: Transaction, space: str, work_id: str, wanted: Request, settleme
     for own in settlement.facts:
         if own.kind.startswith("work."):
             raise BadInput("work.reserved_kind", f"The kind {excerpt(own.kind)} is the runtime's. Choose another.")
-    child = wanted._replace(at=None, depth=wanted.depth + 1, chain=wanted.chain or work_id)
-    staged = [child._replace(program=each.program, intent=each.intent) for each in settlement.staged]
+    child = replace(wanted, at=None, depth=wanted.depth + 1, chain=wanted.chain or work_id)
+    staged = [replace(child, program=each.program, intent=each.intent) for each in settlement.staged]
     for data in (settlement.result, *(own.data for own in settlement.facts), *(each.intent for each in staged)):
         ledger.require_size(data)
     if staged:

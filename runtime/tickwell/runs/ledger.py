@@ -4,12 +4,13 @@ A fact that must be unique, such as the request or the ending, has an id that de
 down, so where two devices write one, the store's merge keeps the earlier, whole.
 """
 
-from typing import Annotated, Any, Literal, NamedTuple, cast
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, cast
 
 from pydantic import AfterValidator
 
 from tickwell import limits
-from tickwell.records import datasets
+from tickwell.records import datasets, stored
 from tickwell.records.authority import Autonomy, Caller
 from tickwell.records.requests import Id
 from tickwell_spaces import ids, values
@@ -38,9 +39,10 @@ def _key(text: str) -> str:
 Key = Annotated[Id, AfterValidator(_key)]
 
 
-class Request(NamedTuple):
+@dataclass(frozen=True)
+class Request:
     program: str
-    intent: Json
+    intent: Any
     owner: str
     grants: tuple[str, ...] = ()
     attempts: int = limits.work_attempts_default
@@ -95,7 +97,7 @@ def request(tx: Transaction, space: str, wanted: Request, key: str) -> str:
     """Gives the work's id. A key that has been used before requests nothing."""
     work_id = id_for(space, key)
     require_size(wanted.intent)
-    given: Fields = {name: value for name, value in wanted._asdict().items() if value not in (None, ())}
+    given: Fields = {name: value for name, value in vars(wanted).items() if value not in (None, ())}
     given |= {"intent": wanted.intent, "grants": [*wanted.grants]}
     if wanted.path:
         given["path"] = [*wanted.path]
@@ -152,8 +154,7 @@ def requested(snapshot: Snapshot, space: str, work_id: str) -> Request | None:
     record = snapshot.live(dataset(space), work_id)
     if not record or fact(record)["kind"] != REQUESTED:
         return None
-    stored = Request(**cast(dict[str, Any], fact(record)["data"]))
-    return stored._replace(grants=tuple(stored.grants), path=tuple(stored.path))
+    return stored.read(Request, fact(record)["data"])
 
 
 def ending(snapshot: Snapshot, space: str, work_id: str) -> Record | None:
@@ -175,6 +176,9 @@ def fold(snapshot: Snapshot, space: str, work_id: str) -> State:
     facts: list[dict[str, Any]] = [fact(record) for record in facts_of(snapshot, space, work_id)]
     last = next((each for each in facts if each["terminal"]), None)
     failures = [each["data"]["error"] for each in facts if each["kind"] in (ATTEMPT_FAILED, FAILED)]
+    if last and last["kind"] not in (COMPLETED, CANCELLED, FAILED):
+        failures.append(f"It ended as {excerpt(last['kind'])}, which only a newer tickwell knows.")
+        last = {"kind": FAILED, "data": {}}
     return State(
         id=work_id,
         program=wanted.program,

@@ -77,16 +77,18 @@ def begin_next(tx: Transaction, engine: Engine) -> tuple[list[Run], bool]:
 
 
 def _wants_a_turn(message: Record) -> bool:
-    """Reminders and the agent's own words carry an `agent`."""
+    """Reminders and the agent's own words carry an `agent`. A later version may post what is not text."""
     agent = message.fields.get("agent")
-    return not isinstance(agent, dict) or str(agent.get("name")).startswith("trigger:")
+    if isinstance(agent, dict) and not str(agent.get("name")).startswith("trigger:"):
+        return False
+    return isinstance(message.fields.get("text"), str) and isinstance(message.fields.get(ORIGIN), dict)
 
 
 def _order(tx: Transaction, space: str, message: Record) -> Order | None:
     """A turn has its message's authority: unless a person wrote that, the turn is automation."""
     origin: Any = message.fields[ORIGIN]
     agent: Any = message.fields.get("agent")
-    is_asked, is_automatic = origin["kind"] == "person" and not agent, origin["kind"] == "run" or bool(agent)
+    is_asked, is_automatic = origin.get("kind") == "person" and not agent, origin.get("kind") == "run" or bool(agent)
     has_model = model.load(tx) is not None
     if is_automatic and (tx.now - _time(message) > limits.unasked_turn_seconds or not (agent or has_model)):
         return None
@@ -94,8 +96,9 @@ def _order(tx: Transaction, space: str, message: Record) -> Order | None:
         if is_automatic:
             return None
         has_model = False
+    job = agent["name"].removeprefix("trigger:") if isinstance(agent, dict) else None
     given = {"id": message.id, "text": message.fields["text"], "replyTo": message.fields.get("replyToMessageId")}
-    given |= {"from": "person" if is_asked else "script", "job": agent and agent["name"].removeprefix("trigger:")}
+    given |= {"from": "person" if is_asked else "script", "job": job}
     args = {"space": space, "chatId": datasets.general_chat(space), "tz": _zone(message), "hasModel": has_model}
     depth, chain, path = Descent.of(origin, "\0chat")
     return Order(

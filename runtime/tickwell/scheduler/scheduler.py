@@ -11,7 +11,7 @@ from tickwell.runs import contests, tables
 from tickwell.runs.engine import Engine
 from tickwell.runs.execution import patiently
 from tickwell.runs.run import Run
-from tickwell.scheduler import answering, inbox
+from tickwell.scheduler import answering, inbox, sifting
 from tickwell.scheduler.bidding import Arbiter
 from tickwell.scheduler.claiming import Claiming
 from tickwell.scheduler.firing import Firing
@@ -137,6 +137,9 @@ class Scheduler:
             )
         except Exception as error:
             log_bug("starting runs", error)
+            if await self._sift():
+                self._clock_in_doubt = False
+                return False
             await self._clock.wait(asyncio.Event(), _SLEEP_MAX_S)
         if not begun:
             self._away = None
@@ -148,6 +151,22 @@ class Scheduler:
         self._clock_in_doubt = False
         return True
 
+    async def _sift(self) -> bool:
+        """Whether an odd record was found. The next batch must then review nothing, or it would meet that again."""
+
+        def work(tx: Transaction) -> bool:
+            self._review(tx, devices_changed=True)
+            self._alarm.bring_forward(0)
+            turns = Turns(tx, self._mesh.presence)
+            parts = (tx, self._timetable, turns, Starter(tx, self._engine, turns, self._conditions))
+            return sifting.set_aside(tx, self._timetable, Hearing(*parts), Firing(*parts), _BATCH)
+
+        try:
+            return await patiently(self._engine.around, work)
+        except Exception as error:
+            log_bug("looking for an odd record", error)
+            return False
+
     async def _bid(self, key: str, over: str | None) -> None:
         assert self._arbiter
         with contextlib.suppress(Unavailable):
@@ -155,18 +174,21 @@ class Scheduler:
             self._answers.append((key, holder))
             self._reconsider()
 
-    def _begin_due(
-        self, tx: Transaction, cut_short: list[str], devices_changed: bool, answers: list[tuple[str, str]]
-    ) -> _Begun | None:
-        """None if the device has dozed off since it last looked, and must sync again."""
-        if self._mesh.presence.dozed():
-            return None
+    def _review(self, tx: Transaction, devices_changed: bool) -> None:
         if self._clock_in_doubt:
             self._timetable.doubt_the_future(tx.sql, tx.now)
         if devices_changed:
             self._timetable.stop_waiting(tx.sql, tx.now)
             inbox.stop_waiting(tx.sql)
             contests.stop_waiting(tx.sql, tx.now)
+
+    def _begin_due(
+        self, tx: Transaction, cut_short: list[str], devices_changed: bool, answers: list[tuple[str, str]]
+    ) -> _Begun | None:
+        """None if the device has dozed off since it last looked, and must sync again."""
+        if self._mesh.presence.dozed():
+            return None
+        self._review(tx, devices_changed)
         turns = Turns(tx, self._mesh.presence)
         starter = Starter(tx, self._engine, turns, self._conditions)
         hearing, firing = Hearing(tx, self._timetable, turns, starter), Firing(tx, self._timetable, turns, starter)

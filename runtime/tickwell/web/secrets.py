@@ -10,6 +10,7 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from tickwell import limits
+from tickwell.records import stored
 from tickwell.records.authority import denied
 from tickwell.web import headers
 from tickwell.web.reach import LOCALHOST
@@ -96,14 +97,22 @@ def put(tx: Transaction, name: str, secret: Secret) -> None:
         raise BadInput("request.invalid", f"{message} Give only the token, and the word before it as --prefix.")
     if len(load(tx).keys() - {name}) >= limits.secrets_max:
         raise TooLarge("secret.too_many", f"There are {limits.secrets_max:,} secrets already. Remove one first.")
+    _require_known(tx, name)
     tx.set(_SECRETS, name, {_FIELD: secret.model_dump()})
 
 
 def remove(tx: Transaction, name: str) -> None:
     if name not in load(tx):
+        _require_known(tx, name)
         raise NotFound("secret.not_found", f"There is no secret {name}. See `tickwell secret`.")
     tx.set(_SECRETS, name, {_FIELD: None})  # A tombstone would burn the name.
 
 
+def _require_known(snapshot: Snapshot, name: str) -> None:
+    record = snapshot.get(_SECRETS, name)
+    stored.require_known(Secret, record and record.fields.get(_FIELD), "That secret")
+
+
 def _load(snapshot: Snapshot) -> dict[str, Secret]:
-    return {record.id: Secret.parse(kept) for record in snapshot.scan(_SECRETS) if (kept := record.fields.get(_FIELD))}
+    kept = {record.id: stored.read(Secret, record.fields.get(_FIELD)) for record in snapshot.scan(_SECRETS)}
+    return {name: secret for name, secret in kept.items() if secret}

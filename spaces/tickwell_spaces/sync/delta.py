@@ -112,7 +112,7 @@ def apply(tx: Transaction, sender: str, delta: Delta) -> bool:
         merged = merge(ours, theirs) if ours else theirs
         if not ours or not _same_state(merged, ours):
             # A true merge is a state that neither side had, so it gets a name of its own.
-            tx.put(dataset, merged, state[2:4] if _same_state(merged, theirs) else None)
+            tx.put(dataset, merged, state[2:4] if _same_state(merged, theirs) else None, synced=True)
     tx.sql.execute(
         """INSERT INTO peers (peer, mark_writer, mark_seq) VALUES (?1, ?2, ?3)
            ON CONFLICT DO UPDATE SET mark_writer = ?2, mark_seq = ?3""",
