@@ -50,11 +50,12 @@ class Watch:
         async with asyncio.TaskGroup() as tasks:
             while True:
                 self._wake.clear()
+                now = clock.now()  # Before the check, which a suspend in its midst would outdate.
                 if (not refreshing or refreshing.done()) and await self._is_stale():
                     refreshing = tasks.create_task(self._refresh())
-                if refreshing and looked_at and clock.now() - looked_at > limits.calendar_refresh_seconds:
+                if refreshing and looked_at and now - looked_at > limits.calendar_refresh_seconds:
                     await refreshing  # The machine has slept, and what is overdue may have been cancelled.
-                looked_at = clock.now()
+                looked_at = now
                 await self._remind(looked_at)
                 if self.agenda and self.agenda.until <= looked_at:
                     self._adopt(None)
