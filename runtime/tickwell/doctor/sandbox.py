@@ -4,29 +4,15 @@ import asyncio
 
 from tickwell import limits
 from tickwell.doctor.checks import Check, failed, ok, warning
-from tickwell.sandbox.pool import Pool, Sandbox
+from tickwell.sandbox.pool import IdleHost, Pool, Sandbox
 from tickwell.sandbox.process import Died, Job
 from tickwell.sandbox.program import Program, Source
-from tickwell.sandbox.protocol import Budget, Done, Failed, WantsEffect, WantsModule
+from tickwell.sandbox.protocol import Budget, Done, Failed
 
 _PATIENCE_S = 20
 _GUEST = Source("doctor.star", "6 * 7")
+_JOB = Job(Program(_GUEST.name, {_GUEST.name: _GUEST}), "{}", "{}", [], Budget(10**6, 10, limits.memory_mb_default))
 _ADVICE = "Check that the machine has memory and processes to spare, then reinstall tickwell."
-
-
-class _Host:
-    """For a guest that wants nothing."""
-
-    job = Job(Program(_GUEST.name, {_GUEST.name: _GUEST}), "{}", "{}", [], Budget(10**6, 10, limits.memory_mb_default))
-
-    async def perform(self, wanted: WantsEffect) -> None:
-        return None
-
-    async def link(self, wanted: WantsModule) -> bool:
-        return False
-
-    async def note_busy(self) -> None:
-        return None
 
 
 async def examine(sandbox: Sandbox) -> list[Check]:
@@ -52,7 +38,7 @@ def confinement(confined: bool) -> Check:
 async def _guest(sandbox: Sandbox) -> Check:
     try:
         async with asyncio.timeout(_PATIENCE_S):
-            report = await sandbox.run(_Host())
+            report = await sandbox.run(IdleHost(_JOB))
     except TimeoutError:
         return failed("sandbox.guest", f"A trivial guest did not end in {_PATIENCE_S} s.", _ADVICE)
     if isinstance(report, Done) and report.value == "42":

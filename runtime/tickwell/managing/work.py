@@ -16,8 +16,9 @@ from tickwell.runs import durable, gate, ledger, tables
 from tickwell.runs.ledger import State
 from tickwell.runs.linking import Linker
 from tickwell.runs.run import WORK, budget
+from tickwell.sandbox.pool import IdleHost
 from tickwell.sandbox.process import Job
-from tickwell.sandbox.protocol import Failed, WantsEffect, WantsModule
+from tickwell.sandbox.protocol import Failed, WantsEffect
 from tickwell_spaces import catalog, ids, values
 from tickwell_spaces.errors import BadInput, Unavailable
 from tickwell_spaces.models import Model
@@ -43,23 +44,14 @@ class Enqueue(Model):
     attempts: Annotated[int, Field(ge=1, le=limits.retry_attempts_max)] = limits.work_attempts_default
 
 
-class _Parsing:
-    """A host that lets an attempt get as far as the end of `parse_intent`."""
-
-    def __init__(self, job: Job) -> None:
-        self.job = job
+class _Parsing(IdleHost):
+    """A host that lets an attempt get as far as the end of `parse_intent`, or its first library."""
 
     async def perform(self, wanted: WantsEffect) -> None:
         try:
             durable.require_acquiring([], wanted.effect)
         except BadInput as refusal:
             raise BadInput("work.invalid_intent", refusal.message) from None
-
-    async def link(self, wanted: WantsModule) -> bool:
-        return False  # The first attempt will parse the rest.
-
-    async def note_busy(self) -> None:
-        return None
 
 
 async def enqueue(device: Device, caller: Caller, space: str, request: Enqueue) -> str:

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 from tickwell.runs.execution import ending
 from tickwell.runs.run import Run
-from tickwell.sandbox.pool import Sandbox
+from tickwell.sandbox.pool import IdleHost, Sandbox
 from tickwell.sandbox.process import Job
-from tickwell.sandbox.protocol import Done, Failed, WantsEffect, WantsModule
+from tickwell.sandbox.protocol import Done, Failed
 
 
 class Replayed(NamedTuple):
@@ -14,26 +14,11 @@ class Replayed(NamedTuple):
     difference: str | None
 
 
-class _Journal:
-    """A host that answers nothing, so the guest gets exactly as far as its journal reaches."""
-
-    def __init__(self, run: Run) -> None:
-        self.job = Job(run.program, run.order.args, run.order.globals, run.journal, run.order.budget)
-
-    async def perform(self, wanted: WantsEffect) -> None:
-        return None
-
-    async def link(self, wanted: WantsModule) -> bool:
-        return False
-
-    async def note_busy(self) -> None:
-        return None
-
-
 async def replay(sandbox: Sandbox, run: Run) -> Replayed:
     if not run.program.sources:
         return Replayed("null", "The run never started, so there is nothing to replay.")
-    report = await sandbox.run(_Journal(run))
+    job = Job(run.program, run.order.args, run.order.globals, run.journal, run.order.budget)
+    report = await sandbox.run(IdleHost(job))
     return Replayed(ending(report)[1].value if report else "null", _difference(run, report))
 
 

@@ -47,6 +47,22 @@ class Host(Protocol):
         """The run is about to take a while."""
 
 
+class IdleHost:
+    """It answers nothing, so a guest gets exactly as far as its job's journal reaches."""
+
+    def __init__(self, job: Job) -> None:
+        self.job = job
+
+    async def perform(self, wanted: WantsEffect) -> Entry | None:
+        return None
+
+    async def link(self, wanted: WantsModule) -> bool:
+        return False
+
+    async def note_busy(self) -> None:
+        return None
+
+
 class Sandbox(Protocol):
     async def run(self, host: Host) -> Done | Failed | None:
         """None if the run parked."""

@@ -11,9 +11,9 @@ from tickwell.records.authority import EVERYTHING, Grants, lacking
 from tickwell.records.programs import Compiled
 from tickwell.runs import deploying
 from tickwell.runs.linking import Linker
-from tickwell.sandbox.pool import Sandbox
+from tickwell.sandbox.pool import IdleHost, Sandbox
 from tickwell.sandbox.program import Program
-from tickwell.sandbox.protocol import WantsEffect, WantsModule
+from tickwell.sandbox.protocol import WantsModule
 from tickwell.tools.tool import Looking, Reading, Result, Tool, Writing, Zoned
 from tickwell.tools.wording import done, with_grants
 
@@ -34,23 +34,18 @@ class Deploy(Check):
     grants: _Wanted = None
 
 
-class _Linking:
+class _Linking(IdleHost):
     """A host that finds a program's libraries, and performs nothing."""
 
     def __init__(self, looking: Looking, program: Program) -> None:
-        self._looking, self.job = looking, deploying.idle_job(program)
+        super().__init__(deploying.idle_job(program))
+        self._looking = looking
 
     async def link(self, wanted: WantsModule) -> bool:
         space, program = self._looking.space, self.job.program
         linked = await self._looking.store.write(lambda tx: Linker(tx).extend(space, program, [wanted], ()))
         self.job = deploying.idle_job(linked)
         return True
-
-    async def perform(self, wanted: WantsEffect) -> None:
-        return None
-
-    async def note_busy(self) -> None:
-        return None
 
 
 async def check(looking: Looking, given: Check) -> Result:
