@@ -25,8 +25,9 @@ HIDDEN = "$"
 ACCOUNT = ""
 """The space of records about the account itself. It is in no catalog, so no caller can name it."""
 
-_TIME_DIGITS = 14
-_STAMP = f"%0{_TIME_DIGITS}x%08x"
+_TIME_DIGITS, WRITER_DIGITS = 14, 8
+STAMP_DIGITS = _TIME_DIGITS + WRITER_DIGITS
+_STAMP = f"%0{_TIME_DIGITS}x%0{WRITER_DIGITS}x"
 
 
 class Dataset(NamedTuple):

@@ -7,13 +7,12 @@ from tickwell.doctor.checks import Check, failed, ok, warning
 from tickwell.times import zones
 from tickwell_spaces import rows
 from tickwell_spaces.errors import Refusal
-from tickwell_spaces.record import Record, stamp_time
+from tickwell_spaces.record import STAMP_DIGITS, WRITER_DIGITS, Record, stamp_time
 from tickwell_spaces.snapshot import Snapshot
 
 _RELEASE_YEAR = 2026
 _TOLERANCE_S = 5  # More than a heartbeat spends on its way, or a time service corrects in one step.
 _RECENT_CHANGES = 200
-_STAMP_DIGITS, _WRITER_DIGITS = 22, 8
 _SET_IT = "turn on network time (`timedatectl set-ntp true` on Linux)"
 
 
@@ -44,7 +43,7 @@ def against(peer_name: str, offset_s: float) -> Check:
 def newest_stamp(snapshot: Snapshot) -> float | None:
     """Among this device's recent changes, so that a clock that once ran ahead is forgiven in time."""
     own = "SELECT writer FROM writers WHERE last_seq IS NOT NULL"
-    writers = {f"{writer:016x}"[-_WRITER_DIGITS:] for (writer,) in snapshot.sql.execute(own)}
+    writers = {f"{writer:016x}"[-WRITER_DIGITS:] for (writer,) in snapshot.sql.execute(own)}
     statement = f"SELECT id, deleted, doc, state FROM records WHERE writer IN ({own}) ORDER BY seq DESC LIMIT ?"
     records = (rows.decode(*row) for row in snapshot.sql.execute(statement, (_RECENT_CHANGES,)))
     return max(filter(None, (_stamped_at(record, writers) for record in records)), default=None)
@@ -52,9 +51,9 @@ def newest_stamp(snapshot: Snapshot) -> float | None:
 
 def _stamped_at(record: Record, writers: Collection[str]) -> float | None:
     """A stamp just past another device's may have been pushed there by it, and says nothing of this clock."""
-    stamps = [stamp for stamp in (record.deleted or "", *record.stamps.values()) if len(stamp) == _STAMP_DIGITS]
-    ours = max((stamp_time(stamp) for stamp in stamps if stamp[-_WRITER_DIGITS:] in writers), default=0)
-    theirs = max((stamp_time(stamp) for stamp in stamps if stamp[-_WRITER_DIGITS:] not in writers), default=0)
+    stamps = [stamp for stamp in (record.deleted or "", *record.stamps.values()) if len(stamp) == STAMP_DIGITS]
+    ours = max((stamp_time(stamp) for stamp in stamps if stamp[-WRITER_DIGITS:] in writers), default=0)
+    theirs = max((stamp_time(stamp) for stamp in stamps if stamp[-WRITER_DIGITS:] not in writers), default=0)
     return ours if ours > theirs + 1 else None
 
 

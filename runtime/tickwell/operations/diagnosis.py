@@ -4,7 +4,7 @@ from datetime import tzinfo
 from typing import Any
 
 from tickwell.operations.acting import no_such
-from tickwell.records import datasets
+from tickwell.records import datasets, kinds
 from tickwell.records.kinds import REPEATING
 from tickwell.records.requests import Id
 from tickwell.runs import receipts
@@ -74,7 +74,7 @@ def _past(trigger: Shown, run: Shown | None, zone: tzinfo, now: float) -> str:
 def _future(trigger: Shown, zone: tzinfo, now: float) -> str:
     if trigger.get("lastStatus") == "retrying" and not trigger["enabled"]:
         return ""
-    kind = str(trigger.get("kind")).strip().lower()
+    kind = kinds.named(trigger)
     if kind not in REPEATING and trigger.get("lastRunAt") and not trigger["enabled"]:
         return "A once fires only once; `tickwell snooze` sets it again."
     if trigger.get("finished"):

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from tickwell.records import datasets, standing, trigger
+from tickwell.records import datasets, kinds, standing, trigger
 from tickwell.records.requests import Id
 from tickwell.records.whereabouts import Whereabouts, deafness
 from tickwell_spaces import catalog, values
@@ -71,7 +71,7 @@ def follow(tx: Transaction, dataset: Dataset, record: Record) -> None:
     )
     mark, last = shown.get("handling"), shown.get("lastRunAt")
     row = (
-        str(shown.get("kind")).strip().lower()[:_NAME_CHARS_MAX],
+        kinds.named(shown)[:_NAME_CHARS_MAX],
         "on" if is_on else "ended" if has_ended else "off",
         shown.get("nextRunAt"),
         last if isinstance(last, float) else None,

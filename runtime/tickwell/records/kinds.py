@@ -61,6 +61,11 @@ class Manual:
 When: TypeAlias = Once | Calendar | Interval | Listening | Watching | Manual
 
 
+def named(fields: Fields) -> str:
+    """A trigger's kind in its one spelling. A faulty record's may be any text."""
+    return str(fields.get("kind")).strip().lower()
+
+
 def read(kind: Json, spec: Json) -> When:
     if not isinstance(kind, str) or (kind := kind.strip().lower()) not in _READERS:
         raise _invalid(f'kind is {_found(kind)}. Write "once", "cron", "event" or "manual".')

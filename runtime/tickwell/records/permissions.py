@@ -5,6 +5,7 @@ import contextlib
 from pydantic import TypeAdapter, ValidationError
 
 from tickwell import limits
+from tickwell.records import kinds
 from tickwell.records.authority import Autonomy, Caller, Grants, denied
 from tickwell.records.definition import default_autonomy
 from tickwell_spaces.errors import excerpt
@@ -46,7 +47,7 @@ def admit_start(tx: Transaction, caller: Caller, record_id: str, is_open: bool) 
 
 def admit_follow_up(tx: Transaction, caller: Caller, fields: Fields) -> Fields:
     """Automation cannot rewrite its own rules. It may add a once, on its own terms, within a depth and a rate."""
-    if str(fields.get("kind")).strip().lower() != "once":
+    if kinds.named(fields) != "once":
         raise denied('A run that a trigger started may add only triggers of kind "once".')
     _require_room(tx, caller)
     inherited: Fields = {"grants": [*sorted(caller.grants)]} if caller.grants else {}

@@ -19,13 +19,13 @@ A once is *spent* while its rollup names its current version, so an old receipt 
 from collections.abc import Callable
 from typing import Any, NamedTuple, cast
 
+from tickwell.records import kinds
 from tickwell.records.authority import Descent
 from tickwell.records.definition import Definition, Invalid, define, plain_owner
 from tickwell.records.fleet import EACH_OF
-from tickwell.records.kinds import REPEATING
 from tickwell_spaces import ids
 from tickwell_spaces.query import ORIGIN
-from tickwell_spaces.record import Record, Stamp, once_per_record
+from tickwell_spaces.record import STAMP_DIGITS, Record, Stamp, once_per_record
 from tickwell_spaces.values import Fields, Json
 
 BY_HAND = "\0"
@@ -36,7 +36,7 @@ BY_CLAIM = "claims"
 _VERSION, _PHASE, _ARMED, _ROLLUP, _BATON, _HANDLING = "$version", "$phase", "$armed", "$rollup", "$baton", "$handling"
 _OUTLIVED = "$outlived"
 _SCHEDULE = ("kind", "spec")
-_COUNT_DIGITS, _STAMP_DIGITS, _HANDS_DIGITS, _TIME_DIGITS = 6, 22, 8, 12
+_COUNT_DIGITS, _HANDS_DIGITS, _TIME_DIGITS = 6, 8, 12
 _POSITION = f"%s%0{_TIME_DIGITS}x"
 
 
@@ -123,7 +123,7 @@ def version(record: Record) -> str:
 @once_per_record
 def is_once(record: Record) -> bool:
     """Whatever is no other kind counts, so that a record with a faulty kind keeps its receipt."""
-    return str(record.fields.get("kind")).strip().lower() not in REPEATING
+    return kinds.named(record.fields) not in kinds.REPEATING
 
 
 def is_for_all(record: Record) -> bool:
@@ -240,7 +240,7 @@ def with_rollup(record: Record, new: Rollup, stamp_after: Callable[[Record], Sta
     """None if the record already holds one that outranks it."""
     field = rollup_field(member)
     held = record.stamps.get(field, "")
-    time = stamp_after(Record(record.id, stamps={field: held[-_STAMP_DIGITS:]} if held else {}))
+    time = stamp_after(Record(record.id, stamps={field: held[-STAMP_DIGITS:]} if held else {}))
     stamp = f"{new.position}{int(new.ended)}{time}"
     shown: Fields = {name: value for name, value in new.shown.items() if value is not None}
     stored: Any = record.fields.get(field) or ()

@@ -8,7 +8,7 @@ from tickwell import limits
 from tickwell.records import datasets, targets, trigger
 from tickwell.runs import ledger, rollups, tables
 from tickwell_spaces.query import ORIGIN
-from tickwell_spaces.record import Dataset, Record, stamp_time
+from tickwell_spaces.record import WRITER_DIGITS, Dataset, Record, stamp_time
 from tickwell_spaces.snapshot import Snapshot
 from tickwell_spaces.transaction import Transaction
 from tickwell_spaces.values import Fields
@@ -19,8 +19,6 @@ MIGRATIONS = [
     # Work that has ever failed an attempt, so that finding failed deliveries does not read the whole ledger.
     ["CREATE TABLE stumbles (space TEXT, work TEXT, PRIMARY KEY (space, work)) WITHOUT ROWID"],
 ]
-
-_WRITER_DIGITS = 8
 
 
 def request(tx: Transaction, space: str, device: str, intent: Fields, key: str) -> str:
@@ -111,6 +109,6 @@ def _answers_a_delivery(tx: Transaction, run_id: str) -> bool:
 def _is_news(tx: Transaction, record: Record, field: str) -> bool:
     """This piece of work wrote the field: it neither came by sync, nor was merely stored again beside another."""
     stamp, fresh = record.stamps.get(field, ""), tx.stamp(Record(record.id))
-    if not stamp.endswith(fresh[-_WRITER_DIGITS:]):
+    if not stamp.endswith(fresh[-WRITER_DIGITS:]):
         return False
     return stamp_time(stamp[-len(fresh) :]) >= stamp_time(fresh)

@@ -7,7 +7,7 @@ from pydantic import Field
 from tickwell.operations import reminders, scheduling, triggers
 from tickwell.operations.acting import CANNOT_FIRE, Acting, Which
 from tickwell.operations.scheduling import Placement, When
-from tickwell.records import datasets, standing, trigger
+from tickwell.records import datasets, kinds, standing, trigger
 from tickwell.records.advice import REMIND
 from tickwell.records.definition import PROMPT
 from tickwell.records.requests import Delete, Id
@@ -118,7 +118,7 @@ def _content(record: Record, given: Change) -> Fields:
 
 def _timing(acting: Acting, record: Record, when: When) -> Fields:
     scheduling.refuse_bare_number(when.when)
-    if str(record.fields.get("kind")).strip().lower() in ("event", "manual"):
+    if kinds.named(record.fields) in ("event", "manual"):
         raise BadInput("request.invalid", "That trigger does not run on a clock, so it has no time to change.")
     fields = scheduling.timing(acting, when if trigger.is_once(record) else scheduling.as_interval(when))
     if fields["kind"] == "once" and not trigger.is_once(record):

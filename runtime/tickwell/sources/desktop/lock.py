@@ -6,7 +6,7 @@ import os
 import sys
 
 from tickwell import limits
-from tickwell.records import datasets, rules
+from tickwell.records import datasets, kinds, rules
 from tickwell.sources.desktop import asking, screen
 from tickwell.sources.desktop.bus import Bus
 from tickwell.sources.desktop.screen import Screen
@@ -57,7 +57,7 @@ class Lock(Source):
     def _may_matter(self, change: Change) -> bool:
         if change.dataset.name != datasets.TRIGGERS:
             return False
-        is_event = str(change.record.fields.get("kind")).strip().lower() == "event"
+        is_event = kinds.named(change.record.fields) == "event"
         return bool(change.record.deleted) if self._screen else is_event
 
     async def _watch(self) -> None:
