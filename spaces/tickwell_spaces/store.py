@@ -156,6 +156,15 @@ class Store:
             if not self._subscriptions[dataset]:
                 del self._subscriptions[dataset]
 
+    @contextmanager
+    def listening(self, listener: Callable[[list[Change]], None]) -> Iterator[None]:
+        """Have one of `listeners` for the length of the block."""
+        self.listeners.append(listener)
+        try:
+            yield
+        finally:
+            self.listeners.remove(listener)
+
     def close_subscriptions(self) -> None:
         for subscriptions in self._subscriptions.values():
             for subscription in subscriptions:

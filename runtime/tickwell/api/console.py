@@ -95,20 +95,19 @@ async def _changes(device: Device) -> AsyncIterator[str]:
         names.update(change.dataset.name for change in written)
         wake.set()
 
-    device.store.listeners.append(note)
     stopping = asyncio.ensure_future(device.stopping.wait())
     stopping.add_done_callback(lambda _: wake.set())
     try:
-        while not device.stopping.is_set():
-            told = values.dump({"datasets": sorted(names)})
-            names.clear()
-            wake.clear()
-            yield f"event: changes\ndata: {told}\n\n"
-            await device.clock.wait(device.stopping, _GATHER_S)
-            await device.clock.wait(wake, _BEAT_S)
+        with device.store.listening(note):
+            while not device.stopping.is_set():
+                told = values.dump({"datasets": sorted(names)})
+                names.clear()
+                wake.clear()
+                yield f"event: changes\ndata: {told}\n\n"
+                await device.clock.wait(device.stopping, _GATHER_S)
+                await device.clock.wait(wake, _BEAT_S)
     finally:
         stopping.cancel()
-        device.store.listeners.remove(note)
 
 
 @cache

@@ -121,16 +121,17 @@ async def settled(device: Device, space: str, work_id: str) -> State:
         if any(change.record.id == terminal_id for change in changes):
             ended.set()
 
-    device.store.listeners.append(note)
     stopping = asyncio.ensure_future(device.stopping.wait())
     stopping.add_done_callback(lambda _: ended.set())
     try:
-        while (found := await state(device, space, work_id)).status == "pending":
-            await ended.wait()
-            ended.clear()
-            if device.stopping.is_set():
-                raise Unavailable("device.stopped", "The device has stopped. Open it again, and the work carries on.")
-        return found
+        with device.store.listening(note):
+            while (found := await state(device, space, work_id)).status == "pending":
+                await ended.wait()
+                ended.clear()
+                if device.stopping.is_set():
+                    raise Unavailable(
+                        "device.stopped", "The device has stopped. Open it again, and the work carries on."
+                    )
+            return found
     finally:
         stopping.cancel()
-        device.store.listeners.remove(note)

@@ -55,11 +55,8 @@ class Outlet:
             if not changed.is_set() and any(map(matters, changes)):
                 changed.set()
 
-        self.store.listeners.append(listen)
-        try:
+        with self.store.listening(listen):
             yield changed
-        finally:
-            self.store.listeners.remove(listen)
 
 
 class Source(ABC):

@@ -74,16 +74,15 @@ class Session:
 
     async def run(self) -> None:
         """Until the link fails, the peer is removed, or `end` is called."""
-        self._here.store.listeners.append(self._note)
         tasks = [asyncio.create_task(loop()) for loop in (self._receive, self._send, self._watch)]
         try:
-            for task in (await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED))[0]:
-                with contextlib.suppress(LinkDown):
-                    task.result()
+            with self._here.store.listening(self._note):
+                for task in (await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED))[0]:
+                    with contextlib.suppress(LinkDown):
+                        task.result()
         except Refusal as refusal:
             self.problem = refusal.message
         finally:
-            self._here.store.listeners.remove(self._note)
             for task in tasks:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)

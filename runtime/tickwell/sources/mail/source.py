@@ -38,8 +38,7 @@ class Mailboxes(Source):
 
     async def serve(self) -> None:
         store, tasks = self.outlet.store, dict[str, asyncio.Task[None]]()
-        store.listeners.append(self._notice)
-        try:
+        with store.listening(self._notice):
             async with asyncio.TaskGroup() as group:
                 group.create_task(self._categories.serve())
                 group.create_task(self._claims.serve())
@@ -53,8 +52,6 @@ class Mailboxes(Source):
                     for edition in mine.keys() - tasks.keys():
                         tasks[edition] = group.create_task(self._watch(mine[edition]))
                     await self._changed.wait()
-        finally:
-            store.listeners.remove(self._notice)
 
     def _notice(self, changes: list[Change]) -> None:
         if any(change.dataset.space == ACCOUNT for change in changes):

@@ -89,8 +89,7 @@ class Relay:
     async def run(self) -> None:
         """Beats and knocks need only the connection, so they go on while the stream has no leader."""
         server = self._server
-        self._here.store.listeners.append(self._outbox.note)
-        try:
+        with self._here.store.listening(self._outbox.note):
             while True:
                 await server.wait_connected()
                 self._woken.clear()
@@ -98,8 +97,6 @@ class Relay:
                 duties = (self._beats.run, self.door.run, self._sync)
                 await race(server.wait_disconnected(), self._woken.wait(), *map(self._keep_at, duties))
                 self._on_progress()
-        finally:
-            self._here.store.listeners.remove(self._outbox.note)
 
     async def _keep_at(self, duty: Callable[[], Coroutine[None, None, None]]) -> None:
         """The pause grows with the outage."""
