@@ -12,32 +12,31 @@ from tickwell import limits
 from tickwell.effects import every, host
 from tickwell.home import Home
 from tickwell.keys import keyfile
-from tickwell.operations import listing
 from tickwell.operations.acting import Acting
-from tickwell.records import audit, datasets, events, fleet, permissions, programs, rules, standing
+from tickwell.records import datasets, fleet, programs
 from tickwell.records.authority import PERSON, Caller
 from tickwell.records.conditions import Conditions
 from tickwell.records.door import Door
 from tickwell.records.whereabouts import Whereabouts
-from tickwell.runs import approvals, children, contests, durable, ledger, receipts, tables
+from tickwell.runs import tables
 from tickwell.runs.engine import Engine
 from tickwell.runs.execution import Surroundings
 from tickwell.runs.moves import Moves
 from tickwell.runs.stopping import Stops
 from tickwell.sandbox import program
 from tickwell.sandbox.pool import Pool, Sandbox
-from tickwell.scheduler import answering, inbox, notices, retention, succession, timetable
+from tickwell.scheduler import inbox, retention, succession
 from tickwell.scheduler.bidding import Arbiter
 from tickwell.scheduler.scheduler import Scheduler
 from tickwell.scheduler.timetable import Timetable
 from tickwell.sources import running
 from tickwell.sources.source import Outlet, Source
+from tickwell.storage import open_store
 from tickwell.web.client import Client
-from tickwell_spaces import catalog, chat
+from tickwell_spaces import catalog
 from tickwell_spaces.clock import Clock
 from tickwell_spaces.connection import ThreadedConnection
 from tickwell_spaces.keys import DeviceKey
-from tickwell_spaces.layout import Layout
 from tickwell_spaces.logs import log
 from tickwell_spaces.store import Connect, Store
 from tickwell_spaces.sync.addresses import Address
@@ -48,43 +47,13 @@ from tickwell_spaces.sync.relay.relay import Route
 from tickwell_spaces.sync.relay.server import Server as RelayServer
 from tickwell_spaces.sync.relay.settings import RelaySettings
 from tickwell_spaces.sync.transport import Transport
-from tickwell_spaces.transaction import Hooks, Transaction
+from tickwell_spaces.transaction import Transaction
 
 if TYPE_CHECKING:
     from tickwell_spaces.sync.relay.connection import Connection
 
 P = TypeVar("P")
 T = TypeVar("T")
-
-LAYOUT = Layout(
-    datasets.BOUNDS,
-    shapes={
-        chat.MESSAGES: chat.SHAPE,
-        datasets.TRIGGERS: standing.SHAPE,
-        datasets.RUN_REQUESTS: audit.SHAPE,
-        datasets.AUDIT: audit.SHAPE,
-        datasets.EVENTS: events.SHAPE,
-        datasets.APPROVALS: approvals.SHAPE,
-        datasets.LEDGER: ledger.SHAPE,
-        datasets.TRIGGER_RUNS: receipts.SHAPE,
-        datasets.OTHER_RUNS: receipts.SHAPE,
-        datasets.PROGRAMS: programs.SHAPE,
-    },
-    views_version=1,
-    migrations={
-        "answering": answering.MIGRATIONS,
-        "children": children.MIGRATIONS,
-        "contests": contests.MIGRATIONS,
-        "inbox": inbox.MIGRATIONS,
-        "board": listing.MIGRATIONS,
-        "chains": permissions.MIGRATIONS,
-        "work": durable.MIGRATIONS,
-        "rules": rules.MIGRATIONS,
-        "runs": tables.MIGRATIONS,
-        "stumbles": notices.MIGRATIONS,
-        "timetable": timetable.MIGRATIONS,
-    },
-)
 
 
 @dataclass(frozen=True)
@@ -177,34 +146,6 @@ class Device:
         self.engine.release_watchers()
 
 
-def open_store(
-    home: Home, key: DeviceKey, clock: Clock, table: Timetable, parts: Parts
-) -> contextlib.AbstractAsyncContextManager[Store]:
-    """The store with its indexes kept in step, and nothing running. The caller holds the home's lock."""
-    stops = Stops(table.alarm.bring_forward)
-    tell, unanswered = notices.Notices(table.device), answering.Unanswered(table.alarm)
-    hooks: Hooks = {
-        chat.MESSAGES: [tell.follow_message, unanswered.follow_message],
-        datasets.ANSWERED: [unanswered.follow_mark],
-        datasets.TRIGGERS: [
-            table.note,
-            listing.follow,
-            rules.follow,
-            stops.follow_trigger,
-            inbox.Inbox(table.device, table.alarm).follow_trigger,
-            tell.follow_trigger,
-        ],
-        datasets.TRIGGER_RUNS: [stops.follow_receipt, contests.follow_receipt, retention.turn_away],
-        datasets.OTHER_RUNS: [stops.follow_receipt, contests.follow_receipt, retention.turn_away],
-        datasets.RUN_REQUESTS: [retention.turn_away],
-        datasets.EVENTS: [retention.turn_away],
-        datasets.AUDIT: [retention.turn_away],
-        datasets.APPROVALS: [approvals.follower(table.alarm.bring_forward), tell.follow_approval, retention.turn_away],
-        datasets.LEDGER: [durable.Cursors(Moves(table.device, table.alarm.bring_forward)).follow, notices.follow_fact],
-    }
-    return Store.open(home.database, key.database, LAYOUT, clock.now, hooks, parts.connect)
-
-
 @contextlib.asynccontextmanager
 async def open_device(home: Home, clock: Clock | None = None, parts: Parts | None = None) -> AsyncIterator[Device]:
     """Run a device for the length of the block. An empty home gets keys, a space, its anchor and its chat."""
@@ -213,7 +154,10 @@ async def open_device(home: Home, clock: Clock | None = None, parts: Parts | Non
         stack.enter_context(home.locked())
         key = keyfile.load_or_create(home)
         table, presence = Timetable(key.peer_id), Presence(key.peer_id, clock, limits.reachable_seconds)
-        store, door = await stack.enter_async_context(open_store(home, key, clock, table, parts)), Door(presence)
+        store, door = (
+            await stack.enter_async_context(open_store(home, key, clock, table, parts.connect)),
+            Door(presence),
+        )
         store.annotators[datasets.TRIGGERS] = lambda snapshot: Whereabouts(snapshot, presence).annotate
         space, names = await store.write(lambda tx: (_furnish(tx, door, key.peer_id), Names.of_account(tx)))
         await store.write(inbox.Inbox(key.peer_id, table.alarm).listen)

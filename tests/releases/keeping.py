@@ -7,7 +7,6 @@ from tests.releases.unplugged import Unplugged
 from tests.support.household import Household
 from tests.support.rig import Rig
 from tickwell.backup import export, making, phrase
-from tickwell.device import open_store
 from tickwell.home import Home
 from tickwell.keys import keyfile
 from tickwell.managing import devices, work
@@ -16,6 +15,7 @@ from tickwell.records import settings
 from tickwell.records.authority import PERSON
 from tickwell.records.events import Event
 from tickwell.scheduler.timetable import Timetable
+from tickwell.storage import open_store
 from tickwell.web import secrets
 from tickwell_spaces.catalog import DEVICES
 from tickwell_spaces.keys import DeviceKey
@@ -67,7 +67,7 @@ async def keep(scratch, folder):
     finally:
         await house.close()
 
-    async with open_store(home, TEST_KEY, house.clock, Timetable(laptop.peer), Unplugged()) as store:
+    async with open_store(home, TEST_KEY, house.clock, Timetable(laptop.peer)) as store:
         await store.write(_forget_addresses)
     laptop = await Rig(home, house.clock, Unplugged()).start()
     try:

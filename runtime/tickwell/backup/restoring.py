@@ -6,13 +6,13 @@ It is never the old device again: that one may still be running, or its key may 
 from typing import NamedTuple
 
 from tickwell.backup import archive
-from tickwell.device import Parts, open_store
 from tickwell.home import Home
 from tickwell.keys import keyfile
 from tickwell.managing import devices
 from tickwell.records import fleet
 from tickwell.scheduler import succession
 from tickwell.scheduler.timetable import Timetable
+from tickwell.storage import open_store
 from tickwell_spaces.catalog import DEVICES
 from tickwell_spaces.clock import Clock
 from tickwell_spaces.errors import BadInput, Refusal
@@ -58,7 +58,7 @@ async def restore(
         with copy.database.open("wb") as database:
             manifest = backup.extract(recovery, database)
         try:
-            opening = open_store(copy, DeviceKey(manifest.copy_secret), Clock(), Timetable(key.peer_id), Parts())
+            opening = open_store(copy, DeviceKey(manifest.copy_secret), Clock(), Timetable(key.peer_id))
             async with opening as store:
                 restored = await store.write(settle_in)
                 await store.copy_to(rekeyed, key.database, lambda _: None)

@@ -6,12 +6,13 @@ import shutil
 from collections.abc import Awaitable, Iterator
 from pathlib import Path
 
-from tickwell.device import LAYOUT, Device
+from tickwell.device import Device
 from tickwell.doctor import clock, disk, keys, owners, peers, sandbox
 from tickwell.doctor.checks import Check, failed, warning
 from tickwell.home import Home
 from tickwell.keys import keyfile
 from tickwell.managing import devices
+from tickwell.storage import LAYOUT
 from tickwell_spaces import schema
 from tickwell_spaces.connection import SqlError
 from tickwell_spaces.errors import Refusal

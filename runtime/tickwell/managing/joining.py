@@ -6,12 +6,13 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from tickwell import limits
-from tickwell.device import Parts, open_store
+from tickwell.device import Parts
 from tickwell.home import Home
 from tickwell.keys import keyfile
 from tickwell.managing.devices import Rename
 from tickwell.records import fleet
 from tickwell.scheduler.timetable import Timetable
+from tickwell.storage import open_store
 from tickwell_spaces.clock import Clock
 from tickwell_spaces.keys import DeviceKey
 from tickwell_spaces.store import Store
@@ -67,7 +68,7 @@ async def join(
             peers.remember(tx, {inviter: peers.Memory(address=address)})
 
         keyfile.create(home, key)
-        async with open_store(home, key, clock, Timetable(key.peer_id), parts) as store:
+        async with open_store(home, key, clock, Timetable(key.peer_id), parts.connect) as store:
             await store.write(settle_in)
             presence = Presence(key.peer_id, clock, store.layout.bounds.reachable_seconds)
             route = Route(server, await store.read(Names.of_account)) if server else None

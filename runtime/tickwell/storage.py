@@ -1,0 +1,77 @@
+"""A device's store: how its datasets read, the tables beside them, and the hooks that keep those in step."""
+
+import contextlib
+
+from tickwell.home import Home
+from tickwell.operations import listing
+from tickwell.records import audit, datasets, events, permissions, programs, rules, standing
+from tickwell.runs import approvals, children, contests, durable, ledger, receipts, tables
+from tickwell.runs.moves import Moves
+from tickwell.runs.stopping import Stops
+from tickwell.scheduler import answering, inbox, notices, retention, timetable
+from tickwell.scheduler.timetable import Timetable
+from tickwell_spaces import chat
+from tickwell_spaces.clock import Clock
+from tickwell_spaces.connection import ThreadedConnection
+from tickwell_spaces.keys import DeviceKey
+from tickwell_spaces.layout import Layout
+from tickwell_spaces.store import Connect, Store
+from tickwell_spaces.transaction import Hooks
+
+LAYOUT = Layout(
+    datasets.BOUNDS,
+    shapes={
+        chat.MESSAGES: chat.SHAPE,
+        datasets.TRIGGERS: standing.SHAPE,
+        datasets.RUN_REQUESTS: audit.SHAPE,
+        datasets.AUDIT: audit.SHAPE,
+        datasets.EVENTS: events.SHAPE,
+        datasets.APPROVALS: approvals.SHAPE,
+        datasets.LEDGER: ledger.SHAPE,
+        datasets.TRIGGER_RUNS: receipts.SHAPE,
+        datasets.OTHER_RUNS: receipts.SHAPE,
+        datasets.PROGRAMS: programs.SHAPE,
+    },
+    views_version=1,
+    migrations={
+        "answering": answering.MIGRATIONS,
+        "children": children.MIGRATIONS,
+        "contests": contests.MIGRATIONS,
+        "inbox": inbox.MIGRATIONS,
+        "board": listing.MIGRATIONS,
+        "chains": permissions.MIGRATIONS,
+        "work": durable.MIGRATIONS,
+        "rules": rules.MIGRATIONS,
+        "runs": tables.MIGRATIONS,
+        "stumbles": notices.MIGRATIONS,
+        "timetable": timetable.MIGRATIONS,
+    },
+)
+
+
+def open_store(
+    home: Home, key: DeviceKey, clock: Clock, table: Timetable, connect: Connect = ThreadedConnection.open
+) -> contextlib.AbstractAsyncContextManager[Store]:
+    """The store with its indexes kept in step, and nothing running. The caller holds the home's lock."""
+    stops = Stops(table.alarm.bring_forward)
+    tell, unanswered = notices.Notices(table.device), answering.Unanswered(table.alarm)
+    hooks: Hooks = {
+        chat.MESSAGES: [tell.follow_message, unanswered.follow_message],
+        datasets.ANSWERED: [unanswered.follow_mark],
+        datasets.TRIGGERS: [
+            table.note,
+            listing.follow,
+            rules.follow,
+            stops.follow_trigger,
+            inbox.Inbox(table.device, table.alarm).follow_trigger,
+            tell.follow_trigger,
+        ],
+        datasets.TRIGGER_RUNS: [stops.follow_receipt, contests.follow_receipt, retention.turn_away],
+        datasets.OTHER_RUNS: [stops.follow_receipt, contests.follow_receipt, retention.turn_away],
+        datasets.RUN_REQUESTS: [retention.turn_away],
+        datasets.EVENTS: [retention.turn_away],
+        datasets.AUDIT: [retention.turn_away],
+        datasets.APPROVALS: [approvals.follower(table.alarm.bring_forward), tell.follow_approval, retention.turn_away],
+        datasets.LEDGER: [durable.Cursors(Moves(table.device, table.alarm.bring_forward)).follow, notices.follow_fact],
+    }
+    return Store.open(home.database, key.database, LAYOUT, clock.now, hooks, connect)
