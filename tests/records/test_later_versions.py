@@ -5,7 +5,7 @@ from dataclasses import asdict
 import pytest
 
 from tests.scheduler.test_rules import rule
-from tickwell.operations import automation
+from tickwell.operations import shifts
 from tickwell.records import calendars, datasets, mailboxes, model, rota, settings
 from tickwell.records.authority import PERSON
 from tickwell.records.conditions import Conditions
@@ -71,7 +71,7 @@ async def test_an_account_setting_is_read_as_far_as_it_is_known_and_never_writte
 
 async def test_a_rota_keeps_what_is_unknown_and_is_closed_if_it_cannot_be_read(rig):
     def change(**changes):
-        return rig.device.act(automation.change_rota, PERSON, rig.space, changes)
+        return rig.device.act(shifts.change_rota, PERSON, rig.space, changes)
 
     async def closed():
         return rota.Gate(await rig.device.store.read(lambda s: rota.load(s, rig.space)), Conditions()).closed(

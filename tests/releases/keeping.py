@@ -10,7 +10,7 @@ from tickwell.backup import export, making, phrase
 from tickwell.home import Home
 from tickwell.keys import keyfile
 from tickwell.managing import devices, work
-from tickwell.operations import automation, triggers
+from tickwell.operations import emitting, shifts, triggers
 from tickwell.records import settings
 from tickwell.records.authority import PERSON
 from tickwell.records.events import Event
@@ -127,7 +127,7 @@ async def ring(rig, name):
     """Set off the triggers that no clock starts."""
     await rig.upsert({name: {}}, "doorbell")
     event = {"source": "webhook", "event": "alert", "payload": {"subject": f"disk {name}"}}
-    await rig.device.act(automation.emit, PERSON, rig.space, Event.parse(event))
+    await rig.device.act(emitting.emit, PERSON, rig.space, Event.parse(event))
     await rig.device.act(triggers.run_now, PERSON, rig.space, triggers.RunNow(id="manual"))
     await rig.settle()
 
@@ -144,7 +144,7 @@ async def _settings(rig):
     await rig.device.store.write(lambda tx: secrets.put(tx, "token", secret))
     await rig.device.store.write(lambda tx: settings.change(tx, rig.space, {"graceS": 120}))
     hours = {"enabled": True, "tz": "UTC", "days": {"wed": {"start": "07:00", "end": "17:00"}}}
-    await rig.device.act(automation.change_rota, PERSON, rig.space, hours)
+    await rig.device.act(shifts.change_rota, PERSON, rig.space, hours)
 
 
 def _forget_addresses(tx):

@@ -5,7 +5,7 @@ import pytest
 from tests.scheduler.test_rules import emit, rule
 from tests.support.clock import instant
 from tests.support.provider import calls, provider, says
-from tickwell.operations import automation, reminders
+from tickwell.operations import reminders, shifts
 from tickwell.records import datasets
 from tickwell.records.authority import PERSON
 from tickwell.records.conditions import Appointment, Conditions
@@ -16,7 +16,7 @@ NIGHTS = {"enabled": True, "tz": "europe/berlin", "days": {"mon": {"start": "22:
 
 
 async def change(rig, **changes):
-    await rig.device.act(automation.change_rota, PERSON, rig.space, changes)
+    await rig.device.act(shifts.change_rota, PERSON, rig.space, changes)
 
 
 @pytest.mark.parametrize(
@@ -81,7 +81,7 @@ async def test_a_closed_rota_drops_and_logs_and_never_blocks_reminders_or_chat(r
 
 async def test_a_break_ends_by_itself(rig):
     await rig.upsert({"r": rule(rig)})
-    await rig.device.act(automation.take_break, PERSON, rig.space, automation.Break(seconds=900))
+    await rig.device.act(shifts.take_break, PERSON, rig.space, shifts.Break(seconds=900))
     assert "break lasts until Wed 3 Mar 2027 08:15" in (await emit(rig, {"subject": "a"}))["reason"]
     await rig.advance(900)
     assert (await emit(rig, {"subject": "b"}))["verdict"] == "fired"

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from tests.support.provider import calls, provider, says
-from tickwell.operations import automation, triggers
+from tickwell.operations import emitting, triggers
 from tickwell.records import datasets, patterns
 from tickwell.records.authority import PERSON, Caller
 from tickwell.records.events import Event
@@ -30,7 +30,7 @@ def steps(rig, *ids, **args):
 
 
 async def emit(rig, payload, source="webhook", event="alert", caller=PERSON, **more):
-    await rig.device.act(automation.emit, caller, rig.space, Event(source=source, event=event, payload=payload, **more))
+    await rig.device.act(emitting.emit, caller, rig.space, Event(source=source, event=event, payload=payload, **more))
     await rig.settle()
     return (await rig.query(datasets.EVENTS, sort=["-ts"], limit=1))[0]
 

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from tickwell import limits
 from tickwell.api.access import TheCaller, TheDevice, TokenRoute
-from tickwell.operations import automation
+from tickwell.operations import emitting, shifts
 from tickwell.records import events, rota
 from tickwell.rulebook import exporting, importing, tables
 from tickwell.sources.source import Status
@@ -19,7 +19,7 @@ from tickwell_spaces.models import Model
 router = APIRouter(prefix="/v1", route_class=TokenRoute, tags=["automation"])
 
 
-class Matching(automation.Trial):
+class Matching(emitting.Trial):
     match: Annotated[dict[str, str], Field(max_length=limits.match_patterns_max)]
 
 
@@ -30,13 +30,13 @@ class Sources(Model):
 @router.post("/spaces/{space}/events", status_code=202)
 async def emit(device: TheDevice, caller: TheCaller, space: str, body: events.Event) -> events.Taken:
     """A repeated `id` is one event. The dataset `agent_events` says what became of it."""
-    return await device.act(automation.emit, caller, space, body)
+    return await device.act(emitting.emit, caller, space, body)
 
 
 @router.post("/match")
-async def try_match(body: Matching) -> automation.Tried:
+async def try_match(body: Matching) -> emitting.Tried:
     """Try a rule's patterns on a payload. Nothing fires."""
-    return automation.try_match(body)
+    return emitting.try_match(body)
 
 
 @router.get("/sources")
@@ -47,23 +47,23 @@ async def sources(device: TheDevice) -> Sources:
 
 
 @router.get("/spaces/{space}/rota")
-async def read_rota(device: TheDevice, space: str) -> automation.Standing:
+async def read_rota(device: TheDevice, space: str) -> shifts.Standing:
     await device.store.read(lambda snapshot: catalog.require_space(snapshot, space))
     found = await device.store.read(lambda snapshot: rota.load(snapshot, space))
-    return automation.standing(rota.Gate(found, device.conditions), device.clock.now())
+    return shifts.standing(rota.Gate(found, device.conditions), device.clock.now())
 
 
 @router.patch("/spaces/{space}/rota")
-async def change_rota(device: TheDevice, caller: TheCaller, space: str, body: dict[str, Any]) -> automation.Standing:
+async def change_rota(device: TheDevice, caller: TheCaller, space: str, body: dict[str, Any]) -> shifts.Standing:
     """Only the fields sent change. `days` is replaced whole."""
-    await device.act(automation.change_rota, caller, space, body)
+    await device.act(shifts.change_rota, caller, space, body)
     return await read_rota(device, space)
 
 
 @router.post("/spaces/{space}/rota/break")
-async def take_break(device: TheDevice, caller: TheCaller, space: str, body: automation.Break) -> automation.Standing:
+async def take_break(device: TheDevice, caller: TheCaller, space: str, body: shifts.Break) -> shifts.Standing:
     """It ends by itself."""
-    await device.act(automation.take_break, caller, space, body)
+    await device.act(shifts.take_break, caller, space, body)
     return await read_rota(device, space)
 
 

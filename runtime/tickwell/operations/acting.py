@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from tickwell.records import datasets
-from tickwell.records.authority import Caller
+from tickwell.records.authority import Caller, denied
 from tickwell.records.door import Door
 from tickwell.records.requests import Id, Upsert
 from tickwell_spaces import catalog
@@ -35,6 +35,10 @@ class Acting(NamedTuple):
     """What "in 20 minutes" counts from. It is earlier than now for a message answered late, or an approval."""
     key: str = ""
     """For a run's effect: the same on any device, and in any attempt."""
+
+    def require_person(self, what: str) -> None:
+        if not self.caller.has_everything:
+            raise denied(f"Only a person can {what}.")
 
     @property
     def triggers(self) -> Dataset:

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from tickwell import limits
 from tickwell.commands import declarations
-from tickwell.operations import automation
+from tickwell.operations import shifts
 from tickwell.operations.acting import CANNOT_FIRE, Acting
 from tickwell.records import rota, standing
 from tickwell.records.rota import DAYS, Rota, Shift
@@ -100,7 +100,7 @@ class _Loading:
         wanted |= {"holdDuringMeetings": hours.hold_during_meetings}
         switches = {"enabled": hours.enabled, "pauseWhenLocked": hours.pause_when_locked}
         old = rota.load(self._acting.tx, self._acting.space).model_dump()
-        new = automation.change_rota(self._acting, wanted | {k: v for k, v in switches.items() if v is not None})
+        new = shifts.change_rota(self._acting, wanted | {k: v for k, v in switches.items() if v is not None})
         warnings = []
         if new.enabled and not new.days and new.source == "grid":
             warnings.append("No day is open, so no rule or schedule will start unless it has ignore_rota.")

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, cast
 
 from pydantic import Field
 
-from tickwell.operations import automation
+from tickwell.operations import emitting, shifts
 from tickwell.operations.acting import CANNOT_FIRE, Acting
 from tickwell.records import datasets, events, kinds, mailboxes
 from tickwell.records.authority import MODELS, Grants
@@ -81,7 +81,7 @@ def emit(acting: Acting, given: Emit) -> Result:
     event = events.Event(
         source=given.source, event=given.event, id=acting.key or None, payload=given.payload, synthetic=True
     )
-    matched = automation.emit(acting, event).matched
+    matched = emitting.emit(acting, event).matched
     outcome = f"It matches {', '.join(matched)}" if matched else "It matches no rule"
     return done(f"Send a test {given.event} from {given.source}: {values.dump(given.payload)}. {outcome}.")
 
@@ -89,14 +89,14 @@ def emit(acting: Acting, given: Emit) -> Result:
 def rota(acting: Acting, given: ChangeRota) -> Result:
     changes: Fields = {} if given.enabled is None else {"enabled": given.enabled}
     if given.days is not None:
-        shifts = {
+        week = {
             day.strip().lower()[:3]: hours.replace("\N{EN DASH}", "-").partition("-")
             for day, hours in given.days.items()
         }
-        changes |= {"days": {day: {"start": s, "end": e} for day, (s, _, e) in shifts.items()}, "tz": str(given.zone)}
-    new = automation.change_rota(acting, changes)
+        changes |= {"days": {day: {"start": s, "end": e} for day, (s, _, e) in week.items()}, "tz": str(given.zone)}
+    new = shifts.change_rota(acting, changes)
     if given.break_minutes is not None:
-        new = automation.take_break(acting, automation.Break.parse({"seconds": 60 * given.break_minutes}))
+        new = shifts.take_break(acting, shifts.Break.parse({"seconds": 60 * given.break_minutes}))
     return done(f"Set the rota. {described(new, acting.tx.now)}")
 
 

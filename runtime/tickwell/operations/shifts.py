@@ -1,13 +1,12 @@
-"""Send an event, try a rule's patterns, and change the rota."""
+"""Change the rota, take a break, and say how they stand."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import Field
 
 from tickwell import limits
 from tickwell.operations.acting import Acting
-from tickwell.records import events, patterns, rota
-from tickwell.records.authority import denied
+from tickwell.records import rota
 from tickwell.records.rota import Gate, Rota
 from tickwell.times import zones
 from tickwell_spaces import catalog
@@ -20,16 +19,6 @@ class Break(Model):
     """0 ends it."""
 
 
-class Trial(Model):
-    match: dict[str, str]
-    payload: dict[str, Any]
-
-
-class Tried(Model):
-    matches: bool
-    reason: str | None
-
-
 class Standing(Model):
     rota: Rota
     closed: str | None
@@ -38,15 +27,9 @@ class Standing(Model):
     """Why reactive ones do not, on this device, whatever the rota says."""
 
 
-def emit(acting: Acting, event: events.Event) -> events.Taken:
-    """An event starts rules with their own grants, so it takes a person, or their approval."""
-    _require_person(acting, "send an event")
-    return events.add(acting.tx, acting.caller, acting.space, event)
-
-
 def change_rota(acting: Acting, changes: Fields) -> Rota:
     """Only the fields sent change, and null puts one back to its default. Hours are in the device's zone by default."""
-    _require_person(acting, "change the rota")
+    acting.require_person("change the rota")
     catalog.require_space(acting.tx, acting.space)
     old = rota.load(acting.tx, acting.space)
     zone = {} if old.days or changes.get("tz") or not changes.get("days") else {"tz": zones.local_name()}
@@ -67,15 +50,3 @@ def standing(gate: Gate, now: float) -> Standing:
     return Standing(
         rota=gate.rota, closed=gate.closed(now), locked=gate.closed(now, ignores_rota=True, is_reactive=True)
     )
-
-
-def try_match(trial: Trial) -> Tried:
-    for name, pattern in trial.match.items():
-        patterns.check(f"match.{name}", pattern)
-    reason = patterns.miss(trial.match, trial.payload)
-    return Tried(matches=reason is None, reason=reason)
-
-
-def _require_person(acting: Acting, what: str) -> None:
-    if not acting.caller.has_everything:
-        raise denied(f"Only a person can {what}.")
