@@ -52,6 +52,10 @@ def test_the_rota_is_set_day_by_day(served):
     shift = {"start": "09:00", "end": "17:30"}
     assert (hours["days"], hours["tz"]) == ({"fri": shift, "mon": shift}, "Asia/Tokyo")
     assert "names no days" in refusal(served, "rota", "set", "mon-fry", "09:00-17:00")
+    wrong = refusal(served, "rota", "set", "mon-fri", "09:00-25:00", "--tz", "Mars")
+    assert "--tz: " in wrong and wrong.count("HOURS: '25:00' is not a time of day") == 1 and "days." not in wrong
+    assert "HOURS: the shift has no length" in refusal(served, "rota", "set", "mon", "9am-9am")
+    assert "LENGTH: a break lasts" in refusal(served, "rota", "break", "400d")
     assert re.match(r"now +A break lasts until", said(served, "rota", "break", "30m"))
     assert served.cli("rota", "break", "end")["closed"] is None
     assert served.cli("rota", "lock", "off")["rota"]["pauseWhenLocked"] is False

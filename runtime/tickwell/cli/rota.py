@@ -7,10 +7,11 @@ from typing import Any
 
 import click
 
+from tickwell import limits
 from tickwell.cli import options, output, typed
 from tickwell.cli.client import Client
 from tickwell.times import zones
-from tickwell_spaces.errors import BadInput, excerpt
+from tickwell_spaces.errors import BadInput, Refusal, excerpt
 
 _WEEK = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _SPANS = {"weekdays": "mon-fri", "weekends": "sat-sun", "daily": "mon-sun"}
@@ -57,7 +58,11 @@ def set_hours(client: Client, days: str, hours: Sequence[str], tz: str | None, a
     elif text not in ("closed", "off"):
         raise BadInput("request.invalid", f"{excerpt(text)} is not a shift. Write one like 09:00-17:30, or closed.")
     zone = tz or (old["tz"] if old["days"] else zones.local_name())
-    _show(client.in_space("rota", {"days": week, "tz": zone}, "PATCH"), as_json)
+    try:
+        reply = client.in_space("rota", {"days": week, "tz": zone}, "PATCH")
+    except Refusal as refusal:
+        raise _in_hours(refusal) from None
+    _show(reply, as_json)
 
 
 @rota.command("break")
@@ -70,6 +75,8 @@ def take_break(client: Client, length: Sequence[str], as_json: bool) -> None:
 
     text = " ".join(length)
     seconds = 0 if text.strip().lower() == "end" else durations.seconds(text)
+    if seconds > limits.break_seconds_max:
+        raise BadInput("request.invalid", f"LENGTH: a break lasts {limits.break_seconds_max / 86_400:g} days at most.")
     _show(client.in_space("rota/break", {"seconds": seconds}), as_json)
 
 
@@ -80,6 +87,14 @@ def take_break(client: Client, length: Sequence[str], as_json: bool) -> None:
 def lock(client: Client, switch: str, as_json: bool) -> None:
     """Choose whether triggers that react to events pause while the screen is locked."""
     _show(client.in_space("rota", {"pauseWhenLocked": typed.switch("lock", switch)}, "PATCH"), as_json)
+
+
+def _in_hours(refusal: Refusal) -> Refusal:
+    """The device finds the same fault in each day, and the person typed it once."""
+    if not isinstance(fields := (refusal.details or {}).get("fields"), dict):
+        return refusal
+    causes = (re.sub(r"^days[\w.]*", "HOURS", cause) for cause in fields.values())
+    return Refusal(refusal.code, "; ".join(dict.fromkeys(causes)) + ".", refusal.details)
 
 
 def _days(text: str) -> list[str]:
