@@ -36,7 +36,6 @@ async def collections(rig, monkeypatch):
     asked = []
     monkeypatch.setattr(gc, "collect", lambda: asked.append(rig.clock.now()))
     monkeypatch.setattr(gc, "freeze", lambda: None)
-    monkeypatch.setattr(gc, "set_threshold", lambda _: None)
     await rig.settle()
     task = asyncio.create_task(resting.serve(rig.device))
     yield asked

@@ -7,14 +7,6 @@ import signal
 import sys
 
 from tickwell.cli.main import main
-from tickwell_spaces import connection
-
-
-def with_small_cache(path, key, connect=connection.connect):
-    """Four connections may keep 8 MB of pages each. As a new database grows, that would look like a leak."""
-    sql = connect(path, key)
-    sql.execute("PRAGMA cache_size = -256")
-    return sql
 
 
 def report(*_):
@@ -24,5 +16,4 @@ def report(*_):
 
 if __name__ == "__main__":
     signal.signal(signal.SIGUSR1, report)
-    connection.connect = with_small_cache
     main()

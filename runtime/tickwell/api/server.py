@@ -79,6 +79,7 @@ def log_to_stderr(as_json: bool) -> None:
 
 def serve(home: Home, port: int, require_token: bool, parts: Parts, metrics: SyncAddress | None = None) -> None:
     home.refuse_if_in_use()  # First, since that device is the likely reason for a taken port.
+    resting.prepare()
     with _listen(port) as listener:
         uvloop.run(_serve(home, listener, require_token, parts, metrics))
 
