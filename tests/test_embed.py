@@ -13,6 +13,7 @@ from tests.support.waiting import PATIENCE_S, until
 from tickwell import embed
 from tickwell.device import Parts
 from tickwell.home import Home
+from tickwell_spaces.errors import Damaged
 
 PROGRAMS = {
     "checkout@v1": """
@@ -159,3 +160,17 @@ async def test_a_host_effect_that_awaits_something_cancelled_fails_and_does_not_
         await device.enqueue("checkout@v1", {"cents": 5}, grants=GRANTS)
         failures = await until(lambda: device.query("ledger", {"kind": "work.attempt_failed"}))
         assert "raised CancelledError" in failures[0]["data"]["error"]
+
+
+async def test_a_write_that_meets_damage_stops_the_device(tmp_path):
+    def damaged(_):
+        raise Damaged
+
+    async with embed.open_home(tmp_path / "home", programs=PROGRAMS) as device:
+        waiting = asyncio.create_task(device.result(await device.enqueue("checkout@v1", {}, at=4e9)))
+        with pytest.raises(Damaged):
+            await device._opened.store.write(damaged)
+        with pytest.raises(embed.Refusal):
+            await asyncio.wait_for(waiting, PATIENCE_S)
+        with pytest.raises(Damaged):
+            await device.remind("in 5 minutes", "stand up")

@@ -1,5 +1,6 @@
 """A device inside an asyncio application. This is the public Python API; docs/embedding.md is its manual."""
 
+import asyncio
 import contextlib
 from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Mapping
 from dataclasses import dataclass
@@ -20,7 +21,7 @@ from tickwell.records.authority import EVERYTHING, PERSON
 from tickwell.runs import deploying
 from tickwell.runs.effect import Input
 from tickwell_spaces import chat, values
-from tickwell_spaces.errors import BadInput, NotFound, Refusal, Unavailable
+from tickwell_spaces.errors import BadInput, Damaged, NotFound, Refusal, Unavailable
 from tickwell_spaces.query import Hit, Query
 from tickwell_spaces.record import Dataset
 from tickwell_spaces.transaction import Transaction
@@ -42,6 +43,8 @@ class Embedded:
 
     @property
     def _device(self) -> Device:
+        if self._opened.store.broken.is_set():
+            raise Damaged
         if self._opened.stopping.is_set():
             raise Unavailable("device.stopped", "The device has stopped. Use it inside the block of open_home.")
         return self._opened
@@ -119,7 +122,9 @@ async def open_home(
     home: Path | str, *, effects: Iterable[HostEffect] = (), programs: Mapping[str, str] | None = None
 ) -> AsyncIterator[Embedded]:
     """Run a device for the length of the block. Effects are given here because unfinished work resumes at once."""
-    async with open_device(Home(home), parts=Parts(host_effects=tuple(effects))) as device:
+    async with contextlib.AsyncExitStack() as stack:
+        device = await stack.enter_async_context(open_device(Home(home), parts=Parts(host_effects=tuple(effects))))
+        watching = asyncio.create_task(_stop_when_broken(device, stack))
         try:
             embedded = Embedded(device)
             for name, source in (programs or {}).items():
@@ -127,6 +132,16 @@ async def open_home(
             yield embedded
         finally:
             device.begin_stopping()
+            if not device.store.broken.is_set():
+                watching.cancel()
+            await asyncio.gather(watching, return_exceptions=True)
+
+
+async def _stop_when_broken(device: Device, stack: contextlib.AsyncExitStack) -> None:
+    """A device that can never write again must not look alive, to its peers or to a caller that waits."""
+    await device.store.broken.wait()
+    device.begin_stopping()
+    await stack.aclose()
 
 
 def _listed(texts: Iterable[str]) -> list[str]:
