@@ -66,3 +66,8 @@ def test_an_option_means_the_same_before_and_after_a_subcommand(shared_served):
 def test_a_device_renames_itself_by_default(shared_served):
     assert said(shared_served, "devices", "rename", "the attic") == "This device is now called the attic.\n"
     assert [device["name"] for device in shared_served.cli("devices")["devices"]] == ["the attic"]
+
+
+def test_an_empty_path_is_not_the_current_folder():
+    done = tickwell("list", "--home", "")
+    assert done.returncode == 2 and "--home" in done.stderr and "empty" in done.stderr

@@ -69,7 +69,14 @@ def _object(text: str) -> object:
     return found
 
 
-PATH = click.Path(path_type=Path, readable=False)  # Whoever opens it says what is wrong, and may not quote it.
+class _Path(click.Path):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if not str(value).strip():  # As from a variable that is not set. It would mean the current folder.
+            self.fail("the path is empty.", param, ctx)
+        return super().convert(value, param, ctx)
+
+
+PATH = _Path(path_type=Path, readable=False)  # Whoever opens it says what is wrong, and may not quote it.
 LENGTH = _Read("length", seconds)
 JSON = _Read("json", _json)
 OBJECT = _Read("json", _object)

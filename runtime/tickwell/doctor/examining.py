@@ -33,7 +33,7 @@ def surroundings(home: Home) -> list[Check]:
     if os.access(home.path, os.F_OK):
         checks.append(keys.permissions(home))
     nearest = next(path for path in (home.path, *home.path.parents) if os.access(path, os.F_OK))
-    return [*checks, disk.space(shutil.disk_usage(nearest).free, _size(home.database))]
+    return [*checks, disk.space(shutil.disk_usage(nearest).free, sum(map(_size, home.path.glob("store.db*"))))]
 
 
 async def running(device: Device) -> list[Check]:
