@@ -177,6 +177,7 @@ async def open_device(home: Home, clock: Clock | None = None, parts: Parts | Non
         effects = every.effects(outlet, sandbox, door, moves, parts.host_effects)
         engine = Engine(Surroundings(store, sandbox, clock, effects, moves))
         stack.push_async_callback(engine.close)
+        door.bring_up_to_date = engine.bring_up_to_date
 
         if arbiter := await stack.enter_async_context(parts.arbiter(relay, mesh)):
             presence.relay = lambda: arbiter.connected and bool(mesh.relay and mesh.relay.connected)

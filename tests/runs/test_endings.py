@@ -3,6 +3,8 @@
 import pytest
 
 from tests.support.waiting import until
+from tickwell import limits
+from tickwell.operations import diagnosis
 from tickwell.runs import endings
 
 COUNT = 40
@@ -40,8 +42,33 @@ async def test_messages_go_first_and_receipts_follow(rig, crowd):
     assert {(each["runCount"], each["enabled"]) for each in await rig.query("agent_triggers")} == {(1, False)}
 
 
-async def test_ends_that_a_stop_cut_off_are_recorded_at_the_next_start(rig, crowd):
+async def test_a_stop_records_the_ends_that_wait(rig, crowd):
     await returned(rig)
+    engine = rig.device.engine
+    await engine.close()
+    assert len(await until(lambda: rig.query("agent_trigger_runs"))) == COUNT
+
+
+async def test_new_args_re_arm_a_once_whose_end_waits(rig, crowd):
+    await returned(rig)
+    why = await diagnosis.why(rig.device.store, rig.space, diagnosis.Why(id="1", tz="UTC"), rig.clock.now())
+    assert why.startswith("It has just fired")
+    await rig.upsert({"1": {"args": rig.reminder("again", 0)["args"]}})
+    crowd(rig)
+    await rig.settle()
+    assert sorted(await rig.said()) == [*NAMES, "again"]
+
+
+async def test_ends_wait_only_so_long(rig, crowd):
+    await returned(rig)
+    await rig.upsert({"later": rig.reminder("later", after=limits.late_end_seconds)})
+    await rig.advance(limits.late_end_seconds)
+    assert len(await rig.query("agent_trigger_runs")) == COUNT + 1
+
+
+async def test_ends_that_were_cut_off_are_recorded_at_the_next_start(rig, crowd):
+    await returned(rig)
+    rig.device.engine._endings._recording.cancel()
     await rig.stop()
     crowd(rig)
     await rig.start()
@@ -66,7 +93,7 @@ async def test_an_edit_meanwhile_fires_nothing_and_a_snooze_is_kept(rig, crowd):
 
 
 async def test_only_so_many_wait(rig, crowd, monkeypatch):
-    monkeypatch.setattr(endings, "_WAITING_MAX", 4)
+    monkeypatch.setattr(limits, "late_ends_max", 4)
     await rig.upsert({name: rig.reminder(name, after=0) for name in NAMES})
     assert await until(lambda: rig.query("agent_trigger_runs", offset=COUNT - 4))
 

@@ -7,7 +7,7 @@ from tickwell.operations.acting import no_such
 from tickwell.records import datasets, kinds
 from tickwell.records.kinds import REPEATING
 from tickwell.records.requests import Id
-from tickwell.runs import receipts
+from tickwell.runs import receipts, tables
 from tickwell.times import zones
 from tickwell_spaces import catalog
 from tickwell_spaces.models import Model
@@ -37,6 +37,8 @@ async def why(store: Store, space: str, request: Why, now: float) -> str:
         await store.query(runs, Query(filter=wanted | {"status": "queued", "attempt": {"$gt": 1}}, limit=1))
     ).records
     latest = retry or (await store.query(runs, Query(filter=wanted, sort=["-ts"], limit=1))).records
+    if not latest and await store.read(lambda snapshot: tables.has_unended(snapshot.sql, space, request.id)):
+        return "It has just fired, and the record of that run is yet to be written."
     return explain(found[0], latest[0] if latest else None, zone, now)
 
 

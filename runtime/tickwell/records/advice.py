@@ -35,9 +35,12 @@ class Advisor:
         self._programs: dict[str, programs.Found | NotFound] = {}
         self._chats: set[str] = set()
 
-    def warnings(self, stored: Record | None, record: Record, written: Fields) -> Iterator[tuple[str, str]]:
-        """Each is a code and a reason. `written` is empty if the write changed nothing."""
-        if stored and trigger.is_once(record) and _redefined(stored, record) and (run_id := self._under_way(record.id)):
+    def warnings(
+        self, stored: Record | None, record: Record, written: Fields, running: list[str]
+    ) -> Iterator[tuple[str, str]]:
+        """Each is a code and a reason. `written` is empty if the write changed nothing. `running` are runs here."""
+        is_redefined = stored and trigger.is_once(record) and _redefined(stored, record)
+        if is_redefined and (run_id := self._under_way(record.id) or next(iter(running), None)):
             advice = f"A run that began before this write is still under way. `tickwell cancel {run_id}` stops it."
             yield "trigger.run_under_way", advice
         if trigger.is_spent(record):

@@ -4,7 +4,7 @@ A record that cannot be stored is a *rejection*, and the rest of its batch goes 
 whole request.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from tickwell import limits
 from tickwell.records import audit, datasets, permissions, trigger_writes
@@ -26,6 +26,8 @@ WRITER_ZONE = "$tz"
 class Door:
     def __init__(self, presence: Presence) -> None:
         self.presence = presence
+        self.bring_up_to_date: Callable[[Transaction, str, str], list[str]] = lambda *_: []
+        """The engine's, once there is one. An edit re-arms a once only if its record shows that it has fired."""
 
     def create_space(self, tx: Transaction, caller: Caller, name: str) -> catalog.Space:
         if caller.kind != "person":
@@ -49,7 +51,10 @@ class Door:
         advisor = Advisor(tx, space, self.presence) if dataset.name == datasets.TRIGGERS else None
         edits: list[tuple[Record | None, Record]] = []
         for index, write in enumerate(request.records):
-            stored = tx.get(dataset, write.id)
+            stored, running = tx.get(dataset, write.id), []
+            if advisor and stored:
+                running = self.bring_up_to_date(tx, space, write.id)
+                stored = tx.get(dataset, write.id)
             try:
                 record = self._written(tx, caller, dataset, stored or Record(write.id), write)
             except BadInput as refusal:
@@ -60,7 +65,7 @@ class Door:
                 tx.put(dataset, record)
                 edits.append((stored, record))
             written = {} if record is stored else write.fields
-            for code, reason in advisor.warnings(stored, record, written) if advisor else ():
+            for code, reason in advisor.warnings(stored, record, written, running) if advisor else ():
                 warnings.append(Remark(index=index, id=write.id, code=code, reason=reason))
             record.derived.clear()  # The batch keeps its records, and this is half their size.
             if stored:

@@ -66,8 +66,8 @@ class Engine:
         ended, stop = tables.standing(tx.sql, run_id)
         if ended:
             return run
-        if finished := self._endings.waiting.get(run_id):  # It has done everything, and is past stopping.
-            return self.around.moves.move(tx, finished, "running")
+        if finished := self._endings.record(tx, run_id):  # It has done everything, and is past stopping.
+            return finished
         verdict = approvals.decide(tx, run) if run.status == "awaiting_human" else None
         unknown = f" Its call of {run.calling} had begun, and the outcome of that is unknown." if run.calling else ""
         if stop:
@@ -83,6 +83,10 @@ class Engine:
         if run.wake_at is not None and run.wake_at <= tx.now:
             return self._end(tx, run, "interrupted", "Its claim on the work expired." + unknown)
         return self._end(tx, run, "interrupted", "The device stopped." + unknown) if unknown else run
+
+    def bring_up_to_date(self, tx: Transaction, space: str, trigger_id: str) -> list[str]:
+        """Record the ends of a trigger's runs that have returned. Gives the runs that are still under way."""
+        return [run_id for run_id in tables.unended(tx.sql, space, trigger_id) if not self._endings.record(tx, run_id)]
 
     def launch(self, runs: Iterable[Run]) -> None:
         for run in runs:

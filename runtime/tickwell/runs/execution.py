@@ -278,7 +278,7 @@ class Execution:
 
 
 async def patiently(around: Surroundings, work: Callable[[Transaction], T]) -> T:
-    """Write, however long the disk refuses."""
+    """Write, however long the disk refuses. `work` must be safe to undo and run again."""
     warned = False
     while True:
         try:

@@ -93,9 +93,8 @@ class Scheduler:
                 await self._look_ahead(now)
             else:
                 self._waking_at = min(self._alarm.at if self._alarm.at > now else math.inf, now + _SLEEP_MAX_S)
-                early_s = (
-                    self._clock.coarseness_s if self._waking_at == self._alarm.at else 0
-                )  # This loop turns the rest.
+                # For what is due, wake a little early and go round until the instant.
+                early_s = self._clock.coarseness_s if self._waking_at == self._alarm.at else 0
                 await self._clock.wait(self._wake, self._waking_at - now - early_s)
 
     async def _look_ahead(self, now: float) -> None:

@@ -136,7 +136,7 @@ def _overlap(defined: Definition) -> str:
 def _is_a_lone_shot(defined: Definition, order: Order, device: str) -> bool:
     """No later fire, and no other device, goes by its receipt."""
     is_pinned = defined.action.owner == device and not defined.action.failover and not order.is_contested
-    return is_pinned and isinstance(defined.when, Once)
+    return is_pinned and isinstance(defined.when, Once) and order.run_by == "schedule"
 
 
 def _fired(defined: Definition, payload: Json) -> str:
