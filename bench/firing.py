@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from bench.measuring import idle_cpu_percent, percentile_ms, resident_mb, wait_until_still
 from bench.subjects import COPY, OURS, PEERS, Job, Subject, Tickwell, backlog, started
 
-_ROUNDS, _PROBE = 5, 100
+_ROUNDS, _PROBE = 3, 100
 _PATIENCE_S = 6  # Longer than any peer's tick or restart.
 
 
@@ -17,10 +17,10 @@ def burst() -> Iterator[str]:
     rounds = [{case: _burst_rates(*case) for case in cases} for _ in range(_ROUNDS)]
     medians = {case: [*map(statistics.median, zip(*(each[case] for each in rounds), strict=True))] for case in cases}
     best, fastest = max((medians[name, 1_000][0], name) for name in PEERS)
-    for (name, count), (rate, *recorded) in medians.items():
+    for (name, count), (rate, drain, *recorded) in medians.items():
         rates = [each[name, count][0] for each in rounds]
         line = f"{name:24}{count:6,} at once: {rate:5,.0f}/s ({min(rates):,.0f} to {max(rates):,.0f})"
-        line += f", {rate / best:.2f} times {fastest}"
+        line += f", {rate / best:.2f} times {fastest}; from the first delivery {drain:,.0f}/s"
         yield line + "".join(f"; to the last receipt {rate:,.0f}/s, {rate / best:.2f}" for rate in recorded)
 
 
@@ -59,17 +59,17 @@ def crash() -> Iterator[str]:
 
 
 def _burst_rates(name: str, count: int) -> list[float]:
-    """To the last delivery and, for tickwell, to the last receipt."""
+    """To the last delivery; the same from the first, which leaves out a peer's tick; and to our last receipt."""
     with started(name) as subject:
         jobs = _add_burst(subject, count)
-        ends = [max(at for _, at in _delivered_once(subject, jobs))]
-        ends += [subject.last_receipt_at(count)] if isinstance(subject, Tickwell) else []
-        return [count / (end - jobs[0][1]) for end in ends]
+        due, times = jobs[0][1], [at for _, at in _delivered_once(subject, jobs)]
+        rates = [count / (max(times) - due), (count - 1) / (max(times) - min(times))]
+        return rates + ([count / (subject.last_receipt_at(count) - due)] if isinstance(subject, Tickwell) else [])
 
 
 def _add_burst(subject: Subject, count: int) -> list[Job]:
     """Due further ahead than a probe says that loading them takes."""
-    lead_s = 3 + 3 * count * subject.add(backlog(_PROBE)) / _PROBE
+    lead_s = 3 + 2 * count * subject.add(backlog(_PROBE)) / _PROBE
     due = time.time() + lead_s
     jobs = [(n, due) for n in range(count)]
     subject.add(jobs)

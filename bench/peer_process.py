@@ -65,8 +65,8 @@ def _huey() -> Add:
     return lambda n, due, work_s: task.schedule((n, work_s), eta=_moment(due))
 
 
-def _dbos(sleeps: bool) -> Add:
-    """A delayed workflow whose one transaction is exactly-once, or one that starts at once and sleeps durably."""
+def _dbos(mode: str) -> Add:
+    """A delayed workflow of one step or one exactly-once transaction, or one that starts at once and sleeps."""
     from dbos import DBOS, SetEnqueueOptions, SQLAlchemyDatasource
 
     _make_sqlalchemy_durable()
@@ -75,6 +75,8 @@ def _dbos(sleeps: bool) -> Add:
     DBOS(config=config | {"max_executor_threads": _WORKERS, "sys_db_pool_size": 2})
     source = SQLAlchemyDatasource.create("sqlite:///inbox.db")
 
+    step = DBOS.step()(deliver)
+
     @source.transaction
     def commit(number: int, work_s: float) -> None:
         time.sleep(work_s)
@@ -82,7 +84,7 @@ def _dbos(sleeps: bool) -> Add:
 
     @DBOS.workflow()
     def delayed(number: int, work_s: float) -> None:
-        commit(number, work_s)
+        (step if mode == "step" else commit)(number, work_s)
 
     @DBOS.workflow()
     async def sleeping(number: int, due: float, work_s: float) -> None:
@@ -96,7 +98,7 @@ def _dbos(sleeps: bool) -> Add:
     DBOS.launch()
     queue = DBOS.register_queue("jobs", polling_interval_sec=_POLL_S)
     time.sleep(1.1)  # It looks for new queues once a second.
-    return partial(queue.enqueue, sleeping) if sleeps else add_delayed
+    return partial(queue.enqueue, sleeping) if mode == "sleep" else add_delayed
 
 
 def _moment(seconds: float) -> datetime:
@@ -106,8 +108,9 @@ def _moment(seconds: float) -> datetime:
 STARTERS: dict[str, Callable[[], Add]] = {
     "APScheduler": _apscheduler,
     "Huey": _huey,
-    "DBOS, exactly-once": partial(_dbos, sleeps=False),
-    "DBOS, durable sleep": partial(_dbos, sleeps=True),
+    "DBOS": partial(_dbos, "step"),
+    "DBOS, exactly-once": partial(_dbos, "transaction"),
+    "DBOS, durable sleep": partial(_dbos, "sleep"),
 }
 
 if __name__ == "__main__":
