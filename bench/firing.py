@@ -39,7 +39,7 @@ def lateness() -> Iterator[str]:
             label = f"{name:20}{pending:9,} pending"
             ratio = f", {p99[name] / p99[best]:.2f} times {best}" if name == OURS else ""
             yield f"{label}: {percentile_ms(late, 50):.1f} ms late at p50, {p99[name]:.1f} at p99{ratio}"
-            time.sleep(6)
+            time.sleep(12)  # Until spare workers have ended.
             yield f"{label}: idle at {idle_cpu_percent(subject.pid):.2f}% CPU and {resident_mb(subject.pid):.0f} MB"
 
 

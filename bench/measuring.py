@@ -35,10 +35,10 @@ def family(pid: int) -> list[psutil.Process]:
 
 
 def idle_cpu_percent(pid: int, seconds: float = 20) -> float:
-    """Of one core, with child processes."""
+    """Of one core, with child processes, living or ended."""
 
     def used() -> float:
-        return float(sum(sum(process.cpu_times()[:2]) for process in family(pid)))
+        return float(sum(sum(process.cpu_times()[:4]) for process in family(pid)))
 
     before = used()
     time.sleep(seconds)
