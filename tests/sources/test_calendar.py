@@ -113,7 +113,7 @@ async def test_two_devices_make_one_reminder(house, feed):
     one, two = await house.add("one"), await house.add("two")
     await add(one, feed.url, two)
     await until(lambda: status(one).available and status(two).available)
-    house.clock.advance(60)
+    await house.advance(60)  # One jump would pass for a suspend, after which a redial waits for the clock.
     await hears(one, "both")
     await house.advance(2)
     assert await two.said() == ["both"] and len(await two.query(datasets.EVENTS)) == 1
