@@ -33,7 +33,8 @@ def surroundings(home: Home) -> list[Check]:
     if os.access(home.path, os.F_OK):
         checks.append(keys.permissions(home))
     nearest = next(path for path in (home.path, *home.path.parents) if os.access(path, os.F_OK))
-    return [*checks, disk.space(shutil.disk_usage(nearest).free, sum(map(_size, home.path.glob("store.db*"))))]
+    with_its_log = home.path.glob(f"{home.database.name}*")
+    return [*checks, disk.space(shutil.disk_usage(nearest).free, sum(map(_size, with_its_log)))]
 
 
 async def running(device: Device) -> list[Check]:
