@@ -63,6 +63,7 @@ def open_store(
             listing.follow,
             rules.follow,
             stops.follow_trigger,
+            contests.follow_trigger,
             inbox.Inbox(table.device, table.alarm).follow_trigger,
             tell.follow_trigger,
         ],

@@ -1,4 +1,4 @@
-"""Histories of claims, where the relay is the only link. No winner vanishes, so nothing may run twice."""
+"""Histories of claims, where the relay is the only link."""
 
 import asyncio
 
@@ -8,6 +8,15 @@ from tests.simulation.network import pair
 from tests.simulation.relay import RELAY
 from tests.simulation.simulate import simulate
 from tests.simulation.workload import REMIND
+
+
+def on_one_clock(story):
+    def told(world, workload):
+        for machine in world.machines:
+            machine.clock.error = 0
+        return story(world, workload)
+
+    return told
 
 
 async def the_relay_is_down_for_long_in_mid_run(world, workload):
@@ -35,13 +44,64 @@ async def a_trigger_is_shared_or_pinned_in_mid_run(world, workload):
     await workload.edit(a, shared, {"owner": b.peer, "failover": []})
 
 
+async def _claimed_and_running(world, workload):
+    """A reminder whose run has begun on its owner, and whose record of that has reached the others."""
+    a, b, *_ = world.machines
+    a.step_s_min = 5
+    await asyncio.sleep(11)
+    await workload.create(a, REMIND, {"owner": a.peer, "failover": [b.peer]}, due_in_s=1)
+    await world.next_start()
+    await asyncio.sleep(1)
+    a.step_s_min = 0
+    return a, b
+
+
+async def the_winner_is_revoked_in_mid_run(world, workload):
+    winner, other = await _claimed_and_running(world, workload)
+    await winner.crash(peers_notice=False)
+    await other.stop()
+    await other.start()  # For ten seconds it takes nobody for vanished, and so ends the orphaned run first.
+    await other.revoke(winner, successor=other)
+
+
+async def the_winner_goes_back_to_a_copy_from_before_its_run(world, workload):
+    winner, _ = await _claimed_and_running(world, workload)
+    await winner.overwrite()
+    await winner.start()
+
+
+async def a_clock_is_set_back_while_a_fire_waits_for_its_claim(world, workload):
+    a, b, *_ = world.machines
+    await workload.create(a, REMIND, {"owner": a.peer, "failover": [b.peer]}, due_in_s=40)
+    await asyncio.sleep(1)
+    a.clock.error += 60
+    claim = world.relay.claim
+
+    def set_back_meanwhile(*bid):
+        world.relay.claim = claim
+        a.clock.error -= 60
+        return claim(*bid)
+
+    world.relay.claim = set_back_meanwhile
+    await asyncio.sleep(45)
+
+
+@pytest.mark.parametrize(
+    "story",
+    [
+        the_winner_is_revoked_in_mid_run,
+        the_winner_goes_back_to_a_copy_from_before_its_run,
+        a_clock_is_set_back_while_a_fire_waits_for_its_claim,
+    ],
+)
+def test_a_reminder_is_neither_lost_nor_early_when(story):
+    outcome = simulate(14, on_one_clock(story))
+    assert not outcome.problems, "\n".join([*outcome.history, *outcome.problems])
+    assert outcome.counts["occurrences"] == 1
+
+
 @pytest.mark.parametrize("story", [the_relay_is_down_for_long_in_mid_run, a_trigger_is_shared_or_pinned_in_mid_run])
 def test_nothing_runs_twice_when(story):
-    def on_one_clock(world, workload):
-        for machine in world.machines:
-            machine.clock.error = world.machines[0].clock.error
-        return story(world, workload)
-
-    outcome = simulate(14, on_one_clock)
+    outcome = simulate(14, on_one_clock(story))
     assert not outcome.problems, "\n".join(outcome.history)
     assert sum(" RUNS " in line for line in outcome.history) == outcome.counts["occurrences"] > 0

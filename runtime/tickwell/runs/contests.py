@@ -9,6 +9,8 @@ from typing import NamedTuple, cast
 
 import msgpack
 
+from tickwell.records import datasets, trigger
+from tickwell.records.trigger import Occurrence
 from tickwell.runs import receipts, tables
 from tickwell.runs.run import WORK, Order
 from tickwell_spaces.connection import Sql
@@ -78,12 +80,29 @@ def next_due(sql: Sql) -> float | None:
     return cast(float | None, sql.execute("SELECT min(due) FROM contests").fetchone()[0])
 
 
-def follow_receipt(tx: Transaction, _: Dataset, receipt: Record) -> None:
+def is_owed(record: Record, occurrence: Occurrence) -> bool:
+    """Whether the occurrence is a once that has left no mark on its trigger.
+
+    Then no run's record closes its contest: that run was lost with its device, and the reminder must still fire.
+    """
+    is_unfired = trigger.is_once(record) and not trigger.is_spent(record) and not trigger.member_rollups(record)
+    return is_unfired and not occurrence.by_hand
+
+
+def follow_trigger(tx: Transaction, _: Dataset, record: Record) -> None:
+    """Close the contest of a once whose run has ended."""
+    if trigger.is_spent(record) and (last := trigger.current(record)) and last.ended:
+        drop(tx.sql, last.key)
+
+
+def follow_receipt(tx: Transaction, dataset: Dataset, receipt: Record) -> None:
     """A run's record names who has an occurrence, and its end closes the contest. Work ends by its ledger instead."""
     fields = receipt.fields
-    if not (key := fields.get("claim")) or fields.get("lapsed"):
+    if not fields.get("claim") or fields.get("lapsed") or not (contest := get(tx.sql, key := str(fields["claim"]))):
         return
-    if fields["status"] not in receipts.UNENDED and "workId" not in fields:
-        drop(tx.sql, str(key))
-    else:
-        tx.sql.execute("UPDATE contests SET holder = ?1 WHERE key = ?2 AND lapsed IS NOT ?1", (fields["device"], key))
+    if (occurrence := contest.order.occurrence) and fields["status"] not in receipts.UNENDED:
+        record = tx.live(dataset._replace(name=datasets.TRIGGERS), occurrence.trigger)
+        if not (record and is_owed(record, occurrence)):
+            drop(tx.sql, key)
+            return
+    tx.sql.execute("UPDATE contests SET holder = ?1 WHERE key = ?2 AND lapsed IS NOT ?1", (fields["device"], key))

@@ -146,7 +146,7 @@ def _settle(tx: Transaction, space: str, work_id: str, wanted: Request, settleme
 def take(tx: Transaction, queue: Queue, order: Order, is_redrive: bool) -> None:
     """This device has won a pool's work."""
     if wanted := ledger.requested(tx, order.space, order.key):
-        _queue(tx, queue, order.space, order.key, wanted, 2 if is_redrive else 1, tx.now)
+        _queue(tx, queue, order.space, order.key, wanted, 2 if is_redrive else 1, max(tx.now, wanted.at or 0))
 
 
 def _order(tx: Transaction, space: str, work_id: str, wanted: Request) -> Order:

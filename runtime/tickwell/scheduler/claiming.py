@@ -40,6 +40,10 @@ class Claiming:
         if turns.removed or self._is_over(contest.order, found):
             contests.drop(tx.sql, key)
             return
+        occurrence = contest.order.occurrence
+        if occurrence and not occurrence.event and occurrence.at > tx.now:  # The clock has been set back.
+            contests.put(tx.sql, contest._replace(since=occurrence.at, holder=holder or contest.holder), occurrence.at)
+            return
         is_paused = _is_paused(contest.order, found)
         if holder == turns.me and not is_paused:
             self._start(contest, found)
@@ -86,6 +90,8 @@ class Claiming:
         record, defined = found
         if not (standing.is_switched_on(record, defined) or occurrence.by_hand or isinstance(defined.when, Once)):
             return True
+        if contests.is_owed(record, occurrence):
+            return False
         runs = datasets.on_anchor(order.space, datasets.TRIGGER_RUNS)
         records = (  # A member's run, from while the trigger was the whole group's, counts too.
             tx.live(runs, order._replace(key=key).run_id(device))
