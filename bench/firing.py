@@ -12,16 +12,15 @@ _PATIENCE_S = 6  # Longer than any peer's tick or restart.
 
 
 def burst() -> Iterator[str]:
-    """From the due time to the last delivery. The subjects take turns, so that a slow minute falls on all alike."""
+    """From the due time until all is recorded. The subjects take turns, so that a slow minute falls on all alike."""
     cases = [(OURS, 1_000), (COPY, 1_000), (OURS, 10_000), *((name, 1_000) for name in PEERS)]
     rounds = [{case: _burst_rates(*case) for case in cases} for _ in range(_ROUNDS)]
     medians = {case: [*map(statistics.median, zip(*(each[case] for each in rounds), strict=True))] for case in cases}
     best, fastest = max((medians[name, 1_000][0], name) for name in PEERS)
-    for (name, count), (rate, drain, *recorded) in medians.items():
+    for (name, count), (rate, drain) in medians.items():
         rates = [each[name, count][0] for each in rounds]
         line = f"{name:24}{count:6,} at once: {rate:5,.0f}/s ({min(rates):,.0f} to {max(rates):,.0f})"
-        line += f", {rate / best:.2f} times {fastest}; from the first delivery {drain:,.0f}/s"
-        yield line + "".join(f"; to the last receipt {rate:,.0f}/s, {rate / best:.2f}" for rate in recorded)
+        yield f"{line}, {rate / best:.2f} times {fastest}; from the first delivery {drain:,.0f}/s"
 
 
 def lateness() -> Iterator[str]:
@@ -59,12 +58,12 @@ def crash() -> Iterator[str]:
 
 
 def _burst_rates(name: str, count: int) -> list[float]:
-    """To the last delivery; the same from the first, which leaves out a peer's tick; and to our last receipt."""
+    """To a peer's last delivery, or our last receipt; and the same from the first, which leaves out a peer's tick."""
     with started(name) as subject:
         jobs = _add_burst(subject, count)
         due, times = jobs[0][1], [at for _, at in _delivered_once(subject, jobs)]
-        rates = [count / (max(times) - due), (count - 1) / (max(times) - min(times))]
-        return rates + ([count / (subject.last_receipt_at(count) - due)] if isinstance(subject, Tickwell) else [])
+        end = subject.last_receipt_at(count) if isinstance(subject, Tickwell) else max(times)
+        return [count / (end - due), (count - 1) / (end - min(times))]
 
 
 def _add_burst(subject: Subject, count: int) -> list[Job]:

@@ -156,7 +156,7 @@ async def open_device(home: Home, clock: Clock | None = None, parts: Parts | Non
         table, presence = Timetable(key.peer_id), Presence(key.peer_id, clock, limits.reachable_seconds)
         store, door = (
             await stack.enter_async_context(open_store(home, key, clock, table, parts.connect)),
-            Door(presence),
+            Door(presence, tables.unended),
         )
         store.annotators[datasets.TRIGGERS] = lambda snapshot: Whereabouts(snapshot, presence).annotate
         space, names = await store.write(lambda tx: (_furnish(tx, door, key.peer_id), Names.of_account(tx)))
@@ -177,7 +177,6 @@ async def open_device(home: Home, clock: Clock | None = None, parts: Parts | Non
         effects = every.effects(outlet, sandbox, door, moves, parts.host_effects)
         engine = Engine(Surroundings(store, sandbox, clock, effects, moves))
         stack.push_async_callback(engine.close)
-        door.bring_up_to_date = engine.bring_up_to_date
 
         if arbiter := await stack.enter_async_context(parts.arbiter(relay, mesh)):
             presence.relay = lambda: arbiter.connected and bool(mesh.relay and mesh.relay.connected)

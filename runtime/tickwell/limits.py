@@ -89,8 +89,6 @@ notify_seconds = 30
 notify_burst_max = 30  # From one trigger or run to one target. Further notices wait.
 notify_interval_seconds = 30
 notify_sends_max = 8  # Each holds a thread. Others wait their turn.
-late_ends_max = 10_000  # Runs of a burst that have returned, and wait in memory for their records.
-late_end_seconds = 5  # Meanwhile other devices take such a trigger for unfired.
 
 # Outside calls, approvals and durable work
 outside_calls_max = 256  # At once, on one device. Each is a socket or a process.

@@ -38,7 +38,7 @@ async def why(store: Store, space: str, request: Why, now: float) -> str:
     ).records
     latest = retry or (await store.query(runs, Query(filter=wanted, sort=["-ts"], limit=1))).records
     if not latest and await store.read(lambda snapshot: tables.has_unended(snapshot.sql, space, request.id)):
-        return "It has just fired, and the record of that run is yet to be written."
+        return "It has just fired, and is still running."
     return explain(found[0], latest[0] if latest else None, zone, now)
 
 

@@ -13,6 +13,7 @@ from tickwell.records.authority import Caller, denied
 from tickwell.records.requests import Delete, InDataset, Message, RecordWrite, Remark, Upsert, Upserted
 from tickwell.times import zones
 from tickwell_spaces import catalog, chat, values
+from tickwell_spaces.connection import Sql
 from tickwell_spaces.errors import BadInput, Denied, TooLarge, excerpt
 from tickwell_spaces.query import ORIGIN
 from tickwell_spaces.record import Dataset, Record
@@ -24,10 +25,9 @@ WRITER_ZONE = "$tz"
 
 
 class Door:
-    def __init__(self, presence: Presence) -> None:
-        self.presence = presence
-        self.bring_up_to_date: Callable[[Transaction, str, str], list[str]] = lambda *_: []
-        """The engine's, once there is one. An edit re-arms a once only if its record shows that it has fired."""
+    def __init__(self, presence: Presence, unended_runs: Callable[[Sql, str, str], list[str]]) -> None:
+        """`unended_runs` lists this device's runs of a trigger, given its space and id."""
+        self.presence, self._unended_runs = presence, unended_runs
 
     def create_space(self, tx: Transaction, caller: Caller, name: str) -> catalog.Space:
         if caller.kind != "person":
@@ -51,10 +51,8 @@ class Door:
         advisor = Advisor(tx, space, self.presence) if dataset.name == datasets.TRIGGERS else None
         edits: list[tuple[Record | None, Record]] = []
         for index, write in enumerate(request.records):
-            stored, running = tx.get(dataset, write.id), []
-            if advisor and stored:
-                running = self.bring_up_to_date(tx, space, write.id)
-                stored = tx.get(dataset, write.id)
+            stored = tx.get(dataset, write.id)
+            running = self._unended_runs(tx.sql, space, write.id) if advisor and stored else []
             try:
                 record = self._written(tx, caller, dataset, stored or Record(write.id), write)
             except BadInput as refusal:

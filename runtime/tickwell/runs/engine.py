@@ -14,7 +14,6 @@ from tickwell.records import datasets, standing, trigger
 from tickwell.records.definition import Definition, Invalid
 from tickwell.records.trigger import Occurrence
 from tickwell.runs import approvals, durable, receipts, tables
-from tickwell.runs.endings import Endings
 from tickwell.runs.execution import Execution, Surroundings
 from tickwell.runs.linking import Linker
 from tickwell.runs.run import Order, Result, Run, as_now_defined
@@ -34,7 +33,6 @@ class Engine:
         self.on_room: Callable[[], None] = lambda: None
         self._tasks: dict[str, asyncio.Task[None]] = {}
         self._quick: set[str] = set()
-        self._endings = Endings(around, self._quick)
         self._watchers: dict[str, asyncio.Future[Run | None]] = {}
 
     @property
@@ -44,7 +42,7 @@ class Engine:
 
     @property
     def idle(self) -> bool:
-        return not self._tasks and not self._endings.waiting
+        return not self._tasks
 
     def begin(self, tx: Transaction, order: Order, program: Program) -> Run:
         run = Run(order.run_id(self.around.device), order, program, tx.now)
@@ -66,8 +64,6 @@ class Engine:
         ended, stop = tables.standing(tx.sql, run_id)
         if ended:
             return run
-        if finished := self._endings.record(tx, run_id):  # It has done everything, and is past stopping.
-            return finished
         verdict = approvals.decide(tx, run) if run.status == "awaiting_human" else None
         unknown = f" Its call of {run.calling} had begun, and the outcome of that is unknown." if run.calling else ""
         if stop:
@@ -83,10 +79,6 @@ class Engine:
         if run.wake_at is not None and run.wake_at <= tx.now:
             return self._end(tx, run, "interrupted", "Its claim on the work expired." + unknown)
         return self._end(tx, run, "interrupted", "The device stopped." + unknown) if unknown else run
-
-    def bring_up_to_date(self, tx: Transaction, space: str, trigger_id: str) -> list[str]:
-        """Record the ends of a trigger's runs that have returned. Gives the runs that are still under way."""
-        return [run_id for run_id in tables.unended(tx.sql, space, trigger_id) if not self._endings.record(tx, run_id)]
 
     def launch(self, runs: Iterable[Run]) -> None:
         for run in runs:
@@ -131,10 +123,9 @@ class Engine:
         for task in self._tasks.values():
             task.cancel()
         await asyncio.gather(*self._tasks.values(), return_exceptions=True)
-        await self._endings.close()
 
     async def _execute(self, run: Run) -> None:
-        execution = Execution(self.around, run, lambda: self._leave_quick(run.id), self._endings.put_off)
+        execution = Execution(self.around, run, lambda: self._leave_quick(run.id))
         try:
             await execution.proceed()
             self._announce(execution.run)
@@ -149,7 +140,6 @@ class Engine:
 
     def _leave_quick(self, run_id: str) -> None:
         self._quick.discard(run_id)
-        self._endings.reconsider()
         self.on_room()
 
     def _dequeue(self, tx: Transaction, run: Run) -> Run:

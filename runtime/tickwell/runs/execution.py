@@ -32,7 +32,6 @@ from tickwell_spaces.transaction import Transaction
 T = TypeVar("T")
 
 _LIGHT_INPUT_CHARS_MAX = 16 * limits.KIB
-_SMALL_CHARS_MAX = 2 * limits.KIB
 _INTERNAL = "internal: The runtime failed. Its log says where."
 
 
@@ -58,11 +57,8 @@ class _Stopped(Exception):
 
 
 class Execution:
-    def __init__(
-        self, around: Surroundings, run: Run, on_busy: Callable[[], None], put_off: Callable[[Run], bool]
-    ) -> None:
-        """`put_off` is offered the run, ended, and says whether it will record that."""
-        self.run, self._put_off = run, put_off
+    def __init__(self, around: Surroundings, run: Run, on_busy: Callable[[], None]) -> None:
+        self.run = run
         self._around, self._on_busy, self._caller = around, on_busy, run.caller
         self._busy = self._shown = False
         self._outside: tuple[WantsEffect, Outside[Any], Input] | None = None
@@ -84,7 +80,7 @@ class Execution:
                 while (report := await self._around.sandbox.run(self)) is None and self._outside:
                     await self._call_outside(*self._outside)
                 if report:
-                    await self._end(*ending(report))
+                    await self._move(*ending(report))
             except Refusal as refusal:
                 await self._move("error", Result(error=f"{self.run.program.entry}: {refusal.message}"))
 
@@ -245,15 +241,6 @@ class Execution:
         duration_ms = self.run.duration_ms + 1000 * (self._timer() - self._began)
         changes: dict[str, Any] = {"status": status, "result": result, "wake_at": wake_at, "duration_ms": duration_ms}
         return Run(**vars(self.run) | changes)  # `replace` takes five times as long.
-
-    async def _end(self, status: Status, result: Result) -> None:
-        run = self.run
-        is_small = (
-            len(run.order.args) + self._journal_bytes + len(result.value) + len(result.output) <= _SMALL_CHARS_MAX
-        )
-        may_wait = run.may_end_late and status == "ok" and is_small and self._saved == len(run.journal)
-        if not (may_wait and self._put_off(self._moved(status, result, None))):
-            await self._move(status, result)
 
     async def _move(self, status: Status, result: Result, wake_at: float | None = None) -> None:
         moved = self._moved(status, result, wake_at)

@@ -94,8 +94,6 @@ class Run:
     row: int = 0
     calling: str | None = None
     """The outside effect that had begun, with no answer recorded, when the run was loaded."""
-    may_end_late: bool = False
-    """Nothing waits for the record of its end. Not stored."""
 
     @property
     def caller(self) -> Caller:

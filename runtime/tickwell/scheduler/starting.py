@@ -98,7 +98,6 @@ class Starter:
         under_way = 0 if overlap == "allow" else tables.count_unended(self._tx.sql, order.space, record.id)
         if not under_way:
             self.runs.append(run := self._engine.begin_named(self._tx, self._linker, order))
-            run.may_end_late = overlap == "allow" and _is_a_lone_shot(defined, order, self._device)
             return run
         if overlap == "skip":
             return self.skip(order, "Its previous run was still under way.")
@@ -131,12 +130,6 @@ class Starter:
 
 def _overlap(defined: Definition) -> str:
     return defined.action.overlap or _OVERLAP[type(defined.when)]
-
-
-def _is_a_lone_shot(defined: Definition, order: Order, device: str) -> bool:
-    """No later fire, and no other device, goes by its receipt."""
-    is_pinned = defined.action.owner == device and not defined.action.failover and not order.is_contested
-    return is_pinned and isinstance(defined.when, Once) and order.run_by == "schedule"
 
 
 def _fired(defined: Definition, payload: Json) -> str:
