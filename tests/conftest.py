@@ -28,7 +28,7 @@ def forked_workers(monkeypatch):
 @pytest.fixture(autouse=True)
 def patient_dials(monkeypatch):
     """A dial that timed out would wait to be made again, perhaps on a clock that stands still."""
-    monkeypatch.setattr(direct, "_CONNECT_S", PATIENCE_S)
+    monkeypatch.setattr(direct, "CONNECT_S", PATIENCE_S)
 
 
 @pytest.fixture

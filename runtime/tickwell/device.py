@@ -3,13 +3,14 @@
 import asyncio
 import contextlib
 import socket
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, TypeVar
 
 from tickwell import limits
 from tickwell.effects import every, host
+from tickwell.health import SCHEDULING, Health
 from tickwell.home import Home
 from tickwell.keys import keyfile
 from tickwell.operations.acting import Acting
@@ -119,6 +120,7 @@ class Device:
     engine: Engine
     stops: Stops
     scheduler: Scheduler
+    health: Health
     conditions: Conditions
     sources: list[Source]
     home: Home
@@ -161,29 +163,35 @@ async def open_device(home: Home, clock: Clock | None = None, parts: Parts | Non
         store.annotators[datasets.TRIGGERS] = lambda snapshot: Whereabouts(snapshot, presence).annotate
         space, names = await store.write(lambda tx: (_furnish(tx, door, key.peer_id), Names.of_account(tx)))
         await store.write(inbox.Inbox(key.peer_id, table.alarm).listen)
-        cut_short = await store.read(lambda snapshot: tables.running(snapshot.sql))
+        supervisor = (health := Health(store, clock)).supervisor
 
         sandbox = await stack.enter_async_context(parts.sandbox())
         relay = await stack.enter_async_context(parts.connect_relay(names))
         route = Route(server, names) if (server := parts.relay_server(relay)) else None
         listen = True if parts.sync_listen else None
         mesh = await stack.enter_async_context(
-            Mesh.open(store, key, clock, presence, lambda: parts.transport(key), listen, route)
+            Mesh.open(store, key, clock, presence, lambda: parts.transport(key), listen, route, supervisor)
         )
         web, conditions = Client(lambda: (parts.api_port, mesh.port)), Conditions()
         outlet = Outlet(store, clock, key.peer_id, space, home, web, conditions)
-        sources = await stack.enter_async_context(running.running(outlet, parts.sources()))
+        sources = await stack.enter_async_context(running.running(outlet, parts.sources(), supervisor))
         moves = Moves(key.peer_id, table.alarm.bring_forward)
         effects = every.effects(outlet, sandbox, door, moves, parts.host_effects)
-        engine = Engine(Surroundings(store, sandbox, clock, effects, moves))
+        engine = Engine(Surroundings(store, sandbox, clock, effects, moves, mesh))
         stack.push_async_callback(engine.close)
 
         if arbiter := await stack.enter_async_context(parts.arbiter(relay, mesh)):
             presence.relay = lambda: arbiter.connected and bool(mesh.relay and mesh.relay.connected)
-        scheduler = Scheduler(engine, table, mesh, conditions, arbiter)
-        chores = (succession.finish_restore(engine.around, mesh), succession.serve(engine.around, mesh))
-        for duty in (scheduler.serve(cut_short), *chores, retention.serve(engine.around)):
-            stack.push_async_callback(_stop, asyncio.create_task(duty))
+        scheduler = Scheduler(engine, table, conditions, arbiter)
+        duties: dict[str, Callable[[], Awaitable[None]]] = {
+            SCHEDULING: scheduler.serve,
+            "checking that it can fire": partial(health.serve, mesh),
+            "finishing a restore": partial(succession.finish_restore, engine.around, mesh),
+            "taking over a removed device's runs": partial(succession.serve, engine.around, mesh),
+            "removing what has expired": partial(retention.serve, engine.around),
+        }
+        for doing, duty in duties.items():
+            stack.push_async_callback(_stop, asyncio.create_task(supervisor.keep(doing, duty)))
         yield Device(
             key,
             space,
@@ -194,6 +202,7 @@ async def open_device(home: Home, clock: Clock | None = None, parts: Parts | Non
             engine,
             Stops(table.alarm.bring_forward),
             scheduler,
+            health,
             conditions,
             sources,
             home,

@@ -88,10 +88,10 @@ notify_attempts = 20  # With the back-off, about eight hours.
 notify_seconds = 30
 notify_burst_max = 30  # From one trigger or run to one target. Further notices wait.
 notify_interval_seconds = 30
-notify_sends_max = 8  # Each holds a thread. Others wait their turn.
+notify_sends_max = 8  # To one target. Each holds a thread. Others wait their turn.
 
 # Outside calls, approvals and durable work
-outside_calls_max = 256  # At once, on one device. Each is a socket or a process.
+outside_calls_max = 256  # At once, on one device. Commands, mail and notices have places of their own.
 approval_seconds = 86_400
 work_attempts_default = 5
 work_claim_seconds = 2 * 3_600  # An attempt's time without parking. A command adds its own timeout.
@@ -139,6 +139,7 @@ toast_chars_max = 4_000  # Each part, twice over, fits in an event.
 toast_twin_seconds = 2  # A proxy passes a call on at once.
 toast_settle_seconds = 5
 toasts_per_minute_max = 120  # More than anyone reads.
+source_start_seconds = 5  # For a source to learn the conditions, before anything fires.
 bus_seconds = 4  # Less than a start waits.
 bus_retry_seconds = 5
 lock_check_seconds = 60  # Changes are signalled. This finds a bus that has come back.
@@ -167,5 +168,5 @@ sync_frame_bytes_max = 8 * MIB  # A page is far smaller; this allows for a recor
 invite_seconds = 600
 bid_delay_seconds = 5  # For each live device that ranks higher. Far longer than a claim takes.
 reachable_seconds = 10  # Five missed heartbeats.
-catch_up_seconds = 5  # How late a reminder may be made by waiting for peers after a start or a suspend.
+peer_wait_seconds_default = 30  # Long enough for a network to come up, or for a peer to dial.
 relay_kept_seconds = 30 * 86_400  # A device that was off for longer asks, and waits for another to come on.

@@ -4,7 +4,7 @@ import contextlib
 
 from tickwell.home import Home
 from tickwell.operations import listing
-from tickwell.records import audit, datasets, events, permissions, programs, rules, standing
+from tickwell.records import audit, datasets, events, permissions, programs, quarantine, rules, standing
 from tickwell.runs import approvals, children, contests, durable, ledger, receipts, tables
 from tickwell.runs.moves import Moves
 from tickwell.runs.stopping import Stops
@@ -33,6 +33,10 @@ LAYOUT = Layout(
         datasets.PROGRAMS: programs.SHAPE,
     },
     views_version=1,
+    urgent=datasets.URGENT,
+    urgent_while_new=frozenset(
+        [datasets.TRIGGER_RUNS]
+    ),  # A device that is handed a trigger must know of its last events.
     migrations={
         "answering": answering.MIGRATIONS,
         "children": children.MIGRATIONS,
@@ -41,6 +45,7 @@ LAYOUT = Layout(
         "board": listing.MIGRATIONS,
         "chains": permissions.MIGRATIONS,
         "work": durable.MIGRATIONS,
+        "quarantine": quarantine.MIGRATIONS,
         "rules": rules.MIGRATIONS,
         "runs": tables.MIGRATIONS,
         "stumbles": notices.MIGRATIONS,

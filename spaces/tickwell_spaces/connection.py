@@ -91,6 +91,10 @@ def explain(error: Exception) -> Exception:
     return error
 
 
+def is_disk_fault(error: Exception) -> bool:
+    return isinstance(explain(error), Unavailable)
+
+
 def perform(work: Callable[[A], T], argument: A) -> T:
     """A future cannot carry StopIteration: the caller of work that raised it would wait for ever."""
     try:

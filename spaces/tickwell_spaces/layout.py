@@ -20,7 +20,6 @@ class Bounds:
     sync_frame_bytes_max: int
     invite_seconds: float
     reachable_seconds: float
-    catch_up_seconds: float
     relay_kept_seconds: float
 
 
@@ -47,6 +46,10 @@ class Layout:
     """Raise this when a shape changes: the store then renders that shape's records again as it opens."""
     migrations: Mapping[str, Sequence[Sequence[str]]] = field(default_factory=dict)
     """For each part with tables of its own, the statements that lead to each of its versions. Only ever appended to."""
+    urgent: frozenset[str] = frozenset()
+    """The names of the datasets that sync ahead of a backlog, as the account's own records and the catalog do."""
+    urgent_while_new: frozenset[str] = frozenset()
+    """Those whose latest records go with them. Their shapes are ordered by a time."""
 
     def shape(self, dataset_name: str) -> Shape:
         return self.shapes.get(dataset_name, PLAIN)

@@ -38,6 +38,11 @@ class Query(Model):
     include_origin: bool = False
     projection: dict[str, int | bool] | None = None
 
+    @property
+    def is_lookup(self) -> bool:
+        """It asks for one record by its id, and so takes an instant."""
+        return self.filter is not None and self.filter.keys() == {"id"} and isinstance(self.filter["id"], str)
+
 
 class Hit(NamedTuple):
     id: str

@@ -72,6 +72,10 @@ def next_stamp(record: Record, now: float, writer: int) -> Stamp:
     return _STAMP % (max(int(now * 1e6), newest + 1), writer & 0xFFFFFFFF)
 
 
+def is_by(stamp: Stamp, writer: int) -> bool:
+    return stamp.endswith((_STAMP % (0, writer & 0xFFFFFFFF))[_TIME_DIGITS:])
+
+
 def stamp_time(stamp: Stamp) -> float:
     return int(stamp[:_TIME_DIGITS], 16) / 1e6
 

@@ -3,7 +3,7 @@
 import asyncio
 import secrets
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterator
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from typing import TypeAlias, TypeVar
@@ -11,10 +11,10 @@ from typing import TypeAlias, TypeVar
 from tickwell_spaces import copying, schema, wal
 from tickwell_spaces import query as queries
 from tickwell_spaces.connection import Connection, Sql, SqlError, ThreadedConnection, explain
-from tickwell_spaces.errors import Damaged, Unavailable
+from tickwell_spaces.errors import Damaged, DiskFull, Unavailable
 from tickwell_spaces.filters import register_functions
 from tickwell_spaces.layout import Layout
-from tickwell_spaces.logs import log
+from tickwell_spaces.logs import log, log_bug
 from tickwell_spaces.query import Page, Query
 from tickwell_spaces.reader import Reader
 from tickwell_spaces.record import Dataset
@@ -26,7 +26,9 @@ from tickwell_spaces.writer import Writer
 T = TypeVar("T")
 Connect: TypeAlias = Callable[[Path, bytes], Awaitable[Connection]]
 
-_READERS = 3  # So that one slow query does not keep the others waiting.
+_SCANS_MAX = 3  # So that one slow query does not keep the others waiting.
+_READERS = _SCANS_MAX + 1  # The last is for the device's own short reads, which no query may hold up.
+_PROBE_BYTES = 1 << 20  # More than a page of sync, or a batch of ordinary runs.
 REGAINING = "Those that reached another device will come back from it. Reminders that they recorded may fire again."
 
 
@@ -41,16 +43,19 @@ class Store:
     ) -> None:
         self.path, self.layout, self.writer_id = path, tx.layout, tx.writer
         self.listeners: list[Callable[[list[Change]], None]] = []
-        """Each is called after every commit that changed records, and must neither block nor raise."""
+        """Each is called after every commit that changed records, and must not block."""
         self.annotators: dict[str, Callable[[Snapshot], Callable[[str, str], str]]] = {}
         """By dataset name: adds what only this device knows to each record of a result. Filters do not see it."""
         self.broken = asyncio.Event()
         """A write has met damage, so no more can succeed. A read that meets it fails alone."""
+        self.refusal_listeners: list[Callable[[], None]] = []
+        """Each is called after a write that the disk refused."""
         self.dropped_commits = 0
         """How many the log had lost to damage when the store opened."""
         self.used = asyncio.Event()
         """Set by each read and write."""
         self._readers: asyncio.LifoQueue[Reader] = asyncio.LifoQueue()
+        self._scans = asyncio.Semaphore(_SCANS_MAX)
         self._connect, self._closing, self._warned = connect, False, False
         self._writer = Writer(writing, tx, now, self._notify)
         self._subscriptions: dict[Dataset, set[Subscription]] = {}
@@ -94,6 +99,34 @@ class Store:
         except Damaged:
             self.broken.set()
             raise
+        except DiskFull:
+            for listener in self.refusal_listeners:
+                listener()
+            raise
+
+    async def flush(self) -> None:
+        """Return when each write that has been asked for so far is committed or refused."""
+        if self._writer.under_way is not None:
+            with suppress(DiskFull):
+                await self.write(lambda _: None, repeatable=True)
+
+    async def has_room(self) -> bool:
+        """Whether the disk takes a write of some size now. The write leaves nothing behind."""
+
+        def work(tx: Transaction) -> None:
+            tx.sql.execute("INSERT OR REPLACE INTO local VALUES ('probe', zeroblob(?))", (_PROBE_BYTES,))
+            tx.sql.execute("DELETE FROM local WHERE name = 'probe'")
+
+        try:
+            await self._writer.write(work, repeatable=False)
+        except DiskFull:
+            return False
+        return True
+
+    @property
+    def commit_under_way(self) -> int | None:
+        """A number that differs for each commit."""
+        return self._writer.under_way
 
     async def read(self, work: Callable[[Snapshot], T]) -> T:
         """Run `work` on a reader's thread. It sees one commit throughout."""
@@ -136,11 +169,12 @@ class Store:
     ) -> Page:
         bytes_max = bytes_max or self.layout.bounds.query_result_bytes_max
         annotator = self.annotators.get(dataset.name, lambda _: lambda _space, doc: doc)
-        return await self.read(
-            lambda s: queries.run(
-                s, dataset, query, only, bytes_max, lambda: self._closing, partial(annotator(s), dataset.space)
+        async with nullcontext() if query.is_lookup else self._scans:
+            return await self.read(
+                lambda s: queries.run(
+                    s, dataset, query, only, bytes_max, lambda: self._closing, partial(annotator(s), dataset.space)
+                )
             )
-        )
 
     @contextmanager
     def subscribe(self, dataset: Dataset, query: Query) -> Iterator[Subscription]:
@@ -181,7 +215,10 @@ class Store:
                 for subscription in self._subscriptions.get(change.dataset, ()):
                     subscription.note(change.record.id)
         for listener in list(self.listeners):
-            listener(changes)
+            try:
+                listener(changes)
+            except Exception as error:  # Or the writes that are queued behind this commit would wait for ever.
+                log_bug("telling of a commit", error)
 
 
 def _begin(path: Path, sql: Sql) -> int:

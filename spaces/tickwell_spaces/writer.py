@@ -39,7 +39,12 @@ class Writer:
         self._connection, self._tx, self._now, self._notify = connection, tx, now, notify
         self._waiting: deque[_Piece] = deque()
         self._draining: asyncio.Task[None] | None = None
-        self._closed = False
+        self._closed, self._groups = False, 0
+
+    @property
+    def under_way(self) -> int | None:
+        """The number of the group that is being committed, or is about to be."""
+        return self._groups if self._draining else None
 
     async def write(self, work: Callable[[Transaction], T], repeatable: bool) -> T:
         """Once submitted, the work happens whole or not at all, even if its caller is cancelled."""
@@ -63,6 +68,7 @@ class Writer:
                     outcomes, changes = await self._connection.call(partial(self._commit, group))
                 except Exception as error:  # Whatever lost the group, each of its callers must hear.
                     outcomes, changes = [_Outcome(error=explain(error)) for _ in group], []
+                self._groups += 1
                 for (_, _, done), outcome in zip(group, outcomes, strict=True):
                     if done.cancelled():
                         continue

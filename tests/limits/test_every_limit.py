@@ -20,7 +20,7 @@ BY_BEHAVIOUR = {
 """Tests that go past the limit without naming it."""
 
 UNTRIED = {
-    *("bus_seconds", "catch_up_seconds", "command_seconds_default", "feedback_path_max", "http_seconds_default"),
+    *("bus_seconds", "command_seconds_default", "feedback_path_max", "http_seconds_default"),
     *("lock_check_seconds", "mail_bytes_max", "mail_calls_max", "mail_idle_seconds", "mail_marks_max"),
     *("mail_retry_seconds_max", "notify_sends_max", "relay_kept_seconds"),
 }

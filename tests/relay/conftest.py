@@ -10,7 +10,7 @@ from tickwell_spaces.sync.relay import connection, door
 @pytest.fixture(autouse=True)
 def patient_connections(monkeypatch):
     for module in (connection, door):
-        monkeypatch.setattr(module, "_CONNECT_S", PATIENCE_S)
+        monkeypatch.setattr(module, "CONNECT_S" if module is connection else "_CONNECT_S", PATIENCE_S)
 
 
 @pytest.fixture

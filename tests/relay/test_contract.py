@@ -75,7 +75,7 @@ async def test_catching_up_brings_what_was_written_meanwhile(house, laptop, serv
     await laptop.mesh.flush(60)
     await server.start()
     await house.settle(server, laptop)
-    await server.mesh.catch_up()
+    await server.mesh.caught_up()
     assert len(await contents(server.store)) == 300
 
 

@@ -42,7 +42,7 @@ async def test_a_backlog_is_read_before_catching_up_ends(house, laptop, server):
     await fill(laptop.store, {f"n{i}": {"text": "x" * 5_000} for i in range(1_000)})
     await house.eventually(laptop.has_sent_all)
     await server.start()
-    await asyncio.wait_for(server.mesh.catch_up(), PATIENCE_S)  # Its own limit is on a clock that stands still.
+    await asyncio.wait_for(server.mesh.caught_up(), PATIENCE_S)  # Its own limit is on a clock that stands still.
     assert len(await contents(server.store)) == 1_000
 
 
@@ -52,18 +52,12 @@ async def test_on_waking_a_device_does_not_trust_its_old_connection(house, clust
 
     before = connections()
     house.clock.step(60)
-    server.mesh.wake()
+    server.mesh.tick()
     assert not server.mesh.has_synced(laptop.id)
     await laptop.write("meanwhile")
-    await asyncio.wait_for(server.mesh.catch_up(), PATIENCE_S)
+    await asyncio.wait_for(server.mesh.caught_up(), PATIENCE_S)
     assert connections() == before + 1
     await until(lambda: server.has("meanwhile"))
-
-
-async def test_a_device_whose_scheduler_was_only_held_up_keeps_its_connection(house, laptop, server):
-    await house.eventually(lambda: server.presence.dozed() and server.mesh.relay.connected)  # Nothing here ticks.
-    server.mesh.wake()
-    assert server.mesh.relay.connected and not server.presence.dozed()
 
 
 @pytest.mark.parametrize("direct", [False, True], ids=["alone", "beside direct links"])

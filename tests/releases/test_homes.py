@@ -1,6 +1,5 @@
 """This version opens the home that each release made, and restores its backup."""
 
-import asyncio
 import json
 import shutil
 from pathlib import Path
@@ -19,6 +18,7 @@ from tickwell.records import settings
 from tickwell.records.authority import PERSON
 from tickwell.runs.replay import replay
 from tickwell.web import secrets
+from tickwell_spaces.sync.catch_up import Stage
 from tickwell_spaces.sync.mesh import Mesh
 
 KEPT = sorted(home.parent for home in Path(__file__).parent.glob("*/home"))
@@ -31,7 +31,7 @@ def kept(request):
 
 @pytest.fixture(params=["copied", "restored"])
 async def rig(request, kept, tmp_path, monkeypatch):
-    monkeypatch.setattr(Mesh, "catch_up", lambda _: asyncio.sleep(0))  # Its peer will never answer.
+    monkeypatch.setattr(Mesh, "_stage_with", lambda *_: Stage.CURRENT)  # Its peer will never answer.
     home = Home(tmp_path / "home")
     if request.param == "copied":
         shutil.copytree(kept / "home", home.path)

@@ -25,6 +25,8 @@ SHIMS = {
 class Host:
     """An effect named `refuse` fails, one in `answers` gives that, and any other gives back its input."""
 
+    waited_s = 0
+
     def __init__(self, text, *, args=None, names=None, libraries=None, journal=(), answers=None, **budget):
         self.journal, self.performed, self.linked = list(journal), [], []
         self.busy = asyncio.Event()

@@ -26,7 +26,7 @@ def private(variable):
     async def fixture(tmp_path_factory, monkeypatch):
         daemon = Daemon(tmp_path_factory.mktemp("bus")).start()
         monkeypatch.setenv(variable, daemon.address)
-        for bound in ("bus_seconds", "catch_up_seconds"):  # These two are on real time.
+        for bound in ("bus_seconds", "source_start_seconds"):  # These two are on real time.
             monkeypatch.setattr(limits, bound, PATIENCE_S)
         yield daemon
         daemon.stop()

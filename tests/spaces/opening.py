@@ -20,7 +20,6 @@ BOUNDS = Bounds(
     sync_frame_bytes_max=1 << 20,
     invite_seconds=600,
     reachable_seconds=10,
-    catch_up_seconds=5,
     relay_kept_seconds=3_600,
 )
 NOTES = Dataset("space", "object", "notes")

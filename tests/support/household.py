@@ -84,5 +84,4 @@ def _at_rest(rig, members):
     mesh = rig.device.mesh
     heard = mesh.presence.hearsay()
     in_touch = all(heard.get(other.peer, 9) <= 2 for other in members if other is not rig)
-    waiting_for_peers = mesh._watchers and len(mesh.others) >= len(members)  # That ends only when the clock moves.
-    return in_touch and rig.device.engine.idle and (rig.device.scheduler.idle or bool(waiting_for_peers))
+    return in_touch and rig.idle

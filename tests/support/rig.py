@@ -38,10 +38,14 @@ class Rig:
         await self.start()
         await self.settle()
 
+    @property
+    def idle(self):
+        return self.device.scheduler.idle and self.device.engine.idle and self.device.health.idle
+
     async def settle(self):
         """Return when nothing more will happen until the clock moves."""
         await asyncio.sleep(0)
-        await until(lambda: self.device.scheduler.idle and self.device.engine.idle)
+        await until(lambda: self.idle)
 
     async def advance(self, seconds):
         self.clock.advance(seconds)

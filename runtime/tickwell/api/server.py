@@ -109,7 +109,7 @@ async def _serve(
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         home.announce(Address(url, device.token, device.agent_token))
         log.info("Serving %s at %s", home.path, url)
-        resting_task = asyncio.create_task(resting.serve(device))
+        resting_task = asyncio.create_task(device.health.supervisor.keep("resting", lambda: resting.serve(device)))
         serving = asyncio.create_task(_Server(config, stopping).serve([listener]))
         # A device that can never write again must not look alive, to its peers or to a service manager.
         broken = asyncio.create_task(device.store.broken.wait())

@@ -91,5 +91,6 @@ def _row(device: dict[str, Any], listing: dict[str, Any]) -> tuple[str, ...]:
     status = "here" if peer == listing["self"] else "connected" if device["connected"] else "away"
     seen = "now" if device["connected"] else zones.distance(min(seen_at - time.time(), -1)) if seen_at else "never"
     notes = ["active"] * (peer == listing["active"]["bao"]) + [f"in {group}" for group in device["groups"]]
+    notes += [f"cannot fire: {fault}"] if (fault := device.get("cannotFire")) else []
     behind = "-" if lag is None else output.counted(lag, "record") if lag else "none"
     return peer[:8], device["name"], status, seen, behind, ", ".join(filter(None, [*notes, device["problem"]]))

@@ -24,7 +24,7 @@ _EXAMINE_S = 600  # The whole database is read.
 @options.as_json
 @options.home
 def doctor(as_json: bool, home: Path | None) -> None:
-    """Check keys, clock, disk, sandbox, peers and owners. Exits 1 if a check failed."""
+    """Check keys, clock, disk, sandbox, scheduler, peers and owners. Exits 1 if a check failed."""
     from tickwell.doctor import examining
 
     folder = Home(home)

@@ -29,6 +29,8 @@ class Outcome(NamedTuple):
 
 
 class Rehearsal:
+    waited_s = 0.0
+
     def __init__(
         self, shelf: Shelf, answers: FromList | FromTrace, args: object, names: dict[str, Any], bounds: Limits
     ) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Iterator
 from pathlib import Path
 
 from tickwell.device import Device
-from tickwell.doctor import clock, disk, keys, owners, peers, sandbox
+from tickwell.doctor import clock, disk, keys, owners, peers, sandbox, scheduler
 from tickwell.doctor.checks import Check, failed, warning
 from tickwell.home import Home
 from tickwell.keys import keyfile
@@ -18,7 +18,7 @@ from tickwell_spaces.connection import SqlError
 from tickwell_spaces.errors import Refusal
 from tickwell_spaces.snapshot import Snapshot
 
-_TOPICS = ("device", "keys", "clock", "disk", "sandbox", "peers", "owners")
+_TOPICS = ("device", "keys", "clock", "disk", "sandbox", "scheduler", "peers", "owners")
 
 
 def in_order(checks: list[Check]) -> list[Check]:
@@ -52,6 +52,9 @@ async def running(device: Device) -> list[Check]:
             *await _attempt("disk.integrity", disk.integrity_while_running(store.path, device.key.database)),
             *disk.log(store),
             *await sandbox.examine(device.engine.around.sandbox),
+            scheduler.firing(device.mesh.presence),
+            *scheduler.tasks(device.health.supervisor.failures, device.clock.now()),
+            *await _attempt("scheduler.set_aside", store.read(scheduler.set_aside)),
             *await _attempt("peers.link", _peers(device)),
             *await _attempt("owners", store.read(lambda snapshot: owners.examine(snapshot, device.mesh.presence))),
         ]

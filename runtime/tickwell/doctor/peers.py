@@ -32,6 +32,8 @@ def _relay(relay: RelayStatus) -> Check:
 
 def _link(member: Member, now: float) -> Check:
     name, lag = member.name, f"{member.lag or 0:,} record{'s' * (member.lag != 1)}"
+    if member.cannot_fire:
+        return failed("peers.link", f"{name} cannot fire: {member.cannot_fire}.", "Run `tickwell doctor` there.")
     if member.problem:
         return failed("peers.link", f"Sync with {name} is hindered. {member.problem}", "Run `tickwell doctor` there.")
     if not member.connected:

@@ -28,11 +28,10 @@ def effects(store: Store, file: Path, clock: Clock) -> dict[str, Effect]:
 
     async def run(call: Call, request: Start) -> str:
         key = call.new_id(request.name)
-        async with turn:
-            command = declarations.find(file, request.name)
-            words = command.words(request.args)
-            if call.order.is_work:
-                await store.write(lambda tx: durable.extend_claim(tx, call.order, call.caller.run, command.timeout_s))
-            return (await process.run(command, words, key, clock)).model_dump_json()
+        command = declarations.find(file, request.name)
+        words = command.words(request.args)
+        if call.order.is_work:
+            await store.write(lambda tx: durable.extend_claim(tx, call.order, call.caller.run, command.timeout_s))
+        return (await process.run(command, words, key, clock)).model_dump_json()
 
-    return {"command.run": Outside(Start, run)}
+    return {"command.run": Outside(Start, run, room=lambda *_: turn)}

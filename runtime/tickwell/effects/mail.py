@@ -90,9 +90,8 @@ def effects(store: Store, device: str) -> dict[str, Effect]:
 
     async def within(request: InFolder, work: Callable[[Session, Mailbox], T]) -> T:
         mailbox = await store.read(lambda snapshot: mailboxes.find(snapshot, request.mailbox))
-        async with turn:
-            with Line(store, mailbox) as line:
-                return await line.call(lambda session: work(session, mailbox))
+        with Line(store, mailbox) as line:
+            return await line.call(lambda session: work(session, mailbox))
 
     async def claim(call: Call, request: Claim) -> str:
         me = await store.read(lambda snapshot: fleet.load(snapshot).name(device))
@@ -122,4 +121,8 @@ def effects(store: Store, device: str) -> dict[str, Effect]:
 
         return values.dump({"saved": False, "to": []} if call.order.is_synthetic else await within(request, work))
 
-    return {CLAIM: Outside(Claim, claim), "mail.search": Outside(Search, search), DRAFT: Outside(Draft, draft)}
+    return {
+        CLAIM: Outside(Claim, claim, room=lambda *_: turn),
+        "mail.search": Outside(Search, search, room=lambda *_: turn),
+        DRAFT: Outside(Draft, draft, room=lambda *_: turn),
+    }

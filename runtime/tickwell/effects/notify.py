@@ -1,7 +1,9 @@
 """Send a text to one of the account's targets: the host side of deliver@v1."""
 
+import asyncio
 import math
 from typing import Annotated
+from weakref import WeakValueDictionary
 
 from pydantic import AfterValidator, Field
 
@@ -45,7 +47,12 @@ class Turn(Input):
 
 
 def effects(store: Store, clock: Clock) -> dict[str, Effect]:
-    pacer = Pacer()
+    pacer, rooms = Pacer(), WeakValueDictionary[str, asyncio.Semaphore]()
+
+    def room(call: Call, request: Send) -> asyncio.Semaphore:
+        """Each target's deliveries have places of their own, and programs that send directly share one more set."""
+        name = request.target if _is_delivery(call) else ""
+        return rooms.setdefault(name, asyncio.Semaphore(limits.notify_sends_max))
 
     async def turn(call: Call, request: Turn) -> str:
         """Gives the seconds until this delivery may be sent."""
@@ -56,7 +63,7 @@ def effects(store: Store, clock: Clock) -> dict[str, Effect]:
 
     async def send(call: Call, request: Send) -> str:
         target = await store.read(lambda snapshot: targets.find(snapshot, request.target))
-        if not (call.order.is_work and call.order.program == targets.DELIVERER):  # That has waited for its turn.
+        if not _is_delivery(call):  # That has waited for its turn.
             source = call.caller.chain or call.caller.trigger or call.order.key
             if wait_s := pacer.wait_s((target.id, source), clock.monotonic(), None):
                 message = f"Too many at once, so this was not sent. Try again in {math.ceil(wait_s)} s."
@@ -64,7 +71,11 @@ def effects(store: Store, clock: Clock) -> dict[str, Effect]:
         await services.send(target, request.title, request.text)
         return "null"
 
-    return {"notify.send": Outside(Send, send, harmless=True), "notify.turn": Read(Turn, turn)}
+    return {"notify.send": Outside(Send, send, harmless=True, room=room), "notify.turn": Read(Turn, turn)}
+
+
+def _is_delivery(call: Call) -> bool:
+    return call.order.is_work and call.order.program == targets.DELIVERER
 
 
 def _source(snapshot: Snapshot, space: str, about: About) -> str:

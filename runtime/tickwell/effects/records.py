@@ -59,7 +59,7 @@ class DeleteIn(InSpace, Delete):
 class FindIn(InSpace, Find):
     @property
     def heavy(self) -> bool:
-        return True
+        return not self.is_lookup
 
 
 class Send(InSpace):

@@ -37,6 +37,9 @@ class Member(Reply):
     """Changed records that it has not confirmed. Null if it syncs only through the relay or other devices."""
     groups: list[str]
     problem: str | None
+    """What hinders sync with it."""
+    cannot_fire: str | None = None
+    """Why it fires nothing, though it is connected."""
 
 
 class RelayStatus(Reply):
@@ -89,6 +92,7 @@ async def listing(device: Device) -> Listing:
             lag=lag,
             groups=sorted(group for group, members in known.groups.items() if peer in members),
             problem=problem,
+            cannot_fire=presence.fault(peer) or None,
         )
 
     return Listing(

@@ -40,7 +40,8 @@ _SHOWN = {
     "upcoming": "next IS NOT NULL",
     "paused": "state = 'off'",
     "ended": "state = 'ended'",
-    "problems": "(troubled_from <= :now OR placing IN (SELECT value FROM json_each(:stranded)))",
+    "problems": """(troubled_from <= :now OR placing IN (SELECT value FROM json_each(:stranded))
+                    OR (state = 'on' AND id IN (SELECT id FROM quarantine WHERE space = :space)))""",
 }
 
 
@@ -96,7 +97,7 @@ def list_triggers(snapshot: Snapshot, presence: Presence, space: str, wanted: Wa
     source = f"FROM board WHERE space = :space AND {_SHOWN[wanted.show]} {narrowing}"
     if wanted.show == "upcoming" and not is_narrowed:
         source = _TIMED
-    elif wanted.show == "problems" and not stranded:
+    elif wanted.show == "problems" and not stranded and not whereabouts.set_aside:
         source = f"FROM board INDEXED BY board_in_trouble WHERE space = :space AND troubled_from <= :now {narrowing}"
 
     def page(source: str, order: str) -> list[str]:

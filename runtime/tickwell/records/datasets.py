@@ -34,6 +34,9 @@ RESERVED = frozenset(
 )
 """Upsert and delete refuse these names on every object, for every caller."""
 
+URGENT = frozenset([TRIGGERS, TRIGGER_STATE, PROGRAMS, APPROVALS, ROTA, SETTINGS])
+"""All that decides whether a trigger fires, and what it runs. These sync ahead of a backlog."""
+
 BOUNDS = Bounds(
     filter_terms_max=limits.filter_terms_max,
     path_segments_max=limits.path_segments_max,
@@ -46,7 +49,6 @@ BOUNDS = Bounds(
     sync_frame_bytes_max=limits.sync_frame_bytes_max,
     invite_seconds=limits.invite_seconds,
     reachable_seconds=limits.reachable_seconds,
-    catch_up_seconds=limits.catch_up_seconds,
     relay_kept_seconds=limits.relay_kept_seconds,
 )
 

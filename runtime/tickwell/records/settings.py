@@ -27,6 +27,8 @@ class Defaults(Model):
     timeout_s: Timeout = limits.timeout_seconds_default
     grace_s: Grace = 60
     catch_up_window_s: Seconds = _DAY
+    peer_wait_s: Annotated[float, Field(ge=0, le=_HOUR)] = limits.peer_wait_seconds_default
+    """How long it waits for each other device after a start or a suspend, before it fires what is overdue."""
 
 
 class OfSpace(Model):

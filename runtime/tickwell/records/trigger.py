@@ -166,6 +166,13 @@ def is_spent(record: Record) -> bool:
     return _ROLLUP in record.fields and is_once(record) and current(record) is not None
 
 
+def set_at(record: Record) -> Stamp:
+    """The stamp of the write that gave it its schedule or, for a once, that re-armed it."""
+    is_rearmed = is_once(record) and version(record)[-_COUNT_DIGITS:].strip("0")
+    fields = (*_SCHEDULE, "program", "args") if is_rearmed else _SCHEDULE
+    return max(record.stamps.get(name, "") for name in fields)
+
+
 def phase(record: Record) -> float:
     return cast(float, record.fields.get(_PHASE) or 0)
 

@@ -60,4 +60,4 @@ def _could_fire(record: Record, shown: Fields) -> bool:
 def _default_owner(tx: Transaction, presence: Presence) -> str:
     """Filled in by the writer, so that no two devices race to adopt a trigger."""
     active = fleet.load(tx).active
-    return active if active and presence.reachable(active) else presence.me
+    return active if active and presence.can_fire(active) else presence.me

@@ -92,6 +92,14 @@ def decide(tx: Transaction, run: Run) -> str:
     return str(view(record)["status"])
 
 
+def withdraw(tx: Transaction, space: str, run_id: str) -> None:
+    """Close the requests of a run whose journal cannot be read. It reads every request of the space."""
+    dataset = datasets.on_anchor(space, datasets.APPROVALS)
+    for request_id in tx.ids_where(dataset, "traceRef", run_id):
+        if (record := tx.live(dataset, request_id)) and not record.fields.get(_OUTCOME):
+            tx.set(dataset, request_id, {_OUTCOME: {"status": "withdrawn"}, "endedAt": tx.now})
+
+
 def follower(note_wake: Callable[[float], None]) -> Callable[[Transaction, Dataset, Record], None]:
     def follow(tx: Transaction, _: Dataset, record: Record) -> None:
         run_id = str(record.fields.get("traceRef"))

@@ -64,6 +64,12 @@ def unclaimed(sql: Sql, space: str, trigger: str) -> list[str]:
     return [key for (key,) in sql.execute(statement, (space, trigger))]
 
 
+def put_off(sql: Sql, key: str, until: float) -> tuple[str, str]:
+    """Gives its space and its trigger."""
+    statement = "UPDATE contests SET due = ? WHERE key = ? RETURNING space, trigger"
+    return cast(tuple[str, str], sql.execute(statement, (until, key)).fetchall()[0])
+
+
 def hasten(sql: Sql, key: str, by: float) -> None:
     sql.execute("UPDATE contests SET due = min(due, ?1), since = min(since, ?1) WHERE key = ?2", (by, key))
 

@@ -1,6 +1,7 @@
 """The kinds of effect. `tickwell.effects` supplies the effects themselves."""
 
 from collections.abc import Awaitable, Callable, Mapping
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 
@@ -117,6 +118,8 @@ class Outside(Generic[P]):
     input: type[P]
     perform: Callable[[Call, P], Awaitable[str]]
     harmless: bool = False
+    room: Callable[[Call, P], AbstractAsyncContextManager[object]] | None = None
+    """A place to wait for before it begins, if it does not share the device's `outside_calls_max`."""
 
 
 Effect: TypeAlias = Read[Any] | Write[Any] | Wait[Any] | Outside[Any]

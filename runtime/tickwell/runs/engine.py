@@ -14,11 +14,12 @@ from tickwell.records import datasets, standing, trigger
 from tickwell.records.definition import Definition, Invalid
 from tickwell.records.trigger import Occurrence
 from tickwell.runs import approvals, durable, receipts, tables
-from tickwell.runs.execution import Execution, Surroundings
+from tickwell.runs.execution import INTERNAL, Execution, Surroundings, patiently
 from tickwell.runs.linking import Linker
 from tickwell.runs.run import Order, Result, Run, as_now_defined
 from tickwell.runs.states import Status, has_ended
 from tickwell.sandbox.program import Program
+from tickwell_spaces.connection import is_disk_fault
 from tickwell_spaces.errors import Refusal
 from tickwell_spaces.logs import log_bug
 from tickwell_spaces.snapshot import Snapshot
@@ -57,11 +58,9 @@ class Engine:
             run = self.begin(tx, order, Program(order.program, {}))
             return self._end(tx, run, "error", f"{refusal.code}: {refusal}")
 
-    def resume(self, tx: Transaction, run_id: str) -> Run | None:
+    def resume(self, tx: Transaction, run: Run) -> Run:
         """Take up a run that is due to start or wake, has been stopped, or was cut short by a crash."""
-        if not (run := tables.load(tx.sql, run_id)):
-            return None
-        ended, stop = tables.standing(tx.sql, run_id)
+        ended, stop = tables.standing(tx.sql, run.id)
         if ended:
             return run
         verdict = approvals.decide(tx, run) if run.status == "awaiting_human" else None
@@ -80,7 +79,34 @@ class Engine:
             return self._end(tx, run, "interrupted", "Its claim on the work expired." + unknown)
         return self._end(tx, run, "interrupted", "The device stopped." + unknown) if unknown else run
 
-    def launch(self, runs: Iterable[Run]) -> None:
+    def abandon(self, tx: Transaction, run_id: str) -> str:
+        """End a run that met a fault of the runtime, and record that as fully as can be done. Gives its space."""
+
+        def end_as_any_other() -> Run:
+            run = tables.outline(tx.sql, run_id)
+            if run.status == "awaiting_human":
+                approvals.withdraw(tx, run.order.space, run_id)
+            may_redrive = run.order.is_work and run.status == "running"
+            return self._end(tx, run, "interrupted" if may_redrive else "error", INTERNAL)
+
+        try:
+            tx.rehearse(end_as_any_other)
+        except Exception as error:
+            if is_disk_fault(error):
+                raise
+            space, trigger_id = tables.abandon(tx.sql, run_id, INTERNAL, tx.now)
+            if found := receipts.find(tx, run_id):
+                receipts.interrupt(tx, *found, INTERNAL)
+            if trigger_id and tables.release_next(tx.sql, space, trigger_id):
+                self.around.moves.note_wake(0)
+            return space
+        return end_as_any_other().order.space
+
+    def is_executing(self, run_id: str) -> bool:
+        return run_id in self._tasks
+
+    def launch(self, runs: Iterable[Run], in_round: int) -> None:
+        """`in_round` is the round of catching up in which it was decided that they should run."""
         for run in runs:
             if has_ended(run.status):
                 self._announce(run)
@@ -88,7 +114,7 @@ class Engine:
                     task.cancel()
             else:
                 self._quick.add(run.id)
-                self._tasks[run.id] = task = asyncio.create_task(self._execute(run))
+                self._tasks[run.id] = task = asyncio.create_task(self._execute(run, in_round))
                 task.add_done_callback(partial(self._forget, run.id))
 
     async def load(self, run_id: str) -> Run:
@@ -107,7 +133,7 @@ class Engine:
             run = await self.around.store.write(begin)
             if wait:
                 self._watchers[run.id] = ended
-            self.launch([run])
+            self.launch([run], self.around.mesh.presence.catch_up.round)
             return run
 
         run = await asyncio.shield(start())  # A caller that gives up must not strand a run that is on disk.
@@ -124,14 +150,21 @@ class Engine:
             task.cancel()
         await asyncio.gather(*self._tasks.values(), return_exceptions=True)
 
-    async def _execute(self, run: Run) -> None:
-        execution = Execution(self.around, run, lambda: self._leave_quick(run.id))
+    async def _execute(self, run: Run, in_round: int) -> None:
+        def give_up(tx: Transaction) -> None:
+            if tables.status(tx.sql, run.id) == "running":
+                self.abandon(tx, run.id)
+
         try:
+            execution = Execution(self.around, run, in_round, lambda: self._leave_quick(run.id))
             await execution.proceed()
             self._announce(execution.run)
-        except Exception as error:  # The run stays as it is on disk, and resumes at the next start.
+        except Exception as error:
             log_bug("executing a run", error)
-            self._tell(run.id, None)
+            try:
+                await patiently(self.around, give_up)
+            finally:
+                self._tell(run.id, None)
 
     def _forget(self, run_id: str, task: asyncio.Task[None]) -> None:
         if self._tasks.get(run_id) is task:  # Else it has parked, and is already awake again.

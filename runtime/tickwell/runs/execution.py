@@ -2,12 +2,16 @@
 
 The copy of a run in memory changes only after the commit that records the change. A full disk therefore only delays a
 run: the same work is tried again.
+
+A run that outlasts a suspend or a full disk changes nothing more until its device has caught up with its peers, since
+one of them may have taken its place.
 """
 
 import asyncio
 import contextlib
+import time
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any, TypeVar
@@ -24,15 +28,17 @@ from tickwell.sandbox.process import Job
 from tickwell.sandbox.protocol import Done, Entry, Failed, WantsEffect, WantsModule
 from tickwell_spaces import values
 from tickwell_spaces.clock import Clock
-from tickwell_spaces.errors import Refusal, TooLarge, Unavailable
+from tickwell_spaces.errors import DiskFull, Refusal, TooLarge, Unavailable
 from tickwell_spaces.logs import log, log_bug
 from tickwell_spaces.store import Store
+from tickwell_spaces.sync.catch_up import Stage
+from tickwell_spaces.sync.mesh import Mesh
 from tickwell_spaces.transaction import Transaction
 
 T = TypeVar("T")
 
 _LIGHT_INPUT_CHARS_MAX = 16 * limits.KIB
-_INTERNAL = "internal: The runtime failed. Its log says where."
+INTERNAL = "internal: The runtime failed. Its log says where."
 
 
 @dataclass(frozen=True)
@@ -42,6 +48,7 @@ class Surroundings:
     clock: Clock
     effects: Mapping[str, Effect]
     moves: Moves
+    mesh: Mesh
     writing_turn: asyncio.Semaphore = field(default_factory=asyncio.Semaphore)
     """Busy runs write one at a time, and query one at a time, so that together they cannot crowd out a reminder."""
     querying_turn: asyncio.Semaphore = field(default_factory=asyncio.Semaphore)
@@ -56,9 +63,15 @@ class _Stopped(Exception):
     """The run was stopped from outside, and whoever did so records its end."""
 
 
+class _Behind(Exception):
+    """The device has fallen behind its peers since this run was launched."""
+
+
 class Execution:
-    def __init__(self, around: Surroundings, run: Run, on_busy: Callable[[], None]) -> None:
-        self.run = run
+    def __init__(self, around: Surroundings, run: Run, in_round: int, on_busy: Callable[[], None]) -> None:
+        self.run, self._round = run, in_round
+        self.waited_s = 0.0
+        """Time spent waiting for the disk, for peers or for a turn. It does not count against the deadline."""
         self._around, self._on_busy, self._caller = around, on_busy, run.caller
         self._busy = self._shown = False
         self._outside: tuple[WantsEffect, Outside[Any], Input] | None = None
@@ -116,7 +129,7 @@ class Execution:
             return self._note(Entry(*wanted, False, f"{refusal.code}: {refusal.message}"))
         except Exception as error:
             log_bug(f"performing {wanted.effect}", error)
-            return self._note(Entry(*wanted, False, _INTERNAL))
+            return self._note(Entry(*wanted, False, INTERNAL))
 
     async def link(self, wanted: WantsModule) -> bool:
         run = self.run
@@ -153,12 +166,16 @@ class Execution:
             return None
 
         def apply(tx: Transaction) -> Entry | Run:
+            self._require_caught_up()
             if (answer := effect.apply(tx, call, given)) is NOT_YET:
                 return self._around.moves.move(tx, self._moved("sleeping", Result(), None), "running")
             return Entry(*wanted, True, values.dump(answer))
 
-        async with self._turn(self._around.writing_turn, request.heavy):
-            return await self._record(call, apply)
+        async def record() -> Entry | None:
+            async with self._turn(self._around.writing_turn, request.heavy):
+                return await self._record(call, apply)
+
+        return await self._once_caught_up(record)
 
     async def _is_approved(self, wanted: WantsEffect, pose: Callable[[Transaction], Question]) -> bool:
         """If it is not, the run parks in the commit that asks."""
@@ -182,14 +199,29 @@ class Execution:
         self._on_busy()
 
         def declare(tx: Transaction) -> None:
+            self._require_caught_up()
             if request.mutates:
                 tables.note_calling(tx.sql, run, wanted.effect)
                 self._around.moves.commit_to(tx, run)
             elif request.stage or not self._shown:
                 receipts.write(tx, run, self._around.device, request.stage)
 
-        async with self._around.outside_turn:
-            await self._commit(declare)
+        async def begin() -> contextlib.AsyncExitStack:
+            """Its intent is stored only once it has a place, so a call that never began is not taken for one."""
+            async with contextlib.AsyncExitStack() as place:
+                await place.enter_async_context(
+                    effect.room(call, request) if effect.room else self._around.outside_turn
+                )
+                try:
+                    await self._commit(declare)
+                    self._require_caught_up()
+                except (_Behind, asyncio.CancelledError):
+                    with contextlib.suppress(Unavailable):
+                        await self._around.store.write(lambda tx: tables.note_calling(tx.sql, run, None))
+                    raise
+                return place.pop_all()
+
+        async with await self._once_caught_up(begin):
             self._shown = True
             try:
                 entry = Entry(*wanted, True, await effect.perform(call, request))
@@ -197,7 +229,7 @@ class Execution:
                 entry = Entry(*wanted, False, f"{refusal.code}: {refusal.message}")
             except Exception as error:
                 log_bug(f"performing {wanted.effect}", error)
-                entry = Entry(*wanted, False, _INTERNAL)
+                entry = Entry(*wanted, False, INTERNAL)
 
         def answered(tx: Transaction) -> Entry:
             tables.note_calling(tx.sql, run, None)
@@ -205,12 +237,43 @@ class Execution:
 
         await self._record(call, answered)
 
+    def _require_caught_up(self) -> None:
+        """A run that a person asked for directly is no other device's to take."""
+        presence, order = self._around.mesh.presence, self.run.order
+        is_behind = presence.catch_up.round != self._round and presence.catch_up.stage < Stage.CURRENT
+        if (order.occurrence or order.is_work) and (is_behind or presence.dozed()):
+            raise _Behind
+
+    async def _once_caught_up(self, attempt: Callable[[], Awaitable[T]]) -> T:
+        while True:
+            try:
+                return await attempt()
+            except _Behind:
+                self._on_busy()
+                with self._waiting():
+                    await self._around.mesh.caught_up()
+
+    @contextlib.contextmanager
+    def _waiting(self) -> Iterator[None]:
+        began = self._timer()
+        yield
+        self.waited_s += self._timer() - began
+
     def _turn(self, turn: asyncio.Semaphore, heavy: bool) -> contextlib.AbstractAsyncContextManager[None]:
         """One heavy effect makes a run busy, however little it computes."""
         if heavy and not self._busy:
             self._busy = True
             self._on_busy()
-        return turn if self._busy else contextlib.nullcontext()
+        return self._in_turn(turn) if self._busy else contextlib.nullcontext()
+
+    @contextlib.asynccontextmanager
+    async def _in_turn(self, turn: asyncio.Semaphore) -> AsyncIterator[None]:
+        with self._waiting():
+            await turn.acquire()
+        try:
+            yield
+        finally:
+            turn.release()
 
     async def _record(self, call: Call, answer: Callable[[Transaction], Entry | Run]) -> Entry | None:
         """In place of an entry, `answer` may give the run, parked."""
@@ -251,15 +314,18 @@ class Execution:
         """Do `work`, and save the journal so far with it. A run that has done everything is past stopping."""
         run, saved = self.run, self._saved
 
-        def saving(tx: Transaction) -> T:
+        def saving(tx: Transaction) -> tuple[T, float]:
             ended, stop = tables.standing(tx.sql, run.id)
             if ended or (stop and not is_last):
                 raise _Stopped
             if unsaved := run.journal[saved:]:
                 tables.append(tx.sql, run, saved, zip(unsaved, run.spans[saved:], strict=True), {})
-            return work(tx)
+            began = time.thread_time()
+            return work(tx), time.thread_time() - began
 
-        result = await patiently(self._around, saving)
+        with self._waiting():
+            result, worked_s = await patiently(self._around, saving)
+        self.waited_s -= worked_s
         self._saved = len(run.journal)
         return result
 
@@ -271,7 +337,7 @@ async def patiently(around: Surroundings, work: Callable[[Transaction], T]) -> T
         try:
             return await around.store.write(work, repeatable=True)
         except Unavailable as refusal:
-            if not warned:
+            if not warned and not isinstance(refusal, DiskFull):  # The device says that once, for all.
                 log.warning("Runs are waiting. %s", refusal.message)
                 warned = True
             await around.clock.wait(asyncio.Event(), 1)

@@ -18,7 +18,7 @@ from tickwell_spaces.errors import BadInput, NotFound, TooLarge, excerpt
 from tickwell_spaces.layout import Shape
 from tickwell_spaces.models import Reply
 from tickwell_spaces.query import ORIGIN
-from tickwell_spaces.record import Dataset, Record
+from tickwell_spaces.record import Dataset, Record, Stamp
 from tickwell_spaces.snapshot import Snapshot
 from tickwell_spaces.transaction import Transaction
 from tickwell_spaces.values import Fields, Json
@@ -155,6 +155,11 @@ def requested(snapshot: Snapshot, space: str, work_id: str) -> Request | None:
     if not record or fact(record)["kind"] != REQUESTED:
         return None
     return stored.read(Request, fact(record)["data"])
+
+
+def requested_at(snapshot: Snapshot, space: str, work_id: str) -> Stamp:
+    record = snapshot.live(dataset(space), work_id)
+    return record.stamps.get(_WRITTEN, "") if record else ""
 
 
 def ending(snapshot: Snapshot, space: str, work_id: str) -> Record | None:

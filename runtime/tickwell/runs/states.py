@@ -22,11 +22,12 @@ STATES: dict[Status, State] = {
         ("sleeping", "awaiting_human", "ok", "error", "interrupted", "cancelled"),
     ),
     "sleeping": State(
-        "Parked by `sleep`, or until its actions have ended. It holds no worker and no memory", ("running", "cancelled")
+        "Parked by `sleep`, or until its actions have ended. It holds no worker and no memory",
+        ("running", "error", "cancelled"),
     ),
-    "awaiting_human": State("Parked until a person answers", ("running", "denied", "cancelled")),
+    "awaiting_human": State("Parked until a person answers", ("running", "error", "denied", "cancelled")),
     "ok": State("The program returned"),
-    "error": State("The program failed, or ran out of fuel or memory"),
+    "error": State("The program failed, ran out of fuel or memory, or met a fault of the runtime"),
     "interrupted": State("It passed its deadline, an outside call has an unknown outcome, or its journal was lost"),
     "denied": State("A person said no, or nobody answered in time"),
     "cancelled": State("It was cancelled, its trigger was deleted, or another device ran its occurrence"),

@@ -1,6 +1,6 @@
 """Runs, journals and module sources on disk. These tables stay on the device; `receipts` writes what syncs."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import msgpack
 
@@ -9,6 +9,7 @@ from tickwell.runs.run import WORK, Order, Result, Run, Span
 from tickwell.runs.states import STATES, Status, has_ended
 from tickwell.sandbox.program import Program
 from tickwell.sandbox.protocol import Budget, Entry
+from tickwell_spaces import values
 from tickwell_spaces.connection import Sql
 
 MIGRATIONS = [
@@ -34,6 +35,7 @@ MIGRATIONS = [
 
 
 _NO_RESULT = msgpack.packb(Result())
+_IS_NOT_HELD = "(stop IS NOT NULL OR id NOT IN (SELECT value FROM json_each(?)))"
 
 
 def insert(sql: Sql, run: Run) -> None:
@@ -60,6 +62,22 @@ def move(sql: Sql, run: Run, old: Status, now: float) -> None:
         (run.status, *times, msgpack.packb(run.result), run.row, old),
     )
     assert moved.rowcount == 1
+
+
+def abandon(sql: Sql, run_id: str, error: str, now: float) -> tuple[str, str | None]:
+    """End a run by its row alone, whatever its state. Gives its space and its trigger."""
+    statement = """UPDATE runs SET status = 'error', ended_at = ?, wake_at = NULL, result = ? WHERE id = ?
+                   RETURNING space, trigger"""
+    space, trigger = sql.execute(statement, (now, msgpack.packb(Result(error=error)), run_id)).fetchall()[0]
+    return space, trigger
+
+
+def outline(sql: Sql, run_id: str) -> Run:
+    """A run without its program and its journal, for when those cannot be read."""
+    statement = "SELECT run, ordered, started_at, status, calling FROM runs WHERE id = ?"
+    row, ordered, started_at, status, calling = sql.execute(statement, (run_id,)).fetchone()
+    order = unpack_order(ordered)
+    return Run(run_id, order, Program(order.program, {}), started_at, status, row=row, calling=calling)
 
 
 def release_next(sql: Sql, space: str, trigger: str) -> bool:
@@ -182,14 +200,16 @@ def running(sql: Sql) -> list[str]:
     return [run_id for _, run_id in sorted(sql.execute(statement))]
 
 
-def waking(sql: Sql, now: float, count: int) -> list[str]:
-    found = sql.execute("SELECT id FROM runs WHERE wake_at <= ? ORDER BY wake_at LIMIT ?", (now, count))
-    return [run_id for (run_id,) in found]
+def waking(sql: Sql, now: float, count: int, but: Collection[str]) -> list[str]:
+    """The runs that are due. One of `but` counts only once it is stopped."""
+    statement = f"SELECT id FROM runs WHERE wake_at <= ? AND {_IS_NOT_HELD} ORDER BY wake_at LIMIT ?"
+    return [run_id for (run_id,) in sql.execute(statement, (now, values.dump([*but]), count))]
 
 
-def next_wake(sql: Sql) -> float | None:
-    earliest: float | None = sql.execute("SELECT min(wake_at) FROM runs WHERE wake_at IS NOT NULL").fetchone()[0]
-    return earliest
+def next_wake(sql: Sql, but: Collection[str]) -> float | None:
+    statement = f"SELECT wake_at FROM runs WHERE wake_at IS NOT NULL AND {_IS_NOT_HELD} ORDER BY wake_at LIMIT 1"
+    row = sql.execute(statement, (values.dump([*but]),)).fetchone()
+    return row[0] if row else None
 
 
 def load(sql: Sql, run_id: str) -> Run | None:

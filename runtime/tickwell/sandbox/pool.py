@@ -34,6 +34,10 @@ class Host(Protocol):
     """The other side of a run."""
 
     @property
+    def waited_s(self) -> float:
+        """How long it has kept the guest waiting through no fault of the guest's, which the deadline leaves out."""
+
+    @property
     def job(self) -> Job:
         """The run as it stands. Its journal and its program grow as the guest is answered."""
 
@@ -49,6 +53,8 @@ class Host(Protocol):
 
 class IdleHost:
     """It answers nothing, so a guest gets exactly as far as its job's journal reaches."""
+
+    waited_s = 0.0
 
     def __init__(self, job: Job) -> None:
         self.job = job
@@ -73,9 +79,6 @@ class Sandbox(Protocol):
     async def lint(self, host: Host) -> list[Finding]:
         """The host links modules, and performs nothing."""
 
-    def warm_up(self) -> None:
-        """Many runs are about to start."""
-
 
 class Pool:
     def __init__(self, proven: Iterable[str]) -> None:
@@ -96,9 +99,6 @@ class Pool:
     @property
     def confined(self) -> bool:
         return self._quick.confined
-
-    def warm_up(self) -> None:
-        self._quick.warm_up()
 
     async def run(self, host: Host) -> Done | Failed | None:
         busy = False
@@ -155,7 +155,9 @@ class Pool:
                 case Printed(text):
                     printed.append(text)
                 case WantsEffect() if host:
+                    waited_s = host.waited_s
                     worker.answer(entry := await host.perform(report))
+                    began += host.waited_s - waited_s
                     host = host if entry else None  # Parked: the worker now ends the step with the same wish.
                 case _:
                     if clock() - began < _BRIEF_S:

@@ -127,6 +127,6 @@ async def start_patiently(niceness: int = 0) -> Worker:
     while True:
         try:
             return await Worker.start(niceness)
-        except (OSError, Died) as error:
+        except Exception as error:
             logging.getLogger("tickwell").warning("A sandbox worker did not start (%s). Trying again.", error)
             await asyncio.sleep(1)

@@ -5,12 +5,12 @@ commit. A step that needs more fuel says so. One that hangs inside a built-in, o
 the rest of its batch goes to another.
 
 A program is *proven* once a step of it has come back. One worker, always warm, serves proven programs only, so that
-strangers that hang cannot hold up a reminder. The other starts with the first stranger, or just before a crowd of
-runs, and ends when it is idle.
+strangers that hang cannot hold up a reminder. The other starts with the first stranger, and ends when it is idle.
 """
 
 import asyncio
 import contextlib
+import logging
 from collections import deque
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -55,9 +55,6 @@ class QuickLane:
         waiting = _Waiting(job, asyncio.get_running_loop().create_future())
         self._queue(waiting)
         return await waiting.report
-
-    def warm_up(self) -> None:
-        self._second_wanted.set()
 
     def forgive(self, job: Job) -> None:
         """The program has just run quickly elsewhere."""
@@ -106,13 +103,16 @@ class QuickLane:
         return next(filter(None, queues), None)
 
     async def _run(self, worker: Worker, batch: deque[_Waiting]) -> None:
-        worker.send("quick", [waiting.job for waiting in batch])
-        with contextlib.suppress(Died):
+        try:
+            worker.send("quick", [waiting.job for waiting in batch])
             while batch and (report := await _report(worker)) is not None:
                 waiting = batch.popleft()
                 self._remember(_digest(waiting.job), True)
                 if not waiting.report.done():
                     waiting.report.set_result(report)
+        except Exception as error:  # The lane goes on. A step that is at fault ends up alone, in the busy lane.
+            if not isinstance(error, Died):
+                logging.getLogger("tickwell").error("%s while stepping a batch of runs.", type(error).__name__)
         if batch:
             worker.worn = True
             self._blame(batch)

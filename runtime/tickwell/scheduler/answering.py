@@ -20,6 +20,7 @@ from tickwell.runs.run import Order, Run, budget
 from tickwell.scheduler.alarm import Alarm
 from tickwell.times import zones
 from tickwell_spaces import chat, ids, values
+from tickwell_spaces.connection import Sql
 from tickwell_spaces.errors import BadInput
 from tickwell_spaces.query import ORIGIN
 from tickwell_spaces.record import Dataset, Record
@@ -54,26 +55,36 @@ class Unanswered:
             self._alarm.bring_forward(0)
 
     def follow_mark(self, tx: Transaction, dataset: Dataset, mark: Record) -> None:
-        tx.sql.execute("DELETE FROM unanswered WHERE space = ? AND id = ?", (dataset.space, mark.id))
+        forget(tx.sql, dataset.space, mark.id)
 
 
-def begin_next(tx: Transaction, engine: Engine) -> tuple[list[Run], bool]:
-    """The turn to launch, if any, and whether to look again at once. A turn that is parked holds up no other."""
-    waiting = tx.sql.execute(
-        "SELECT space, id FROM unanswered ORDER BY created_at, rowid LIMIT ?", (_BATCH,)
-    ).fetchall()
-    if not waiting or fleet.load(tx).active != engine.around.device:
-        return [], False
-    if tables.status(tx.sql, str(tx.get_local(_LAST_TURN))) == "running":
-        return [], False
-    for space, message_id in waiting:
-        message = tx.live(Dataset(space, datasets.general_chat(space), chat.MESSAGES), message_id)
-        tx.set(datasets.on_anchor(space, datasets.ANSWERED), message_id, {"ts": tx.now})
-        if message and settings.of_space(tx, space).answer_chat and (order := _order(tx, space, message)):
-            run = engine.begin_named(tx, Linker(tx), order)
-            tx.set_local(_LAST_TURN, run.id)
-            return [run], False
-    return [], True
+def waiting(tx: Transaction, device: str, since: float) -> list[tuple[str, str]]:
+    """The space and id of the oldest messages from this time on that this device should answer now."""
+    statement = "SELECT space, id FROM unanswered WHERE created_at >= ? ORDER BY created_at, rowid LIMIT ?"
+    found = tx.sql.execute(statement, (since, _BATCH)).fetchall()
+    return found if found and fleet.load(tx).active == device and not is_busy(tx) else []
+
+
+def is_busy(tx: Transaction) -> bool:
+    """Whether a turn is running. One that is parked holds up no other."""
+    return tables.status(tx.sql, str(tx.get_local(_LAST_TURN))) == "running"
+
+
+def begin(tx: Transaction, engine: Engine, space: str, message_id: str) -> Run | None:
+    """The turn to launch, if the message gets one now."""
+    if is_busy(tx):
+        return None
+    message = tx.live(Dataset(space, datasets.general_chat(space), chat.MESSAGES), message_id)
+    tx.set(datasets.on_anchor(space, datasets.ANSWERED), message_id, {"ts": tx.now})
+    if not (message and settings.of_space(tx, space).answer_chat and (order := _order(tx, space, message))):
+        return None
+    run = engine.begin_named(tx, Linker(tx), order)
+    tx.set_local(_LAST_TURN, run.id)
+    return run
+
+
+def forget(sql: Sql, space: str, message_id: str) -> None:
+    sql.execute("DELETE FROM unanswered WHERE space = ? AND id = ?", (space, message_id))
 
 
 def _wants_a_turn(message: Record) -> bool:

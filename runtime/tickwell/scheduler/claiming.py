@@ -25,17 +25,22 @@ _Found = tuple[Record, Definition] | None
 class Claiming:
     """Good for one piece of work. `bids` collects what must be put to the relay once that has committed."""
 
-    def __init__(self, tx: Transaction, turns: Turns, starter: Starter, moves: Moves, is_in_touch: bool) -> None:
+    def __init__(
+        self,
+        tx: Transaction,
+        turns: Turns,
+        starter: Starter,
+        moves: Moves,
+        is_in_touch: bool,
+        bids: dict[str, str | None],
+    ) -> None:
         """Unless `is_in_touch`, a holder's silence may be the relay's, and means nothing."""
-        self._is_in_touch = is_in_touch
-        self.bids: dict[str, str | None] = {}
+        self._is_in_touch, self._bids = is_in_touch, bids
         self._tx, self._turns, self._starter, self._moves = tx, turns, starter, moves
 
-    def look_at(self, key: str, holder: str | None = None) -> None:
-        """`holder` is the relay's answer to a bid."""
-        tx, turns = self._tx, self._turns
-        if not (contest := contests.get(tx.sql, key)):
-            return
+    def look_at(self, contest: Contest, holder: str | None) -> None:
+        """`holder` is the relay's answer to a bid, if one has come."""
+        tx, turns, key = self._tx, self._turns, contest.order.key
         found = self._trigger(contest.order)
         if turns.removed or self._is_over(contest.order, found):
             contests.drop(tx.sql, key)
@@ -58,7 +63,7 @@ class Claiming:
                 contests.put(tx.sql, contest, until)
             case Bid():
                 contests.put(tx.sql, contest, tx.now + 2 * limits.bid_delay_seconds)  # In case no answer comes.
-                self.bids[key] = contest.lapsed
+                self._bids[key] = contest.lapsed
             case _:
                 self._start(contest, found)
 

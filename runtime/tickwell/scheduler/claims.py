@@ -9,7 +9,9 @@ from nats.js import JetStreamContext
 from nats.js.errors import BucketNotFoundError, KeyWrongLastSequenceError
 from nats.js.kv import KeyValue
 
+from tickwell_spaces.clock import Clock
 from tickwell_spaces.errors import Unavailable
+from tickwell_spaces.supervisor import Supervisor
 from tickwell_spaces.sync.relay.connection import Connection
 from tickwell_spaces.sync.transport import LinkDown
 
@@ -28,7 +30,7 @@ class Claims:
     @contextlib.asynccontextmanager
     async def open(cls, relay: Connection, me: str, devices: Callable[[], Iterable[str]]) -> AsyncIterator["Claims"]:
         claims = cls(relay, me, devices)
-        probing = asyncio.create_task(claims._probe())
+        probing = asyncio.create_task(Supervisor(Clock()).keep("trying the relay's claims", claims._probe))
         try:
             yield claims
         finally:

@@ -23,7 +23,9 @@ from tickwell_spaces.transaction import Transaction
 class Firing:
     """Good for one piece of work."""
 
-    def __init__(self, tx: Transaction, timetable: Timetable, turns: Turns, starter: Starter) -> None:
+    def __init__(self, tx: Transaction, timetable: Timetable, turns: Turns, starter: Starter, excused_s: float) -> None:
+        """`excused_s` is added to each grace: the time for which the device held its fires back."""
+        self._excused_s = excused_s
         self._tx, self._timetable, self._turns, self._starter = tx, timetable, turns, starter
 
     def look_at(self, space: str, trigger_id: str, started: str) -> None:
@@ -90,7 +92,7 @@ class Firing:
         series, cursor = standing.series(record, defined), standing.cursor(record, member, started)
         live = standing.is_switched_on(record, defined) and starter.has_runs_left(space, record, defined, member)
         window_s = defaults.catch_up_window_s if action.catch_up_window_s is None else action.catch_up_window_s
-        grace_s = action.grace_s or defaults.grace_s
+        grace_s = (action.grace_s or defaults.grace_s) + self._excused_s
         verdict = recurrence.decide(series, cursor, tx.now, grace_s, window_s if action.catch_up else None)
         if not self._turns.is_mine(dataset, record, action, started, take=live and verdict is not None) or not live:
             return

@@ -7,6 +7,7 @@ Every device keeps what it hears for a minute, even if the trigger is another's.
 handover or a failover, no event falls between the two.
 """
 
+import math
 from typing import NamedTuple, cast
 
 from tickwell.records import datasets, events, trigger
@@ -25,7 +26,7 @@ MIGRATIONS = [
             space TEXT, trigger TEXT, object TEXT NOT NULL, dataset TEXT NOT NULL,
             version TEXT NOT NULL, armed_at REAL NOT NULL, PRIMARY KEY (space, trigger)) WITHOUT ROWID""",
         "CREATE INDEX listeners_by_dataset ON listeners (space, object, dataset)",
-        # `due` is 0 until an entry has been looked at, then the time that it is kept until.
+        # `due` is 0 until an entry has been looked at, then the time that it is kept until; infinite while it is held.
         """CREATE TABLE inbox (
             entry INTEGER PRIMARY KEY, due REAL NOT NULL, heard_at REAL NOT NULL,
             space TEXT NOT NULL, trigger TEXT NOT NULL, version TEXT, id TEXT NOT NULL, created_at REAL NOT NULL,
@@ -33,6 +34,7 @@ MIGRATIONS = [
         "CREATE INDEX inbox_by_due ON inbox (due)",
         "CREATE INDEX inbox_by_trigger ON inbox (space, trigger, due)",
     ],
+    ["ALTER TABLE inbox ADD COLUMN written_here INTEGER NOT NULL DEFAULT 0"],
 ]
 
 _KEPT_S = 60
@@ -49,6 +51,8 @@ class Heard(NamedTuple):
     created_at: float
     doc: str
     origin: str
+    written_here: bool
+    """And not yet put off, so no other device can have dealt with it."""
 
 
 class Inbox:
@@ -88,9 +92,9 @@ class Inbox:
             hearers += _rules(tx, dataset.space, record, None if written_here else created_at)
         if hearers:
             doc = values.dump({"id": record.id, **tx.layout.shape(dataset.name).view(record)})
-            event = (record.id, created_at, doc, values.dump(record.fields.get(ORIGIN) or {}))
+            event = (record.id, created_at, doc, values.dump(record.fields.get(ORIGIN) or {}), written_here)
             rows = [(tx.now, dataset.space, *hearer, *event) for hearer in hearers]
-            tx.sql.executemany("INSERT INTO inbox VALUES (NULL, 0, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+            tx.sql.executemany("INSERT INTO inbox VALUES (NULL, 0, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
             self._alarm.bring_forward(0)
 
 
@@ -101,7 +105,7 @@ def _rules(tx: Transaction, space: str, event: Record, created_at: float | None)
 
 
 def due(sql: Sql, now: float, count: int) -> list[Heard]:
-    statement = """SELECT entry, heard_at, space, trigger, version, id, created_at, doc, origin FROM inbox
+    statement = """SELECT entry, heard_at, space, trigger, version, id, created_at, doc, origin, written_here FROM inbox
                    WHERE due <= ? ORDER BY due, entry LIMIT ?"""
     return [Heard(*row) for row in sql.execute(statement, (now, count))]
 
@@ -109,9 +113,13 @@ def due(sql: Sql, now: float, count: int) -> list[Heard]:
 def keep(sql: Sql, heard: Heard, now: float) -> None:
     """For another look, if its time is not up."""
     if 0 <= now - heard.heard_at < _KEPT_S:
-        sql.execute("UPDATE inbox SET due = ? WHERE entry = ?", (heard.heard_at + _KEPT_S, heard.entry))
+        put_off(sql, heard, heard.heard_at + _KEPT_S)
     else:
         drop(sql, heard)
+
+
+def put_off(sql: Sql, heard: Heard, until: float) -> None:
+    sql.execute("UPDATE inbox SET due = ?, written_here = 0 WHERE entry = ?", (until, heard.entry))
 
 
 def drop(sql: Sql, heard: Heard) -> None:
@@ -119,12 +127,12 @@ def drop(sql: Sql, heard: Heard) -> None:
 
 
 def has_fresh(sql: Sql, space: str, trigger_id: str) -> bool:
-    statement = "SELECT 1 FROM inbox WHERE space = ? AND trigger = ? AND due = 0"
-    return sql.execute(statement, (space, trigger_id)).fetchone() is not None
+    statement = "SELECT 1 FROM inbox WHERE space = ? AND trigger = ? AND due IN (0, ?)"
+    return sql.execute(statement, (space, trigger_id, math.inf)).fetchone() is not None
 
 
 def count_fresh(sql: Sql) -> int:
-    return int(sql.execute("SELECT count(*) FROM inbox WHERE due = 0").fetchone()[0])
+    return int(sql.execute("SELECT count(*) FROM inbox WHERE due IN (0, ?)", (math.inf,)).fetchone()[0])
 
 
 def stop_waiting(sql: Sql) -> None:

@@ -1,207 +1,192 @@
-"""Sleep until something is due, then turn it into runs. After a start or a suspend, sync first."""
+"""Sleep until something is due, then turn it into runs, as far as the `hold` allows."""
 
 import asyncio
 import contextlib
 import math
+from collections.abc import Callable
+from functools import partial
+from itertools import islice
 from typing import NamedTuple
 
 from tickwell import limits
+from tickwell.records import quarantine, settings
 from tickwell.records.conditions import Conditions
 from tickwell.runs import contests, tables
 from tickwell.runs.engine import Engine
 from tickwell.runs.execution import patiently
-from tickwell.runs.run import Run
-from tickwell.scheduler import answering, inbox, sifting
+from tickwell.scheduler import inbox
 from tickwell.scheduler.bidding import Arbiter
-from tickwell.scheduler.claiming import Claiming
-from tickwell.scheduler.firing import Firing
-from tickwell.scheduler.hearing import Hearing
-from tickwell.scheduler.starting import Starter
-from tickwell.scheduler.timetable import Timetable, count_due
-from tickwell.scheduler.turns import Turns
+from tickwell.scheduler.hold import Hold
+from tickwell.scheduler.queues import BATCH, QUEUES, Batch
+from tickwell.scheduler.timetable import Timetable
+from tickwell_spaces.connection import is_disk_fault
 from tickwell_spaces.errors import Unavailable
 from tickwell_spaces.logs import log_bug
 from tickwell_spaces.record import ACCOUNT
-from tickwell_spaces.sync.mesh import Mesh
+from tickwell_spaces.sync.catch_up import Stage
 from tickwell_spaces.transaction import Change, Transaction
 
-_BATCH = 128
 _SLEEP_MAX_S = 1  # Timers stand still during a suspend, and the clock can be stepped: keep reading the wall clock.
-_CROWD, _WARM_UP_S, _AHEAD_S = 32, 0.3, 2
 
 
-class _Begun(NamedTuple):
-    runs: list[Run]
-    bids: dict[str, str | None]
+class _Outlook(NamedTuple):
+    """What decides whose a fire is, and whether it may start. When it changes, all that waits is looked at again."""
+
+    round: int
+    stage: Stage
+    away: list[str]
+    has_relay: bool | None
+    is_in_touch: bool
 
 
 class Scheduler:
-    def __init__(
-        self, engine: Engine, timetable: Timetable, mesh: Mesh, conditions: Conditions, arbiter: Arbiter | None
-    ) -> None:
-        self._engine, self._timetable, self._alarm, self._mesh = engine, timetable, timetable.alarm, mesh
-        self._clock, self._conditions = engine.around.clock, conditions
-        self._arbiter = arbiter
+    def __init__(self, engine: Engine, timetable: Timetable, conditions: Conditions, arbiter: Arbiter | None) -> None:
+        self._engine, self._timetable, self._alarm = engine, timetable, timetable.alarm
+        self._mesh, self._clock, self._conditions = engine.around.mesh, engine.around.clock, conditions
+        self._arbiter, self._catch_up = arbiter, self._mesh.presence.catch_up
         self._bidding: set[asyncio.Task[None]] = set()
-        self._answers: list[tuple[str, str]] = []
-        """The relay's, to bids: a key and its holder."""
+        self._answers: dict[str, str] = {}
+        self._cut_short: list[str] = []
+        self._held_runs: set[str] = set()
         self._wake = asyncio.Event()
-        self._waking_at = self._looked_ahead_at = -math.inf
-        self._away: list[str] | None = None
-        """Who was away, the relay included, at the last look. None if the devices have changed since."""
+        self._waking_at = -math.inf
+        self._outlook: _Outlook | None = None
+        """At the last look. None if the devices have changed since."""
+        self._had_backlog, self._clock_checked_in = False, 0
+        """The latter is a round. Any of them may have begun with a step of the clock."""
         self._relay_down_at = self._clock.monotonic()
-        self._clock_in_doubt = True
         engine.on_room = self._reconsider
         engine.around.store.listeners.append(self._note)
+        self._mesh.listeners.append(self._reconsider)
 
     @property
     def idle(self) -> bool:
         """Nothing more will start until the clock moves or a record changes."""
         asleep = not self._wake.is_set() and not self._mesh.presence.dozed() and not self._bidding
-        return asleep and min(self._waking_at, self._alarm.at) > self._clock.now()
+        return asleep and self._waking_at > self._clock.now() and not self._has_work()
 
     def has_nothing_due_within(self, seconds: float) -> bool:
         return self._alarm.at > self._clock.now() + seconds
 
-    async def serve(self, cut_short: list[str]) -> None:
-        """`cut_short` holds the runs that were running when the device last stopped."""
+    async def serve(self) -> None:
+        """Runs that were running when the device, or this, last stopped are resumed."""
+        self._cut_short = await self._engine.around.store.read(lambda snapshot: tables.running(snapshot.sql))
+        self._outlook = None
         try:
-            await self._serve(cut_short)
+            while True:
+                await self._take_a_step()
         finally:
             for task in self._bidding:
                 task.cancel()
 
-    async def _serve(self, cut_short: list[str]) -> None:
-        presence, must_sync = self._mesh.presence, True
-        while True:
-            self._waking_at = -math.inf
-            if presence.dozed():
-                self._mesh.wake()
-                must_sync = True
-            presence.tick()
-            if must_sync:
-                await self._mesh.catch_up()
-                must_sync, self._away, self._clock_in_doubt = False, None, True
-                continue  # It may have dozed off again meanwhile.
-            self._wake.clear()
-            now = self._clock.now()
-            due = self._away != self._away_now() or cut_short or self._answers or self._alarm.at <= now
-            if due and self._engine.room >= _BATCH:
-                if await self._start_batch(cut_short[:_BATCH]):
-                    del cut_short[:_BATCH]
-            elif _WARM_UP_S < self._alarm.at - now < _AHEAD_S and abs(now - self._looked_ahead_at) > _WARM_UP_S:
-                await self._look_ahead(now)
-            else:
-                self._waking_at = min(self._alarm.at if self._alarm.at > now else math.inf, now + _SLEEP_MAX_S)
-                # For what is due, wake a little early and go round until the instant.
-                early_s = self._clock.coarseness_s if self._waking_at == self._alarm.at else 0
-                await self._clock.wait(self._wake, self._waking_at - now - early_s)
+    async def _take_a_step(self) -> None:
+        self._waking_at = -math.inf
+        self._mesh.tick()
+        if Stage.STOPPED < self._catch_up.stage < Stage.CURRENT:
+            self._catch_up.wait_s = (await self._engine.around.store.read(settings.defaults)).peer_wait_s
+            self._mesh.tick()
+        self._wake.clear()
+        now = self._clock.now()
+        if self._has_work() and self._engine.room >= BATCH:
+            await self._start_batch()
+            return
+        self._waking_at = min(self._alarm.at if self._alarm.at > now else math.inf, now + _SLEEP_MAX_S)
+        # For what is due, wake a little early and go round until the instant.
+        early_s = self._clock.coarseness_s if self._waking_at == self._alarm.at else 0
+        await self._clock.wait(self._wake, self._waking_at - now - early_s)
 
-    async def _look_ahead(self, now: float) -> None:
-        """So that a crowd of runs of a program that has yet to run does not wait for its worker to start."""
-        around, self._looked_ahead_at = self._engine.around, now
-        with contextlib.suppress(Unavailable):
-            # Not a reader, which slow queries could keep waiting.
-            if await around.store.write(lambda tx: count_due(tx.sql, now + _AHEAD_S, _CROWD)) == _CROWD:
-                around.sandbox.warm_up()
+    def _has_work(self) -> bool:
+        if self._catch_up.stage == Stage.STOPPED:
+            return False
+        may_resume = bool(self._cut_short) and self._catch_up.stage == Stage.CURRENT
+        has_changed = self._outlook != self._look_out() or self._had_backlog > self._catch_up.has_backlog()
+        return may_resume or has_changed or bool(self._answers) or self._alarm.at <= self._clock.now()
 
-    def _away_now(self) -> list[str]:
-        presence = self._mesh.presence
-        away = [peer for peer in self._mesh.others if presence.away(peer)]
-        return away + ["relay"] * (presence.relay() is False) + ["out of touch"] * (not self._is_in_touch())
-
-    def _is_in_touch(self) -> bool:
-        """The relay, if there is one, has been back for long enough to have heard from any device that is on it."""
-        relay, now = self._mesh.presence.relay(), self._clock.monotonic()
-        if relay is False:
+    def _look_out(self) -> _Outlook:
+        presence, now = self._mesh.presence, self._clock.monotonic()
+        if (has_relay := presence.relay()) is False:
             self._relay_down_at = now
-        return relay is None or now - self._relay_down_at > limits.reachable_seconds
+        # The relay, if there is one, has been back for long enough to have heard from any device that is on it.
+        is_in_touch = has_relay is None or now - self._relay_down_at > limits.reachable_seconds
+        away = [peer for peer in self._mesh.others if presence.away(peer)]
+        return _Outlook(self._catch_up.round, self._catch_up.stage, away, has_relay, is_in_touch)
 
     def _note(self, changes: list[Change]) -> None:
         if any(change.dataset.space == ACCOUNT for change in changes):
-            self._away = None
+            self._outlook = None
         self._reconsider()
 
     def _reconsider(self) -> None:
-        if (self._alarm.at < self._waking_at or self._away is None or self._answers) and self._engine.room >= _BATCH:
+        is_asleep = self._waking_at > -math.inf and self._engine.room >= BATCH
+        if is_asleep and (self._clock.now() < self._alarm.at < self._waking_at or self._has_work()):
             self._wake.set()
 
-    async def _start_batch(self, cut_short: list[str]) -> bool:
-        before, self._away = self._away, self._away_now()
-        devices_changed, answers, begun = before != self._away, self._answers[:_BATCH], None
-        del self._answers[:_BATCH]  # If they are lost here, their bids are made again.
+    async def _start_batch(self) -> None:
+        """If the batch fails, it is done again with each item tried first, so that a bad one holds up no other."""
+        before, self._outlook = self._outlook, (outlook := self._look_out())
+        # If answers are lost here, their bids are made again.
+        answers = {key: self._answers.pop(key) for key in list(islice(self._answers, BATCH))}
+        cut_short = self._cut_short[:BATCH] if outlook.stage == Stage.CURRENT else []
+        parts = (self._engine, self._timetable, self._mesh.presence, self._conditions)
+
+        def work(is_careful: bool, tx: Transaction) -> Batch | None:
+            """None if the device has dozed off, stopped or caught up since it last looked."""
+            hold = Hold.of(self._catch_up)  # Here, since a backlog may have begun in this same commit.
+            if self._mesh.presence.dozed() or (hold.round, hold.stage) != (outlook.round, outlook.stage):
+                return None
+            self._review(tx, before, outlook, hold)
+            terms = (*parts, hold, outlook.is_in_touch, answers, cut_short, self._held_runs)
+            return self._handle_due(lambda: Batch(tx, *terms), is_careful)
+
         try:
-            begun = await patiently(
-                self._engine.around, lambda tx: self._begin_due(tx, cut_short, devices_changed, answers)
-            )
-        except Exception as error:
-            log_bug("starting runs", error)
-            if await self._sift():
-                self._clock_in_doubt = False
-                return False
-            await self._clock.wait(asyncio.Event(), _SLEEP_MAX_S)
-        if not begun:
-            self._away = None
-            return False
-        self._engine.launch(begun.runs)
-        for key, over in begun.bids.items():
+            batch = await patiently(self._engine.around, partial(work, False))
+        except Exception:
+            batch = await patiently(self._engine.around, partial(work, True))
+        if not batch:
+            self._outlook = None
+            return
+        self._had_backlog, self._clock_checked_in = batch.hold.has_backlog, outlook.round
+        del self._cut_short[: len(cut_short)]
+        self._engine.launch(batch.runs, outlook.round)
+        for key, over in batch.bids.items():
             self._bidding.add(task := asyncio.create_task(self._bid(key, over)))
             task.add_done_callback(self._bidding.discard)
-        self._clock_in_doubt = False
-        return True
 
-    async def _sift(self) -> bool:
-        """Whether an odd record was found. The next batch must then review nothing, or it would meet that again."""
+    def _review(self, tx: Transaction, before: _Outlook | None, outlook: _Outlook, hold: Hold) -> None:
+        if self._clock_checked_in != outlook.round:
+            self._timetable.doubt_the_future(tx.sql, tx.now)
+        if before != outlook:
+            self._timetable.stop_waiting(tx.sql, tx.now)
+            contests.stop_waiting(tx.sql, tx.now)
+            self._held_runs.clear()
+        if before != outlook or self._had_backlog > hold.has_backlog:
+            inbox.stop_waiting(tx.sql)
 
-        def work(tx: Transaction) -> bool:
-            self._review(tx, devices_changed=True)
-            self._alarm.bring_forward(0)
-            turns = Turns(tx, self._mesh.presence)
-            parts = (tx, self._timetable, turns, Starter(tx, self._engine, turns, self._conditions))
-            return sifting.set_aside(tx, self._timetable, Hearing(*parts), Firing(*parts), _BATCH)
-
-        try:
-            return await patiently(self._engine.around, work)
-        except Exception as error:
-            log_bug("looking for an odd record", error)
-            return False
+    def _handle_due(self, new_batch: Callable[[], Batch], is_careful: bool) -> Batch:
+        batch = new_batch()
+        tx, queues = batch.tx, [kind(batch) for kind in QUEUES]
+        for queue in queues:
+            for item in queue.take_due():
+                if not (error := is_careful and _error_of(tx, partial(type(queue)(new_batch()).handle, item))):
+                    queue.handle(item)
+                elif quarantine.add(tx.sql, queue.set_aside(item, type(error).__name__)):
+                    log_bug("starting something, which is set aside", error)
+        self._alarm.set(quarantine.release(tx.sql, tx.now), *(queue.next_due() for queue in queues))
+        return batch
 
     async def _bid(self, key: str, over: str | None) -> None:
         assert self._arbiter
         with contextlib.suppress(Unavailable):
-            holder = await self._arbiter.claim(key, over)
-            self._answers.append((key, holder))
+            self._answers[key] = await self._arbiter.claim(key, over)
             self._reconsider()
 
-    def _review(self, tx: Transaction, devices_changed: bool) -> None:
-        if self._clock_in_doubt:
-            self._timetable.doubt_the_future(tx.sql, tx.now)
-        if devices_changed:
-            self._timetable.stop_waiting(tx.sql, tx.now)
-            inbox.stop_waiting(tx.sql)
-            contests.stop_waiting(tx.sql, tx.now)
 
-    def _begin_due(
-        self, tx: Transaction, cut_short: list[str], devices_changed: bool, answers: list[tuple[str, str]]
-    ) -> _Begun | None:
-        """None if the device has dozed off since it last looked, and must sync again."""
-        if self._mesh.presence.dozed():
-            return None
-        self._review(tx, devices_changed)
-        turns = Turns(tx, self._mesh.presence)
-        starter = Starter(tx, self._engine, turns, self._conditions)
-        hearing, firing = Hearing(tx, self._timetable, turns, starter), Firing(tx, self._timetable, turns, starter)
-        claiming = Claiming(tx, turns, starter, self._engine.around.moves, self._is_in_touch())
-        for heard in inbox.due(tx.sql, tx.now, _BATCH // 2):
-            hearing.look_at(heard)
-        for due in self._timetable.take_due(tx.sql, tx.now, _BATCH):
-            firing.look_at(*due)
-        for answer in answers:
-            claiming.look_at(*answer)
-        for key in contests.due(tx.sql, tx.now, _BATCH):
-            claiming.look_at(key)
-        resumed = [self._engine.resume(tx, run) for run in cut_short or tables.waking(tx.sql, tx.now, _BATCH // 2)]
-        answering_runs, has_more = answering.begin_next(tx, self._engine)
-        coming = (self._timetable.next_due(tx.sql), tables.next_wake(tx.sql), inbox.next_due(tx.sql))
-        self._alarm.set(0 if has_more else None, contests.next_due(tx.sql), *coming)
-        return _Begun(starter.runs + answering_runs + [run for run in resumed if run], claiming.bids)
+def _error_of(tx: Transaction, work: Callable[[], None]) -> Exception | None:
+    """What `work` would raise through a fault of its own. None of its writes is kept."""
+    try:
+        tx.rehearse(work)
+    except Exception as error:
+        if is_disk_fault(error):
+            raise
+        return error
+    return None

@@ -29,9 +29,8 @@ _OVERLAP = {Once: "allow", Calendar: "skip", Interval: "skip", Listening: "allow
 class Starter:
     """Good for one piece of work. `runs` collects what must be launched once that has committed."""
 
-    def __init__(self, tx: Transaction, engine: Engine, turns: Turns, conditions: Conditions) -> None:
-        self.runs: list[Run] = []
-        self._turns = turns
+    def __init__(self, tx: Transaction, engine: Engine, turns: Turns, conditions: Conditions, runs: list[Run]) -> None:
+        self._turns, self._runs = turns, runs
         self._gate = cache(lambda space: rota.Gate(rota.load(tx, space), conditions))
         self._tx, self._engine, self._linker, self._device = tx, engine, Linker(tx), engine.around.device
 
@@ -97,7 +96,7 @@ class Starter:
         overlap = _overlap(defined)
         under_way = 0 if overlap == "allow" else tables.count_unended(self._tx.sql, order.space, record.id)
         if not under_way:
-            self.runs.append(run := self._engine.begin_named(self._tx, self._linker, order))
+            self._runs.append(run := self._engine.begin_named(self._tx, self._linker, order))
             return run
         if overlap == "skip":
             return self.skip(order, "Its previous run was still under way.")

@@ -58,7 +58,7 @@ async def serve(around: Surroundings, mesh: Mesh) -> None:
             changed.set()
 
     store.listeners.append(note)
-    await mesh.catch_up()
+    await mesh.caught_up()
     while True:
         changed.clear()
         if (members := await store.read(roster.load)).founder:
@@ -73,7 +73,7 @@ async def finish_restore(around: Surroundings, mesh: Mesh) -> None:
 
     if not await around.store.read(lambda snapshot: snapshot.get_local(_REPLACES)):
         return
-    await mesh.catch_up()
+    await mesh.caught_up()
     while not await patiently(around, partial(_replace, mesh.here.key, has_synced())):
         while not await mesh.wait_for(has_synced, 3_600):
             continue

@@ -7,6 +7,8 @@ Every device lists every live trigger, and decides whose it is when it falls due
 with no time, until its record changes or a device comes or goes.
 """
 
+from typing import NamedTuple
+
 from tickwell.records import standing, trigger
 from tickwell.records.definition import Invalid
 from tickwell.records.kinds import Listening, Manual, Once, Watching
@@ -26,7 +28,15 @@ MIGRATIONS = [
             PRIMARY KEY (space, id)) WITHOUT ROWID""",
         "CREATE INDEX timetable_by_due ON timetable (due)",
     ],
+    # When one that waits had fallen due, so that those which wait together still fire in order.
+    ["ALTER TABLE timetable ADD COLUMN was_due REAL"],
 ]
+
+
+class Due(NamedTuple):
+    space: str
+    id: str
+    started: str
 
 
 class Timetable:
@@ -56,18 +66,19 @@ class Timetable:
         self, sql: Sql, space: str, trigger_id: str, due: float | None, started: str = "", since: float | None = None
     ) -> None:
         sql.execute(
-            """INSERT INTO timetable VALUES (?1, ?2, ?3, ?4, coalesce(?5, 0))
+            """INSERT INTO timetable VALUES (?1, ?2, ?3, ?4, coalesce(?5, 0), NULL)
                ON CONFLICT DO UPDATE SET due = ?3, started = max(started, ?4), since = coalesce(?5, since)""",
             (space, trigger_id, due, started, since),
         )
         if due is not None:
             self.alarm.bring_forward(due)
 
-    def take_due(self, sql: Sql, now: float, count: int) -> list[tuple[str, str, str]]:
-        """The (space, id, started) of the most overdue triggers. Each waits until it is timed or written."""
+    def take_due(self, sql: Sql, now: float, count: int) -> list[Due]:
+        """The most overdue triggers. Each waits until it is timed or written."""
         statement = "SELECT space, id, started FROM timetable WHERE due <= ? ORDER BY due LIMIT ?"
-        due = sql.execute(statement, (now, count)).fetchall()
-        sql.executemany("UPDATE timetable SET due = NULL WHERE space = ? AND id = ?", [row[:2] for row in due])
+        due = [Due(*row) for row in sql.execute(statement, (now, count))]
+        statement = "UPDATE timetable SET was_due = due, due = NULL WHERE space = ? AND id = ?"
+        sql.executemany(statement, [each[:2] for each in due])
         return due
 
     def started(self, sql: Sql, space: str, trigger_id: str) -> str:
@@ -79,13 +90,12 @@ class Timetable:
         sql.execute("UPDATE timetable SET due = ? WHERE since > ?", (now, now + _SKEW_S))
 
     def stop_waiting(self, sql: Sql, now: float) -> None:
-        sql.execute("UPDATE timetable SET due = ? WHERE due IS NULL", (now,))
+        sql.execute("UPDATE timetable SET due = min(coalesce(was_due, ?1), ?1) WHERE due IS NULL", (now,))
 
     def next_due(self, sql: Sql) -> float | None:
         earliest: float | None = sql.execute("SELECT min(due) FROM timetable").fetchone()[0]
         return earliest
 
 
-def count_due(sql: Sql, now: float, at_most: int = -1) -> int:
-    statement = "SELECT count(*) FROM (SELECT 1 FROM timetable WHERE due <= ? LIMIT ?)"
-    return int(sql.execute(statement, (now, at_most)).fetchone()[0])
+def count_due(sql: Sql, now: float) -> int:
+    return int(sql.execute("SELECT count(*) FROM timetable WHERE due <= ?", (now,)).fetchone()[0])

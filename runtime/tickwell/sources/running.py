@@ -10,18 +10,16 @@ from tickwell.sources.desktop.lock import Lock
 from tickwell.sources.desktop.notifications import Notifications
 from tickwell.sources.mail.source import Mailboxes
 from tickwell.sources.source import Outlet, Source
-from tickwell_spaces.logs import log_bug
+from tickwell_spaces.supervisor import Supervisor
 
 KINDS: list[type[Source]] = [Mailboxes, Calendars, Notifications, Lock]
 
-_RESTART_S = 60
-
 
 @contextlib.asynccontextmanager
-async def running(outlet: Outlet, kinds: Sequence[type[Source]]) -> AsyncIterator[list[Source]]:
+async def running(outlet: Outlet, kinds: Sequence[type[Source]], supervisor: Supervisor) -> AsyncIterator[list[Source]]:
     sources = [kind(outlet) for kind in kinds]
     await asyncio.gather(*map(_prepare, sources))
-    tasks = [asyncio.create_task(_serve(source)) for source in sources]
+    tasks = [asyncio.create_task(supervisor.keep(f"watching {type(each).__name__}", each.serve)) for each in sources]
     try:
         yield sources
     finally:
@@ -32,14 +30,5 @@ async def running(outlet: Outlet, kinds: Sequence[type[Source]]) -> AsyncIterato
 
 async def _prepare(source: Source) -> None:
     with contextlib.suppress(TimeoutError):
-        async with asyncio.timeout(limits.catch_up_seconds):
+        async with asyncio.timeout(limits.source_start_seconds):
             await source.prepare()
-
-
-async def _serve(source: Source) -> None:
-    while True:
-        try:
-            return await source.serve()
-        except Exception as error:
-            log_bug(f"watching {type(source).__name__}", error)
-            await source.outlet.clock.wait(asyncio.Event(), _RESTART_S)

@@ -64,7 +64,7 @@ class Source(ABC):
         self.outlet = outlet
 
     async def prepare(self) -> None:  # noqa: B027
-        """Learn the conditions before anything fires. It has `catch_up_seconds`, and must cost nothing if unused."""
+        """Learn the conditions before anything fires. It has `source_start_seconds`, and costs nothing if unused."""
 
     @abstractmethod
     async def serve(self) -> None:

@@ -17,7 +17,7 @@ from pydantic import Field
 
 from tickwell_spaces import rows, values
 from tickwell_spaces.errors import BadInput
-from tickwell_spaces.record import Dataset, Record, Stamp, merge
+from tickwell_spaces.record import ACCOUNT, Dataset, Record, Stamp, merge
 from tickwell_spaces.snapshot import Snapshot
 from tickwell_spaces.sync import roster, signed
 from tickwell_spaces.transaction import Transaction
@@ -26,8 +26,12 @@ Number: TypeAlias = Annotated[int, Field(ge=0, lt=2**63)]
 Vector: TypeAlias = dict[Number, Number]
 _Stamp: TypeAlias = Annotated[Stamp, Field(pattern="^[0-9a-f]{1,128}$")]
 
-_PAGE_BYTES = 192 << 10  # Quick to apply beside a due reminder, and to cross a slow link before it is taken for dead.
+PAGE_BYTES_MAX = 192 << 10  # Quick to apply beside a due reminder.
 _PAGE_ROWS = 20_000
+_IS_URGENT = f"""+dataset IN (SELECT dataset FROM datasets WHERE space = '{ACCOUNT}' OR object = ''
+                               OR name IN (SELECT value FROM json_each(:urgent)))"""
+_IS_IN_NEW = "+dataset IN (SELECT dataset FROM datasets WHERE name IN (SELECT value FROM json_each(:new)))"
+_NEW_S = 600
 _DEPTH_MAX = 128  # Beyond any record that a device admits.
 
 
@@ -38,6 +42,14 @@ class Mark(NamedTuple):
 
 
 START = Mark(0, 0)
+
+
+class Marks(NamedTuple):
+    """A receiver has all of a sender's rows up to the first, and those of urgent datasets up to either."""
+
+    history: Mark = START
+    urgent: Mark = START
+
 
 State: TypeAlias = tuple[Number, str, Number, Number, _Stamp | None, dict[_Stamp, list[str]], str]
 """The dataset's place in the delta's list, id, writer, counter, tombstone, stamps, and fields as JSON."""
@@ -72,21 +84,44 @@ def mark_of(snapshot: Snapshot, sender: str) -> Mark:
     return Mark(*row) if row else START
 
 
+def marks_of(snapshot: Snapshot, sender: str) -> Marks:
+    return Marks(mark_of(snapshot, sender), mark_of(snapshot, _urgent_path(sender)))
+
+
 def position(snapshot: Snapshot, mark: Mark) -> int:
     """Where a peer's mark lies among this store's rows. A mark from another history lies before them all."""
     return mark.seq if _mark(snapshot, mark.seq) == mark else 0
 
 
-def read(snapshot: Snapshot, after: Mark, theirs: Mapping[int, int]) -> Delta:
-    """The next page for a peer that has this mark and at least this vector."""
-    statement = """SELECT seq, writer, counter, dataset, id, deleted, doc, state FROM records
-                   WHERE seq > ? ORDER BY seq"""
-    seq, size, scanned = position(snapshot, after), 0, 0
+def read(
+    snapshot: Snapshot, after: Mark, theirs: Mapping[int, int], size_max: int = PAGE_BYTES_MAX, urgent: Mark = START
+) -> Delta:
+    """The next page for a peer that has this mark and at least this vector, and urgent datasets up to `urgent`."""
+    condition = f"seq > {position(snapshot, urgent)} OR NOT {_IS_URGENT}"
+    return _read(snapshot, after, position(snapshot, after), condition, theirs, size_max)
+
+
+def read_urgent(snapshot: Snapshot, marks: Marks, theirs: Mapping[int, int], size_max: int, now: float) -> Delta:
+    """The next page of urgent datasets alone. The last has an empty vector, since it completes no writer's states.
+
+    Records that are urgent only while they are new come again with the history, since no mark can say which they were.
+    """
+    condition = f"{_IS_URGENT} OR ({_IS_IN_NEW} AND +order_key > {now - _NEW_S})"
+    page = _read(snapshot, marks.urgent, max(position(snapshot, mark) for mark in marks), condition, theirs, size_max)
+    return page if page.vector is None else page._replace(vector={})
+
+
+def _read(snapshot: Snapshot, after: Mark, seq: int, condition: str, theirs: Mapping[int, int], size_max: int) -> Delta:
+    statement = f"""SELECT seq, writer, counter, dataset, id, deleted, doc, state FROM records
+                    WHERE seq > :seq AND ({condition}) ORDER BY seq"""
+    names, size, scanned = {"urgent": snapshot.layout.urgent, "new": snapshot.layout.urgent_while_new}, 0, 0
     assumed: Vector = {}
     places: dict[int, int] = {}
     states: list[State] = []
-    cursor = snapshot.sql.execute(statement, (seq,))
-    while (more := size < _PAGE_BYTES and scanned < _PAGE_ROWS) and (row := cursor.fetchone()):
+    cursor = snapshot.sql.execute(
+        statement, {"seq": seq} | {key: values.dump(sorted(each)) for key, each in names.items()}
+    )
+    while (more := size < size_max and scanned < _PAGE_ROWS) and (row := cursor.fetchone()):
         seq, writer, counter, dataset, *stored = row
         scanned += 1
         if counter <= theirs.get(writer, 0):
@@ -97,6 +132,8 @@ def read(snapshot: Snapshot, after: Mark, theirs: Mapping[int, int]) -> Delta:
         states.append((place, record.id, writer, counter, record.deleted, rows.group_stamps(record.stamps), fields))
         size += len(record.id) + len(stored[2]) + len(stored[3])
     cursor.close()
+    if more:  # The last rows may be ones that the condition left out.
+        seq = max(seq, snapshot.sql.execute("SELECT coalesce(max(seq), 0) FROM records").fetchone()[0])
     statement = "SELECT space, object, name FROM datasets WHERE dataset = ?"
     datasets = [Dataset(*snapshot.sql.execute(statement, (number,)).fetchone()) for number in places]
     return Delta(after, _mark(snapshot, seq), assumed, datasets, states, vector(snapshot) if more else None)
@@ -123,6 +160,16 @@ def apply(tx: Transaction, sender: str, delta: Delta) -> bool:
         (delta.vector or {}).items(),
     )
     return True
+
+
+def apply_overtaking(tx: Transaction, sender: str, delta: Delta, is_urgent: bool, other: Mark) -> bool:
+    """As `apply`, for a page that leaves out rows which the receiver's other mark for this sender covers."""
+    paths = (_urgent_path(sender), sender) if is_urgent else (sender, _urgent_path(sender))
+    return other == mark_of(tx, paths[1]) and apply(tx, paths[0], delta._replace(vector=None) if is_urgent else delta)
+
+
+def _urgent_path(sender: str) -> str:
+    return f"{sender} urgent"
 
 
 def _record(delta: Delta, state: State) -> tuple[Dataset, Record]:

@@ -6,20 +6,22 @@ import logging
 import socket
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 
-from websockets.asyncio.client import connect
+from websockets.asyncio.client import ClientConnection, connect
 from websockets.asyncio.connection import Connection
-from websockets.asyncio.server import Server, serve
+from websockets.asyncio.server import Server, ServerConnection, serve
 from websockets.exceptions import WebSocketException
+from websockets.typing import Subprotocol
 
 from tickwell_spaces.errors import BadInput, Refusal, Unavailable
 from tickwell_spaces.keys import DeviceKey
 from tickwell_spaces.sync import signed, tls
 from tickwell_spaces.sync.addresses import Address, own_hosts
-from tickwell_spaces.sync.transport import Link, LinkDown
+from tickwell_spaces.sync.timers import CONNECT_S
+from tickwell_spaces.sync.transport import PROTOCOL, Link, LinkDown
 
 DEFAULT = Address("0.0.0.0", 7002)
 
-_CONNECT_S = 4
+_SUBPROTOCOL = Subprotocol(f"tickwell.{PROTOCOL}")  # A device that speaks only the first offers and selects none.
 _STAGGER_S = 0.25
 _STRANGERS_MAX = 16
 
@@ -27,11 +29,35 @@ _quiet = logging.getLogger("tickwell.websockets")
 _quiet.disabled = True  # It would log a traceback for each port scan.
 
 
+class _Counting(Connection):
+    """Counts bytes as TLS hands them over, so only the peer's count."""
+
+    received_bytes = 0
+
+    def data_received(self, data: bytes) -> None:
+        self.received_bytes += len(data)
+        super().data_received(data)
+
+
+class _Dialled(_Counting, ClientConnection):
+    pass
+
+
+class _Accepted(_Counting, ServerConnection):
+    pass
+
+
 class _Link:
     def __init__(self, connection: Connection, address: str | None) -> None:
+        assert isinstance(connection, _Counting)
         certificate = connection.transport.get_extra_info("ssl_object").getpeercert(binary_form=True)
         self.peer: str | None = tls.holder(certificate) if certificate else None
         self.address, self._connection = address, connection
+        self.protocol = PROTOCOL if connection.subprotocol else 1
+
+    @property
+    def received_bytes(self) -> int:
+        return self._connection.received_bytes
 
     async def send(self, frame: bytes) -> None:
         try:
@@ -47,10 +73,12 @@ class _Link:
 
     async def close(self) -> None:
         """What has been sent gets a moment to leave. A peer that is not reading must not hold this up."""
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(0.5):
-                await self._connection.close()
-        self._connection.transport.abort()
+        try:
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(0.5):
+                    await self._connection.close()
+        finally:
+            self._connection.transport.abort()
 
 
 class Direct:
@@ -88,9 +116,11 @@ class Direct:
             handle,
             sock=self._bind(before),
             ssl=self._as_server,
+            create_connection=_Accepted,
+            select_subprotocol=lambda _, offered: _SUBPROTOCOL if _SUBPROTOCOL in offered else None,
             server_header=None,
             compression=None,
-            open_timeout=_CONNECT_S,
+            open_timeout=CONNECT_S,
             ping_interval=None,
             close_timeout=1,
             max_size=self._frame_bytes_max,
@@ -148,10 +178,12 @@ class Direct:
                 host=where.host,  # With these given, whoever answers cannot redirect the call elsewhere.
                 port=where.port,
                 ssl=self._as_stranger if as_stranger else self._as_member,
+                create_connection=_Dialled,
+                subprotocols=[_SUBPROTOCOL],
                 proxy=None,
                 user_agent_header=None,
                 compression=None,
-                open_timeout=_CONNECT_S,
+                open_timeout=CONNECT_S,
                 ping_interval=None,
                 max_size=self._frame_bytes_max,
                 max_queue=2,

@@ -16,14 +16,16 @@ from tickwell_spaces.errors import BadInput, Denied, Refusal
 from tickwell_spaces.keys import DeviceKey, peer_id
 from tickwell_spaces.snapshot import Snapshot
 from tickwell_spaces.sync import delta, envelope, messages, roster, signed
+from tickwell_spaces.sync.here import Here
 from tickwell_spaces.sync.invites import Invite
 from tickwell_spaces.sync.messages import Message, Parting, Verdict, Welcome
 from tickwell_spaces.sync.roster import Roster
-from tickwell_spaces.sync.session import Here
+from tickwell_spaces.sync.timers import SILENCE_S
 from tickwell_spaces.sync.transport import Link, LinkDown, Transport
+from tickwell_spaces.sync.window import FIRST_BYTES
 from tickwell_spaces.transaction import Transaction
 
-_PATIENCE_S = 20
+_PATIENCE_S = 20  # For a stranger's knock, or a welcome, which holds a page.
 _KNOCK_BYTES_MAX = 32 << 10
 
 Trust: TypeAlias = Callable[[str, bytes], None]
@@ -47,7 +49,7 @@ async def knock(transport: Transport, key: DeviceKey, addresses: Sequence[str], 
 async def knock_on(link: Link, key: DeviceKey, said: Knock) -> Message:
     try:
         await link.send(signed.sign(key, "knock", signed.pack(said)))
-        frame = await _receive(link)
+        frame = await _receive(link, _PATIENCE_S if said.invite_proof else SILENCE_S)
         if len(frame) == 1 and frame[0] < signed.VERSION:
             raise BadInput("sync.older_version", "The other device runs an older tickwell. Upgrade it.")
         answer = messages.decode(envelope.Opener(key, said.listener).open(frame))
@@ -106,7 +108,7 @@ class Reception:
         return invite, expires_at
 
     async def answer(self, link: Link, trust: Trust) -> None:
-        frame = await _receive(link)
+        frame = await _receive(link, _PATIENCE_S)
         try:
             public_key, payload = signed.verify(frame[:_KNOCK_BYTES_MAX], "knock")
             envelope.recipient(public_key)
@@ -163,7 +165,7 @@ class Reception:
 
 
 def _welcome(snapshot: Snapshot) -> Welcome:
-    members, first_page = roster.load(snapshot), delta.read(snapshot, delta.START, {})
+    members, first_page = roster.load(snapshot), delta.read(snapshot, delta.START, {}, FIRST_BYTES)
     return Welcome(members.founder or "", [s.frame for s in members.statements], first_page, snapshot.count())
 
 
@@ -176,9 +178,9 @@ def require_room(tx: Transaction, key: DeviceKey) -> None:
         raise BadInput("device.too_many", f"An account holds {devices_max} devices at most. Revoke one first.")
 
 
-async def _receive(link: Link) -> bytes:
+async def _receive(link: Link, seconds: float) -> bytes:
     try:
-        async with asyncio.timeout(_PATIENCE_S):
+        async with asyncio.timeout(seconds):
             return await link.receive()
     except TimeoutError:
         raise LinkDown("The other device did not answer.") from None

@@ -3,7 +3,8 @@
 import asyncio
 import contextlib
 import random
-from collections.abc import AsyncIterator, Callable, Coroutine
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Coroutine
+from functools import partial
 from typing import NamedTuple
 
 from tickwell_spaces.catalog import DEVICES
@@ -13,21 +14,25 @@ from tickwell_spaces.keys import DeviceKey
 from tickwell_spaces.logs import log, log_bug
 from tickwell_spaces.record import ACCOUNT
 from tickwell_spaces.store import Store
+from tickwell_spaces.supervisor import Supervisor
 from tickwell_spaces.sync import knocking, peers, roster
+from tickwell_spaces.sync.catch_up import Stage
+from tickwell_spaces.sync.here import Here
 from tickwell_spaces.sync.invites import Invite
 from tickwell_spaces.sync.messages import Parting
-from tickwell_spaces.sync.presence import Presence
+from tickwell_spaces.sync.presence import Cause, Presence
 from tickwell_spaces.sync.relay.relay import Relay, Route
-from tickwell_spaces.sync.session import Here, Session
+from tickwell_spaces.sync.session import Session
+from tickwell_spaces.sync.timers import BEAT_S, DIAL_PAUSE_MAX_S, dial_pause_s
 from tickwell_spaces.sync.transport import Link, LinkDown, Transport
 from tickwell_spaces.transaction import Change
 
-_RETRY_MIN_S, _RETRY_MAX_S = 0.25, 30
 _REVIEW_S = 60  # Addresses change as a laptop moves, and invites expire.
 _CROSSING_S = 2
 _PARTING_S = 5
 _FLUSH_S = 1
-_PULSE_S = 2
+_SPREAD_S = 2.5 * BEAT_S  # For word of this device to reach a peer through another, and its answer to come back.
+_BRIEF_DOZE_S = 20
 
 
 class Standing(NamedTuple):
@@ -39,10 +44,17 @@ class Standing(NamedTuple):
 
 class Mesh:
     def __init__(
-        self, here: Here, make_transport: Callable[[], Transport], listen: bool | None, route: Route | None
+        self,
+        here: Here,
+        make_transport: Callable[[], Transport],
+        listen: bool | None,
+        route: Route | None,
+        supervisor: Supervisor,
     ) -> None:
         self.here, self.presence = here, here.presence
         self.sessions: dict[str, Session] = {}
+        self.listeners: list[Callable[[], None]] = []
+        """Each is called whenever a peer is heard from, or this device gets further with catching up."""
         self._make_transport, self._listen = make_transport, listen
         self._transport: Transport | None = None
         self._reception = knocking.Reception(here)
@@ -53,7 +65,11 @@ class Mesh:
         self._tasks: set[asyncio.Task[None]] = set()
         self._changed, self._reviewing = asyncio.Event(), asyncio.Lock()
         self._watchers: set[asyncio.Event] = set()
-        self._closing = False
+        self._supervisor, self._closing = supervisor, False
+        self._trusting: set[str] = set()
+        """The peers that knew this device a moment ago, so that the next dial needs no knock."""
+        self._heard_of_at: dict[str, float] = {}
+        self._faulty_since = 0.0
 
     @classmethod
     @contextlib.asynccontextmanager
@@ -66,17 +82,19 @@ class Mesh:
         make_transport: Callable[[], Transport],
         listen: bool | None = None,
         route: Route | None = None,
+        supervisor: Supervisor | None = None,
     ) -> AsyncIterator["Mesh"]:
         """By default it listens only while it has a peer or an open invite. Until then it makes no transport."""
         presence.recall(await store.read(peers.seen_at))
-        mesh = cls(Here(store, key, clock, presence, await store.read(roster.load)), make_transport, listen, route)
+        here = Here(store, key, clock, presence, await store.read(roster.load))
+        mesh = cls(here, make_transport, listen, route, supervisor or Supervisor(clock))
         store.listeners.append(mesh._note)
         try:
             await mesh._review()
-            mesh._spawn(mesh._keep_reviewing())
-            mesh._spawn(mesh._keep_pulse())
+            mesh._keep("listening for devices", mesh._keep_reviewing)
+            mesh._keep("watching for a suspend", mesh._keep_pulse)
             if mesh.relay:
-                mesh._spawn(mesh.relay.run())
+                mesh._keep("keeping up with the relay", mesh.relay.run)
             yield mesh
             await mesh.flush(_FLUSH_S)
         finally:
@@ -110,32 +128,39 @@ class Mesh:
                 async with asyncio.timeout(seconds):
                     await self.wait_for(lambda: relay.flushed or not relay.connected, seconds)
 
-    async def catch_up(self) -> None:
+    async def caught_up(self) -> None:
         """Return when this device has what its peers had, or has waited long enough for those that do not answer."""
+        self.tick()
+        while not await self.wait_for(lambda: self.presence.catch_up.stage == Stage.CURRENT, 3_600):
+            continue
 
-        def caught_up() -> bool:
-            done = [peer for peer, session in self.sessions.items() if session.caught_up]
-            if self.relay and not (set(done) >= set(self.others) or self.relay.caught_up(but=done)):
-                return False
-            return all(self.presence.reachable(peer) for peer in self.others) and set(done) >= set(self.sessions)
+    def tick(self) -> None:
+        """Notice a doze, after which links are dead and what was heard is stale; and the end of a wait for peers."""
+        presence = self.presence
+        if presence.dozed():
+            if self.sessions or self.relay:
+                log.info("Reconnecting, since this device slept, got no time for a while, or had its clock set.")
+            # A peer that was gone before a brief doze cannot have come back and fired within it.
+            is_brief = presence.dozed_s < _BRIEF_DOZE_S and presence.catch_up.stage == Stage.CURRENT
+            awaited = self._seen_since(self.here.clock.now() - 2 * _BRIEF_DOZE_S) if is_brief else None
+            presence.wake()
+            self._reconnect(awaited)
+        presence.pulse()
+        self._progressed()
 
-        await self.wait_for(caught_up, self.here.store.layout.bounds.catch_up_seconds)
-        self.presence.tick()
-
-    def wake(self) -> None:
-        """After a doze, what was heard is stale. Links may be dead too, but only if the whole device stood still."""
-        stood_still = self.presence.stood_still()
-        self.presence.wake()
-        if not stood_still:
-            return
-        if self.sessions or self.relay:
-            log.info("Reconnecting, since this device slept, got no time for a while, or had its clock set.")
-        self._down_since.clear()
-        for peer in list(self.sessions):
-            self.sessions.pop(peer).end()
-        if self.relay:
-            self.relay.wake()
-        self._changed.set()
+    def report(self, fault: Cause) -> None:
+        """Tell the peers why this device cannot fire or, with no cause, that it can again."""
+        presence, was_faulty = self.presence, bool(self.presence.own_fault)
+        presence.own_fault = fault
+        if fault and not was_faulty and self.others:
+            is_current = presence.catch_up.stage == Stage.CURRENT
+            self._faulty_since = self.here.clock.now() - self._reachable_s if is_current else 0
+            presence.catch_up.stop()
+        elif not fault and presence.catch_up.stage == Stage.STOPPED:  # They may have taken its place meanwhile.
+            self._reconnect(self._seen_since(self._faulty_since) if self._faulty_since else None)
+        for session in self.sessions.values():
+            session.beat()
+        self._progressed()
 
     async def wait_for(self, condition: Callable[[], bool], seconds: float) -> bool:
         clock, progress = self.here.clock, asyncio.Event()
@@ -160,18 +185,59 @@ class Mesh:
             return Standing(lag, session.problem, session.clock_offset_s)
         return Standing(lag, self._problems.get(peer))
 
+    @property
+    def _reachable_s(self) -> float:
+        return self.here.store.layout.bounds.reachable_seconds
+
+    def _seen_since(self, at: float) -> list[str]:
+        return [peer for peer in self.others if (self.presence.seen_at(peer) or 0) >= at]
+
+    def _reconnect(self, awaited: Collection[str] | None) -> None:
+        """Begin a round of catching up, on new links."""
+        self.presence.catch_up.begin(awaited)
+        if self.presence.own_fault and self.others:
+            self._faulty_since = 0
+            self.presence.catch_up.stop()
+        self._down_since.clear()
+        self._heard_of_at.clear()
+        for peer in list(self.sessions):
+            self.sessions.pop(peer).end()
+        if self.relay:
+            self.relay.wake()
+        self._changed.set()
+
+    def _stage_with(self, peer: str) -> Stage:
+        """How much this device has of what the peer had when this one came back."""
+        if self.relay and self.relay.in_step(peer):
+            return Stage.CURRENT
+        if session := self.sessions.get(peer):
+            return session.stage
+        if self.relay and self.relay.has_last_word_of(peer):
+            return Stage.CURRENT
+        if not self.presence.reachable(peer) or (self.relay and self.relay.hears(peer)):
+            return Stage.WAITING
+        # Its records come through other devices, which must have had them and passed them on.
+        now = self.here.clock.monotonic()
+        between = [session.is_passing_on for session in self.sessions.values()]
+        between += [self.relay.in_step(other) for other in self.others if self.relay and self.relay.hears(other)]
+        has_spread = now - self._heard_of_at.setdefault(peer, now) >= _SPREAD_S
+        return Stage.CURRENT if has_spread and between and all(between) else Stage.WAITING
+
     def _note(self, changes: list[Change]) -> None:
         if any(change.dataset.space == ACCOUNT for change in changes):
             self._changed.set()
 
     def _progressed(self) -> None:
+        self.presence.catch_up.review(self.others, self._stage_with)
         for watcher in self._watchers:
             watcher.set()
+        for listener in self.listeners:
+            listener()
 
     async def _keep_pulse(self) -> None:
         while True:
-            self.presence.pulse()
-            await self.here.clock.wait(asyncio.Event(), _PULSE_S)
+            self.tick()
+            await self.here.clock.wait(asyncio.Event(), BEAT_S)
 
     async def _keep_reviewing(self) -> None:
         while True:
@@ -191,7 +257,7 @@ class Mesh:
             for peer in self.others:
                 if peer not in self._dialling:
                     self._dialling[peer] = asyncio.Event()
-                    self._spawn(self._keep_dialling(peer, self._dialling[peer]))
+                    self._keep("dialling a device", partial(self._keep_dialling, peer, self._dialling[peer]))
             for peer in sorted(self.sessions.keys() - self.others):
                 self._spawn(self._dismiss(self.sessions[peer]))
             for again in self._dialling.values():
@@ -222,28 +288,28 @@ class Mesh:
         return self._transport
 
     async def _keep_dialling(self, peer: str, again: asyncio.Event) -> None:
-        """The pause grows with the outage, so a peer that only restarted is found again at once."""
         clock = self.here.clock
-        try:
-            while peer in self.others:
-                again.clear()
-                if peer not in self.sessions:
-                    try:
-                        await self._dial(peer)
-                    except Refusal as refusal:
-                        self._problems[peer] = None if isinstance(refusal, LinkDown) else refusal.message
-                    except Exception as error:
-                        log_bug("dialling a device", error)
-                down_s = clock.monotonic() - self._down_since.setdefault(peer, clock.monotonic())
-                pause_s = _RETRY_MAX_S if peer in self.sessions else min(max(down_s / 10, _RETRY_MIN_S), _RETRY_MAX_S)
-                await clock.wait(again, pause_s * random.uniform(0.5, 1))
-        finally:
-            del self._dialling[peer]
+        while peer in self.others:
+            again.clear()
+            if peer not in self.sessions:
+                try:
+                    await self._dial(peer)
+                except Refusal as refusal:
+                    self._problems[peer] = None if isinstance(refusal, LinkDown) else refusal.message
+            down_s = clock.monotonic() - self._down_since.setdefault(peer, clock.monotonic())
+            pause_s = DIAL_PAUSE_MAX_S if peer in self.sessions else dial_pause_s(down_s)
+            await clock.wait(again, pause_s * random.uniform(0.5, 1))
+        del self._dialling[peer]
 
     async def _dial(self, peer: str) -> None:
         here, transport = self.here, self._network()
         if not (addresses := await here.store.read(lambda snapshot: peers.addresses(snapshot, peer))):
             return
+        if peer in self._trusting:  # A link that died is replaced in half the round trips.
+            self._trusting.remove(peer)
+            with contextlib.suppress(LinkDown):
+                await self._converse(await transport.dial(peer, addresses, as_stranger=False), peer)
+                return
         admissions = [statement.frame for statement in here.roster.credentials(here.key.peer_id)]
         said = knocking.Knock(peer, transport.credential, admissions)
         answer, address = await knocking.knock(transport, here.key, addresses, said)
@@ -283,11 +349,17 @@ class Mesh:
                     return
                 rival.end()
             self.sessions[peer] = session
+            self.presence.hear(peer)
+            self.presence.catch_up.note_link(peer)
             await session.run()
         finally:
-            await self._part(session)
+            self._part(session)
+            if self._closing:
+                await self._hang_up(session)
+            else:  # The next dial waits neither for a dead link to close nor for the disk.
+                self._spawn(self._hang_up(session))
 
-    async def _part(self, session: Session) -> None:
+    def _part(self, session: Session) -> None:
         peer = session.peer
         if self.sessions.get(peer) is session:
             del self.sessions[peer]
@@ -295,10 +367,13 @@ class Mesh:
             self._progressed()
         if session.caught_up:  # One that fails at once does not reset the back-off.
             self._down_since.pop(peer, None)
+            self._trusting.add(peer)
             if again := self._dialling.get(peer):
                 again.set()
+
+    async def _hang_up(self, session: Session) -> None:
         await session.link.close()
-        await self._remember({peer: session})
+        await self._remember({session.peer: session})
 
     async def _remember(self, sessions: dict[str, Session]) -> None:
         memories = {peer: peers.Memory(self.presence.seen_at(peer)) for peer in self.others}
@@ -306,6 +381,9 @@ class Mesh:
             memories[peer] = peers.Memory(self.presence.seen_at(peer), session.confirmed, session.link.address)
         with contextlib.suppress(Refusal):
             await self.here.store.write(lambda tx: peers.remember(tx, memories))
+
+    def _keep(self, doing: str, work: Callable[[], Awaitable[None]]) -> None:
+        self._spawn(self._supervisor.keep(doing, work))
 
     def _spawn(self, work: Coroutine[None, None, None]) -> asyncio.Task[None]:
         def ended(task: asyncio.Task[None]) -> None:

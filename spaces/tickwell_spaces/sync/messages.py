@@ -1,11 +1,14 @@
-"""What devices say to each other inside an envelope. Each is a msgpack array, after a byte that gives its kind."""
+"""What devices say to each other inside an envelope. Each is a msgpack array, after a byte that gives its kind.
 
-from typing import Annotated, NamedTuple, TypeAlias
+A link's two ends agree on a protocol. The first has no Overtaking, and none of the fields that have a default here.
+"""
 
-from pydantic import Field
+from typing import NamedTuple, TypeAlias
 
 from tickwell_spaces.sync import signed
-from tickwell_spaces.sync.delta import Delta, Mark, Number, Vector
+from tickwell_spaces.sync.delta import START, Delta, Mark, Number, Vector
+from tickwell_spaces.sync.presence import Age, Cause, Fault
+from tickwell_spaces.sync.transport import PROTOCOL
 
 
 class Ask(NamedTuple):
@@ -16,6 +19,8 @@ class Ask(NamedTuple):
     mark: Mark
     vector: Vector
     writer: Number
+    urgent_mark: Mark = START
+    fault: Cause = ""
 
 
 class Beat(NamedTuple):
@@ -27,10 +32,31 @@ class Beat(NamedTuple):
     drained: bool
     """Everything that I had when you asked has been sent."""
     received: Mark
-    heard: dict[str, Annotated[float, Field(ge=0)]]
-    """Seconds since I heard from each other device."""
+    heard: dict[str, Age]
+    """Seconds since I knew each other device to be able to fire."""
     wall: float
     """What my clock reads. It is only reported: nothing is decided by it."""
+    urgent_sent: Mark = START
+    informed: bool = False
+    """The urgent datasets that I had when you asked have been sent."""
+    urgent_received: Mark = START
+    is_current: bool = False
+    """I have sent you all that my other peers have sent me, and no backlog of theirs is arriving."""
+    fault: Cause = ""
+    """Why I cannot fire."""
+    faults: dict[str, Fault] = {}
+    """The same, for each other device that I hear from."""
+
+
+class Overtaking(NamedTuple):
+    """A page of urgent datasets that goes ahead of a backlog, or a page of that backlog without them."""
+
+    delta: Delta
+    is_urgent: bool
+    other: Mark
+    """Your other mark. It covers what this page leaves out."""
+    is_passed_on: bool = False
+    """Its records may have overtaken others on their way to me, which have yet to come."""
 
 
 class Parting(NamedTuple):
@@ -55,12 +81,14 @@ class Verdict(NamedTuple):
     message: str = ""
 
 
-Message: TypeAlias = Ask | Delta | Beat | Parting | Welcome | Verdict
-_KINDS: list[type[Message]] = [Ask, Delta, Beat, Parting, Welcome, Verdict]
+Message: TypeAlias = Ask | Delta | Beat | Parting | Welcome | Verdict | Overtaking
+_KINDS: list[type[Message]] = [Ask, Delta, Beat, Parting, Welcome, Verdict, Overtaking]
 
 
-def encode(message: Message) -> bytes:
-    return bytes([_KINDS.index(type(message))]) + signed.pack(message)
+def encode(message: Message, protocol: int = PROTOCOL) -> bytes:
+    is_cut = protocol < 2 and isinstance(message, Ask | Beat)
+    fields = message[: -len(message._field_defaults)] if is_cut else message
+    return bytes([_KINDS.index(type(message))]) + signed.pack(fields)
 
 
 def decode(data: bytes) -> Message:

@@ -1,17 +1,24 @@
-"""Who has been heard from lately, by any path. Heartbeats are never records."""
+"""Who has been heard from lately, by any path, and whether it can fire. Heartbeats are never records."""
 
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from typing import Annotated, NamedTuple, TypeAlias
 
-from tickwell_spaces.clock import Clock
+from pydantic import Field
+
+from tickwell_spaces.clock import Clock, Moment
+from tickwell_spaces.sync.catch_up import CatchUp
+from tickwell_spaces.sync.timers import DOZE_S
 
 _HOP_S = 0.5  # Added to hearsay, so that two devices cannot keep a third alive by telling each other about it.
-_DOZE_S = 6  # Short of what would let a peer take this device for away.
+
+Age: TypeAlias = Annotated[float, Field(ge=0)]
+Cause: TypeAlias = Annotated[str, Field(max_length=200)]
+"""Why a device cannot fire, as a clause: "its disk is full". Empty if it can."""
 
 
-class _Moment(NamedTuple):
-    wall: float
-    monotonic: float
+class Fault(NamedTuple):
+    age_s: Age
+    cause: Cause
 
 
 class Presence:
@@ -21,18 +28,28 @@ class Presence:
         self.me, self._clock, self._reachable_s = me, clock, reachable_s
         self.relay: Callable[[], bool | None] = lambda: None
         """Whether the relay is connected. None on a device that has none."""
-        self._heard: dict[str, _Moment] = {}
+        self.catch_up = CatchUp(clock)
+        self.own_fault: Cause = ""
+        self._heard: dict[str, Moment] = {}
+        self._heard_able: dict[str, Moment] = {}
+        self._faults: dict[str, Cause] = {}
         self._seen_at: dict[str, float] = {}
-        self._awake_since = self._ticked = self._pulsed = self._now()
+        self._awake_since = self._pulsed = clock.moment()
 
     def reachable(self, peer: str) -> bool:
-        return peer == self.me or (
-            (heard := self._heard.get(peer)) is not None and self._age(heard) <= self._reachable_s
-        )
+        return peer == self.me or self._is_recent(self._heard.get(peer))
+
+    def fault(self, peer: str) -> Cause:
+        """Why a device that is reachable cannot fire."""
+        return self.own_fault if peer == self.me else self._faults.get(peer, "") if self.reachable(peer) else ""
+
+    def can_fire(self, peer: str) -> bool:
+        return self.reachable(peer) and not self.fault(peer)
 
     def away(self, peer: str) -> bool:
-        """Silent for long enough, while this device was listening. Just after a start, a peer may be neither."""
-        return not self.reachable(peer) and self._clock.monotonic() - self._awake_since.monotonic > self._reachable_s
+        """Silent or unable to fire for long enough, while this device was listening. At first, no peer is."""
+        has_listened = self._clock.monotonic() - self._awake_since.monotonic > self._reachable_s
+        return peer != self.me and has_listened and not self._is_recent(self._heard_able.get(peer))
 
     def seen_at(self, peer: str) -> float | None:
         return self._clock.now() if peer == self.me else self._seen_at.get(peer)
@@ -40,41 +57,47 @@ class Presence:
     def recall(self, seen_at: Mapping[str, float]) -> None:
         self._seen_at = dict(seen_at) | self._seen_at
 
-    def hear(self, peer: str, hearsay: Mapping[str, float]) -> None:
-        now = self._now()
-        for each, age in ({other: age + _HOP_S for other, age in hearsay.items()} | {peer: 0}).items():
-            if each not in self._heard or age < self._age(self._heard[each]):
-                self._heard[each] = _Moment(now.wall - age, now.monotonic - age)
-                self._seen_at[each] = now.wall - age
+    def hear(self, peer: str, fault: Cause | None = None) -> None:
+        """Note a sign of life. Without `fault`, the peer's last word on that stands."""
+        self._note(peer, 0, self._faults.get(peer, "") if fault is None else fault)
+
+    def hear_of(self, able: Mapping[str, float], faults: Mapping[str, Fault]) -> None:
+        """Note what a peer has heard of others, where that is newer than what is known."""
+        for peer, (age_s, cause) in [*((peer, (age_s, "")) for peer, age_s in able.items()), *faults.items()]:
+            if peer not in self._heard or age_s + _HOP_S < self._clock.age_s(self._heard[peer]):
+                self._note(peer, age_s + _HOP_S, cause)
 
     def hearsay(self) -> dict[str, float]:
-        return {peer: self._age(heard) for peer, heard in self._heard.items() if self.reachable(peer)}
+        """The seconds since each reachable peer was last known to be able to fire."""
+        return {peer: self._clock.age_s(heard) for peer, heard in self._heard_able.items() if self._is_recent(heard)}
 
-    def tick(self) -> None:
-        """Call about once a second. Only `wake` ends a doze, so no caller can hide one from another."""
-        if not self.dozed():
-            self._ticked = self._pulsed = self._now()
+    def faults(self) -> dict[str, Fault]:
+        faulty = (peer for peer in self._faults if self.fault(peer))
+        return {peer: Fault(self._clock.age_s(self._heard[peer]), self._faults[peer]) for peer in faulty}
 
     def pulse(self) -> None:
-        """Call every few seconds, from a task that waits for nothing else."""
-        if not self.stood_still():
-            self._pulsed = self._now()
+        """Call every few seconds. Only `wake` ends a doze, so no caller can hide one from another."""
+        if not self.dozed():
+            self._pulsed = self._clock.moment()
 
     def dozed(self) -> bool:
-        """The device stood still, or whoever ticks was held up, as by a slow or full disk."""
-        return self._age(self._ticked) > _DOZE_S or self.stood_still()
-
-    def stood_still(self) -> bool:
         """The machine slept, the process got no time, or the clock was set."""
-        return self._age(self._pulsed) > _DOZE_S
+        return self.dozed_s > DOZE_S
+
+    @property
+    def dozed_s(self) -> float:
+        return self._clock.age_s(self._pulsed)
 
     def wake(self) -> None:
-        self._heard = {}
-        self._awake_since = self._ticked = self._pulsed = self._now()
+        self._heard, self._heard_able, self._faults = {}, {}, {}
+        self._awake_since = self._pulsed = self._clock.moment()
 
-    def _now(self) -> _Moment:
-        return _Moment(self._clock.now(), self._clock.monotonic())
+    def _note(self, peer: str, age_s: float, fault: Cause) -> None:
+        now = self._clock.moment()
+        self._heard[peer] = heard = Moment(now.wall - age_s, now.monotonic - age_s)
+        self._seen_at[peer], self._faults[peer] = heard.wall, fault
+        if not fault:
+            self._heard_able[peer] = heard
 
-    def _age(self, moment: _Moment) -> float:
-        """By whichever clock says more, since the monotonic one stands still during a suspend."""
-        return max(abs(self._clock.now() - moment.wall), self._clock.monotonic() - moment.monotonic)
+    def _is_recent(self, heard: Moment | None) -> bool:
+        return heard is not None and self._clock.age_s(heard) <= self._reachable_s

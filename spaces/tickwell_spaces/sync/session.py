@@ -2,86 +2,93 @@
 
 Each side asks once, and the other then pushes deltas as it writes, with a beat every two seconds. There is one repair,
 whatever went wrong: a side that has been out of step for a while asks again.
+
+Sending and hearing beats wait for no disk, so a slow query or a long write never makes a device look away.
 """
 
 import asyncio
 import contextlib
 import secrets
+from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
 
-from tickwell_spaces.clock import Clock
-from tickwell_spaces.errors import BadInput, Damaged, DiskFull, Refusal
-from tickwell_spaces.keys import DeviceKey
-from tickwell_spaces.snapshot import Snapshot
-from tickwell_spaces.store import Store
+from tickwell_spaces.errors import BadInput, DiskFull, Refusal
 from tickwell_spaces.sync import delta, envelope, messages, roster, signed
-from tickwell_spaces.sync.delta import START, Delta, Vector
-from tickwell_spaces.sync.messages import Ask, Beat, Message, Parting
-from tickwell_spaces.sync.presence import Presence
-from tickwell_spaces.sync.roster import Roster
+from tickwell_spaces.sync.catch_up import Stage
+from tickwell_spaces.sync.delta import Delta, Marks
+from tickwell_spaces.sync.here import Here
+from tickwell_spaces.sync.messages import Ask, Beat, Message, Overtaking, Parting
+from tickwell_spaces.sync.sender import Sender
+from tickwell_spaces.sync.timers import BEAT_S, SILENCE_S
 from tickwell_spaces.sync.transport import Link, LinkDown
-from tickwell_spaces.transaction import Change, Transaction
+from tickwell_spaces.sync.window import BYTES_MIN
+from tickwell_spaces.transaction import Transaction
 
-_BEAT_S = 2
 _ASK_AGAIN_S = 5
-_SILENCE_S = 20
-
-
-@dataclass
-class Here:
-    """This device, as each part of sync sees it."""
-
-    store: Store
-    key: DeviceKey
-    clock: Clock
-    presence: Presence
-    roster: Roster
-    """As of a moment ago. Whatever sends or takes records reads the roster together with them."""
+_LOOK_S = 1
 
 
 class Session:
     def __init__(self, here: Here, link: Link, peer: str, on_progress: Callable[[], None]) -> None:
         self.link, self.peer, self.began = link, peer, here.clock.monotonic()
-        self.caught_up = False
-        """This device has all that the peer had when the session began."""
+        self.stage = Stage.WAITING
+        """How much this device has of what the peer had when the session began."""
+        self.is_passing_on = False
+        """At its last beat the peer was in step with its other peers, so this device has their records too."""
         self.confirmed: delta.Mark | None = None
         """How far the peer says that it has this device's rows."""
-        self.problem: str | None = None
         self.clock_offset_s: float | None = None
         """How far the peer's clock is ahead of this one, less the time that its last beat took to arrive."""
+        self._beat_now, self._ask_now, self._ended = asyncio.Event(), asyncio.Event(), asyncio.Event()
+        self._sender = Sender(here, link, peer, self._beat_now.set)
         self._here, self._on_progress = here, on_progress
         self._opener = envelope.Opener(here.key, peer)
         self._id, self._number = secrets.token_bytes(16), 0
-        self._wake, self._ended = asyncio.Event(), asyncio.Event()
-        # Receiving
-        self._received, self._last_beat = START, 0
-        self._must_ask = True
-        self._heard_at = self._in_step_at = self.began
-        # Sending
-        self._ask: Ask | None = None
-        self._theirs: Vector = {}
-        self._told: Vector = {}
-        self._sent, self._key_sent = START, object()
-        self._urgent = self._unsent = self._drained = self._confirming = False
-        self._stuck: str | None = None
-        self._beat_at = self.began
+
+        self._inbox: deque[tuple[Message, int]] = deque()
+        """What waits for the disk, or must be taken after what does, with its size. The first is being taken."""
+        self._inbox_bytes, self._arrived, self._taken = 0, asyncio.Event(), asyncio.Event()
+        self._received, self._last_beat, self._unconfirmed_bytes = Marks(), 0, 0
+        self._heard, self._counted_bytes, self._in_step_at = here.clock.moment(), 0, self.began
+        self._problem: str | None = None
+
+    @property
+    def caught_up(self) -> bool:
+        return self.stage == Stage.CURRENT
+
+    @property
+    def problem(self) -> str | None:
+        return self._problem or self._sender.problem
+
+    @property
+    def is_idle(self) -> bool:
+        """All that has arrived is dealt with, and all that the peer lacks is sent."""
+        return not self._inbox and self._sender.is_idle
+
+    @property
+    def is_confirmed(self) -> bool:
+        """The peer has said that it holds all that was sent."""
+        return self._sender.is_idle and self.confirmed == self._sender.sent.history
 
     def seek_confirmation(self) -> None:
-        """Have `confirmed` brought up to date now, rather than at the peer's next beat."""
-        self._confirming = self._urgent = True
-        self._wake.set()
+        """Have `confirmed` brought up to date soon: an ask is answered with a beat."""
+        self._ask_now.set()
+
+    def beat(self) -> None:
+        """Send the next beat now."""
+        self._beat_now.set()
 
     async def run(self) -> None:
         """Until the link fails, the peer is removed, or `end` is called."""
-        tasks = [asyncio.create_task(loop()) for loop in (self._receive, self._send, self._watch)]
+        loops = (self._listen, self._keep_taking, self._keep_asking, self._keep_beating, self._sender.run, self._watch)
+        tasks = [asyncio.create_task(loop()) for loop in loops]
         try:
-            with self._here.store.listening(self._note):
+            with self._here.store.listening(self._sender.note):
                 for task in (await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED))[0]:
                     with contextlib.suppress(LinkDown):
                         task.result()
         except Refusal as refusal:
-            self.problem = refusal.message
+            self._problem = refusal.message
         finally:
             for task in tasks:
                 task.cancel()
@@ -90,136 +97,190 @@ class Session:
     def end(self) -> None:
         self._ended.set()
 
-    def _note(self, changes: list[Change]) -> None:
-        """What the peer already has, such as its own writes, can wait for the next beat."""
-        self._unsent = True
-        if any(change.counter > self._theirs.get(change.writer, 0) for change in changes):
-            self._urgent = True
-            self._wake.set()
-
     async def _watch(self) -> None:
-        clock = self._here.clock
-        while not self._ended.is_set() and clock.monotonic() - self._heard_at < _SILENCE_S:
+        """Return after a silence. A page that is still crossing a slow link is not one."""
+        clock, inbox_bytes_max = self._here.clock, self._here.store.layout.bounds.sync_frame_bytes_max
+        while not self._ended.is_set():
+            is_arriving = self.link.received_bytes > self._counted_bytes
+            self._counted_bytes = self.link.received_bytes
+            if is_arriving or self._inbox_bytes > inbox_bytes_max:
+                self._hear()
+            if is_arriving and not self.caught_up:
+                self._here.presence.catch_up.note_backlog(self.peer)
+            if is_arriving or self._inbox:
+                self._in_step_at = clock.monotonic()
+            if clock.age_s(self._heard) >= SILENCE_S:
+                return
             if clock.monotonic() - self._in_step_at > _ASK_AGAIN_S:
-                self._must_ask, self._in_step_at = True, clock.monotonic()
-                self._wake.set()
-            await clock.wait(self._ended, _BEAT_S)
+                self._in_step_at = clock.monotonic()
+                self._ask_now.set()
+            await clock.wait(self._ended, _LOOK_S)
 
-    async def _receive(self) -> None:
-        while True:
-            frame = await self.link.receive()
-            try:
-                if len(frame) > self._here.store.layout.bounds.sync_frame_bytes_max:
-                    raise signed.refused("it is too large")
-                await self._take(messages.decode(self._opener.open(frame)))
-            except BadInput as refusal:
-                self.problem = refusal.message
-            except DiskFull as refusal:  # A new link would fare no better. It is out of step now, and will ask again.
-                self.problem, self.caught_up = refusal.message, False
+    async def _listen(self) -> None:
+        bytes_max = self._here.store.layout.bounds.sync_frame_bytes_max
+        with contextlib.suppress(LinkDown):
+            while True:
+                await self._inbox_down_to(bytes_max)
+                frame = await self.link.receive()
+                self._counted_bytes = self.link.received_bytes
+                try:
+                    if len(frame) > bytes_max:
+                        raise signed.refused("it is too large")
+                    self._receive(messages.decode(self._opener.open(frame)), len(frame))
+                except BadInput as refusal:
+                    self._problem = refusal.message
+        await self._inbox_down_to(0)  # The peer's last words may be its last writes, or a parting.
 
-    async def _take(self, message: Message) -> None:
+    async def _inbox_down_to(self, size: int) -> None:
+        while self._inbox_bytes > size:
+            self._taken.clear()
+            await self._taken.wait()
+
+    def _receive(self, message: Message, size: int) -> None:
+        """Act on what needs no disk, and queue the rest."""
+        here, asked = self._here, self._sender.ask
         match message:
-            case Ask() if not self._ask or self._ask.session != message.session or self._ask.number < message.number:
-                self._ask, self._sent, self._told = message, message.mark, {}
-                self._theirs = message.vector | {message.writer: 2**63}
-                self._urgent, self._drained = True, False
-                self._wake.set()
-            case Delta() if await self._here.store.write(lambda tx: self._apply(tx, message)):
-                self._received = message.upto
-                if message.upto != message.after:
-                    self._hear({}, in_step=True)
+            case Ask() if not asked or asked.session != message.session or asked.number < message.number:
+                # Before the answer, so that no fire is taken over that the answer does not show.
+                if message.fault != here.presence.fault(self.peer):
+                    here.presence.hear(self.peer, message.fault)
+                self._sender.answer(message)
+                if not asked:
+                    self._beat_now.set()
+                return
             case Beat() if message.session == self._id and message.number > self._last_beat:
                 self._last_beat, self.confirmed = message.number, message.received
-                self.clock_offset_s = message.wall - self._here.clock.now()
-                self._hear(message.heard, in_step := message.sent == self._received)
-                if in_step and message.drained and not self.caught_up:
-                    self.caught_up, self._beat_at = True, 0
-                    self._wake.set()
+                self.clock_offset_s = message.wall - here.clock.now()
+                self._sender.confirm(Marks(message.received, message.urgent_received))
+                self._hear(message.fault)
+                members = here.roster.devices.keys() - {here.key.peer_id}
+                here.presence.hear_of(
+                    {peer: age_s for peer, age_s in message.heard.items() if peer in members},
+                    {peer: fault for peer, fault in message.faults.items() if peer in members},
+                )
+            case Delta() | Overtaking() | Parting():
+                pass
+            case _:
+                return
+        self._inbox.append((message, size))
+        self._inbox_bytes += size
+        self._arrived.set()
+
+    def _hear(self, fault: str | None = None) -> None:
+        self._heard = self._here.clock.moment()
+        self._here.presence.hear(self.peer, fault)
+
+    async def _keep_taking(self) -> None:
+        while True:
+            self._arrived.clear()
+            while self._inbox:
+                message, size = self._inbox[0]
+                try:
+                    await self._take(message, size)
+                except BadInput as refusal:
+                    self._problem = refusal.message
+                except DiskFull as refusal:  # A new link would fare no better. It is out of step, and will ask again.
+                    self._problem, self.stage = refusal.message, Stage.WAITING
+                self._inbox.popleft()
+                self._inbox_bytes -= size
+                self._taken.set()
+            await self._arrived.wait()
+
+    async def _take(self, message: Message, size: int) -> None:
+        here = self._here
+        match message:
+            case Delta() | Overtaking():
+                await self._take_page(message, size)
+            case Beat():
+                if Marks(message.sent, message.urgent_sent) == self._received:
+                    self._take_beat_in_step(message)
                 self._on_progress()
             case Parting():
                 statements = [roster.read(frame) for frame in message.statements]
-                await self._here.store.write(lambda tx: roster.add(tx, statements if self._is_member(tx) else ()))
+                await here.store.write(lambda tx: roster.add(tx, statements if self._is_member(tx) else ()))
 
-    def _apply(self, tx: Transaction, received: Delta) -> bool:
-        if not self._is_member(tx):
-            return False
-        # Before the commit, so that `_note` does not take these records for news.
-        self._theirs = delta.joined(self._theirs, received.vector or {})
-        return delta.apply(tx, self.peer, received)
+    async def _take_page(self, message: Delta | Overtaking, size: int) -> None:
+        page, is_urgent = (message, False) if isinstance(message, Delta) else (message.delta, message.is_urgent)
+        is_last = page.vector is not None and not (
+            isinstance(message, Overtaking) and (is_urgent or message.is_passed_on)
+        )
+        catch_up = self._here.presence.catch_up
 
-    def _is_member(self, snapshot: Snapshot) -> bool:
-        return roster.load(snapshot).devices.keys() >= {self.peer, self._here.key.peer_id}
-
-    def _hear(self, hearsay: dict[str, float], in_step: bool) -> None:
-        self._heard_at = self._here.clock.monotonic()
-        self._here.presence.hear(self.peer, {p: age for p, age in hearsay.items() if p in self._here.roster.devices})
-        if in_step:
-            self._in_step_at, self.problem = self._heard_at, self._stuck
-
-    async def _send(self) -> None:
-        clock = self._here.clock
-        while True:
-            self._wake.clear()
-            if self._must_ask:
-                await self._send_ask()
-            beat_due = clock.monotonic() >= self._beat_at
-            if (self._urgent or (self._unsent and beat_due)) and not await self._push():
-                return
-            if self._confirming and self._drained and not self._urgent:
-                self._confirming = False
-                await self._send_ask()  # It is answered with a beat, after what was sent before it.
-            if self._ask and clock.monotonic() >= self._beat_at:
-                self._beat_at = clock.monotonic() + _BEAT_S
-                state = (self._sent, self._drained, self._received, self._here.presence.hearsay(), clock.now())
-                await self._say(Beat(self._ask.session, self._next_number(), *state), self._here.roster)
-            if not self._urgent:
-                await clock.wait(self._wake, self._beat_at - clock.monotonic() if self._ask else _BEAT_S)
-
-    async def _send_ask(self) -> None:
-        self._must_ask = False
-        store = self._here.store
-        # As a write, to queue behind any delta that is being applied.
-        self._received, held = await store.write(lambda tx: (delta.mark_of(tx, self.peer), delta.vector(tx)))
-        await self._say(Ask(self._id, self._next_number(), self._received, held, store.writer_id), self._here.roster)
-
-    async def _push(self) -> bool:
-        """Send one page. False if there is no longer a peer to send it to."""
-        ask, after, theirs = self._ask, self._sent, self._theirs
-        self._urgent = self._unsent = False
-
-        def read(snapshot: Snapshot) -> tuple[Roster, bool, Delta | None]:
-            return roster.load(snapshot), self._is_member(snapshot), ask and delta.read(snapshot, after, theirs)
-
-        try:
-            members, is_member, page = await self._here.store.read(read)
-        except Damaged as refusal:  # Nothing past the damage can be sent, by this link or a new one.
-            self.problem = self._stuck = refusal.message
-            self._drained = False
-            return True
-        self._stuck = None
-        if not is_member:
-            if notice := members.notice(self.peer):
-                key = envelope.SendingKey(self._here.key, frozenset([members.credentials(self.peer)[-1].public_key]))
-                await self.link.send(key.seal(messages.encode(Parting([statement.frame for statement in notice]))))
-            return False
-        if page and ask is self._ask:
-            self._sent = page.upto
-            if page.vector is None:
-                self._urgent = True
+        def work(tx: Transaction) -> Marks | None:
+            if not self._is_member(tx):
+                return None
+            self._sender.note_held(page.vector or {})  # Before the commit, or these records would pass for news.
+            if isinstance(message, Delta):
+                fits = delta.apply(tx, self.peer, page)
             else:
-                news = {writer: counter for writer, counter in page.vector.items() if self._told.get(writer) != counter}
-                self._told, page = page.vector, page._replace(vector=news)
-                if not self._drained:
-                    self._drained, self._beat_at = True, 0
-            if page.upto != page.after or page.vector:
-                await self._say(page, members)
-        return True
+                fits = delta.apply_overtaking(tx, self.peer, *message[:3])
+            if fits and not is_last:  # Before the commit too, which wakes whoever reads them.
+                catch_up.note_backlog(self.peer, overtakes=is_urgent)
+            return delta.marks_of(tx, self.peer) if fits else None
 
-    async def _say(self, message: Message, members: Roster) -> None:
-        key = envelope.sending_key(self._here.key, members.devices)
-        with_key, self._key_sent = key is not self._key_sent or not isinstance(message, Delta), key
-        await self.link.send(key.seal(messages.encode(message), with_key))
+        if not (marks := await self._here.store.write(work)):
+            return
+        self._received, self._unconfirmed_bytes = marks, self._unconfirmed_bytes + size
+        if page.upto != page.after:
+            self._hear()
+            self._in_step_at, self._problem = self._here.clock.monotonic(), None
+        if is_last:
+            catch_up.note_drained(self.peer)
+        if self._unconfirmed_bytes >= BYTES_MIN // 2:  # The peer's window waits for word of it.
+            self._beat_now.set()
 
-    def _next_number(self) -> int:
+    def _take_beat_in_step(self, beat: Beat) -> None:
+        self._in_step_at, self._problem = self._here.clock.monotonic(), None
+        self.is_passing_on = beat.drained and (beat.is_current or self.link.protocol < 2)
+        if beat.drained and (beat.is_current or not self.caught_up):
+            self._here.presence.catch_up.note_drained(self.peer)
+        if beat.drained and not self.caught_up:
+            self._beat_now.set()
+        self.stage = max(self.stage, Stage.CURRENT if beat.drained else Stage.INFORMED if beat.informed else self.stage)
+
+    def _is_member(self, tx: Transaction) -> bool:
+        return self._here.shares_account(tx, self.peer)
+
+    async def _keep_asking(self) -> None:
+        here = self._here
+        while True:
+            await here.store.flush()  # An earlier session's last page may still be on its way to the disk.
+            self._received, held = await here.store.read(lambda s: (delta.marks_of(s, self.peer), delta.vector(s)))
+            history, urgent = self._received
+            ask = Ask(self._id, self._next(), history, held, here.store.writer_id, urgent, here.presence.own_fault)
+            await self._sender.say(ask)[1]
+            await self._ask_now.wait()
+            self._ask_now.clear()
+
+    async def _keep_beating(self) -> None:
+        """The first protocol cannot say "I cannot fire", so such a peer is told by silence."""
+        here, sender = self._here, self._sender
+        while True:
+            self._beat_now.clear()
+            if sender.ask and (self.link.protocol >= 2 or not here.presence.own_fault):
+                self._unconfirmed_bytes = 0
+                await sender.say(self._next_beat(sender.ask))[1]
+            sender.flush()
+            await here.clock.wait(self._beat_now, BEAT_S)
+
+    def _next_beat(self, ask: Ask) -> Beat:
+        presence, sender = self._here.presence, self._sender
+        return Beat(
+            session=ask.session,
+            number=self._next(),
+            sent=sender.sent.history,
+            drained=sender.drained,
+            received=self._received.history,
+            heard=presence.hearsay(),
+            wall=self._here.clock.now(),
+            urgent_sent=sender.sent.urgent,
+            informed=sender.informed,
+            urgent_received=self._received.urgent,
+            is_current=sender.is_idle and not presence.catch_up.has_backlog(but=self.peer),
+            fault=presence.own_fault,
+            faults=presence.faults(),
+        )
+
+    def _next(self) -> int:
         self._number += 1
         return self._number

@@ -5,6 +5,9 @@ from typing import Protocol
 
 from tickwell_spaces.errors import Unavailable
 
+PROTOCOL = 2
+"""The newest that this version speaks. `messages` says what each has."""
+
 
 class LinkDown(Unavailable):
     def __init__(self, message: str = "The connection closed.") -> None:
@@ -21,6 +24,14 @@ class Link(Protocol):
     @property
     def address(self) -> str | None:
         """Where it was dialled, if this device dialled it."""
+
+    @property
+    def protocol(self) -> int:
+        """The newest that both ends speak."""
+
+    @property
+    def received_bytes(self) -> int:
+        """A count that grows as a frame arrives, before it is whole."""
 
     async def send(self, frame: bytes) -> None: ...
 

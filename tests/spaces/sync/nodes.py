@@ -106,7 +106,7 @@ class Node:
 
     def in_step_with(self, other):
         session = self.mesh.sessions.get(other.id)
-        return session is not None and session.caught_up and _delivered(session)
+        return session is not None and session.caught_up and session.is_confirmed
 
     async def keep_up(self):
         """Return when its threads have done what they were doing."""
@@ -171,7 +171,3 @@ class Household:
         await asyncio.gather(*(node.stop() for node in self.nodes))
         for node in self.nodes:
             node.proxy.close()
-
-
-def _delivered(session):
-    return session._drained and not session._urgent and session.confirmed == session._sent

@@ -11,9 +11,10 @@ from tests.support.waiting import PATIENCE_S, until
 from tickwell_spaces.errors import Damaged
 from tickwell_spaces.sync import delta, envelope, messages, roster, signed
 from tickwell_spaces.sync.delta import START, Delta, Mark
+from tickwell_spaces.sync.here import Here
 from tickwell_spaces.sync.messages import Ask, Beat, Parting
 from tickwell_spaces.sync.presence import Presence
-from tickwell_spaces.sync.session import Here, Session
+from tickwell_spaces.sync.session import Session
 
 ME, PEER, THIRD = map(key_of, ["me", "peer", "third"])
 WRITER = 7
@@ -22,7 +23,7 @@ WRITER = 7
 class Puppet:
     """The session's link, and the far end of it."""
 
-    peer, address = PEER.peer_id, None
+    peer, address, protocol, received_bytes = PEER.peer_id, None, 2, 0
 
     def __init__(self):
         self.clock, self.inbound, self.heard = FakeClock(), asyncio.Queue(), []
@@ -40,7 +41,7 @@ class Puppet:
     async def say(self, said):
         """Return once the session has dealt with it."""
         self.inbound.put_nowait(said if isinstance(said, bytes) else sealed(said))
-        await until(lambda: self.inbound.empty() and self._idle)
+        await until(lambda: self.inbound.empty() and self._idle and not self.session._inbox)
 
     def all(self, kind):
         return [message for message in self.heard if isinstance(message, kind)]

@@ -11,14 +11,14 @@ from collections.abc import AsyncIterator, Callable
 from typing import NamedTuple
 
 from tickwell_spaces.errors import BadInput
+from tickwell_spaces.sync.here import Here
 from tickwell_spaces.sync.relay import notes
 from tickwell_spaces.sync.relay.notes import Beat
 from tickwell_spaces.sync.relay.racing import race
 from tickwell_spaces.sync.relay.server import Server
 from tickwell_spaces.sync.relay.wrapping import Torn, Wrapping
-from tickwell_spaces.sync.session import Here
+from tickwell_spaces.sync.timers import BEAT_S
 
-_BEAT_S = 2
 _FRESH_S = 6
 _GAP_S = 0.05  # Between the extra beats that greet a device, or that tell of a change.
 
@@ -69,14 +69,15 @@ class Beats:
                 for piece in self._wrapping.wrap(frame, self._server.payload_bytes_max):
                     await self._server.announce(self._subject, piece)
             await asyncio.sleep(_GAP_S)
-            await clock.wait(self._due, _BEAT_S - _GAP_S)
+            await clock.wait(self._due, BEAT_S - _GAP_S)
 
     def _next(self) -> Beat:
         now, challenge, live = self._here.clock.monotonic(), secrets.token_bytes(8), self.live()
         self._challenges = {old: at for old, at in self._challenges.items() if now - at < _FRESH_S} | {challenge: now}
         self._number += 1
         hearsay = {peer: age for peer, age in self._here.presence.hearsay().items() if peer not in live}
-        return Beat(self._number, challenge, [*self._answers.values()], self.published, hearsay, self._here.clock.now())
+        state = (self.published, hearsay, self._here.clock.now(), self._here.presence.own_fault)
+        return Beat(self._number, challenge, [*self._answers.values()], *state)
 
     async def _hear(self, heard: AsyncIterator[bytes]) -> None:
         async for data in heard:
@@ -96,7 +97,8 @@ class Beats:
         elif not before or (set_at, beat.number) > before.order:
             self._answers[peer] = beat.challenge
             self._heard[peer] = Heard((set_at, beat.number), now, beat.published, beat.wall - here.clock.now())
-            here.presence.hear(peer, {other: age for other, age in beat.heard.items() if other in devices})
+            here.presence.hear(peer, beat.fault)
+            here.presence.hear_of({other: age for other, age in beat.heard.items() if other in devices}, {})
             if not before or beat.number <= before.order[1]:
                 self._due.set()  # It has just come, or come back.
             self._on_progress()

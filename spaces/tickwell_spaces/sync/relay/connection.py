@@ -11,14 +11,17 @@ import logging
 import random
 import re
 import ssl
+import sys
 from collections.abc import AsyncIterator
 from typing import Any
 
 from tickwell_spaces.clock import Clock
 from tickwell_spaces.errors import Unavailable
 from tickwell_spaces.logs import log
+from tickwell_spaces.supervisor import Supervisor
 from tickwell_spaces.sync.relay.names import Names
 from tickwell_spaces.sync.relay.settings import RelaySettings
+from tickwell_spaces.sync.timers import BEAT_S, CONNECT_S, SILENCE_S, dial_pause_s
 from tickwell_spaces.sync.transport import LinkDown
 
 try:
@@ -28,10 +31,8 @@ except ImportError:
     _advice = "A relay needs the NATS client on this device. Install it with: pip install 'tickwell[relay]'"
     raise Unavailable("relay.not_installed", _advice) from None
 
-_CONNECT_S = 4
 _REQUEST_S = 3
-_PING_S = 5  # The third that goes unanswered ends the connection.
-_RETRY_MIN_S, _RETRY_MAX_S = 0.1, 15
+_LOOK_S = 1
 
 logging.getLogger("nats").setLevel(logging.CRITICAL + 1)  # It would quote what a server sent.
 
@@ -42,6 +43,10 @@ class Connection:
         """`name(purpose, *parts)` is opaque, and the same on all of the account's devices."""
         self.problem: str | None = None
         """Why it is not connected, once an attempt has failed."""
+        self.received_bytes = 0
+        """A count that grows as a message arrives, before it is whole."""
+        self.uploading = 0
+        """How many large messages are on their way up. Each has a deadline of its own, and pings wait behind it."""
         self._options = {"tls": settings.tls(), **_login(settings.credentials)}
         self._made: tuple[Client, JetStreamContext] | None = None
         self._up, self._down, self._hurry = asyncio.Event(), asyncio.Event(), asyncio.Event()
@@ -51,7 +56,7 @@ class Connection:
     async def open(cls, settings: RelaySettings, names: Names) -> AsyncIterator["Connection"]:
         """Returns at once, whether or not a server answers."""
         connection = cls(settings, names)
-        task = asyncio.create_task(connection._keep_connected())
+        task = asyncio.create_task(Supervisor(Clock()).keep("connecting to the relay", connection._keep_connected))
         try:
             yield connection
         finally:
@@ -100,14 +105,13 @@ class Connection:
         return self._made
 
     async def _keep_connected(self) -> None:
-        """The pause grows with the outage, so a server that only restarted is found again at once."""
         loop = asyncio.get_running_loop()
         down_since = loop.time()
         for url in itertools.cycle(random.sample(self.urls, len(self.urls))):
             if await self._use(url) or self._hurry.is_set():
                 self._hurry.clear()
                 down_since = loop.time()
-            pause_s = min(max((loop.time() - down_since) / 10, _RETRY_MIN_S), _RETRY_MAX_S)
+            pause_s = dial_pause_s(loop.time() - down_since)
             await Clock().wait(self._hurry, pause_s * random.uniform(0.5, 1) / len(self.urls))
 
     async def _use(self, url: str) -> bool:
@@ -126,8 +130,9 @@ class Connection:
                 allow_reconnect=False,
                 max_reconnect_attempts=1,
                 reconnect_time_wait=0,
-                connect_timeout=_CONNECT_S // 2,  # It tries twice.
-                ping_interval=_PING_S,
+                connect_timeout=CONNECT_S // 2,  # It tries twice.
+                ping_interval=BEAT_S,
+                max_outstanding_pings=sys.maxsize,  # An answer may wait behind a backlog, so `_watch` decides.
                 no_echo=True,
                 error_cb=on_error,
                 closed_cb=on_closed,
@@ -137,7 +142,7 @@ class Connection:
             self._made, self.problem = (client, client.jetstream(timeout=_REQUEST_S)), None
             self._down = closed
             self._up.set()
-            await closed.wait()
+            await self._watch(client, closed)
             return True
         except Exception as error:  # Whatever answers may send anything, and the client's errors have no common base.
             if not self.problem:
@@ -150,6 +155,22 @@ class Connection:
             with contextlib.suppress(Exception):
                 async with asyncio.timeout(0.5):
                     await client.close()
+
+    async def _watch(self, client: Client, closed: asyncio.Event) -> None:
+        """Return when the connection has closed, or has been silent though the server is pinged."""
+        clock, transport = Clock(), client._transport
+        assert transport
+        read, heard = transport.read, clock.moment()
+
+        async def counted(buffer_size: int) -> bytes:
+            nonlocal heard
+            data = await read(buffer_size)
+            heard, self.received_bytes = clock.moment(), self.received_bytes + len(data)
+            return data
+
+        setattr(transport, "read", counted)  # noqa: B010 - The client counts only whole messages.
+        while not closed.is_set() and (self.uploading or clock.age_s(heard) < SILENCE_S):
+            await clock.wait(closed, _LOOK_S)
 
 
 def _login(credentials: str) -> dict[str, Any]:

@@ -25,6 +25,7 @@ class _Caller:
     """A knock starts with where to answer it. It is repeated, since the inviter may be just reconnecting."""
 
     peer = address = None
+    protocol, received_bytes = 1, 0
 
     def __init__(
         self, server: Server, invite: Invite, bytes_max: int, heard: AsyncIterator[bytes], back: bytes
@@ -53,6 +54,7 @@ class _Caller:
 
 class _Called:
     peer = address = None
+    protocol, received_bytes = 1, 0
 
     def __init__(self, server: Server, wrapping: Wrapping, frame: bytes) -> None:
         self._back, self._knock = frame[:_BACK_BYTES], frame[_BACK_BYTES:]

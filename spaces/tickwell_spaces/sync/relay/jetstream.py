@@ -20,6 +20,7 @@ from tickwell_spaces.sync.transport import LinkDown
 _IDLE_S, _SILENCE_S = 3, 7
 _DELIVERY_BYTES = 192 << 10  # A delivery is one commit, which a reminder may have to wait for.
 _QUEUED_MAX = 128
+_SLOW_BYTES_PER_S = 4_000  # A link that carries this much is slow, and not dead.
 
 
 class JetStream:
@@ -52,9 +53,14 @@ class JetStream:
         return Extent(state.first_seq if state.messages else state.last_seq + 1, state.last_seq)
 
     async def append(self, stream: str, sender: str, data: bytes) -> int:
-        with _explained():
-            patience_s = 3 + len(data) / 20_000  # A slow uplink is not a dead one.
-            return (await self._connection.jetstream.publish(f"tickwell.{stream}.{sender}", data, patience_s)).seq
+        connection, is_large = self._connection, len(data) > _SLOW_BYTES_PER_S
+        connection.uploading += is_large
+        try:
+            with _explained():
+                patience_s = 3 + len(data) / _SLOW_BYTES_PER_S
+                return (await connection.jetstream.publish(f"tickwell.{stream}.{sender}", data, patience_s)).seq
+        finally:
+            connection.uploading -= is_large
 
     @contextlib.asynccontextmanager
     async def follow(self, stream: str, seq: int) -> AsyncIterator[AsyncIterator[Delivery]]:
@@ -94,9 +100,7 @@ class JetStream:
         count, pending, size, entries = 0, 0, 0, list[Entry]()
         while True:
             with _explained():
-                # A backlog on a slow link keeps the server's heartbeats waiting too.
-                async with asyncio.timeout(_SILENCE_S * (4 if pending else 1)):
-                    message = await queue.get()
+                message = await self._next(queue)
                 if message.data:
                     count, pending, size = count + 1, message.metadata.num_pending, size + len(message.data)
                     entries.append(Entry(message.metadata.sequence.stream, message.data))
@@ -115,6 +119,17 @@ class JetStream:
             if queue.empty() or size > _DELIVERY_BYTES:
                 yield Delivery(entries, pending)
                 size, entries = 0, []
+
+    async def _next(self, queue: asyncio.Queue[Msg]) -> Msg:
+        """The server sends a heartbeat where it has nothing else, but on a slow link that waits behind a batch."""
+        while True:
+            before = self._connection.received_bytes
+            try:
+                async with asyncio.timeout(_SILENCE_S):
+                    return await queue.get()
+            except TimeoutError:
+                if self._connection.received_bytes - before < _SLOW_BYTES_PER_S * _SILENCE_S:
+                    raise
 
     @contextlib.asynccontextmanager
     async def _subscribed(self, subject: str) -> AsyncIterator[asyncio.Queue[Msg]]:

@@ -2,13 +2,12 @@
 device. `admissions` lead from the founder to the signer, for a reader that has not heard of it yet.
 """
 
-from typing import Annotated, NamedTuple, TypeAlias
-
-from pydantic import Field
+from typing import NamedTuple, TypeAlias
 
 from tickwell_spaces.keys import DeviceKey, peer_id
 from tickwell_spaces.sync import signed
 from tickwell_spaces.sync.delta import Number, Vector
+from tickwell_spaces.sync.presence import Age, Cause
 
 
 class Batch(NamedTuple):
@@ -45,9 +44,11 @@ class Beat(NamedTuple):
     """The latest challenge of each device that I hear."""
     published: Number | None
     """All that I had when I connected is in the stream by this number."""
-    heard: dict[str, Annotated[float, Field(ge=0)]]
+    heard: dict[str, Age]
     """Seconds since I heard from each device that is not on the relay."""
     wall: float
+    fault: Cause = ""
+    """Why I cannot fire. It is sent only when set: a device that does not know it hears no beat, and takes over."""
 
 
 Note: TypeAlias = Batch | Ask | Notice | Beat
@@ -64,7 +65,8 @@ class Said(NamedTuple):
 
 
 def write(key: DeviceKey, note: Note) -> bytes:
-    return signed.sign(key, "relay", bytes([_KINDS.index(type(note))]) + signed.pack(note))
+    fields = note[:-1] if isinstance(note, Beat) and not note.fault else note
+    return signed.sign(key, "relay", bytes([_KINDS.index(type(note))]) + signed.pack(fields))
 
 
 def read(frame: bytes) -> Said:

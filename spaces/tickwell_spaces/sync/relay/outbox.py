@@ -7,18 +7,21 @@ this device's turn, by when their writer or a device earlier in line has usually
 import asyncio
 import math
 from collections.abc import Awaitable, Callable
+from functools import partial
 
 from tickwell_spaces.snapshot import Snapshot
 from tickwell_spaces.sync import delta, envelope, messages, roster
 from tickwell_spaces.sync.delta import START, Delta
+from tickwell_spaces.sync.here import Here
 from tickwell_spaces.sync.messages import Parting
 from tickwell_spaces.sync.relay import place
 from tickwell_spaces.sync.relay.beats import Beats
 from tickwell_spaces.sync.relay.chain import Chain
-from tickwell_spaces.sync.relay.notes import Ask, Note, Notice
+from tickwell_spaces.sync.relay.notes import Ask, Batch, Note, Notice
 from tickwell_spaces.sync.relay.reader import Reader
 from tickwell_spaces.sync.roster import Roster
-from tickwell_spaces.sync.session import Here
+from tickwell_spaces.sync.transport import LinkDown
+from tickwell_spaces.sync.window import Window
 from tickwell_spaces.transaction import Change
 
 _TURN_S = 0.5
@@ -43,7 +46,7 @@ class Outbox:
             on_progress,
         )
         self._chain: Chain | None = None
-        self._members = here.roster
+        self._members, self._window = here.roster, Window()
         self._changed, self._urgent = asyncio.Event(), asyncio.Event()
         self._asked_at, self._appended, self._resting = -math.inf, 0, False
         self._sent_once = 0
@@ -111,7 +114,8 @@ class Outbox:
 
     async def _step(self) -> float:
         """Send one page, if it is time. Gives how soon to look again."""
-        members, self._chain, page = await self._here.store.read(self._draft)
+        size_max = self._window.page_bytes(self._here.clock.monotonic())
+        members, self._chain, page = await self._here.store.read(partial(self._draft, size_max))
         await self._tell_removed(members)
         if (chain := self._chain) and page:
             if not chain.needs(page):
@@ -121,7 +125,7 @@ class Outbox:
                 return pause_s
             else:
                 chain, batch = chain.sending(page, self._admissions(members))
-                self._appended, self._chain = await self._append(batch), chain
+                self._appended, self._chain = await self._append_measured(batch), chain
                 self._sent_once = max(self._sent_once, page.upto.seq)
             if page.vector is None:
                 return 0
@@ -131,14 +135,25 @@ class Outbox:
         self._on_progress()
         return math.inf
 
-    def _draft(self, snapshot: Snapshot) -> tuple[Roster, Chain | None, Delta | None]:
+    async def _append_measured(self, batch: Batch) -> int:
+        """Its pages are as large as the link carries in a few seconds, since beats wait behind each."""
+        self._window.note_sent(batch, len(batch.sealed), self._here.clock.monotonic())
+        try:
+            seq = await self._append(batch)
+        except LinkDown:
+            self._window = Window()
+            raise
+        self._window.confirm(batch, self._here.clock.monotonic())
+        return seq
+
+    def _draft(self, size_max: int, snapshot: Snapshot) -> tuple[Roster, Chain | None, Delta | None]:
         """The roster is read with the records, so nothing written after a revocation goes under an older key."""
         members, now, chain = roster.load(snapshot), place.load(snapshot), self._chain
         if not self._has_readers(members):
             return members, None, None
         if not chain or (chain.members.devices, chain.era) != (members.devices, now.era):
             chain = Chain.begin(self._here.key, members, now.era)
-        return members, chain, delta.read(snapshot, chain.passed, now.holds)
+        return members, chain, delta.read(snapshot, chain.passed, now.holds, size_max)
 
     def _patience(self, chain: Chain, page: Delta) -> float:
         me, now = self._here.key.peer_id, self._here.clock.monotonic()

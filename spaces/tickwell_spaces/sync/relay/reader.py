@@ -7,13 +7,14 @@ from functools import partial
 from tickwell_spaces.errors import BadInput
 from tickwell_spaces.logs import log
 from tickwell_spaces.sync import knocking, roster
+from tickwell_spaces.sync.catch_up import RELAY
+from tickwell_spaces.sync.here import Here
 from tickwell_spaces.sync.relay import notes, place
 from tickwell_spaces.sync.relay.notes import Ask, Batch, Said
 from tickwell_spaces.sync.relay.place import Place
 from tickwell_spaces.sync.relay.server import Entry, Server
 from tickwell_spaces.sync.relay.wrapping import Torn, Wrapping
 from tickwell_spaces.sync.roster import Statement
-from tickwell_spaces.sync.session import Here
 from tickwell_spaces.sync.transport import LinkDown
 
 _TRANSFER_PAUSE_S = 3  # A sender that stops for longer between two pages may have gone.
@@ -69,15 +70,18 @@ class Reader:
             return
         if self.place.seq < first - 1:
             await self._take([Entry(first - 1, b"")], is_expired=True)
-        known = self.place
+        known, catch_up = self.place, self._here.presence.catch_up
         async with self._server.follow(self._stream, max(known.seq, 1)) as deliveries:
             async for entries, pending in deliveries:
                 if any(entry.seq == known.seq and place.digest(entry) != known.digest for entry in entries):
                     return
+                if entries and not self.drained.is_set():
+                    catch_up.note_backlog(RELAY)
                 await self._take([entry for entry in entries if entry.seq > self.place.seq])
                 self.pending = pending
                 if not pending and (not entries or self.place.seq >= last):
                     self.drained.set()
+                    catch_up.note_drained(RELAY)
                 self._on_progress(bool(self.place.lost or self.removed) or self.place.era != known.era)
                 known = known._replace(era=self.place.era)
 
@@ -85,6 +89,9 @@ class Reader:
         """Each entry is a piece of work of its own, and they share a commit."""
         store, key = self._here.store, self._here.key
         opened = [(entry, None, True) if is_expired else self._open(entry) for entry in entries]
+        for _, said, _ in opened:
+            if said and said.sender != key.peer_id and isinstance(said.note, Batch) and said.note.vector is None:
+                self._here.presence.catch_up.note_backlog(said.sender)
         works = [partial(place.take, key=key, entry=entry, said=said, is_torn=torn) for entry, said, torn in opened]
         outcomes = await asyncio.gather(*map(store.write, works), return_exceptions=True)
         for (entry, said, _), outcome in zip(opened, outcomes, strict=True):
@@ -115,7 +122,8 @@ class Reader:
             case Batch(vector=None) if said.sender in self.place.chains:
                 self._transferring[said.sender] = self._here.clock.monotonic()
             case Batch():
-                self._transferring.pop(said.sender, None)
+                if self._transferring.pop(said.sender, None) is not None:
+                    self._here.presence.catch_up.note_drained(said.sender)
                 self.problem = self.problem if said.sender == me else None
             case Ask(admissions) if said.sender not in (members := await self._here.store.read(roster.load)).devices:
                 if notice := knocking.supposing(members, me, admissions).notice(said.sender):

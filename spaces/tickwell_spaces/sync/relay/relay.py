@@ -2,12 +2,13 @@
 
 import asyncio
 import random
-from collections.abc import Callable, Collection, Coroutine
+from collections.abc import Callable, Coroutine
 from typing import NamedTuple
 
-from tickwell_spaces.errors import Refusal
+from tickwell_spaces.errors import DiskFull, Refusal
 from tickwell_spaces.logs import log_bug
 from tickwell_spaces.sync import knocking
+from tickwell_spaces.sync.here import Here
 from tickwell_spaces.sync.relay import notes
 from tickwell_spaces.sync.relay.beats import Beats
 from tickwell_spaces.sync.relay.door import Door
@@ -17,10 +18,8 @@ from tickwell_spaces.sync.relay.racing import race
 from tickwell_spaces.sync.relay.reader import Reader
 from tickwell_spaces.sync.relay.server import Server
 from tickwell_spaces.sync.relay.wrapping import Wrapping
-from tickwell_spaces.sync.session import Here
+from tickwell_spaces.sync.timers import dial_pause_s
 from tickwell_spaces.sync.transport import LinkDown
-
-_RETRY_MIN_S, _RETRY_MAX_S = 0.25, 30
 
 
 class Route(NamedTuple):
@@ -67,11 +66,12 @@ class Relay:
         heard, place = self._beats.live().get(peer), self._reader.place
         return bool(heard and heard.published is not None and place.seq >= heard.published and place.follows(peer))
 
-    def caught_up(self, but: Collection[str]) -> bool:
-        """There is nothing to wait for: the backlog is read, or the relay is known to be down."""
-        if not self.connected:
-            return bool(self._server.problem) and not self._woken.is_set()
-        return all(self.in_step(peer) for peer in self._beats.live() if peer not in but)
+    def hears(self, peer: str) -> bool:
+        return peer in self._beats.live()
+
+    def has_last_word_of(self, peer: str) -> bool:
+        """That device is not on the relay now, and this one has read all that it left there."""
+        return self.connected and not self.hears(peer) and self._reader.place.follows(peer)
 
     def clock_offset_s(self, peer: str) -> float | None:
         return heard.clock_offset_s if (heard := self._beats.live().get(peer)) else None
@@ -104,12 +104,14 @@ class Relay:
         while True:
             try:
                 await duty()
+            except DiskFull:
+                pass  # It is this device's fault, which it reports itself, and not the relay's.
             except Refusal as refusal:
                 self._problem = refusal.message
             except Exception as error:
                 log_bug("syncing through the relay", error)
             self._on_progress()
-            pause_s = min(max((clock.monotonic() - self._worked_at) / 10, _RETRY_MIN_S), _RETRY_MAX_S)
+            pause_s = dial_pause_s(clock.monotonic() - self._worked_at)
             await clock.wait(asyncio.Event(), pause_s * random.uniform(0.5, 1))
 
     async def _sync(self) -> None:

@@ -13,6 +13,7 @@ const OF_DEVICE = [
   ["timeoutS", "Timeout", "seconds", "How long a run may work."],
   ["graceS", "Grace", "seconds", "How late a repeating trigger may start."],
   ["catchUpWindowS", "Catch-up window", "hours", "How old a missed time may be, and still run."],
+  ["peerWaitS", "Wait for other devices", "seconds", "After a start or a suspend, before it fires what is overdue."],
 ];
 const OF_SPACE = [
   ["keepRunsS", "Keep runs", "days"],

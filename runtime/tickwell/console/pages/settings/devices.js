@@ -32,7 +32,7 @@ async function draw() {
 }
 
 function line(device, known) {
-  const { peerId, name, connected, lastSeenAt, lag, groups, problem } = device;
+  const { peerId, name, connected, lastSeenAt, lag, groups, problem, cannotFire } = device;
   const isSelf = peerId === known.self, isActive = peerId === known.active.bao;
   const sync = lag === null ? "Syncs through others" : lag ? `${count(lag, "change")} behind` : "In sync";
   const activate = () => post("/v1/devices/activate", { app: "bao", device: peerId }).then(() => toast(`New triggers go to ${name}.`));
@@ -45,6 +45,7 @@ function line(device, known) {
       !connected && (lastSeenAt ? ["last seen ", time(lastSeenAt, distance)] : "never seen"),
       isActive && "takes new triggers",
       groups.length > 0 && `in ${groups.join(", ")}`,
+      cannotFire && `cannot fire: ${cannotFire}`,
       problem && prose(problem)),
     actions: [
       !isActive && action("Make active", activate),

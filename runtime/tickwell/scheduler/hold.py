@@ -1,0 +1,60 @@
+"""What may start while a device that has come back is still catching up with its peers. Pure.
+
+    What was set or asked for here since     starts at once: no peer can know better
+    Any other trigger's time                 waits for the peers' triggers, which sync first
+    Parked runs, work, events and the chat   wait for all history, since its records say what peers have done
+
+Events that came by sync also wait whenever a backlog is arriving: the record of their run may be in its next page.
+"""
+
+from typing import NamedTuple
+
+from tickwell.records import trigger
+from tickwell.runs import ledger
+from tickwell.runs.run import Order
+from tickwell.scheduler.inbox import Heard
+from tickwell_spaces.record import STAMP_DIGITS, Record, Stamp, is_by, stamp_time
+from tickwell_spaces.sync.catch_up import CatchUp, Stage
+from tickwell_spaces.transaction import Transaction
+
+_EXCUSED_FOR_S = 60  # By then all that fell due during the wait has been looked at.
+
+
+class Hold(NamedTuple):
+    round: int
+    stage: Stage
+    since: float
+    informed_at: float
+    has_backlog: bool
+
+    @classmethod
+    def of(cls, catch_up: CatchUp) -> "Hold":
+        return cls(catch_up.round, catch_up.stage, catch_up.since, catch_up.informed_at, catch_up.has_backlog())
+
+    @property
+    def is_over(self) -> bool:
+        return self.stage == Stage.CURRENT
+
+    def admits_trigger(self, tx: Transaction, record: Record | None) -> bool:
+        return self.stage >= Stage.INFORMED or not record or self._is_new(tx, trigger.set_at(record))
+
+    def admits_event(self, tx: Transaction, heard: Heard, record: Record | None) -> bool:
+        if not heard.written_here:
+            return self.is_over and not self.has_backlog
+        is_asked_for = heard.version is None
+        return self.is_over or (heard.heard_at >= self.since and (is_asked_for or self.admits_trigger(tx, record)))
+
+    def admits_run(self, tx: Transaction, order: Order, began_at: float) -> bool:
+        """For a run that is parked or queued, or an occurrence that waits for its claim."""
+        if self.is_over:
+            return True
+        if order.is_work:
+            return self._is_new(tx, ledger.requested_at(tx, order.space, order.key))
+        return self.since <= began_at <= tx.now
+
+    def excused_s(self, now: float) -> float:
+        """How much of a fire's lateness is the wait's doing, and so does not count against its grace."""
+        return max(self.informed_at - self.since, 0) if 0 <= now - self.informed_at < _EXCUSED_FOR_S else 0
+
+    def _is_new(self, tx: Transaction, stamp: Stamp) -> bool:
+        return len(stamp) == STAMP_DIGITS and is_by(stamp, tx.writer) and stamp_time(stamp) >= self.since

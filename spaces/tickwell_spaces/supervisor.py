@@ -1,0 +1,51 @@
+"""Restart long-lived tasks that fail, and remember that they did."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import NamedTuple
+
+from tickwell_spaces.clock import Clock
+from tickwell_spaces.errors import Damaged
+from tickwell_spaces.logs import log_bug
+
+_PAUSES_S = (1, 15, 60)  # The second is long enough for another device to take over.
+_STEADY_S = 600  # A task that ran for this long starts again from the shortest pause.
+
+
+class Failure(NamedTuple):
+    error: str
+    """The exception's type. Its text may quote what a user wrote."""
+    at: float
+    in_a_row: int
+    is_down: bool
+    """The task has yet to be started again."""
+
+
+class Supervisor:
+    def __init__(self, clock: Clock, on_change: Callable[[], None] = lambda: None) -> None:
+        self.failures: dict[str, Failure] = {}
+        """The latest of each task, by what the task does."""
+        self._clock, self._on_change = clock, on_change
+
+    async def keep(self, doing: str, work: Callable[[], Awaitable[object]]) -> None:
+        """Run `work` until it returns, starting it again after each failure. `doing` completes "It failed while"."""
+        clock, in_a_row = self._clock, 0
+        while True:
+            began = clock.monotonic()
+            try:
+                await work()
+                return
+            except (Exception, asyncio.CancelledError) as error:
+                if (task := asyncio.current_task()) and task.cancelling():  # Else only what it awaited was cancelled.
+                    raise asyncio.CancelledError from None
+                if not isinstance(error, Damaged):  # The store reports that, and it is no bug.
+                    log_bug(doing, error)
+                in_a_row = 1 if clock.monotonic() - began > _STEADY_S else in_a_row + 1
+                failure = Failure(type(error).__name__, clock.now(), in_a_row, is_down=True)
+            self._note(doing, failure)
+            await clock.wait(asyncio.Event(), _PAUSES_S[min(in_a_row, len(_PAUSES_S)) - 1])
+            self._note(doing, failure._replace(is_down=False))
+
+    def _note(self, doing: str, failure: Failure) -> None:
+        self.failures[doing] = failure
+        self._on_change()

@@ -1,0 +1,161 @@
+"""The sending half of a session: answer the peer's ask with pages, and push more as the store is written.
+
+Where the peer lacks more than a page, the urgent datasets go first, under a mark of their own. The history that follows
+leaves out what went ahead.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import NamedTuple
+
+from tickwell_spaces.errors import Damaged
+from tickwell_spaces.snapshot import Snapshot
+from tickwell_spaces.sync import delta, envelope, messages, roster
+from tickwell_spaces.sync.delta import Delta, Marks, Vector
+from tickwell_spaces.sync.here import Here
+from tickwell_spaces.sync.messages import Ask, Message, Overtaking, Parting
+from tickwell_spaces.sync.roster import Roster
+from tickwell_spaces.sync.transport import Link
+from tickwell_spaces.sync.window import Window
+from tickwell_spaces.transaction import Change
+
+
+class _Draft(NamedTuple):
+    members: Roster
+    page: Delta | None
+    """None if the peer is no longer a member."""
+    is_urgent: bool = False
+    is_overtaken: bool = False
+    """It is a page of history that leaves out what went ahead."""
+
+
+class Sender:
+    def __init__(self, here: Here, link: Link, peer: str, on_news: Callable[[], None]) -> None:
+        """`on_news` is called when the peer should be told of `informed` or `drained` at once."""
+        self.ask: Ask | None = None
+        self.sent = Marks()
+        self.informed = self.drained = False
+        """All that this device had at the ask has been sent: of the urgent datasets, and of everything."""
+        self.problem: str | None = None
+        self._here, self._link, self._peer, self._on_news = here, link, peer, on_news
+        self._theirs: Vector = {}
+        self._told: Vector = {}
+        self._window, self._wake, self._key_sent = Window(), asyncio.Event(), object()
+        self._must_push = self._has_unsent = self._is_pushing = self._urgent_is_next = False
+
+    @property
+    def is_idle(self) -> bool:
+        """Nothing that the peer lacks is waiting to be sent."""
+        return self.drained and not self._must_push and not self._is_pushing
+
+    def answer(self, ask: Ask) -> None:
+        self.ask, self.sent, self._told = ask, Marks(ask.mark, ask.urgent_mark), {}
+        self._theirs = ask.vector | {ask.writer: 2**63}
+        self.informed = self.drained = self._urgent_is_next = False
+        self._window.forget_sent()
+        self._hurry()
+
+    def confirm(self, received: Marks) -> None:
+        self._window.confirm(received, self._here.clock.monotonic())
+        self._wake.set()
+
+    def note_held(self, vector: Vector) -> None:
+        """The peer holds these states, so they are no news to it."""
+        self._theirs = delta.joined(self._theirs, vector)
+
+    def note(self, changes: list[Change]) -> None:
+        """What the peer already has, such as its own writes, can wait for `flush`."""
+        self._has_unsent = True
+        if any(change.counter > self._theirs.get(change.writer, 0) for change in changes):
+            self._hurry()
+
+    def flush(self) -> None:
+        if self._has_unsent:
+            self._hurry()
+
+    async def run(self) -> None:
+        """Return when the peer is no longer a member, and has been told so."""
+        answered = None
+        while True:
+            self._wake.clear()
+            if not (self.ask and self._must_push) or self._window.is_full:
+                await self._wake.wait()
+            elif answered is not self.ask:
+                answered = self.ask
+                await self._here.store.flush()  # A write that still took the peer for away belongs in the answer.
+            elif not await self._push(self.ask):
+                return
+
+    def say(self, message: Message, members: Roster | None = None) -> tuple[int, Awaitable[None]]:
+        """Seal a message for the present members. Gives its size, and what to await to send it."""
+        key = envelope.sending_key(self._here.key, (members or self._here.roster).devices)
+        with_key, self._key_sent = key is not self._key_sent or not isinstance(message, Delta | Overtaking), key
+        frame = key.seal(messages.encode(message, self._link.protocol), with_key)
+        return len(frame), self._link.send(frame)
+
+    def _hurry(self) -> None:
+        self._must_push = True
+        self._wake.set()
+
+    async def _push(self, ask: Ask) -> bool:
+        """Send one page. False if there is no longer a peer to send it to."""
+        self._must_push = self._has_unsent = False
+        terms = (self.sent, self._theirs, self._window.page_bytes(self._here.clock.monotonic()), self._urgent_is_next)
+        self._is_pushing = True
+        try:
+            draft = await self._here.store.read(lambda snapshot: self._draft(snapshot, *terms))
+        except Damaged as refusal:  # Nothing past the damage can be sent, by this link or a new one.
+            self.problem, self.drained = refusal.message, False
+            return True
+        finally:
+            self._is_pushing = False
+        self.problem = None
+        if not draft.page:
+            await self._dismiss(draft.members)
+        elif ask is self.ask:
+            await self._send(draft, draft.page)
+        return bool(draft.page)
+
+    def _draft(self, snapshot: Snapshot, sent: Marks, theirs: Vector, size: int, urgent_is_next: bool) -> _Draft:
+        members = roster.load(snapshot)
+        if not self._here.shares_account(snapshot, self._peer):
+            return _Draft(members, None)
+        if not urgent_is_next:
+            page = delta.read(snapshot, sent.history, theirs, size, sent.urgent)
+            is_overtaken = delta.position(snapshot, sent.urgent) > delta.position(snapshot, sent.history)
+            # History goes no further than the urgent datasets have, unless this page ends it.
+            is_behind = delta.position(snapshot, page.upto) <= delta.position(snapshot, sent.urgent)
+            if page.vector is not None or is_behind or self._link.protocol < 2:
+                return _Draft(members, page, is_overtaken=is_overtaken)
+        return _Draft(members, delta.read_urgent(snapshot, sent, theirs, size, self._here.clock.now()), is_urgent=True)
+
+    async def _send(self, draft: _Draft, page: Delta) -> None:
+        before, told, is_last = self.sent, (self.informed, self.drained), page.vector is not None
+        message: Message
+        if draft.is_urgent:
+            self.sent, self.informed = before._replace(urgent=page.upto), self.informed or is_last
+            message = Overtaking(page, True, before.history)
+        else:
+            self.sent = before._replace(history=page.upto)
+            if page.vector is not None:
+                news = {writer: counter for writer, counter in page.vector.items() if self._told.get(writer) != counter}
+                self._told, page = page.vector, page._replace(vector=news)
+                self.informed = self.drained = True
+            is_passed_on = bool(page.states) and self._here.presence.catch_up.is_overtaken(but=self._peer)
+            message = (
+                Overtaking(page, False, before.urgent, is_passed_on) if draft.is_overtaken or is_passed_on else page
+            )
+        # In a long transfer the two take turns, so that a new edit of a trigger overtakes it too.
+        self._urgent_is_next = self._link.protocol >= 2 and not is_last
+        self._must_push |= draft.is_urgent or not is_last
+        if told != (self.informed, self.drained):
+            self._on_news()
+        if self.sent != before or page.vector:
+            size, sending = self.say(message, draft.members)
+            self._window.note_sent(self.sent, size, self._here.clock.monotonic())
+            await sending
+
+    async def _dismiss(self, members: Roster) -> None:
+        if notice := members.notice(self._peer):
+            key = envelope.SendingKey(self._here.key, frozenset([members.credentials(self._peer)[-1].public_key]))
+            await self._link.send(key.seal(messages.encode(Parting([statement.frame for statement in notice]))))
