@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from tests.simulation.workload import AFTER_SLEEP, SLEEPER
+from tests.simulation.workload import AFTER_SLEEP, CALLER, SLEEPER
 from tickwell.records import datasets, trigger
 from tickwell.records.fleet import EACH_OF
 from tickwell.runs import receipts
@@ -21,6 +21,7 @@ async def of_state(world, workload):
         *_convergence(stores),
         *_nothing_lost(world, stores),
         *_messages(world, workload, final),
+        *_calls(world, final),
         *_runs_ended(final),
     ]
 
@@ -30,6 +31,11 @@ def of_runs(world):
         if not excuse:
             runners = f"{first.machine} at {first.time:.3f} and {second.machine} at {second.time:.3f}"
             yield f"second run: {first.occurrence} by {runners}"
+    for first, second, excuse in world.truth.second_calls():
+        if not excuse:
+            callers = f"{first.machine} at {first.time:.3f} and {second.machine} at {second.time:.3f}"
+            yield f"second call: {first.occurrence} by {callers}"
+    yield from (f"stale run: {start}" for start in world.truth.stale_runs())
     yield from (f"replay: {start}" for start in world.truth.replays)
     for (_, due, _), starts in world.truth.starts.items():
         yield from (f"early run: {start}" for start in starts if not isinstance(due, str) and start.wall < due)
@@ -99,6 +105,18 @@ def _messages(world, workload, final):
                 heard = {key[2] for key in said if key[:2] == (record.id, due) and key[3] == after_sleep} | passed_over
                 if not heard or not heard >= _each_of(world, workload, record):
                     yield f"lost reminder: {record.id} at {due} lacks a message{' after its sleep' * after_sleep}"
+
+
+def _calls(world, final):
+    """A once makes its call, unless a run of it was cut off where nobody can tell."""
+    made = {call.occurrence[:2] for call in world.truth.calls}
+    runs = [run.fields for run in _live(final, datasets.TRIGGER_RUNS)]
+    cut_off = {run["triggerId"] for run in runs if run["status"] == "interrupted" and not run.get("lapsed")}
+    for record in _live(final, datasets.TRIGGERS):
+        if record.fields["program"] == CALLER and record.id not in cut_off:
+            due = record.fields["spec"]["at"]
+            if (record.id, due) not in made and not any(map(world.truth.is_lost, _starts(world, record, due))):
+                yield f"lost call: {record.id} at {due} made none"
 
 
 def _beats(world, workload, record):

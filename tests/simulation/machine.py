@@ -2,15 +2,16 @@
 
 import asyncio
 import shutil
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from tests.simulation.loop import Timeline
 from tests.simulation.parts import MachineClock, SimulatedParts
-from tests.simulation.truth import Start
+from tests.simulation.truth import Call, Start
 from tickwell.device import open_device
 from tickwell.home import Home
 from tickwell.managing import devices, joining
 from tickwell.records import datasets, trigger
+from tickwell.runs.effect import Input, Outside
 
 
 @dataclass
@@ -34,8 +35,8 @@ class Machine:
         self.process = self.device = self.peer = self.backup = None
         self.step_s_min = 0
         """The least that each step of a guest takes here."""
-        self.taken = False
-        """A fault is stopping, starting or suspending it."""
+        self.taken = self.is_disk_full = False
+        """It is taken while a fault is stopping, starting or suspending it."""
 
     @property
     def awake(self):
@@ -107,6 +108,7 @@ class Process:
         async with open_device(self.machine.home, self.machine.clock, SimulatedParts.of(self)) as device:
             device.store.listeners.append(self._witness)
             self._count_starts(device.engine)
+            self._count_calls(device.engine.around.effects)
             opened.set_result(device)
             await self._closing.wait()
 
@@ -122,6 +124,20 @@ class Process:
             return begin(tx, order, program)
 
         engine.begin = counted
+
+    def _count_calls(self, effects):
+        """Messages would not do: the same one from two runs merges into one."""
+
+        async def call(call, _):
+            if not self.crashed:
+                what = self.world.truth.occurrences.get(call.caller.run) or ("notice", call.order.key, "")
+                self.world.truth.calls.append(Call(self.world.loop.now, self.machine.name, call.caller.run, what))
+                self.world.note(f"{self.machine.name} CALLS for {what}")
+            await asyncio.sleep(self.world.rng.random() * 0.3)
+            return "null"
+
+        effects["outside.call"] = Outside(Input, call)
+        effects["notify.send"] = replace(effects["notify.send"], perform=call)
 
     def _witness(self, changes):
         world, witnessed = self.world, self.machine.witnessed

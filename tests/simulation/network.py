@@ -7,6 +7,8 @@ from collections import Counter
 from tickwell_spaces.sync.transport import LinkDown
 
 _DIAL_TIMEOUT_S = 3
+_FAR_S = 0.35
+_PACKET_BYTES = 4_000
 
 
 def pair(a, b):
@@ -22,6 +24,10 @@ class Network:
         """By pair: every frame vanishes; some do; they are repeated and overtake each other."""
         self.barred = Counter()
         """By (caller, listener): no new link."""
+        self.far = Counter()
+        """By pair: the round trip is 700 ms."""
+        self.bytes_per_s = {}
+        """By machine, for each of its direct links."""
         self.listeners, self.links = {}, []
 
     def can_dial(self, caller, listener):
@@ -32,13 +38,20 @@ class Network:
         for link in [link for link in self.links if link.between == between]:
             link.drop()
 
-    def latency(self):
-        return self.rng.uniform(0.001, 0.06)
+    def silence(self, name):
+        """The links that this machine has now carry nothing more, and neither end is told."""
+        for link in self.links:
+            link.is_silent |= name in link.between
+
+    def latency(self, between=None):
+        return self.rng.uniform(0.001, 0.06) + _FAR_S * bool(self.far[between])
 
 
 class MemoryLink:
     def __init__(self, process, between, peer, address):
         self.process, self.between, self.peer, self.address = process, between, peer, address
+        self.is_silent, self.received_bytes = False, 0
+        self.protocol = 1 if set(between) & process.world.released else 2
         self.far, self._network = None, process.world.network
         self._inbox, self._down, self._last_arrival = asyncio.Queue(), False, 0
         self._network.links.append(self)
@@ -52,6 +65,11 @@ class MemoryLink:
         if network.jumbled[self.between]:
             for _ in range(rng.choice([1, 1, 2, 3])):
                 self._carry(network.latency() + rng.choice([0, rng.random()]), self.far._arrive, frame)
+        elif speeds := [network.bytes_per_s[name] for name in self.between if name in network.bytes_per_s]:
+            for start in range(0, len(frame), _PACKET_BYTES):
+                size = min(len(frame) - start, _PACKET_BYTES)
+                self._carry(self._in_order() + size / speeds[0], self.far._count, size)
+            self._carry(self._in_order(), self.far._arrive, frame)
         else:
             self._carry(self._in_order(), self.far._arrive, frame)
 
@@ -75,18 +93,22 @@ class MemoryLink:
             self._inbox.put_nowait(None)
             self._network.links.remove(self)
 
+    def _count(self, size):
+        self.received_bytes += size
+
     def _arrive(self, frame):
         if not self._down:
+            self._count(len(frame))
             self._inbox.put_nowait(frame)
         elif self.process.machine.awake:
             self.hang_up()
 
     def _in_order(self):
-        return max(self._network.latency(), self._last_arrival - self._network.loop.now + 1e-5)
+        return max(self._network.latency(self.between), self._last_arrival - self._network.loop.now + 1e-5)
 
     def _carry(self, seconds, deliver, *args):
         loop = self._network.loop
-        if not self._network.cut[self.between]:
+        if not self._network.cut[self.between] and not self.is_silent:
             self._last_arrival = max(self._last_arrival, loop.now + seconds)
             loop.call_outside(seconds, deliver, *args)
 
@@ -107,7 +129,7 @@ class MemoryTransport:
 
     async def dial(self, peer, addresses, as_stranger):
         network, address = self._network, addresses[0]
-        await asyncio.sleep(2 * network.latency())
+        await asyncio.sleep(6 * network.latency(pair(self._name, address)))  # TCP, TLS and the upgrade.
         far = network.listeners.get(address)
         if self._process.crashed or not network.can_dial(self._name, address) or (far and far._asleep):
             await asyncio.sleep(_DIAL_TIMEOUT_S)

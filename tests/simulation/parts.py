@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import contextvars
 from dataclasses import dataclass
 from functools import cache, partial
 
@@ -15,6 +16,8 @@ from tickwell_spaces import connection
 from tickwell_spaces.clock import Clock
 
 EPOCH = 1_800_000_000
+QUERY_S = contextvars.ContextVar("query seconds", default=0)
+"""How long the disk takes over what this task asks of it."""
 
 
 class MachineClock(Clock):
@@ -30,19 +33,38 @@ class MachineClock(Clock):
         return self._timeline.seconds
 
 
+class _OnFullDisk:
+    """A connection that commits only what changes nothing."""
+
+    def __init__(self, sql):
+        self._sql, self._changes = sql, sql.total_changes
+
+    def __getattr__(self, name):
+        return getattr(self._sql, name)
+
+    def execute(self, statement, *parameters):
+        if statement == "COMMIT" and self._sql.total_changes != self._changes:
+            error = connection.SqlError("database or disk is full")
+            error.sqlite_errorname = "SQLITE_FULL"
+            raise error
+        return self._sql.execute(statement, *parameters)
+
+
 class InlineConnection:
-    def __init__(self, sql, rng):
-        self._sql, self._rng = sql, rng
+    def __init__(self, sql, machine):
+        self._sql, self._machine, self._rng = sql, machine, machine.world.rng
 
     @classmethod
-    async def open(cls, rng, path, key):
+    async def open(cls, machine, path, key):
         sql = connection.connect(path, key)
         sql.executescript("PRAGMA synchronous = OFF; PRAGMA fullfsync = OFF")
-        return cls(sql, rng)
+        return cls(sql, machine)
 
     async def call(self, work):
         await self._pause()
-        result = connection.perform(work, self._sql)
+        if QUERY_S.get():
+            await asyncio.sleep(QUERY_S.get())
+        result = connection.perform(work, _OnFullDisk(self._sql) if self._machine.is_disk_full else self._sql)
         await self._pause()
         return result
 
@@ -71,9 +93,6 @@ class InlineSandbox:
     async def check(self, job):
         return _execute(job, "check")
 
-    def warm_up(self):
-        """It has no workers."""
-
 
 @dataclass(frozen=True)
 class SimulatedParts(Parts):
@@ -81,7 +100,7 @@ class SimulatedParts(Parts):
 
     @classmethod
     def of(cls, process):
-        return cls(connect=partial(InlineConnection.open, process.world.rng), process=process)
+        return cls(connect=partial(InlineConnection.open, process.machine), process=process)
 
     def sources(self):
         return []

@@ -55,7 +55,7 @@ class _Feed:
             if self.subject:
                 return
             item = None  # A reader of the stream notices, and starts again.
-        self._due = max(self._due + 1e-5, network.loop.now + network.latency())
+        self._due = max(self._due + 1e-5, network.loop.now + self.connection.latency())
         network.loop.call_outside(self._due - network.loop.now, self._queue.put_nowait, item)
 
     def __aiter__(self):
@@ -89,12 +89,15 @@ class MemoryServer:
     def connected(self):
         return not self._down.is_set()
 
+    def latency(self):
+        return self.network.latency(self._link)
+
     def loses(self):
         return self._is_cut or (self.network.lossy[self._link] and self.network.rng.random() < 0.1)
 
     async def wait_connected(self):
         while self._down.is_set():
-            await asyncio.sleep(2 * self.network.latency())
+            await asyncio.sleep(2 * self.latency())
             if self._is_cut:
                 self.problem = "The relay does not answer."
                 await asyncio.sleep(1)
@@ -139,7 +142,7 @@ class MemoryServer:
         if self._down.is_set():
             raise LinkDown
         if not self.loses():
-            self._due = max(self._due + 1e-5, self.network.loop.now + self.network.latency())
+            self._due = max(self._due + 1e-5, self.network.loop.now + self.latency())
             self.network.loop.call_outside(self._due - self.network.loop.now, spread)
 
     @contextlib.asynccontextmanager
@@ -162,7 +165,7 @@ class MemoryServer:
         return answer
 
     async def _cross(self):
-        await asyncio.sleep(self.network.latency())
+        await asyncio.sleep(self.latency())
         if self._down.is_set() or self.loses():
             await asyncio.sleep(_TIMEOUT_S)
             raise LinkDown

@@ -38,17 +38,19 @@ class Outcome(NamedTuple):
         return "\n  ".join([heading, *self.problems[:8]])
 
 
-def simulate(seed, story=None):
-    """`story(world, workload)` takes the place of the seed's own faults and actions."""
-    loop = VirtualLoop()
+def simulate(seed, story=None, links=None):
+    """`story(world, workload)` takes the place of the seed's own faults and actions, and `links` of its own."""
+    loop, weather = VirtualLoop(), weather_of(seed)
     with tempfile.TemporaryDirectory(prefix="tickwell-simulation-") as folder, seeded(seed):
-        world = World(loop, random.Random(seed), Path(folder), links_of(seed))
+        world = World(loop, random.Random(seed), Path(folder), links or links_of(seed), weather.skews_s)
         with _errors_as_problems(world):
             try:
-                loop.run(_live(world, story or partial(_at_random, weather_of(seed))), seconds_max=1_000)
+                loop.run(_live(world, story or partial(_at_random, weather)), seconds_max=1_000)
             except Exception:
                 logging.getLogger("simulation").exception("it did not finish")
     counts = Counter(f"second runs ({excuse})" for _, _, excuse in world.truth.second_runs() if excuse)
+    counts += Counter(f"second calls ({excuse})" for _, _, excuse in world.truth.second_calls() if excuse)
+    counts["outside calls"] = len(world.truth.calls)
     counts["occurrences"] = len(world.truth.starts)
     counts["occurrences for events and requests"] = sum(isinstance(due, str) for _, due, _ in world.truth.starts)
     return Outcome(seed, list(dict.fromkeys(world.problems)), world.history, world.digest.hexdigest(), counts)
@@ -69,14 +71,27 @@ async def _live(world, story):
         await world.close()
 
 
+async def on_an_ordinary_day(episodes, actions, world, workload):
+    world.truth.ordinary = True
+    await workload.add_phone()
+    await asyncio.sleep(_QUIET_S)
+    for episode in episodes:
+        await asyncio.gather(episode(world, workload), _now_and_then(world, 4, actions, workload.act))
+        await asyncio.sleep(2 * _QUIET_S)
+
+
 async def _at_random(weather, world, workload):
+    if weather.name == "ordinary":
+        return await on_an_ordinary_day(world.rng.sample(list(weather.faults), 2), weather.actions, world, workload)
     faults, world.truth.calm = [], weather.name == "calm"
+    world.released = {machine.name for machine in world.machines if world.rng.random() < 0.15}
     weights = weather.faults | (weather.relay_faults if world.relay else {})
     await asyncio.gather(
         _now_and_then(world, weather.fault_every_s, weights, lambda f: faults.append(world.spawn(f(world)))),
         _now_and_then(world, _ACTION_EVERY_S, weather.actions, workload.act),
     )
     await asyncio.gather(*faults)
+    return None
 
 
 async def _now_and_then(world, every_s, weights, begin):

@@ -95,13 +95,13 @@ async def a_clock_is_set_back_while_a_fire_waits_for_its_claim(world, workload):
     ],
 )
 def test_a_reminder_is_neither_lost_nor_early_when(story):
-    outcome = simulate(14, on_one_clock(story))
+    outcome = simulate(14, on_one_clock(story), ["relay"])
     assert not outcome.problems, "\n".join([*outcome.history, *outcome.problems])
     assert outcome.counts["occurrences"] == 1
 
 
 @pytest.mark.parametrize("story", [the_relay_is_down_for_long_in_mid_run, a_trigger_is_shared_or_pinned_in_mid_run])
 def test_nothing_runs_twice_when(story):
-    outcome = simulate(14, on_one_clock(story))
+    outcome = simulate(14, on_one_clock(story), ["relay"])
     assert not outcome.problems, "\n".join(outcome.history)
     assert sum(" RUNS " in line for line in outcome.history) == outcome.counts["occurrences"] > 0

@@ -5,7 +5,7 @@ import itertools
 
 from tests.simulation import faults
 from tests.simulation.simulate import simulate
-from tests.simulation.weather import links_of, weather_of
+from tests.simulation.weather import weather_of
 from tests.simulation.workload import REMIND
 from tickwell.runs import receipts
 from tickwell.runs.effect import Call
@@ -14,6 +14,7 @@ from tickwell.scheduler.timetable import Timetable
 from tickwell_spaces import ids
 from tickwell_spaces.logs import log
 from tickwell_spaces.sync import delta
+from tickwell_spaces.sync.catch_up import Stage
 from tickwell_spaces.sync.mesh import Mesh
 
 
@@ -79,7 +80,7 @@ def test_firing_on_waking_without_syncing_first_is_caught(monkeypatch):
         await faults.sleep(a, 20, offline=True)
 
     assert not simulate(1, lid_closed).problems
-    monkeypatch.setattr(Mesh, "catch_up", lambda _: asyncio.sleep(0))
+    monkeypatch.setattr(Mesh, "_stage_with", lambda *_: Stage.CURRENT)
     assert simulate(1, lid_closed).problems[0].startswith("second run")
 
 
@@ -145,8 +146,7 @@ def test_firing_on_starting_without_reading_the_relays_backlog_is_caught(monkeyp
         await asyncio.sleep(6)
         await b.start()
 
-    assert links_of(13) == ["relay"]
-    outcome = simulate(13, snoozed_meanwhile)
+    outcome = simulate(13, snoozed_meanwhile, ["relay"])
     assert not outcome.problems and outcome.counts["occurrences"] == 1
-    monkeypatch.setattr(Mesh, "catch_up", lambda _: asyncio.sleep(0))
-    assert simulate(13, snoozed_meanwhile).counts["occurrences"] == 2
+    monkeypatch.setattr(Mesh, "_stage_with", lambda *_: Stage.CURRENT)
+    assert simulate(13, snoozed_meanwhile, ["relay"]).counts["occurrences"] == 2

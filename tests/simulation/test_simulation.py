@@ -8,7 +8,7 @@ import pytest
 from tests.simulation.simulate import simulate
 
 
-@pytest.mark.parametrize("seed", [*range(4), *range(8, 16)])  # Each weather, with each kind of link.
+@pytest.mark.parametrize("seed", [*range(5), *range(10, 20)])  # Each weather, with each kind of link.
 def test_devices_keep_their_promises(seed):
     outcome = simulate(seed)
     assert not outcome.problems, outcome.report

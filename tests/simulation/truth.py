@@ -3,9 +3,12 @@
 Nothing here asks a device whom it took for away. A second run is allowed only if the trigger could move between
 devices, and its two runners were cut off from each other, or the relay lost its claims between the two; or if an old
 copy of a home forgot the first. None of these excuses a device that woke beside a peer that knew better.
+
+On an ordinary day the rule is stricter: only a device that goes away soon after it ran or called is ever repeated.
 """
 
 import asyncio
+import contextlib
 import itertools
 from collections import Counter, defaultdict
 from typing import NamedTuple
@@ -16,6 +19,7 @@ from tests.simulation.relay import RELAY
 _SAMPLE_S = 0.1
 _OUTAGE_MIN_S = 3.5  # Less, with a dial that times out and a beat to wait for, is still under the 10 s of "away".
 _RECOVERY_S = 30  # A knock that was lost is waited for, and then comes a pause before the next dial.
+_UNDER_WAY_S = 20  # No run takes longer, with its record's journey.
 
 
 class Start(NamedTuple):
@@ -25,6 +29,15 @@ class Start(NamedTuple):
     occurrence: tuple
     """(trigger, time due or id of the event or request, member). No trigger is given the same time twice."""
     wall: float
+
+
+class Call(NamedTuple):
+    """An outside effect, or a notice to a phone."""
+
+    time: float
+    machine: str
+    run: str
+    occurrence: tuple
 
 
 class _Sample(NamedTuple):
@@ -45,7 +58,10 @@ class Truth:
         self.revoked, self.restored = {}, defaultdict(list)
         self.calm = False
         """No device is ever stopped or cut off, so nothing may be missed."""
-        self._told_by = {}
+        self.ordinary = False
+        """Only what `roaming` does ever happens."""
+        self.calls, self.cancelled = [], {}
+        self._told_by, self._absences = {}, defaultdict(list)
 
     async def keep_sampling(self):
         world, network = self._world, self._world.network
@@ -59,6 +75,12 @@ class Truth:
     def woke(self, name):
         """From a start, or from a suspend so long that it may have been replaced."""
         self._woke[name] = self._world.loop.now
+
+    @contextlib.contextmanager
+    def absent(self, name):
+        self._absences[name].append(span := [self._world.loop.now, float("inf")])
+        yield
+        span[1] = self._world.loop.now
 
     def started(self, start):
         self.occurrences[start.run] = (*which, member) = start.occurrence
@@ -78,9 +100,37 @@ class Truth:
         pairs = (both for starts in self.starts.values() for both in itertools.combinations(starts, 2))
         return [(first, second, self._excuse(first, second)) for first, second in pairs]
 
+    def second_calls(self):
+        """The same. Outside an ordinary day a call is as good as its run, which `second_runs` judges."""
+        by_occurrence = defaultdict(list)
+        for call in self.calls:
+            by_occurrence[call.occurrence].append(call)
+        for calls in by_occurrence.values():
+            for first, second in itertools.combinations(calls, 2):
+                is_restored = any(first.time < time < second.time for time in self.restored[first.machine])
+                excuse = self._went_away(first) if self.ordinary else "a second run"
+                yield first, second, excuse if first.run != second.run or is_restored else None
+
+    def stale_runs(self):
+        """Those whose trigger had been cancelled while their machine was away."""
+        return [
+            start
+            for (trigger_id, *_), starts in self.starts.items()
+            for start in starts
+            if (at := self.cancelled.get(trigger_id))
+            and any(left < at < back for left, back in self._absences[start.machine])
+            and start.time > at
+        ]
+
+    def _went_away(self, first):
+        soon = any(-1 < left - first.time < _UNDER_WAY_S for left, _ in self._absences[first.machine])
+        return "went away" if soon else None
+
     def _excuse(self, first, second):
         if self._told_by[second]:
             return None
+        if self.ordinary:
+            return self._went_away(first)
         if any(first.time < time < second.time for time in self.restored[first.machine]):
             return "restored"
         moves = first.occurrence[0] in self.movable or any(time <= second.time for time in self.revoked.values())

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from tests.simulation import faults
+from tests.simulation import faults, roaming
 from tests.simulation.workload import Workload
 
 
@@ -13,12 +13,15 @@ class Weather(NamedTuple):
     actions: dict
     relay_faults: dict
     """All by weight."""
+    skews_s: tuple = (0.05, 2, 15)
+    """How wrong the clocks may be."""
 
 
 _EVERYDAY = {
     Workload.write_note: 5,
     Workload.delete_note: 1,
-    Workload.remind: 4,
+    Workload.remind: 2,
+    Workload.schedule_call: 2,
     Workload.schedule_sleeper: 2,
     Workload.repeat: 1.5,
     Workload.listen: 1.5,
@@ -32,6 +35,7 @@ _EVERYDAY = {
 }
 _CONTESTED = _EVERYDAY | {Workload.write_note: 1, Workload.contest_owner: 4}
 
+_ROUTINE = {Workload.remind: 1, Workload.schedule_call: 3, Workload.listen: 0.5, Workload.write_event: 2}
 _STORM = {
     faults.partition: 3,
     faults.chain: 1,
@@ -53,6 +57,7 @@ WEATHERS = [
     Weather("gusty", 3, _GUSTS, _CONTESTED, _FORGETTING),
     Weather("stormy", 3, _STORM, _EVERYDAY, _OUTAGES),
     Weather("ruinous", 2.5, _STORM | {faults.back_up: 4, faults.restore: 5, faults.revoke: 3}, _EVERYDAY, _OUTAGES),
+    Weather("ordinary", 0, dict.fromkeys(roaming.EPISODES, 1), _ROUTINE, {}, skews_s=(0.05, 1)),
 ]
 """In calm weather nobody is ever cut off, and in gusty weather rarely, so there a second run has no excuse."""
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from tests.simulation.parts import EPOCH
 from tickwell.managing import devices
 from tickwell.operations import triggers
-from tickwell.records import datasets
+from tickwell.records import datasets, targets
 from tickwell.records.authority import PERSON
 from tickwell.records.fleet import EACH_OF, ONE_OF
 from tickwell.records.requests import Delete, Upsert
@@ -21,7 +21,7 @@ from tickwell_spaces.errors import NotFound, Unavailable
 from tickwell_spaces.record import Dataset, Record
 
 NOTES, EVENTS, GROUP, AFTER_SLEEP = "notes", "orders", "home", "awake"
-REMIND, SLEEPER = "agent:remind@v1", "sleeper@v1"
+REMIND, SLEEPER, CALLER = "agent:remind@v1", "sleeper@v1", "caller@v1"
 
 _SLEEPER_SOURCE = f"""
 store = use("any@v1")
@@ -30,6 +30,13 @@ def main(args):
     store.chat_send(args["space"], args["chatId"], {{"text": args["text"]}})
     sleep(args["seconds"])
     store.chat_send(args["space"], args["chatId"], {{"text": "{AFTER_SLEEP}"}})
+"""
+_CALLER_SOURCE = """
+store = use("any@v1")
+
+def main(args):
+    store.chat_send(args["space"], args["chatId"], {"text": args["text"]})
+    effect("outside.call", {})
 """
 
 
@@ -55,8 +62,12 @@ class Workload:
         self.group = rng.sample(self._world.machines, rng.randint(2, 3))
         members = devices.Group(members=[machine.peer for machine in self.group])
         await first.process.spawn(devices.set_group(first.device, GROUP, members))
-        deployed = deploying.deploy(first.device.engine.around, PERSON, self._world.space, SLEEPER, _SLEEPER_SOURCE)
-        await first.process.spawn(deployed)
+        for program in ((SLEEPER, _SLEEPER_SOURCE), (CALLER, _CALLER_SOURCE)):
+            await first.process.spawn(deploying.deploy(first.device.engine.around, PERSON, self._world.space, *program))
+
+    async def add_phone(self):
+        first, phone = self._world.machines[0], targets.Target("phone", "phone", "json://phone", nudge=False)
+        await first.process.spawn(first.device.store.write(lambda tx: targets.store(tx, phone)))
 
     def act(self, action):
         """Start an action on a machine that is awake, if there is one."""
@@ -68,6 +79,10 @@ class Workload:
         fields = {name: next(self._numbers) for name in self._rng.sample("xyz", self._rng.randint(1, 2))}
         await self._write(machine, NOTES, self._some_note(), fields)
 
+    async def write_history(self, machine, size):
+        for _ in range(size // 5_000):
+            await self._write(machine, NOTES, f"h{next(self._numbers)}", {"text": "x" * 5_000})
+
     async def delete_note(self, machine):
         await self._write(machine, NOTES, self._some_note(), None)
 
@@ -76,6 +91,9 @@ class Workload:
 
     async def schedule_sleeper(self, machine):
         await self.create(machine, SLEEPER, self._some_ownership())
+
+    async def schedule_call(self, machine):
+        await self.create(machine, CALLER, self._some_ownership())
 
     async def repeat(self, machine):
         every_s, program = self._rng.choice([1, 3, 4, 5]), self._rng.choice([REMIND, REMIND, REMIND, SLEEPER])
@@ -113,6 +131,10 @@ class Workload:
     async def delete_trigger(self, machine):
         if trigger_id := self._some_trigger():
             await self._write(machine, datasets.TRIGGERS, trigger_id, None)
+
+    async def cancel(self, machine, trigger_id):
+        await self._write(machine, datasets.TRIGGERS, trigger_id, None)
+        self._world.truth.cancelled[trigger_id] = self._world.loop.now
 
     async def change_owner(self, machine, trigger_id=None):
         if trigger_id := trigger_id or self._some_trigger():

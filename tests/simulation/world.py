@@ -17,16 +17,18 @@ def _when(spec):
 
 
 class World:
-    def __init__(self, loop, rng, folder, links):
+    def __init__(self, loop, rng, folder, links, skews_s):
         self.loop, self.rng, self.network = loop, rng, Network(loop, rng)
         self._folders = (folder / str(number) for number in itertools.count())
-        skew_s = rng.choice([0.05, 2, 15])
+        skew_s = rng.choice(skews_s)
         self.machines = [
             Machine(self, name, rng.uniform(-skew_s, skew_s)) for name in "abcde"[: rng.choice([3, 3, 4, 5])]
         ]
         self.relay = MemoryRelay(self) if "relay" in links else None
         if "direct" not in links:
             self.network.barred.update(itertools.permutations([machine.name for machine in self.machines], 2))
+        self.released = set()
+        """The machines whose links speak only the first protocol."""
         self.truth = Truth(self)
         self.history, self.problems, self.digest = [], [], hashlib.sha256()
         self._tasks, self._on_start = {}, []
