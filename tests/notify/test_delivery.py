@@ -1,9 +1,6 @@
 """What reaches a push service, and what happens when it fails."""
 
 import logging
-import sys
-
-import pytest
 
 from tests.support.waiting import until
 from tickwell import limits
@@ -13,7 +10,6 @@ from tickwell.notify.services import NUDGE
 from tickwell.records.authority import PERSON
 from tickwell.records.requests import Message
 from tickwell.runs import approvals
-from tickwell_spaces.errors import Refusal
 
 
 async def add(rig, service, **options):
@@ -178,12 +174,6 @@ async def test_of_several_devices_only_the_one_that_fired_sends(house, service):
     late = await house.add("late")
     assert await log(late) == await log(server) == [delivery] and delivery.device == server.peer
     assert service.texts == ["⏰ Reminder: pill"]
-
-
-async def test_without_apprise_a_target_is_refused_with_the_command_that_installs_it(rig, service, monkeypatch):
-    monkeypatch.setitem(sys.modules, "apprise", None)
-    with pytest.raises(Refusal, match=r"pip install 'tickwell\[notify\]'"):
-        await add(rig, service)
 
 
 async def test_a_flood_is_paced_even_after_a_night_and_loses_nothing_and_delays_no_reminder(rig, service, monkeypatch):

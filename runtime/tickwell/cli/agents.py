@@ -11,7 +11,7 @@ from tickwell.cli import chat, options, output, typed
 from tickwell.cli.client import Client
 from tickwell.home import Home
 from tickwell.times import zones
-from tickwell_spaces.errors import BadInput, Refusal, Unavailable
+from tickwell_spaces.errors import BadInput, Refusal
 
 _WAIT_MAX_S = 86_400
 
@@ -41,11 +41,8 @@ def ask(client: Client, text: Sequence[str], timeout: float, tz: str | None, as_
 def mcp(tz: str | None, home: Path | None) -> None:
     """Serve the device's tools to an MCP client, on standard input and output."""
     zone_name = zones.canonical(tz or zones.local_name())
-    try:
-        from tickwell.mcp import server
-    except ImportError:
-        message = "The MCP server needs another package. Install it with: pip install 'tickwell[mcp]'"
-        raise Unavailable("mcp.not_installed", message) from None
+    from tickwell.mcp import server  # The SDK is slow to import, and no other command needs it.
+
     server.serve(Home(home), zone_name)
 
 

@@ -40,11 +40,8 @@ def _open(url: str) -> "Apprise":
         logging.getLogger(name).setLevel(logging.CRITICAL + 1)
     logging.getLogger("apprise").setLevel(logging.WARNING)  # A result gathers these, and `_cause` reads them.
     logging.getLogger("apprise").propagate = False
-    try:
-        from apprise import Apprise, AppriseAsset
-    except ImportError:
-        message = "Notifications need Apprise on this device. Install it with: pip install 'tickwell[notify]'"
-        raise Unavailable("notify.not_installed", message) from None
+    from apprise import Apprise, AppriseAsset
+
     try:
         service = Apprise.instantiate(url, AppriseAsset(app_id="tickwell")) if _SCHEME.match(url) else None
     except Exception:
