@@ -35,6 +35,8 @@ def plain_owner(text: str) -> str:
 
 
 Owner = Annotated[str, AfterValidator(plain_owner)]
+Failover = Annotated[list[Owner], Field(max_length=limits.devices_max, default_factory=list)]
+"""Outside `Action`, where Python 3.14 would take `limits` for the field."""
 
 
 class Limits(Model):
@@ -63,7 +65,7 @@ class Action(Model):
     args: Any = None
     enabled: bool = True
     owner: Owner = ""
-    failover: Annotated[list[Owner], Field(max_length=limits.devices_max, default_factory=list)]
+    failover: Failover
     limits: Limits = Limits()
     grants: Grants = Field(default_factory=list)
     autonomy: Autonomy = "autonomous"

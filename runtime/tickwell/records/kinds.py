@@ -8,6 +8,7 @@ from tickwell import limits
 from tickwell.records import patterns
 from tickwell.records.datasets import BOUNDS
 from tickwell.times import cron
+from tickwell.times.cron import Cron
 from tickwell_spaces.errors import BadInput, excerpt
 from tickwell_spaces.filters import Compiler
 from tickwell_spaces.values import Fields, Json
@@ -29,7 +30,7 @@ class Once:
 
 @dataclass(frozen=True)
 class Calendar:
-    cron: cron.Cron
+    cron: Cron
 
 
 @dataclass(frozen=True)
