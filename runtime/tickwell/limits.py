@@ -24,6 +24,8 @@ unread_reply_seconds = 30
 
 # Programs and runs
 source_bytes_max = 128 * KIB  # Fits in a record.
+source_depth_max = 3_000  # The interpreter recurses on the native stack, once for each link of a chain.
+json_decode_depth_max = 999  # The deepest value that the binding hands to a guest.
 uses_per_run_max = 128  # Distinct use() specs, counted in each module that has them.
 call_depth_max = 200  # The interpreter recurses on the native stack.
 fuel_steps_default = 200_000_000

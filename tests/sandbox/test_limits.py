@@ -78,6 +78,36 @@ async def test_a_source_that_is_nested_too_deeply_is_refused(pool, text):
     assert "nested" in error(await pool.run(Host(text)))
 
 
+CHAINS = {
+    "sums": lambda links: "1" + " + 0" * links,
+    "signs": lambda links: "+" * links + "1",
+    "indexes": lambda links: '"a"' + "[0]" * links,
+    "conditions": lambda links: "0 if False else " * links + "1",
+}
+
+
+@pytest.mark.parametrize("kind", CHAINS)
+async def test_a_chain_may_reach_the_depth_limit_and_not_pass_it(pool, kind):
+    links = limits.source_depth_max - 2  # Its statement and its first term are levels too.
+    assert value(await pool.run(Host(CHAINS[kind](links)))) in (1, "a")
+    assert "the limit is 3,000" in error(await pool.run(Host(CHAINS[kind](links + 1))))
+
+
+async def test_a_library_exports_what_every_branch_of_a_long_elif_chain_binds(pool):
+    text = "if False:\n    a = 0\n" + "elif False:\n    a = 0\n" * 1_200 + "else:\n    a = 1\n    b = 2"
+    assert value(await pool.run(Host('dir(use("lib@v1"))', libraries={"lib@v1": text}))) == ["a"]
+
+
+@pytest.mark.parametrize(("opening", "closing"), [("[", "]"), ('{"a":', "}")], ids=["lists", "dicts"])
+async def test_json_is_decoded_to_the_depth_limit_and_no_deeper(pool, opening, closing):
+    def decoding(depth):
+        return Host('len(json.decode(args["text"]))', args={"text": opening * depth + "1" + closing * depth})
+
+    assert value(await pool.run(decoding(limits.json_decode_depth_max))) == 1
+    for depth in (limits.json_decode_depth_max + 1, 100_000):
+        assert "nested more than 999 deep" in error(await pool.run(decoding(depth)))
+
+
 async def test_output_past_the_cap_is_dropped_and_the_run_goes_on(pool):
     report = await pool.run(Host('for i in range(200):\n    print("x" * 999)\n"finished"'))
     assert value(report) == "finished"

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.sandbox.host import FOREVER, STUCK_IN_A_BUILTIN, Host, error, value
+from tests.sandbox.test_guests import GUESTS, chunks, host_for
 from tickwell import limits
 from tickwell.sandbox.pool import Pool
 from tickwell.sandbox.program import Source
@@ -35,6 +36,20 @@ attempts = [
 print(*map(outcome, attempts))
 print(confine())
 print(*map(outcome, attempts))
+"""
+NOTING_IMPORTS = """
+import os, sys
+sys.path[:] = sys.argv[1:]
+from tickwell.sandbox import worker
+
+def confine_and_note(confine=worker.confine, notes=os.open({notes!r}, os.O_WRONLY | os.O_APPEND)):
+    confined = confine()
+    sys.addaudithook(lambda event, args: event == "import" and os.write(notes, args[0].encode() + b" "))
+    os.write(notes, b"confined ")
+    return confined
+
+worker.confine = confine_and_note
+worker.main()
 """
 
 
@@ -125,6 +140,17 @@ async def test_a_worker_is_confined_and_inherits_no_environment(started, monkeyp
         assert pool.confined
         assert [proc(process, "environ") for process in started] == [""]
         assert all("Seccomp:\t2" in proc(process, "status") for process in started)
+
+
+async def test_no_guest_makes_a_confined_worker_import_anything(tmp_path, monkeypatch):
+    (notes := tmp_path / "notes").touch()
+    monkeypatch.setattr("tickwell.sandbox.process._BOOT", NOTING_IMPORTS.format(notes=str(notes)))
+    async with Pool.open() as pool:
+        for path in sorted(GUESTS.glob("*.star")):
+            for chunk in chunks(path):
+                await pool.run(host_for(chunk))
+                await pool.lint(host_for(chunk))
+    assert set(notes.read_text().split()) == {"confined"}
 
 
 def proc(process, name):

@@ -5,9 +5,12 @@ import math
 import re
 from collections.abc import Callable
 
+from tickwell import limits
+
 _STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"')
 _NOT_FINITE = re.compile(r"\b(?:nan|inf)\b(?!=)")
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+_GROUPED_FRACTION = re.compile(r"\.\d*[,_]")
 
 
 def refuse_nan(shown: str) -> None:
@@ -19,11 +22,23 @@ def refuse_nan(shown: str) -> None:
 def decode(text: str) -> tuple[bool, object]:
     try:
         value = json.loads(text, parse_constant=_finite, parse_float=_finite)
+        if _depth(value) > limits.json_decode_depth_max:
+            raise RecursionError
         if _SURROGATE.search(text):
             json.dumps(value, ensure_ascii=False).encode()  # A lone one cannot cross into the interpreter.
         return True, value
-    except (ValueError, TypeError, RecursionError) as error:
+    except RecursionError:
+        return False, f"json.decode: the text is nested more than {limits.json_decode_depth_max} deep"
+    except (ValueError, TypeError) as error:
         return False, f"json.decode: {error}"
+
+
+def _depth(value: object) -> int:
+    depth, level = 0, [value]
+    while nested := [each for each in level if type(each) is list or type(each) is dict]:
+        depth += 1
+        level = [item for each in nested for item in (each.values() if isinstance(each, dict) else each)]
+    return depth
 
 
 def _finite(text: str) -> float:
@@ -39,10 +54,17 @@ def power(base: float, exponent: float) -> float:
     return result
 
 
+def formatted(value: object, spec: str) -> str:
+    """Python's `format`, without what only some of its versions take."""
+    if isinstance(spec, str) and _GROUPED_FRACTION.search(spec):
+        raise ValueError('format() groups only the digits before the point; write a spec such as ",.2f"')
+    return format(value, spec)
+
+
 PURE: dict[str, Callable[..., object]] = {
     "refuse_nan": refuse_nan,
     "decode": decode,
     "pow": power,
     "round": round,
-    "format": format,
+    "format": formatted,
 }

@@ -12,6 +12,12 @@ from zoneinfo import ZoneInfo
 
 _SECONDS_MAX = 10**11  # The year 5138. As milliseconds, it was 1973.
 _OFFSET = re.compile(r"(?:utc|gmt)?([+-])(\d\d?)(?::?([0-5]\d))?", re.ASCII)
+# What every Python reads alike. They differ on 24:00, and on a fraction of anything but the time's seconds.
+_ISO = re.compile(
+    r"""\d{4} -? (\d\d -? \d\d | W\d\d (-?\d)?)
+        (\D ([01]\d|2[0-3]) (:?\d\d (:?\d\d ([.,]\d+)?)?)? \s? (Z | [+-]\d\d (:?\d\d){0,2})?)?""",
+    re.ASCII | re.S | re.X,
+)
 _DIRECTIVE = re.compile(r"%(-?)(.?)", re.S)
 _LETTERS = "aAbBdefFGHIjmMpRSTuVwyYzZ%"  # Those that mean the same on every system.
 _ZONES: dict[str, bytes] = {}
@@ -54,9 +60,11 @@ def iso(at: int | float, tz: str) -> str:
 
 
 def parse(text: str, tz: str) -> float:
-    zone = _zone(tz)
+    zone, plain = _zone(tz), text.strip().upper()
     try:
-        moment = datetime.fromisoformat(text.strip().upper())
+        if not _ISO.fullmatch(plain):
+            raise ValueError
+        moment = datetime.fromisoformat(plain)
     except ValueError:
         raise ValueError(f"{text[:60]!r} is not an ISO 8601 time, such as 2027-03-03T14:10:00-05:00") from None
     return _choose(moment if moment.tzinfo else moment.replace(tzinfo=zone))
@@ -69,7 +77,8 @@ def format(at: int | float, pattern: str, tz: str) -> str:
         if not directive[2] or directive[2] not in _LETTERS:
             raise ValueError(f"{directive[0]} is not a directive; use % and one of {_LETTERS}")
         text = moment.strftime(f"%{directive[2]}")
-        return (text.lstrip("0 ") or "0") if directive[1] else text
+        unpadded = directive[1] or directive[2] in "FGY"  # Only some Pythons pad a year before 1000.
+        return (text.lstrip("0 ") or "0") if unpadded else text
 
     return _DIRECTIVE.sub(fill, pattern)
 

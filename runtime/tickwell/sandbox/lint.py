@@ -39,7 +39,9 @@ def _error(source: Source, fault: Fault) -> Finding:
 
 
 def _uses(source: Source) -> Iterator[tuple[int, str]]:
-    for node in ast.walk(ast.parse(syntax.clean(source.text))):
+    tree = syntax.parse(syntax.clean(source.text))
+    assert isinstance(tree, ast.Module)  # The source has been linked.
+    for node in ast.walk(tree):
         match node:
             case ast.Call(func=ast.Name(id="use"), args=[ast.Constant(value=str(spec))]):
                 yield node.lineno, spec

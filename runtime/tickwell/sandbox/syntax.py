@@ -9,6 +9,8 @@ A correction is spliced into the line that needs it, so line numbers stay true:
     "{}".format(x)      rounds a float              →  "{}".format(_tickwell_shown(x))
     x: str              is evaluated, and refused   →  x: (None)
     def f(): return x   is inlined, losing its line →  def f(): _tickwell_line = 0; return x
+
+Python's versions differ in how they read an f-string and in how deep a tree they build, so both are decided here.
 """
 
 import ast
@@ -17,7 +19,16 @@ from collections.abc import Iterator
 from itertools import accumulate
 from typing import NamedTuple
 
+from tickwell import limits
+
 _SHIFT = re.compile(rb"(?:#.*\n|[^<#])*+<<")
+_COMMENT_OR_STRING = re.compile(
+    rb"""\#[^\n]* | (?P<f>\bfr?)? (?P<quote>'{3}|"{3}|'|") (?P<body>(?:\\.|(?!(?P=quote)).)*+) (?P=quote)?""",
+    re.S | re.X,
+)
+_ESCAPE = re.compile(r"\\(?:(?P<hex>x\w{2}|u\w{4}|U\w{8})|(?P<octal>[0-7]{1,3})|(?P<other>[^{}]))")
+_FIELD = re.compile(r"\{\{|\{(\w+)(!r)?")
+_TOO_DEEP = f"the source is nested too deeply; the limit is {limits.source_depth_max:,}, so split a long chain"
 
 
 class Outline(NamedTuple):
@@ -44,16 +55,47 @@ def clean(text: str) -> str:
 
 
 def parse(text: str) -> ast.Module | Unsupported:
-    """Python's parser checks its depth, where the interpreter's would take the process down."""
+    """The source's tree, with its f-strings blank. Raises for a depth that could crash the interpreter's parser."""
     try:
-        return ast.parse(text)
+        tree = ast.parse(_COMMENT_OR_STRING.sub(_blank_f_string, text.encode()).decode(), feature_version=(3, 11))
     except (RecursionError, MemoryError):
-        raise Unsupported(1, "the source is nested too deeply") from None
+        raise Unsupported(1, _TOO_DEEP) from None
     except (SyntaxError, ValueError) as error:
         refusal = Unsupported(getattr(error, "lineno", None) or 1, getattr(error, "msg", str(error)))
         if "too many" in refusal.message:
             raise refusal from None
         return refusal
+    if _depth(tree) > limits.source_depth_max:
+        raise Unsupported(1, _TOO_DEEP)
+    return tree
+
+
+def _blank_f_string(found: re.Match[bytes]) -> bytes:
+    """Replaces an f-string's content with spaces, but for its line breaks, so that nothing moves."""
+    if not found["f"]:
+        return found[0]
+    blank = re.sub(rb"(?!\\\n)[^\n]", b" ", found["body"])
+    return found["f"] + found["quote"] + blank + found.string[found.end("body") : found.end()]
+
+
+def _f_string_names(literal: str) -> list[str]:
+    """The names that a valid f-string shows, but for those with `!r`. The interpreter reads escapes first."""
+    fields = _FIELD.findall(literal if literal.startswith("fr") else _ESCAPE.sub(_unescape, literal))
+    return sorted({name for name, _ in fields if name} - {name for name, as_repr in fields if as_repr})
+
+
+def _unescape(escape: re.Match[str]) -> str:
+    """Only names and braces matter, so an escape such as a tab's is read as a space."""
+    if escape["other"]:
+        return "" if escape["other"] == "\n" else " "
+    return chr(int(escape["hex"][1:], 16) if escape["hex"] else int(escape["octal"], 8))
+
+
+def _depth(tree: ast.AST) -> int:
+    depth, level = 0, [tree]
+    while level := [child for node in level for child in ast.iter_child_nodes(node)]:
+        depth += 1
+    return depth
 
 
 def outline(text: str, tree: ast.Module, as_entry: bool) -> Outline:
@@ -86,12 +128,11 @@ def _tool(tree: ast.Module) -> str | None:
 
 
 def _walk(tree: ast.AST) -> Iterator[ast.AST]:
-    """Parents before children. Positions inside an f-string are not reliable, and it holds only names."""
+    """Parents before children."""
     stack = [tree]
     while stack:
         yield (node := stack.pop())
-        if not isinstance(node, ast.JoinedStr):
-            stack += ast.iter_child_nodes(node)
+        stack += ast.iter_child_nodes(node)
 
 
 def _bound(statements: list[ast.stmt]) -> Iterator[str]:
@@ -102,8 +143,17 @@ def _bound(statements: list[ast.stmt]) -> Iterator[str]:
             case ast.Assign(targets=[target]) | ast.AnnAssign(target=target):
                 stored = (n for n in ast.walk(target) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store))
                 yield from (node.id for node in stored)
-            case ast.If(body=body, orelse=orelse):
-                yield from sorted(set(_bound(body)) & set(_bound(orelse)))
+            case ast.If():
+                yield from sorted(set.intersection(*(set(_bound(branch)) for branch in _branches(statement))))
+
+
+def _branches(statement: ast.If) -> Iterator[list[ast.stmt]]:
+    """The body of the `if`, of each `elif` and of the `else`. A chain may be too long for recursion."""
+    rest: list[ast.stmt] = [statement]
+    while len(rest) == 1 and isinstance(branch := rest[0], ast.If):
+        yield branch.body
+        rest = branch.orelse
+    yield rest
 
 
 def _refuse_calling_main(tree: ast.Module) -> None:
@@ -142,9 +192,8 @@ def _correct(node: ast.AST, splicer: "_Splicer") -> None:
             splicer.insert_after_shift(left, " 32 <<")
         case ast.AugAssign(op=ast.LShift()):
             raise Unsupported(node.lineno, "`<<=` overflows at 32 bits here; write `x = x << n`")
-        case ast.JoinedStr(values=parts):
-            fields = [(ast.unparse(p.value), p.conversion) for p in parts if isinstance(p, ast.FormattedValue)]
-            if names := sorted({name for name, _ in fields if (name, ord("r")) not in fields}):
+        case ast.JoinedStr():
+            if names := _f_string_names(splicer.read(node)):
                 shown = ", ".join(f"_tickwell_shown({name})" for name in names)
                 splicer.wrap(node, f"(lambda {', '.join(names)}: ", f")({shown})")
         case ast.BinOp(op=ast.Mod(), left=ast.Constant(value=str(template)), right=right):
@@ -178,6 +227,9 @@ class _Splicer:
         self._data = bytearray(text.encode())
         self._line_starts = [0, 0, *accumulate(len(line) + 1 for line in self._data.split(b"\n"))]
         self._insertions: list[tuple[int, int, str]] = []
+
+    def read(self, node: ast.expr) -> str:
+        return self._data[self._start(node) : self._end(node)].decode()
 
     def wrap(self, node: ast.expr | ast.stmt, before: str, after: str) -> None:
         order = len(self._insertions) + 1

@@ -1,8 +1,10 @@
 """The worker process: read steps from standard input, and report on each to standard output."""
 
 import decimal  # noqa: F401  The binding imports this on first use, which is too late once confined.
+import inspect  # noqa: F401  So does `ast.get_docstring` with this.
 import os
 import signal
+import sys
 import unicodedata  # noqa: F401  Python's parser does the same with this.
 import warnings
 from typing import Any
@@ -14,6 +16,9 @@ from tickwell.sandbox import pure
 from tickwell.sandbox.confinement import MemoryCap, confine
 from tickwell.sandbox.interpreter import Interpreter
 from tickwell.sandbox.protocol import Budget, Entry, Report, Step, WantsEffect, pack_report
+
+# Python 3.11 counts a tree's or a JSON value's depth against this. It must not refuse what the limits allow.
+_RECURSION_LIMIT = 2_000
 
 
 class _Pipe:
@@ -46,6 +51,7 @@ def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     warnings.simplefilter("ignore")
+    sys.setrecursionlimit(_RECURSION_LIMIT)
     pure.prepare()
     memory = MemoryCap()
     pipe = _Pipe(memory)
