@@ -31,7 +31,7 @@ soak: .venv/installed-dev  ## Load three real devices for ten minutes, and watch
 	$(BIN)/python -m tests.faults soak $(if $(SEED),--seed $(SEED))
 
 $(BIN)/uv:
-	$(PYTHON) -c 'import sys; sys.exit(None if sys.version_info >= (3, 11) else "tickwell needs Python 3.11 or later")'
+	$(PYTHON) -c 'import sys; sys.exit(None if (3, 11) <= sys.version_info < (3, 15) else "tickwell needs Python 3.11 to 3.14; name one with PYTHON=")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt uv
 
