@@ -6,6 +6,7 @@ import subprocess
 import sys
 import sysconfig
 import venv
+from importlib import metadata
 from pathlib import Path
 
 import pytest
@@ -51,6 +52,9 @@ def test_an_installed_copy_delivers_a_reminder(way, source, tmp_path, make_serve
     shutil.rmtree(source)
     where = "import tickwell, tickwell_programs, tickwell_shims, tickwell_spaces as s; print(tickwell.__file__, s)"
     assert run(place / "bin/python", "-c", where, cwd=tmp_path).count(str(place)) == 2
+
+    [installed] = metadata.distributions(name="tickwell", path=[*map(str, place.glob("lib/*/site-packages"))])
+    assert {"mcp", "notify"} <= {*installed.metadata.get_all("Provides-Extra")}  # Released names, now empty.
 
     served = make_served(command=[place / "bin/tickwell"]).start()
     served.settled(served.cli("remind", "now", "take the pill")["id"])
