@@ -21,6 +21,11 @@ _M_ARENA_MAX = -8
 _glibc = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 """The allocator that has to be asked."""
 
+if sys.version_info >= (3, 13):
+    _clear_type_cache = sys._clear_internal_caches
+else:
+    _clear_type_cache = sys._clear_type_cache
+
 
 def prepare() -> None:
     """Before any thread starts. Each would get a heap of its own, whose top is never given back."""
@@ -40,7 +45,7 @@ async def serve(device: Device) -> None:
         with contextlib.suppress(Unavailable):
             await device.store.write(Transaction.shed)
         device.store.used.clear()
-        sys._clear_type_cache()  # A few bytes of it can hold a megabyte of otherwise free memory.
+        _clear_type_cache()  # A few bytes of it can hold a megabyte of otherwise free memory.
         gc.collect()
         if _glibc:
             _glibc.malloc_trim(0)
