@@ -141,6 +141,10 @@ class Device:
     async def act(self, operation: Callable[[Acting, P], T], caller: Caller, space: str, request: P) -> T:
         return await self.store.write(lambda tx: operation(Acting(tx, self.door, caller, space, tx.now), request))
 
+    async def rehearse(self, operation: Callable[[Acting, P], T], caller: Caller, space: str, request: P) -> T:
+        """As `act`, for a request that must change nothing."""
+        return await self.store.rehearse(lambda tx: operation(Acting(tx, self.door, caller, space, tx.now), request))
+
     def begin_stopping(self) -> None:
         """Let go of callers that would otherwise wait indefinitely."""
         self.stopping.set()

@@ -24,7 +24,7 @@ from tickwell_spaces import chat, values
 from tickwell_spaces.errors import BadInput, Damaged, NotFound, Refusal, Unavailable
 from tickwell_spaces.query import Hit, Query
 from tickwell_spaces.record import Dataset
-from tickwell_spaces.transaction import Transaction
+from tickwell_spaces.snapshot import Snapshot
 
 __all__ = ["Changes", "Embedded", "HostEffect", "Input", "Refusal", "Scheduled", "State", "host_effect", "open_home"]
 
@@ -53,12 +53,12 @@ class Embedded:
         """Deploy a program, unless that very text is deployed: an application does this at every start."""
         device = self._device
 
-        def is_deployed(tx: Transaction) -> bool:
+        def is_deployed(snapshot: Snapshot) -> bool:
             with contextlib.suppress(NotFound):
-                return programs.find(tx, device.space, name)[1:] == (source, [EVERYTHING])
+                return programs.find(snapshot, device.space, name)[1:] == (source, [EVERYTHING])
             return False
 
-        if not await device.store.write(is_deployed):
+        if not await device.store.read(is_deployed):
             await deploying.deploy(device.engine.around, PERSON, device.space, name, source)
 
     async def enqueue(

@@ -44,18 +44,22 @@ def child_id(space: str, bundle: str, seed: str) -> str:
 def ensure_child(tx: Transaction, space: str, bundle: str, seed: str) -> str:
     """The object that this seed names, the same on every device."""
     object_id = child_id(space, bundle, seed)
-    if not tx.get(_objects(space), object_id):
-        tx.set(_objects(space), object_id, {"bundle": bundle, "seed": seed})
+    if not tx.get(objects(space), object_id):
+        tx.set(objects(space), object_id, {"bundle": bundle, "seed": seed})
     return object_id
+
+
+def has_object(tx: Snapshot, space: str, object_id: str) -> bool:
+    return tx.live(objects(space), object_id) is not None
 
 
 def require_object(tx: Snapshot, space: str, object_id: str) -> None:
     """A mistyped id must not swallow records that nobody will look for."""
-    if not tx.live(_objects(space), object_id):
+    if not has_object(tx, space, object_id):
         require_space(tx, space)
         message = f"This space has no object {excerpt(object_id)}. `tickwell env` prints ANCHOR and CHAT."
         raise NotFound("object.not_found", message)
 
 
-def _objects(space: str) -> Dataset:
+def objects(space: str) -> Dataset:
     return Dataset(space, "", "objects")

@@ -18,6 +18,7 @@ from tickwell_spaces.logs import log, log_bug
 from tickwell_spaces.query import Page, Query
 from tickwell_spaces.reader import Reader
 from tickwell_spaces.record import Dataset
+from tickwell_spaces.rehearsal import Rehearsals
 from tickwell_spaces.snapshot import Snapshot
 from tickwell_spaces.subscription import Subscription
 from tickwell_spaces.transaction import Change, Hooks, Transaction
@@ -33,6 +34,8 @@ REGAINING = "Those that reached another device will come back from it. Reminders
 
 
 class Store:
+    _rehearsals: Rehearsals
+
     def __init__(
         self,
         path: Path,
@@ -80,6 +83,7 @@ class Store:
             tx = await writing.call(lambda sql: _prepare(Transaction(sql, layout, hooks or {}, writer_id), now()))
             store = cls(path, lambda: connect(path, key), writing, tx, now)
             store.dropped_commits = dropped
+            store._rehearsals = Rehearsals(path, key, writing, tx, now)
             for _ in range(_READERS):
                 reader = Reader(store._connect)
                 stack.push_async_callback(reader.close)
@@ -149,6 +153,13 @@ class Store:
             raise
         finally:
             self._readers.put_nowait(reader)
+
+    async def rehearse(self, work: Callable[[Transaction], T]) -> T:
+        """What `work` would give or raise as a write. Nothing is kept, and damage that it meets breaks nothing."""
+        if self._closing:
+            raise Unavailable("store.closed", "The device is stopping. Ask again once it is back.")
+        self.used.set()
+        return await self._rehearsals.run(work)
 
     async def copy_to(self, path: Path, key: bytes, work: Callable[[Snapshot], T]) -> T:
         """Copy one commit to a new file under another key. `work` runs first, and sees the same commit."""

@@ -128,6 +128,12 @@ class Transaction(Snapshot):
             self.rolled_back(changes_kept)
             self.seq = seq
 
+    def on_connection(self, sql: Sql, now: float) -> "Transaction":
+        """One like this, with the same hooks and listeners, for work that will not be committed."""
+        other = Transaction(sql, self.layout, self._hooks, self.writer)
+        other.now, other.seq, other.on_created, other.watched = now, self.seq, self.on_created, set(self.watched)
+        return other
+
     def shed(self) -> None:
         """Empty the caches, but for the pages that were used last."""
         self._recent.clear()

@@ -73,11 +73,10 @@ async def import_rulebook(
 ) -> importing.Imported:
     """Load rules, schedules, runbooks and the rota from TOML: all of it, or none."""
     book = await asyncio.to_thread(tables.read, body.toml)
-    return await device.act(
-        partial(importing.load, book=book, commands_file=device.home.commands_file), caller, space, body
-    )
+    load = partial(importing.load, book=book, commands_file=device.home.commands_file)
+    return await (device.rehearse if body.dry_run else device.act)(load, caller, space, body)
 
 
 @router.get("/spaces/{space}/rulebook")
 async def export_rulebook(device: TheDevice, caller: TheCaller, space: str) -> exporting.Exported:
-    return await device.act(exporting.export, caller, space, device.home.commands_file)
+    return await device.rehearse(exporting.export, caller, space, device.home.commands_file)

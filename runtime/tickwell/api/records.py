@@ -11,7 +11,7 @@ from tickwell.api.access import SpaceRoute, TheCaller, TheDevice
 from tickwell.device import Device
 from tickwell.records.reading import readable
 from tickwell.records.requests import Delete, Find, Id, Message, Upsert, Upserted
-from tickwell_spaces import ids, values
+from tickwell_spaces import catalog, ids, values
 from tickwell_spaces.errors import Refusal
 from tickwell_spaces.models import Model, Reply
 from tickwell_spaces.query import Hit, Page
@@ -44,9 +44,11 @@ class Records(Model):
 @router.post("/bundles/{bundle:path}/children")
 async def bundle_child(device: TheDevice, caller: TheCaller, space: str, bundle: Id, body: Seed) -> Child:
     """The object that a seed names. Seed `bao/triggers/v1` of bundle `bao/v1` gives the trigger anchor."""
-    return Child(
-        object_id=await device.store.write(lambda tx: device.door.bundle_child(tx, caller, space, bundle, body.seed))
-    )
+    caller.require_space(space)
+    object_id = catalog.child_id(space, bundle, body.seed)
+    if not await device.store.read(lambda snapshot: catalog.has_object(snapshot, space, object_id)):
+        await device.store.write(lambda tx: device.door.bundle_child(tx, caller, space, bundle, body.seed))
+    return Child(object_id=object_id)
 
 
 @router.post("/upsert")

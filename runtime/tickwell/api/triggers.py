@@ -82,7 +82,7 @@ async def list_triggers(device: TheDevice, space: str, body: listing.Wanted) -> 
 @router.post("/triggers/save")
 async def save_trigger(device: TheDevice, caller: TheCaller, space: str, body: saving.Draft) -> saving.Saved:
     """Write a trigger of any kind, and read its times back. What cannot fire is refused."""
-    return await device.act(saving.save, caller, space, body)
+    return await (device.rehearse if body.dry_run else device.act)(saving.save, caller, space, body)
 
 
 @router.post("/reminders/preview")
@@ -90,7 +90,7 @@ async def preview_reminder(
     device: TheDevice, caller: TheCaller, space: str, body: previews.Sentence
 ) -> previews.Understood:
     """Read "tomorrow 9am call the dentist" as a reminder, without setting it."""
-    return await device.act(previews.understand, caller, space, body)
+    return await device.rehearse(previews.understand, caller, space, body)
 
 
 @router.post("/triggers/prune")

@@ -28,6 +28,7 @@ def space(free_bytes: int, database_bytes: int) -> Check:
 
 async def write(store: Store) -> Check:
     """A value that stays on this device, and is new each time so that a page really goes to disk."""
+    await store.rehearse(lambda tx: tx.set_local("doctor", ids.fresh()))  # A write that met damage would stop it.
     await store.write(lambda tx: tx.set_local("doctor", ids.fresh()))
     return ok("disk.write", "A write was committed.")
 

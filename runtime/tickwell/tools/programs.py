@@ -43,7 +43,7 @@ class _Linking(IdleHost):
 
     async def link(self, wanted: WantsModule) -> bool:
         space, program = self._looking.space, self.job.program
-        linked = await self._looking.store.write(lambda tx: Linker(tx).extend(space, program, [wanted], ()))
+        linked = await self._looking.store.rehearse(lambda tx: Linker(tx).extend(space, program, [wanted], ()))
         self.job = deploying.idle_job(linked)
         return True
 
