@@ -2,7 +2,7 @@ import argparse
 import os
 import platform
 
-from bench import agents, console, durable, firing, mail, pools, queries, relay, rules, schedules, setting, sync
+from bench import agents, console, durable, firing, mail, pools, queries, relay, rules, schedules, setting, stalls, sync
 
 WORKLOADS = {
     workload.__name__: workload
@@ -13,6 +13,7 @@ WORKLOADS = {
         setting.schedule,
         setting.command,
         queries.query,
+        stalls.stalls,
         schedules.crons,
         rules.events,
         durable.settle,

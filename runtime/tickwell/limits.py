@@ -19,8 +19,18 @@ query_seconds_max = 20
 query_result_bytes_max = 128 * MIB
 subscriptions_max = 256
 subscription_backlog_max = 100_000  # Changed ids kept for a subscriber that is not reading.
+
+# Callers that stall
 unread_reply_bytes_max = MIB  # More than a page of an export, which a person may leave in a pager for long.
 unread_reply_seconds = 30
+unread_replies_bytes_max = 64 * MIB  # In total, beside the largest.
+request_bodies_bytes_max = 64 * MIB  # In total: eight of the largest.
+small_message_bytes_max = 64 * KIB  # What the server buffers for a connection anyway.
+stall_grace_seconds = 1  # A caller on the same machine moves 64 KiB in far less.
+stalled_request_seconds = 30
+stalled_callers_max = 512  # Half of the descriptors that a process is usually allowed.
+request_head_bytes_max = 64 * KIB
+pipelined_requests_max = 64
 
 # Programs and runs
 source_bytes_max = 128 * KIB  # Fits in a record.

@@ -7,8 +7,21 @@ gets fewer, larger updates, and one that never reads costs a bounded set of ids.
 import asyncio
 from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass
+from functools import partial
+from typing import TypeAlias, cast
 
+from tickwell_spaces import values
+from tickwell_spaces.fingerprints import Fingerprints
 from tickwell_spaces.query import Hit, Page, Query
+
+Gate: TypeAlias = Callable[[Callable[[int | None], Awaitable[Page]]], Awaitable[Page]]
+"""Decides when a query runs, and gives it a bound on its result's bytes, or None for the store's."""
+
+_CHANGED_ID_BYTES = 100  # About, with its place in a set.
+
+
+def _at_once(ask: Callable[[int | None], Awaitable[Page]]) -> Awaitable[Page]:
+    return ask(None)
 
 
 @dataclass(frozen=True)
@@ -20,15 +33,21 @@ class Difference:
 
 class Subscription:
     def __init__(
-        self, query: Query, ask: Callable[[Collection[str] | None], Awaitable[Page]], backlog_max: int
+        self, query: Query, ask: Callable[[Collection[str] | None, int | None], Awaitable[Page]], backlog_max: int
     ) -> None:
         self.closed: str | None = None
         """Why no more will come."""
         self._ask, self._backlog_max = ask, backlog_max
         self._windowed = query.limit is not None or query.offset > 0
-        self._shown: dict[str, int] = {}
+        self._shown = Fingerprints()
+        self._window = "[]"
+        """The ids that were last shown, as JSON, if the query has a limit or an offset."""
         self._changed: set[str] = set()
         self._wake = asyncio.Event()
+
+    def size_bytes(self) -> int:
+        """About how much memory it keeps."""
+        return self._shown.size_bytes + len(self._window) + _CHANGED_ID_BYTES * len(self._changed)
 
     def note(self, record_id: str) -> None:
         if self.closed:
@@ -44,27 +63,34 @@ class Subscription:
         self._changed.clear()
         self._wake.set()
 
-    async def snapshot(self) -> Page:
-        page = await self._ask(None)
-        self._shown = {hit.id: hash(hit.doc) for hit in page.hits}
+    async def snapshot(self, gate: Gate = _at_once) -> Page:
+        page = await gate(partial(self._ask, None))
+        self._show(page)
         return page
 
     async def wait(self) -> None:
         """Return when something may have changed. Safe to cancel."""
         await self._wake.wait()
 
-    async def difference(self) -> Difference | None:
+    async def difference(self, gate: Gate = _at_once) -> Difference | None:
         """What changed since the last call, or None if nothing did."""
         self._wake.clear()
         changed, self._changed = self._changed, set()
-        page = await self._ask(None if self._windowed else changed)
-        found = {hit.id: hash(hit.doc) for hit in page.hits}
-        difference = Difference(
-            added=[hit for hit in page.hits if hit.id not in self._shown],
-            updated=[hit for hit in page.hits if self._shown.get(hit.id, found[hit.id]) != found[hit.id]],
-            removed=sorted((self._shown.keys() if self._windowed else changed & self._shown.keys()) - found.keys()),
-        )
-        self._shown |= found
-        for record_id in difference.removed:
-            del self._shown[record_id]
-        return difference if difference.added or difference.updated or difference.removed else None
+        page = await gate(partial(self._ask, None if self._windowed else changed))
+        added, updated = [], []
+        for hit in page.hits:
+            if (shown := self._shown.pop(hit.id)) is None:
+                added.append(hit)
+            elif shown != hash(hit.doc):
+                updated.append(hit)
+        unseen = set(cast(list[str], values.load(self._window))) if self._windowed else changed
+        unseen.difference_update(hit.id for hit in page.hits)
+        removed = sorted(record_id for record_id in unseen if self._shown.pop(record_id) is not None)
+        self._show(page)
+        return Difference(added, updated, removed) if added or updated or removed else None
+
+    def _show(self, page: Page) -> None:
+        for hit in page.hits:
+            self._shown.add(hit.id, hit.doc)
+        if self._windowed:
+            self._window = values.dump([hit.id for hit in page.hits])

@@ -1,14 +1,9 @@
 """Readers that never read."""
 
-import asyncio
 import json
 import socket
 
-import uvicorn
-
-from tests.support.waiting import PATIENCE_S, until
-from tickwell import limits
-from tickwell.api import server
+from tests.support.waiting import PATIENCE_S
 
 BULK = {f"n{i}": {"text": "x" * 100_000} for i in range(40)}
 
@@ -39,23 +34,3 @@ def test_streams_that_nobody_reads_hold_up_no_reminder_subscriber_or_shutdown(se
     assert served.stop() == 0 and "ERROR" not in served.log.read_text()
     for caller in stalled:
         caller.close()
-
-
-async def test_a_large_reply_that_is_not_read_is_dropped(monkeypatch):
-    ended = asyncio.Event()
-
-    async def app(scope, receive, send):
-        await send({"type": "http.response.start", "status": 200})
-        await send({"type": "http.response.body", "body": bytes(32 * limits.unread_reply_bytes_max), "more_body": True})
-        while (await receive())["type"] != "http.disconnect":
-            pass
-        ended.set()
-
-    monkeypatch.setattr(limits, "unread_reply_seconds", 0.01)
-    stopping, config = asyncio.Event(), uvicorn.Config(app, http=server._Impatient, lifespan="off", log_config=None)
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        serving = asyncio.create_task(server._Server(config, stopping).serve([listener]))
-        with ask_and_never_read(listener.getsockname()[1], "GET", "/"):
-            await until(ended.is_set)
-        stopping.set()
-        await serving

@@ -15,6 +15,7 @@ from fastapi.routing import APIRoute
 from starlette.datastructures import Headers, MutableHeaders
 
 from tickwell import limits
+from tickwell.api.traffic import Traffic
 from tickwell.device import Device
 from tickwell.records.authority import PERSON, Caller, denied
 from tickwell_spaces import values
@@ -56,6 +57,7 @@ class TokenRoute(APIRoute):
         handle = super().get_route_handler()
         shape = self.body_field.field_info.annotation if self.body_field else None
         parse = shape.parse if isinstance(shape, type) and issubclass(shape, Model) else lambda value: value
+        only_reads = self.methods == {"GET"} or self.path.endswith(("/list", "/replay"))
 
         async def guarded(request: Request) -> Response:
             request.state.caller = await self._identify(request)
@@ -67,7 +69,13 @@ class TokenRoute(APIRoute):
                 admitted.parsed = parse(values.parse(admitted.raw, limits.json_depth_max))
             elif self.body_field:
                 raise BadInput("request.invalid", "This route needs a JSON object as its body.")
-            return await handle(admitted)
+            response, traffic = await handle(admitted), request.app.state.traffic
+            is_large = len(getattr(response, "body", b"")) > limits.small_message_bytes_max
+            if is_large and only_reads and not traffic.has_room_for_a_reply():
+                del response  # It is made again when there is room to hold it.
+                async with traffic.reply_turn():
+                    return await handle(admitted)
+            return response
 
         return guarded
 
@@ -130,5 +138,11 @@ async def _device(request: Request) -> Device:
     return device
 
 
+async def _traffic(request: Request) -> Traffic:
+    traffic: Traffic = request.app.state.traffic
+    return traffic
+
+
 TheCaller = Annotated[Caller, Depends(_caller)]
 TheDevice = Annotated[Device, Depends(_device)]
+TheTraffic = Annotated[Traffic, Depends(_traffic)]

@@ -30,6 +30,7 @@ from tickwell.api import (
     work,
 )
 from tickwell.api.sessions import Sessions
+from tickwell.api.traffic import Traffic
 from tickwell.device import Device
 from tickwell_spaces.models import Model
 
@@ -73,7 +74,7 @@ def create_app(device: Device, require_token: bool = False) -> FastAPI:
         exception_handlers={RequestValidationError: errors.invalid_request, HTTPException: errors.unknown_route},
     )
     app.state.device, app.state.require_token = device, require_token
-    app.state.sessions = Sessions(device)
+    app.state.sessions, app.state.traffic = Sessions(device), Traffic(device.clock)
     app.add_middleware(errors.Guard)
     for part in (
         records,  # Routes are tried in order, so the busiest come first.

@@ -4,10 +4,10 @@ import asyncio
 from collections.abc import AsyncIterator
 from typing import Any
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 from fastapi.responses import StreamingResponse
 
-from tickwell.api.access import SpaceRoute, TheCaller, TheDevice
+from tickwell.api.access import SpaceRoute, TheCaller, TheDevice, TheTraffic
 from tickwell.device import Device
 from tickwell.records.reading import readable
 from tickwell.records.requests import Delete, Find, Id, Message, Upsert, Upserted
@@ -73,43 +73,50 @@ async def post_message(device: TheDevice, caller: TheCaller, space: str, chat: s
 
 
 @router.post("/query", response_model=Records)
-async def query(device: TheDevice, caller: TheCaller, space: str, body: Find) -> Response:
+async def query(device: TheDevice, traffic: TheTraffic, caller: TheCaller, space: str, body: Find) -> Response:
     """Filters are MongoDB's. No limit means all."""
-    page = await device.store.query(await readable(device.store, caller, space, body), body)
+    dataset = await readable(device.store, caller, space, body)
+    page = await traffic.build_reply(lambda bytes_max: device.store.query(dataset, body, bytes_max=bytes_max))
     return Response(_page(page), media_type="application/json")
 
 
 @router.post(
     "/query/subscribe", response_class=StreamingResponse, responses={200: {"content": {"text/event-stream": {}}}}
 )
-async def subscribe(device: TheDevice, caller: TheCaller, space: str, body: Find) -> StreamingResponse:
+async def subscribe(
+    request: Request, device: TheDevice, caller: TheCaller, space: str, body: Find
+) -> StreamingResponse:
     """Server-sent events: `ready`, `snapshot`, any number of `changes`, and `closed`."""
-    events = _events(device, await readable(device.store, caller, space, body), body)
+    events = _events(request, device, await readable(device.store, caller, space, body), body)
     await anext(events)  # A wrong query is refused here, while there is still a status to refuse it with.
     return StreamingResponse(events, media_type="text/event-stream", headers={"Cache-Control": "no-store"})
 
 
-async def _events(device: Device, dataset: Dataset, query: Find) -> AsyncIterator[str]:
+async def _events(request: Request, device: Device, dataset: Dataset, query: Find) -> AsyncIterator[bytes]:
+    """No variable here keeps an event, which would stay in memory for as long as its caller does not read."""
+    gate = request.app.state.traffic.build_reply
     with device.store.subscribe(dataset, query) as subscription:
-        opening = [_event("ready", "{}"), _event("snapshot", _page(await subscription.snapshot()))]
-        yield ""
-        while opening:
-            yield opening.pop(0)
+        if connection := getattr(request.state, "connection", None):
+            connection.kept_bytes = subscription.size_bytes
+        opening = [_event("ready", "{}") + _event("snapshot", _page(await subscription.snapshot(gate)))]
+        yield b""
+        yield opening.pop()
         while not subscription.closed:
+            yield b""  # The server lets go of the last event.
             try:
                 async with asyncio.timeout(_KEEPALIVE_S):
                     await subscription.wait()
-                if not subscription.closed and (difference := await subscription.difference()):
-                    yield _event("changes", _changes(difference))
+                if not subscription.closed:
+                    yield _changes(await subscription.difference(gate))
             except TimeoutError:
-                yield ": keep-alive\n\n"
+                yield b": keep-alive\n\n"
             except Refusal as refusal:
                 subscription.close(refusal.code)
         yield _event("closed", values.dump({"reason": subscription.closed}))
 
 
-def _event(name: str, data: str) -> str:
-    return f"event: {name}\ndata: {data}\n\n"
+def _event(name: str, data: str) -> bytes:
+    return f"event: {name}\ndata: {data}\n\n".encode()
 
 
 def _page(page: Page) -> str:
@@ -118,9 +125,12 @@ def _page(page: Page) -> str:
     return f'{{"records":{page.records_json()}{rest}}}'
 
 
-def _changes(difference: Difference) -> str:
+def _changes(difference: Difference | None) -> bytes:
     def docs(hits: list[Hit]) -> str:
         return ",".join(f'{{"id":{values.dump(hit.id)},"doc":{hit.doc}}}' for hit in hits)
 
+    if not difference:
+        return b""
     removed = values.dump([{"id": record_id} for record_id in difference.removed])
-    return f'[{{"added":[{docs(difference.added)}],"updated":[{docs(difference.updated)}],"removed":{removed}}}]'
+    added, updated = docs(difference.added), docs(difference.updated)
+    return _event("changes", f'[{{"added":[{added}],"updated":[{updated}],"removed":{removed}}}]')

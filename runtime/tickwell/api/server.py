@@ -10,14 +10,17 @@ import socket
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
+from typing import cast
 
 import uvicorn
 import uvloop
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+from fastapi import FastAPI
 
 from tickwell import limits
 from tickwell.api import resting
 from tickwell.api.app import create_app
+from tickwell.api.connection import Connection
 from tickwell.device import Device, Parts, open_device
 from tickwell.home import Address, Home
 from tickwell_spaces.errors import Damaged, Refusal
@@ -25,27 +28,7 @@ from tickwell_spaces.logs import log
 from tickwell_spaces.sync.addresses import Address as SyncAddress
 
 _GRACE_S = 2
-
-
-class _Impatient(HttpToolsProtocol):
-    """Hangs up on a caller that has stopped reading a large reply, which would otherwise stay in memory for good."""
-
-    _look: asyncio.TimerHandle | None = None
-
-    def pause_writing(self) -> None:
-        super().pause_writing()
-        self._look_at(unread_before=None)
-
-    def resume_writing(self) -> None:
-        super().resume_writing()
-        if self._look:
-            self._look.cancel()
-
-    def _look_at(self, unread_before: int | None) -> None:
-        if (unread := self.transport.get_write_buffer_size()) == unread_before:
-            self.transport.abort()
-        elif unread > limits.unread_reply_bytes_max:
-            self._look = self.loop.call_later(limits.unread_reply_seconds, self._look_at, unread)
+_SOCKET_BYTES = 128 * limits.KIB  # Left alone, the system would buffer megabytes for each stalled caller.
 
 
 class _Server(uvicorn.Server):
@@ -94,23 +77,12 @@ async def _serve(
         open_device(home, parts=replace(parts, api_port=listener.getsockname()[1])) as device,
         _measured(device, metrics),
     ):
-        config = uvicorn.Config(
-            create_app(device, require_token),
-            lifespan="off",
-            http=_Impatient,
-            ws="none",
-            log_config=None,
-            log_level=logging.CRITICAL,  # Its messages quote paths, and a space's id is a secret.
-            access_log=False,
-            proxy_headers=False,
-            server_header=False,
-            timeout_graceful_shutdown=_GRACE_S,
-        )
+        app = create_app(device, require_token)
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         home.announce(Address(url, device.token, device.agent_token))
         log.info("Serving %s at %s", home.path, url)
         resting_task = asyncio.create_task(device.health.supervisor.keep("resting", lambda: resting.serve(device)))
-        serving = asyncio.create_task(_Server(config, stopping).serve([listener]))
+        serving = asyncio.create_task(answer(app, listener, stopping))
         # A device that can never write again must not look alive, to its peers or to a service manager.
         broken = asyncio.create_task(device.store.broken.wait())
         for task in (serving, broken):
@@ -121,6 +93,28 @@ async def _serve(
         await serving
         if not broken.cancel():
             raise Damaged
+
+
+async def answer(app: FastAPI, listener: socket.socket, stopping: asyncio.Event) -> None:
+    """Answers requests until `stopping` is set."""
+    config = uvicorn.Config(
+        app,
+        lifespan="off",
+        http=cast(type[Connection], partial(Connection, app.state.traffic)),
+        ws="none",
+        log_config=None,
+        log_level=logging.CRITICAL,  # Its messages quote paths, and a space's id is a secret.
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        timeout_graceful_shutdown=_GRACE_S,
+    )
+    for buffer in (socket.SO_SNDBUF, socket.SO_RCVBUF):
+        listener.setsockopt(socket.SOL_SOCKET, buffer, _SOCKET_BYTES)
+    async with asyncio.TaskGroup() as tasks:  # If either fails, so does the other.
+        watching = tasks.create_task(app.state.traffic.serve())
+        await _Server(config, stopping).serve([listener])
+        watching.cancel()
 
 
 def _measured(device: Device, address: SyncAddress | None) -> contextlib.AbstractAsyncContextManager[None]:
