@@ -8,7 +8,7 @@ import shutil
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, NamedTuple
 
@@ -40,16 +40,21 @@ class Home:
         self.key: DeviceKey | None = None
         """Set by `keyfile.unlock`, so that nobody is asked for it twice."""
         self._lock_file = self.path / "lock"
+        self.shared_lock_file = self.path / "lock.salvaged"
+        """A link to the lock of the home that this one was salvaged from."""
         self._address_file = self.path / "address.json"
 
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Hold the home, creating it if need be. The system drops the lock however the process ends."""
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with os.fdopen(os.open(self._lock_file, os.O_WRONLY | os.O_CREAT, 0o600), "w") as lock:
-            # A command that is only looking for a device holds the lock for an instant.
-            if not (_try_lock(lock.fileno(), fcntl.LOCK_EX) or _try_lock(lock.fileno(), fcntl.LOCK_EX, after_s=0.1)):
-                raise Unavailable("home.in_use", f"A device is already running on {self.path}. Use it, or stop it.")
+        with os.fdopen(os.open(self._lock_file, os.O_WRONLY | os.O_CREAT, 0o600), "w") as lock, ExitStack() as stack:
+            self._take(lock)
+            if self.shared_lock_file.exists() and not self.shared_lock_file.samefile(self._lock_file):
+                shared = stack.enter_context(self.shared_lock_file.open())
+                if not _try_lock(shared.fileno(), fcntl.LOCK_SH):
+                    message = f"{self.path} was salvaged from a home that is in use. Stop that one, and delete it."
+                    raise Unavailable("home.in_use", message)
             self._address_file.unlink(missing_ok=True)
             for left_by_a_crash in self.path.glob(f"{_SCRATCH}*"):
                 shutil.rmtree(left_by_a_crash, ignore_errors=True)
@@ -57,6 +62,30 @@ class Home:
                 yield
             finally:
                 self._address_file.unlink(missing_ok=True)
+
+    @contextmanager
+    def kept_from_starting(self) -> Iterator[None]:
+        """Hold the home without changing anything in it."""
+        with ExitStack() as stack:
+            with suppress(FileNotFoundError):
+                self._take(stack.enter_context(self._lock_file.open()))
+            yield
+
+    def share_lock_with(self, other: "Home") -> None:
+        """From now on, only one of the two can run at a time. On one disk, that holds wherever they are moved."""
+        self.shared_lock_file.unlink(missing_ok=True)
+        try:
+            self.shared_lock_file.hardlink_to(other._lock_file)
+        except OSError:
+            self.shared_lock_file.symlink_to(other._lock_file)
+
+    def _take(self, lock: IO[str]) -> None:
+        # A command that is only looking for a device holds the lock for an instant.
+        if _try_lock(lock.fileno(), fcntl.LOCK_EX) or _try_lock(lock.fileno(), fcntl.LOCK_EX, after_s=0.1):
+            return
+        if _try_lock(lock.fileno(), fcntl.LOCK_SH):
+            raise Unavailable("home.in_use", f"A home that was salvaged from {self.path} is running. Use that one.")
+        raise Unavailable("home.in_use", f"A device is already running on {self.path}. Use it, or stop it.")
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:

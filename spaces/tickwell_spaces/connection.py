@@ -59,7 +59,7 @@ def unlock(sql: Sql, path: Path, key: bytes) -> None:
     except (SqlError, MemoryError) as error:  # SQLite takes a page that SQLCipher withholds for a lack of memory.
         if _name(error) == "SQLITE_NOTADB" and _fits_no_page(sql, path):
             message = f"{path} does not open with this device key. Put back the key that belongs to it. If this is "
-            message += "that key, the file is damaged: join another device or restore a backup, in an empty home. "
+            message += "that key, the file is damaged: `tickwell salvage` copies what is readable to a new home. "
             raise Refusal("store.wrong_key", message + "Nothing was changed.") from None
         _require_sound(sql)
         raise explain(error) from None

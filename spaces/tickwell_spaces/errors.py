@@ -37,7 +37,8 @@ class Damaged(Unavailable):
     def __init__(self) -> None:
         super().__init__(
             "store.damaged",
-            "The database file is damaged. Stop the device and move its home aside. Then, in an empty home, "
+            "The database file is damaged. Stop the device and move its home aside. Then `tickwell salvage` that "
+            "folder, which copies what is readable to a new home. Or, in an empty home, "
             "`tickwell join` another device and revoke this one there, or `tickwell restore` a backup.",
         )
 

@@ -78,7 +78,7 @@ def test_only_a_file_of_the_same_kind_is_replaced(tmp_path, monkeypatch, name):
 
 def test_a_download_that_breaks_off_leaves_the_last_file_as_it_was(tmp_path):
     def answer(listener):
-        with listener.accept()[0] as caller:
+        with listener.accept()[0] as caller, listener:
             caller.recv(65_536)
             caller.sendall(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n3\r\n{}\n\r\n")
 

@@ -4,7 +4,8 @@ import codecs
 import os
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from tickwell.cli import options, output, typed
 from tickwell.cli.client import Client
 from tickwell.home import Home, private_draft
 from tickwell.times import zones
-from tickwell_spaces.errors import BadInput, Denied
+from tickwell_spaces.errors import BadInput, Damaged, Denied, Refusal
 
 _EXPORT_START = b'{"type":"export",'
 _RULEBOOK_START = b"# A tickwell rulebook."
@@ -97,7 +98,7 @@ def export(file: Path | None, toml: bool, space: str | None, home: Path | None) 
     elif space:
         raise click.UsageError("--space goes with --toml.")
     else:
-        pieces = Client(home).download("GET", "/v1/export")
+        pieces = _exported(Client(home))
     if file and str(file) != "-":
         size = _save(_destination(file, _RULEBOOK_START if toml else _EXPORT_START, "an export"), pieces)
         output.say(f"Wrote {file} ({size:,} bytes). It is not encrypted.")
@@ -106,6 +107,17 @@ def export(file: Path | None, toml: bool, space: str | None, home: Path | None) 
     else:
         sys.stdout.buffer.writelines(pieces)
     sys.stdout.flush()
+
+
+def _exported(client: Client) -> Iterator[bytes]:
+    """A stream that has begun cannot say why it breaks off, so the device is asked whether it is damaged."""
+    try:
+        yield from client.download("GET", "/v1/export")
+    except Refusal as refusal:
+        checks: list[dict[str, Any]] = []
+        with suppress(Refusal):
+            checks = client.call("POST", "/v1/doctor")["checks"] if refusal.code == "device.unreachable" else []
+        raise Damaged() if any(check["message"] == Damaged().message for check in checks) else refusal from None
 
 
 def _set_phrase(client: Client, listing: dict[str, Any], asked_for: bool, as_json: bool) -> str:

@@ -36,6 +36,7 @@ from tickwell.cli import (
     rota,
     rules,
     runs,
+    salvage,
     schedule,
     scheduling,
     secrets,
@@ -72,7 +73,7 @@ _SECTIONS: dict[str, list[click.Command]] = {
     "Devices": [pairing.invite, pairing.join, devices.devices, scheduling.pin],
     "Upkeep": [
         *(doctor.doctor, service.service, settings.settings, settings.audit, device.env),
-        *(keys.keys, backup.backup, backup.restore, backup.export),
+        *(keys.keys, backup.backup, backup.restore, salvage.salvage, backup.export),
     ],
 }
 

@@ -118,7 +118,7 @@ async def _attempt(name: str, checking: Awaitable[Check | list[Check]]) -> list[
 def _unmade(name: str, error: Exception) -> Check:
     if isinstance(error, Refusal):
         return failed(name, error.message)
-    return failed(name, f"The database could not be used ({error}).", "If it is damaged, restore a backup.")
+    return failed(name, f"The database could not be used ({error}).", "If it is damaged, see `tickwell salvage`.")
 
 
 def _size(path: Path) -> int:

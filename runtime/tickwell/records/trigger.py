@@ -226,6 +226,11 @@ def recounted(record: Record) -> Record:
     return _with_version(record, f"{base}{count + 1:0{_COUNT_DIGITS}x}")
 
 
+def stub(trigger_id: str, its_version: str) -> Record:
+    """A record with no definition, to carry a rollup to the devices that have the rest."""
+    return _with_version(Record(trigger_id), its_version)
+
+
 def armed(record: Record, now: float, stamp: Stamp) -> Record:
     return record.edited({_ARMED: now}, stamp)
 

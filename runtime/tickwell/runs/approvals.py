@@ -17,7 +17,7 @@ from tickwell.sandbox.protocol import WantsEffect
 from tickwell_spaces import ids, values
 from tickwell_spaces.errors import BadInput, NotFound, TooLarge, excerpt
 from tickwell_spaces.layout import Shape
-from tickwell_spaces.record import Dataset, Record
+from tickwell_spaces.record import Dataset, Record, Stamp
 from tickwell_spaces.transaction import Transaction
 from tickwell_spaces.values import Fields
 
@@ -97,7 +97,13 @@ def withdraw(tx: Transaction, space: str, run_id: str) -> None:
     dataset = datasets.on_anchor(space, datasets.APPROVALS)
     for request_id in tx.ids_where(dataset, "traceRef", run_id):
         if (record := tx.live(dataset, request_id)) and not record.fields.get(_OUTCOME):
-            tx.set(dataset, request_id, {_OUTCOME: {"status": "withdrawn"}, "endedAt": tx.now})
+            tx.put(dataset, closed(record, "withdrawn", tx.now, tx.stamp(record)))
+
+
+def closed(request: Record, status: str, at: float, stamp: Stamp) -> Record:
+    """A request whose run is gone, with this outcome unless it has one."""
+    outcome: Fields = {_OUTCOME: {"status": status}, "endedAt": at}
+    return request if request.fields.get(_OUTCOME) else request.edited(outcome, stamp)
 
 
 def follower(note_wake: Callable[[float], None]) -> Callable[[Transaction, Dataset, Record], None]:

@@ -1,0 +1,134 @@
+"""Reads the rows of SQLite's b-trees from whichever of their pages survive.
+
+The format is at https://sqlite.org/fileformat2.html#b_tree_pages.
+"""
+
+import struct
+from collections.abc import Iterator
+from typing import NamedTuple, TypeAlias
+
+from tickwell_spaces.pages import USABLE_BYTES, Pages
+
+Value: TypeAlias = int | float | str | bytes | None
+
+_INDEX_INTERIOR, _TABLE_INTERIOR, _INDEX_LEAF, _TABLE_LEAF = 2, 5, 10, 13
+_INTEGER_BYTES = (0, 1, 2, 3, 4, 6, 8)
+_MALFORMED = (IndexError, ValueError, struct.error)
+
+
+class Row(NamedTuple):
+    rowid: int | None
+    """None in an index, or a table without rowids."""
+    values: list[Value]
+    columns: int
+    """More than there are values, if the end of a long row is lost."""
+
+    @property
+    def is_whole(self) -> bool:
+        return len(self.values) == self.columns
+
+
+class _Node(NamedTuple):
+    kind: int
+    page: bytes
+    cells: tuple[int, ...]
+    children: list[int]
+    """One more than there are cells, or none in a leaf."""
+
+
+def walk(pages: Pages, root: int, above: tuple[int, ...] = ()) -> Iterator[Row | None]:
+    """A tree's rows in order, with None wherever some are missing."""
+    if root in above or not (node := _node(pages, root)):
+        yield None
+        return
+    for index in range(len(node.cells) + 1):
+        if node.children:
+            yield from walk(pages, node.children[index], (*above, root))
+        if index < len(node.cells) and node.kind != _TABLE_INTERIOR:
+            try:
+                row = _row(pages, node, node.cells[index])
+            except _MALFORMED:
+                row = None
+            yield row
+
+
+def tops(pages: Pages) -> set[int]:
+    """The pages that no other leads to: the roots, and the children of pages that are lost.
+
+    Freed pages are not among them, since the store overwrites those with zeros.
+    """
+    first, second = pages.read(1), pages.read(2)
+    has_pointer_maps = any(first[52:56]) if first else bool(second and second[0] == 1)
+    found, children = set[int](), set[int]()
+    for number in range(1, pages.count + 1):
+        if not (has_pointer_maps and number % (USABLE_BYTES // 5 + 1) == 2) and (node := _node(pages, number)):
+            found.add(number)
+            children.update(node.children)
+    return found - children
+
+
+def _node(pages: Pages, number: int) -> _Node | None:
+    start = 100 if number == 1 else 0
+    if not (page := pages.read(number)):
+        return None
+    kind, count = struct.unpack_from(">B2xH", page, start)
+    try:
+        if kind in (_INDEX_LEAF, _TABLE_LEAF):
+            return _Node(kind, page, struct.unpack_from(f">{count}H", page, start + 8), [])
+        if kind in (_INDEX_INTERIOR, _TABLE_INTERIOR):
+            cells = struct.unpack_from(f">{count}H", page, start + 12)
+            return _Node(kind, page, cells, [int.from_bytes(page[at : at + 4]) for at in (*cells, start + 8)])
+    except struct.error:
+        pass
+    return None
+
+
+def _row(pages: Pages, node: _Node, at: int) -> Row:
+    size, at = _varint(node.page, at + 4 * (node.kind == _INDEX_INTERIOR))
+    rowid, at = _varint(node.page, at) if node.kind == _TABLE_LEAF else (None, at)
+    here = _local_bytes(size, node.kind)
+    payload = bytearray(node.page[at : at + here])
+    following, seen = int.from_bytes(node.page[at + here : at + here + 4]), set[int]()
+    while len(payload) < size and following not in seen and (page := pages.read(following)):
+        seen.add(following)
+        payload += page[4 : 4 + size - len(payload)]
+        following = int.from_bytes(page[:4])
+    return Row(rowid, *_values(bytes(payload)))
+
+
+def _local_bytes(size: int, kind: int) -> int:
+    most = USABLE_BYTES - 35 if kind == _TABLE_LEAF else (USABLE_BYTES - 12) * 64 // 255 - 23
+    least = (USABLE_BYTES - 12) * 32 // 255 - 23
+    fitting = size if size <= most else least + (size - least) % (USABLE_BYTES - 4)
+    return fitting if fitting <= most else least
+
+
+def _values(payload: bytes) -> tuple[list[Value], int]:
+    """Those that the payload holds whole, and how many there should be."""
+    start, at = _varint(payload, 0)
+    types: list[int] = []
+    while at < start:
+        serial, at = _varint(payload, at)
+        types.append(serial)
+    values: list[Value] = []
+    for serial in types:
+        size = (serial - 12) // 2 if serial >= 12 else _INTEGER_BYTES[serial] if serial < 7 else 8 * (serial == 7)
+        if len(data := payload[at : (at := at + size)]) < size:
+            break
+        if serial >= 12:
+            values.append(data.decode() if serial % 2 else data)
+        elif serial == 7:
+            values.append(struct.unpack(">d", data)[0])
+        else:
+            values.append(serial - 8 if serial > 7 else int.from_bytes(data, signed=True) if serial else None)
+    return values, len(types)
+
+
+def _varint(data: bytes, at: int) -> tuple[int, int]:
+    """The number, and where it ends."""
+    number = 0
+    for end in range(at, at + 8):
+        number = number << 7 | data[end] & 0x7F
+        if data[end] < 0x80:
+            return number, end + 1
+    return int.from_bytes((number << 8 | data[at + 8]).to_bytes(8), signed=True), at + 9
