@@ -10,6 +10,7 @@ record_bytes_max = 256 * KIB  # Records are read, merged and synced whole.
 id_chars_max = 256
 chat_text_chars_max = 32_768  # Fits in a record however it is escaped.
 phrase_chars_max = 200
+import_line_bytes_max = 2 * MIB  # Allows for a record merged from many edits, and fits in a body however escaped.
 
 # Queries
 filter_terms_max = 200  # Well inside SQLite's limit on the depth of an expression.

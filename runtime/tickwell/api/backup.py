@@ -1,10 +1,16 @@
-"""The routes that give out the whole account. A reply that fails midway breaks off without its last chunk."""
+"""The routes that give out the whole account, and take an export in.
+
+A reply that fails midway breaks off without its last chunk.
+"""
+
+import asyncio
+from functools import partial
 
 from fastapi import APIRouter
 from fastapi.responses import StreamingResponse
 
-from tickwell.api.access import TheDevice, TokenRoute
-from tickwell.backup import export, making
+from tickwell.api.access import TheCaller, TheDevice, TokenRoute
+from tickwell.backup import export, importing, making
 
 router = APIRouter(prefix="/v1", route_class=TokenRoute, tags=["backup"])
 
@@ -28,3 +34,10 @@ async def backup(device: TheDevice) -> StreamingResponse:
 async def export_records(device: TheDevice) -> StreamingResponse:
     """Every space's records, as JSON Lines. Not encrypted."""
     return StreamingResponse(export.lines(device.store, device.clock.now()), media_type=_LINES, headers=_PRIVATE)
+
+
+@router.post("/import")
+async def import_records(device: TheDevice, caller: TheCaller, body: importing.Batch) -> importing.Loaded:
+    """Load some lines of an export: all of them, or none. Sending them again adds nothing."""
+    load = partial(importing.load, lines=await asyncio.to_thread(importing.parse, body))
+    return await (device.rehearse if body.dry_run else device.act)(load, caller, device.space, body)

@@ -22,7 +22,7 @@ _PAGE_CHARS = 256 << 10
 
 async def lines(store: Store, now: float) -> AsyncIterator[str]:
     """Each piece is some whole lines."""
-    yield _line({"type": "export", "version": VERSION, "exportedAt": values.date(now)})
+    yield _line({"type": "export", "version": VERSION, "exportedAt": values.date(now), "hasEnd": True})
     for space in await store.read(catalog.list_spaces):
         yield _line({"type": "space", "space": space.id, "name": space.name})
         for number, dataset in await store.read(partial(_datasets, space.id)):
@@ -30,6 +30,7 @@ async def lines(store: Store, now: float) -> AsyncIterator[str]:
             while after is not None:
                 text, after = await store.read(partial(_page, number, dataset, after))
                 yield text
+    yield _line({"type": "end"})
 
 
 def _datasets(space: str, snapshot: Snapshot) -> list[tuple[int, Dataset]]:

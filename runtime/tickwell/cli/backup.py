@@ -90,7 +90,7 @@ def restore(file: Path, name: str | None, successor: str | None, as_json: bool, 
 @options.space
 @options.home
 def export(file: Path | None, toml: bool, space: str | None, home: Path | None) -> None:
-    """Write every space's records as JSON Lines. The result is not encrypted."""
+    """Write every space's records as JSON Lines, which `import` reads. The result is not encrypted."""
     if toml:
         reply = Client(home, space).in_space("rulebook", None, "GET")
         pieces: Iterable[bytes] = [reply["toml"].encode()]

@@ -2,6 +2,7 @@
 
 import sys
 from pathlib import Path
+from typing import IO
 
 import click
 
@@ -11,9 +12,16 @@ from tickwell_spaces.errors import BadInput, TooLarge
 
 def read_text(file: str, bytes_max: int, if_too_large: str) -> str:
     """`-` is standard input. A byte order mark is dropped, and CRLF becomes LF."""
+    with opened(file) as stream:
+        return decoded(file, stream.read(bytes_max + 1), bytes_max, if_too_large)
+
+
+def opened(file: str) -> IO[bytes]:
+    return sys.stdin.buffer if file == "-" else Path(file).open("rb")
+
+
+def decoded(file: str, data: bytes, bytes_max: int, if_too_large: str) -> str:
     name = "Standard input" if file == "-" else file
-    with sys.stdin.buffer if file == "-" else Path(file).open("rb") as stream:
-        data = stream.read(bytes_max + 1)
     if len(data) > bytes_max:
         raise TooLarge("text.too_large", f"{name} is over {bytes_max:,} bytes. {if_too_large}")
     try:

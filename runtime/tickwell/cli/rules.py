@@ -1,5 +1,6 @@
 """Commands for rules: loading them, sending an event, and seeing what became of each."""
 
+import codecs
 import re
 import time
 from collections.abc import Iterator, Sequence
@@ -18,14 +19,24 @@ _LITERAL = re.compile(r"(?:\(\?i\))?\^?((?:[^\\^$*+?()\[\]{}|]|\\\W)+)\$?")
 
 
 @click.command("import")
-@click.argument("file", help="A TOML file, or - for standard input.")
+@click.argument("file", help="A TOML rulebook or an export, or - for standard input.")
 @click.option("--dry-run", is_flag=True, help="Only show what would change.")
 @options.tz
 @options.as_json
 @options.in_space
 def import_rulebook(client: Client, file: str, dry_run: bool, tz: str | None, as_json: bool) -> None:
-    """Load rules, schedules, runbooks and the rota: all of the file, or none of it."""
-    text = files.read_text(file, limits.rulebook_bytes_max, "Split it.")
+    """Load a rulebook of rules, schedules, runbooks and the rota, or the records that `export` wrote."""
+    with files.opened(file) as stream:
+        start = stream.readline(limits.rulebook_bytes_max + 1)
+        if start.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"{"):  # No TOML does.
+            if tz or click.get_current_context().params["space"]:
+                raise click.UsageError("--space and --tz go with a rulebook, and this is an export.")
+            from tickwell.cli import importing
+
+            importing.import_export(client, start, stream, dry_run, as_json)
+            return
+        data = start + stream.read(limits.rulebook_bytes_max)
+    text = files.decoded(file, data, limits.rulebook_bytes_max, "Split it.")
     if not text.strip():
         raise BadInput("rulebook.invalid", "The file is empty, so there is nothing to import.")
     reply = client.in_space("rulebook", {"toml": text, "dryRun": dry_run, "tz": tz or zones.local_name()})
