@@ -102,6 +102,16 @@ async def test_without_the_index_a_loss_is_admitted_and_not_named(stocked, tmp_p
     assert 0 < len(records(stocked.home)) - len(records(new)) < 25
 
 
+async def test_without_the_index_surviving_runs_keep_a_turn_and_work_from_running_again(stocked, tmp_path):
+    marks = [record.id.encode() for place, record in records(stocked.home).items() if place[2] == "agent_answered"]
+    hit = [page_with(stocked.home, text) for text in (b'{"id":"%s","ts"' % marks[0], b'"kind":"work.completed"')]
+    new, _ = await salvaged(
+        stocked.home, tmp_path / "case", wiping(*hit, root_page(stocked.home, "records_by_id")), stocked.clock
+    )
+    assert sum(place[2] == "agent_answered" for place in records(new)) == 1
+    assert own_tables(new)["unanswered"] == own_tables(new)["open_work"] == set()
+
+
 async def test_a_file_that_is_cut_short_or_has_lost_its_salt_gives_what_it_can(stocked, tmp_path):
     new, report = await salvaged(stocked.home, tmp_path / "a", lambda home: wipe(home.database, 0), stocked.clock)
     assert records(new) == records(stocked.home) and "start of the file is lost" in report.warnings[0]

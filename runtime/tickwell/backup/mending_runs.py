@@ -9,6 +9,7 @@ from tickwell.runs.run import Result
 from tickwell.runs.states import has_ended
 from tickwell.sandbox.program import Program
 from tickwell.scheduler.timetable import Timetable
+from tickwell_spaces.record import Dataset
 from tickwell_spaces.salvaging import Gap, Losses
 from tickwell_spaces.transaction import MISREADINGS, Transaction
 from tickwell_spaces.values import Fields
@@ -25,7 +26,8 @@ def mend(tx: Transaction, table: Timetable, losses: Losses) -> list[str]:
     broken = _broken_runs(tx, losses)
     for run_id in broken:
         _clear(tx, run_id)
-    _mark_as_done(tx, table.device, losses)
+    missing = losses.records + (_implied_by_runs(tx) if losses.may_be_more or losses.unnamed_records else [])
+    _mark_as_done(tx, table.device, missing)
     _note_starts(tx, table, losses)
     moves = Moves(table.device, table.alarm.bring_forward)
     ended = [run_id for run_id in broken if _interrupt(tx, moves, run_id)]
@@ -100,9 +102,21 @@ def _end_orphans(tx: Transaction, device: str) -> list[str]:
     return ended
 
 
-def _mark_as_done(tx: Transaction, device: str, losses: Losses) -> None:
+def _implied_by_runs(tx: Transaction) -> list[tuple[Dataset, str]]:
+    """The missing records that surviving runs must have written, for when the index cannot name them."""
+    implied = []
+    for run_id, status, ordered in tx.sql.execute("SELECT id, status, ordered FROM runs"):
+        order = tables.unpack_order(ordered)
+        written = {datasets.TRIGGER_RUNS if order.occurrence else datasets.OTHER_RUNS: run_id}
+        written |= {datasets.ANSWERED: order.reply_to} if order.reply_to else {}
+        written |= {datasets.LEDGER: f"{order.key}.end"} if order.is_work and status == "ok" else {}
+        implied += [(datasets.on_anchor(order.space, name), record_id) for name, record_id in written.items()]
+    return [place for place in implied if not tx.get(*place)]
+
+
+def _mark_as_done(tx: Transaction, device: str, missing: list[tuple[Dataset, str]]) -> None:
     """Writes anew the lost records whose absence would have something done again."""
-    for dataset, record_id in losses.records:
+    for dataset, record_id in missing:
         if dataset.name == datasets.ANSWERED:
             tx.set(dataset, record_id, {"ts": tx.now})
         elif dataset.name in _RECEIPTS and (run := tables.load(tx.sql, record_id)):
