@@ -25,6 +25,7 @@ WORKLOADS = {
         sync.push,
         sync.join,
         sync.reconnect,
+        sync.returning,
         sync.edits,
         sync.paired,
         relay.relayed,

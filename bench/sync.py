@@ -74,6 +74,25 @@ def reconnect() -> Iterator[str]:
         yield f"100 changes, {stored:,} stored, median of 5: {1000 * seconds:.0f} ms and {size / 1e3:.1f} kB"
 
 
+def returning() -> Iterator[str]:
+    """From the start of `serve` until its overdue reminder has fired. A cancel of another lies behind the backlog."""
+    for backlog in (100, 89_000):
+        with _pair() as (first, second):
+            due = time.time() + 3
+            first.upsert({name: first.reminder(name, due, owner=second.peer) for name in ("kept", "cancelled")})
+            wait_for(lambda device=second: device.query(TRIGGERS))
+            second.stop()
+            _fill(first, NOTES, backlog)
+            first.cli("cancel", "cancelled")
+            time.sleep(max(due - time.time(), 0))
+            began = time.perf_counter()
+            second.start().settled("kept")
+            fired_s = time.perf_counter() - began
+            wait_for(lambda device=second, last=backlog - 1: device.query(NOTES, offset=last, limit=1), every_s=0.2)
+            assert second.said() == ["kept"]
+            yield f"{backlog:,} behind: fired after {fired_s:.1f} s, in sync after {time.perf_counter() - began:.1f} s"
+
+
 def edits() -> Iterator[str]:
     """Each request edits the record 100 times. A device is measured stopped, so with its write-ahead log folded in."""
     with _pair() as devices:

@@ -22,7 +22,7 @@ BY_BEHAVIOUR = {
 UNTRIED = {
     *("bus_seconds", "command_seconds_default", "feedback_path_max", "http_seconds_default"),
     *("lock_check_seconds", "mail_bytes_max", "mail_calls_max", "mail_idle_seconds", "mail_marks_max"),
-    *("mail_retry_seconds_max", "notify_sends_max", "relay_kept_seconds"),
+    *("mail_retry_seconds_max", "relay_kept_seconds"),
 }
 """Mostly timeouts, pauses and sizes of pools. This list may only shrink."""
 

@@ -90,3 +90,25 @@ async def test_a_full_queue_skips_and_names_the_limit(rig, limit):
     assert [run["error"] for run in runs if run["status"] == "skipped"] == [
         f"{limit:,} runs of it were queued already."
     ]
+
+
+async def test_a_restart_spends_no_command_that_was_still_waiting_for_its_place(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "commands_running_max", 2)
+    rig, begun = await Rig(Home(tmp_path / "home"), FakeClock()).start(), tmp_path / "begun"
+
+    def declare(then):
+        argv = json.dumps(["/bin/sh", "-c", f'echo >> "$0"; {then}', str(begun)])
+        write_private(rig.home.commands_file, f"[job]\nargv = {argv}\n")
+
+    try:
+        declare("sleep 600")
+        await rig.deploy("job@v1", 'def main(args):\n    use("command@v1").run("job")')
+        await rig.upsert({name: rig.reminder("", 0, program="job@v1", grants=["command:job"]) for name in "abcde"})
+        await until(lambda: begun.exists() and begun.read_text() == "\n\n")
+        await rig.stop()
+        declare("true")
+        await rig.restart()
+        statuses = sorted(run["status"] for run in await rig.query(datasets.TRIGGER_RUNS))
+        assert (statuses, begun.read_text()) == (["interrupted"] * 2 + ["ok"] * 3, "\n" * 5)
+    finally:
+        await rig.stop()

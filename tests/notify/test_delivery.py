@@ -1,8 +1,10 @@
 """What reaches a push service, and what happens when it fails."""
 
 import logging
+import socket
 
-from tests.support.waiting import until
+from tests.support.outside import Outsider
+from tests.support.waiting import PATIENCE_S, until
 from tickwell import limits
 from tickwell.backup import export
 from tickwell.managing import deliveries, notifying
@@ -215,3 +217,19 @@ async def test_nobody_is_asked_for_an_approval_that_has_been_answered(rig, servi
     await rig.advance(1)
     await reaches(rig, "dropped")
     assert service.texts == []
+
+
+async def test_neither_stalled_calls_nor_a_stalled_target_delay_a_notice(rig, service):
+    stalled = Outsider(rig, hold=limits.outside_calls_max)
+    with socket.create_server(("127.0.0.1", 0), backlog=100) as silent:
+        await add(rig, service)
+        await add(rig, service, url=f"json://127.0.0.1:{silent.getsockname()[1]}/?rto={PATIENCE_S}", name="silent")
+        await rig.deploy("call@v1", 'def main(args):\n    effect("test.call", {})')
+        calls = range(limits.outside_calls_max + 4)
+        await rig.upsert({f"call{n}": rig.reminder("", 0, program="call@v1") for n in calls})
+        await until(lambda: len(stalled.keys) == limits.outside_calls_max)
+        names = [f"pill{n}" for n in range(2 * limits.notify_sends_max)]
+        await rig.upsert({name: rig.reminder(name, 0) for name in names})
+        await until(lambda: len(service.taken) == len(names))
+        assert {each.status for each in await log(rig) if each.target == "silent"} == {"pending"}
+    assert len(stalled.keys) == limits.outside_calls_max

@@ -1,5 +1,7 @@
 """Runaway guests and a full disk make nothing else late or lost."""
 
+import asyncio
+
 import pytest
 
 from tests.support.waiting import until
@@ -54,12 +56,38 @@ async def test_a_full_disk_refuses_writes_and_only_delays_reminders(rig, caplog)
 
     texts = [f"{i:02}" * 2000 for i in range(20)]
     await rig.upsert({text[:2]: rig.reminder(text, 5) for text in texts})
+    refusals = []
+    rig.device.store.refusal_listeners.append(lambda: refusals.append(rig.clock.now()))
     await allow_pages(1)  # SQLite takes this as "no more than now".
     with pytest.raises(DiskFull, match="disk is full"):
         await rig.upsert({"big": {"text": "x" * 100_000}}, "notes")
+    await until(lambda: "This device cannot fire: its disk is full." in caplog.text)
     rig.clock.advance(5)
-    await until(lambda: "Runs are waiting" in caplog.text)
+    await until(lambda: len(refusals) > 1)
+    assert await rig.said() == []
 
     await allow_pages(2**30)
-    await until(lambda: rig.clock.advance(1) or rig.query("agent_trigger_runs", filter={"status": "ok"}, offset=19))
+    await until(lambda: rig.clock.advance(1) or "This device can fire again." in caplog.text)
+    await rig.advance(1)
     assert (sorted(await rig.said()), await rig.query("notes")) == (texts, [])
+
+
+async def test_waiting_for_the_disk_does_not_count_against_the_deadline(rig, monkeypatch):
+    """Deadlines are on the event loop's clock, which here gains a minute while the disk refuses."""
+    loop, write, gained = asyncio.get_running_loop(), rig.device.store.write, []
+    real_time = loop.time
+
+    async def refusing_once(work, repeatable=False):
+        if repeatable and not gained and len(await rig.query("notes")) == 30:
+            gained.append(60)
+            raise DiskFull("store.disk_full", "The disk is full.")
+        return await write(work, repeatable)
+
+    monkeypatch.setattr(loop, "time", lambda: real_time() + sum(gained))
+    monkeypatch.setattr(rig.device.store, "write", refusing_once)
+    source = '[c.upsert_record(space, anchor, "notes", str(n), {}) for n in range(40)]'
+    running = asyncio.create_task(rig.run(source, limits={"timeoutS": 50}))
+    await until(lambda: gained)
+    rig.clock.advance(1)
+    run = await running
+    assert (run.status, gained, len(await rig.query("notes"))) == ("ok", [60], 40)

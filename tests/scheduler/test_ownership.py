@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from tests.support.waiting import until
+from tickwell import limits
 from tickwell.managing import devices, tidying
 from tickwell.operations import triggers
 from tickwell.records import settings
@@ -121,7 +122,7 @@ async def test_owners_that_were_both_alive_and_cut_off_leave_one_message_and_two
     await house.advance(12)
     await house.stop(server)
     await house.start(laptop)
-    await house.advance(6)
+    await house.advance(limits.peer_wait_seconds_default)
     await house.start(server)
     assert (await server.said(), await ran_on(server, "pill")) == (["pill"], sorted([laptop.peer, server.peer]))
 

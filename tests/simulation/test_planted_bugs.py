@@ -4,6 +4,7 @@ import asyncio
 import itertools
 
 from tests.simulation import faults
+from tests.simulation.network import pair
 from tests.simulation.simulate import simulate
 from tests.simulation.weather import weather_of
 from tests.simulation.workload import REMIND
@@ -85,8 +86,17 @@ def test_firing_on_waking_without_syncing_first_is_caught(monkeypatch):
 
 
 def test_a_message_id_that_differs_between_devices_is_caught(monkeypatch):
+    async def both_fire(world, workload):
+        a, b, *_ = world.machines
+        await workload.create(a, REMIND, {"owner": a.peer, "failover": [b.peer]}, due_in_s=20)
+        await asyncio.sleep(1)
+        world.network.cut.update(pair(a.name, other.name) for other in world.machines)
+        await asyncio.sleep(45)
+        world.network.cut.clear()
+
+    assert not simulate(1, both_fire).problems
     monkeypatch.setattr(Call, "new_id", lambda call, target: ids.fresh())
-    assert_caught("doubled message", "stormy")
+    assert simulate(1, both_fire).problems[0].startswith("doubled message")
 
 
 def test_a_timetable_that_forgets_a_snooze_is_caught(monkeypatch):

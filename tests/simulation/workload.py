@@ -35,7 +35,7 @@ _CALLER_SOURCE = """
 store = use("any@v1")
 
 def main(args):
-    store.chat_send(args["space"], args["chatId"], {"text": args["text"]})
+    store.chat_send(args["space"], args["chatId"], {"text": args["text"], "agent": {"name": "caller"}})
     effect("outside.call", {})
 """
 

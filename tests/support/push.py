@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 class Service(ThreadingHTTPServer):
     """It answers with `status`, and keeps what it took."""
 
-    secret = "hunter2secret"
+    secret, request_queue_size = "hunter2secret", 64
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)

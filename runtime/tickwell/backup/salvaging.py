@@ -25,7 +25,7 @@ from tickwell_spaces.salvaging import Losses
 from tickwell_spaces.store import REGAINING
 from tickwell_spaces.transaction import Transaction
 
-_DERIVED = ("board", "placings", "listeners", "rules", "open_work", "stumbles", "unanswered")
+_DERIVED = ("board", "placings", "listeners", "rules", "open_work", "stumbles", "unanswered", "quarantine")
 """Tables that the store's hooks fill from the records. Every other table is copied."""
 
 _IF_LOST = {

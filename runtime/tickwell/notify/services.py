@@ -32,7 +32,12 @@ async def check(url: str) -> None:
 async def send(target: Target, title: str, text: str) -> None:
     if target.nudge:
         title, text = "", NUDGE
-    await asyncio.get_running_loop().run_in_executor(_THREADS, _send, target.url, title, text)
+    try:
+        async with asyncio.timeout(limits.notify_seconds):
+            await asyncio.get_running_loop().run_in_executor(_THREADS, _send, target.url, title, text)
+    except TimeoutError:
+        message = f"The service did not answer within {limits.notify_seconds} s. Check that it is up."
+        raise Unavailable("notify.failed", message) from None
 
 
 def _open(url: str) -> "Apprise":
@@ -42,32 +47,33 @@ def _open(url: str) -> "Apprise":
     logging.getLogger("apprise").propagate = False
     from apprise import Apprise, AppriseAsset
 
+    # Given a deadline, Apprise sends from one small pool of its own, which a stalled service fills for all the others.
+    asset = AppriseAsset(app_id="tickwell", service_timeout=0)
     try:
-        service = Apprise.instantiate(url, AppriseAsset(app_id="tickwell")) if _SCHEME.match(url) else None
+        service = Apprise.instantiate(url, asset) if _SCHEME.match(url) else None
     except Exception:
         service = None
     sender = Apprise()
     if service is None or not sender.add(service):
         message = "Apprise cannot use that URL. Write one like ntfys://HOST/TOPIC or tgram://BOT_TOKEN/CHAT_ID."
         raise BadInput("notify.invalid_url", message)
+    service.socket_read_timeout = min(service.socket_read_timeout, limits.notify_seconds)  # Its thread ends too.
     return sender
 
 
 def _send(url: str, title: str, text: str) -> None:
     sender = _open(url)
     try:
-        result = sender.notify(text, title, body_format="text", interpret_escapes=False, timeout=limits.notify_seconds)
+        result = sender.notify(text, title, body_format="text", interpret_escapes=False)
     except Exception as error:
         raise Unavailable("notify.failed", f"Apprise failed with {type(error).__name__}. Check the URL.") from None
     with result:
         if not result:
             said = " ".join(entry.message for entry in result.logs())
-            raise Unavailable("notify.failed", _cause(said, timed_out=result.timeout_count > 0))
+            raise Unavailable("notify.failed", _cause(said))
 
 
-def _cause(said: str, timed_out: bool) -> str:
-    if timed_out:
-        return f"The service did not answer within {limits.notify_seconds} s. Check that it is up."
+def _cause(said: str) -> str:
     if status := re.search(r"\berror=([1-5]\d\d)\b", said):
         advice = "Check that it is up." if status[1].startswith("5") else "Check the URL and its credentials."
         return f"The service answered {status[1]}. {advice}"

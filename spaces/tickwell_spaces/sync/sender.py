@@ -40,6 +40,7 @@ class Sender:
         self._here, self._link, self._peer, self._on_news = here, link, peer, on_news
         self._theirs: Vector = {}
         self._told: Vector = {}
+        self._on_idle: Callable[[], None] | None = None
         self._window, self._wake, self._key_sent = Window(), asyncio.Event(), object()
         self._must_push = self._has_unsent = self._is_pushing = self._urgent_is_next = False
 
@@ -69,6 +70,10 @@ class Sender:
         if any(change.counter > self._theirs.get(change.writer, 0) for change in changes):
             self._hurry()
 
+    def when_idle(self, callback: Callable[[], None]) -> None:
+        self._on_idle = callback
+        self._wake.set()
+
     def flush(self) -> None:
         if self._has_unsent:
             self._hurry()
@@ -78,6 +83,9 @@ class Sender:
         answered = None
         while True:
             self._wake.clear()
+            if self._on_idle and self.is_idle:
+                self._on_idle()
+                self._on_idle = None
             if not (self.ask and self._must_push) or self._window.is_full:
                 await self._wake.wait()
             elif answered is not self.ask:

@@ -71,8 +71,8 @@ class Session:
         return self._sender.is_idle and self.confirmed == self._sender.sent.history
 
     def seek_confirmation(self) -> None:
-        """Have `confirmed` brought up to date soon: an ask is answered with a beat."""
-        self._ask_now.set()
+        """Have `confirmed` brought up to date soon: an ask is answered with a beat, after what was sent before it."""
+        self._sender.when_idle(self._ask_now.set)
 
     def beat(self) -> None:
         """Send the next beat now."""

@@ -1,0 +1,203 @@
+"""What a device that comes back starts at once, and what waits for its peers."""
+
+import asyncio
+import itertools
+
+import pytest
+
+from tests.simulation import faults
+from tests.simulation.simulate import simulate
+from tests.simulation.workload import CALLER, REMIND, SLEEPER
+from tickwell import limits
+from tickwell.operations import diagnosis, triggers
+from tickwell.records import datasets, settings
+from tickwell.records.authority import PERSON
+from tickwell.scheduler.scheduler import Scheduler
+
+WAIT_S = limits.peer_wait_seconds_default
+
+
+def check(story, links=("direct",)):
+    """A story's own assertions count as problems, beside the usual checks."""
+
+    async def told(world, workload):
+        for machine in world.machines:
+            machine.clock.error = 0
+        await asyncio.sleep(12)
+        await story(world, workload, *world.machines[:2])
+
+    outcome = simulate(4, told, links)
+    assert not outcome.problems, "\n".join([*outcome.history, *outcome.problems])
+
+
+def starts(world, trigger_id):
+    return [start for key, found in world.truth.starts.items() if key[0] == trigger_id for start in found]
+
+
+async def stop_all(world):
+    await asyncio.sleep(1)
+    for machine in world.machines:
+        await machine.stop()
+    await asyncio.sleep(20)
+
+
+async def start_all(world):
+    for machine in world.machines:
+        if not machine.device:
+            await machine.start()
+
+
+@pytest.mark.parametrize(("setting", "wait_s"), [(None, WAIT_S), (90, 90), (0, 0)])
+def test_what_is_overdue_waits_for_absent_peers_and_then_fires_in_order(setting, wait_s):
+    async def story(world, workload, laptop, _):
+        change = laptop.device.store.write(lambda tx: settings.change(tx, world.space, {"peerWaitS": setting}))
+        await laptop.process.spawn(change)
+        overdue = [await workload.create(laptop, REMIND, {"owner": laptop.peer}, seconds) for seconds in (9, 5, 7)]
+        await stop_all(world)
+        await laptop.start()
+        back = world.loop.now
+        await asyncio.sleep(wait_s + 3)
+        assert all(wait_s - 1 < starts(world, each)[0].time - back < wait_s + 2 for each in overdue)
+        assert [key[0] for key in world.truth.starts] == [overdue[1], overdue[2], overdue[0]]
+        await start_all(world)
+
+    check(story)
+
+
+def test_what_is_set_or_asked_for_since_does_not_wait_and_an_edit_frees_nothing():
+    async def story(world, workload, laptop, _):
+        await workload.add_phone()
+        overdue = await workload.create(laptop, REMIND, {"owner": laptop.peer}, due_in_s=5)
+        await stop_all(world)
+        await laptop.start()
+        await workload.edit(laptop, overdue, {"name": "renamed"})
+        fresh = await workload.create(laptop, CALLER, {}, due_in_s=1)
+        asking = laptop.device.act(triggers.run_now, PERSON, world.space, triggers.RunNow(id=overdue))
+        asked = await laptop.process.spawn(asking)
+        await asyncio.sleep(WAIT_S - 5)
+        assert [start.occurrence[1] for start in starts(world, overdue)] == [asked.id]
+        assert sorted(call.occurrence[0] for call in world.truth.calls) == ["notice", "notice", fresh]
+        why = diagnosis.why(laptop.device.store, world.space, diagnosis.Why(id=overdue, tz="UTC"), laptop.clock.now())
+        assert "has just come back" in await laptop.process.spawn(why)
+        await start_all(world)
+
+    check(story)
+
+
+@pytest.mark.parametrize("links", [["direct"], ["relay"]], ids=str)
+def test_it_fires_as_soon_as_it_has_caught_up(links):
+    async def story(world, workload, laptop, server):
+        overdue = await workload.create(server, REMIND, {"owner": laptop.peer}, due_in_s=5)
+        await stop_all(world)
+        await (laptop.start() if "relay" in links else start_all(world))
+        await asyncio.sleep(3)
+        assert starts(world, overdue)
+        await start_all(world)
+
+    check(story, links)
+
+
+def test_the_wait_does_not_grow_with_the_history_that_is_still_to_come():
+    async def story(world, workload, laptop, server):
+        kept, cancelled = [await workload.create(server, REMIND, {"owner": laptop.peer}, due_in_s=5) for _ in "ab"]
+        await asyncio.sleep(1)
+        await laptop.stop()
+        await workload.write_history(server, 800_000)
+        await workload.cancel(server, cancelled)
+        await asyncio.sleep(20)
+        world.network.bytes_per_s[laptop.name] = 8_000
+        await laptop.start()
+        await asyncio.sleep(8)
+        assert starts(world, kept) and len(laptop.witnessed.records) < 100
+        await asyncio.sleep(120)
+        assert not starts(world, cancelled)
+
+    check(story)
+
+
+def test_a_parked_run_that_was_cancelled_meanwhile_does_not_wake():
+    async def story(world, workload, laptop, server):
+        sleeper = await workload.create(laptop, SLEEPER, {"owner": laptop.peer}, due_in_s=-1)
+        while not laptop.witnessed.spent_since:
+            await asyncio.sleep(0.1)
+        await asyncio.sleep(0.5)
+        await laptop.stop()
+        await workload.write_history(server, 300_000)
+        [run] = [start.run for start in starts(world, sleeper)]
+        await server.process.spawn(server.device.store.write(lambda tx: server.device.stops.request(tx, PERSON, run)))
+        await asyncio.sleep(700)  # Its record is no longer new enough to go ahead.
+        world.network.bytes_per_s[laptop.name] = 8_000
+        await laptop.start()
+        await asyncio.sleep(60)
+        receipt = laptop.witnessed.records[datasets.on_anchor(world.space, datasets.TRIGGER_RUNS), run]
+        assert receipt.fields["status"] == "cancelled"
+        await workload.cancel(server, sleeper)
+
+    check(story)
+
+
+def test_the_wait_does_not_count_against_a_fires_grace():
+    async def story(world, workload, laptop, _):
+        terms = {"kind": "cron", "spec": {"every_s": 100}, "until": laptop.clock.now() + 150, "graceS": 10}
+        repeat = await workload.create(laptop, REMIND, terms | {"owner": laptop.peer})
+        await stop_all(world)
+        await asyncio.sleep(83)
+        await laptop.start()
+        await asyncio.sleep(WAIT_S + 2)
+        assert len(starts(world, repeat)) == 1
+        await start_all(world)
+
+    check(story)
+
+
+def test_a_brief_doze_does_not_wait_for_a_peer_that_was_long_gone():
+    async def story(world, workload, server, laptop):
+        await laptop.stop()
+        await asyncio.sleep(60)
+        due = await workload.create(server, REMIND, {"owner": server.peer}, due_in_s=3)
+        await faults.sleep(server, 8, offline=False)
+        await asyncio.sleep(3)
+        assert starts(world, due)
+        await laptop.start()
+
+    check(story)
+
+
+def test_a_run_that_outlasts_a_suspend_makes_no_call_that_its_failover_has_made():
+    async def story(world, workload, laptop, server):
+        laptop.step_s_min = 1
+        await workload.create(laptop, CALLER, {"owner": laptop.peer, "failover": [server.peer]}, due_in_s=1)
+        await world.next_start()
+        world.network.silence(laptop.name)
+        world.network.barred.update(itertools.permutations([machine.name for machine in world.machines], 2))
+        await faults.sleep(laptop, 25, offline=True)
+        await asyncio.sleep(10)
+        world.network.barred.clear()
+        await asyncio.sleep(20)
+        assert [call.machine for call in world.truth.calls] == [server.name]
+
+    check(story)
+
+
+def test_a_device_whose_scheduler_keeps_failing_is_failed_over(monkeypatch):
+    failing, step = set(), Scheduler._take_a_step
+
+    async def fails(scheduler):
+        if scheduler in failing:
+            raise RuntimeError
+        await step(scheduler)
+
+    async def story(world, workload, server, laptop):
+        job = await workload.create(laptop, CALLER, {"owner": server.peer, "failover": [laptop.peer]}, due_in_s=4)
+        failing.add(server.device.scheduler)
+        await asyncio.sleep(5)
+        assert laptop.device.mesh.presence.fault(server.peer) == "its scheduler has failed with RuntimeError"
+        await asyncio.sleep(15)
+        assert [start.machine for start in starts(world, job)] == [laptop.name]
+        failing.clear()
+        await asyncio.sleep(60)
+        assert laptop.device.mesh.presence.can_fire(server.peer)
+        world.problems[:] = [each for each in world.problems if "RuntimeError while starting what is due" not in each]
+
+    monkeypatch.setattr(Scheduler, "_take_a_step", fails)
+    check(story)
