@@ -245,7 +245,7 @@ class Mesh:
             self._changed.clear()
             try:
                 await self._review()
-                if self.sessions:
+                if any(map(self.presence.reachable, self.others)):
                     await self._remember(self.sessions)
             except Refusal as refusal:
                 log.warning("Sync is hindered. %s", refusal.message)
