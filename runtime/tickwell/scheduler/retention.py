@@ -1,17 +1,17 @@
 """Runs, journals, events and audit entries expire by age, on each device, without tombstones.
 
-Age is measured against the time of the last sweep, not the clock itself, and sweeping pauses for a day after the clock
-jumps. So a clock that reads 2098 for an afternoon erases nothing.
+Age is measured against `sweep_time`, not the clock itself. So a clock that reads 2098 for an afternoon erases nothing.
 """
 
 import asyncio
 import math
 from functools import partial
-from typing import NamedTuple, cast
+from typing import cast
 
 from tickwell.records import datasets, settings
 from tickwell.runs import receipts, tables
 from tickwell.runs.execution import Surroundings, patiently
+from tickwell.scheduler import sweep_time
 from tickwell_spaces import catalog
 from tickwell_spaces.record import Dataset, Record
 from tickwell_spaces.snapshot import Snapshot
@@ -26,47 +26,37 @@ KEPT_FOR = {
     datasets.AUDIT: "keep_audit_s",
 }
 
-_DAY = 86_400
-_FIRST_S, _EVERY_S, _JUMP_S, _PAUSE_S = 60, 3_600, 7 * _DAY, _DAY
+_LOOK_S, _EVERY_S = 60, 3_600
 _BATCH = 200  # Each is one transaction, which a reminder may have to wait for.
-_LOCAL = "sweeps"
-
-
-class Sweeps(NamedTuple):
-    looked_at: float
-    swept_at: float = 0
-    paused_until: float = 0
-
-    def at(self, now: float) -> "Sweeps":
-        if not -_DAY < now - self.looked_at < _JUMP_S:
-            return Sweeps(now, min(self.swept_at, now), now + _PAUSE_S)
-        return self._replace(looked_at=now) if now < self.paused_until else Sweeps(now, now)
 
 
 def horizon(snapshot: Snapshot, space: str, dataset_name: str, now: float) -> float:
     """What ended before this has expired."""
     kept_s: float = getattr(settings.of_space(snapshot, space), KEPT_FOR[dataset_name])
-    return _swept_at(snapshot, now) - kept_s
+    return sweep_time.believed(snapshot, now) - kept_s
 
 
 def turn_away(tx: Transaction, dataset: Dataset, record: Record) -> None:
     """A peer that has been off for long still holds what has expired here."""
-    is_old = _ended_at(record) < _swept_at(tx, tx.now) - settings.KEPT_MIN_S  # Spares most a look at the settings.
+    # This spares most records a look at the settings.
+    is_old = _ended_at(record) < sweep_time.believed(tx, tx.now) - settings.KEPT_MIN_S
     if is_old and _ended_at(record) < horizon(tx, dataset.space, dataset.name, tx.now):
         _expire(tx, dataset, [record.id])
 
 
 async def serve(around: Surroundings) -> None:
-    never = asyncio.Event()
-    await around.clock.wait(never, _FIRST_S)
+    """Sweep a minute after the start, and then hourly by the wall clock, since timers stand still in a suspend."""
+    never, last = asyncio.Event(), -math.inf
     while True:
-        await sweep(around)
-        await around.clock.wait(never, _EVERY_S)
+        await around.clock.wait(never, _LOOK_S)
+        if abs(around.clock.now() - last) >= _EVERY_S:
+            last = around.clock.now()
+            await sweep(around)
 
 
 async def sweep(around: Surroundings) -> None:
     store, removed = around.store, 0
-    swept_at = await patiently(around, _look_at_the_clock)
+    swept_at = await patiently(around, sweep_time.advance)
     for space in await store.read(catalog.list_spaces):
         for dataset in (datasets.on_anchor(space.id, name) for name in KEPT_FOR):
             while expired := await store.read(partial(_expired, dataset, swept_at)):
@@ -81,14 +71,7 @@ async def sweep(around: Surroundings) -> None:
 
 def begin(tx: Transaction) -> None:
     """Note the time on a new home, so that even its first jump is seen."""
-    if not _sweeps(tx):
-        tx.set_local(_LOCAL, [*Sweeps(tx.now)])
-
-
-def _look_at_the_clock(tx: Transaction) -> float:
-    sweeps = (_sweeps(tx) or Sweeps(tx.now)).at(tx.now)
-    tx.set_local(_LOCAL, [*sweeps])
-    return sweeps.swept_at
+    sweep_time.begin(tx)
 
 
 def _expired(dataset: Dataset, now: float, snapshot: Snapshot) -> list[str]:
@@ -118,12 +101,3 @@ def _ended_at(record: Record) -> float:
     if record.deleted or record.fields.get("status") in receipts.UNENDED:
         return math.inf
     return cast(float, record.fields.get("endedAt") or record.fields.get("ts") or math.inf)
-
-
-def _swept_at(snapshot: Snapshot, now: float) -> float:
-    return min(sweeps.swept_at, now) if (sweeps := snapshot.of_account(_sweeps)) else 0
-
-
-def _sweeps(snapshot: Snapshot) -> Sweeps | None:
-    stored = snapshot.get_local(_LOCAL)
-    return Sweeps(*cast(Sweeps, stored)) if stored else None
