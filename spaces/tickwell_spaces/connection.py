@@ -1,6 +1,7 @@
 """One SQLCipher connection on a thread of its own. A whole piece of work crosses to that thread in one hop."""
 
 import sqlite3
+import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias, TypeVar, cast
@@ -23,6 +24,8 @@ UNFIT_VALUE: tuple[type[Exception], ...] = (
 )
 """Those of them that a parameter of the wrong type brings about."""
 PAGE_BYTES = 4096
+OPENING = threading.Lock()
+"""Held while a connection opens, and while a database's file is replaced."""
 
 # Without an adapter, the binding raises and drops two exceptions for each such parameter before it binds it as it is.
 sqlcipher.register_adapter(type(None), lambda _: None)
@@ -40,12 +43,13 @@ def connect(path: Path, key: bytes) -> Sql:
     """Open the file, and prove the key by reading it. Writes nothing to a file that exists."""
     if not path.exists():
         path.touch(mode=0o600)
-    sql: Sql = sqlcipher.connect(path, isolation_level=None, cached_statements=256)
-    try:
-        unlock(sql, path, key)
-    except BaseException:
-        sql.close()
-        raise
+    with OPENING:
+        sql: Sql = sqlcipher.connect(path, isolation_level=None, cached_statements=256)
+        try:
+            unlock(sql, path, key)
+        except BaseException:
+            sql.close()
+            raise
     return sql
 
 

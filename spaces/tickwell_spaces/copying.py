@@ -18,6 +18,7 @@ def copy(sql: Sql, path: Path, key: bytes, abandoned: Callable[[], bool]) -> Ite
     sql.set_progress_handler(abandoned, 20_000)
     try:
         sql.execute("ATTACH DATABASE ? AS copy KEY ?", (str(path), f"x'{key.hex()}'"))
+        sql.execute("PRAGMA copy.auto_vacuum = INCREMENTAL")
         sql.executescript("PRAGMA copy.journal_mode = OFF; PRAGMA copy.synchronous = FULL; BEGIN")
         yield
         sql.execute("SELECT sqlcipher_export('copy')").fetchall()

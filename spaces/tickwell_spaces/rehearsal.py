@@ -4,20 +4,26 @@ A connection that meets damage can never commit again. So a rehearsal has one of
 does. It runs on the writer's thread, between two commits, so that the two never contend for the file.
 """
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import closing
 from pathlib import Path
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
-from tickwell_spaces.connection import Connection, Sql, SqlError, checked, connect, explain
+from tickwell_spaces.connection import Sql, checked, connect
 from tickwell_spaces.filters import register_functions
 from tickwell_spaces.transaction import Transaction
 
 T = TypeVar("T")
 
 
+class _BetweenCommits(Protocol):
+    def __call__(self, work: Callable[[Sql], T]) -> Awaitable[T]: ...
+
+
 class Rehearsals:
-    def __init__(self, path: Path, key: bytes, writing: Connection, tx: Transaction, now: Callable[[], float]) -> None:
+    def __init__(
+        self, path: Path, key: bytes, writing: _BetweenCommits, tx: Transaction, now: Callable[[], float]
+    ) -> None:
         self._path, self._key, self._writing, self._tx, self._now = path, key, writing, tx, now
 
     async def run(self, work: Callable[[Transaction], T]) -> T:
@@ -30,7 +36,4 @@ class Rehearsals:
             with closing(connect(self._path, self._key)) as sql:
                 return checked(uncommitted, sql)
 
-        try:
-            return await self._writing.call(apart)
-        except SqlError as error:
-            raise explain(error) from None
+        return await self._writing(apart)

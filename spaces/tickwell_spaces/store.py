@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import TypeAlias, TypeVar
 
-from tickwell_spaces import copying, schema, wal
+from tickwell_spaces import compacting, copying, schema, wal
 from tickwell_spaces import query as queries
 from tickwell_spaces.connection import Connection, Sql, SqlError, ThreadedConnection, explain
 from tickwell_spaces.errors import Damaged, DiskFull, Unavailable
@@ -30,6 +30,7 @@ Connect: TypeAlias = Callable[[Path, bytes], Awaitable[Connection]]
 _SCANS_MAX = 3  # So that one slow query does not keep the others waiting.
 _READERS = _SCANS_MAX + 1  # The last is for the device's own short reads, which no query may hold up.
 _PROBE_BYTES = 1 << 20  # More than a page of sync, or a batch of ordinary runs.
+_SWAP_RETRY_S, _SWAP_PATIENCE_S = 0.05, 300
 REGAINING = "Those that reached another device will come back from it. Reminders that they recorded may fire again."
 
 
@@ -39,6 +40,7 @@ class Store:
     def __init__(
         self,
         path: Path,
+        key: bytes,
         connect: Callable[[], Awaitable[Connection]],
         writing: Connection,
         tx: Transaction,
@@ -59,7 +61,7 @@ class Store:
         """Set by each read and write."""
         self._readers: asyncio.LifoQueue[Reader] = asyncio.LifoQueue()
         self._scans = asyncio.Semaphore(_SCANS_MAX)
-        self._connect, self._closing, self._warned = connect, False, False
+        self._key, self._connect, self._closing, self._warned = key, connect, False, False
         self._writer = Writer(writing, tx, now, self._notify)
         self._subscriptions: dict[Dataset, set[Subscription]] = {}
 
@@ -81,9 +83,10 @@ class Store:
             # A new writer id for each life of the process: a copied or restored home never reuses a counter.
             writer_id = secrets.randbits(63)
             tx = await writing.call(lambda sql: _prepare(Transaction(sql, layout, hooks or {}, writer_id), now()))
-            store = cls(path, lambda: connect(path, key), writing, tx, now)
+            store = cls(path, key, lambda: connect(path, key), writing, tx, now)
+            stack.push_async_callback(lambda: store._writer.connection.close())  # A rebuild replaces the first.
             store.dropped_commits = dropped
-            store._rehearsals = Rehearsals(path, key, writing, tx, now)
+            store._rehearsals = Rehearsals(path, key, store.between_commits, tx, now)
             for _ in range(_READERS):
                 reader = Reader(store._connect)
                 stack.push_async_callback(reader.close)
@@ -161,12 +164,14 @@ class Store:
         self.used.set()
         return await self._rehearsals.run(work)
 
-    async def copy_to(self, path: Path, key: bytes, work: Callable[[Snapshot], T]) -> T:
+    async def copy_to(
+        self, path: Path, key: bytes, work: Callable[[Snapshot], T], abandoned: Callable[[], bool] = lambda: False
+    ) -> T:
         """Copy one commit to a new file under another key. `work` runs first, and sees the same commit."""
         reading, given_up = await self._connect(), False  # Its own, so that no query has to wait for it.
 
         def copy(sql: Sql) -> T:
-            with copying.copy(sql, path, key, abandoned=lambda: given_up or self._closing):
+            with copying.copy(sql, path, key, abandoned=lambda: given_up or self._closing or abandoned()):
                 return work(Snapshot(sql, self.layout))
 
         try:
@@ -174,6 +179,71 @@ class Store:
         finally:
             given_up = True
             await reading.close()
+
+    async def between_commits(self, work: Callable[[Sql], T]) -> T:
+        """Run `work` on the writer's connection, outside any transaction."""
+        try:
+            async with self._writer.pause:
+                return await self._writer.connection.call(work)
+        except SqlError as error:
+            raise explain(error) from None
+
+    async def rebuild(self, copy: Path, abandoned: Callable[[], bool]) -> None:
+        """Replace the file with a compact copy, while reads and writes go on. The caller removes any copy left."""
+        rebuild, time = compacting.Rebuild(self.path, copy, self._key), asyncio.get_running_loop().time
+        try:
+            await self.between_commits(rebuild.track_changes)
+            await self.copy_to(copy, self._key, lambda _: None, abandoned)
+            deadline = time() + _SWAP_PATIENCE_S
+            while time() < deadline and not abandoned():
+                if not await self.between_commits(rebuild.catch_up):
+                    continue
+                swapping = asyncio.ensure_future(self._swap(rebuild))
+                try:
+                    if await asyncio.shield(swapping):
+                        return
+                finally:
+                    await asyncio.wait([swapping])  # It must not be cut short between the two files.
+                await asyncio.sleep(_SWAP_RETRY_S)
+            raise Unavailable("store.busy", "The file was in use all the time.")
+        except Unavailable:
+            if abandoned():
+                raise DiskFull("store.disk_full", "The disk has no room for a second copy.") from None
+            raise
+        finally:
+            if not rebuild.has_swapped:
+                await self.between_commits(rebuild.stop_tracking)
+
+    async def _swap(self, rebuild: compacting.Rebuild) -> bool:
+        """False if something else is using the file. No write ever waits for a read to end."""
+        async with self._writer.pause:
+            if self._readers.qsize() < _READERS:
+                return False
+            readers = [self._readers.get_nowait() for _ in range(_READERS)]
+            try:
+                for reader in readers:
+                    await reader.close()  # It opens again when it is next used.
+                return await self._writer.connection.call(rebuild.swap)
+            except SqlError as error:
+                raise explain(error) from None
+            finally:
+                try:
+                    if rebuild.has_swapped:
+                        await self._reopen()
+                finally:
+                    for reader in readers:
+                        self._readers.put_nowait(reader)
+
+    async def _reopen(self) -> None:
+        try:
+            await self._writer.connection.close()
+            await self._writer.reconnect(await self._connect())
+            await self._writer.connection.call(register_functions)
+            await self._writer.connection.call(_set_up_writing)
+        except Exception:
+            log.error("The database was made smaller, and could not be opened again. Nothing is lost: start again.")
+            self.broken.set()
+            raise
 
     async def query(
         self, dataset: Dataset, query: Query, only: Collection[str] | None = None, bytes_max: int | None = None
@@ -240,6 +310,11 @@ def _begin(path: Path, sql: Sql) -> int:
     return dropped
 
 
+def _set_up_writing(sql: Sql) -> None:
+    sql.executescript("PRAGMA journal_mode = WAL; PRAGMA secure_delete = ON; PRAGMA journal_size_limit = 8388608")
+    sql.execute("PRAGMA wal_autocheckpoint = 2000")  # Twice the default: a reminder that meets one is 2 ms later.
+
+
 def _prepare(tx: Transaction, now: float) -> Transaction:
     """Bring the file up to this version in one transaction. A file that is up to date is only read."""
     sql, layout, tx.now = tx.sql, tx.layout, now
@@ -248,8 +323,9 @@ def _prepare(tx: Transaction, now: float) -> Transaction:
     try:
         stored = schema.stored_versions(sql)
         schema.refuse_newer(stored, known)
-        sql.executescript("PRAGMA journal_mode = WAL; PRAGMA secure_delete = ON; PRAGMA journal_size_limit = 8388608")
-        sql.execute("PRAGMA wal_autocheckpoint = 2000")  # Twice the default: a reminder that meets one is 2 ms later.
+        if not stored:
+            sql.execute("PRAGMA auto_vacuum = INCREMENTAL")  # Only a new file can be given this.
+        _set_up_writing(sql)
         if stored != known:
             sql.execute("BEGIN IMMEDIATE")
             schema.migrate(sql, stored, migrations)

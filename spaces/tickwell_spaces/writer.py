@@ -36,7 +36,9 @@ class Writer:
     def __init__(
         self, connection: Connection, tx: Transaction, now: Callable[[], float], notify: Callable[[list[Change]], None]
     ) -> None:
-        self._connection, self._tx, self._now, self._notify = connection, tx, now, notify
+        self.connection, self._tx, self._now, self._notify = connection, tx, now, notify
+        self.pause = asyncio.Lock()
+        """No commit begins while this is held."""
         self._waiting: deque[_Piece] = deque()
         self._draining: asyncio.Task[None] | None = None
         self._closed, self._groups = False, 0
@@ -55,6 +57,11 @@ class Writer:
         self._draining = self._draining or asyncio.create_task(self._drain())
         return await done
 
+    async def reconnect(self, connection: Connection) -> None:
+        """Go on with another connection to the same data. The caller holds `pause`."""
+        self.connection = connection
+        await connection.call(lambda sql: setattr(self._tx, "sql", sql))
+
     async def close(self) -> None:
         self._closed = True
         if self._draining:
@@ -65,7 +72,8 @@ class Writer:
             while self._waiting:
                 group = [self._waiting.popleft() for _ in range(min(len(self._waiting), _GROUP_MAX))]
                 try:
-                    outcomes, changes = await self._connection.call(partial(self._commit, group))
+                    async with self.pause:
+                        outcomes, changes = await self.connection.call(partial(self._commit, group))
                 except Exception as error:  # Whatever lost the group, each of its callers must hear.
                     outcomes, changes = [_Outcome(error=explain(error)) for _ in group], []
                 self._groups += 1
