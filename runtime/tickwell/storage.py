@@ -8,7 +8,7 @@ from tickwell.records import audit, datasets, events, permissions, programs, qua
 from tickwell.runs import approvals, children, contests, durable, ledger, receipts, tables
 from tickwell.runs.moves import Moves
 from tickwell.runs.stopping import Stops
-from tickwell.scheduler import answering, inbox, notices, retention, timetable
+from tickwell.scheduler import answering, chat_expiry, inbox, notices, retention, settled, timetable
 from tickwell.scheduler.timetable import Timetable
 from tickwell_spaces import chat
 from tickwell_spaces.clock import Clock
@@ -60,8 +60,9 @@ def open_store(
     """The store with its indexes kept in step, and nothing running. The caller holds the home's lock."""
     stops = Stops(table.alarm.bring_forward)
     tell, unanswered = notices.Notices(table.device), answering.Unanswered(table.alarm)
+    cursors = durable.Cursors(Moves(table.device, table.alarm.bring_forward))
     hooks: Hooks = {
-        chat.MESSAGES: [tell.follow_message, unanswered.follow_message],
+        chat.MESSAGES: [tell.follow_message, unanswered.follow_message, chat_expiry.turn_away],
         datasets.ANSWERED: [unanswered.follow_mark],
         datasets.TRIGGERS: [
             table.note,
@@ -78,6 +79,7 @@ def open_store(
         datasets.EVENTS: [retention.turn_away],
         datasets.AUDIT: [retention.turn_away],
         datasets.APPROVALS: [approvals.follower(table.alarm.bring_forward), tell.follow_approval, retention.turn_away],
-        datasets.LEDGER: [durable.Cursors(Moves(table.device, table.alarm.bring_forward)).follow, notices.follow_fact],
+        datasets.LEDGER: [settled.unless_settled(cursors.follow), notices.follow_fact],
+        settled.WATERMARKS.name: [settled.follower(table.alarm.bring_forward)],
     }
     return Store.open(home.database, key.database, LAYOUT, clock.now, hooks, connect)

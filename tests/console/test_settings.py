@@ -98,3 +98,15 @@ def test_a_default_is_refused_in_its_own_unit(page, device):
     press(page, "Save")
     expect(page.get_by_text("Saved.")).to_be_visible()
     assert device.call("GET", f"{device.base}/settings")["keepEventsS"] == 7 * 86_400
+
+
+def test_retention_of_agents_messages_is_set_and_switched_off(page, device):
+    visit(page, "/settings/defaults")
+    expect(box(page, "Keep agents' messages, in days")).to_have_value("")
+    for typed, stored in (("90", 90 * 86_400), ("", None)):
+        box(page, "Keep agents' messages, in days").fill(typed)
+        with page.expect_response(lambda reply: reply.request.method == "PATCH"):
+            press(page, "Save")
+        assert device.call("GET", f"{device.base}/settings")["keepChatS"] == stored
+        page.reload()
+        expect(box(page, "Keep agents' messages, in days")).to_have_value(typed)

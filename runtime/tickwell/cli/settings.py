@@ -11,6 +11,8 @@ from tickwell.cli.wording import WRITERS
 from tickwell.times import zones
 from tickwell_spaces.errors import BadInput, excerpt
 
+_OFF_BY_DEFAULT = ("keep-chat",)
+
 
 @click.command()
 @click.argument("subject", required=False, metavar="[ID]", help="Only what names this.")
@@ -51,14 +53,14 @@ def settings(client: Client, name: str | None, value: str | None, as_json: bool)
         output.pairs((shown, _worded(found[key])) for shown, key in keys.items())
 
 
-def _setting(name: str, text: str, current: float | bool) -> float | bool | None:
-    if text.strip().lower() == "default":
+def _setting(name: str, text: str, current: float | bool | None) -> float | bool | None:
+    if (word := text.strip().lower()) == "default" or (word == "off" and name in _OFF_BY_DEFAULT):
         return None
     return typed.switch(name, text) if isinstance(current, bool) else typed.seconds(text)
 
 
-def _worded(setting: float | bool) -> str:
-    return ("on" if setting else "off") if isinstance(setting, bool) else zones.length(setting)
+def _worded(setting: float | bool | None) -> str:
+    return ("on" if setting else "off") if setting is None or isinstance(setting, bool) else zones.length(setting)
 
 
 def _who(entry: dict[str, Any], names: dict[str, str]) -> str:

@@ -11,7 +11,7 @@ from tickwell.device import Device
 from tickwell.records import datasets, targets
 from tickwell.records.authority import PERSON
 from tickwell.runs import ledger
-from tickwell.scheduler import notices
+from tickwell.scheduler import notices, settled
 from tickwell_spaces.errors import BadInput, NotFound
 from tickwell_spaces.models import Reply
 from tickwell_spaces.snapshot import Snapshot
@@ -49,6 +49,8 @@ class Resent(Reply):
 
 
 async def log(device: Device, limit: int, problems: bool) -> Log:
+    now = device.clock.now()
+
     def read(snapshot: Snapshot) -> Log:
         if problems and not targets.load(snapshot):
             return Log(deliveries=[])
@@ -58,7 +60,7 @@ async def log(device: Device, limit: int, problems: bool) -> Log:
             statement = _STUMBLED if problems else _EVERY
             cursors = [stack.enter_context(closing(snapshot.sql.execute(statement, each))) for each in terms]
             rows = heapq.merge(*cursors, key=lambda row: -row[2])
-            found: Iterator[Delivery] = filter(None, (_delivery(snapshot, *row) for row in rows))
+            found: Iterator[Delivery] = filter(None, (_delivery(snapshot, now, *row) for row in rows))
             wanted = (each for each in found if not problems or (each.target and each.status in ("failing", "failed")))
             return Log(deliveries=list(itertools.islice(wanted, limit)))
 
@@ -89,10 +91,12 @@ def _find(snapshot: Snapshot, work_id: str) -> tuple[str, Fields]:
     raise NotFound("notify.no_delivery", "There is no delivery with that id. `tickwell notify log` lists them.")
 
 
-def _delivery(snapshot: Snapshot, space: str, work_id: str, ts: float) -> Delivery | None:
+def _delivery(snapshot: Snapshot, now: float, space: str, work_id: str, ts: float) -> Delivery | None:
     if not (wanted := notices.requested(snapshot, space, work_id)) or not isinstance(wanted.intent, dict):
         return None
     state = ledger.fold(snapshot, space, work_id)
+    if state.status == "pending" and _has_expired(snapshot, space, work_id, now):
+        return None
     dropped = state.result["dropped"] if state.status == "completed" else None
     status: Status
     if state.status == "completed":
@@ -114,6 +118,12 @@ def _delivery(snapshot: Snapshot, space: str, work_id: str, ts: float) -> Delive
         attempts=state.failed_attempts + (status == "sent"),
         error=dropped or (state.error and _cause(state.error)),
     )
+
+
+def _has_expired(snapshot: Snapshot, space: str, work_id: str, now: float) -> bool:
+    """Another device has expired it, so its ending may never arrive. The next sweep removes what is here."""
+    found = settled.delivery(space, snapshot.get(ledger.dataset(space), work_id))
+    return bool(found and settled.is_settled(snapshot, found, now))
 
 
 def _cause(error: str) -> str:

@@ -37,6 +37,8 @@ class OfSpace(Model):
     keep_journals_s: _Age = 30 * _DAY
     keep_events_s: _Age = 30 * _DAY
     keep_audit_s: _Age = 365 * _DAY
+    keep_chat_s: _Age | None = None
+    """For the messages of agents. Null keeps them for good."""
 
 
 def defaults(snapshot: Snapshot) -> Defaults:

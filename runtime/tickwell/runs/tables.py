@@ -143,10 +143,13 @@ def forget(sql: Sql, run_id: str) -> None:
     sql.executemany("DELETE FROM journal WHERE run = ?", sql.execute(statement, (run_id,)).fetchall())
 
 
-def forget_unused_sources(sql: Sql) -> None:
+def unused_sources(sql: Sql) -> list[str]:
     used = {digest for (plan,) in sql.execute("SELECT DISTINCT plan FROM runs") for digest in Program.digests(plan)}
-    unused = [row for row in sql.execute("SELECT digest FROM sources") if row[0] not in used]
-    sql.executemany("DELETE FROM sources WHERE digest = ?", unused)
+    return [digest for (digest,) in sql.execute("SELECT digest FROM sources") if digest not in used]
+
+
+def forget_unused_sources(sql: Sql) -> None:
+    sql.executemany("DELETE FROM sources WHERE digest = ?", [(digest,) for digest in unused_sources(sql)])
 
 
 def unended(sql: Sql, space: str, trigger: str, key: str | None = None) -> list[str]:

@@ -46,7 +46,7 @@ class Unanswered:
         self._alarm = alarm
 
     def follow_message(self, tx: Transaction, dataset: Dataset, message: Record) -> None:
-        if message.deleted or not _wants_a_turn(message) or dataset.object_id != datasets.general_chat(dataset.space):
+        if message.deleted or not wants_a_turn(message) or dataset.object_id != datasets.general_chat(dataset.space):
             return
         if not tx.get(datasets.on_anchor(dataset.space, datasets.ANSWERED), message.id):
             tx.sql.execute(
@@ -87,7 +87,13 @@ def forget(sql: Sql, space: str, message_id: str) -> None:
     sql.execute("DELETE FROM unanswered WHERE space = ? AND id = ?", (space, message_id))
 
 
-def _wants_a_turn(message: Record) -> bool:
+def expire_mark(tx: Transaction, space: str, message_id: str) -> None:
+    """Drop the mark of an agent's message that has expired. Should that come again, it is too old for a turn."""
+    tx.expire(datasets.on_anchor(space, datasets.ANSWERED), message_id)
+    forget(tx.sql, space, message_id)
+
+
+def wants_a_turn(message: Record) -> bool:
     """Reminders and the agent's own words carry an `agent`. A later version may post what is not text."""
     agent = message.fields.get("agent")
     if isinstance(agent, dict) and not str(agent.get("name")).startswith("trigger:"):

@@ -1,6 +1,6 @@
 """Stage a delivery to each target, in the transaction that writes something a person should hear of.
 
-An intent names the record to tell of and copies none of its text, since the ledger outlives the record. deliver@v1
+An intent names the record to tell of and copies none of its text, since the ledger may outlive the record. deliver@v1
 does the wording.
 """
 
@@ -22,6 +22,7 @@ MIGRATIONS = [
 
 
 def request(tx: Transaction, space: str, device: str, intent: Fields, key: str) -> str:
+    """Stage a delivery. `settled.delivery` knows one by these terms."""
     work = ledger.Request(
         program=PROGRAM, intent=intent, owner=device, grants=("notify",), attempts=limits.notify_attempts
     )
@@ -32,6 +33,12 @@ def requested(snapshot: Snapshot, space: str, work_id: str) -> ledger.Request | 
     """None unless that work is a delivery."""
     wanted = ledger.requested(snapshot, space, work_id)
     return wanted if wanted and wanted.program == PROGRAM and "notify" in wanted.grants else None
+
+
+def breaker_deliveries(snapshot: Snapshot, triggers: Dataset, record: Record) -> list[str]:
+    """The ids of the deliveries that tell of this trigger being switched off, since it was last switched on."""
+    keys = (_key(target.id, "breaker", triggers, _halt(record)) for target in targets.load(snapshot))
+    return [ledger.id_for(triggers.space, key) for key in keys]
 
 
 def follow_fact(tx: Transaction, dataset: Dataset, record: Record) -> None:
@@ -69,11 +76,11 @@ class Notices:
             if not _is_news(tx, record, trigger.rollup_field(member)) or not (last := trigger.current(record, member)):
                 continue
             if last.halted and last.armed == trigger.arming(record):
-                self._tell(tx, "breaker", dataset, record.id, f"{record.id} {last.armed}")
+                self._tell(tx, "breaker", dataset, record.id, _halt(record))
             elif last.shown.get("lastStatus") in rollups.FAILED and (member or not trigger.member_rollups(record)):
-                self._tell_of_failure(tx, dataset.space, last, member)  # A group's summary repeats its members'.
+                self.tell_of_failure(tx, dataset.space, last, member)  # A group's summary repeats its members'.
 
-    def _tell_of_failure(self, tx: Transaction, space: str, last: trigger.Rollup, member: str) -> None:
+    def tell_of_failure(self, tx: Transaction, space: str, last: trigger.Rollup, member: str) -> None:
         runs = datasets.on_anchor(space, datasets.TRIGGER_RUNS)
         if (run := tx.live(runs, str(last.shown.get("lastRunRef")))) and not _answers_a_delivery(tx, run.id):
             occasion = run.fields.get("eventId") or run.fields.get("scheduledAt")
@@ -84,8 +91,15 @@ class Notices:
         about: Fields = {"space": dataset.space, "objectId": dataset.object_id, "id": record_id}
         for target in targets.load(tx):
             intent: Fields = {"target": target.id, "kind": kind, "about": None if target.nudge else about}
-            key = f"\0notice {target.id} {kind} {dataset.object_id} {occasion}"
-            request(tx, dataset.space, self._device, intent, key)
+            request(tx, dataset.space, self._device, intent, _key(target.id, kind, dataset, occasion))
+
+
+def _key(target_id: str, kind: str, dataset: Dataset, occasion: str) -> str:
+    return f"\0notice {target_id} {kind} {dataset.object_id} {occasion}"
+
+
+def _halt(record: Record) -> str:
+    return f"{record.id} {trigger.arming(record)}"
 
 
 def _is_a_chat_turn(tx: Transaction, run_id: str) -> bool:

@@ -1,4 +1,4 @@
-"""Runs, journals, events and audit entries expire by age, on each device, without tombstones.
+"""Expire runs, journals, events, audit entries, deliveries and agents' messages, on each device, without tombstones.
 
 Age is measured against `sweep_time`, not the clock itself. So a clock that reads 2098 for an afternoon erases nothing.
 """
@@ -6,16 +6,18 @@ Age is measured against `sweep_time`, not the clock itself. So a clock that read
 import asyncio
 import math
 from functools import partial
-from typing import cast
+from typing import Protocol, TypeVar, cast
 
 from tickwell.records import datasets, settings
 from tickwell.runs import receipts, tables
 from tickwell.runs.execution import Surroundings, patiently
-from tickwell.scheduler import sweep_time
-from tickwell_spaces import catalog
+from tickwell.scheduler import chat_expiry, delivery_expiry, shrinking, sweep_time
+from tickwell_spaces import catalog, chat
 from tickwell_spaces.record import Dataset, Record
 from tickwell_spaces.snapshot import Snapshot
 from tickwell_spaces.transaction import Transaction
+
+T = TypeVar("T")
 
 KEPT_FOR = {
     datasets.TRIGGER_RUNS: "keep_runs_s",
@@ -28,6 +30,13 @@ KEPT_FOR = {
 
 _LOOK_S, _EVERY_S = 60, 3_600
 _BATCH = 200  # Each is one transaction, which a reminder may have to wait for.
+_PAGE = 50  # The same, for deliveries, which are several records each, and for messages.
+
+
+class _Expiry(Protocol[T]):
+    def next_page(self, snapshot: Snapshot, count: int) -> list[T] | None: ...
+
+    def expire(self, tx: Transaction, page: list[T]) -> None: ...
 
 
 def horizon(snapshot: Snapshot, space: str, dataset_name: str, now: float) -> float:
@@ -55,18 +64,32 @@ async def serve(around: Surroundings) -> None:
 
 
 async def sweep(around: Surroundings) -> None:
-    store, removed = around.store, 0
-    swept_at = await patiently(around, sweep_time.advance)
+    store = around.store
+    now = await patiently(around, sweep_time.advance)
     for space in await store.read(catalog.list_spaces):
-        for dataset in (datasets.on_anchor(space.id, name) for name in KEPT_FOR):
-            while expired := await store.read(partial(_expired, dataset, swept_at)):
-                await patiently(around, partial(_expire, dataset=dataset, record_ids=expired))
-                removed += len(expired)
-        before = swept_at - (await store.read(partial(settings.of_space, space=space.id))).keep_journals_s
-        while count := await patiently(around, partial(_forget_journals, space.id, before)):
-            removed += count
-    if removed:
+        await _sweep_space(around, space.id, now)
+    for dataset in await store.read(partial(Snapshot.datasets, name=chat.MESSAGES)):
+        await _sweep_pages(around, chat_expiry.Expiry(dataset, now))
+    if await store.read(lambda snapshot: tables.unused_sources(snapshot.sql)):  # Spares the writer a scan of all runs.
         await patiently(around, lambda tx: tables.forget_unused_sources(tx.sql))
+    await shrinking.shrink(store)
+
+
+async def _sweep_space(around: Surroundings, space: str, now: float) -> None:
+    store = around.store
+    for dataset in (datasets.on_anchor(space, name) for name in KEPT_FOR):
+        while expired := await store.read(partial(_expired, dataset, now)):
+            await patiently(around, partial(_expire, dataset=dataset, record_ids=expired))
+    kept = await store.read(partial(settings.of_space, space=space))
+    while await patiently(around, partial(_forget_journals, space, now - kept.keep_journals_s)):
+        continue
+    await _sweep_pages(around, delivery_expiry.Expiry(space, around.device, now - kept.keep_runs_s, now))
+
+
+async def _sweep_pages(around: Surroundings, expiry: _Expiry[T]) -> None:
+    while (page := await around.store.read(partial(expiry.next_page, count=_PAGE))) is not None:
+        if page:
+            await patiently(around, partial(expiry.expire, page=page))
 
 
 def begin(tx: Transaction) -> None:
@@ -100,4 +123,5 @@ def _forget_journals(space: str, before: float, tx: Transaction) -> int:
 def _ended_at(record: Record) -> float:
     if record.deleted or record.fields.get("status") in receipts.UNENDED:
         return math.inf
-    return cast(float, record.fields.get("endedAt") or record.fields.get("ts") or math.inf)
+    fields = record.fields  # An approval with no outcome ends when its time is up.
+    return cast(float, fields.get("endedAt") or fields.get("expiresAt") or fields.get("ts") or math.inf)

@@ -20,12 +20,13 @@ const OF_SPACE = [
   ["keepJournalsS", "Keep journals", "days"],
   ["keepEventsS", "Keep events", "days"],
   ["keepAuditS", "Keep the audit log", "days"],
+  ["keepChatS", "Keep agents' messages", "days", "Empty keeps them for good. People's messages always stay."],
 ];
 
 export const defaultsTab = () => loaded(async () => editor(await get("S/settings")));
 
 function editor(settings) {
-  const all = [...OF_DEVICE, ...OF_SPACE], shown = (name, unit) => String(+(settings[name] / UNITS[unit]).toFixed(4));
+  const all = [...OF_DEVICE, ...OF_SPACE], shown = (name, unit) => (settings[name] === null ? "" : String(+(settings[name] / UNITS[unit]).toFixed(4)));
   const box = ([name, label, unit, hint]) => input(name, `${label}, in ${unit}`, { value: shown(name, unit), hint, inputmode: "decimal" });
 
   async function save(values) {
