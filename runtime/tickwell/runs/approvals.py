@@ -93,11 +93,11 @@ def decide(tx: Transaction, run: Run) -> str:
 
 
 def withdraw(tx: Transaction, space: str, run_id: str) -> None:
-    """Close the requests of a run whose journal cannot be read. It reads every request of the space."""
+    """Close the open request of a run that is lost. An outcome that the run's own device wrote wins the merge."""
     dataset = datasets.on_anchor(space, datasets.APPROVALS)
     for request_id in tx.ids_where(dataset, "traceRef", run_id):
         if (record := tx.live(dataset, request_id)) and not record.fields.get(_OUTCOME):
-            tx.put(dataset, closed(record, "withdrawn", tx.now, tx.stamp(record)))
+            tx.put(dataset, closed(record, "withdrawn", tx.now, record.stamps["effect"] + "0"))
 
 
 def closed(request: Record, status: str, at: float, stamp: Stamp) -> Record:

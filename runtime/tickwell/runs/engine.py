@@ -13,7 +13,7 @@ from tickwell import limits
 from tickwell.records import datasets, standing, trigger
 from tickwell.records.definition import Definition, Invalid
 from tickwell.records.trigger import Occurrence
-from tickwell.runs import approvals, durable, receipts, tables
+from tickwell.runs import approvals, durable, orphans, receipts, tables
 from tickwell.runs.execution import INTERNAL, Execution, Surroundings, patiently
 from tickwell.runs.linking import Linker
 from tickwell.runs.run import Order, Result, Run, as_now_defined
@@ -96,7 +96,7 @@ class Engine:
                 raise
             space, trigger_id = tables.abandon(tx.sql, run_id, INTERNAL, tx.now)
             if found := receipts.find(tx, run_id):
-                receipts.interrupt(tx, *found, INTERNAL)
+                orphans.interrupt(tx, *found, INTERNAL)
             if trigger_id and tables.release_next(tx.sql, space, trigger_id):
                 self.around.moves.note_wake(0)
             return space

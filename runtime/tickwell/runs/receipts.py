@@ -96,16 +96,3 @@ def not_here(snapshot: Snapshot, run_id: str, device: str = "") -> NotFound:
         message = f"That run was on the device {where}. Journals stay on the device that ran them, so ask there."
         return NotFound("run.elsewhere", message, {"device": peer})
     return NotFound("run.not_found", f"This device has no run {excerpt(run_id)}. `tickwell runs` lists them.")
-
-
-def interrupt(tx: Transaction, dataset: Dataset, receipt: Record, why: str) -> None:
-    """End a run of which there is only the record."""
-    tx.set(
-        dataset, receipt.id, {"status": "interrupted", "error": why, "durationMs": 0, "wakeAt": None, "endedAt": tx.now}
-    )
-    triggers = dataset._replace(name=datasets.TRIGGERS)
-    if record := tx.live(triggers, str(receipt.fields.get("triggerId"))):
-        for member in ("", str(receipt.fields["device"])):
-            if (last := trigger.current(record, member)) and last.shown.get("lastRunRef") == receipt.id:
-                ended = last._replace(ended=True, shown=last.shown | {"lastStatus": "interrupted", "lastError": why})
-                tx.put(triggers, trigger.with_rollup(record, ended, tx.stamp, member) or record)

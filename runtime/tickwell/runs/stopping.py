@@ -7,10 +7,10 @@ scheduler, taking it up, ends it.
 from collections.abc import Callable
 from typing import Literal
 
-from tickwell.records import trigger
+from tickwell.records import datasets, trigger
 from tickwell.records.authority import Caller, denied
 from tickwell.records.definition import Invalid
-from tickwell.runs import receipts, tables
+from tickwell.runs import orphans, receipts, tables
 from tickwell.runs.run import Order, as_now_defined
 from tickwell.runs.states import has_ended
 from tickwell_spaces.errors import Refusal
@@ -31,6 +31,9 @@ class Stops:
         if found := receipts.find(tx, run_id):
             if found[1].fields["status"] not in receipts.UNENDED:
                 return "already_completed"
+            if (last := orphans.rollup_naming(tx, *found)) and orphans.has_outcome(last):
+                orphans.end_as_shown(tx, *found, last)
+                return "already_completed"
             tx.set(found[0], run_id, {"cancelRequested": True})
         elif not (run := tables.load(tx.sql, run_id)):
             raise receipts.not_here(tx, run_id)
@@ -42,6 +45,8 @@ class Stops:
     def follow_trigger(self, tx: Transaction, dataset: Dataset, record: Record) -> None:
         if not tables.has_unended(tx.sql, dataset.space, record.id):
             return
+        if not record.deleted:
+            _drop_finished(tx, dataset, record)
         if record.deleted:
             self._stop(tx, tables.unended(tx.sql, dataset.space, record.id), "Its trigger was deleted.")
         elif (last := trigger.current(record)) and last.key and last.shown.get("lastStatus") != "skipped":
@@ -65,6 +70,20 @@ class Stops:
         if run_ids:
             tables.stop(tx.sql, run_ids, why)
             self._note_wake(0)
+
+
+def _drop_finished(tx: Transaction, triggers: Dataset, record: Record) -> None:
+    """In an old copy of a home, a run's trigger may be all that still says that the run has ended."""
+    runs = triggers._replace(name=datasets.TRIGGER_RUNS)
+    for last in (trigger.current(record), *trigger.member_rollups(record).values()):
+        if (
+            last
+            and orphans.has_outcome(last)
+            and not tables.standing(tx.sql, run := str(last.shown.get("lastRunRef")))[0]
+        ):
+            tables.forget(tx.sql, run)
+            if (receipt := tx.live(runs, run)) and receipt.fields["status"] in receipts.UNENDED:
+                orphans.end_as_shown(tx, runs, receipt, last)
 
 
 def _still_wants(record: Record, retry: Order) -> bool:

@@ -9,7 +9,7 @@ from tickwell.runs.contests import Contest
 from tickwell.runs.moves import Moves
 from tickwell.runs.rollups import Outcome
 from tickwell.runs.run import Order, Run
-from tickwell.scheduler import bidding
+from tickwell.scheduler import bidding, stale_runs
 from tickwell.scheduler.bidding import Bid, Wait
 from tickwell.scheduler.starting import Starter
 from tickwell.scheduler.turns import Turns
@@ -97,6 +97,8 @@ class Claiming:
             return True
         if contests.is_owed(record, occurrence):
             return False
+        if stale_runs.is_long_over(tx, order, record):
+            return True
         runs = datasets.on_anchor(order.space, datasets.TRIGGER_RUNS)
         records = (  # A member's run, from while the trigger was the whole group's, counts too.
             tx.live(runs, order._replace(key=key).run_id(device))

@@ -5,18 +5,20 @@ from functools import partial
 from typing import cast
 
 from tickwell.records import datasets, fleet
-from tickwell.runs import durable, receipts, tables
+from tickwell.runs import durable, orphans, receipts, tables
 from tickwell.runs.execution import Surroundings, patiently
+from tickwell.scheduler import notices, retention, stale_runs
 from tickwell_spaces.keys import DeviceKey
 from tickwell_spaces.logs import log
 from tickwell_spaces.query import Query
-from tickwell_spaces.record import Dataset
+from tickwell_spaces.record import Dataset, Record
 from tickwell_spaces.snapshot import Snapshot
 from tickwell_spaces.sync import roster
 from tickwell_spaces.sync.mesh import Mesh
 from tickwell_spaces.transaction import Change, Transaction
 
 _REPLACES = "replaces"
+_LOOK_S = 2
 _RECEIPTS = (datasets.TRIGGER_RUNS, datasets.OTHER_RUNS)
 
 
@@ -57,14 +59,18 @@ async def serve(around: Surroundings, mesh: Mesh) -> None:
         if any(change.dataset == roster.STATEMENTS or may_be_orphan(change) for change in changes):
             changed.set()
 
-    store.listeners.append(note)
-    await mesh.caught_up()
-    while True:
-        changed.clear()
-        if (members := await store.read(roster.load)).founder:
-            await _end_orphans(around)
-            await patiently(around, durable.Cursors(around.moves).adopt_orphans)
-        await changed.wait()
+    stale = stale_runs.Checker(around, mesh)
+    changed.set()
+    with store.listening(note):
+        await mesh.caught_up()
+        while True:
+            if changed.is_set():
+                changed.clear()
+                if (members := await store.read(roster.load)).founder:
+                    await _end_orphans(around)
+                    await patiently(around, durable.Cursors(around.moves).adopt_orphans)
+            await stale.check_if_due()
+            await (around.clock.wait(changed, _LOOK_S) if members.founder else changed.wait())
 
 
 async def finish_restore(around: Surroundings, mesh: Mesh) -> None:
@@ -105,10 +111,23 @@ async def _end_orphans(around: Surroundings) -> None:
             receipt = tx.live(dataset, run_id)
             unended = receipt and receipt.fields["status"] in receipts.UNENDED and not tables.exists(tx.sql, run_id)
             if receipt and unended and fleet.load(tx).heir(str(receipt.fields["device"])) == around.device:
-                receipts.interrupt(tx, dataset, receipt, "Its journal was lost with the device that ran it.")
+                _end_orphan(tx, dataset, receipt, around.device)
 
     query = Query(filter={"status": {"$in": receipts.UNENDED}}, projection={"id": 1})
     for name in _RECEIPTS:
         for dataset in await around.store.read(partial(Snapshot.datasets, name=name)):
             if found := [hit.id for hit in (await around.store.query(dataset, query)).hits]:
                 await patiently(around, partial(work, dataset, found))
+
+
+def _end_orphan(tx: Transaction, dataset: Dataset, receipt: Record, device: str) -> None:
+    """Either it ended and has expired here, or it was lost."""
+    last = orphans.rollup_naming(tx, dataset, receipt)
+    is_old = cast(float, receipt.fields["ts"]) < retention.horizon(tx, dataset.space, dataset.name, tx.now)
+    if is_old and (orphans.has_outcome(last) or (not last and receipt.fields["device"] == device)):
+        orphans.discard(tx, dataset, receipt)
+    elif last and orphans.has_outcome(last):
+        orphans.end_as_shown(tx, dataset, receipt, last)
+    elif changed := orphans.interrupt(tx, dataset, receipt, "Its journal was lost with the device that ran it."):
+        member, failed = changed[-1]  # A group's summary repeats its member's.
+        notices.Notices(device).tell_of_failure(tx, dataset.space, failed, member)
