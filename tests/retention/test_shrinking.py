@@ -112,7 +112,7 @@ async def test_every_write_during_a_rebuild_is_kept_and_no_file_holds_plaintext(
     assert store.path.stat().st_size < MIB
     assert await store.read(lambda snapshot: snapshot.sql.execute("PRAGMA integrity_check").fetchall()) == [("ok",)]
     await fill(store, {"after": {}})
-    assert "after" in await found_ids(store)
+    assert "after" in await found_ids(store) and await store.rehearse(lambda tx: tx.live(NOTES, "after"))
     assert sorted(path.name for path in tmp_path.iterdir()) == ["store.db", "store.db-shm", "store.db-wal"]
 
 
