@@ -18,7 +18,7 @@ from tickwell_spaces.sync.mesh import Mesh
 from tickwell_spaces.transaction import Change, Transaction
 
 _REPLACES = "replaces"
-_LOOK_S = 2
+_LOOK_S, _BACKLOG_S = 2, 600
 _RECEIPTS = (datasets.TRIGGER_RUNS, datasets.OTHER_RUNS)
 
 
@@ -65,6 +65,8 @@ async def serve(around: Surroundings, mesh: Mesh) -> None:
         await mesh.caught_up()
         while True:
             if changed.is_set():
+                # A revocation syncs ahead of a backlog, which may hold the endings of what looks unfinished.
+                await mesh.wait_for(lambda: all(each.caught_up for each in mesh.sessions.values()), _BACKLOG_S)
                 changed.clear()
                 if (members := await store.read(roster.load)).founder:
                     await _end_orphans(around)
