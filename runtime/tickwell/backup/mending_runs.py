@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from tickwell.records import datasets, fleet, trigger
-from tickwell.runs import approvals, children, ledger, receipts, rollups, tables
+from tickwell.runs import approvals, children, ledger, orphans, receipts, rollups, tables
 from tickwell.runs.moves import Moves
 from tickwell.runs.run import Result
 from tickwell.runs.states import has_ended
@@ -97,7 +97,7 @@ def _end_orphans(tx: Transaction, device: str) -> list[str]:
         for run_id in (run_id for status in receipts.UNENDED for run_id in tx.ids_where(dataset, "status", status)):
             receipt = tx.live(dataset, run_id)
             if receipt and receipt.fields.get("device") == device and not tables.exists(tx.sql, run_id):
-                receipts.interrupt(tx, dataset, receipt, _WHY)
+                orphans.interrupt(tx, dataset, receipt, _WHY)
                 ended.append(run_id)
     return ended
 
