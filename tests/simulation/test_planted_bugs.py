@@ -52,7 +52,8 @@ def test_a_merge_that_lets_a_write_revive_a_tombstone_is_caught(monkeypatch):
 
     assert not simulate(1, edited_after_its_delete).problems
     monkeypatch.setattr(delta, "merge", reviving)
-    assert simulate(1, edited_after_its_delete).problems[0].startswith("revived tombstone")
+    problems = (problem for seed in range(1, 9) for problem in simulate(seed, edited_after_its_delete).problems[:1])
+    assert next(problems).startswith("revived tombstone")  # Not every seed brings it about.
 
 
 def test_a_vector_that_advances_over_a_gap_is_caught(monkeypatch):
