@@ -118,8 +118,9 @@ def test_the_wait_does_not_grow_with_the_history_that_is_still_to_come():
 def test_a_parked_run_that_was_cancelled_meanwhile_does_not_wake():
     async def story(world, workload, laptop, server):
         sleeper = await workload.create(laptop, SLEEPER, {"owner": laptop.peer}, due_in_s=-1)
-        while not laptop.witnessed.spent_since:
-            await asyncio.sleep(0.1)
+        parked = asyncio.Event()
+        laptop.device.store.listeners.append(lambda _: laptop.witnessed.spent_since and parked.set())
+        await parked.wait()
         await asyncio.sleep(0.5)
         await laptop.stop()
         await workload.write_history(server, 300_000)

@@ -4,7 +4,7 @@
     Any other trigger's time                 waits for the peers' triggers, which sync first
     Parked runs, work, events and the chat   wait for all history, since its records say what peers have done
 
-Events that came by sync also wait whenever a backlog is arriving: the record of their run may be in its next page.
+Events and work that came by sync also wait whenever a backlog is arriving: their ending may be in its next page.
 """
 
 from typing import NamedTuple
@@ -46,11 +46,9 @@ class Hold(NamedTuple):
 
     def admits_run(self, tx: Transaction, order: Order, began_at: float) -> bool:
         """For a run that is parked or queued, or an occurrence that waits for its claim."""
-        if self.is_over:
-            return True
-        if order.is_work:
+        if order.is_work and (self.has_backlog or not self.is_over):
             return self._is_new(tx, ledger.requested_at(tx, order.space, order.key))
-        return self.since <= began_at <= tx.now
+        return self.is_over or self.since <= began_at <= tx.now
 
     def excused_s(self, now: float) -> float:
         """How much of a fire's lateness is the wait's doing, and so does not count against its grace."""

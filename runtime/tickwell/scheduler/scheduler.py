@@ -157,10 +157,10 @@ class Scheduler:
             self._timetable.doubt_the_future(tx.sql, tx.now)
         if before != outlook:
             self._timetable.stop_waiting(tx.sql, tx.now)
-            contests.stop_waiting(tx.sql, tx.now)
-            self._held_runs.clear()
         if before != outlook or self._had_backlog > hold.has_backlog:
             inbox.stop_waiting(tx.sql)
+            contests.stop_waiting(tx.sql, tx.now)
+            self._held_runs.clear()
 
     def _handle_due(self, new_batch: Callable[[], Batch], is_careful: bool) -> Batch:
         batch = new_batch()
