@@ -86,6 +86,25 @@ async def a_clock_is_set_back_while_a_fire_waits_for_its_claim(world, workload):
     await asyncio.sleep(45)
 
 
+async def the_first_choice_goes_away_before_it_has_recorded_a_miss(world, workload):
+    first, second, *_ = world.machines
+    terms = {"kind": "cron", "spec": {"every_s": 5}, "until": first.clock.now() + 32, "overlap": "allow"}
+    await workload.create(first, REMIND, terms | {"owner": first.peer, "failover": [second.peer]})
+    await asyncio.sleep(1)
+    await first.stop()
+    await second.stop()
+    await asyncio.sleep(20)
+    await second.start()
+    await asyncio.sleep(30)
+    await first.start()
+
+
+def test_a_missed_fire_leaves_a_record_when_the_first_choice_never_does():
+    outcome = simulate(14, on_one_clock(the_first_choice_goes_away_before_it_has_recorded_a_miss), ["relay"])
+    assert not outcome.problems, "\n".join([*outcome.history, *outcome.problems])
+    assert outcome.counts["occurrences"]
+
+
 @pytest.mark.parametrize(
     "story",
     [

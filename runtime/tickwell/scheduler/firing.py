@@ -93,7 +93,11 @@ class Firing:
         live = standing.is_switched_on(record, defined) and starter.has_runs_left(space, record, defined, member)
         window_s = defaults.catch_up_window_s if action.catch_up_window_s is None else action.catch_up_window_s
         grace_s = (action.grace_s or defaults.grace_s) + self._excused_s
-        verdict = recurrence.decide(series, cursor, tx.now, grace_s, window_s if action.catch_up else None)
+        # Of several devices only the first records a miss. If it does not, another's next fire names it.
+        records_misses = not self._turns.is_contested(record, action) or self._turns.is_first(record, action)
+        verdict = recurrence.decide(
+            series, cursor, tx.now, grace_s, window_s if action.catch_up else None if records_misses else 0
+        )
         if not self._turns.is_mine(dataset, record, action, started, take=live and verdict is not None) or not live:
             return
         if recurrence.is_from_the_future(series, cursor, tx.now):
@@ -108,12 +112,15 @@ class Firing:
         )
         occurrence = Occurrence(space, record.id, trigger.version(record), at, member)
         due = standing.next_due(record, defined, member, occurrence.position)
+        if is_miss and not records_misses:
+            self._timetable.set(tx.sql, space, record.id, due)
+            return
         self._timetable.set(tx.sql, space, record.id, due, occurrence.position, since=at)
-        run_by = "schedule" if is_miss or missed_from is None else "catch-up"
+        run_by = "catch-up" if action.catch_up and not is_miss and missed_from is not None else "schedule"
         order = starter.order(record, defined, occurrence, run_by)._replace(missed_from=missed_from)
         if not isinstance(verdict, recurrence.Miss):
             starter.start(record, defined, order)
-        elif not self._turns.is_contested(record, action) or self._turns.is_first(record, action):
+        else:
             starter.skip(order, _missed(verdict))
 
 
