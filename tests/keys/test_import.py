@@ -182,7 +182,7 @@ def test_from_one_device_to_another_by_the_commands(make_served, tmp_path):
     first = new.cli("import", file)
     assert (first["added"]["notes"], first["reassigned"], first["spaces"]) == (500, 2, {old.space: new.space})
     assert wait_for(lambda: "pill" in new.said()) and new.said() == ["spent", "pill"]
-    assert new.query("notes") == old.query("notes")
+    assert new.query("notes") == old.query("notes") and "Reminder: spent" in said(new, "chat")
     assert said(new, "import", "-", stdin=text).startswith("Imported 0 records. Already here")
     assert "\\u001b[2J" in said(make_served().start(), "import", file)
 

@@ -22,8 +22,8 @@ def record(dataset_name: str, record_id: str, shown: dict[str, Any], stamp: Stam
     """Of any dataset but the triggers'."""
     new = Record(record_id)
     match dataset_name:
-        case chat.MESSAGES:  # With no origin, it gets no turn of the chat agent and no notice, on any device.
-            return new.edited(shown, stamp)
+        case chat.MESSAGES:  # An export does not say who wrote it. Only a run's message is sent as a notice.
+            return new.edited(shown | {ORIGIN: {"kind": "import", "depth": 0}}, stamp)
         case datasets.TRIGGER_RUNS | datasets.OTHER_RUNS if shown["status"] in receipts.UNENDED:
             ending: Fields = {"status": "interrupted", "error": UNFINISHED, "durationMs": 0, "endedAt": now}
             return new.edited(_without(shown, "wakeAt") | ending, stamp)

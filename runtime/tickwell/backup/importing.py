@@ -18,7 +18,8 @@ from tickwell.backup.export_lines import Line, ObjectLine, RecordLine, SpaceId, 
 from tickwell.operations.acting import Acting
 from tickwell.records import datasets, fleet
 from tickwell.runs import ledger, receipts
-from tickwell_spaces import catalog, values
+from tickwell.scheduler import answering
+from tickwell_spaces import catalog, chat, values
 from tickwell_spaces.errors import BadInput, TooLarge
 from tickwell_spaces.models import Model, Reply
 from tickwell_spaces.record import WRITER_DIGITS, Dataset, Record, next_stamp, stamp_time
@@ -115,6 +116,11 @@ class _Loading:
         names = ("kept", "left_out", "reassigned", "interrupted_runs", "cancelled_work")
         return Loaded(added=self._added, spaces=self._spaces, **{name: self._counts[name] for name in names})
 
+    @property
+    def _earliest(self) -> str:
+        """The stamp of a stand-in, which the export's own record replaces if it follows."""
+        return self._stamp[-WRITER_DIGITS:].rjust(len(self._stamp), "0")
+
     def _here(self, old_id: str) -> str:
         return self._new_ids.get(old_id, old_id)
 
@@ -154,7 +160,11 @@ class _Loading:
         else:
             if dataset.name == datasets.LEDGER:
                 self._settle(dataset, line.id, shown, stored)
-            tx.put(dataset, imported.record(dataset.name, line.id, shown, self._stamp, tx.now))
+            record = imported.record(dataset.name, line.id, shown, self._stamp, tx.now)
+            if dataset.name == chat.MESSAGES and answering.wants_a_turn(record):  # First, so that no device answers it.
+                mark = Record(record.id).edited({"ts": tx.now}, self._earliest)
+                tx.put(datasets.on_anchor(dataset.space, datasets.ANSWERED), mark)
+            tx.put(dataset, record)
         self._count(dataset, line)
 
     def _trigger(self, record_id: str, shown: Fields) -> Record:
@@ -167,8 +177,7 @@ class _Loading:
         """Gives work an ending before it is requested, so that it never starts. Its own may come in a later batch."""
         tx, work_id = self._tx, str(fact["workId"])
         if fact["kind"] == ledger.REQUESTED and not tx.get(dataset, f"{work_id}.end"):
-            earliest = self._stamp[-WRITER_DIGITS:].rjust(len(self._stamp), "0")
-            tx.put(dataset, imported.cancellation(work_id, earliest, tx.now))
+            tx.put(dataset, imported.cancellation(work_id, self._earliest, tx.now))
             self._counts["cancelled_work"] += 1
         elif fact_id.endswith(".end") and (stored or (self._is_dry_run and not tx.get(dataset, work_id))):
             self._counts["cancelled_work"] -= 1
@@ -185,7 +194,9 @@ class _Loading:
 
 
 def _replaces(line: RecordLine, stored: Record) -> bool:
-    """Whether the line is a work's own ending, and what is stored is the one that `_settle` wrote in its place."""
-    if line.dataset != datasets.LEDGER or stored.deleted or stamp_time(max(stored.stamps.values())):
+    """Whether what is stored is a stand-in for the line: for a work's ending, or a message's mark of being answered."""
+    if line.dataset not in (datasets.LEDGER, datasets.ANSWERED) or stored.deleted:
         return False
-    return bool(line.fields["data"] != ledger.fact(stored)["data"])
+    if stamp_time(max(stored.stamps.values())):
+        return False
+    return line.dataset == datasets.ANSWERED or bool(line.fields["data"] != ledger.fact(stored)["data"])

@@ -9,7 +9,7 @@ from tickwell.times import zones
 
 Trigger = dict[str, Any]
 
-WRITERS = {"person": "you", "tokenless": "a script", "mcp": "an MCP client"}
+WRITERS = {"person": "you", "tokenless": "a script", "mcp": "an MCP client", "import": "imported"}
 """By the kind of a record's origin. Any other is a run."""
 
 

@@ -23,7 +23,7 @@ from tickwell_spaces.query import ORIGIN, Query
 from tickwell_spaces.record import Dataset
 from tickwell_spaces.snapshot import Snapshot
 
-_WRITERS = {"person": "person", "run": "program", "mcp": "mcp client"}
+_WRITERS = {"person": "person", "run": "program", "mcp": "mcp client", "import": "imported"}
 
 
 class Some(Zoned):

@@ -47,7 +47,7 @@ function message({ id, text: written, agent, createdAt, $origin: origin }, trigg
       snoozing(id, [origin.trigger, snoozeId(id)].map((each) => triggers.get(each)), text.slice(PREFIX.length)));
   }
   const isMine = !agent && origin?.kind === "person";
-  const author = isMine ? "You" : asText(agent?.name) || "A script";
+  const author = isMine ? "You" : asText(agent?.name) || (origin?.kind === "import" ? "Imported" : "A script");
   return h(isMine ? ".message.mine" : ".message", { key: id },
     h(".byline", origin?.run ? link(path`#/runs/${origin.run}`, author) : author, sent), h("p", text));
 }
