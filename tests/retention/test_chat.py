@@ -70,5 +70,5 @@ async def test_a_message_stays_while_a_retry_could_post_it_again(rig):
 def test_the_command_line_sets_it_and_switches_it_off(shared_served, off):
     assert said(shared_served, "settings", "keep-chat").split() == ["keep-chat", "off"]
     assert shared_served.cli("settings", "keep-chat", "90d")["keepChatS"] == 90 * DAY
-    assert "keepChatS" in refusal(shared_served, "settings", "keep-chat", "5m")
+    assert "keep-chat must be at least 1 h" in refusal(shared_served, "settings", "keep-chat", "5m")
     assert shared_served.cli("settings", "keep-chat", off)["keepChatS"] is None

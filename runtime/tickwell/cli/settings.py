@@ -9,7 +9,7 @@ from tickwell.cli import options, output, typed
 from tickwell.cli.client import Client
 from tickwell.cli.wording import WRITERS
 from tickwell.times import zones
-from tickwell_spaces.errors import BadInput, excerpt
+from tickwell_spaces.errors import BadInput, Refusal, excerpt
 
 _OFF_BY_DEFAULT = ("keep-chat",)
 
@@ -45,12 +45,23 @@ def settings(client: Client, name: str | None, value: str | None, as_json: bool)
         if (name := name.strip().lower().replace("_", "-")) not in keys:
             raise BadInput("request.invalid", f"There is no setting {excerpt(name)}. They are: {', '.join(keys)}.")
         if value is not None:
-            found = client.in_space("settings", {keys[name]: _setting(name, value, found[keys[name]])}, "PATCH")
+            found = _change(client, name, {keys[name]: _setting(name, value, found[keys[name]])})
         keys = {name: keys[name]}
     if as_json:
         output.dump(found)
     else:
         output.pairs((shown, _worded(found[key])) for shown, key in keys.items())
+
+
+def _change(client: Client, name: str, change: dict[str, float | bool | None]) -> Any:
+    """The device states a bound by the setting's key, and in seconds."""
+    try:
+        return client.in_space("settings", change, "PATCH")
+    except Refusal as refusal:
+        if not (bound := re.search(r"(greater|less) than (or equal to )?(\d+)", refusal.message)):
+            raise
+        relation = "over" if not bound[2] else "at least" if bound[1] == "greater" else "at most"
+        raise BadInput(refusal.code, f"{name} must be {relation} {zones.length(int(bound[3]))}.") from None
 
 
 def _setting(name: str, text: str, current: float | bool | None) -> float | bool | None:
