@@ -13,7 +13,7 @@ from tickwell import limits
 from tickwell.records import datasets, standing, trigger
 from tickwell.records.definition import Definition, Invalid
 from tickwell.records.trigger import Occurrence
-from tickwell.runs import approvals, durable, orphans, receipts, tables
+from tickwell.runs import approvals, durable, orphans, receipts, stopping, tables
 from tickwell.runs.execution import INTERNAL, Execution, Surroundings, patiently
 from tickwell.runs.linking import Linker
 from tickwell.runs.run import Order, Result, Run, as_now_defined
@@ -63,6 +63,8 @@ class Engine:
         ended, stop = tables.standing(tx.sql, run.id)
         if ended:
             return run
+        if not stop and stopping.is_run_elsewhere(tx, run):
+            tables.stop(tx.sql, [run.id], stop := stopping.RUN_ELSEWHERE)
         verdict = approvals.decide(tx, run) if run.status == "awaiting_human" else None
         unknown = f" Its call of {run.calling} had begun, and the outcome of that is unknown." if run.calling else ""
         if stop:
@@ -169,7 +171,7 @@ class Engine:
     def _forget(self, run_id: str, task: asyncio.Task[None]) -> None:
         if self._tasks.get(run_id) is task:  # Else it has parked, and is already awake again.
             del self._tasks[run_id]
-            self._leave_quick(run_id)
+            self._leave_quick(run_id)  # This also has the scheduler look at a stop that the run left for it.
 
     def _leave_quick(self, run_id: str) -> None:
         self._quick.discard(run_id)

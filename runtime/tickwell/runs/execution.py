@@ -17,7 +17,7 @@ from functools import cache
 from typing import Any, TypeVar
 
 from tickwell import limits
-from tickwell.runs import approvals, durable, gate, receipts, tables
+from tickwell.runs import approvals, durable, gate, receipts, stopping, tables
 from tickwell.runs.effect import NOT_YET, Call, Effect, Input, Outside, Question, Read, Write
 from tickwell.runs.linking import Linker
 from tickwell.runs.moves import Moves
@@ -65,6 +65,10 @@ class _Stopped(Exception):
 
 class _Behind(Exception):
     """The device has fallen behind its peers since this run was launched."""
+
+
+class _Replaced(Exception):
+    """Another device has run its occurrence meanwhile."""
 
 
 class Execution:
@@ -166,7 +170,7 @@ class Execution:
             return None
 
         def apply(tx: Transaction) -> Entry | Run:
-            self._require_caught_up()
+            self._require_current(tx)
             if (answer := effect.apply(tx, call, given)) is NOT_YET:
                 return self._around.moves.move(tx, self._moved("sleeping", Result(), None), "running")
             return Entry(*wanted, True, values.dump(answer))
@@ -199,7 +203,7 @@ class Execution:
         self._on_busy()
 
         def declare(tx: Transaction) -> None:
-            self._require_caught_up()
+            self._require_current(tx)
             if request.mutates:
                 tables.note_calling(tx.sql, run, wanted.effect)
                 self._around.moves.commit_to(tx, run)
@@ -237,6 +241,12 @@ class Execution:
 
         await self._record(call, answered)
 
+    def _require_current(self, tx: Transaction) -> None:
+        """Before each change. If the device has been away since the launch, another may have taken the run's place."""
+        self._require_caught_up()
+        if self._around.mesh.presence.catch_up.round != self._round and stopping.is_run_elsewhere(tx, self.run):
+            raise _Replaced
+
     def _require_caught_up(self) -> None:
         """A run that a person asked for directly is no other device's to take."""
         presence, order = self._around.mesh.presence, self.run.order
@@ -248,10 +258,17 @@ class Execution:
         while True:
             try:
                 return await attempt()
+            except _Replaced:
+                await patiently(self._around, self._give_way)
+                raise _Stopped from None
             except _Behind:
                 self._on_busy()
                 with self._waiting():
                     await self._around.mesh.caught_up()
+
+    def _give_way(self, tx: Transaction) -> None:
+        tables.stop(tx.sql, [self.run.id], stopping.RUN_ELSEWHERE)
+        self._around.moves.note_wake(0)
 
     @contextlib.contextmanager
     def _waiting(self) -> Iterator[None]:

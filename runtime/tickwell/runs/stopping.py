@@ -5,18 +5,20 @@ scheduler, taking it up, ends it.
 """
 
 from collections.abc import Callable
-from typing import Literal
+from typing import Literal, cast
 
-from tickwell.records import datasets, trigger
+from tickwell.records import datasets, fleet, trigger
 from tickwell.records.authority import Caller, denied
 from tickwell.records.definition import Invalid
 from tickwell.runs import orphans, receipts, tables
-from tickwell.runs.run import Order, as_now_defined
+from tickwell.runs.run import Order, Run, as_now_defined
 from tickwell.runs.states import has_ended
 from tickwell_spaces.errors import Refusal
 from tickwell_spaces.record import Dataset, Record
 from tickwell_spaces.transaction import Transaction
+from tickwell_spaces.values import Fields
 
+RUN_ELSEWHERE = "Another device has run this occurrence."
 _ON_REQUEST = "It was cancelled on request."
 
 
@@ -51,7 +53,7 @@ class Stops:
             self._stop(tx, tables.unended(tx.sql, dataset.space, record.id), "Its trigger was deleted.")
         elif (last := trigger.current(record)) and last.key and last.shown.get("lastStatus") != "skipped":
             rivals = [run for run in tables.unended(tx.sql, dataset.space, record.id, last.key) if run != last.run]
-            self._stop(tx, rivals, "Another device has run this occurrence.")
+            self._stop(tx, rivals, RUN_ELSEWHERE)
         if not record.deleted and (retries := tables.retries(tx.sql, dataset.space, record.id)):
             outdated = [run_id for run_id, order in retries.items() if not _still_wants(record, order)]
             self._stop(tx, outdated, "Its trigger was changed or paused before this attempt.")
@@ -70,6 +72,30 @@ class Stops:
         if run_ids:
             tables.stop(tx.sql, run_ids, why)
             self._note_wake(0)
+
+
+def is_run_elsewhere(tx: Transaction, run: Run) -> bool:
+    """Whether another device has run this run's occurrence, or is the later of the two to be running it.
+
+    While it is its trigger's latest, the rollup decides that, and `Stops` acts on it. Ask this as a run takes up again,
+    since the trigger may have moved on meanwhile.
+    """
+    order, occurrence = run.order, run.order.occurrence
+    if not occurrence or not (others := [peer for peer in fleet.load(tx).names if order.run_id(peer) != run.id]):
+        return False
+    record = tx.live(datasets.on_anchor(order.space, datasets.TRIGGERS), occurrence.trigger)
+    if not record or ((last := trigger.current(record, occurrence.member)) and last.key == order.key):
+        return False
+    runs, first = datasets.on_anchor(order.space, datasets.TRIGGER_RUNS), order._replace(attempt=1)
+    found = (tx.live(runs, first.run_id(peer)) for peer in others)
+    return any(_outranks(receipt.fields, run) for receipt in found if receipt)
+
+
+def _outranks(theirs: Fields, ours: Run) -> bool:
+    """Of two that are under way only one yields. Two retries do not yield to each other's first failure."""
+    if theirs["status"] in receipts.UNENDED:
+        return cast(float, theirs["ts"]) > ours.started_at
+    return theirs["status"] == "ok" or (theirs["status"] in ("error", "denied") and ours.order.attempt == 1)
 
 
 def _drop_finished(tx: Transaction, triggers: Dataset, record: Record) -> None:
