@@ -113,7 +113,7 @@ def _calls(world, final):
     runs = [run.fields for run in _live(final, datasets.TRIGGER_RUNS)]
     cut_off = {run["triggerId"] for run in runs if run["status"] == "interrupted" and not run.get("lapsed")}
     for record in _live(final, datasets.TRIGGERS):
-        if record.fields["program"] == CALLER and record.id not in cut_off:
+        if record.fields["program"] == CALLER and record.fields["kind"] == "once" and record.id not in cut_off:
             due = record.fields["spec"]["at"]
             if (record.id, due) not in made and not any(map(world.truth.is_lost, _starts(world, record, due))):
                 yield f"lost call: {record.id} at {due} made none"

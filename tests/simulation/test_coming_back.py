@@ -2,10 +2,12 @@
 
 import asyncio
 import itertools
+from functools import partial
 
 import pytest
 
 from tests.simulation import faults
+from tests.simulation.network import pair
 from tests.simulation.simulate import simulate
 from tests.simulation.workload import CALLER, REMIND, SLEEPER
 from tickwell import limits
@@ -176,6 +178,78 @@ def test_a_run_that_outlasts_a_suspend_makes_no_call_that_its_failover_has_made(
         world.network.barred.clear()
         await asyncio.sleep(20)
         assert [call.machine for call in world.truth.calls] == [server.name]
+
+    check(story)
+
+
+@pytest.mark.parametrize("absence", ["suspend", "crash"])
+def test_a_run_gives_way_to_its_failover_though_the_trigger_has_moved_on(absence):
+    async def story(world, workload, laptop, server):
+        laptop.step_s_min = 3
+        terms = {"kind": "cron", "spec": {"every_s": 20}, "until": laptop.clock.now() + 50}
+        await workload.create(laptop, CALLER, terms | {"owner": laptop.peer, "failover": [server.peer]})
+        await asyncio.sleep(21)
+        if absence == "suspend":
+            await faults.sleep(laptop, 40, offline=True)
+        else:
+            await laptop.crash(peers_notice=False)
+            await asyncio.sleep(40)
+            await laptop.start()
+        await asyncio.sleep(30)
+        assert len(world.truth.second_runs()) == 1
+        assert [call.machine for call in world.truth.calls] == [server.name] * 2
+
+    check(story)
+
+
+def test_a_notice_that_a_crash_cut_short_is_sent_though_a_backlog_is_arriving():
+    async def story(world, workload, server, laptop):
+        await workload.add_phone()
+        server.step_s_min = 2
+        await workload.create(server, REMIND, {"owner": server.peer}, due_in_s=1)
+        await asyncio.sleep(7)
+        await server.crash(peers_notice=True)
+        for absent in world.machines[2:]:
+            await absent.stop()
+        await asyncio.sleep(15)
+        world.network.bytes_per_s[server.name] = 8_000
+        await server.start()
+        await asyncio.sleep(WAIT_S - 10)
+        await workload.write_history(laptop, 200_000)  # It is still arriving when the wait for the others ends.
+        await asyncio.sleep(60)
+        assert [call.occurrence[0] for call in world.truth.calls] == ["notice"]
+        await start_all(world)
+
+    check(story)
+
+
+def test_a_longer_wait_takes_effect_without_a_restart():
+    async def story(world, workload, laptop, server):
+        for wait_s in (0, 120):
+            change = partial(settings.change, space=world.space, changes={"peerWaitS": wait_s})
+            await laptop.process.spawn(laptop.device.store.write(change))
+            job = await workload.create(server, REMIND, {"owner": laptop.peer}, due_in_s=5)
+            await asyncio.sleep(1)
+            await faults.sleep(laptop, 25, offline=True)
+            world.network.cut.update(cut := [pair(laptop.name, other.name) for other in world.machines])
+            await asyncio.sleep(8)
+            assert bool(starts(world, job)) == (not wait_s)
+            world.network.cut.subtract(cut)
+            await asyncio.sleep(20)
+
+    check(story)
+
+
+def test_what_a_peer_sets_meanwhile_does_not_wait_for_a_third_device():
+    async def story(world, workload, server, laptop):
+        await stop_all(world)
+        await laptop.start()
+        await server.start()
+        await asyncio.sleep(2)
+        job = await workload.create(laptop, REMIND, {"owner": server.peer}, due_in_s=1)
+        await asyncio.sleep(4)
+        assert starts(world, job)
+        await start_all(world)
 
     check(story)
 

@@ -52,7 +52,7 @@ async def running(device: Device) -> list[Check]:
             *await _attempt("disk.integrity", disk.integrity_while_running(store.path, device.key.database)),
             *disk.log(store),
             *await sandbox.examine(device.engine.around.sandbox),
-            scheduler.firing(device.mesh.presence),
+            *await _attempt("scheduler.firing", store.read(lambda s: scheduler.firing(s, device.mesh.presence))),
             *scheduler.tasks(device.health.supervisor.failures, device.clock.now()),
             *await _attempt("scheduler.set_aside", store.read(scheduler.set_aside)),
             *await _attempt("peers.link", _peers(device)),

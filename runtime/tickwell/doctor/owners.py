@@ -29,7 +29,8 @@ def examine(snapshot: Snapshot, presence: Presence) -> list[Check]:
     checks = []
     for (never_fires, owner, code, reason), count in worst_first[:_LINES_MAX]:
         message = f"{_triggers(count)} on {known.names.get(owner) or excerpt(owner)}: {reason}"
-        advice = f"Start that device, or use {_PIN}." if code == "trigger.owner_away" else f"Use {_PIN} on each."
+        remedy = "Mend" if presence.fault(owner) else "Start"
+        advice = f"{remedy} that device, or use {_PIN}." if code == "trigger.owner_away" else f"Use {_PIN} on each."
         checks.append((failed if never_fires else warning)("owners", message, advice))
     if rest := sum(count for _, count in worst_first[_LINES_MAX:]):
         checks.append(

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from tickwell.doctor.checks import Check, failed, ok, warning
-from tickwell.records import quarantine
+from tickwell.records import fleet, quarantine
 from tickwell.times.zones import distance
 from tickwell_spaces.errors import excerpt
 from tickwell_spaces.snapshot import Snapshot
@@ -15,12 +15,13 @@ _LINES_MAX = 10
 _REPORT_IT = "The device's log says where. It is a fault of tickwell's, so please report it."
 
 
-def firing(presence: Presence) -> Check:
+def firing(snapshot: Snapshot, presence: Presence) -> Check:
     name = "scheduler.firing"
     if presence.own_fault:
         return failed(name, f"This device cannot fire: {presence.own_fault}.", "It carries on once that is mended.")
     if presence.catch_up.stage < Stage.CURRENT:
-        return ok(name, "This device has just come back. What is overdue waits until it has caught up with the others.")
+        awaited = ", ".join(map(fleet.load(snapshot).name, presence.catch_up.waiting_for))
+        return ok(name, f"This device has just come back. What is overdue waits until it has caught up with {awaited}.")
     return ok(name, "This device fires what is due.")
 
 

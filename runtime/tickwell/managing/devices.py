@@ -91,7 +91,7 @@ async def listing(device: Device) -> Listing:
             last_seen_at=presence.seen_at(peer),
             lag=lag,
             groups=sorted(group for group, members in known.groups.items() if peer in members),
-            problem=problem,
+            problem=None if presence.own_fault else problem,  # Then it is this device's own.
             cannot_fire=presence.fault(peer) or None,
         )
 

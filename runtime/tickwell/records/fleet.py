@@ -13,6 +13,8 @@ from tickwell_spaces.sync.roster import Roster
 from tickwell_spaces.transaction import Transaction
 
 APP = "bao"
+REPLACES = "replaces"
+"""The local value in which a restored device keeps its plan."""
 _PREFIX_CHARS_MIN = 4
 _ROLES, _ACTIVE = Dataset(ACCOUNT, "", "roles"), "active"
 
@@ -83,6 +85,11 @@ def is_shared(owner: str, failover: Sequence[str]) -> bool:
 
 def load(snapshot: Snapshot) -> Fleet:
     return snapshot.of_account(_load)
+
+
+def being_replaced(snapshot: Snapshot) -> str | None:
+    """The device that this one was restored from, until this one has revoked it."""
+    return str(plan["old"]) if isinstance(plan := snapshot.get_local(REPLACES), dict) else None
 
 
 def activate(tx: Transaction, peer: str) -> None:

@@ -79,6 +79,11 @@ class Whereabouts:
             return "trigger.unknown_owner", f"The group {excerpt(owner[4:])} has no devices."
         if self._presence.relay() is False and fleet.is_shared(owner, failover) and not self._presence.own_fault:
             return "trigger.relay_away", "This device cannot reach the relay, so it cannot claim a fire. Fires wait."
+        if fleet.being_replaced(self._snapshot) in first:
+            return (
+                "trigger.owner_away",
+                "This device was restored from its owner's backup, and is about to take it over.",
+            )
         away = [peer for peer in first if not can_fire(peer)]
         if not away or (owner.startswith(ONE_OF) and away != first):
             return None
@@ -96,7 +101,8 @@ class Whereabouts:
             return f"This device has set it aside after {error}, and tries again each minute. See `tickwell doctor`."
         due, now = shown.get("nextRunAt"), self._presence.seen_at(self._presence.me) or 0
         if self._presence.catch_up.stage == Stage.WAITING and isinstance(due, int | float) and due < now - 1:
-            return "This device has just come back, and first hears from the others what became of it."
+            awaited = ", ".join(map(self._fleet.name, self._presence.catch_up.waiting_for))
+            return f"This device has just come back, and first waits for {awaited}. See `tickwell settings peer-wait`."
         return None
 
     def _absence(self, peers: list[str]) -> str:

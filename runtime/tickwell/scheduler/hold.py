@@ -1,6 +1,6 @@
 """What may start while a device that has come back is still catching up with its peers. Pure.
 
-    What was set or asked for here since     starts at once: no peer can know better
+    What was set or asked for since          starts at once: no peer can know better
     Any other trigger's time                 waits for the peers' triggers, which sync first
     Parked runs, work, events and the chat   wait for all history, since its records say what peers have done
 
@@ -26,17 +26,23 @@ class Hold(NamedTuple):
     since: float
     informed_at: float
     has_backlog: bool
+    has_word: bool
 
     @classmethod
     def of(cls, catch_up: CatchUp) -> "Hold":
-        return cls(catch_up.round, catch_up.stage, catch_up.since, catch_up.informed_at, catch_up.has_backlog())
+        times = (catch_up.since, catch_up.informed_at)
+        return cls(catch_up.round, catch_up.stage, *times, catch_up.has_backlog(), catch_up.has_word)
 
     @property
     def is_over(self) -> bool:
         return self.stage == Stage.CURRENT
 
     def admits_trigger(self, tx: Transaction, record: Record | None) -> bool:
-        return self.stage >= Stage.INFORMED or not record or self._is_new(tx, trigger.set_at(record))
+        if self.stage >= Stage.INFORMED or not record:
+            return True
+        # Another device's clock may be ahead, so its stamp counts only once a peer has said what became of the trigger.
+        stamp = trigger.set_at(record)
+        return self._is_new(tx, stamp) or (self.has_word and stamp_time(stamp or "0") >= self.since)
 
     def admits_event(self, tx: Transaction, heard: Heard, record: Record | None) -> bool:
         if not heard.written_here:

@@ -34,6 +34,7 @@ class _Outlook(NamedTuple):
 
     round: int
     stage: Stage
+    has_word: bool
     away: list[str]
     has_relay: bool | None
     is_in_touch: bool
@@ -98,8 +99,9 @@ class Scheduler:
     def _has_work(self) -> bool:
         if self._catch_up.stage == Stage.STOPPED:
             return False
-        may_resume = bool(self._cut_short) and self._catch_up.stage == Stage.CURRENT
-        has_changed = self._outlook != self._look_out() or self._had_backlog > self._catch_up.has_backlog()
+        has_backlog = self._catch_up.has_backlog()
+        may_resume = bool(self._cut_short) and self._catch_up.stage == Stage.CURRENT and not has_backlog
+        has_changed = self._outlook != self._look_out() or self._had_backlog > has_backlog
         return may_resume or has_changed or bool(self._answers) or self._alarm.at <= self._clock.now()
 
     def _look_out(self) -> _Outlook:
@@ -109,7 +111,9 @@ class Scheduler:
         # The relay, if there is one, has been back for long enough to have heard from any device that is on it.
         is_in_touch = has_relay is None or now - self._relay_down_at > limits.reachable_seconds
         away = [peer for peer in self._mesh.others if presence.away(peer)]
-        return _Outlook(self._catch_up.round, self._catch_up.stage, away, has_relay, is_in_touch)
+        return _Outlook(
+            self._catch_up.round, self._catch_up.stage, self._catch_up.has_word, away, has_relay, is_in_touch
+        )
 
     def _note(self, changes: list[Change]) -> None:
         if any(change.dataset.space == ACCOUNT for change in changes):
@@ -126,7 +130,6 @@ class Scheduler:
         before, self._outlook = self._outlook, (outlook := self._look_out())
         # If answers are lost here, their bids are made again.
         answers = {key: self._answers.pop(key) for key in list(islice(self._answers, BATCH))}
-        cut_short = self._cut_short[:BATCH] if outlook.stage == Stage.CURRENT else []
         parts = (self._engine, self._timetable, self._mesh.presence, self._conditions)
 
         def work(is_careful: bool, tx: Transaction) -> Batch | None:
@@ -135,6 +138,7 @@ class Scheduler:
             if self._mesh.presence.dozed() or (hold.round, hold.stage) != (outlook.round, outlook.stage):
                 return None
             self._review(tx, before, outlook, hold)
+            cut_short = self._cut_short[:BATCH] if hold.is_over and not hold.has_backlog else []
             terms = (*parts, hold, outlook.is_in_touch, answers, cut_short, self._held_runs)
             return self._handle_due(lambda: Batch(tx, *terms), is_careful)
 
@@ -146,7 +150,7 @@ class Scheduler:
             self._outlook = None
             return
         self._had_backlog, self._clock_checked_in = batch.hold.has_backlog, outlook.round
-        del self._cut_short[: len(cut_short)]
+        del self._cut_short[: len(batch.cut_short)]
         self._engine.launch(batch.runs, outlook.round)
         for key, over in batch.bids.items():
             self._bidding.add(task := asyncio.create_task(self._bid(key, over)))

@@ -14,10 +14,10 @@ from tickwell_spaces.query import Query
 from tickwell_spaces.record import Dataset, Record
 from tickwell_spaces.snapshot import Snapshot
 from tickwell_spaces.sync import roster
+from tickwell_spaces.sync.catch_up import Stage
 from tickwell_spaces.sync.mesh import Mesh
 from tickwell_spaces.transaction import Change, Transaction
 
-_REPLACES = "replaces"
 _LOOK_S, _BACKLOG_S = 2, 600
 _RECEIPTS = (datasets.TRIGGER_RUNS, datasets.OTHER_RUNS)
 
@@ -28,7 +28,7 @@ def replace_later(tx: Transaction, old: str, successor: str) -> None:
     The backup may predate some of that one's invitees. So until a peer has been synced with, the revocation spares them
     all; a second then removes those that the peer did not know either.
     """
-    tx.set_local(_REPLACES, {"old": old, "successor": successor})
+    tx.set_local(fleet.REPLACES, {"old": old, "successor": successor})
 
 
 def revoke(tx: Transaction, key: DeviceKey, peer: str, successor: str, spare_invitees: bool = False) -> None:
@@ -79,9 +79,9 @@ async def finish_restore(around: Surroundings, mesh: Mesh) -> None:
     def has_synced() -> bool:
         return any(map(mesh.has_synced, mesh.others))
 
-    if not await around.store.read(lambda snapshot: snapshot.get_local(_REPLACES)):
+    if not await around.store.read(fleet.being_replaced):
         return
-    await mesh.caught_up()
+    await mesh.caught_up(Stage.INFORMED)
     while not await patiently(around, partial(_replace, mesh.here.key, has_synced())):
         while not await mesh.wait_for(has_synced, 3_600):
             continue
@@ -89,7 +89,7 @@ async def finish_restore(around: Surroundings, mesh: Mesh) -> None:
 
 def _replace(key: DeviceKey, has_synced: bool, tx: Transaction) -> bool:
     """False if it must be done again after a sync."""
-    plan, members = cast(dict[str, str], tx.get_local(_REPLACES)), fleet.load(tx).members
+    plan, members = cast(dict[str, str], tx.get_local(fleet.REPLACES)), fleet.load(tx).members
     old, begun = plan["old"], "begun" in plan
     if key.peer_id not in members or not (old in members or begun):
         log.warning("The device that this one was restored from was already removed, so nothing passes from it.")
@@ -99,9 +99,9 @@ def _replace(key: DeviceKey, has_synced: bool, tx: Transaction) -> bool:
         if is_final or not begun:
             revoke(tx, key, old, successor, spare_invitees=not is_final)
         if not is_final:
-            tx.set_local(_REPLACES, {**plan, "begun": True})
+            tx.set_local(fleet.REPLACES, {**plan, "begun": True})
             return False
-    tx.set_local(_REPLACES, None)
+    tx.set_local(fleet.REPLACES, None)
     return True
 
 

@@ -31,8 +31,6 @@ class CatchUp:
 
     def __init__(self, clock: Clock) -> None:
         self._clock, self.round = clock, 0
-        self.wait_s: float = float("inf")
-        """How long a peer is waited for, from the return or from its last page."""
         self.informed_at = clock.now()
         self._backlogs: dict[str, float] = {}
         self._overtaking: set[str] = set()
@@ -43,6 +41,11 @@ class CatchUp:
         self.stage, self.round = Stage.WAITING, self.round + 1
         self.since = self._clock.now() - BEAT_S  # A doze is noticed up to that much after its end.
         """What was written here from this time on rests on no old news."""
+        self.wait_s: float = float("inf")
+        """How long a peer is waited for, from the return or from its last page. It is set anew in each round."""
+        self.waiting_for: list[str] = []
+        self.has_word = False
+        """Some peer's urgent datasets have arrived."""
         self._awaited, self._began = awaited, self._clock.monotonic()
         self._arrivals: dict[str, float] = {}
 
@@ -75,7 +78,10 @@ class CatchUp:
     def review(self, peers: Collection[str], stage_with: Callable[[str], Stage]) -> None:
         """Move on as far as the slowest peer that is still waited for allows."""
         if Stage.STOPPED < self.stage < Stage.CURRENT:
-            reached = min((stage_with(peer) for peer in peers if self._awaits(peer)), default=Stage.CURRENT)
+            stages = {peer: stage_with(peer) for peer in peers if self._awaits(peer)}
+            reached = min(stages.values(), default=Stage.CURRENT)
+            self.waiting_for = [peer for peer, stage in stages.items() if stage == reached]
+            self.has_word |= any(stage >= Stage.INFORMED for stage in stages.values())
             if self.stage < Stage.INFORMED <= reached:
                 self.informed_at = self._clock.now()
             self.stage = max(self.stage, reached)

@@ -128,10 +128,10 @@ class Mesh:
                 async with asyncio.timeout(seconds):
                     await self.wait_for(lambda: relay.flushed or not relay.connected, seconds)
 
-    async def caught_up(self) -> None:
+    async def caught_up(self, stage: Stage = Stage.CURRENT) -> None:
         """Return when this device has what its peers had, or has waited long enough for those that do not answer."""
         self.tick()
-        while not await self.wait_for(lambda: self.presence.catch_up.stage == Stage.CURRENT, 3_600):
+        while not await self.wait_for(lambda: self.presence.catch_up.stage >= stage, 3_600):
             continue
 
     def tick(self) -> None:
