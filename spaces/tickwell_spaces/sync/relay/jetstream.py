@@ -2,11 +2,17 @@
 
 A reader's place is kept on its device, so a consumer is only a tap: in memory, unacknowledged, and made anew at any
 doubt. The client's ordered consumer would hide from the reader that the stream had been replaced.
+
+Entries are pulled, as many bytes at a time as the link carries in a few seconds. Beats and answers wait behind them,
+and a server hangs up on a client that takes ten seconds over what it was sent.
 """
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Iterator
+import itertools
+import json
+from collections.abc import AsyncIterator, Coroutine, Iterator
+from typing import TypeVar
 
 from nats.aio.msg import Msg
 from nats.errors import Error
@@ -16,9 +22,15 @@ from nats.js.errors import APIError, NotFoundError
 from tickwell_spaces.sync.relay.connection import Connection
 from tickwell_spaces.sync.relay.server import Delivery, Entry, Extent
 from tickwell_spaces.sync.transport import LinkDown
+from tickwell_spaces.sync.window import Window
+
+T = TypeVar("T")
 
 _IDLE_S, _SILENCE_S = 3, 7
-_DELIVERY_BYTES = 192 << 10  # A delivery is one commit, which a reminder may have to wait for.
+_APPEND_S = 3
+_BUSY_S = 60  # The longest that an answer is waited for behind other messages.
+_ENTRY_BYTES_MAX = 48 << 10  # Six seconds at 64 kbit/s.
+_PULLED_MAX = 1_024
 _QUEUED_MAX = 128
 _SLOW_BYTES_PER_S = 4_000  # A link that carries this much is slow, and not dead.
 
@@ -27,6 +39,7 @@ class JetStream:
     def __init__(self, connection: Connection) -> None:
         self._connection, self.urls = connection, connection.urls
         self.wait_connected, self.wait_disconnected = connection.wait_connected, connection.wait_disconnected
+        self._appended_bytes = 0
 
     @property
     def problem(self) -> str | None:
@@ -34,7 +47,7 @@ class JetStream:
 
     @property
     def payload_bytes_max(self) -> int:
-        return self._connection.client.max_payload
+        return min(self._connection.client.max_payload, _ENTRY_BYTES_MAX)
 
     def reconnect(self) -> None:
         self._connection.reconnect()
@@ -57,29 +70,28 @@ class JetStream:
         connection.uploading += is_large
         try:
             with _explained():
-                patience_s = 3 + len(data) / _SLOW_BYTES_PER_S
-                return (await connection.jetstream.publish(f"tickwell.{stream}.{sender}", data, patience_s)).seq
+                patience_s = _APPEND_S + len(data) / _SLOW_BYTES_PER_S
+                publishing = connection.jetstream.publish(f"tickwell.{stream}.{sender}", data, patience_s + _BUSY_S)
+                stored = await self._unless_silent(publishing, patience_s)
         finally:
             connection.uploading -= is_large
+        self._appended_bytes += len(data)
+        return stored.seq
 
     @contextlib.asynccontextmanager
     async def follow(self, stream: str, seq: int) -> AsyncIterator[AsyncIterator[Delivery]]:
         config = api.ConsumerConfig(
-            deliver_subject=(inbox := self._connection.client.new_inbox()),
             deliver_policy=api.DeliverPolicy.BY_START_SEQUENCE,
             opt_start_seq=seq,
             ack_policy=api.AckPolicy.NONE,
-            flow_control=True,
-            idle_heartbeat=_IDLE_S,
-            inactive_threshold=_SILENCE_S,
+            inactive_threshold=_BUSY_S,
             num_replicas=1,
             mem_storage=True,
         )
-        async with self._subscribed(inbox) as queue:
+        async with self._subscribed(f"{(inbox := self._connection.client.new_inbox())}.*") as queue:
             with _explained():
                 info = await self._connection.jetstream.add_consumer(f"tickwell-{stream}", config)
-            is_empty = not (info.num_pending or (info.delivered and info.delivered.consumer_seq))
-            yield self._deliveries(queue, is_empty)
+            yield self._deliveries(info, inbox, queue)
 
     async def announce(self, subject: str, data: bytes) -> None:
         with _explained():
@@ -94,42 +106,66 @@ class JetStream:
         async with self._subscribed(f"tickwell.{subject}") as queue:
             yield heard()
 
-    async def _deliveries(self, queue: asyncio.Queue[Msg], is_empty: bool) -> AsyncIterator[Delivery]:
-        if is_empty:
+    async def _deliveries(
+        self, consumer: api.ConsumerInfo, inbox: str, queue: asyncio.Queue[Msg]
+    ) -> AsyncIterator[Delivery]:
+        """A delivery is one commit, which a reminder may have to wait for. It holds no more than one pull."""
+        if not (pending := consumer.num_pending or 0):
             yield Delivery([], 0)
-        count, pending, size, entries = 0, 0, 0, list[Entry]()
-        while True:
+        subject = f"{api.DEFAULT_PREFIX}.CONSUMER.MSG.NEXT.{consumer.stream_name}.{consumer.name}"
+        now, window, count, is_next_large = asyncio.get_running_loop().time, Window(), 0, False
+        for pull in itertools.count():
+            began, reply, entries, size, first = now(), f"{inbox}.{pull}", list[Entry](), 0, count
+            wanted = {"batch": 1} if is_next_large else {"batch": _PULLED_MAX, "max_bytes": window.page_bytes(began)}
             with _explained():
-                message = await self._next(queue)
-                if message.data:
-                    count, pending, size = count + 1, message.metadata.num_pending, size + len(message.data)
-                    entries.append(Entry(message.metadata.sequence.stream, message.data))
-                    delivered = message.metadata.sequence.consumer
-                elif message.reply.startswith("$JS.ACK."):  # Somebody stored an empty message.
-                    delivered = count = count + 1
-                else:
-                    headers = message.headers or {}
-                    delivered = int(headers.get(api.Header.LAST_CONSUMER, count))
-                    if resume := message.reply or headers.get(api.Header.CONSUMER_STALLED):
-                        await self._connection.client.publish(resume)
-                    else:
-                        pending = 0
-            if delivered != count:
-                raise LinkDown("The relay dropped a message.")
-            if queue.empty() or size > _DELIVERY_BYTES:
-                yield Delivery(entries, pending)
-                size, entries = 0, []
+                request = json.dumps(wanted | {"expires": _IDLE_S * 10**9}).encode()
+                await self._connection.client.publish(subject, request, reply)
+            is_over = is_next_large = False
+            while not is_over:
+                with _explained():
+                    message = await self._next(queue)
+                    if message.reply.startswith("$JS.ACK."):
+                        count, pending, size = count + 1, message.metadata.num_pending, size + len(message.data)
+                        entries += [Entry(message.metadata.sequence.stream, message.data)] * bool(message.data)
+                        delivered, is_over = message.metadata.sequence.consumer, count - first == wanted["batch"]
+                    elif message.subject == reply:
+                        is_full, unused = _read_ending(message)
+                        delivered, is_over = count if unused is None else first + wanted["batch"] - unused, True
+                        is_next_large, pending = is_full and count == first, max(pending, 1) if is_full else 0
+                    else:  # Newer servers also end a pull that has had its whole batch.
+                        delivered = count
+                if delivered != count:
+                    raise LinkDown("The relay dropped a message.")
+                if is_over:
+                    window.note_sent(pull, size, began)
+                    window.confirm(pull, now())
+                if is_over or (not pending and queue.empty()):
+                    yield Delivery(entries, pending)
+                    entries = []
 
     async def _next(self, queue: asyncio.Queue[Msg]) -> Msg:
-        """The server sends a heartbeat where it has nothing else, but on a slow link that waits behind a batch."""
-        while True:
-            before = self._connection.received_bytes
+        """The server ends a pull that it has nothing for, so a silence means that the consumer is gone."""
+        while queue.empty():
             try:
-                async with asyncio.timeout(_SILENCE_S):
-                    return await queue.get()
+                return await self._unless_silent(queue.get(), _SILENCE_S)
             except TimeoutError:
-                if self._connection.received_bytes - before < _SLOW_BYTES_PER_S * _SILENCE_S:
+                if not self._connection.uploading:  # Else the pull waits behind that, which has a deadline of its own.
                     raise
+        return queue.get_nowait()
+
+    async def _unless_silent(self, work: Coroutine[None, None, T], seconds: float) -> T:
+        """Raises TimeoutError after this long, unless other messages are keeping a slow link busy."""
+        connection, task = self._connection, asyncio.create_task(work)
+        try:
+            while True:
+                before = connection.received_bytes + self._appended_bytes
+                if (await asyncio.wait([task], timeout=seconds))[0]:
+                    return task.result()
+                carried = connection.received_bytes + self._appended_bytes - before
+                if carried < _SLOW_BYTES_PER_S * _IDLE_S:
+                    raise TimeoutError
+        finally:
+            task.cancel()
 
     @contextlib.asynccontextmanager
     async def _subscribed(self, subject: str) -> AsyncIterator[asyncio.Queue[Msg]]:
@@ -141,6 +177,16 @@ class JetStream:
         finally:
             with contextlib.suppress(Error):
                 await subscription.unsubscribe()
+
+
+def _read_ending(message: Msg) -> tuple[bool, int | None]:
+    """Whether a pull ended because the next entry did not fit, and how much of its batch was left, if that is said."""
+    headers = message.headers or {}
+    is_full = "maxbytes" in headers.get(api.Header.DESCRIPTION, "").lower()
+    if not is_full and headers.get(api.Header.STATUS) != "408":
+        raise LinkDown("The relay's stream does not answer.")
+    unused = headers.get("Nats-Pending-Messages")
+    return is_full, None if unused is None else int(unused)
 
 
 @contextlib.contextmanager

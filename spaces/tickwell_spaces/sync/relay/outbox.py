@@ -24,6 +24,7 @@ from tickwell_spaces.sync.transport import LinkDown
 from tickwell_spaces.sync.window import Window
 from tickwell_spaces.transaction import Change
 
+_PAGE_BYTES_MAX = 32 << 10  # However fast this link is, a reader's may be slow.
 _TURN_S = 0.5
 _ASK_AGAIN_S = 5
 _YIELD_S = 5  # How long its own writes give way to another device's long transfer.
@@ -114,7 +115,7 @@ class Outbox:
 
     async def _step(self) -> float:
         """Send one page, if it is time. Gives how soon to look again."""
-        size_max = self._window.page_bytes(self._here.clock.monotonic())
+        size_max = min(self._window.page_bytes(self._here.clock.monotonic()), _PAGE_BYTES_MAX)
         members, self._chain, page = await self._here.store.read(partial(self._draft, size_max))
         await self._tell_removed(members)
         if (chain := self._chain) and page:
@@ -167,7 +168,8 @@ class Outbox:
             self._held = shared[0], now
         waited_s = now - self._held[1]
         # What another is in the middle of sending would be sent again, since only its last page says what it covers.
-        if any(rival < me or not is_under_way for rival in self._reader.transferring()):
+        is_behind = self._reader.pending and not is_under_way  # On a slow link, the rest may be there and unread.
+        if is_behind or any(rival < me or not is_under_way for rival in self._reader.transferring()):
             return 0 if self._wrote_at < now - _YIELD_S else _TURN_S
         if is_under_way or (has_own and not is_first):
             return 0
