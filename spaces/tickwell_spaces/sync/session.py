@@ -147,7 +147,8 @@ class Session:
                 self._sender.answer(message)
                 if not asked:
                     self._beat_now.set()
-                return
+                if not self._inbox:
+                    return
             case Beat() if message.session == self._id and message.number > self._last_beat:
                 self._last_beat, self.confirmed = message.number, message.received
                 self.clock_offset_s = message.wall - here.clock.now()
@@ -191,6 +192,8 @@ class Session:
         match message:
             case Delta() | Overtaking():
                 await self._take_page(message, size)
+            case Ask():  # The beat that answered it could not yet confirm the pages before it.
+                self._beat_now.set()
             case Beat():
                 if Marks(message.sent, message.urgent_sent) == self._received:
                     self._take_beat_in_step(message)
