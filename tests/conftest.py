@@ -2,16 +2,17 @@ import os
 
 import pytest
 
-from tests.support import generating  # noqa: F401 (it registers the Hypothesis profiles)
+from tests.support import (
+    generating,  # noqa: F401 (it registers the Hypothesis profiles)
+    in_flight,
+)
 from tests.support.clock import FakeClock
 from tests.support.forking import WORKERS
 from tests.support.household import Household
 from tests.support.rig import Rig
 from tests.support.served import Served
-from tests.support.waiting import PATIENCE_S
 from tickwell.home import Home
 from tickwell.sandbox import process
-from tickwell_spaces.sync import direct
 
 # No test, nor any process that one starts, may reach the desktop of whoever runs it. Unset, a bus has a default.
 os.environ.update(DBUS_SESSION_BUS_ADDRESS="disabled:", DBUS_SYSTEM_BUS_ADDRESS="disabled:")
@@ -25,10 +26,18 @@ def forked_workers(monkeypatch):
     monkeypatch.setattr(process, "spawn", WORKERS.start_async)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def counted_work():
+    """A fake clock waits for the work that is in flight."""
+    with pytest.MonkeyPatch.context() as patch:
+        in_flight.count(patch)
+        yield
+
+
 @pytest.fixture(autouse=True)
-def patient_dials(monkeypatch):
-    """A dial that timed out would wait to be made again, perhaps on a clock that stands still."""
-    monkeypatch.setattr(direct, "CONNECT_S", PATIENCE_S)
+def lifted_timeouts(request, monkeypatch):
+    if not request.node.get_closest_marker("real_timeouts"):
+        in_flight.lift_timeouts(monkeypatch)
 
 
 @pytest.fixture

@@ -123,7 +123,8 @@ async def test_a_reminder_is_not_lost_with_a_model_that_never_answers(rig, model
     model.script(hangs())
     asked = await rig.tell("remind me in 1 hour to eat")
     await until(lambda: model.requests)
-    await rig.advance(limits.llm_seconds)
+    await rig.clock.advance(limits.llm_seconds)
+    await rig.settle()
     [reply] = await rig.replies(asked)
     assert "Remind you “eat” on Wed 3 Mar 2027 09:00" in reply and "The model did not answer" in reply
 

@@ -78,7 +78,7 @@ async def test_the_active_device_answers_late_and_once_and_counts_from_the_messa
     asked = [await laptop.tell(text) for text in ("remind me in 1 hour to eat", "list")]
     await house.advance(2)
     assert await laptop.replies(asked[0]) == []
-    house.clock.advance(600)
+    await house.clock.advance(600)
     await house.start(server)
     await house.advance(6)
     await laptop.device.store.write(lambda tx: fleet.activate(tx, laptop.peer))

@@ -9,7 +9,6 @@ from tickwell import limits
 from tickwell.managing import agents
 from tickwell.records import datasets
 from tickwell.records.authority import PERSON, Caller
-from tickwell.runs import tables
 from tickwell_spaces.errors import Refusal
 
 HELLO = 'def main(args):\n    return "hello " + args.get("name", "you")\n'
@@ -151,7 +150,7 @@ async def test_the_value_of_another_callers_run_is_not_shown(rig, tool):
 async def test_a_slow_program_goes_on_after_the_call_has_returned(rig, tool):
     client, given = Caller("mcp", space=rig.space), {"source": 'sleep(3600)\n"at last"'}
     calling = asyncio.ensure_future(agents.call(rig.device, client, "try", given, None))
-    await until(lambda: rig.device.store.read(lambda snapshot: tables.next_wake(snapshot.sql)))
+    await until(lambda: rig.query("agent_runs", filter={"status": "sleeping"}))
     await rig.advance(limits.tool_wait_seconds)
     assert (slow := await calling)["status"] == "sleeping"
     await rig.advance(3600)

@@ -5,7 +5,6 @@ import sys
 
 import pytest
 
-from tests.support.waiting import until
 from tickwell.api import resting
 
 ON_FIRST_USE = """anthropic apprise croniter cryptography html_text httpx icalendar imapclient jeepney lxml mcp
@@ -47,5 +46,5 @@ async def test_it_rests_after_each_spell_of_work_and_reminders_go_on(rig, collec
         await rig.upsert({f"r{spell}": rig.reminder(str(spell), after=0)})
         await rig.settle()
         rested = len(collections)
-        await until(lambda rested=rested: rig.clock.advance(0.5) or len(collections) > rested)
+        await rig.clock.run_until(lambda rested=rested: len(collections) > rested)
     assert await rig.said() == ["1", "2"]

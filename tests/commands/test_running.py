@@ -96,12 +96,9 @@ async def test_the_whole_process_group_ends_with_the_command(rig, tmp_path, endi
     await until(file.exists)
     if ending == "cancel":
         await rig.device.store.write(lambda tx: rig.device.stops.request(tx, PERSON, started.id))
-
-    def ended():
-        rig.clock.advance(5 if ending == "deadline" else 0)
-        return are_gone(map(int, file.read_text().split()))
-
-    await until(ended)
+    elif ending == "deadline":
+        await rig.clock.advance(5)
+    await until(lambda: are_gone(map(int, file.read_text().split())))
     await until(lambda: rig.query("agent_runs", filter={"id": started.id, "status": status}))
     assert cause in ((await rig.device.engine.load(started.id)).result.error or "")
 
@@ -126,7 +123,7 @@ async def test_a_command_may_outlast_the_usual_claim_on_durable_work(rig, tmp_pa
     work_id = await work.enqueue(rig.device, PERSON, rig.device.space, request)
     await until(gate.with_suffix(".log").exists)
     await rig.upsert({"later": rig.reminder("later", limits.work_claim_seconds + 1)})
-    rig.clock.advance(limits.work_claim_seconds + 1)
+    await rig.clock.advance(limits.work_claim_seconds + 1)
     await until(lambda: rig.query("agent_triggers", filter={"lastStatus": "ok"}))
     assert (await work.state(rig.device, rig.device.space, work_id)).status == "pending"
     gate.write_text("")

@@ -35,7 +35,7 @@ async def test_a_clock_that_was_set_back_is_noticed_even_after_a_restart_and_a_l
     await rig.upsert({"note": {"n": 1}}, dataset="notes")
     [(status, message)] = await found(rig, "clock.time")
     assert status == "warning" and "2 h behind a change that this device made" in message
-    rig.clock.step(-40 * 365 * 86_400)
+    await rig.clock.step(-40 * 365 * 86_400)
     assert [status for status, _ in await found(rig, "clock.time")] == ["failed"]
 
 

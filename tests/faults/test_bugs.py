@@ -41,7 +41,7 @@ async def test_a_scheduler_that_fails_says_so_and_is_started_again(rig, monkeypa
     await rig.settle()
     with monkeypatch.context() as patch:
         fail_when(patch, Timetable, "take_due", lambda *_: True)
-        rig.clock.advance(1)
+        await rig.clock.advance(1)
         await until(lambda: "cannot fire: its scheduler has failed with ZeroDivisionError" in caplog.text)
     assert "ZeroDivisionError while starting what is due" in caplog.text and PRIVATE not in caplog.text
     assert [status for status, _ in await complaints(rig)] == ["failed", "failed"]

@@ -9,6 +9,7 @@ import pytest
 from tests.support.household import LOOPBACK
 from tests.support.rig import Rig
 from tests.support.waiting import PATIENCE_S, until
+from tickwell import limits
 from tickwell.backup import archive, making, restoring
 from tickwell.home import Home
 from tickwell.keys import keyfile
@@ -44,7 +45,7 @@ async def bring_up(house, home):
     await house.start(rig := Rig(home, house.clock, LOOPBACK))
     others = {other.peer for other in house.running} - {rig.peer}
     await until(lambda: {peer for peer, session in rig.device.mesh.sessions.items() if session.caught_up} == others)
-    await house.advance(6)
+    await house.advance(limits.peer_wait_seconds_default + 1)
     await until(lambda: rig.device.store.read(lambda snapshot: not snapshot.get_local("replaces")))
     await house.settle()
     return rig
@@ -247,10 +248,10 @@ async def test_a_device_paired_after_the_backup_stays_though_no_peer_answered_at
         await house.stop(rig)
     await restore(new_home, data, recovery)
     await house.start(new := Rig(new_home, house.clock, LOOPBACK))
-    await house.advance(6)
+    await house.advance(limits.peer_wait_seconds_default + 1)
     await until(lambda: old.peer not in new.device.mesh.here.roster.devices)
 
     house.running.append(await known.start())
-    await until(lambda: house.clock.advance(0.02) or known.peer in new.device.mesh.sessions)  # It dials again.
+    await house.clock.run_until(lambda: known.peer in new.device.mesh.sessions)  # It dials again.
     await until(lambda: new.device.store.read(lambda snapshot: not snapshot.get_local("replaces")))
     assert await members(new) == {new.peer, known.peer, later.peer}

@@ -8,6 +8,7 @@ import socket
 import httpx
 import pytest
 
+from tests.support.rest import rest
 from tests.support.waiting import PATIENCE_S, until
 from tickwell import limits
 from tickwell.api import server
@@ -59,11 +60,8 @@ class Api:
 
     async def tick(self, seconds):
         for _ in range(round(seconds / TICK_S)):
-            for _ in range(10):  # Turns of the loop, for the watcher to begin its next wait.
-                await asyncio.sleep(0)
-            self.rig.clock.advance(TICK_S)
-        for _ in range(10):
-            await asyncio.sleep(0)
+            await self.rig.clock.advance(TICK_S)
+        await rest()
 
 
 async def received(caller):

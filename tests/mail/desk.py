@@ -50,11 +50,10 @@ def claim_rule(rig, folder="Taken"):
     return rule(rig, program="agent:rule@v1", args=args, grants=["mail"], autonomy="autonomous")
 
 
-async def heard(rig, count, tick_s=0):
+async def heard(rig, count):
     """What has been said, once there is this much."""
 
     async def enough():
-        rig.clock.advance(tick_s)
         return said if len(said := await rig.said()) >= count else None
 
     return sorted(await until(enough))

@@ -75,9 +75,11 @@ async def test_there_is_no_backlog_at_a_start_and_mail_fires_once_across_a_recon
     await heard(rig, 2)
 
     server.admin("kick", desk.address)
+    await until(lambda: not status(rig).available)
     desk.client = server.client(desk.address)
     desk.deliver("3", folder, now)
-    await heard(rig, 3, tick_s=0.1)
+    await rig.clock.run_until(lambda: status(rig).available)
+    await heard(rig, 3)
 
     server.admin("kick", desk.address)  # It dials again only once the clock moves.
     await until(lambda: not status(rig).available)
@@ -88,7 +90,8 @@ async def test_there_is_no_backlog_at_a_start_and_mail_fires_once_across_a_recon
     desk.client.select_folder("Old")
     desk.client.move([2, 3, 4, 5, 6], folder)
     desk.client.move([1], folder)
-    assert await heard(rig, 4, tick_s=0.1) == [f"Tickets/Büro: {n}" for n in "1234"]
+    await rig.clock.run_until(lambda: status(rig).available)
+    assert await heard(rig, 4) == [f"Tickets/Büro: {n}" for n in "1234"]
     assert len(await rig.query(datasets.EVENTS)) == 4 and desk.flags(folder) == [set()] * 6
 
 
@@ -103,11 +106,12 @@ async def test_a_server_without_idle_is_polled_even_after_a_suspend_and_no_mail_
     [file] = [path for path in (server.folder / "mail" / ODD_USER).glob("[cn]??/*") if path.stat().st_size < 999]
     file.chmod(0)
     desk.deliver("last")
-    rig.clock.step(3_600)
-    assert await heard(rig, 3, tick_s=1) == ["Inbox: ", "Inbox: huge", "Inbox: last"]
+    await rig.clock.step(3_600)
+    await rig.clock.run_until(lambda: rig.query(datasets.EVENTS, offset=2), within_s=5 * limits.mail_poll_seconds)
+    assert await heard(rig, 3) == ["Inbox: ", "Inbox: huge", "Inbox: last"]
     cut = {each["payload"]["subject"]: each["payload"]["truncated"] for each in await rig.query(datasets.EVENTS)}
     assert cut == {"huge": True, "": True, "last": False}
-    await until(lambda: status(rig).available)
+    await rig.clock.run_until(lambda: status(rig).available)
 
 
 async def test_a_mail_that_two_devices_see_is_one_event(house, desk):

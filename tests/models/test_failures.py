@@ -40,7 +40,7 @@ async def test_a_silent_model_times_out(rig, model, ask):
     model.script(hangs())
     asking = asyncio.create_task(ask())
     await until(lambda: model.requests)
-    rig.clock.advance(limits.llm_seconds)
+    await rig.clock.advance(limits.llm_seconds)
     assert (await asking).startswith("llm.timeout: ")
 
 

@@ -186,7 +186,7 @@ async def test_a_flood_is_paced_even_after_a_night_and_loses_nothing_and_delays_
     assert len(service.texts) == 2
     await remind(rig, "pill")
     assert service.texts[2:] == ["⏰ Reminder: pill"]
-    rig.clock.step(8 * 3_600)
+    await rig.clock.step(8 * 3_600)
     await rig.advance(1)
     assert len(service.texts) == 3
     await rig.restart(at="2027-03-04T09:00:00")

@@ -3,14 +3,6 @@ import pytest
 from tests.relay.nodes import RelayedHousehold
 from tests.spaces.sync.fixtures import house, laptop, server  # noqa: F401
 from tests.support.nats import Cluster
-from tests.support.waiting import PATIENCE_S
-from tickwell_spaces.sync.relay import connection, door
-
-
-@pytest.fixture(autouse=True)
-def patient_connections(monkeypatch):
-    for module in (connection, door):
-        monkeypatch.setattr(module, "CONNECT_S" if module is connection else "_CONNECT_S", PATIENCE_S)
 
 
 @pytest.fixture

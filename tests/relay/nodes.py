@@ -1,18 +1,16 @@
 """Devices that are only a store and a mesh, each with a cable to a real relay. None can be dialled unless told so."""
 
-import asyncio
 import contextlib
 
 from tests.spaces.opening import BOUNDS
 from tests.spaces.sync.nodes import Household, Node, contents
-from tests.support.waiting import PATIENCE_S
+from tests.support.waiting import NotYet
 from tickwell_spaces import ids
 from tickwell_spaces.sync import knocking
 from tickwell_spaces.sync.relay import door, notes
 from tickwell_spaces.sync.relay.connection import Connection
 from tickwell_spaces.sync.relay.jetstream import JetStream
 from tickwell_spaces.sync.relay.names import Names
-from tickwell_spaces.sync.relay.racing import race
 from tickwell_spaces.sync.relay.relay import Route
 from tickwell_spaces.sync.relay.settings import RelaySettings
 from tickwell_spaces.sync.relay.wrapping import Wrapping
@@ -22,7 +20,7 @@ class RelayedNode(Node):
     def __init__(self, name, folder, house):
         super().__init__(name, folder, house.clock)
         self.cable, self.names, self.dialable, self.relayed = house.cluster.cable(), house.names, False, True
-        self._connection = None
+        self.connection = None
 
     async def knock(self, invite):
         said = knocking.Knock(invite.inviter.hex(), b"", [], invite.proof(self.key.public), "new")
@@ -31,32 +29,21 @@ class RelayedNode(Node):
             return await door.knock(server, invite, self.key, said, BOUNDS.sync_frame_bytes_max)
 
     def in_step_with(self, other):
-        return self.mesh.has_synced(other.id)
+        return self.mesh.has_synced(other.id) or NotYet(f"{self} has not caught up with {other}.")
 
     async def has_sent_all(self):
         status = await self.mesh.relay.status()
-        return status.connected and self.mesh.relay.flushed and not status.unsent
-
-    async def keep_up(self):
-        """And when the server has answered what it was asked."""
-        if self._connection and self._connection.connected:
-            answered = asyncio.ensure_future(self._connection.client.flush(PATIENCE_S))
-            await race(asyncio.wait([answered]), self._connection.wait_disconnected())
-            answered.cancel()
-            await asyncio.gather(answered, return_exceptions=True)
-        await super().keep_up()
+        return (status.connected and self.mesh.relay.flushed and not status.unsent) or NotYet(f"{self} has {status}.")
 
     async def _route(self, stack):
         if self.relayed:
             opening = Connection.open(RelaySettings.read(self.cable.urls), self.names)
-            self._connection = await stack.enter_async_context(opening)
-            return Route(JetStream(self._connection), self.names)
+            self.connection = await stack.enter_async_context(opening)
+            return Route(JetStream(self.connection), self.names)
         return None
 
 
 class RelayedHousehold(Household):
-    step_s = 0.03
-
     def __init__(self, folder, cluster):
         super().__init__(folder)
         self.cluster, self.names = cluster, Names(ids.fresh().encode())

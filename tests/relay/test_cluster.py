@@ -1,4 +1,4 @@
-"""The one test on real time: an election cannot be hurried."""
+"""On real time: an election cannot be hurried."""
 
 import asyncio
 import itertools
@@ -6,14 +6,11 @@ import itertools
 import pytest
 
 from tests.spaces.sync.nodes import contents
+from tests.support.clock import RealClock
 from tests.support.nats import Cluster
 from tests.support.waiting import until
-from tickwell_spaces.clock import Clock
 
-
-class RealClock(Clock):
-    def advance(self, seconds):
-        pass
+pytestmark = pytest.mark.real_timeouts
 
 
 @pytest.fixture

@@ -6,12 +6,14 @@ from functools import partial
 
 import pytest
 
-from tests.spaces.opening import fill
+from tests.spaces.opening import BOUNDS, fill
 from tests.spaces.sync.nodes import contents
+from tests.support.rest import rest
 from tests.support.waiting import PATIENCE_S, until
 from tickwell_spaces.errors import BadInput
 from tickwell_spaces.sync import envelope, mesh, roster
 from tickwell_spaces.sync.relay.notes import Ask, Batch
+from tickwell_spaces.sync.timers import BEAT_S
 
 
 async def visit(house, node, *ids):
@@ -51,7 +53,7 @@ async def test_on_waking_a_device_does_not_trust_its_old_connection(house, clust
         return cluster.servers[0].monitor("varz")["total_connections"]
 
     before = connections()
-    house.clock.step(60)
+    await house.clock.step(60)
     server.mesh.tick()
     assert not server.mesh.has_synced(laptop.id)
     await laptop.write("meanwhile")
@@ -94,8 +96,9 @@ async def test_a_wiped_stream_is_refilled_for_a_device_that_is_off(house, cluste
     await laptop.write("wiped")
     await until(laptop.has_sent_all)
     nats.wipe()
-    await house.eventually(lambda: not laptop.mesh.relay.connected)
+    await until(lambda: not laptop.mesh.relay.connected)
     nats.start()
+    await laptop.connection.wait_connected()
     await house.eventually(laptop.has_sent_all)
     await laptop.stop()
     assert await visit(house, server) == {"wiped"}
@@ -138,9 +141,7 @@ async def test_a_device_that_missed_what_has_expired_asks_and_one_other_answers(
         lambda: all(a.in_step_with(b) for a in (laptop, *others) for b in (laptop, *others) if a != b)
     )
     await server.start()
-    house.step_s = 0.01  # A turn is then many round trips long.
     await house.eventually(lambda: server.has("large"))
-    house.step_s = 0.03
     await house.spend(1.5)
     stored = await house.stored()
     assert [said.sender for said in stored if isinstance(said.note, Ask)] == [server.id]
@@ -216,8 +217,7 @@ async def test_repeating_a_devices_beats_does_not_keep_it_alive(house, laptop, s
         async def is_away():
             for data in recorded:
                 await operator.client.publish(subject, data)
-            await asyncio.sleep(0.005)
-            house.clock.advance(0.2)
+            await rest()
             return laptop.presence.away(server.id)
 
-        await until(is_away)
+        await house.eventually(is_away, BOUNDS.reachable_seconds + BEAT_S)

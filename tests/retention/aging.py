@@ -12,7 +12,7 @@ async def age(rig, days):
     """Sweep at least every six days, so that no step is a jump of the clock."""
     await retention.sweep(rig.device.engine.around)
     while days > 0:
-        rig.clock.step(min(days, 6) * DAY)
+        await rig.clock.step(min(days, 6) * DAY)
         await retention.sweep(rig.device.engine.around)
         days -= 6
 

@@ -92,7 +92,7 @@ async def test_a_delivery_that_is_owed_outlasts_retention_with_its_message(rig, 
     await rig.upsert({"owed": rig.reminder("owed", 0)})
     await reaches(rig, "failing")
     service.status = 200
-    rig.clock.step(0.1)
+    await rig.clock.step(0.1)
     await notified(rig, service, "later")
     await age(rig, 41)  # The scheduler sleeps through it.
     assert (await rig.said(), await statuses(rig)) == (["owed"], ["sent", "failing"])
@@ -178,7 +178,7 @@ async def test_an_old_copy_of_a_home_does_not_send_what_has_been_sent_since(hous
     await house.start(server)
     await house.advance(2)
     await reaches(laptop, "sent")
-    house.clock.step(HOUR)
+    await house.clock.step(HOUR)
     await house.advance(3)
     await house.stop(server)
     await age(laptop, 41)

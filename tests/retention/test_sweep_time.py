@@ -18,7 +18,7 @@ async def rig(rig):
 
 async def start_and_sweep(rig, at):
     await rig.stop()
-    rig.clock.step(at - rig.clock.wall)
+    await rig.clock.step(at - rig.clock.wall)
     await rig.start()
     await retention.sweep(rig.device.engine.around)
 
@@ -41,7 +41,7 @@ async def test_a_laptop_that_wakes_for_a_minute_at_a_time_sweeps(rig, monkeypatc
 
     monkeypatch.setattr(retention, "sweep", noted)
     for _ in range(5):
-        rig.clock.step(8 * DAY)
+        await rig.clock.step(8 * DAY)
         await rig.advance(60)
         await until(lambda: rig.clock.wall in swept)
     assert await rig.statuses("job") == []

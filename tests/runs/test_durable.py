@@ -102,7 +102,8 @@ async def test_a_superseded_attempt_writes_nothing(rig):
     outsider = Outsider(rig, hold=1)
     work_id = await submit(rig, CALL)
     await until(lambda: outsider.keys)
-    await rig.advance(limits.work_claim_seconds)
+    await rig.clock.advance(limits.work_claim_seconds)
+    await rig.settle()
     outsider.release()
     await rig.advance(1)
     assert await kinds(rig, work_id) == ["requested", "attempt_failed", "done", "completed"]
@@ -129,7 +130,7 @@ async def test_cancelled_during_acquire(rig, then, answers, ending):
     if answers:
         outsider.release()
     else:
-        rig.clock.advance(limits.cancel_grace_seconds)
+        await rig.clock.advance(limits.cancel_grace_seconds)
     assert (await work.settled(rig.device, rig.space, work_id)).status == ending
     assert (len(await rig.query("ledger", filter={"terminal": True})), len(outsider.keys)) == (1, 1)
 

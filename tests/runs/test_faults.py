@@ -62,12 +62,12 @@ async def test_a_full_disk_refuses_writes_and_only_delays_reminders(rig, caplog)
     with pytest.raises(DiskFull, match="disk is full"):
         await rig.upsert({"big": {"text": "x" * 100_000}}, "notes")
     await until(lambda: "This device cannot fire: its disk is full." in caplog.text)
-    rig.clock.advance(5)
+    await rig.clock.advance(5)
     await until(lambda: len(refusals) > 1)
     assert await rig.said() == []
 
     await allow_pages(2**30)
-    await until(lambda: rig.clock.advance(1) or "This device can fire again." in caplog.text)
+    await rig.clock.run_until(lambda: "This device can fire again." in caplog.text)
     await rig.advance(1)
     assert (sorted(await rig.said()), await rig.query("notes")) == (texts, [])
 
@@ -88,6 +88,6 @@ async def test_waiting_for_the_disk_does_not_count_against_the_deadline(rig, mon
     source = '[c.upsert_record(space, anchor, "notes", str(n), {}) for n in range(40)]'
     running = asyncio.create_task(rig.run(source, limits={"timeoutS": 50}))
     await until(lambda: gained)
-    rig.clock.advance(1)
+    await rig.clock.advance(1)
     run = await running
     assert (run.status, gained, len(await rig.query("notes"))) == ("ok", [60], 40)

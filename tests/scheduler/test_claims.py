@@ -8,14 +8,13 @@ import pytest
 
 from tests.support.household import Household
 from tests.support.nats import Cluster
-from tests.support.waiting import PATIENCE_S, until
+from tests.support.waiting import until
 from tickwell import limits
 from tickwell.managing import devices, work
 from tickwell.records import datasets
 from tickwell.records.authority import PERSON
 from tickwell.runs.contests import Contest
 from tickwell.scheduler import bidding
-from tickwell_spaces.sync.relay import connection
 from tickwell_spaces.sync.relay.settings import RelaySettings
 
 SLOW = """
@@ -36,9 +35,8 @@ def commit(outcome, tx):
 
 
 @pytest.fixture
-async def fleet(tmp_path, monkeypatch):
+async def fleet(tmp_path):
     """Three devices in the group `pool`, each with a cable of its own to the relay."""
-    monkeypatch.setattr(connection, "_REQUEST_S", PATIENCE_S)  # A slow server is no lost claim.
     household = Household(tmp_path)
     with Cluster(tmp_path / "relay") as cluster:
         rigs = [await household.add(name) for name in "abc"]
@@ -147,7 +145,7 @@ async def test_a_winner_that_vanishes_is_reported_and_the_next_runs_it_under_the
     lost, again = await c.runs("r")
     assert (lost["status"], again["status"], again["device"]) == ("interrupted", "sleeping", b.peer)
     assert "a, vanished" in lost["error"]
-    household.clock.advance(600)
+    await household.clock.advance(600)
     await household.start(a)
     await household.advance(7)
     assert await a.said() == ["begin", "end"] and await a.statuses("r") == ["interrupted", "ok"]

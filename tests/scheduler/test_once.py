@@ -43,7 +43,7 @@ async def test_a_sooner_trigger_rearms_the_timer(rig):
 async def test_time_asleep_counts(rig):
     await rig.upsert({"pill": rig.reminder("pill", 3 * HOUR)})
     await rig.settle()
-    rig.clock.step(2.5 * HOUR)
+    await rig.clock.step(2.5 * HOUR)
     await rig.advance(HOUR / 2 - 1)
     assert await rig.said() == []
     await rig.advance(1)
@@ -53,7 +53,7 @@ async def test_time_asleep_counts(rig):
 async def test_a_clock_set_back_repeats_nothing(rig):
     await rig.upsert({"pill": rig.reminder("pill", 60)})
     await rig.advance(60)
-    rig.clock.step(-HOUR)
+    await rig.clock.step(-HOUR)
     await rig.advance(2 * HOUR)
     assert await rig.said() == ["pill"]
 

@@ -186,7 +186,7 @@ async def test_a_clock_that_jumps_erases_nothing(rig):
     await rig.upsert({"job": rig.reminder("job", 0)})
     await rig.settle()
     for iso in ("2098-01-01T00:00:00", "2098-01-01T20:00:00", "2027-03-04T00:00:00"):
-        rig.clock.step(instant(iso) - rig.clock.wall)
+        await rig.clock.step(instant(iso) - rig.clock.wall)
         await retention.sweep(rig.device.engine.around)
     assert await rig.statuses("job") == ["ok"]
 

@@ -58,7 +58,7 @@ async def test_an_interval_keeps_its_phase_across_a_restart(rig):
 async def test_a_suspend_leaves_one_record_and_no_burst(rig, catch_up, status, run_by):
     await rig.upsert(every(rig, 10, catchUp=catch_up))
     await rig.settle()
-    rig.clock.step(78 * MINUTE)
+    await rig.clock.step(78 * MINUTE)
     await rig.advance(1)
     [run] = await rig.runs("job")
     assert (run["status"], run["runBy"], clock_time(run["missedFrom"])) == (status, run_by, "Wed 08:00:10")
@@ -124,7 +124,7 @@ async def test_a_clock_far_ahead_and_then_corrected_does_not_silence_it(rig, spe
     await rig.advance_to("2098-01-01T02:00:00")
     await rig.advance(2 * HOUR)
     ran = (await rig.trigger("job"))["runCount"]
-    rig.clock.step(instant("2027-03-03T08:59:59") - rig.clock.wall)
+    await rig.clock.step(instant("2027-03-03T08:59:59") - rig.clock.wall)
     await rig.advance(1)
     await rig.advance(HOUR)
     assert (await history(rig))[0] == ("ok", "Wed 10:00:00")
@@ -134,7 +134,7 @@ async def test_a_clock_far_ahead_and_then_corrected_does_not_silence_it(rig, spe
 async def test_a_clock_set_back_a_little_repeats_nothing(rig):
     await rig.upsert(cron(rig, "0 9 * * *"))
     await rig.advance(HOUR)
-    rig.clock.step(-HOUR)
+    await rig.clock.step(-HOUR)
     await tick(rig, HOUR / 2, 4)
     assert await history(rig) == [("ok", "Wed 09:00:00")]
 

@@ -53,24 +53,6 @@ def status(rig):
     return next(each for source in rig.device.sources for each in source.statuses() if each.source == "calendar")
 
 
-async def eventually(rig, check):
-    """The clock creeps, in case a timer was set just after it moved."""
-
-    async def holds():
-        rig.clock.advance(0.01)
-        return await found if asyncio.iscoroutine(found := check()) else found
-
-    await until(holds)
-
-
-async def hears(rig, *texts):
-    async def enough():
-        return len(await rig.said()) >= len(texts)
-
-    await eventually(rig, enough)
-    assert await rig.said() == list(texts)
-
-
 async def test_a_feed_that_goes_down_keeps_its_copy_across_a_restart_and_stays_secret(rig, feed, caplog):
     feed.text = calendar(
         meeting("begun", "0755", "1200"), meeting("first", "0900", "0930"), meeting("next", "1000", "1030")
@@ -80,14 +62,14 @@ async def test_a_feed_that_goes_down_keeps_its_copy_across_a_restart_and_stays_s
     assert "authorization: Basic YW5uOnBAc3M=" in feed.asked[0]
     feed.status = 503
     await rig.advance_to("2027-03-03T08:50:00")
-    await hears(rig, "first")
+    assert await rig.said() == ["first"]
     await until(lambda: not status(rig).available)
     assert "answered 503" in (reason := status(rig).reason) and "last good copy" in reason
 
     await rig.restart("2027-03-03T09:49:00")
     assert [each.subject for each in rig.device.conditions.appointments] == ["begun", "first", "next"]
     await rig.advance(60)
-    await hears(rig, "first", "next")
+    assert await rig.said() == ["first", "next"]
     assert (await rig.query(datasets.EVENTS))[0]["payload"]["calendar"] == "work"
     exported = "".join([piece async for piece in export.lines(rig.device.store, 0)])
     assert SECRET not in exported + reason + caplog.text
@@ -102,9 +84,9 @@ async def test_after_a_suspend_a_file_is_read_again_before_anything_fires(rig, t
     await add(rig, file)
     await until(lambda: status(rig).available)
     file.write_text(calendar(*kept))
-    rig.clock.step(5400)
+    await rig.clock.step(5400)
     await rig.advance(5)
-    await hears(rig, "running")
+    assert await rig.said() == ["running"]
     assert len(await rig.query(datasets.EVENTS)) == 1
 
 
@@ -114,7 +96,7 @@ async def test_two_devices_make_one_reminder(house, feed):
     await add(one, feed.url, two)
     await until(lambda: status(one).available and status(two).available)
     await house.advance(60)  # One jump would pass for a suspend, after which a redial waits for the clock.
-    await hears(one, "both")
+    assert await one.said() == ["both"]
     await house.advance(2)
     assert await two.said() == ["both"] and len(await two.query(datasets.EVENTS)) == 1
 

@@ -45,10 +45,6 @@ def toast(title, body="", replaces=0, hints=None):
     return "Chat", replaces, "", title, body, [], hints or {}, -1
 
 
-async def creeping(rig, check):
-    await until(lambda: rig.clock.advance(0.5) or check())
-
-
 async def logged(rig, count):
     await until(lambda: rig.query(datasets.EVENTS, offset=count - 1))
     return await rig.query(datasets.EVENTS)
@@ -63,7 +59,7 @@ async def test_notifications_are_read_while_a_rule_listens_and_after_the_bus_res
         await session.call("org.freedesktop.Notifications", *NOTIFY, *toast(*args, **more))
 
     async def listening():
-        await creeping(rig, lambda: status(rig, "notifications").reason is None)
+        await until(lambda: status(rig, "notifications").reason is None)
 
     await session.serve("org.freedesktop.Notifications", lambda *_: ("u", 7))
     await notify("too early")
@@ -81,17 +77,23 @@ async def test_notifications_are_read_while_a_rule_listens_and_after_the_bus_res
         "body": "db1 is down & out",
         "text": "Ann\ndb1 is down & out",
     }
-    await creeping(rig, lambda: rig.query(datasets.EVENTS, offset=2))
+    await rig.advance(limits.toast_settle_seconds)
+    await logged(rig, 3)
 
     session.stop()
     await until(lambda: not status(rig, "notifications").available)
     session.start()
+    await rig.advance(limits.bus_retry_seconds)
     await listening()
     await session.serve("org.gtk.Notifications", lambda *_: ("u", 0))
     await session.call("org.gtk.Notifications", "AddNotification", "ssa{sv}", "Files", "1", {"title": ("s", "Copied")})
-    await creeping(rig, lambda: rig.query(datasets.EVENTS, offset=3))
+    await session.serve("org.freedesktop.Notifications", lambda *_: ("u", 7))
+    await notify("second marker")
+    await logged(rig, 4)
+    await rig.advance(limits.toast_settle_seconds)
+    await logged(rig, 5)
     await rig.settle()
-    assert sorted(await rig.said()) == ["19%", "Ann", "Copied", "marker"]
+    assert sorted(await rig.said()) == ["19%", "Ann", "Copied", "marker", "second marker"]
 
     await rig.delete("r")
     await until(lambda: "No rule listens" in (status(rig, "notifications").reason or ""))

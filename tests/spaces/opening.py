@@ -24,7 +24,13 @@ BOUNDS = Bounds(
 )
 NOTES = Dataset("space", "object", "notes")
 RUNS = Dataset("space", "object", "runs")
-LAYOUT = Layout(BOUNDS, {RUNS.name: Shape(group_by="job", order_by="ts"), chat.MESSAGES: chat.SHAPE})
+TRIGGERS = Dataset("space", "object", "triggers")
+LAYOUT = Layout(
+    BOUNDS,
+    {RUNS.name: Shape(group_by="job", order_by="ts"), chat.MESSAGES: chat.SHAPE},
+    urgent=frozenset([TRIGGERS.name]),
+    urgent_while_new=frozenset([RUNS.name]),
+)
 
 
 def open_store(path, layout=LAYOUT, *, key=KEY, now=lambda: NOW, hooks=None):

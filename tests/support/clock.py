@@ -1,9 +1,16 @@
-"""A clock that moves only when a test moves it."""
+"""A clock that moves only when a test moves it, and then only once the devices are at rest.
+
+So no real work takes any of its time, and no task sets a timer just too late.
+"""
 
 import asyncio
 from datetime import datetime
 
+from tests.support.rest import rest
+from tests.support.waiting import outcome, unmet, until
 from tickwell_spaces.clock import Clock
+
+_STEP_MIN_S = 0.001
 
 
 def instant(iso):
@@ -36,13 +43,45 @@ class FakeClock(Clock):
             woken.cancel()
             del self._timers[timer]
 
-    def advance(self, seconds):
+    async def advance(self, seconds):
+        """Move in one jump, as for a process that gets no time."""
+        await rest()
+        self._move(seconds)
+
+    async def step(self, seconds):
+        """Move the time of day alone, as a suspend or a correction does."""
+        await rest()
+        self.wall += seconds
+
+    async def spend(self, seconds):
+        """Let this long pass, from one timer to the next."""
+        end = self.awake + seconds
+        await self.run_until(lambda: self.awake >= end, seconds)
+
+    async def run_until(self, check, within_s=60):
+        """Let time pass, from one timer to the next, until `check` gives something true at rest. Gives that."""
+        __tracebackhide__ = True
+        end = self.awake + within_s
+        while True:
+            await rest()
+            if found := await outcome(check):
+                return found
+            if self.awake >= end:
+                raise unmet(check, found, f"{within_s:g} s of the fake clock")
+            await rest()
+            self._move(max(min([end, *self._timers.values()]) - self.awake, _STEP_MIN_S))
+
+    def _move(self, seconds):
         self.wall += seconds
         self.awake += seconds
         for timer, due in self._timers.items():
             if due <= self.awake + 1e-6 and not timer.done():
                 timer.set_result(None)
 
-    def step(self, seconds):
-        """Move the time of day alone, as a suspend or a correction does."""
-        self.wall += seconds
+
+class RealClock(Clock):
+    """Stands in for a FakeClock in the few tests that must take real time."""
+
+    async def run_until(self, check, within_s=None):
+        __tracebackhide__ = True
+        return await until(check, every_s=0.02)

@@ -5,13 +5,15 @@ from dataclasses import replace
 
 from tests.support.clock import FakeClock
 from tests.support.ports import Port
+from tests.support.rest import at_rest
 from tests.support.rig import Rig
-from tests.support.waiting import until
+from tests.support.waiting import NotYet, until
 from tickwell.device import Parts
 from tickwell.home import Home
 from tickwell.managing import devices, joining
 from tickwell_spaces.sync import roster
 from tickwell_spaces.sync.addresses import Address
+from tickwell_spaces.sync.timers import BEAT_S
 
 LOOPBACK = Parts(sync_listen=Address("127.0.0.1", 0))
 _ROWS = "SELECT space, object, name, id, doc FROM records JOIN datasets USING (dataset)"
@@ -52,24 +54,33 @@ class Household:
 
     async def settle(self):
         """Return when the running members have heard from each other, hold the same records, and have nothing to do."""
-
-        async def settled():
-            first = await self.running[0].device.store.read(_members)
-            members = [rig for rig in self.running if not first or rig.peer in first]
-            copies = [await rig.device.store.read(_contents) for rig in members]
-            return all(copy == copies[0] for copy in copies) and all(_at_rest(rig, members) for rig in members)
-
-        await until(lambda: _twice(settled))
+        __tracebackhide__ = True
+        await until(self._is_settled, every_s=0.0005)
 
     async def advance(self, seconds):
         """A second at a time, so that heartbeats keep up."""
+        for rig in self.running:
+            await until(rig.has_no_run_under_way, every_s=0.0005)
         for _ in range(seconds):
-            self.clock.advance(1)
+            await self.clock.advance(1)
             await self.settle()
 
-
-async def _twice(check):
-    return await check() and await check()
+    async def _is_settled(self):
+        if not (resting := await at_rest()):
+            return resting
+        first = await self.running[0].device.store.read(_members)
+        members = [rig for rig in self.running if not first or rig.peer in first]
+        copies = [await rig.device.store.read(_contents) for rig in members]
+        for rig, copy in zip(members, copies, strict=True):
+            if copy != copies[0]:
+                differing = [place for place in copy | copies[0] if copy.get(place) != copies[0].get(place)]
+                return NotYet(f"{rig} and {members[0]} differ in {len(differing)} records, such as {differing[0]}.")
+            heard = rig.device.mesh.presence.hearsay()
+            if silent := [other for other in members if other is not rig and heard.get(other.peer, 9) > BEAT_S]:
+                return NotYet(f"{rig} has had no fresh heartbeat from {silent}.")
+            if not rig.idle:
+                return rig.idle
+        return await at_rest()
 
 
 def _members(snapshot):
@@ -78,10 +89,3 @@ def _members(snapshot):
 
 def _contents(snapshot):
     return {tuple(place): json.loads(doc) for *place, doc in snapshot.sql.execute(_ROWS)}
-
-
-def _at_rest(rig, members):
-    mesh = rig.device.mesh
-    heard = mesh.presence.hearsay()
-    in_touch = all(heard.get(other.peer, 9) <= 2 for other in members if other is not rig)
-    return in_touch and rig.idle

@@ -163,6 +163,14 @@ class Cable:
         for proxy in self._proxies:
             proxy.cut()
 
+    def silence(self):
+        for proxy in self._proxies:
+            proxy.silence()
+
+    def slow_to(self, bytes_per_s):
+        for proxy in self._proxies:
+            proxy.bytes_per_s = bytes_per_s
+
     def mend(self):
         for proxy, address in self._proxies.items():
             proxy.target = address

@@ -1,10 +1,10 @@
 """A whole device in the test's own process, on a fake clock: real database, real sandbox workers."""
 
-import asyncio
 import contextlib
 
 from tests.support.clock import instant
-from tests.support.waiting import until
+from tests.support.rest import at_rest
+from tests.support.waiting import NotYet, until
 from tickwell.device import open_device
 from tickwell.operations import listing
 from tickwell.records import datasets, settings
@@ -34,22 +34,36 @@ class Rig:
         """Stop, and start again at this time of day."""
         await self.stop()
         if at:
-            self.clock.step(instant(at) - self.clock.wall)
+            await self.clock.step(instant(at) - self.clock.wall)
         await self.start()
         await self.settle()
 
+    def __repr__(self):
+        return self.home.path.name
+
     @property
     def idle(self):
-        return self.device.scheduler.idle and self.device.engine.idle and self.device.health.idle
+        parts = ("scheduler", "engine", "health")
+        busy = [name for name in parts if not getattr(self.device, name).idle]
+        return not busy or NotYet(f"{self} is not at rest. Busy: {', '.join(busy)}.")
 
     async def settle(self):
         """Return when nothing more will happen until the clock moves."""
-        await asyncio.sleep(0)
-        await until(lambda: self.idle)
+        __tracebackhide__ = True
+
+        async def settled():
+            return await at_rest() and self.idle
+
+        await until(settled, every_s=0.0005)
 
     async def advance(self, seconds):
-        self.clock.advance(seconds)
+        """Let the runs that are under way finish or park, move the clock in one jump, and settle."""
+        await until(self.has_no_run_under_way, every_s=0.0005)
+        await self.clock.advance(seconds)
         await self.settle()
+
+    async def has_no_run_under_way(self):
+        return await at_rest() and (self.device.engine.idle or NotYet("If a run is held up, move `rig.clock` itself."))
 
     async def advance_to(self, iso):
         await self.advance(instant(iso) - self.clock.wall)

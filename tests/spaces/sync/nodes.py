@@ -2,13 +2,11 @@
 
 import asyncio
 import contextlib
-import inspect
 
 from tests.spaces.opening import BOUNDS, NOTES, fill, open_store
 from tests.spaces.sync.proxy import Proxy
 from tests.support.clock import FakeClock
-from tests.support.waiting import until
-from tickwell_spaces.errors import Refusal
+from tests.support.waiting import NotYet
 from tickwell_spaces.keys import DeviceKey
 from tickwell_spaces.sync import knocking, peers, roster
 from tickwell_spaces.sync.addresses import Address
@@ -62,11 +60,13 @@ class Node:
         self.id, self.proxy, self.dials = self.key.peer_id, Proxy(), []
         self.dialable, self.bound, self.may_dial = True, None, asyncio.Event()
         self.may_dial.set()
-        self.store, self._reading, self._running = None, 0, contextlib.AsyncExitStack()
+        self.store, self._running = None, contextlib.AsyncExitStack()
+
+    def __repr__(self):
+        return self.path.stem
 
     async def start(self, make_transport=None, listen=None):
         self.store = await self._running.enter_async_context(open_store(self.path, now=self.clock.now))
-        self.store.read = self._count_reads(self.store.read)
         self.presence = Presence(self.id, self.clock, BOUNDS.reachable_seconds)
         links = make_transport or self._transport, listen, await self._route(self._running)
         mesh = Mesh.open(self.store, self.key, self.clock, self.presence, *links)
@@ -105,25 +105,11 @@ class Node:
         return set(ids) <= set(await contents(self.store))
 
     def in_step_with(self, other):
-        session = self.mesh.sessions.get(other.id)
-        return session is not None and session.caught_up and session.is_confirmed
-
-    async def keep_up(self):
-        """Return when its threads have done what they were doing."""
-        if self.store:
-            with contextlib.suppress(Refusal):  # It has stopped.
-                await self.store.write(lambda tx: None)
-            await until(lambda: not self._reading)
-
-    def _count_reads(self, read):
-        async def counted(*args):
-            self._reading += 1
-            try:
-                return await read(*args)
-            finally:
-                self._reading -= 1
-
-        return counted
+        if not (session := self.mesh.sessions.get(other.id)):
+            return NotYet(f"{self} has no link to {other}.")
+        if not session.caught_up:
+            return NotYet(f"{self} has not caught up with {other}: {session.problem or session.stage.name}.")
+        return session.is_confirmed or NotYet(f"{other} has not confirmed all that {self} has.")
 
     def _transport(self):
         return Proxied(self)
@@ -133,8 +119,6 @@ class Node:
 
 
 class Household:
-    step_s = 0.1
-
     def __init__(self, folder):
         self.clock, self.nodes, self._folder = FakeClock(), [], folder
 
@@ -152,20 +136,13 @@ class Household:
     async def settle(self, a, b):
         await self.eventually(lambda: a.in_step_with(b) and b.in_step_with(a))
 
-    async def eventually(self, check):
-        """As `until`, while time passes. A step waits for each device's threads, so a stall is no silence."""
-
-        async def later():
-            if not (found := await result if inspect.isawaitable(result := check()) else result):
-                await asyncio.gather(*(node.keep_up() for node in self.nodes))
-                self.clock.advance(self.step_s)
-            return found
-
-        return await until(later)
+    async def eventually(self, check, within_s=60):
+        """As `until`, while time passes."""
+        __tracebackhide__ = True
+        return await self.clock.run_until(check, within_s)
 
     async def spend(self, seconds):
-        end = self.clock.monotonic() + seconds
-        await self.eventually(lambda: self.clock.monotonic() >= end)
+        await self.clock.spend(seconds)
 
     async def close(self):
         await asyncio.gather(*(node.stop() for node in self.nodes))

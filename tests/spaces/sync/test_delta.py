@@ -2,15 +2,15 @@ import asyncio
 import contextlib
 import shutil
 import tempfile
+from functools import partial
 from pathlib import Path
-from unittest.mock import patch
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.spaces import strategies
-from tests.spaces.opening import NOTES, NOW, RUNS, fill, find, open_store
+from tests.spaces.opening import NOTES, NOW, RUNS, TRIGGERS, fill, find, open_store
 from tests.spaces.sync.nodes import contents, key_of
 from tests.support.generating import seeded
 from tickwell_spaces import values
@@ -18,6 +18,9 @@ from tickwell_spaces.errors import BadInput
 from tickwell_spaces.record import merge
 from tickwell_spaces.sync import delta, messages, roster
 from tickwell_spaces.sync.delta import START, Delta, Mark
+from tickwell_spaces.sync.messages import Overtaking
+
+PAGE_BYTES = 300
 
 
 @pytest.fixture
@@ -32,11 +35,6 @@ async def third(tmp_path):
         yield opened
 
 
-@pytest.fixture
-def small_pages(monkeypatch):
-    monkeypatch.setattr(delta, "_PAGE_BYTES", 300)
-
-
 def notes(count, prefix="n"):
     return {f"{prefix}{i:03}": {"n": i} for i in range(count)}
 
@@ -49,13 +47,15 @@ async def progress(store, sender="sender"):
     return await store.read(lambda snapshot: (delta.mark_of(snapshot, sender), delta.vector(snapshot)))
 
 
-async def next_page(source, sink, sender="sender"):
+async def next_page(source, sink, sender="sender", size=PAGE_BYTES):
     mark, vector = await progress(sink, sender)
-    return await source.read(lambda snapshot: delta.read(snapshot, mark, vector))
+    return await source.read(lambda snapshot: delta.read(snapshot, mark, vector, size))
 
 
 async def apply(sink, page, sender="sender"):
     received = messages.decode(messages.encode(page))
+    if isinstance(received, Overtaking):
+        return await sink.write(lambda tx: delta.apply_overtaking(tx, sender, *received[:3]))
     return await sink.write(lambda tx: delta.apply(tx, sender, received))
 
 
@@ -71,55 +71,101 @@ def tables(snapshot):
     return [snapshot.sql.execute(f"SELECT * FROM {name}").fetchall() for name in ("records", "writers", "peers")]
 
 
-IDS = "wxyz"
-device, record_id = st.integers(0, 2), st.sampled_from(IDS)
+async def next_overtaking(source, sink, sender="sender", is_urgent=True, size=PAGE_BYTES):
+    """A page of urgent datasets, or one of history without those that the sink has."""
+    marks, vector = await sink.read(lambda snapshot: (delta.marks_of(snapshot, sender), delta.vector(snapshot)))
+    if is_urgent:
+        return Overtaking(await source.read(lambda s: delta.read_urgent(s, marks, vector, size, NOW)), True, marks[0])
+    return Overtaking(await source.read(lambda s: delta.read(s, marks[0], vector, size, marks[1])), False, marks[1])
+
+
+async def pull_overtaking(source, sink, sender="sender", is_urgent=True):
+    pages = []
+    while not pages or pages[-1].vector is None:
+        message = await next_overtaking(source, sink, sender, is_urgent)
+        assert await apply(sink, message, sender)
+        pages.append(message.delta)
+    return pages
+
+
+PLACES = [(dataset, record_id) for dataset in (NOTES, TRIGGERS) for record_id in "xyz"]
+device, place = st.integers(0, 2), st.sampled_from(PLACES)
 step = st.one_of(
-    st.tuples(st.just("set"), device, record_id, st.dictionaries(strategies.name, strategies.scalar, min_size=1)),
-    st.tuples(st.just("set"), device, record_id, st.dictionaries(st.just("$hidden"), strategies.any_value, min_size=1)),
-    st.tuples(st.just("delete"), device, st.just(IDS[0])),
-    st.tuples(st.just("read"), device, st.integers(1, 2), st.booleans()),
+    st.tuples(st.just("set"), device, place, st.dictionaries(strategies.name, strategies.scalar, min_size=1)),
+    st.tuples(st.just("set"), device, place, st.dictionaries(st.just("$hidden"), strategies.any_value, min_size=1)),
+    st.tuples(st.just("delete"), device, st.sampled_from(PLACES[::3])),
+    *(st.tuples(st.just(kind), device, st.integers(1, 2), st.booleans()) for kind in ("plain", "urgent", "overtaken")),
     st.tuples(st.just("deliver"), st.integers(0, 20)),
 )
 
 
 @seeded(25)
-@given(st.lists(step, min_size=15, max_size=40))
+@given(st.lists(step, min_size=20, max_size=50))
 def test_stores_that_exchange_pages_in_any_order_reach_the_merge_of_all_writes(steps):
+    """Each page is delivered at once, late, twice or never."""
+
     async def play(folder):
         async with contextlib.AsyncExitStack() as stack:
             opening = [open_store(folder / f"{i}.db", now=lambda i=i: NOW + 100 * (i // 2)) for i in range(3)]
             stores = [await stack.enter_async_context(each) for each in opening]
             expected, in_flight = {}, []
             for act, *args in steps:
-                if act == "read":
-                    source, sink = args[0], (args[0] + args[1]) % 3
-                    in_flight.append((stores[sink], await next_page(stores[source], stores[sink], str(source)), source))
-                    if args[2]:
-                        assert await apply(*in_flight[-1][:2], str(source))
-                elif act == "deliver" and in_flight:
-                    sink, page, source = in_flight[args[0] % len(in_flight)]
-                    await apply(sink, page, str(source))
-                elif act != "deliver":
+                if act in ("set", "delete"):
                     written = await stores[args[0]].write(lambda tx, a=act, rest=args[1:]: edit(tx, a, *rest))
-                    expected[written.id] = merge(expected.get(written.id, written), written)
-            pairs = [(source, sink) for source in range(3) for sink in range(3) if source != sink]
-            for source, sink in pairs * 2:
-                await pull(stores[source], stores[sink], str(source))
+                    expected[args[1]] = merge(expected.get(args[1], written), written)
+                elif act != "deliver":
+                    source, sink, sender = stores[args[0]], stores[(args[0] + args[1]) % 3], str(args[0])
+                    read = next_page if act == "plain" else partial(next_overtaking, is_urgent=act == "urgent")
+                    in_flight.append((sink, await read(source, sink, sender, size=100), sender))
+                    if args[2]:
+                        assert await apply(*in_flight[-1])
+                elif in_flight:
+                    await apply(*in_flight[args[0] % len(in_flight)])
+
+            pairs = [(stores[a], stores[b], str(a)) for a in range(3) for b in range(3) if a != b]
+            for pair in pairs:
+                await pull_overtaking(*pair)
+            urgent = {where: record for where, record in expected.items() if where[0] == TRIGGERS}
             for store in stores:
-                found = await store.read(lambda snapshot: [snapshot.get(NOTES, each) for each in IDS])
-                assert {record.id: record for record in found if record} == expected
-            for source, sink in pairs:
-                assert sent_ids(await pull(stores[source], stores[sink], str(source))) == []
+                assert urgent.items() <= (await store.read(held)).items()
+            for pair in pairs * 2:
+                await pull_overtaking(*pair, is_urgent=False)
+            for store in stores:
+                assert await store.read(held) == expected
+            for pair in pairs:
+                assert sent_ids(await pull(*pair)) == []
 
-    def edit(tx, act, record_id, *fields):
-        getattr(tx, act)(NOTES, record_id, *fields)
-        return tx.get(NOTES, record_id)
+    def edit(tx, act, where, *fields):
+        getattr(tx, act)(*where, *fields)
+        return tx.get(*where)
 
-    with tempfile.TemporaryDirectory() as folder, patch.object(delta, "_PAGE_BYTES", 100):
+    def held(snapshot):
+        return {where: record for where in PLACES if (record := snapshot.get(*where))}
+
+    with tempfile.TemporaryDirectory() as folder:
         asyncio.run(play(Path(folder)))
 
 
-async def test_each_record_is_in_one_page_and_only_the_last_page_moves_the_vector(store, other, small_pages):
+async def test_urgent_pages_hold_the_urgent_and_the_new_and_only_the_new_come_again(store, other):
+    await fill(store, notes(20))
+    await fill(store, {"old": {"ts": NOW - 3_600}, "new": {"ts": NOW - 1}}, RUNS)
+    await fill(store, notes(20, "t"), TRIGGERS)
+    assert sent_ids(await pull_overtaking(store, other)) == ["new", *notes(20, "t")]
+    assert store.writer_id not in (await progress(other))[1]  # Or another peer would leave out the history.
+    assert sent_ids(await pull_overtaking(store, other, is_urgent=False)) == [*notes(20), "old", "new"]
+
+
+async def test_history_that_leaves_out_an_urgent_page_which_was_lost_is_refused(store, other):
+    await fill(store, notes(2, "t"), TRIGGERS)
+    await fill(store, notes(2))
+    lost = await next_overtaking(store, other)
+    history = await store.read(lambda snapshot: delta.read(snapshot, START, {}, urgent=lost.delta.upto))
+    assert sent_ids([history]) == list(notes(2))
+    assert not await apply(other, Overtaking(history, False, lost.delta.upto))
+    assert await other.read(tables) == [[], [], []]
+
+
+async def test_each_record_is_in_one_page_and_only_the_last_page_moves_the_vector(store, other):
     await fill(store, notes(40))
     first = await next_page(store, other)
     assert await apply(other, first)
@@ -132,7 +178,7 @@ async def test_each_record_is_in_one_page_and_only_the_last_page_moves_the_vecto
     assert (await progress(other))[1][store.writer_id] == 40
 
 
-async def test_a_transfer_resumes_from_its_mark_after_both_sides_restart(tmp_path, small_pages):
+async def test_a_transfer_resumes_from_its_mark_after_both_sides_restart(tmp_path):
     async with open_store(tmp_path / "a") as source, open_store(tmp_path / "b") as sink:
         await fill(source, notes(40))
         await apply(sink, first := await next_page(source, sink))
@@ -142,10 +188,10 @@ async def test_a_transfer_resumes_from_its_mark_after_both_sides_restart(tmp_pat
         assert await contents(sink) == await contents(source)
 
 
-async def test_a_gap_and_a_replay_are_refused_and_change_nothing(store, other, small_pages):
+async def test_a_gap_and_a_replay_are_refused_and_change_nothing(store, other):
     await fill(store, notes(40))
     first = await next_page(store, other)
-    second = await store.read(lambda snapshot: delta.read(snapshot, first.upto, {}))
+    second = await store.read(lambda snapshot: delta.read(snapshot, first.upto, {}, PAGE_BYTES))
 
     for refused, accepted in ((second, first), (first, second)):
         before = await other.read(tables)

@@ -12,7 +12,8 @@ from websockets.asyncio.server import serve
 from tests.spaces.opening import BOUNDS
 from tests.spaces.sync.ends import End
 from tests.spaces.sync.nodes import LOOPBACK, key_of
-from tests.support.waiting import PATIENCE_S
+from tests.spaces.sync.proxy import Proxy
+from tests.support.waiting import PATIENCE_S, until
 from tickwell_spaces.errors import BadInput, Unavailable
 from tickwell_spaces.sync import direct, tls
 from tickwell_spaces.sync.addresses import Address
@@ -81,7 +82,7 @@ async def test_junk_is_hung_up_on_quietly_and_the_next_caller_gets_in(listener, 
 
 
 async def test_silent_callers_hold_up_neither_others_nor_closing(caller, monkeypatch):
-    monkeypatch.setattr(direct, "_CONNECT_S", 10 * PATIENCE_S)
+    monkeypatch.setattr(direct, "CONNECT_S", 10 * PATIENCE_S)
     async with End("listener") as listener:
         await listener.listen()
         silent = [await connect(listener), await connect(listener, tls.client_context(None))]
@@ -99,6 +100,18 @@ async def test_a_crowd_of_silent_strangers_makes_way_for_the_next_knock(listener
         assert await accepted[-1].receive() == b"knock"
         with pytest.raises(LinkDown):
             await crowd[0].receive()
+
+
+async def test_the_bytes_of_a_frame_are_counted_before_it_is_whole(listener, caller):
+    with contextlib.closing(Proxy(listener.addresses[0])) as proxy:
+        link = await caller.transport.dial(listener.id, [proxy.address], as_stranger=True)
+        accepted = await listener.accepted.get()
+        before, proxy.bytes_per_s = accepted.received_bytes, 1 << 16
+        crossing = asyncio.gather(link.send(frame := bytes(BOUNDS.sync_frame_bytes_max)), accepted.receive())
+        assert await until(lambda: accepted.received_bytes - before) < len(frame)
+        proxy.bytes_per_s = None
+        assert (await crossing)[1] == frame
+        await link.close()
 
 
 async def test_whoever_answers_cannot_redirect_the_call(listener, caller):

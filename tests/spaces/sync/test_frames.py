@@ -11,7 +11,7 @@ from tests.spaces.sync.nodes import key_of
 from tests.support.generating import seeded
 from tickwell_spaces.errors import BadInput
 from tickwell_spaces.sync import envelope, messages, signed
-from tickwell_spaces.sync.delta import START, Mark
+from tickwell_spaces.sync.delta import START
 from tickwell_spaces.sync.envelope import Opener, SendingKey
 
 A, B, C = map(key_of, "abc")
@@ -49,12 +49,6 @@ def test_a_signed_frame_is_always_the_same_bytes():
 
 def test_an_envelope_of_the_first_version_still_opens():
     assert Opener(B, A.peer_id).open(SEALED_FOR_B) == b"hello"
-
-
-def test_a_message_is_always_the_same_bytes():
-    ask = messages.Ask(b"s", 1, Mark(2, 3), {4: 5}, 6)
-    assert messages.encode(ask).hex() == "0095c401730192020381040506"
-    assert messages.decode(messages.encode(ask)) == ask
 
 
 @pytest.mark.parametrize("purpose", ["knock", "roster", "syn", "sync\0", ""])

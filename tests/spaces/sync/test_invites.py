@@ -65,8 +65,8 @@ async def test_an_invite_expires(house, how):
     laptop = await house.node("laptop").start(listen=True)
     invite, expires_at = await laptop.mesh.invite()
     assert expires_at == house.clock.now() + BOUNDS.invite_seconds
-    (house.clock.step if how == "asleep" else house.clock.advance)(BOUNDS.invite_seconds)
-    house.clock.step(-3_600 if how == "with the clock set back" else 0)
+    await (house.clock.step if how == "asleep" else house.clock.advance)(BOUNDS.invite_seconds)
+    await house.clock.step(-3_600 if how == "with the clock set back" else 0)
     with pytest.raises(Denied, match="has expired"):
         await house.node("late").knock(invite)
 

@@ -1,5 +1,6 @@
 import asyncio
 import itertools
+import math
 import shutil
 
 import pytest
@@ -12,8 +13,10 @@ from tickwell_spaces.errors import Denied
 from tickwell_spaces.record import Dataset
 from tickwell_spaces.sync import direct as direct_module
 from tickwell_spaces.sync import envelope, knocking, messages, roster, signed
+from tickwell_spaces.sync import session as session_module
 from tickwell_spaces.sync.addresses import Address
 from tickwell_spaces.sync.direct import Direct
+from tickwell_spaces.sync.timers import BEAT_S, DIAL_PAUSE_MAX_S, SILENCE_S, dial_pause_s
 from tickwell_spaces.sync.transport import LinkDown
 
 
@@ -61,6 +64,18 @@ async def test_records_and_presence_pass_through_a_middle_device(house, laptop):
     await house.eventually(lambda: right.presence.away(left.id) and laptop.presence.away(left.id))
 
 
+async def test_a_fault_and_its_end_are_told_through_a_middle_device(house, laptop):
+    left, right = [await house.add(name, laptop, dialable=False) for name in ("left", "right")]
+    await house.eventually(lambda: right.presence.can_fire(left.id))
+    left.mesh.report("its disk is full")
+    assert await house.eventually(lambda: right.presence.fault(left.id), 2 * BEAT_S) == "its disk is full"
+    await house.eventually(lambda: right.presence.away(left.id), BOUNDS.reachable_seconds + BEAT_S)
+    assert right.presence.reachable(left.id) and left.id not in right.mesh.sessions
+
+    left.mesh.report("")
+    await house.eventually(lambda: right.presence.can_fire(left.id) and not right.presence.away(left.id), 2 * BEAT_S)
+
+
 @pytest.mark.parametrize("hidden", [0, 1], ids=["the inviter", "the invitee"])
 async def test_it_is_enough_that_one_side_can_dial(house, laptop, server, hidden):
     node, other = (laptop, server)[hidden], (server, laptop)[hidden]
@@ -74,26 +89,32 @@ async def test_it_is_enough_that_one_side_can_dial(house, laptop, server, hidden
 
 
 async def test_dialling_backs_off_to_a_limit_and_finds_the_peer_again(house, laptop, server):
+    before, began = len(laptop.dials), house.clock.monotonic()
     await server.stop()
-    await until(lambda: not laptop.mesh.sessions)
-    began, before = house.clock.monotonic(), len(laptop.dials)
-    await house.spend(2)
-    early = len(laptop.dials) - before
-    assert early <= 20
-
-    def late():
-        return [at for at in laptop.dials if at > began + 1_000]
-
-    # A dial takes real time while the clock runs on, so only the least pause is certain.
-    house.clock.advance(1_000)
-    house.step_s = 1
-    await house.eventually(lambda: len(late()) >= 4)
-    assert late()[3] - late()[1] >= 2 * 15
-    house.step_s = 0.1
+    await house.spend(15 * DIAL_PAUSE_MAX_S)
+    dials = sorted({at - began for at in laptop.dials[before:]})
+    assert dials[0] == 0 and dials[-1] >= 14 * DIAL_PAUSE_MAX_S
+    shares = [(next_s - down_s) / dial_pause_s(down_s) for down_s, next_s in itertools.pairwise(dials)]
+    assert max(shares) < 1.01
+    assert sum(share < 0.49 for share in shares) <= 2  # Each minute it reviews the addresses, and dials at once.
 
     server.may_dial.clear()
     await server.start()
-    await house.settle(laptop, server)
+    await house.eventually(lambda: laptop.in_step_with(server), within_s=DIAL_PAUSE_MAX_S + 0.002)
+
+
+async def test_a_link_that_goes_silent_is_replaced_before_the_peer_is_missed(house, laptop, server):
+    async def swallow(frame):
+        pass
+
+    def is_replaced():
+        assert laptop.presence.reachable(server.id) and server.presence.reachable(laptop.id)
+        return laptop.in_step_with(server) and laptop.mesh.sessions[server.id] not in dead
+
+    dead = [laptop.mesh.sessions[server.id], server.mesh.sessions[laptop.id]]
+    for session in dead:
+        session.link.send = swallow
+    await house.eventually(is_replaced, within_s=SILENCE_S + 1)
 
 
 async def test_crossed_dials_leave_one_link(house, laptop, server):
@@ -214,16 +235,14 @@ async def test_a_device_revoked_while_it_is_being_dialled_cannot_revoke_in_retur
     assert await laptop.members() == {laptop.id}
 
 
-async def test_a_revoked_device_that_stops_reading_is_hung_up_on_though_it_keeps_talking(house, laptop, server):
+async def test_a_revoked_device_that_stops_reading_is_hung_up_on_though_it_keeps_talking(
+    house, laptop, server, monkeypatch
+):
+    monkeypatch.setattr(session_module, "SILENCE_S", math.inf)  # So that neither end takes the link for dead.
     session = laptop.mesh.sessions[server.id]
     session.link.send = lambda frame: asyncio.Event().wait()
     await laptop.revoke(server)
-
-    def ended():
-        session._heard_at = house.clock.monotonic()
-        return session not in laptop.mesh.sessions.values()
-
-    await house.eventually(ended)
+    await house.eventually(lambda: session not in laptop.mesh.sessions.values(), within_s=10)
 
 
 async def test_a_stranger_and_a_revoked_device_get_no_session(house, laptop, server):
@@ -279,9 +298,9 @@ async def test_the_listener_opens_for_an_invite_and_closes_when_it_expires(house
     assert made == []
 
     invite, _ = await node.mesh.invite()
-    house.clock.advance(BOUNDS.invite_seconds - 1)
+    await house.clock.advance(BOUNDS.invite_seconds - 1)
     assert not await is_closed()
-    house.clock.advance(60)
+    await house.clock.advance(60)
     await house.eventually(is_closed)
 
     invite, _ = await node.mesh.invite()

@@ -4,17 +4,20 @@ import asyncio
 
 import pytest
 
-from tests.spaces.opening import BOUNDS, NOTES, fill
+from tests.spaces.opening import BOUNDS, NOTES, TRIGGERS, fill
 from tests.spaces.sync.nodes import contents, key_of, limit_pages
 from tests.support.clock import FakeClock
-from tests.support.waiting import PATIENCE_S, until
+from tests.support.rest import rest, stalled
+from tests.support.waiting import until
 from tickwell_spaces.errors import Damaged
 from tickwell_spaces.sync import delta, envelope, messages, roster, signed
 from tickwell_spaces.sync.delta import START, Delta, Mark
 from tickwell_spaces.sync.here import Here
-from tickwell_spaces.sync.messages import Ask, Beat, Parting
+from tickwell_spaces.sync.messages import Ask, Beat, Overtaking, Parting
 from tickwell_spaces.sync.presence import Presence
 from tickwell_spaces.sync.session import Session
+from tickwell_spaces.sync.timers import BEAT_S, SILENCE_S
+from tickwell_spaces.sync.window import FIRST_BYTES
 
 ME, PEER, THIRD = map(key_of, ["me", "peer", "third"])
 WRITER = 7
@@ -27,27 +30,36 @@ class Puppet:
 
     def __init__(self):
         self.clock, self.inbound, self.heard = FakeClock(), asyncio.Queue(), []
-        self._opener, self._idle = envelope.Opener(PEER, ME.peer_id), False
+        self._opener, self._number = envelope.Opener(PEER, ME.peer_id), 0
 
     async def send(self, frame):
         self.heard.append(messages.decode(self._opener.open(frame)))
 
     async def receive(self):
-        self._idle = True
         frame = await self.inbound.get()
-        self._idle = False
+        self.received_bytes += len(frame)
         return frame
 
     async def say(self, said):
         """Return once the session has dealt with it."""
         self.inbound.put_nowait(said if isinstance(said, bytes) else sealed(said))
-        await until(lambda: self.inbound.empty() and self._idle and not self.session._inbox)
+        await rest()
+
+    async def beat(self, sent=START, received=START, **fields):
+        ask, self._number = self.all(Ask)[0], self._number + 1
+        await self.say(Beat(ask.session, self._number, sent, True, received, {}, 0, **fields))
+
+    async def keep_beating(self, seconds, **fields):
+        for _ in range(0, seconds, BEAT_S):
+            await self.beat(**fields)
+            await self.clock.spend(BEAT_S)
 
     def all(self, kind):
         return [message for message in self.heard if isinstance(message, kind)]
 
     def ids(self):
-        return [state[1] for page in self.all(Delta) for state in page.states if page.datasets[state[0]] == NOTES]
+        pages = [getattr(message, "delta", message) for message in self.all(Delta | Overtaking)]
+        return [state[1] for page in pages for state in page.states if page.datasets[state[0]] == NOTES]
 
 
 def sealed(message, by=PEER, to=ME):
@@ -139,9 +151,8 @@ async def test_after_a_lost_page_it_asks_again_from_its_mark(store, puppet):
     await puppet.say(page(1, "one"))
     await puppet.say(page(3, "three"))
     assert list(await contents(store)) == ["one"]
-    puppet.clock.advance(6)
-    await until(lambda: len(puppet.all(Ask)) == 2)
-    assert puppet.all(Ask)[1].mark == Mark(WRITER, 1)
+    await puppet.keep_beating(6, sent=Mark(WRITER, 3))
+    assert [ask.mark for ask in puppet.all(Ask)] == [START, Mark(WRITER, 1)]
 
 
 async def test_it_pushes_its_own_writes_at_once_and_never_the_peers(store, puppet):
@@ -151,13 +162,13 @@ async def test_it_pushes_its_own_writes_at_once_and_never_the_peers(store, puppe
 
 
 async def test_a_full_disk_keeps_the_link_and_the_page_is_asked_for_again(store, puppet):
-    await puppet.say(Beat(puppet.all(Ask)[0].session, 1, START, True, START, {}, 0))
+    await puppet.beat()
     await limit_pages(store, 1)
     await puppet.say(long := page(1, "long", "x" * 100_000))
     assert "disk is full" in puppet.session.problem and not puppet.session.caught_up
     await limit_pages(store, 2**30)
-    puppet.clock.advance(6)
-    await until(lambda: len(puppet.all(Ask)) == 2)
+    await puppet.keep_beating(6, sent=long.upto)
+    assert len(puppet.all(Ask)) == 2
     await puppet.say(long)
     assert (list(await contents(store)), puppet.session.problem) == (["long"], None)
 
@@ -181,15 +192,66 @@ async def test_a_peer_that_never_reads_is_owed_one_page_and_holds_up_no_write(st
     unread, puppet.send = [], never
     for number in range(20):
         await fill(store, {f"n{number}": {"text": "x" * 100_000}})
-    await until(lambda: unread)
-    puppet.clock.advance(21)
-    await asyncio.wait_for(puppet.running, PATIENCE_S)
-    assert len(unread) == 1 and len(unread[0]) < 400_000
+    await puppet.clock.run_until(puppet.running.done, SILENCE_S + 1)
+    assert 0 < sum(map(len, unread)) < 110_000
+
+
+async def test_no_more_than_a_window_is_sent_until_the_peer_confirms_it(store, puppet):
+    await fill(store, {f"n{number}": {"text": "x" * 1_000} for number in range(300)})
+    await puppet.keep_beating(4)
+    assert FIRST_BYTES // 2 < 1_000 * (before := len(puppet.ids())) < 2 * FIRST_BYTES
+    last = puppet.all(Beat)[-1]
+    await puppet.beat(received=last.sent, urgent_received=last.urgent_sent)
+    assert before < len(puppet.ids()) < 300
+
+
+async def test_it_seeks_confirmation_only_after_its_last_page(store, puppet):
+    await fill(store, {"ours": {"n": 1}})
+    puppet.session.seek_confirmation()
+    await rest()
+    assert [type(message) for message in puppet.heard[-2:]] == [Delta, Ask]
+
+
+async def test_an_ask_is_answered_with_word_of_all_the_pages_before_it(store, puppet):
+    async with stalled(store.write):
+        for message in (*(page(seq, f"n{seq}") for seq in range(1, 6)), Ask(b"theirs", 2, START, {}, WRITER)):
+            await puppet.say(message)
+    await rest()
+    assert puppet.all(Beat)[-1].received == Mark(WRITER, 5)
 
 
 async def test_a_silent_peer_ends_the_session(puppet):
-    puppet.clock.advance(21)
-    await asyncio.wait_for(puppet.running, PATIENCE_S)
+    await puppet.clock.run_until(puppet.running.done)
+    assert puppet.clock.monotonic() == pytest.approx(SILENCE_S)
+
+
+async def test_bytes_of_an_unfinished_frame_count_as_life_and_are_no_reason_to_ask_again(puppet):
+    for _ in range(2 * BOUNDS.reachable_seconds):
+        puppet.received_bytes += 100
+        await puppet.clock.spend(1)
+    await rest()
+    assert puppet.presence.reachable(PEER.peer_id) and not puppet.running.done() and len(puppet.all(Ask)) == 1
+    await puppet.clock.run_until(puppet.running.done, SILENCE_S + 1)
+
+
+async def test_on_the_first_protocol_a_fault_is_told_by_silence(puppet):
+    puppet.protocol, puppet.presence.own_fault = 1, "its disk is full"
+    before = len(puppet.all(Beat))
+    await puppet.keep_beating(3 * BEAT_S)
+    assert len(puppet.all(Beat)) == before
+    puppet.presence.own_fault = ""
+    await puppet.keep_beating(BEAT_S)
+    assert len(puppet.all(Beat)) > before
+
+
+async def test_on_the_first_protocol_nothing_overtakes(store, puppet):
+    puppet.protocol = 1
+    await fill(store, backlog := {f"n{number}": {"text": "x" * 1_000} for number in range(100)})
+    await fill(store, {"urgent": {"n": 1}}, TRIGGERS)
+    for _ in range(10):
+        await puppet.beat(received=puppet.all(Delta)[-1].upto)
+    assert puppet.all(Overtaking) == []
+    assert [state[1] for page in puppet.all(Delta) for state in page.states][-101:] == [*backlog, "urgent"]
 
 
 async def test_a_revoked_peer_gets_the_proof_and_nothing_else_and_its_pages_are_not_taken(store, puppet):
@@ -199,12 +261,11 @@ async def test_a_revoked_peer_gets_the_proof_and_nothing_else_and_its_pages_are_
 
     counter = (await store.read(roster.load)).revocation(PEER, ME.peer_id, PEER.peer_id)
     await puppet.say(Ask(b"theirs", 2, START, {store.writer_id: 2**62}, WRITER))  # So that no write seems urgent.
-    await until(lambda: len(puppet.all(Beat)) == 2)
     await store.write(revoke)
     await puppet.say(Parting([counter.frame]))
     await puppet.say(page(1, "late"))
     puppet.inbound.put_nowait(sealed(Ask(b"theirs", 3, START, {}, WRITER)))
-    await asyncio.wait_for(puppet.running, PATIENCE_S)
+    await until(puppet.running.done)
 
     assert puppet.ids() == []
     assert [roster.read(frame).kind for frame in puppet.heard[-1].statements] == ["device", "revoke"]
