@@ -15,6 +15,7 @@ from tickwell_spaces.errors import BadInput
 from tickwell_spaces.sync import delta, envelope, knocking, messages, roster, signed
 from tickwell_spaces.sync.delta import START, Delta, Mark
 from tickwell_spaces.sync.invites import Invite
+from tickwell_spaces.sync.presence import Fault
 from tickwell_spaces.sync.relay import notes, place
 from tickwell_spaces.sync.relay.names import Names
 from tickwell_spaces.sync.relay.server import Entry
@@ -46,11 +47,15 @@ INVITE = Invite(bytes(16), bytes(16), ["127.0.0.1:7002"], ["nats://127.0.0.1:422
 MESSAGES = [
     messages.Ask(b"s", 1, Mark(2, 3), {4: 5}, 6),
     messages.Beat(b"s", 1, START, True, START, {"peer": 1.5}, 1.8e9),
+    messages.Ask(b"s", 1, Mark(2, 3), {4: 5}, 6, Mark(2, 9), "its disk is full"),
+    messages.Beat(b"s", 1, START, True, START, {}, 1.8e9, Mark(2, 9), True, START, True, "full", {"p": Fault(1, "c")}),
+    messages.Overtaking(PAGE, True, Mark(2, 3), True),
     messages.Parting(FRAMES),
     messages.Welcome(ME.peer_id, FRAMES, PAGE, 3),
     messages.Verdict("invite.used", "It was used."),
     knocking.Knock(ME.peer_id, b"certificate", FRAMES, b"proof", "laptop"),
     notes.Beat(1, b"c", [b"a"], 2, {"peer": 1.5}, 1.8e9),
+    notes.Beat(1, b"c", [b"a"], 2, {"peer": 1.5}, 1.8e9, "its disk is full"),
     INVITE,
 ]
 
@@ -92,6 +97,15 @@ def test_an_altered_message_is_refused_or_means_the_same_when_passed_on(data, me
 @given(altered(PAGE, ODD))
 async def test_an_altered_page_is_refused_or_leaves_a_store_that_works(store, page):
     await rehearse(store, lambda tx: delta.apply(tx, PEER.peer_id, signed.unpack(signed.pack(page), Delta)))
+
+
+@seeded(60)
+@given(st.booleans().flatmap(lambda is_urgent: altered(messages.Overtaking(PAGE, is_urgent, START), ODD)))
+async def test_an_altered_overtaking_page_is_refused_or_leaves_a_store_that_works(store, message):
+    def work(tx):
+        delta.apply_overtaking(tx, PEER.peer_id, *signed.unpack(signed.pack(message), messages.Overtaking)[:3])
+
+    await rehearse(store, work)
 
 
 @seeded(60)
