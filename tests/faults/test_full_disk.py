@@ -8,7 +8,7 @@ import pytest
 
 from tests.faults import pool
 from tests.support.served import COMMAND, refusal, tickwell
-from tests.support.waiting import wait_for
+from tests.support.waiting import PATIENCE_S, wait_for
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="it needs prlimit")
 
@@ -23,18 +23,29 @@ def limit_files(device, size):
     resource.prlimit(device.process.pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
 
 
+@pytest.fixture
+def served(make_served):
+    """A device whose disk filled up before its three reminders were due. A start that was too slow is made again."""
+    for lead_s in (1, 5, 25, PATIENCE_S):
+        served = make_served().start()
+        served.upsert({"kept": {"n": 1}}, "notes")
+        served.due = time.time() + lead_s
+        served.upsert({name: served.reminder(name, served.due) for name in "abc"})
+        limit_files(served, 0)  # Under a higher limit, Python could leave bytecode files cut short.
+        if time.time() < served.due:
+            return served
+    pytest.fail("The reminders were always due before the disk was full.")
+
+
 @linux_only
 def test_a_device_refuses_writes_still_reads_and_fires_once_when_there_is_room(served):
-    served.upsert({"kept": {"n": 1}}, "notes")
-    due = time.time() + 0.5
-    served.upsert({name: served.reminder(name, due) for name in "abc"})
-    limit_files(served, 0)  # Under a higher limit, Python could leave bytecode files cut short.
+    wait_for(lambda: time.time() > served.due and served.call("GET", "/v1/devices")["devices"][0]["cannotFire"])
 
     body = {"objectId": served.anchor, "dataset": "notes", "records": [{"id": "refused", "fields": {"n": 2}}]}
     reply = served.http.post(f"{served.base}/upsert", json=body)
     assert (reply.status_code, reply.json()["error"]["code"]) == (507, "store.disk_full")
     assert "Free some space" in refusal(served, "remind", "in 1h", "refused")
-    wait_for(lambda: time.time() > due + 0.5)
+    assert served.said() == served.query("agent_trigger_runs") == []
     assert served.query("notes") == [{"id": "kept", "n": 1}]
 
     limit_files(served, resource.RLIM_INFINITY)
