@@ -1,0 +1,98 @@
+"""A device that runs the released code syncs with one that runs today's. Both are processes."""
+
+import contextlib
+import io
+import shutil
+import subprocess
+import sys
+import tarfile
+import time
+from pathlib import Path
+
+import pytest
+
+from tests.faults import pool
+from tests.spaces.sync.proxy import Proxy
+from tests.support.nats import Cluster
+from tests.support.served import COMMAND, said
+from tests.support.waiting import wait_for
+
+COMMIT = "cdfea90"  # 0.1.0
+PACKAGES = {
+    "tickwell": "runtime/tickwell",
+    "tickwell_spaces": "spaces/tickwell_spaces",
+    "tickwell_programs": "programs",
+    "tickwell_shims": "shims",
+}
+BOOT = "import sys; sys.path.insert(0, sys.argv.pop(1)); from tickwell.cli.main import main; main()"
+BACKLOG = 200
+
+pytestmark = pytest.mark.skipif(sys.version_info >= (3, 14), reason="0.1.0 does not start on Python 3.14")
+
+
+@pytest.fixture(scope="module")
+def released(tmp_path_factory):
+    """The command of 0.1.0."""
+    if not shutil.which("git"):
+        pytest.skip("git is not installed")
+    site = tmp_path_factory.mktemp("released")
+    for package, path in PACKAGES.items():
+        archiving = ["git", "archive", f"--prefix={package}/", f"{COMMIT}:{path}"]
+        if (done := subprocess.run(archiving, cwd=Path(__file__).parents[2], capture_output=True)).returncode:
+            pytest.skip(f"this clone lacks commit {COMMIT}, which is 0.1.0: {done.stderr.decode().strip()}")
+        with tarfile.open(fileobj=io.BytesIO(done.stdout)) as archive:
+            archive.extraction_filter = getattr(tarfile, "data_filter", None)
+            archive.extractall(site)
+    return [sys.executable, "-c", BOOT, str(site)]
+
+
+@pytest.fixture(params=["directly", "through a relay"])
+def route(request, tmp_path):
+    """The flags for joining, and a function that gives one device's flags for serving."""
+    with contextlib.ExitStack() as stack:
+        if request.param == "directly":
+            yield [], lambda: ["--sync-listen", f"127.0.0.1:{stack.enter_context(pool.reserved_port())}"]
+        else:
+            relay = ["--relay", *stack.enter_context(Cluster(tmp_path)).urls]
+            dead_end = stack.enter_context(contextlib.closing(Proxy())).address
+            yield relay, lambda: [*relay, "--sync-listen", "127.0.0.1:0", "--sync-advertise", dead_end]
+
+
+def write_backlog(device, dataset):
+    """Several pages in either version, and then a trigger, which today's code would send first."""
+    for start in range(0, BACKLOG, 100):
+        device.upsert({f"n{number}": {"text": "x" * 2_000} for number in range(start, start + 100)}, dataset)
+    device.upsert({dataset: device.reminder(dataset, time.time() + 86_400, owner=device.peer)})
+
+
+def holds_backlog(device, dataset):
+    has_all = device.query(dataset, offset=BACKLOG - 1)
+    return has_all and device.query("agent_triggers", filter={"id": dataset})
+
+
+@pytest.mark.parametrize("is_inviter_released", [True, False], ids=["today's joins", "the released joins"])
+def test_they_pair_exchange_backlogs_and_edits_and_hand_over_reminders(
+    released, route, make_served, is_inviter_released
+):
+    (join_flags, flags), commands = route, (released, COMMAND) if is_inviter_released else (COMMAND, released)
+    inviter, guest = (make_served(*flags(), command=command) for command in commands)
+    write_backlog(inviter.start(), "first")
+    said(guest, "join", inviter.call("POST", "/v1/devices/invite")["invite"], *join_flags)
+    assert inviter.stop() == 0
+    assert holds_backlog(guest.start(), "first")
+    write_backlog(guest, "second")
+    inviter.start()
+    wait_for(lambda: holds_backlog(inviter, "second"), every_s=0.1)
+    wait_for(lambda: pool.in_step(inviter, 2) and pool.in_step(guest, 2), every_s=0.1)
+    is_released = ["cannotFire" not in device.call("GET", "/v1/devices")["devices"][0] for device in (inviter, guest)]
+    assert is_released == [is_inviter_released, not is_inviter_released]
+
+    for giver, taker, name in ((inviter, guest, "first"), (guest, inviter, "second")):
+        giver.upsert({"shared": {name: 1}}, "notes")
+        giver.upsert({name: {"owner": taker.peer, "spec": {"at": time.time()}}})
+        for device in (taker, giver):
+            device.settled(name)
+        assert [run["device"] for run in giver.query("agent_trigger_runs", filter={"triggerId": name})] == [taker.peer]
+    for device in (inviter, guest):
+        assert device.query("notes") == [{"id": "shared", "first": 1, "second": 1}]
+        assert sorted(device.said()) == ["first", "second"] and pool.complaints(device) == []
