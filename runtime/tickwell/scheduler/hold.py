@@ -25,12 +25,13 @@ class Hold(NamedTuple):
     stage: Stage
     since: float
     informed_at: float
+    waited_s: float
     has_backlog: bool
     has_word: bool
 
     @classmethod
     def of(cls, catch_up: CatchUp) -> "Hold":
-        times = (catch_up.since, catch_up.informed_at)
+        times = (catch_up.since, catch_up.informed_at, catch_up.waited_s)
         return cls(catch_up.round, catch_up.stage, *times, catch_up.has_backlog(), catch_up.has_word)
 
     @property
@@ -58,7 +59,7 @@ class Hold(NamedTuple):
 
     def excused_s(self, now: float) -> float:
         """How much of a fire's lateness is the wait's doing, and so does not count against its grace."""
-        return max(self.informed_at - self.since, 0) if 0 <= now - self.informed_at < _EXCUSED_FOR_S else 0
+        return self.waited_s if 0 <= now - self.informed_at < _EXCUSED_FOR_S else 0
 
     def _is_new(self, tx: Transaction, stamp: Stamp) -> bool:
         return len(stamp) == STAMP_DIGITS and is_by(stamp, tx.writer) and stamp_time(stamp) >= self.since

@@ -31,7 +31,7 @@ class CatchUp:
 
     def __init__(self, clock: Clock) -> None:
         self._clock, self.round = clock, 0
-        self.informed_at = clock.now()
+        self.informed_at, self.waited_s = clock.now(), 0.0
         self._backlogs: dict[str, float] = {}
         self._overtaking: set[str] = set()
         self.begin(None)
@@ -83,7 +83,7 @@ class CatchUp:
             self.waiting_for = [peer for peer, stage in stages.items() if stage == reached]
             self.has_word |= any(stage >= Stage.INFORMED for stage in stages.values())
             if self.stage < Stage.INFORMED <= reached:
-                self.informed_at = self._clock.now()
+                self.informed_at, self.waited_s = self._clock.now(), self._clock.monotonic() - self._began
             self.stage = max(self.stage, reached)
 
     def _awaits(self, peer: str) -> bool:
