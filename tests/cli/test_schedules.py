@@ -60,5 +60,5 @@ def test_settings_are_shown_changed_and_put_back(shared_served):
     assert device.cli("settings", "keep_runs", "7d")["keepRunsS"] == 7 * 86_400
     assert device.cli("settings", "grace", "default")["graceS"] == 60
     assert "There is no setting 'colour'" in refusal(device, "settings", "colour", "1s")
-    assert "timeoutS" in refusal(device, "settings", "timeout", "5h")
+    assert "timeout must be at most 1 h" in refusal(device, "settings", "timeout", "5h")
     assert device.http.patch(f"{device.base}/settings", json={"graceSecs": None}).status_code == 400

@@ -12,6 +12,7 @@ from tickwell.managing import devices
 from tickwell.records import datasets
 from tickwell.records.authority import PERSON
 from tickwell.sandbox.protocol import Failed
+from tickwell_spaces.clock import Clock
 from tickwell_spaces.errors import Damaged
 from tickwell_spaces.record import Record, next_stamp
 
@@ -58,10 +59,13 @@ def test_a_mistyped_tz_variable_is_named(monkeypatch):
     assert "TZ is 'Europe/Berln'" in clock.zone().advice
 
 
-async def test_a_write_that_is_refused_fails_that_check_alone(rig):
+async def test_a_write_that_is_refused_fails_the_checks_that_need_one_and_no_other(rig):
     await rig.device.store.write(lambda tx: tx.sql.execute("PRAGMA query_only = ON"))
+    await examining.running(rig.device)
+    await until(lambda: rig.device.mesh.presence.own_fault)
     failed = [check for check in await examining.running(rig.device) if check.status == "failed"]
-    assert [(check.name, "refuses writes" in check.message) for check in failed] == [("disk.write", True)]
+    assert [check.name for check in failed] == ["disk.write", "scheduler.firing"]
+    assert "refuses writes" in failed[0].message
 
 
 async def test_a_damaged_page_is_found_whether_the_device_runs_or_not(rig):
@@ -123,7 +127,7 @@ async def test_a_peer_is_connected_then_away_with_its_triggers_and_then_learns_t
 
 
 async def test_each_device_sees_how_far_the_others_clock_is_off(house):
-    class Ahead:
+    class Ahead(Clock):
         monotonic, wait = house.clock.monotonic, house.clock.wait
 
         def now(self):

@@ -29,6 +29,7 @@ def test_a_running_device_passes_and_a_stopped_one_is_checked_without_a_change(s
         "clock",
         "disk",
         "sandbox",
+        "scheduler",
         "peers",
         "owners",
     }

@@ -187,7 +187,7 @@ async def test_of_two_settlements_the_earlier_stands_with_its_facts_alone(house,
     await house.stop(server)
     for wait_s in (6, 9):  # Two lives of one home each settle it, out of the other's sight.
         await house.start(laptop)
-        await house.advance(wait_s)
+        await house.advance(limits.peer_wait_seconds_default + wait_s)
         if wait_s == 6:
             earlier = await laptop.query("ledger")
             await house.start(server)
