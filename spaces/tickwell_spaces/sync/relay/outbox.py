@@ -168,8 +168,7 @@ class Outbox:
             self._held = shared[0], now
         waited_s = now - self._held[1]
         # What another is in the middle of sending would be sent again, since only its last page says what it covers.
-        is_behind = self._reader.pending and not is_under_way  # On a slow link, the rest may be there and unread.
-        if is_behind or any(rival < me or not is_under_way for rival in self._reader.transferring()):
+        if any(rival < me or not is_under_way for rival in self._reader.transferring()):
             return 0 if self._wrote_at < now - _YIELD_S else _TURN_S
         if is_under_way or (has_own and not is_first):
             return 0

@@ -1,6 +1,7 @@
 """Read the stream into the store, from this device's place in it."""
 
 import asyncio
+import math
 from collections.abc import Callable
 from functools import partial
 
@@ -39,7 +40,8 @@ class Reader:
 
     def transferring(self) -> list[str]:
         """The other devices that are in the middle of sending more than a page."""
-        since = self._here.clock.monotonic() - _TRANSFER_PAUSE_S
+        # On a slow link the next page may be long in coming, though the stream has it.
+        since = -math.inf if self.pending else self._here.clock.monotonic() - _TRANSFER_PAUSE_S
         return [peer for peer, at in self._transferring.items() if at > since and peer != self._here.key.peer_id]
 
     async def reach(self, seq: int) -> None:
