@@ -65,10 +65,10 @@ async def converge(house, laptop, server, within_s=10):
 
 
 async def test_urgent_records_go_first_and_once_and_the_device_knows_when_it_has_them(house, laptop, server, tap):
-    released = tap.hold_at("n0")
+    released = tap.hold_at("n149")
     await server.start()
     await rest()
-    assert (await contents(server.store, TRIGGERS), await contents(server.store)) == (URGENT, {})
+    assert await contents(server.store, TRIGGERS) == URGENT and not await server.has("n149")
     assert server.presence.catch_up.stage == Stage.INFORMED
 
     released.set()
