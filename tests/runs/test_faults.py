@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.waiting import until
 from tickwell import limits
+from tickwell.runs import tables
 from tickwell_spaces.errors import DiskFull
 
 SPIN = "def main(args):\n    for i in range(1000000):\n        for j in range(1000000):\n            pass"
@@ -91,3 +92,22 @@ async def test_waiting_for_the_disk_does_not_count_against_the_deadline(rig, mon
     await rig.clock.advance(1)
     run = await running
     assert (run.status, gained, len(await rig.query("notes"))) == ("ok", [60], 40)
+
+
+async def test_a_run_that_is_asked_for_as_the_scheduler_starts_executes_once(rig, monkeypatch):
+    store, write, released = rig.device.store, rig.device.store.write, asyncio.Event()
+
+    async def slow_to_return(work):
+        monkeypatch.setattr(store, "write", write)
+        begun = await write(work)
+        await released.wait()
+        return begun
+
+    await rig.settle()
+    monkeypatch.setattr(store, "write", slow_to_return)
+    running = asyncio.create_task(rig.run("rand()"))
+    [run_id] = await until(lambda: store.read(lambda snapshot: tables.running(snapshot.sql)))
+    assert rig.device.engine.is_executing(run_id)  # So a scheduler that starts now does not resume it.
+    released.set()
+    assert (await running).status == "ok"
+    await until(lambda: not rig.device.engine.is_executing(run_id))

@@ -34,6 +34,7 @@ class Engine:
         self.on_room: Callable[[], None] = lambda: None
         self._tasks: dict[str, asyncio.Task[None]] = {}
         self._quick: set[str] = set()
+        self._submitted: set[str] = set()
         self._watchers: dict[str, asyncio.Future[Run | None]] = {}
 
     @property
@@ -105,7 +106,7 @@ class Engine:
         return end_as_any_other().order.space
 
     def is_executing(self, run_id: str) -> bool:
-        return run_id in self._tasks
+        return run_id in self._submitted or run_id in self._tasks
 
     def launch(self, runs: Iterable[Run], in_round: int) -> None:
         """`in_round` is the round of catching up in which it was decided that they should run."""
@@ -131,11 +132,21 @@ class Engine:
         """Begin a run and launch it. With `wait`, give it when it ends or awaits a person, or the device stops."""
         ended: asyncio.Future[Run | None] = asyncio.get_running_loop().create_future()
 
+        begun: list[str] = []
+
+        def work(tx: Transaction) -> Run:
+            begun.append((run := begin(tx)).id)
+            self._submitted.add(run.id)  # Before the commit, or the scheduler could take it for one cut short.
+            return run
+
         async def start() -> Run:
-            run = await self.around.store.write(begin)
-            if wait:
-                self._watchers[run.id] = ended
-            self.launch([run], self.around.mesh.presence.catch_up.round)
+            try:
+                run = await self.around.store.write(work)
+                if wait:
+                    self._watchers[run.id] = ended
+                self.launch([run], self.around.mesh.presence.catch_up.round)
+            finally:
+                self._submitted.difference_update(begun)
             return run
 
         run = await asyncio.shield(start())  # A caller that gives up must not strand a run that is on disk.
