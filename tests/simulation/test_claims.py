@@ -70,6 +70,13 @@ async def the_winner_goes_back_to_a_copy_from_before_its_run(world, workload):
     await winner.start()
 
 
+async def the_winner_loses_its_run_and_the_trigger_is_moved_meanwhile(world, workload):
+    winner, other = await _claimed_and_running(world, workload)
+    await winner.overwrite()
+    await workload.edit(other, next(iter(world.truth.starts))[0], {"owner": other.peer, "failover": [other.peer]})
+    await winner.start()
+
+
 async def a_clock_is_set_back_while_a_fire_waits_for_its_claim(world, workload):
     a, b, *_ = world.machines
     await workload.create(a, REMIND, {"owner": a.peer, "failover": [b.peer]}, due_in_s=40)
@@ -99,6 +106,25 @@ async def the_first_choice_goes_away_before_it_has_recorded_a_miss(world, worklo
     await first.start()
 
 
+def test_a_requested_run_outlasts_a_snooze_while_it_waits_for_its_claim():
+    async def story(world, workload):
+        a = world.machines[0]
+        job = await workload.create(a, REMIND, {"owner": a.peer, "failover": [a.peer]}, due_in_s=30)
+        await asyncio.sleep(11)
+        world.network.cut.update(cut := [pair(machine.name, RELAY) for machine in world.machines])
+        for machine in world.machines:
+            machine.process.server.drop()
+        await asyncio.sleep(2)
+        await workload.run_now(a)
+        await asyncio.sleep(1)
+        await workload.edit(a, job, {"spec": {"at": a.clock.now() + 25}})
+        world.network.cut.subtract(cut)
+
+    outcome = simulate(14, on_one_clock(story), ["relay"])
+    assert not outcome.problems, "\n".join([*outcome.history, *outcome.problems])
+    assert outcome.counts["occurrences"] == 2
+
+
 def test_a_missed_fire_leaves_a_record_when_the_first_choice_never_does():
     outcome = simulate(14, on_one_clock(the_first_choice_goes_away_before_it_has_recorded_a_miss), ["relay"])
     assert not outcome.problems, "\n".join([*outcome.history, *outcome.problems])
@@ -110,6 +136,7 @@ def test_a_missed_fire_leaves_a_record_when_the_first_choice_never_does():
     [
         the_winner_is_revoked_in_mid_run,
         the_winner_goes_back_to_a_copy_from_before_its_run,
+        the_winner_loses_its_run_and_the_trigger_is_moved_meanwhile,
         a_clock_is_set_back_while_a_fire_waits_for_its_claim,
     ],
 )

@@ -33,7 +33,7 @@ class Contest(NamedTuple):
     ranking: Sequence[str]
     """The devices that may run it, first choice first."""
     since: float
-    """When it fell due, or its last holder vanished."""
+    """When it fell due, or last gained or lost a holder."""
     holder: str | None = None
     lapsed: str | None = None
     """A holder that has vanished."""

@@ -1,5 +1,8 @@
 """Look at one contested run: bid for it, start it, wait for it, or let it go."""
 
+from functools import partial
+from typing import cast
+
 from tickwell import limits
 from tickwell.records import datasets, standing, trigger
 from tickwell.records.definition import Definition, Invalid
@@ -17,6 +20,8 @@ from tickwell_spaces.logs import log
 from tickwell_spaces.record import Record
 from tickwell_spaces.transaction import Transaction
 from tickwell_spaces.values import Fields
+
+_NEWS_S = 30  # By then, what a holder has written of its run has arrived.
 
 _Found = tuple[Record, Definition] | None
 """A contest's trigger. None for work, and for one that is gone or invalid."""
@@ -53,7 +58,9 @@ class Claiming:
         if holder == turns.me and not is_paused:
             self._start(contest, found)
             return
-        contest = bidding.lapse(contest._replace(holder=holder or contest.holder), self._has_vanished, tx.now)
+        if holder and holder != contest.holder:
+            contest = contest._replace(holder=holder, since=tx.now)
+        contest = bidding.lapse(contest, partial(self._is_gone, contest, found), tx.now)
         relay = False if is_paused else turns.relay
         if relay is False and not (is_paused or contest.holder or contest.lapsed) and self._is_pinned_here(found):
             self._start(contest, found)
@@ -90,7 +97,7 @@ class Claiming:
         tx = self._tx
         if not (occurrence := order.occurrence):
             return ledger.ending(tx, order.space, order.key) is not None
-        if not found or not trigger.is_current(found[0], occurrence.version):
+        if not found or not (occurrence.by_hand or trigger.is_current(found[0], occurrence.version)):
             return True
         record, defined = found
         if not (standing.is_switched_on(record, defined) or occurrence.by_hand or isinstance(defined.when, Once)):
@@ -107,8 +114,19 @@ class Claiming:
         )
         return any(each and _settles(each.fields) for each in records)
 
-    def _has_vanished(self, peer: str) -> bool:
-        return self._is_in_touch and self._turns.is_away(peer)
+    def _is_gone(self, contest: Contest, found: _Found, holder: str) -> bool:
+        return self._is_in_touch and (self._turns.is_away(holder) or self._has_dropped(contest, found, holder))
+
+    def _has_dropped(self, contest: Contest, found: _Found, holder: str) -> bool:
+        """Whether a live holder has lost a once's run, as to an old copy of its home, and will not try again."""
+        tx, order = self._tx, contest.order
+        if not found or not order.occurrence or not contests.is_owed(found[0], order.occurrence):
+            return False
+        if holder == self._turns.me or holder in self._turns.candidates(found[0], found[1].action):
+            return False
+        if not (run := tx.live(datasets.on_anchor(order.space, datasets.TRIGGER_RUNS), order.run_id(holder))):
+            return holder == contest.lapsed or tx.now > contest.since + _NEWS_S
+        return run.fields["status"] not in receipts.UNENDED and tx.now > cast(float, run.fields["endedAt"]) + _NEWS_S
 
     def _is_pinned_here(self, found: _Found) -> bool:
         """The trigger has become this device's alone, and so does not wait for the relay."""
