@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING, TypeVar
 
 from tickwell import limits
 from tickwell.effects import every, host
-from tickwell.health import SCHEDULING, Health
+from tickwell.features import running
+from tickwell.features.http.client import Client
+from tickwell.features.source import Outlet, Source
 from tickwell.home import Home
 from tickwell.keys import keyfile
 from tickwell.operations.acting import Acting
@@ -18,7 +20,7 @@ from tickwell.records import datasets, fleet, programs
 from tickwell.records.authority import PERSON, Caller
 from tickwell.records.conditions import Conditions
 from tickwell.records.door import Door
-from tickwell.records.whereabouts import Whereabouts
+from tickwell.records.triggers.whereabouts import Whereabouts
 from tickwell.runs import tables
 from tickwell.runs.engine import Engine
 from tickwell.runs.execution import Surroundings
@@ -27,13 +29,11 @@ from tickwell.runs.stopping import Stops
 from tickwell.sandbox import program
 from tickwell.sandbox.pool import Pool, Sandbox
 from tickwell.scheduler import inbox, retention, succession
-from tickwell.scheduler.bidding import Arbiter
+from tickwell.scheduler.health import SCHEDULING, Health
+from tickwell.scheduler.leases.bidding import Arbiter
 from tickwell.scheduler.scheduler import Scheduler
 from tickwell.scheduler.timetable import Timetable
-from tickwell.sources import running
-from tickwell.sources.source import Outlet, Source
 from tickwell.storage import open_store
-from tickwell.web.client import Client
 from tickwell_spaces import catalog
 from tickwell_spaces.clock import Clock
 from tickwell_spaces.connection import ThreadedConnection
@@ -73,7 +73,7 @@ class Parts:
     def arbiter(self, relay: "Connection | None", mesh: Mesh) -> contextlib.AbstractAsyncContextManager[Arbiter | None]:
         if not relay:
             return contextlib.nullcontext()
-        from tickwell.scheduler.claims import Claims
+        from tickwell.scheduler.leases.claims import Claims
 
         return Claims.open(relay, mesh.presence.me, lambda: [mesh.presence.me, *mesh.others])
 

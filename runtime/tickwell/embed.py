@@ -12,10 +12,9 @@ from tickwell import limits
 from tickwell.device import Device, Parts, open_device
 from tickwell.effects.host import HostEffect, host_effect
 from tickwell.home import Home
-from tickwell.managing import work
-from tickwell.managing.work import State
-from tickwell.operations import reminders
+from tickwell.operations import reminders, work
 from tickwell.operations.scheduling import Scheduled
+from tickwell.operations.work import State
 from tickwell.records import datasets, programs
 from tickwell.records.authority import EVERYTHING, PERSON
 from tickwell.runs import deploying

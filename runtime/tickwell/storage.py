@@ -2,13 +2,18 @@
 
 import contextlib
 
+from tickwell.features.agent import answering, chat_expiry
+from tickwell.features.notify import notices, settled
 from tickwell.home import Home
 from tickwell.operations import listing
-from tickwell.records import audit, datasets, events, permissions, programs, quarantine, rules, standing
-from tickwell.runs import approvals, children, contests, durable, ledger, receipts, tables
+from tickwell.records import audit, datasets, events, programs, quarantine
+from tickwell.records.triggers import permissions, rules, standing
+from tickwell.runs import approvals, children, receipts, tables
 from tickwell.runs.moves import Moves
 from tickwell.runs.stopping import Stops
-from tickwell.scheduler import answering, chat_expiry, inbox, notices, retention, settled, timetable
+from tickwell.runs.work import durable, ledger
+from tickwell.scheduler import inbox, retention, timetable
+from tickwell.scheduler.leases import contests
 from tickwell.scheduler.timetable import Timetable
 from tickwell_spaces import chat
 from tickwell_spaces.clock import Clock

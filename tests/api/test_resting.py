@@ -14,7 +14,7 @@ ON_FIRST_USE = """anthropic apprise croniter cryptography html_text httpx icalen
 def test_a_device_loads_no_library_that_it_has_no_use_for(tmp_path):
     program = """if True:
         import asyncio, sys
-        import tickwell.api.server, tickwell.cli.main, tickwell.managing.joining
+        import tickwell.api.server, tickwell.cli.main, tickwell.admin.joining
         from tickwell.device import open_device
         from tickwell.home import Home
 

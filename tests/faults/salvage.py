@@ -3,11 +3,11 @@
 import shutil
 
 from tests.faults.test_damage import flip
-from tickwell.backup import salvaging
-from tickwell.doctor import disk
+from tickwell.admin.backup import salvaging
+from tickwell.admin.doctor import disk
 from tickwell.home import Home
 from tickwell.keys import keyfile
-from tickwell.managing import work
+from tickwell.operations import work
 from tickwell.records.authority import PERSON
 from tickwell_spaces import pages, rows
 from tickwell_spaces.connection import PAGE_BYTES

@@ -3,12 +3,13 @@
 import pytest
 
 from tests.support.waiting import until
-from tickwell.doctor import examining
+from tickwell.admin.doctor import examining
+from tickwell.features.agent import answering
 from tickwell.operations import diagnosis
 from tickwell.records import datasets
 from tickwell.runs import execution
 from tickwell.sandbox.process import Worker
-from tickwell.scheduler import answering, retention
+from tickwell.scheduler import retention
 from tickwell.scheduler.firing import Firing
 from tickwell.scheduler.hearing import Hearing
 from tickwell.scheduler.timetable import Timetable

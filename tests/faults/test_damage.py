@@ -12,10 +12,10 @@ from tests.support.household import Household
 from tests.support.rig import Rig
 from tests.support.served import refusal
 from tests.support.waiting import PATIENCE_S, until
-from tickwell.doctor import disk, examining
+from tickwell.admin.doctor import disk, examining
 from tickwell.home import Home
 from tickwell.keys import keyfile
-from tickwell.managing import devices
+from tickwell.operations import devices
 from tickwell_spaces.connection import PAGE_BYTES, SqlError
 from tickwell_spaces.errors import Damaged, Refusal
 from tickwell_spaces.sync import delta

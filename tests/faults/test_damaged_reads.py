@@ -9,8 +9,8 @@ from tests.faults.test_damage import flip
 from tests.support.clock import FakeClock
 from tests.support.rig import Rig
 from tickwell import embed
+from tickwell.admin.doctor import disk
 from tickwell.api.app import create_app
-from tickwell.doctor import disk
 from tickwell.home import Home
 from tickwell_spaces.connection import PAGE_BYTES
 from tickwell_spaces.errors import Damaged

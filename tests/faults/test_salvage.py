@@ -22,7 +22,7 @@ from tests.faults.salvage import (
 from tests.faults.test_damage import flip, log_of
 from tests.support.clock import FakeClock
 from tests.support.rig import Rig
-from tickwell.backup import salvaging
+from tickwell.admin.backup import salvaging
 from tickwell.home import Home
 from tickwell.keys import keyfile
 from tickwell_spaces import btrees, connection, pages

@@ -9,8 +9,8 @@ from tests.faults.test_damage import LONG, end_of_long, flip
 from tests.support.relayed import account
 from tests.support.served import refusal, said, tickwell
 from tests.support.waiting import until, wait_for
-from tickwell.backup import salvaging
-from tickwell.doctor import disk
+from tickwell.admin.backup import salvaging
+from tickwell.admin.doctor import disk
 from tickwell.home import Home
 from tickwell.keys import keyfile
 from tickwell_spaces.connection import PAGE_BYTES

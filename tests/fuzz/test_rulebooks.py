@@ -7,11 +7,11 @@ import tomli_w
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.features.rulebook.test_rulebook import SAMPLE, declare, load
 from tests.fuzz.mutating import ODD_VALUES, altered, retyped
-from tests.rulebook.test_rulebook import SAMPLE, declare, load
 from tests.support.generating import seeded
+from tickwell.features.rulebook import exporting, importing, tables
 from tickwell.records.authority import PERSON
-from tickwell.rulebook import exporting, importing, tables
 from tickwell_spaces.errors import BadInput
 
 WHOLE = tomllib.loads(SAMPLE)

@@ -2,11 +2,11 @@ import httpx
 import pytest
 import pytest_asyncio
 
+from tests.features.http.conftest import Site
 from tests.support.clock import FakeClock
 from tests.support.forking import WORKERS
 from tests.support.generating import is_long
 from tests.support.rig import Rig
-from tests.web.conftest import Site
 from tickwell import limits
 from tickwell.api.app import create_app
 from tickwell.device import Parts

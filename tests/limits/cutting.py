@@ -3,12 +3,12 @@
 from tests.limits.refusing import MORNING
 from tests.support.ics import alarm, calendar, event
 from tickwell.api.sessions import Sessions
-from tickwell.mail import decoding
-from tickwell.mail.reading import Mail
+from tickwell.features.calendar.agenda import span
+from tickwell.features.calendar.expanding import expand
+from tickwell.features.desktop import bus, toasts
+from tickwell.features.mail import decoding
+from tickwell.features.mail.reading import Mail
 from tickwell.runs import timeline
-from tickwell.sources.calendar.agenda import span
-from tickwell.sources.calendar.expanding import expand
-from tickwell.sources.desktop import bus, toasts
 
 
 def entries(*lines, first="20270303T090000Z"):

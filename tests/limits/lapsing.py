@@ -4,9 +4,9 @@ from tests.limits.cutting import heard
 from tests.limits.refusing import MORNING
 from tests.support.ics import calendar, event
 from tickwell.api.sessions import Sessions
-from tickwell.sources.calendar.agenda import Reminders, span
-from tickwell.sources.calendar.expanding import expand
-from tickwell.sources.desktop import toasts
+from tickwell.features.calendar.agenda import Reminders, span
+from tickwell.features.calendar.expanding import expand
+from tickwell.features.desktop import toasts
 
 
 async def link(b, n):

@@ -5,11 +5,11 @@ import contextlib
 
 from tests.support.ics import calendar, event
 from tickwell import limits
-from tickwell.commands import arguments, declarations
-from tickwell.effects import mail
-from tickwell.models.conversation import Chat
-from tickwell.sources.calendar.expanding import expand
-from tickwell.web import secrets
+from tickwell.features.calendar.expanding import expand
+from tickwell.features.commands import arguments, declarations
+from tickwell.features.http import secrets
+from tickwell.features.llm.conversation import Chat
+from tickwell.features.mail import effects
 from tickwell_spaces import ids
 from tickwell_spaces.errors import Refusal
 
@@ -217,5 +217,5 @@ PROBES = {
     "mail_setting_chars_max": lambda b, n: mailbox(
         b, password=None, microsoft={"clientId": "c", "authority": b.site.url, "tokens": "x" * n}
     ),
-    "mail_found_max": lambda b, n: mail.Search.parse({"mailbox": "a@example.org", "limit": n}),
+    "mail_found_max": lambda b, n: effects.Search.parse({"mailbox": "a@example.org", "limit": n}),
 }

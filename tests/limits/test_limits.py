@@ -8,7 +8,7 @@ import pytest
 from tests.limits import cutting, lapsing, refusing
 from tests.support.waiting import PATIENCE_S
 from tickwell import limits
-from tickwell.rulebook import tables
+from tickwell.features.rulebook import tables
 from tickwell_spaces.errors import Refusal
 
 pytestmark = [pytest.mark.asyncio(loop_scope="module"), pytest.mark.hypothesis]

@@ -6,8 +6,8 @@ import pytest
 
 from tests.limits import refusing
 from tickwell import limits
-from tickwell.notify import services
-from tickwell.records.targets import Target
+from tickwell.features.notify import services
+from tickwell.features.notify.targets import Target
 from tickwell_spaces.errors import Refusal
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")

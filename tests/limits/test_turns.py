@@ -13,7 +13,7 @@ from tickwell import limits
 from tickwell.device import Parts
 from tickwell.effects.host import host_effect
 from tickwell.home import Home, write_private
-from tickwell.managing import work
+from tickwell.operations import work
 from tickwell.records import datasets
 from tickwell.records.authority import PERSON
 from tickwell.records.requests import Message

@@ -5,12 +5,15 @@ from dataclasses import asdict
 import pytest
 
 from tests.scheduler.test_rules import rule
+from tickwell.features.calendar import calendars
+from tickwell.features.http import secrets
+from tickwell.features.llm import model
+from tickwell.features.mail import mailboxes
 from tickwell.operations import shifts
-from tickwell.records import calendars, datasets, mailboxes, model, rota, settings
+from tickwell.records import datasets, rota, settings
 from tickwell.records.authority import PERSON
 from tickwell.records.conditions import Conditions
-from tickwell.runs import ledger
-from tickwell.web import secrets
+from tickwell.runs.work import ledger
 from tickwell_spaces import ids, rows, values
 from tickwell_spaces.errors import Refusal
 from tickwell_spaces.record import ACCOUNT, Dataset, Record

@@ -6,17 +6,16 @@ from unittest.mock import patch
 from tests.releases.unplugged import Unplugged
 from tests.support.household import Household
 from tests.support.rig import Rig
-from tickwell.backup import export, making, phrase
+from tickwell.admin.backup import export, making, phrase
+from tickwell.features.http import secrets
 from tickwell.home import Home
 from tickwell.keys import keyfile
-from tickwell.managing import devices, work
-from tickwell.operations import emitting, shifts, triggers
+from tickwell.operations import devices, emitting, shifts, triggers, work
 from tickwell.records import settings
 from tickwell.records.authority import PERSON
 from tickwell.records.events import Event
 from tickwell.scheduler.timetable import Timetable
 from tickwell.storage import open_store
-from tickwell.web import secrets
 from tickwell_spaces.catalog import DEVICES
 from tickwell_spaces.keys import DeviceKey
 

@@ -12,10 +12,10 @@ from tickwell import embed
 from tickwell.api.app import create_app
 from tickwell.cli.main import app
 from tickwell.device import open_device
+from tickwell.features.agent.tools import table
 from tickwell.home import Home
 from tickwell.records import programs
 from tickwell.sandbox.linker import _GUEST_NAMES
-from tickwell.tools import table
 
 _LIBRARIES = {file.name.removesuffix(".star") for file in resources.files("tickwell_shims").iterdir()}
 

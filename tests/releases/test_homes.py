@@ -11,13 +11,13 @@ from tests.releases.unplugged import Unplugged
 from tests.support.clock import FakeClock
 from tests.support.rig import Rig
 from tests.support.waiting import until
-from tickwell.backup import archive, export, phrase, restoring
+from tickwell.admin.backup import archive, export, phrase, restoring
+from tickwell.features.http import secrets
 from tickwell.home import Home
-from tickwell.managing import devices, work
+from tickwell.operations import devices, work
 from tickwell.records import settings
 from tickwell.records.authority import PERSON
 from tickwell.runs.replay import replay
-from tickwell.web import secrets
 from tickwell_spaces.sync.catch_up import Stage
 from tickwell_spaces.sync.mesh import Mesh
 

@@ -1,7 +1,7 @@
 """Let weeks pass on a device, and bring it records as a peer would."""
 
 from tests.support.waiting import until
-from tickwell.managing import notifying
+from tickwell.features.notify import notifying
 from tickwell.records import settings
 from tickwell.scheduler import retention
 

@@ -6,12 +6,11 @@ import pytest
 
 from tests.retention.aging import DAY, HOUR, add_target, age, arrive, come_back, held, keep, notified, row_counts
 from tests.support.waiting import until
-from tickwell.managing import deliveries, devices, work
-from tickwell.operations import triggers
-from tickwell.records import targets
+from tickwell.features.notify import deliveries, delivery_expiry, targets
+from tickwell.operations import devices, triggers, work
 from tickwell.records.authority import PERSON
-from tickwell.runs import ledger
-from tickwell.scheduler import delivery_expiry, retention
+from tickwell.runs.work import ledger
+from tickwell.scheduler import retention
 
 
 async def statuses(rig):

@@ -15,7 +15,7 @@ from tests.support.clock import FakeClock
 from tests.support.rig import Rig
 from tests.support.waiting import until
 from tickwell.home import Home
-from tickwell.managing import devices
+from tickwell.operations import devices
 from tickwell.records import datasets
 from tickwell.scheduler import shrinking
 from tickwell_spaces import compacting, connection

@@ -6,7 +6,7 @@ import pytest
 
 from tests.retention.aging import DAY, HOUR, add_target, age, arrive, come_back, held, keep
 from tests.support.waiting import until
-from tickwell.managing import devices, work
+from tickwell.operations import devices, work
 from tickwell.records import datasets
 from tickwell.records.authority import PERSON
 from tickwell.scheduler import stale_runs

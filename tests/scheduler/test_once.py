@@ -2,8 +2,7 @@
 
 import pytest
 
-from tickwell.managing import tidying
-from tickwell.operations import reminders
+from tickwell.operations import reminders, tidying
 from tickwell.records.authority import PERSON
 from tickwell_spaces.errors import BadInput
 

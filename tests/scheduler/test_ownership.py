@@ -6,8 +6,7 @@ import pytest
 
 from tests.support.waiting import until
 from tickwell import limits
-from tickwell.managing import devices, tidying
-from tickwell.operations import triggers
+from tickwell.operations import devices, tidying, triggers
 from tickwell.records import settings
 from tickwell.records.authority import PERSON
 from tickwell.scheduler import retention

@@ -5,12 +5,13 @@ import random
 import pytest
 
 from tests.support.provider import calls, provider, says
+from tickwell.features.agent.tools import automating
 from tickwell.operations import emitting, triggers
-from tickwell.records import datasets, patterns
+from tickwell.records import datasets
 from tickwell.records.authority import PERSON, Caller
 from tickwell.records.events import Event
+from tickwell.records.triggers import patterns
 from tickwell.runs import receipts, timeline
-from tickwell.tools import automating
 from tickwell_spaces.errors import Refusal
 
 NOTE = """

@@ -3,8 +3,9 @@
 from collections import Counter
 
 from tests.simulation.workload import AFTER_SLEEP, CALLER, SLEEPER
-from tickwell.records import datasets, trigger
+from tickwell.records import datasets
 from tickwell.records.fleet import EACH_OF
+from tickwell.records.triggers import trigger
 from tickwell.runs import receipts
 from tickwell_spaces import chat, rows
 from tickwell_spaces.query import ORIGIN

@@ -7,10 +7,12 @@ from dataclasses import dataclass, field, replace
 from tests.simulation.loop import Timeline
 from tests.simulation.parts import MachineClock, SimulatedParts
 from tests.simulation.truth import Call, Start
+from tickwell.admin import joining
 from tickwell.device import open_device
 from tickwell.home import Home
-from tickwell.managing import devices, joining
-from tickwell.records import datasets, trigger
+from tickwell.operations import devices
+from tickwell.records import datasets
+from tickwell.records.triggers import trigger
 from tickwell.runs.effect import Input, Outside
 
 

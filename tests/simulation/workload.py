@@ -10,9 +10,9 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from tests.simulation.parts import EPOCH
-from tickwell.managing import devices
-from tickwell.operations import triggers
-from tickwell.records import datasets, targets
+from tickwell.features.notify import targets
+from tickwell.operations import devices, triggers
+from tickwell.records import datasets
 from tickwell.records.authority import PERSON
 from tickwell.records.fleet import EACH_OF, ONE_OF
 from tickwell.records.requests import Delete, Upsert

@@ -9,7 +9,8 @@ from tests.simulation.machine import Machine
 from tests.simulation.network import Network
 from tests.simulation.relay import MemoryRelay
 from tests.simulation.truth import Truth
-from tickwell.records import datasets, trigger
+from tickwell.records import datasets
+from tickwell.records.triggers import trigger
 
 
 def _when(spec):

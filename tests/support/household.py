@@ -8,9 +8,10 @@ from tests.support.ports import Port
 from tests.support.rest import at_rest
 from tests.support.rig import Rig
 from tests.support.waiting import NotYet, until
+from tickwell.admin import joining
 from tickwell.device import Parts
 from tickwell.home import Home
-from tickwell.managing import devices, joining
+from tickwell.operations import devices
 from tickwell_spaces.sync import roster
 from tickwell_spaces.sync.addresses import Address
 from tickwell_spaces.sync.timers import BEAT_S

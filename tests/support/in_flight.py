@@ -13,10 +13,10 @@ from websockets.protocol import State
 
 from tests.support import rest
 from tests.support.waiting import PATIENCE_S
-from tickwell.mail.line import Line
+from tickwell.features.calendar import reading
+from tickwell.features.desktop.bus import Bus
+from tickwell.features.mail.line import Line
 from tickwell.sandbox.process import Worker
-from tickwell.sources.calendar import reading
-from tickwell.sources.desktop.bus import Bus
 from tickwell_spaces.connection import ThreadedConnection
 from tickwell_spaces.sync import direct, knocking
 from tickwell_spaces.sync.relay import beats, connection, door, jetstream, reader

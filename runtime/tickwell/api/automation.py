@@ -9,10 +9,10 @@ from pydantic import Field
 
 from tickwell import limits
 from tickwell.api.access import TheCaller, TheDevice, TokenRoute
+from tickwell.features.rulebook import exporting, importing, tables
+from tickwell.features.source import Status
 from tickwell.operations import emitting, shifts
 from tickwell.records import events, rota
-from tickwell.rulebook import exporting, importing, tables
-from tickwell.sources.source import Status
 from tickwell_spaces import catalog
 from tickwell_spaces.models import Model
 

@@ -9,8 +9,8 @@ from functools import partial
 from fastapi import APIRouter
 from fastapi.responses import StreamingResponse
 
+from tickwell.admin.backup import export, importing, making
 from tickwell.api.access import TheCaller, TheDevice, TokenRoute
-from tickwell.backup import export, importing, making
 
 router = APIRouter(prefix="/v1", route_class=TokenRoute, tags=["backup"])
 

@@ -7,9 +7,9 @@ from pydantic import Field
 
 from tickwell import limits
 from tickwell.api.access import TheCaller, TheDevice, TokenRoute
-from tickwell.records import calendars, fleet
-from tickwell.records.calendars import Calendar, Name
-from tickwell.sources.calendar import reading
+from tickwell.features.calendar import calendars, reading
+from tickwell.features.calendar.calendars import Calendar, Name
+from tickwell.records import fleet
 from tickwell.times import zones
 from tickwell_spaces.errors import BadInput
 from tickwell_spaces.models import Model, Reply

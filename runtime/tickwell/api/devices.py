@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Path
 
 from tickwell.api.access import TheDevice, TokenRoute
-from tickwell.managing import devices
+from tickwell.operations import devices
 from tickwell.records.requests import Id
 from tickwell_spaces.models import Model, Reply
 

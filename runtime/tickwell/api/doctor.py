@@ -2,9 +2,9 @@
 
 from fastapi import APIRouter
 
+from tickwell.admin.doctor import examining
+from tickwell.admin.doctor.checks import Report
 from tickwell.api.access import TheDevice, TokenRoute
-from tickwell.doctor import examining
-from tickwell.doctor.checks import Report
 
 router = APIRouter(prefix="/v1", route_class=TokenRoute, tags=["doctor"])
 

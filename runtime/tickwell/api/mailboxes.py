@@ -7,10 +7,11 @@ from fastapi import APIRouter
 from tickwell import limits
 from tickwell.api.access import TheCaller, TheDevice, TokenRoute
 from tickwell.device import Device
-from tickwell.mail.line import Line
-from tickwell.mail.setting import Choice
-from tickwell.records import fleet, mailboxes
-from tickwell.records.mailboxes import Mailbox
+from tickwell.features.mail import mailboxes
+from tickwell.features.mail.line import Line
+from tickwell.features.mail.mailboxes import Mailbox
+from tickwell.features.mail.setting import Choice
+from tickwell.records import fleet
 from tickwell_spaces.errors import TooLarge
 from tickwell_spaces.models import Reply
 from tickwell_spaces.snapshot import Snapshot

@@ -11,8 +11,9 @@ from prometheus_client.registry import Collector
 
 from tickwell.device import Device
 from tickwell.records import datasets
-from tickwell.runs import contests, receipts, tables
+from tickwell.runs import receipts, tables
 from tickwell.scheduler import inbox, timetable
+from tickwell.scheduler.leases import contests
 from tickwell_spaces.errors import Refusal
 from tickwell_spaces.logs import log
 from tickwell_spaces.snapshot import Snapshot

@@ -3,8 +3,8 @@
 from fastapi import APIRouter
 
 from tickwell.api.access import TheCaller, TheDevice, TokenRoute
-from tickwell.models.endpoint import Choice
-from tickwell.records import model
+from tickwell.features.llm import model
+from tickwell.features.llm.endpoint import Choice
 from tickwell_spaces.models import Reply
 from tickwell_spaces.transaction import Transaction
 

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 
 from tickwell.api.access import TheDevice, TokenRoute
-from tickwell.managing import deliveries, notifying
+from tickwell.features.notify import deliveries, notifying
 from tickwell.records.requests import Id
 
 router = APIRouter(prefix="/v1/notify", route_class=TokenRoute, tags=["notify"])

@@ -3,7 +3,7 @@
 from fastapi import APIRouter
 
 from tickwell.api.access import TheCaller, TheDevice, TokenRoute
-from tickwell.web import secrets
+from tickwell.features.http import secrets
 from tickwell_spaces.models import Reply
 from tickwell_spaces.transaction import Transaction
 

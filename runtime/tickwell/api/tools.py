@@ -5,7 +5,7 @@ from typing import Any
 from fastapi import APIRouter
 
 from tickwell.api.access import AgentRoute, TheCaller, TheDevice
-from tickwell.managing import agents
+from tickwell.features.agent import agents
 from tickwell_spaces.models import Model
 
 router = APIRouter(prefix="/v1/tools", route_class=AgentRoute, tags=["tools"])

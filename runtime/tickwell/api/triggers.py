@@ -3,8 +3,7 @@
 from fastapi import APIRouter
 
 from tickwell.api.access import TheCaller, TheDevice, TokenRoute
-from tickwell.managing import tidying
-from tickwell.operations import diagnosis, listing, previews, reminders, saving, scheduling, triggers
+from tickwell.operations import diagnosis, listing, previews, reminders, saving, scheduling, tidying, triggers
 from tickwell.operations.acting import Which
 from tickwell.operations.scheduling import Scheduled
 from tickwell_spaces.models import Model

@@ -5,7 +5,7 @@ from typing import Any
 from fastapi import APIRouter
 
 from tickwell.api.access import TheCaller, TheDevice, TokenRoute
-from tickwell.managing import work
+from tickwell.operations import work
 from tickwell.records import datasets
 from tickwell.records.requests import Id
 from tickwell.runs import approvals

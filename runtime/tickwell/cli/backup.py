@@ -28,7 +28,7 @@ _RULEBOOK_START = b"# A tickwell rulebook."
 @options.on_device
 def backup(client: Client, file: Path, new_phrase: bool, as_json: bool) -> None:
     """Write one encrypted file of the running device. The first backup shows the phrase that opens them all."""
-    from tickwell.backup.archive import MAGIC
+    from tickwell.admin.backup.archive import MAGIC
 
     target = _destination(file, MAGIC, "a backup")
     listing = client.call("GET", "/v1/devices")
@@ -58,7 +58,7 @@ def restore(file: Path, name: str | None, successor: str | None, as_json: bool, 
     """
     import uvloop
 
-    from tickwell.backup import archive, restoring
+    from tickwell.admin.backup import archive, restoring
     from tickwell.cli import recovery
 
     Home(home).require_empty()

@@ -15,7 +15,7 @@ from tickwell_spaces.errors import Refusal
 @options.home
 def declared(as_json: bool, home: Path | None) -> None:
     """List and check the host commands that programs may start on this device."""
-    from tickwell.commands import declarations
+    from tickwell.features.commands import declarations
 
     file = Home(home).commands_file
     rows = [_checked(name, table) for name, table in declarations.read(file).items()]
@@ -32,7 +32,7 @@ def declared(as_json: bool, home: Path | None) -> None:
 
 def _checked(name: str, table: object) -> dict[str, Any]:
     """Without its `env`, which may hold secrets."""
-    from tickwell.commands import declarations, process
+    from tickwell.features.commands import declarations, process
 
     try:
         process.locate(command := declarations.parse(name, table))

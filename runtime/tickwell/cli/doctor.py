@@ -13,7 +13,7 @@ from tickwell.home import Home
 from tickwell_spaces.errors import Refusal
 
 if TYPE_CHECKING:
-    from tickwell.doctor.checks import Check
+    from tickwell.admin.doctor.checks import Check
 
 
 _ANSWER_S = 10
@@ -25,7 +25,7 @@ _EXAMINE_S = 600  # The whole database is read.
 @options.home
 def doctor(as_json: bool, home: Path | None) -> None:
     """Check keys, clock, disk, sandbox, scheduler, peers and owners. Exits 1 if a check failed."""
-    from tickwell.doctor import examining
+    from tickwell.admin.doctor import examining
 
     folder = Home(home)
     checks = examining.in_order(_of_device(folder) + examining.surroundings(folder))
@@ -42,8 +42,8 @@ def doctor(as_json: bool, home: Path | None) -> None:
 
 
 def _of_device(home: Home) -> list["Check"]:
-    from tickwell.doctor import examining
-    from tickwell.doctor.checks import Report, failed, ok, warning
+    from tickwell.admin.doctor import examining
+    from tickwell.admin.doctor.checks import Report, failed, ok, warning
 
     restart = "Read its log, and restart it."
     try:

@@ -9,7 +9,7 @@ from tempfile import SpooledTemporaryFile
 from typing import IO, Any
 
 from tickwell import limits
-from tickwell.backup import export_lines
+from tickwell.admin.backup import export_lines
 from tickwell.cli import output
 from tickwell.cli.client import Client
 from tickwell.records import datasets

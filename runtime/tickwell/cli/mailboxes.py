@@ -110,7 +110,10 @@ def _path(address: str) -> str:
 
 
 def _sign_in(client_id: str, tenant: str, ca: str | None) -> dict[str, str]:
-    from tickwell.mail import microsoft, setting  # Only here, so that other commands start sooner.
+    from tickwell.features.mail import (
+        microsoft,
+        setting,  # Only here, so that other commands start sooner.
+    )
 
     setting.require_libraries()
     authority = microsoft.authority(tenant)

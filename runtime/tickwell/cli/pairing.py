@@ -50,8 +50,8 @@ def join(
     """Pair an empty home with the device that gave the invite, and copy the account. Then run `serve`."""
     import uvloop
 
+    from tickwell.admin import joining
     from tickwell.device import Parts
-    from tickwell.managing import joining
     from tickwell_spaces.sync.invites import Invite
     from tickwell_spaces.sync.transport import LinkDown
 

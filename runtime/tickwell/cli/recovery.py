@@ -5,7 +5,7 @@ import secrets
 import sys
 from pathlib import Path
 
-from tickwell.backup import phrase
+from tickwell.admin.backup import phrase
 from tickwell.cli import files, output
 from tickwell_spaces.errors import BadInput, Refusal
 from tickwell_spaces.keys import DeviceKey

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 from tickwell import limits
 from tickwell.cli.answers import Differs, FromList, FromTrace
 from tickwell.cli.shelf import Shelf
-from tickwell.records.definition import Limits
 from tickwell.records.settings import Defaults
+from tickwell.records.triggers.definition import Limits
 from tickwell.runs.execution import ending
 from tickwell.runs.run import Result, budget
 from tickwell.sandbox.pool import Pool

@@ -10,7 +10,7 @@ from tickwell.cli import options, output, typed
 from tickwell.home import Home
 
 if TYPE_CHECKING:
-    from tickwell.backup.salvaging import Salvaged
+    from tickwell.admin.backup.salvaging import Salvaged
 
 
 @click.command()
@@ -24,7 +24,7 @@ def salvage(damaged: Path, as_json: bool, home: Path | None) -> None:
     """
     import uvloop
 
-    from tickwell.backup import salvaging
+    from tickwell.admin.backup import salvaging
 
     done = uvloop.run(salvaging.salvage(Home(damaged), Home(home)))
     lines = [f"Salvaged {output.counted(done.records, 'record')} into {Home(home).path}. {_damage(done)}"]

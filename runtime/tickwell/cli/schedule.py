@@ -116,8 +116,8 @@ def _check_job(body: dict[str, Any], command: str | None) -> None:
 
 def _check_tools(client: Client, tools: Sequence[str], grants: Sequence[str]) -> None:
     """Otherwise a misspelt one would come out only when the prompt runs."""
+    from tickwell.features.agent.tools import table
     from tickwell.records import datasets
-    from tickwell.tools import table
 
     programs = [each["id"] for each in client.query(datasets.PROGRAMS)["records"] if "tool" in each]
     commands = [name for kind, _, name in (g.strip().lower().partition(":") for g in grants) if kind == "command"]

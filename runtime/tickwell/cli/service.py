@@ -25,7 +25,7 @@ def service() -> None:
 @options.home
 def install(only_print: bool, passphrase_file: Path | None, as_json: bool, home: Path | None, **given: Any) -> None:
     """Write a service that runs `serve` with these options, and print the commands that start it."""
-    from tickwell.service import installing
+    from tickwell.admin.service import installing
 
     flags = device.Serving(**given).flags()
     folder, passphrase_file = Home(home), passphrase_file and passphrase_file.expanduser().absolute()
@@ -48,7 +48,7 @@ def install(only_print: bool, passphrase_file: Path | None, as_json: bool, home:
 @options.home
 def uninstall(as_json: bool, home: Path | None) -> None:
     """Remove the service's file, and print the commands that stop it. The home stays."""
-    from tickwell.service import installing
+    from tickwell.admin.service import installing
 
     installing.uninstall(manager := installing.manager_for(Home(home)))
     _tell("Removed {}. To stop the service, run:", manager.file, manager.stopping(), as_json)

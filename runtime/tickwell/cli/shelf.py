@@ -7,7 +7,7 @@ from tickwell import limits
 from tickwell.cli import files
 from tickwell.cli.client import Client
 from tickwell.records import datasets, programs
-from tickwell.records.definition import PROGRAM_SPEC
+from tickwell.records.triggers.definition import PROGRAM_SPEC
 from tickwell.sandbox.program import SHIPPED, Program, Source
 from tickwell_spaces.errors import NotFound, TooLarge, excerpt
 

@@ -84,7 +84,7 @@ def _rhythm(trigger: Trigger) -> str:
     if is_once(trigger) or trigger.get("lastStatus") == "invalid_spec":
         return ""
     if _kind(trigger) == "manual":
-        from tickwell.records import templates
+        from tickwell.records.triggers import templates
 
         names = ", ".join(dict.fromkeys(templates.names(trigger.get("args"))))
         return names and f"[takes {output.one_line(names)}]"

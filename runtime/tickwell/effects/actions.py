@@ -7,9 +7,11 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import Field
 
 from tickwell import limits
+from tickwell.features.agent.tools.programs import Try
+from tickwell.features.agent.tools.wording import with_grants
 from tickwell.records import programs
 from tickwell.records.authority import denied, lacking
-from tickwell.records.definition import ProgramSpec
+from tickwell.records.triggers.definition import ProgramSpec
 from tickwell.runs import children
 from tickwell.runs.deploying import sized_source
 from tickwell.runs.effect import NOT_YET, Call, Effect, Input, Write
@@ -17,8 +19,6 @@ from tickwell.runs.linking import Linker
 from tickwell.runs.moves import Moves
 from tickwell.runs.run import Order
 from tickwell.sandbox.program import Program
-from tickwell.tools.programs import Try
-from tickwell.tools.wording import with_grants
 from tickwell_spaces import ids, values
 from tickwell_spaces.models import Model
 from tickwell_spaces.transaction import Transaction

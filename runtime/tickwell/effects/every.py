@@ -2,28 +2,18 @@
 
 from collections.abc import Iterable
 
-from tickwell.effects import (
-    actions,
-    command,
-    host,
-    http,
-    llm,
-    mail,
-    notify,
-    progress,
-    randomness,
-    records,
-    rules,
-    state,
-    time,
-    tools,
-    work,
-)
+from tickwell.effects import actions, host, progress, randomness, records, rules, state, time, work
+from tickwell.features.agent import effects as tools
+from tickwell.features.commands import effects as command
+from tickwell.features.http import effects as http
+from tickwell.features.llm import effects as llm
+from tickwell.features.mail import effects as mail
+from tickwell.features.notify import effects as notify
+from tickwell.features.source import Outlet
 from tickwell.records.door import Door
 from tickwell.runs.effect import Effect
 from tickwell.runs.moves import Moves
 from tickwell.sandbox.pool import Sandbox
-from tickwell.sources.source import Outlet
 
 
 def effects(

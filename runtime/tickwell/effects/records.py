@@ -6,10 +6,10 @@ from pydantic import Field
 
 from tickwell import limits
 from tickwell.records import datasets, reading
-from tickwell.records.advice import REMIND
 from tickwell.records.authority import Caller
 from tickwell.records.door import Door
 from tickwell.records.requests import Delete, Find, Id, Message, RecordWrite, Upsert
+from tickwell.records.triggers.advice import REMIND
 from tickwell.runs.effect import Call, Effect, Input, Read, Write
 from tickwell_spaces import catalog, values
 from tickwell_spaces.store import Store

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from tickwell.records import templates
-from tickwell.records.definition import EXTRACTED, text_of
+from tickwell.records.triggers import templates
+from tickwell.records.triggers.definition import EXTRACTED, text_of
 from tickwell.runs.effect import Call, Effect, Input, Read
 from tickwell_spaces import values
 from tickwell_spaces.errors import BadInput, excerpt

@@ -3,10 +3,11 @@
 from dataclasses import replace
 from typing import Any
 
-from tickwell.records import kinds, programs
-from tickwell.records.definition import ProgramSpec
-from tickwell.runs import durable, ledger
+from tickwell.records import programs
+from tickwell.records.triggers import kinds
+from tickwell.records.triggers.definition import ProgramSpec
 from tickwell.runs.effect import Call, Effect, Input, Read, Write
+from tickwell.runs.work import durable, ledger
 from tickwell_spaces import values
 from tickwell_spaces.errors import BadInput
 from tickwell_spaces.store import Store

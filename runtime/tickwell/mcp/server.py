@@ -119,7 +119,7 @@ async def _serve(server: Server[None]) -> None:
 
 
 def _built_in() -> list[dict[str, Any]]:
-    from tickwell.tools import table  # Only here: it brings in most of a device.
+    from tickwell.features.agent.tools import table  # Only here: it brings in most of a device.
 
     return [offer.shown() for offer in table.built_in()]
 

@@ -4,9 +4,10 @@ from datetime import tzinfo
 from typing import Any
 
 from tickwell.operations.acting import no_such
-from tickwell.records import datasets, kinds
-from tickwell.records.kinds import REPEATING
+from tickwell.records import datasets
 from tickwell.records.requests import Id
+from tickwell.records.triggers import kinds
+from tickwell.records.triggers.kinds import REPEATING
 from tickwell.runs import receipts, tables
 from tickwell.times import zones
 from tickwell_spaces import catalog

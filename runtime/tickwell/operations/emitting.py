@@ -3,7 +3,8 @@
 from typing import Any
 
 from tickwell.operations.acting import Acting
-from tickwell.records import events, patterns
+from tickwell.records import events
+from tickwell.records.triggers import patterns
 from tickwell_spaces.models import Model
 
 

@@ -8,9 +8,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from tickwell.records import datasets, kinds, standing, trigger
+from tickwell.records import datasets
 from tickwell.records.requests import Id
-from tickwell.records.whereabouts import Whereabouts, deafness
+from tickwell.records.triggers import kinds, standing, trigger
+from tickwell.records.triggers.whereabouts import Whereabouts, deafness
 from tickwell_spaces import catalog, values
 from tickwell_spaces.models import Model, Reply
 from tickwell_spaces.record import Dataset, Record

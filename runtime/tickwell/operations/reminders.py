@@ -7,9 +7,10 @@ from pydantic import AfterValidator, Field
 from tickwell.operations import scheduling
 from tickwell.operations.acting import Acting, Which
 from tickwell.operations.scheduling import Placement, Scheduled, When
-from tickwell.records import datasets, trigger
-from tickwell.records.advice import REMIND, REMINDER_CHARS_MAX
+from tickwell.records import datasets
 from tickwell.records.requests import not_blank
+from tickwell.records.triggers import trigger
+from tickwell.records.triggers.advice import REMIND, REMINDER_CHARS_MAX
 from tickwell_spaces.errors import BadInput, excerpt
 from tickwell_spaces.values import Fields
 

@@ -5,10 +5,10 @@ from typing import Any
 from tickwell.operations import scheduling
 from tickwell.operations.acting import Acting
 from tickwell.operations.scheduling import When
-from tickwell.records import standing, trigger
-from tickwell.records.definition import Invalid
-from tickwell.records.kinds import Calendar, Interval, Once
 from tickwell.records.requests import Id, RecordWrite
+from tickwell.records.triggers import standing, trigger
+from tickwell.records.triggers.definition import Invalid
+from tickwell.records.triggers.kinds import Calendar, Interval, Once
 from tickwell_spaces.errors import BadInput, excerpt
 from tickwell_spaces.models import Model, Reply
 from tickwell_spaces.values import Fields, Json

@@ -8,13 +8,14 @@ from pydantic import AfterValidator, Field, model_validator
 
 from tickwell import limits
 from tickwell.operations.acting import CANNOT_FIRE, Acting
-from tickwell.records import datasets, fleet, standing, trigger
-from tickwell.records.advice import NO_TIME_LEFT
+from tickwell.records import datasets, fleet
 from tickwell.records.authority import MODELS, Grants
-from tickwell.records.definition import PROMPT, Definition, Invalid, Limits, ProgramSpec, Retry
-from tickwell.records.kinds import Manual, Once
 from tickwell.records.requests import Id, not_blank
 from tickwell.records.settings import Grace, Seconds
+from tickwell.records.triggers import standing, trigger
+from tickwell.records.triggers.advice import NO_TIME_LEFT
+from tickwell.records.triggers.definition import PROMPT, Definition, Invalid, Limits, ProgramSpec, Retry
+from tickwell.records.triggers.kinds import Manual, Once
 from tickwell.times import durations, phrases, recurring, zones
 from tickwell_spaces.errors import BadInput
 from tickwell_spaces.models import Model

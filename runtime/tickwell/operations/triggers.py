@@ -7,10 +7,11 @@ from pydantic import Field
 from tickwell import limits
 from tickwell.operations.acting import CANNOT_FIRE, Acting, Which
 from tickwell.operations.scheduling import Placement
-from tickwell.records import datasets, fleet, permissions, standing, trigger
-from tickwell.records.definition import Invalid
-from tickwell.records.kinds import Listening, Manual, Watching
-from tickwell.records.whereabouts import Whereabouts
+from tickwell.records import datasets, fleet
+from tickwell.records.triggers import permissions, standing, trigger
+from tickwell.records.triggers.definition import Invalid
+from tickwell.records.triggers.kinds import Listening, Manual, Watching
+from tickwell.records.triggers.whereabouts import Whereabouts
 from tickwell.runs import gate
 from tickwell_spaces import ids, values
 from tickwell_spaces.errors import BadInput, TooLarge, excerpt

@@ -7,10 +7,11 @@ whole request.
 from collections.abc import Callable, Sequence
 
 from tickwell import limits
-from tickwell.records import audit, datasets, permissions, trigger_writes
-from tickwell.records.advice import Advisor
+from tickwell.records import audit, datasets
 from tickwell.records.authority import Caller, denied
 from tickwell.records.requests import Delete, InDataset, Message, RecordWrite, Remark, Upsert, Upserted
+from tickwell.records.triggers import permissions, trigger_writes
+from tickwell.records.triggers.advice import Advisor
 from tickwell.times import zones
 from tickwell_spaces import catalog, chat, values
 from tickwell_spaces.connection import Sql

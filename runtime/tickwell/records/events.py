@@ -9,11 +9,12 @@ from typing import Annotated, Any, cast
 from pydantic import Field
 
 from tickwell import limits
-from tickwell.records import datasets, kinds, patterns, rules
+from tickwell.records import datasets
 from tickwell.records.authority import Caller
-from tickwell.records.patterns import Matcher
 from tickwell.records.requests import Id
-from tickwell.records.templates import as_text
+from tickwell.records.triggers import kinds, patterns, rules
+from tickwell.records.triggers.patterns import Matcher
+from tickwell.records.triggers.templates import as_text
 from tickwell_spaces import catalog, ids, values
 from tickwell_spaces.errors import TooLarge
 from tickwell_spaces.layout import Shape

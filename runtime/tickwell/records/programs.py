@@ -6,7 +6,7 @@ from typing import NamedTuple, cast
 
 from tickwell.records.authority import EVERYTHING, Caller
 from tickwell.records.datasets import PROGRAMS, on_anchor
-from tickwell.records.definition import PROGRAM_SPEC
+from tickwell.records.triggers.definition import PROGRAM_SPEC
 from tickwell_spaces import values
 from tickwell_spaces.errors import NotFound, excerpt
 from tickwell_spaces.layout import Shape

@@ -8,9 +8,10 @@ from collections.abc import Callable
 from typing import Any, Literal, cast
 
 from tickwell import limits
+from tickwell.features.agent import replies
 from tickwell.records import datasets
 from tickwell.records.authority import Caller, denied
-from tickwell.runs import replies, tables
+from tickwell.runs import tables
 from tickwell.runs.effect import Question
 from tickwell.runs.run import Run
 from tickwell.sandbox.protocol import WantsEffect

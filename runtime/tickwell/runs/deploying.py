@@ -3,8 +3,8 @@
 from tickwell import limits
 from tickwell.records import audit, programs, settings
 from tickwell.records.authority import Caller, denied
-from tickwell.records.definition import PROGRAM_SPEC, Limits
 from tickwell.records.programs import Compiled
+from tickwell.records.triggers.definition import PROGRAM_SPEC, Limits
 from tickwell.runs.execution import Surroundings
 from tickwell.runs.run import budget
 from tickwell.sandbox.pool import Sandbox

@@ -10,14 +10,16 @@ from dataclasses import replace
 from functools import partial
 
 from tickwell import limits
-from tickwell.records import datasets, standing, trigger
-from tickwell.records.definition import Definition, Invalid
-from tickwell.records.trigger import Occurrence
-from tickwell.runs import approvals, durable, orphans, receipts, stopping, tables
+from tickwell.records import datasets
+from tickwell.records.triggers import standing, trigger
+from tickwell.records.triggers.definition import Definition, Invalid
+from tickwell.records.triggers.trigger import Occurrence
+from tickwell.runs import approvals, orphans, receipts, stopping, tables
 from tickwell.runs.execution import INTERNAL, Execution, Surroundings, patiently
 from tickwell.runs.linking import Linker
 from tickwell.runs.run import Order, Result, Run, as_now_defined
 from tickwell.runs.states import Status, has_ended
+from tickwell.runs.work import durable
 from tickwell.sandbox.program import Program
 from tickwell_spaces.connection import is_disk_fault
 from tickwell_spaces.errors import Refusal

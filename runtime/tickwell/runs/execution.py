@@ -17,12 +17,13 @@ from functools import cache
 from typing import Any, TypeVar
 
 from tickwell import limits
-from tickwell.runs import approvals, durable, gate, receipts, stopping, tables
+from tickwell.runs import approvals, gate, receipts, stopping, tables
 from tickwell.runs.effect import NOT_YET, Call, Effect, Input, Outside, Question, Read, Write
 from tickwell.runs.linking import Linker
 from tickwell.runs.moves import Moves
 from tickwell.runs.run import Result, Run, Span
 from tickwell.runs.states import Status, has_ended
+from tickwell.runs.work import durable
 from tickwell.sandbox.pool import Sandbox
 from tickwell.sandbox.process import Job
 from tickwell.sandbox.protocol import Done, Entry, Failed, WantsEffect, WantsModule

@@ -3,12 +3,15 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from tickwell.records import datasets, standing, trigger
-from tickwell.records.definition import Invalid
-from tickwell.runs import children, durable, receipts, replies, rollups, tables
+from tickwell.features.agent import replies
+from tickwell.records import datasets
+from tickwell.records.triggers import standing, trigger
+from tickwell.records.triggers.definition import Invalid
+from tickwell.runs import children, receipts, rollups, tables
 from tickwell.runs.rollups import Outcome
 from tickwell.runs.run import Order, Run
 from tickwell.runs.states import Status, has_ended
+from tickwell.runs.work import durable
 from tickwell.sandbox.program import Program
 from tickwell_spaces.transaction import Transaction
 

@@ -6,8 +6,9 @@ past the open state that it replaces, and loses the merge to anything that the r
 
 from typing import Any
 
-from tickwell.records import datasets, trigger
-from tickwell.records.trigger import Rollup
+from tickwell.records import datasets
+from tickwell.records.triggers import trigger
+from tickwell.records.triggers.trigger import Rollup
 from tickwell.runs import approvals
 from tickwell.runs.states import STATES, has_ended
 from tickwell_spaces.record import Dataset, Record, next_stamp

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from tickwell.records import datasets, fleet, trigger
+from tickwell.records import datasets, fleet
+from tickwell.records.triggers import trigger
 from tickwell.runs import timeline
 from tickwell.runs.run import Order, Run
 from tickwell.runs.states import STATES, has_ended

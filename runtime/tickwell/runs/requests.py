@@ -6,8 +6,8 @@ from pydantic import AfterValidator, Field, model_validator
 
 from tickwell.records import settings
 from tickwell.records.authority import Autonomy, Caller, Grants
-from tickwell.records.definition import Limits, ProgramSpec
 from tickwell.records.requests import Id
+from tickwell.records.triggers.definition import Limits, ProgramSpec
 from tickwell.runs import gate
 from tickwell.runs.deploying import sized_source
 from tickwell.runs.engine import Engine

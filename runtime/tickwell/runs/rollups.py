@@ -2,9 +2,10 @@
 
 from typing import NamedTuple
 
-from tickwell.records import datasets, standing, trigger
-from tickwell.records.definition import Invalid
-from tickwell.records.trigger import Occurrence, Rollup
+from tickwell.records import datasets
+from tickwell.records.triggers import standing, trigger
+from tickwell.records.triggers.definition import Invalid
+from tickwell.records.triggers.trigger import Occurrence, Rollup
 from tickwell_spaces.record import Record
 from tickwell_spaces.transaction import Transaction
 from tickwell_spaces.values import Fields

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from tickwell.records.authority import Autonomy, Caller
-from tickwell.records.definition import Definition, Limits
 from tickwell.records.settings import Defaults
-from tickwell.records.trigger import Occurrence
+from tickwell.records.triggers.definition import Definition, Limits
+from tickwell.records.triggers.trigger import Occurrence
 from tickwell.runs.states import Status
 from tickwell.sandbox.program import Program
 from tickwell.sandbox.protocol import Budget, Entry

@@ -7,9 +7,10 @@ scheduler, taking it up, ends it.
 from collections.abc import Callable
 from typing import Literal, cast
 
-from tickwell.records import datasets, fleet, trigger
+from tickwell.records import datasets, fleet
 from tickwell.records.authority import Caller, denied
-from tickwell.records.definition import Invalid
+from tickwell.records.triggers import trigger
+from tickwell.records.triggers.definition import Invalid
 from tickwell.runs import orphans, receipts, tables
 from tickwell.runs.run import Order, Run, as_now_defined
 from tickwell.runs.states import has_ended

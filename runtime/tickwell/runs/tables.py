@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 import msgpack
 
-from tickwell.records.trigger import Occurrence
+from tickwell.records.triggers.trigger import Occurrence
 from tickwell.runs.run import WORK, Order, Result, Run, Span
 from tickwell.runs.states import STATES, Status, has_ended
 from tickwell.sandbox.program import Program

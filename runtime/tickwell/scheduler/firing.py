@@ -6,12 +6,13 @@ never neither.
 
 from datetime import UTC
 
-from tickwell.records import datasets, settings, standing, trigger
-from tickwell.records.definition import Definition, Invalid
-from tickwell.records.kinds import Listening, Manual, Once, Watching
-from tickwell.records.trigger import Occurrence
-from tickwell.runs import contests
+from tickwell.records import datasets, settings
+from tickwell.records.triggers import standing, trigger
+from tickwell.records.triggers.definition import Definition, Invalid
+from tickwell.records.triggers.kinds import Listening, Manual, Once, Watching
+from tickwell.records.triggers.trigger import Occurrence
 from tickwell.scheduler import inbox, recurrence
+from tickwell.scheduler.leases import contests
 from tickwell.scheduler.starting import Starter
 from tickwell.scheduler.timetable import Timetable
 from tickwell.scheduler.turns import Turns

@@ -1,11 +1,12 @@
 """Look at one entry of the inbox: start its run, keep it for a while, or let it go."""
 
 from tickwell import limits
-from tickwell.records import datasets, events, permissions, standing, trigger
+from tickwell.records import datasets, events
 from tickwell.records.authority import Descent
-from tickwell.records.definition import Definition, Invalid
-from tickwell.records.kinds import Listening, Watching
-from tickwell.records.trigger import BY_HAND, Occurrence
+from tickwell.records.triggers import permissions, standing, trigger
+from tickwell.records.triggers.definition import Definition, Invalid
+from tickwell.records.triggers.kinds import Listening, Watching
+from tickwell.records.triggers.trigger import BY_HAND, Occurrence
 from tickwell.runs import receipts, rollups
 from tickwell.runs.run import Order
 from tickwell.scheduler import inbox, retention

@@ -9,9 +9,9 @@ Events and work that came by sync also wait whenever a backlog is arriving: thei
 
 from typing import NamedTuple
 
-from tickwell.records import trigger
-from tickwell.runs import ledger
+from tickwell.records.triggers import trigger
 from tickwell.runs.run import Order
+from tickwell.runs.work import ledger
 from tickwell.scheduler.inbox import Heard
 from tickwell_spaces.record import STAMP_DIGITS, Record, Stamp, is_by, stamp_time
 from tickwell_spaces.sync.catch_up import CatchUp, Stage

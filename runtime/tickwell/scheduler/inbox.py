@@ -10,9 +10,10 @@ handover or a failover, no event falls between the two.
 import math
 from typing import NamedTuple, cast
 
-from tickwell.records import datasets, events, trigger
-from tickwell.records.definition import Invalid
-from tickwell.records.kinds import Listening
+from tickwell.records import datasets, events
+from tickwell.records.triggers import trigger
+from tickwell.records.triggers.definition import Invalid
+from tickwell.records.triggers.kinds import Listening
 from tickwell.scheduler.alarm import Alarm
 from tickwell_spaces import values
 from tickwell_spaces.connection import Sql

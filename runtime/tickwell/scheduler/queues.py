@@ -6,17 +6,19 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
+from tickwell.features.agent import answering
 from tickwell.records import datasets, quarantine
 from tickwell.records.conditions import Conditions
-from tickwell.runs import contests, tables
+from tickwell.runs import tables
 from tickwell.runs.engine import Engine
 from tickwell.runs.run import Run
-from tickwell.scheduler import answering, inbox
-from tickwell.scheduler.claiming import Claiming
+from tickwell.scheduler import inbox
 from tickwell.scheduler.firing import Firing
 from tickwell.scheduler.hearing import Hearing
 from tickwell.scheduler.hold import Hold
 from tickwell.scheduler.inbox import Heard
+from tickwell.scheduler.leases import contests
+from tickwell.scheduler.leases.claiming import Claiming
 from tickwell.scheduler.starting import Starter
 from tickwell.scheduler.timetable import Due, Timetable
 from tickwell.scheduler.turns import Turns

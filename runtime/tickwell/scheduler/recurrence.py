@@ -5,8 +5,8 @@ However many there are, they become one run at most, and one record of the rest.
 
 from dataclasses import dataclass
 
-from tickwell.records.kinds import Calendar
-from tickwell.records.series import Series
+from tickwell.records.triggers.kinds import Calendar
+from tickwell.records.triggers.series import Series
 
 _CORRECTION_S = {True: 3 * 3_600, False: 300}
 

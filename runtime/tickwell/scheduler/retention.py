@@ -8,10 +8,12 @@ import math
 from functools import partial
 from typing import Protocol, TypeVar, cast
 
+from tickwell.features.agent import chat_expiry
+from tickwell.features.notify import delivery_expiry
 from tickwell.records import datasets, settings
 from tickwell.runs import receipts, tables
 from tickwell.runs.execution import Surroundings, patiently
-from tickwell.scheduler import chat_expiry, delivery_expiry, shrinking, sweep_time
+from tickwell.scheduler import shrinking, sweep_time
 from tickwell_spaces import catalog, chat
 from tickwell_spaces.record import Dataset, Record
 from tickwell_spaces.snapshot import Snapshot

@@ -11,12 +11,13 @@ from typing import NamedTuple
 from tickwell import limits
 from tickwell.records import quarantine, settings
 from tickwell.records.conditions import Conditions
-from tickwell.runs import contests, tables
+from tickwell.runs import tables
 from tickwell.runs.engine import Engine
 from tickwell.runs.execution import patiently
 from tickwell.scheduler import inbox
-from tickwell.scheduler.bidding import Arbiter
 from tickwell.scheduler.hold import Hold
+from tickwell.scheduler.leases import contests
+from tickwell.scheduler.leases.bidding import Arbiter
 from tickwell.scheduler.queues import BATCH, QUEUES, Batch
 from tickwell.scheduler.timetable import Timetable
 from tickwell_spaces.connection import is_disk_fault

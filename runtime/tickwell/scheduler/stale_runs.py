@@ -10,8 +10,9 @@ import math
 from functools import partial
 from typing import cast
 
-from tickwell.records import datasets, fleet, settings, trigger
-from tickwell.records.trigger import Occurrence
+from tickwell.records import datasets, fleet, settings
+from tickwell.records.triggers import trigger
+from tickwell.records.triggers.trigger import Occurrence
 from tickwell.runs import orphans, receipts, tables
 from tickwell.runs.execution import Surroundings, patiently
 from tickwell.runs.run import Order

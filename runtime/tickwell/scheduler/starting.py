@@ -4,18 +4,20 @@ from functools import cache
 from typing import cast
 
 from tickwell import limits
-from tickwell.records import events, patterns, rota, settings, standing, templates, trigger
+from tickwell.records import events, rota, settings
 from tickwell.records.authority import Descent
 from tickwell.records.conditions import Conditions
-from tickwell.records.definition import EXTRACTED, Definition
-from tickwell.records.kinds import Calendar, Interval, Listening, Manual, Once, Watching
-from tickwell.records.trigger import Occurrence
-from tickwell.runs import contests, receipts, rollups, tables
-from tickwell.runs.contests import Contest
+from tickwell.records.triggers import patterns, standing, templates, trigger
+from tickwell.records.triggers.definition import EXTRACTED, Definition
+from tickwell.records.triggers.kinds import Calendar, Interval, Listening, Manual, Once, Watching
+from tickwell.records.triggers.trigger import Occurrence
+from tickwell.runs import receipts, rollups, tables
 from tickwell.runs.engine import Engine
 from tickwell.runs.linking import Linker
 from tickwell.runs.rollups import Outcome
 from tickwell.runs.run import Order, Run, as_now_defined, budget
+from tickwell.scheduler.leases import contests
+from tickwell.scheduler.leases.contests import Contest
 from tickwell.scheduler.turns import Turns
 from tickwell_spaces import values
 from tickwell_spaces.errors import Refusal

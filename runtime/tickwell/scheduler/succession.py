@@ -4,10 +4,12 @@ import asyncio
 from functools import partial
 from typing import cast
 
+from tickwell.features.notify import notices
 from tickwell.records import datasets, fleet
-from tickwell.runs import durable, orphans, receipts, tables
+from tickwell.runs import orphans, receipts, tables
 from tickwell.runs.execution import Surroundings, patiently
-from tickwell.scheduler import notices, retention, stale_runs
+from tickwell.runs.work import durable
+from tickwell.scheduler import retention, stale_runs
 from tickwell_spaces.keys import DeviceKey
 from tickwell_spaces.logs import log
 from tickwell_spaces.query import Query

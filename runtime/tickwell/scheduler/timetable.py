@@ -9,9 +9,9 @@ with no time, until its record changes or a device comes or goes.
 
 from typing import NamedTuple
 
-from tickwell.records import standing, trigger
-from tickwell.records.definition import Invalid
-from tickwell.records.kinds import Listening, Manual, Once, Watching
+from tickwell.records.triggers import standing, trigger
+from tickwell.records.triggers.definition import Invalid
+from tickwell.records.triggers.kinds import Listening, Manual, Once, Watching
 from tickwell.scheduler.alarm import Alarm
 from tickwell_spaces.connection import Sql
 from tickwell_spaces.record import Dataset, Record

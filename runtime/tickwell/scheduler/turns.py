@@ -1,8 +1,9 @@
 """Apply `ownership` to a trigger's record: find out whether it is this device's turn, passing or taking the baton."""
 
-from tickwell.records import datasets, fleet, trigger
-from tickwell.records.definition import Action
-from tickwell.records.trigger import BY_CLAIM, Occurrence
+from tickwell.records import datasets, fleet
+from tickwell.records.triggers import trigger
+from tickwell.records.triggers.definition import Action
+from tickwell.records.triggers.trigger import BY_CLAIM, Occurrence
 from tickwell.runs.receipts import UNENDED
 from tickwell.scheduler.ownership import HandOver, Mine, decide
 from tickwell_spaces.record import Dataset, Record

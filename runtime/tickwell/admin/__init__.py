@@ -1,0 +1,1 @@
+"""Looks after a home as a whole: joining an account, backups, health checks and the system service."""

@@ -1,0 +1,128 @@
+"""Pair an empty home with a running device, and copy the account."""
+
+import contextlib
+import socket
+from collections.abc import Callable
+from typing import NamedTuple
+
+from tickwell import limits
+from tickwell.device import Parts
+from tickwell.home import Home
+from tickwell.keys import keyfile
+from tickwell.operations.devices import Rename
+from tickwell.records import fleet
+from tickwell.scheduler.timetable import Timetable
+from tickwell.storage import open_store
+from tickwell_spaces.clock import Clock
+from tickwell_spaces.keys import DeviceKey
+from tickwell_spaces.store import Store
+from tickwell_spaces.sync import knocking, peers, signed
+from tickwell_spaces.sync.delta import START
+from tickwell_spaces.sync.invites import Invite
+from tickwell_spaces.sync.mesh import Mesh
+from tickwell_spaces.sync.messages import Message, Welcome
+from tickwell_spaces.sync.presence import Presence
+from tickwell_spaces.sync.relay import door
+from tickwell_spaces.sync.relay.names import Names
+from tickwell_spaces.sync.relay.relay import Route
+from tickwell_spaces.sync.relay.server import Server
+from tickwell_spaces.sync.transport import LinkDown, Transport
+from tickwell_spaces.transaction import Transaction
+
+_STALLED_S = 20
+_REPORT_S = 0.2
+
+
+class Joined(NamedTuple):
+    peer_id: str
+    inviter_name: str
+    records: int
+    complete: bool
+    """False if the copy broke off. The home is paired all the same, and `serve` carries on from there."""
+
+
+async def join(
+    home: Home,
+    invite: Invite,
+    name: str | None = None,
+    active: bool = False,
+    on_progress: Callable[[int, int], None] = lambda copied, total: None,
+    clock: Clock | None = None,
+    parts: Parts | None = None,
+) -> Joined:
+    """Nothing is written until the inviter has said yes."""
+    clock, parts, key, inviter = clock or Clock(), parts or Parts(), DeviceKey.generate(), invite.inviter.hex()
+    name = Rename.parse({"name": socket.gethostname()[:64] if name is None else name}).name
+    async with contextlib.AsyncExitStack() as stack:
+        stack.enter_context(home.locked())
+        home.require_empty()
+        transport = parts.transport(key)
+        said = knocking.Knock(inviter, transport.credential, [], invite.proof(key.public), name)
+        server = parts.relay_server(await stack.enter_async_context(parts.connect_relay(Names(invite.secret))))
+        welcome, address = await _knock(invite, key, said, transport, server)
+        if not isinstance(welcome, Welcome):
+            raise signed.refused("it is not a welcome")
+
+        def settle_in(tx: Transaction) -> None:
+            knocking.settle_in(tx, inviter, welcome)
+            peers.remember(tx, {inviter: peers.Memory(address=address)})
+
+        keyfile.create(home, key)
+        async with open_store(home, key, clock, Timetable(key.peer_id), parts.connect) as store:
+            await store.write(settle_in)
+            presence = Presence(key.peer_id, clock, store.layout.bounds.reachable_seconds)
+            route = Route(server, await store.read(Names.of_account)) if server else None
+            async with Mesh.open(store, key, clock, presence, lambda: transport, False, route) as mesh:
+                complete = await _copy(mesh, inviter, lambda copied: on_progress(copied, welcome.records))
+                if active:  # After the copy, so that it outranks the present holder whatever the clocks say.
+                    await _take_role(mesh, inviter)
+            return Joined(key.peer_id, (await store.read(fleet.load)).name(inviter), await _count(store), complete)
+
+
+async def _knock(
+    invite: Invite, key: DeviceKey, said: knocking.Knock, transport: Transport, server: Server | None
+) -> tuple[Message, str | None]:
+    """The answer, and the address that gave it if it came directly."""
+    try:
+        if server and invite.door:
+            advice = "Check that it is running, and that `tickwell doctor` there finds the same relay."
+            return await door.knock(server, invite, key, said, limits.sync_frame_bytes_max), None
+        advice = "Check that it is running and that its port is open, or start it with --sync-advertise HOST:PORT."
+        return await knocking.knock(transport, key, invite.addresses, said)
+    except LinkDown as refusal:
+        if server and server.problem and invite.door:
+            raise LinkDown(server.problem) from None
+        raise LinkDown(f"{refusal.message} {advice} The invite may also have expired.") from None
+
+
+async def _copy(mesh: Mesh, inviter: str, on_progress: Callable[[int], None]) -> bool:
+    store, clock = mesh.here.store, mesh.here.clock
+    progress = [await _count(store)]
+    store.listeners.append(lambda changes: progress.append(progress.pop() + len(changes)))
+
+    copied, copied_at = progress[0], clock.monotonic()
+    while not await mesh.wait_for(lambda: mesh.has_synced(inviter), _REPORT_S):
+        if progress[0] > copied:
+            copied, copied_at = progress[0], clock.monotonic()
+        if clock.monotonic() - copied_at > _STALLED_S:
+            return False
+        on_progress(copied)
+    return True
+
+
+async def _take_role(mesh: Mesh, inviter: str) -> None:
+    """If the inviter does not confirm it now, it hears when this device is served."""
+
+    def work(tx: Transaction) -> int:
+        fleet.activate(tx, mesh.presence.me)
+        return tx.seq
+
+    seq = await mesh.here.store.write(work)
+    if session := mesh.sessions.get(inviter):
+        session.seek_confirmation()
+        await mesh.wait_for(lambda: (session.confirmed or START).seq >= seq, _STALLED_S)
+    await mesh.flush(_STALLED_S)
+
+
+async def _count(store: Store) -> int:
+    return await store.read(lambda snapshot: snapshot.count())

@@ -1,0 +1,97 @@
+"""Write and remove a service's file.
+
+Its last line is a digest of the rest. So a file that someone else wrote, or edited, is known, and is left alone.
+"""
+
+import hashlib
+import os
+import sys
+from pathlib import Path
+
+from tickwell.admin.service import plan
+from tickwell.admin.service.launchd import Launchd
+from tickwell.admin.service.plan import Manager, Plan
+from tickwell.admin.service.systemd import Systemd
+from tickwell.home import Home, write_private
+from tickwell.keys import keyfile
+from tickwell_spaces.errors import BadInput, NotFound, Refusal
+
+
+def manager_for(home: Home, platform: str = sys.platform) -> Manager:
+    if platform == "darwin":
+        return Launchd(plan.name(home.path), Path.home() / "Library", os.getuid())
+    if platform != "linux":
+        message = "Services are written for systemd and launchd only. Have this system's own run `tickwell serve`."
+        raise Refusal("service.unsupported", message)
+    config = Path(os.environ.get("XDG_CONFIG_HOME", ""))
+    return Systemd(plan.name(home.path), config if config.is_absolute() else Path.home() / ".config")
+
+
+def serving(command: Path, home: Home, flags: list[str], passphrase_file: Path | None) -> Plan:
+    """Links are not followed: one to the command outlasts an upgrade, where its target may not."""
+    environment = {"TICKWELL_PASSPHRASE_FILE": str(passphrase_file)} if passphrase_file else {}
+    planned = Plan([str(command), "serve", "--home", str(home.path), *flags], environment)
+    if not (command.is_file() and os.access(command, os.X_OK)):
+        raise Refusal("service.no_command", f"{command} is not a program. Run this with the installed `tickwell`.")
+    return planned
+
+
+def key_warnings(home: Home, passphrase_file: Path | None) -> list[str]:
+    """Refuses a service that could never open its key. Neither the key nor the passphrase is read."""
+    protection = keyfile.standing(home).protection if home.key_file.exists() or home.database.exists() else "none"
+    warnings = []
+    if passphrase_file:
+        if not (passphrase_file.is_file() and os.access(passphrase_file, os.R_OK)):
+            # The value is not repeated, in case it is the passphrase itself.
+            raise BadInput("passphrase.missing", "--passphrase-file names no file that you can read. Check the path.")
+        if passphrase_file.stat().st_mode & 0o077:
+            warnings.append(f"Other users may be able to read {passphrase_file}. Give it mode 600.")
+    elif protection == "passphrase":
+        raise BadInput(
+            "passphrase.missing",
+            "The device key is under a passphrase, and a service has no terminal to ask on. Put the passphrase in a "
+            "file that only you can read, and name it with --passphrase-file. Or run `tickwell keys protect keyring`.",
+        )
+    if protection == "keyring":
+        warnings.append("The device key is in the keyring, so the service starts only once that is unlocked.")
+    return warnings
+
+
+def text(manager: Manager, planned: Plan) -> str:
+    return _sealed(manager, manager.render(planned))
+
+
+def install(manager: Manager, planned: Plan) -> bool:
+    """True if it replaced an earlier one."""
+    replaced = _is_installed(manager)
+    manager.file.parent.mkdir(parents=True, exist_ok=True)
+    write_private(manager.file, text(manager, planned))
+    return replaced
+
+
+def uninstall(manager: Manager) -> None:
+    if not _is_installed(manager):
+        message = f"There is no {manager.file}. For another home's service, give its --home."
+        raise NotFound("service.not_installed", message)
+    for link in manager.links:  # systemctl may refuse to disable a unit whose file is gone.
+        if link.is_symlink() and link.resolve() == manager.file.resolve():
+            link.unlink()
+    manager.file.unlink()
+
+
+def _is_installed(manager: Manager) -> bool:
+    if not os.path.lexists(file := manager.file):
+        return False
+    if file.is_file() and not file.is_symlink():
+        found = file.read_bytes().decode(errors="replace")
+        if found == _sealed(manager, found[: found.rfind("\n", 0, -1) + 1]):
+            return True
+    message = f"tickwell did not write {file}, or it has been edited since. Nothing was changed. Move it away first."
+    raise Refusal("service.not_ours", message)
+
+
+def _sealed(manager: Manager, body: str) -> str:
+    digest = hashlib.sha256(body.encode()).hexdigest()[:16]
+    return body + manager.comment(
+        f"Written by `tickwell service install`, which will not replace it if edited. {digest}"
+    )

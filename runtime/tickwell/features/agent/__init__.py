@@ -1,0 +1,1 @@
+"""The chat agent, and the tools that it and MCP clients call."""

@@ -1,0 +1,55 @@
+"""What an approval has to show beyond a tool's one sentence: the trigger or program concerned, whole.
+
+These lines are read from what is stored, not from the call, so they include what the call leaves unsaid. They hold no
+relative time, since an approval stands only while they stay the same.
+"""
+
+from tickwell.features.agent.tools.tool import Result
+from tickwell.features.agent.tools.wording import QUOTED_CHARS_MAX
+from tickwell.operations.acting import Acting
+from tickwell.operations.scheduling import START
+from tickwell.records import programs
+from tickwell.records.authority import EVERYTHING
+from tickwell.records.triggers import trigger
+from tickwell.records.triggers.advice import REMIND
+from tickwell.records.triggers.definition import default_autonomy
+from tickwell_spaces import values
+from tickwell_spaces.record import Record
+
+_SWITCHES = ("maxRuns", "catchUp", "ignoreRota")
+
+
+def of_result(acting: Acting, result: Result) -> list[str]:
+    """For just after a tool's write."""
+    if "name" in result:
+        found = programs.find(acting.tx, acting.space, result["name"])
+        return [f"Grants: {'any' if EVERYTHING in found.grants else _listed(found.grants)}", "Source:", found.source]
+    record = acting.tx.live(acting.triggers, result["id"]) if "id" in result else None
+    if not record or _is_short_reminder(record):
+        return []
+    lines, args = _of_trigger(record), record.fields.get("args")
+    starts = args.get("id") if isinstance(args, dict) and record.fields.get("program") == START else None
+    if target := acting.tx.live(acting.triggers, str(starts)) if starts else None:
+        lines += ["The trigger that it starts:", *(f"  {line}" for line in _of_trigger(target))]
+    return lines
+
+
+def _of_trigger(record: Record) -> list[str]:
+    fields = record.fields
+    asks = (fields.get("autonomy") or default_autonomy(fields)) == "confirm"
+    lines = [f"Runs: {fields.get('program')} with {values.dump(fields.get('args') or {})}"]
+    lines += [f"Grants: {_listed(fields.get('grants'))}", f"Asks before it acts: {'yes' if asks else 'no'}"]
+    others = {name: fields.get(name) for name in _SWITCHES if fields.get(name)}
+    others |= {"spec": fields["spec"]} if fields.get("spec") and not trigger.is_once(record) else {}
+    return lines + [f"Also: {values.dump(others)}"] * bool(others)
+
+
+def _is_short_reminder(record: Record) -> bool:
+    """The sentence says all there is to say about it."""
+    args = record.fields.get("args")
+    is_short = isinstance(args, dict) and len(str(args.get("text"))) <= QUOTED_CHARS_MAX
+    return is_short and record.fields.get("program") == REMIND and not record.fields.get("grants")
+
+
+def _listed(grants: object) -> str:
+    return ", ".join(map(str, grants)) if isinstance(grants, list) and grants else "only the default ones"

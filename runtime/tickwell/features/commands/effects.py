@@ -1,0 +1,37 @@
+"""Starting a command that this device declares: the host side of command@v1."""
+
+import asyncio
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from tickwell import limits
+from tickwell.features.commands import declarations, process
+from tickwell.records.authority import Caller
+from tickwell.runs.effect import Call, Effect, Input, Outside
+from tickwell.runs.work import durable
+from tickwell_spaces.clock import Clock
+from tickwell_spaces.store import Store
+
+
+class Start(Input):
+    name: Annotated[str, Field(pattern=f"^{declarations.NAME.pattern}$")]
+    args: dict[str, Any] = {}
+
+    def grants_needed(self, caller: Caller) -> list[str]:
+        return [f"command:{self.name}"]
+
+
+def effects(store: Store, file: Path, clock: Clock) -> dict[str, Effect]:
+    turn = asyncio.Semaphore(limits.commands_running_max)
+
+    async def run(call: Call, request: Start) -> str:
+        key = call.new_id(request.name)
+        command = declarations.find(file, request.name)
+        words = command.words(request.args)
+        if call.order.is_work:
+            await store.write(lambda tx: durable.extend_claim(tx, call.order, call.caller.run, command.timeout_s))
+        return (await process.run(command, words, key, clock)).model_dump_json()
+
+    return {"command.run": Outside(Start, run, room=lambda *_: turn)}

@@ -1,0 +1,147 @@
+"""One declared command as a process: no shell, little environment, bounded output, and nothing left behind."""
+
+import asyncio
+import contextlib
+import os
+import shutil
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from subprocess import DEVNULL, PIPE, Popen
+from typing import IO
+
+from tickwell import limits
+from tickwell.features.commands.declarations import Command
+from tickwell_spaces.clock import Clock
+from tickwell_spaces.errors import NotFound, Refusal, excerpt
+from tickwell_spaces.models import Reply
+
+_INHERITED = ("HOME", "LANG", "LC_ALL", "LOGNAME", "PATH", "TMPDIR", "TZ", "USER")
+_DRAIN_S = 1  # For output still on its way when the command has exited.
+_LAST_WORDS_CHARS = 1_000
+_GUARD = ("/bin/sh", "-c", 'read group && { read never; kill -s KILL -- "-$group"; }')
+
+
+class Finished(Reply):
+    exit_code: int
+    """Minus the signal's number, if one ended it."""
+    stdout: str
+    stderr: str
+    truncated: bool
+
+
+class _Capture:
+    """Reads a pipe to its end, and keeps a bounded part."""
+
+    def __init__(self, pipe: IO[bytes] | None, keeps_end: bool) -> None:
+        assert pipe
+        self.kept, self.truncated, self.drained = bytearray(), False, asyncio.Event()
+        self._pipe, self._keeps_end, self._loop = pipe, keeps_end, asyncio.get_running_loop()
+        self._loop.add_reader(pipe.fileno(), self._read)
+
+    def close(self) -> None:
+        if not self.drained.is_set():
+            self._loop.remove_reader(self._pipe.fileno())
+            self._pipe.close()
+            self.drained.set()
+
+    def _read(self) -> None:
+        most = limits.command_output_bytes_max
+        if not (data := os.read(self._pipe.fileno(), most)):
+            self.close()
+        self.kept += data
+        if len(self.kept) > most:
+            self.truncated = True
+            del self.kept[slice(-most) if self._keeps_end else slice(most, None)]
+
+
+def locate(command: Command) -> str:
+    """The full path of its program."""
+    if not os.path.isdir(command.folder):  # noqa: PTH112 - Path's own raises where it may not look.
+        raise NotFound("command.cannot_start", f"There is no folder {excerpt(command.cwd)}. Make it, or change cwd.")
+    written = os.path.expanduser(command.argv[0])  # noqa: PTH111
+    folders = (str(command.folder / entry) for entry in os.get_exec_path(_environment(command)))
+    if found := shutil.which(command.folder / written if "/" in written else written, path=os.pathsep.join(folders)):
+        return str(found)
+    message = f"{excerpt(command.argv[0])} is missing or not executable. Give its full path, or `chmod +x` it."
+    raise NotFound("command.cannot_start", message)
+
+
+async def run(command: Command, words: list[str], key: str, clock: Clock) -> Finished:
+    """However this ends, by cancellation or the device's death too, the command's process group is killed."""
+    with _guard() as entrust:
+        child = _start(command, words, key)
+        entrust(child.pid)
+        return await _finish(command, child, clock)
+
+
+@contextlib.contextmanager
+def _guard() -> Iterator[Callable[[int], None]]:
+    """A process that is told a group, and kills it when its input closes: the kernel does that if the device dies."""
+    guard = Popen(_GUARD, bufsize=0, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, env={}, start_new_session=True)
+    assert guard.stdin
+    with guard.stdin as lifeline:
+
+        def entrust(group: int) -> None:
+            lifeline.write(b"%d\n" % group)
+
+        try:
+            yield entrust
+        finally:
+            guard.kill()  # Before its input closes, since the group's number may soon be another's.
+            _watch(guard)
+
+
+async def _finish(command: Command, child: Popen[bytes], clock: Clock) -> Finished:
+    out, err = _Capture(child.stdout, keeps_end=False), _Capture(child.stderr, keeps_end=True)
+    exited = _watch(child)
+    try:
+        await clock.wait(exited, command.timeout_s)
+        if not exited.is_set():
+            message = f"The command was killed after {command.timeout_s:g} s. To give it longer, raise its timeout_s."
+            if last := (err.kept or out.kept).decode(errors="replace").strip()[-_LAST_WORDS_CHARS:]:
+                message += f" It had printed: {last}"
+            raise Refusal("command.timeout", message)
+        await _briefly(out.drained, err.drained)
+    finally:
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(child.pid, signal.SIGKILL)
+        out.close()
+        err.close()
+        await _briefly(exited)
+    stdout, stderr = out.kept.decode(errors="replace"), err.kept.decode(errors="replace")
+    return Finished(exit_code=child.returncode, stdout=stdout, stderr=stderr, truncated=out.truncated or err.truncated)
+
+
+def _environment(command: Command) -> dict[str, str]:
+    return {name: os.environ[name] for name in _INHERITED if name in os.environ} | command.env
+
+
+def _start(command: Command, words: list[str], key: str) -> Popen[bytes]:
+    """Not by the event loop: uvloop passes on stray descriptors, and sockets on which `> /dev/stderr` fails."""
+    argv, env = [locate(command), *words[1:]], _environment(command) | {"TICKWELL_IDEMPOTENCY_KEY": key}
+    try:
+        return Popen(argv, stdin=DEVNULL, stdout=PIPE, stderr=PIPE, cwd=command.folder, env=env, start_new_session=True)
+    except OSError as error:
+        message = f"{excerpt(command.argv[0])} did not start: {error.strerror}. If it is a script, check its #! line."
+        raise Refusal("command.cannot_start", message) from None
+
+
+def _watch(child: Popen[bytes]) -> asyncio.Event:
+    """On a thread of its own, since a command may last for hours and the loop's pool is small."""
+    loop, exited = asyncio.get_running_loop(), asyncio.Event()
+
+    def wait() -> None:
+        child.wait()
+        with contextlib.suppress(RuntimeError):  # The loop has closed.
+            loop.call_soon_threadsafe(exited.set)
+
+    threading.Thread(target=wait, daemon=True).start()
+    return exited
+
+
+async def _briefly(*events: asyncio.Event) -> None:
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(_DRAIN_S):
+            for event in events:
+                await event.wait()

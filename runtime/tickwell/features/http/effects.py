@@ -1,0 +1,72 @@
+"""The host side of `http`."""
+
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import quote, urlencode
+
+from pydantic import AfterValidator, Field, model_validator
+
+from tickwell import limits
+from tickwell.features.http import headers, reach, secrets
+from tickwell.features.http.client import Client
+from tickwell.features.http.messages import IDEMPOTENCY_KEY, Request
+from tickwell.features.http.urls import Url
+from tickwell.records.authority import Caller
+from tickwell.runs.effect import Call, Effect, Input, Outside
+from tickwell_spaces import values
+from tickwell_spaces.store import Store
+
+_HeaderName = Annotated[str, AfterValidator(headers.name)]
+_HeaderValue = Annotated[str, AfterValidator(headers.value)]
+
+
+class Wanted(Input):
+    method: Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"] = "GET"
+    url: str
+    params: dict[str, Any] = {}
+    headers: Annotated[dict[_HeaderName, _HeaderValue], Field(max_length=100)] = {}
+    document: Any = Field(None, alias="json")
+    body: str | None = None
+    timeout: Annotated[float, Field(gt=0, le=limits.http_seconds_max)] = limits.http_seconds_default
+    credential: secrets.Name | None = None
+
+    @model_validator(mode="after")
+    def _coherent(self) -> Self:
+        if self.document is not None and self.body is not None:
+            raise ValueError("Give json or body, not both")
+        if not self.mutates and (self.document is not None or self.body is not None):
+            raise ValueError(f"A {self.method} has no body; use params, or POST")
+        return self
+
+    @property
+    def mutates(self) -> bool:
+        return self.method not in ("GET", "HEAD")
+
+    def grants_needed(self, caller: Caller) -> list[str]:
+        return reach.missing(caller.grants, self.where()) + ([f"secret:{self.credential}"] if self.credential else [])
+
+    def where(self) -> Url:
+        pairs = [
+            (name, item if isinstance(item, str) else values.dump(item))
+            for name, value in self.params.items()
+            for item in (value if isinstance(value, list) else [value])
+            if item is not None
+        ]
+        return Url.read(self.url.strip()).with_query(urlencode(pairs, quote_via=quote))
+
+
+def effects(store: Store, client: Client) -> dict[str, Effect]:
+    async def perform(call: Call, wanted: Wanted) -> str:
+        request = _request(call, wanted)
+        return await client.call(request, call.caller.grants, await store.read(secrets.load), wanted.timeout)
+
+    return {"http.request": Outside(Wanted, perform)}
+
+
+def _request(call: Call, wanted: Wanted) -> Request:
+    url, body, sent = wanted.where(), wanted.body, {}
+    if wanted.document is not None:
+        body, sent["content-type"] = values.dump(wanted.document), "application/json"
+    if wanted.mutates:
+        sent[IDEMPOTENCY_KEY] = call.new_id(f"{wanted.method} {url}")
+    sent |= {name: value.strip() for name, value in wanted.headers.items()}
+    return Request(wanted.method, url, sent, None if body is None else body.encode(), wanted.credential)

@@ -1,0 +1,118 @@
+"""Secrets, and the hosts that each may be sent to.
+
+They are records of the account, which sync and which no query or export can name. A value and its hosts are one field,
+so that edits on two devices cannot merge into one's value with the other's hosts.
+"""
+
+import re
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+from tickwell import limits
+from tickwell.features.http import headers
+from tickwell.features.http.reach import LOCALHOST
+from tickwell.features.http.urls import Site, Url, address_of, site_for
+from tickwell.records import stored
+from tickwell.records.authority import denied
+from tickwell_spaces.errors import BadInput, NotFound, TooLarge
+from tickwell_spaces.models import Model
+from tickwell_spaces.record import ACCOUNT, HIDDEN, Dataset
+from tickwell_spaces.snapshot import Snapshot
+from tickwell_spaces.transaction import Transaction
+
+_SECRETS, _FIELD = Dataset(ACCOUNT, "", "secrets"), f"{HIDDEN}secret"
+_NAME = re.compile(r"\w[\w.-]{0,63}", re.ASCII)
+_SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9-]*[A-Za-z0-9]")
+_PLAIN = "http://"
+
+
+def _name(text: str) -> str:
+    if not _NAME.fullmatch(text):
+        raise ValueError("a secret's name is up to 64 letters, digits, dots, dashes and underscores")
+    return text.lower()  # As grants are.
+
+
+def _host(text: str) -> str:
+    """Only `http://` is kept of a scheme: it is the consent to send the secret unencrypted."""
+    text = text.strip().lower()
+    plain = _PLAIN if text.startswith(_PLAIN) else ""
+    if not (site := Site.read(text.removeprefix(plain or "https://").removesuffix("/"))):
+        raise ValueError("write HOST or HOST:PORT, such as api.example.com, with no path or *")
+    return f"{plain}{site}"
+
+
+def _value(text: str) -> str:
+    if text != text.strip():
+        raise ValueError("may not start or end with a space")
+    return headers.value(text)
+
+
+Name = Annotated[str, AfterValidator(_name)]
+
+
+class Secret(Model):
+    value: Annotated[str, Field(min_length=1, max_length=limits.secret_chars_max, repr=False), AfterValidator(_value)]
+    hosts: Annotated[list[Annotated[str, AfterValidator(_host)]], Field(min_length=1, max_length=20)]
+    header: Annotated[str, AfterValidator(headers.name)] = "authorization"
+    prefix: Annotated[str, Field(max_length=100), AfterValidator(headers.value)] | None = None
+    """By default, "Bearer " for Authorization and nothing for another header."""
+
+    @property
+    def lead(self) -> str:
+        if self.header != "authorization":
+            return (self.prefix or "").lstrip()
+        lead = "Bearer" if self.prefix is None else self.prefix.lstrip()
+        return f"{lead} " if _SCHEME.fullmatch(lead) else lead
+
+    def bindings(self, url: Url) -> list[str]:
+        """Those of its hosts that cover this URL, whatever its scheme."""
+        sites = {host: Site.read(host.removeprefix(_PLAIN)) for host in self.hosts}
+        return [host for host, site in sites.items() if site and site.covers(url.host, url.port)]
+
+
+def header_for(known: dict[str, Secret], name: str, url: Url) -> dict[str, str]:
+    """The header that carries this secret, if it may go to this URL."""
+    if not (secret := known.get(name)):
+        raise NotFound("secret.not_found", f"There is no secret {name}. Add it with `tickwell secret set {name}`.")
+    if not (bindings := secret.bindings(url)):
+        site = site_for(url.host, url.port)
+        raise denied(f"The secret {name} is not bound to {site}. To allow that, set it again with --host {site}.")
+    address = address_of(url.host)
+    is_loopback = address.is_loopback if address else url.host == LOCALHOST
+    if url.scheme == "http" and not is_loopback and not any(host.startswith(_PLAIN) for host in bindings):
+        advice = f"Use https, or set it again with --host {_PLAIN}{url.authority}."
+        raise denied(f"The secret {name} would travel unencrypted. {advice}")
+    return {secret.header: secret.lead + secret.value}
+
+
+def load(snapshot: Snapshot) -> dict[str, Secret]:
+    return snapshot.of_account(_load)
+
+
+def put(tx: Transaction, name: str, secret: Secret) -> None:
+    first, space, _ = secret.value.lower().partition(" ")
+    if space and secret.lead.lower() in ("bearer ", f"{first} "):
+        message = f'The value seems to start with a scheme, and "{secret.lead}" would be put before that.'
+        raise BadInput("request.invalid", f"{message} Give only the token, and the word before it as --prefix.")
+    if len(load(tx).keys() - {name}) >= limits.secrets_max:
+        raise TooLarge("secret.too_many", f"There are {limits.secrets_max:,} secrets already. Remove one first.")
+    _require_known(tx, name)
+    tx.set(_SECRETS, name, {_FIELD: secret.model_dump()})
+
+
+def remove(tx: Transaction, name: str) -> None:
+    if name not in load(tx):
+        _require_known(tx, name)
+        raise NotFound("secret.not_found", f"There is no secret {name}. See `tickwell secret`.")
+    tx.set(_SECRETS, name, {_FIELD: None})  # A tombstone would burn the name.
+
+
+def _require_known(snapshot: Snapshot, name: str) -> None:
+    record = snapshot.get(_SECRETS, name)
+    stored.require_known(Secret, record and record.fields.get(_FIELD), "That secret")
+
+
+def _load(snapshot: Snapshot) -> dict[str, Secret]:
+    kept = {record.id: stored.read(Secret, record.fields.get(_FIELD)) for record in snapshot.scan(_SECRETS)}
+    return {name: secret for name, secret in kept.items() if secret}

@@ -1,0 +1,75 @@
+"""One request on one connection, to an address that has been vetted. Import it late: httpx is slow to load.
+
+It uses httpx's transport and not its client, so there is no cookie jar, proxy, redirect or log of URLs. No message
+quotes the library's own, which may hold a piece of what the server sent.
+"""
+
+import contextlib
+import ssl
+from collections.abc import Sequence
+from dataclasses import replace
+
+import httpx
+
+import tickwell
+from tickwell.features.http.bodies import Body
+from tickwell.features.http.messages import Reply, Request
+from tickwell.features.http.urls import Ip
+from tickwell_spaces.errors import Refusal
+
+_NEXT_ADDRESS_S = 4
+_DEFAULTS = {"user-agent": f"tickwell/{tickwell.__version__}", "accept": "*/*", "accept-encoding": "gzip"}
+
+
+class Wire:
+    def __init__(self) -> None:
+        """Slow: it reads the certificates, and the first transport imports the rest of httpx."""
+        self._tls = httpx.create_ssl_context(trust_env=False)
+        self._tls.load_default_certs()
+        self._transport()
+
+    async def send(self, request: Request, addresses: Sequence[Ip]) -> Reply:
+        site, cause = request.url.authority, None
+        for tried, address in enumerate(addresses, 1):
+            try:
+                return await self._exchange(request, address, _NEXT_ADDRESS_S if tried < len(addresses) else None)
+            except (httpx.ConnectError, httpx.ConnectTimeout) as error:  # Nothing has been sent.
+                cause = cause or _tls_cause(error)  # It says more than another address's silence.
+            except (httpx.TransportError, OSError):
+                message = f"{site} broke off, or did not answer in HTTP. It may have acted on the request."
+                raise Refusal("http.bad_reply", message) from None
+        cause = cause or "nothing answers. Check the address, and that the service is up"
+        raise Refusal("http.unreachable", f"Cannot connect to {site}: {cause}.")
+
+    def _transport(self) -> httpx.AsyncHTTPTransport:
+        """Never shared: a pool goes by address, and would lend one name's verified connection to another."""
+        return httpx.AsyncHTTPTransport(verify=self._tls, trust_env=False)
+
+    async def _exchange(self, request: Request, address: Ip, connect_s: float | None) -> Reply:
+        url = request.url
+        sent = httpx.Request(
+            request.method,
+            httpx.URL(scheme=url.scheme, host=str(address), port=url.port, raw_path=url.target.encode()),
+            headers={"host": url.authority} | _DEFAULTS | request.headers,
+            content=request.body,
+            extensions={"sni_hostname": url.host.strip("[]"), "timeout": {"connect": connect_s}},
+        )
+        async with self._transport() as transport:
+            async with contextlib.aclosing(await transport.handle_async_request(sent)) as response:
+                reply = Reply(response.status_code, dict(response.headers))
+                if reply.location:
+                    return reply
+                body = Body(reply.headers.get("content-encoding", ""), request.reply_bytes_max)
+                async for piece in response.aiter_raw():
+                    body.add(piece)
+            return replace(reply, body=body.whole())
+
+
+def _tls_cause(error: BaseException | None) -> str | None:
+    while error:
+        if isinstance(error, ssl.SSLCertVerificationError):
+            return f"its certificate is not trusted ({error.verify_message.rstrip('.')})"
+        if isinstance(error, ssl.SSLError) and not isinstance(error, ssl.SSLWantReadError):
+            return "the TLS handshake failed. Check that it serves https on that port"
+        error = error.__cause__ or error.__context__
+    return None

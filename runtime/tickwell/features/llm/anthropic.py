@@ -1,0 +1,122 @@
+"""Anthropic's Messages API."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from anthropic import APIConnectionError, AsyncAnthropic
+from pydantic import ConfigDict
+
+from tickwell import limits
+from tickwell.features.llm import transport
+from tickwell.features.llm.conversation import Stop
+from tickwell.features.llm.history import Prompt, Round, Use
+from tickwell.features.llm.replies import Draft, RawCall, Sent
+from tickwell_spaces import ids
+
+_HEADERS = {"anthropic-version": "2023-06-01"}
+_CUTS: dict[str | None, Stop] = {
+    "max_tokens": "length",
+    "model_context_window_exceeded": "length",
+    "refusal": "refused",
+}
+_THINKING = ("thinking", "redacted_thinking")
+_ID = re.compile(r"[a-zA-Z0-9_-]+")
+
+
+class _Block(Sent):
+    model_config = ConfigDict(extra="allow")
+
+    type: str
+    text: str = ""
+    id: Any = None
+    name: Any = None
+    input: Any = None
+
+
+class _Usage(Sent):
+    input_tokens: int | None = None
+    cache_creation_input_tokens: int | None = None
+    cache_read_input_tokens: int | None = None
+    output_tokens: int | None = None
+
+
+class _Message(Sent):
+    content: list[_Block]
+    stop_reason: str | None = None
+    usage: _Usage | None = None
+    model: str | None = None
+
+
+class _Thought(Sent):
+    at: int
+    """Its place among the message's blocks, which must not change."""
+    block: dict[str, Any]
+
+
+class _Native(Sent):
+    thoughts: list[_Thought] = []
+
+
+async def ask(base_url: str, prompt: Prompt, post: transport.Post) -> bytes:
+    request: dict[str, Any] = {"model": prompt.model, "max_tokens": prompt.max_tokens, "messages": [*_messages(prompt)]}
+    if prompt.system:
+        request["system"] = prompt.system
+    if tools := prompt.tools:
+        request["tools"] = [{"name": t.name, "description": t.description, "input_schema": t.parameters} for t in tools]
+    http = transport.client(post, _HEADERS)
+    async with AsyncAnthropic(
+        api_key=transport.NO_KEY, base_url=base_url, max_retries=0, open_telemetry=False, http_client=http
+    ) as sdk:
+        try:  # With no timeout of its own, a call that allows many tokens is refused.
+            reply = await sdk.messages.with_raw_response.create(**request, timeout=limits.llm_seconds)
+        except APIConnectionError as error:  # It wraps whatever the transport raised.
+            raise error.__cause__ or error from None
+        return bytes(reply.http_response.content)
+
+
+def read(body: bytes) -> Draft:
+    message = _Message.read(body)
+    blocks, usage = message.content, message.usage or _Usage()
+    thoughts = [
+        {"at": at, "block": block.model_dump(exclude_unset=True)}
+        for at, block in enumerate(blocks)
+        if block.type in _THINKING
+    ]
+    return Draft(
+        "".join(block.text for block in blocks if block.type == "text"),
+        [RawCall(block.id, block.name, block.input) for block in blocks if block.type == "tool_use"],
+        _CUTS.get(message.stop_reason),
+        sum(filter(None, (usage.input_tokens, usage.cache_creation_input_tokens, usage.cache_read_input_tokens))),
+        usage.output_tokens,
+        message.model,
+        {"anthropic": {"thoughts": thoughts}} if thoughts else None,
+    )
+
+
+def _messages(prompt: Prompt) -> Iterator[dict[str, Any]]:
+    yield {"role": "user", "content": _text(prompt.opening)}
+    for past in prompt.rounds:
+        yield {"role": "assistant", "content": _assistant(past)}
+        results = [
+            {"type": "tool_result", "tool_use_id": _id(use), "content": use.result, "is_error": use.is_error}
+            for use in past.uses
+        ]
+        yield {"role": "user", "content": results + _text(past.heard)}
+
+
+def _assistant(past: Round) -> list[dict[str, Any]]:
+    blocks = _text(past.said)
+    blocks += [{"type": "tool_use", "id": _id(use), "name": use.name, "input": use.input} for use in past.uses]
+    for thought in _Native.given(past.native.get("anthropic", {})).thoughts:
+        if thought.block.get("type") in _THINKING:  # Another kind could have the provider fetch a URL.
+            blocks.insert(min(thought.at, len(blocks) - 1), thought.block)
+    return blocks
+
+
+def _text(text: str) -> list[dict[str, Any]]:
+    return [{"type": "text", "text": text}] if text else []
+
+
+def _id(use: Use) -> str:
+    return use.id if _ID.fullmatch(use.id) else ids.derive(use.id)

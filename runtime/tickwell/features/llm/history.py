@@ -1,0 +1,107 @@
+"""Put a conversation in the shape that the strictest provider takes. No I/O.
+
+It starts and ends on the user's side, and sides alternate. No text is blank. Each call has an id of its own, a lawful
+name and an input, and its result follows at once.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import count
+from typing import Any
+
+from tickwell import limits
+from tickwell.features.llm.conversation import TOOL_NAME, Assistant, Chat, Message, Tool, ToolCall, ToolResult, User
+from tickwell_spaces.errors import BadInput, excerpt
+
+_OPENING, _GO_ON = "(The conversation begins.)", "(Go on.)"
+_NOT_RUN, _NO_OUTPUT, _NAMELESS = "This call was not run.", "(No output.)", "invalid_tool"
+
+
+@dataclass
+class Use:
+    """A call and its result."""
+
+    id: str
+    name: str
+    input: dict[str, Any]
+    result: str = _NOT_RUN
+    is_error: bool = True
+
+
+@dataclass
+class Round:
+    """What the assistant said and called, then what the user said."""
+
+    said: str = ""
+    uses: list[Use] = field(default_factory=list)
+    native: dict[str, Any] = field(default_factory=dict)
+    heard: str = ""
+
+
+@dataclass(frozen=True)
+class Prompt:
+    model: str
+    max_tokens: int
+    system: str
+    opening: str
+    """The user's first message."""
+    rounds: list[Round]
+    tools: list[Tool]
+
+    @property
+    def call_ids(self) -> set[str]:
+        return {use.id for past in self.rounds for use in past.uses}
+
+
+def prompt(chat: Chat, default_model: str) -> Prompt:
+    first, *rounds = _rounds(chat.messages)
+    if rounds and not (rounds[-1].uses or rounds[-1].heard):
+        rounds[-1].heard = _GO_ON
+    model, max_tokens = chat.model or default_model, chat.max_tokens or limits.llm_tokens_default
+    return Prompt(model, max_tokens, _joined(chat.system or ""), first.heard or _OPENING, rounds, chat.tools or [])
+
+
+def unique_id(wanted: str, taken: set[str]) -> str:
+    """Some servers give no id, or the same one in every reply."""
+    if not wanted or wanted in taken:
+        wanted = next(made for number in count(len(taken) + 1) if (made := f"call{number:05}") not in taken)
+    taken.add(wanted)
+    return wanted
+
+
+def _rounds(messages: Sequence[Message]) -> list[Round]:
+    """In the first, only the user speaks."""
+    rounds, taken = [Round()], set[str]()
+    waiting: dict[str, list[Use]] = {}
+    for index, message in enumerate(messages):
+        match message:
+            case User():
+                rounds[-1].heard = _joined(rounds[-1].heard, message.text)
+            case Assistant() if message.text.strip() or message.calls:
+                if len(rounds) == 1 or rounds[-1].uses or rounds[-1].heard:
+                    rounds.append(Round())
+                latest = rounds[-1]
+                latest.said, latest.native = _joined(latest.said, message.text), message.native or {}
+                calls = message.calls or []
+                latest.uses = [_use(call, taken) for call in calls]
+                waiting |= {call.id: [] for call in calls}
+                for call, use in zip(calls, latest.uses, strict=True):
+                    waiting[call.id].append(use)
+            case ToolResult():
+                if not waiting.get(message.call_id):
+                    cause = f"messages.{index} answers {excerpt(message.call_id)}, and no call with that id is waiting"
+                    raise BadInput("llm.bad_request", f"{cause}. Keep each call together with its one result.")
+                use = waiting[message.call_id].pop(0)
+                use.result, use.is_error = _joined(message.text) or _NO_OUTPUT, message.is_error
+    return rounds
+
+
+def _use(call: ToolCall, taken: set[str]) -> Use:
+    return Use(
+        unique_id(call.id, taken), call.name if re.fullmatch(TOOL_NAME, call.name) else _NAMELESS, call.input or {}
+    )
+
+
+def _joined(*texts: str) -> str:
+    return "\n\n".join(text for text in texts if text.strip())

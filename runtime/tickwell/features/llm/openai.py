@@ -1,0 +1,122 @@
+"""Chat Completions, as OpenAI serves them and as Ollama, llama.cpp and many hosted services imitate them."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+from openai import AsyncOpenAI
+from pydantic import Field
+
+from tickwell.features.http.urls import Url
+from tickwell.features.llm import transport
+from tickwell.features.llm.conversation import Stop
+from tickwell.features.llm.history import Prompt, Round
+from tickwell.features.llm.replies import Draft, RawCall, Sent
+from tickwell_spaces import values
+
+_CUTS: dict[str | None, Stop] = {"length": "length", "content_filter": "refused"}
+# Their reasoning models refuse max_tokens, which is the only name that many other servers know.
+_NEWER_HOSTS = (".api.openai.com", ".openai.azure.com")
+_REASONING = ("reasoning_content", "reasoning_details")
+
+
+class _Function(Sent):
+    name: Any = None
+    arguments: Any = ""
+
+
+class _Call(Sent):
+    id: Any = None
+    function: _Function | None = None
+    extra_content: Any = None
+    """Gemini signs its calls here, and wants the signature back."""
+
+
+class _Part(Sent):
+    type: str
+    text: str = ""
+
+
+class _Message(Sent):
+    content: str | list[_Part] | None = None
+    refusal: str | None = None
+    tool_calls: list[_Call] | None = None
+    reasoning_content: Any = None
+    reasoning_details: Any = None
+
+
+class _Choice(Sent):
+    message: _Message
+    finish_reason: str | None = None
+
+
+class _Usage(Sent):
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+
+
+class _Completion(Sent):
+    choices: Annotated[list[_Choice], Field(min_length=1)]
+    usage: _Usage | None = None
+    model: str | None = None
+
+
+class _Native(Sent):
+    reasoning_content: Any = None
+    reasoning_details: Any = None
+    extra_content: list[Any] = []
+
+
+async def ask(base_url: str, prompt: Prompt, post: transport.Post) -> bytes:
+    request: dict[str, Any] = {"model": prompt.model, "messages": list(_messages(prompt))}
+    is_newer = f".{Url.read(base_url).host}".endswith(_NEWER_HOSTS)
+    request["max_completion_tokens" if is_newer else "max_tokens"] = prompt.max_tokens
+    if prompt.tools:
+        functions = ({"name": t.name, "description": t.description, "parameters": t.parameters} for t in prompt.tools)
+        request["tools"] = [{"type": "function", "function": function} for function in functions]
+    http = transport.client(post, {})
+    async with AsyncOpenAI(api_key=transport.NO_KEY, base_url=base_url, max_retries=0, http_client=http) as sdk:
+        reply = await sdk.chat.completions.with_raw_response.create(**request)
+        return bytes(reply.http_response.content)
+
+
+def read(body: bytes) -> Draft:
+    completion = _Completion.read(body)
+    choice, usage = completion.choices[0], completion.usage or _Usage()
+    message, calls = choice.message, choice.message.tool_calls or []
+    content = message.content or message.refusal or ""
+    native = {name: kept for name in _REASONING if (kept := getattr(message, name))}
+    if any(call.extra_content for call in calls):
+        native["extra_content"] = [call.extra_content for call in calls]
+    return Draft(
+        content if isinstance(content, str) else "".join(part.text for part in content if part.type == "text"),
+        [RawCall(call.id, (function := call.function or _Function()).name, function.arguments) for call in calls],
+        "refused" if message.refusal else _CUTS.get(choice.finish_reason),
+        usage.prompt_tokens,
+        usage.completion_tokens,
+        completion.model,
+        {"openai": native} if native else None,
+    )
+
+
+def _messages(prompt: Prompt) -> Iterator[dict[str, Any]]:
+    if prompt.system:
+        yield {"role": "system", "content": prompt.system}
+    yield {"role": "user", "content": prompt.opening}
+    for past in prompt.rounds:
+        yield _assistant(past)
+        for use in past.uses:
+            yield {"role": "tool", "tool_call_id": use.id, "content": "Error: " * use.is_error + use.result}
+        if past.heard:
+            yield {"role": "user", "content": past.heard}
+
+
+def _assistant(past: Round) -> dict[str, Any]:
+    native = _Native.given(past.native.get("openai", {}))
+    message = {"role": "assistant", "content": past.said} | native.model_dump(include={*_REASONING}, exclude_none=True)
+    calls = [
+        {"id": use.id, "type": "function", "function": {"name": use.name, "arguments": values.dump(use.input)}}
+        for use in past.uses
+    ]
+    for call, extra in zip(calls, native.extra_content, strict=False):
+        call.update({"extra_content": extra} if extra else {})
+    return message | ({"tool_calls": calls} if calls else {})

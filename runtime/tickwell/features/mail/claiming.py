@@ -1,0 +1,76 @@
+"""Taking a mail. The move is the claim.
+
+A server that gets two moves at one instant may carry out both, as Dovecot does, and so double the mail. The UIDs that
+it gives the copies then decide: the lowest has won, and whoever made a later one can already see it.
+"""
+
+import contextlib
+import imaplib
+import time
+
+from tickwell.features.mail import keywords
+from tickwell.features.mail.session import Session
+from tickwell_spaces.errors import BadInput, NotFound
+
+_LOOKS, _PAUSE_S = 20, 0.05
+
+
+def take(session: Session, entry_id: str, folder: str, to: str, name: str) -> bool:
+    if not session.can_move:
+        raise BadInput("mail.cannot_claim", "This server lacks MOVE or UIDPLUS, so it cannot pick one winner.")
+    if session.name(to) == session.name(folder):
+        raise BadInput("mail.cannot_claim", "The mail is in the claim folder already. Match another folder.")
+    if not (mine := _move(session, entry_id, folder, to)):
+        return False
+    session.open(to, to_write=True)
+    copies = session.locate(entry_id)
+    if any(mail.uid < min(mine) and keywords.has(mail, keywords.of_claim_into(to)) for mail in copies):
+        _discard(session, entry_id, to, mine)
+        return False
+    for mail in copies:
+        if mail.uid in mine:
+            keywords.note_claim(session, mail, name)
+    return True
+
+
+def holder(session: Session, entry_id: str, to: str, before_uid: float = float("inf")) -> str | None:
+    """Who has a mail that has left its folder. A winner writes its name just after the move, so this waits a little."""
+    for _ in range(_LOOKS):
+        try:
+            session.open(to)
+        except NotFound:
+            break
+        if not (copies := [mail for mail in session.locate(entry_id) if mail.uid < before_uid]):
+            break
+        if name := next(filter(None, map(keywords.claimer, copies)), None):
+            return name
+        time.sleep(_PAUSE_S)
+    return None
+
+
+def loss(name: str | None) -> str:
+    return f"It was claimed by {name}." if name else "Someone else has taken or removed the mail."
+
+
+def _move(session: Session, entry_id: str, folder: str, to: str) -> list[int]:
+    session.open(folder, to_write=True)
+    if not (copies := session.locate(entry_id)):
+        return []
+    for mail in copies:
+        keywords.change(session, mail, [keywords.of_claim_into(to)], [])
+    try:
+        return session.move([mail.uid for mail in copies], to)
+    except imaplib.IMAP4.error:  # Some servers say NO to the loser.
+        session.open(folder)
+        if session.locate(entry_id):
+            raise
+        return []
+
+
+def _discard(session: Session, entry_id: str, to: str, mine: list[int]) -> None:
+    """Remove the double that a lost move made, but only once the winner's copy is known to stay."""
+    with contextlib.suppress(imaplib.IMAP4.error):
+        if holder(session, entry_id, to, min(mine)):
+            session.open(to, to_write=True)
+            session.client.delete_messages(mine, silent=True)
+            session.client.uid_expunge(mine)

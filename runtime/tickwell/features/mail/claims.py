@@ -1,0 +1,84 @@
+"""Withdraw the claims that wait on this device for a mail that has left its folder.
+
+A device withdraws only its own. Another's may have been answered there, and be the very one that moved the mail.
+"""
+
+import asyncio
+import contextlib
+from collections import defaultdict
+from functools import partial
+from typing import Any, NamedTuple
+
+from tickwell import limits
+from tickwell.features.mail import claiming, mailboxes
+from tickwell.features.mail.line import Line
+from tickwell.features.mail.mailboxes import Mailbox
+from tickwell.features.mail.session import Session
+from tickwell.features.mail.setting import INBOX
+from tickwell.features.source import Outlet
+from tickwell.records import datasets
+from tickwell.runs import approvals, receipts, tables
+from tickwell_spaces.errors import BadInput, NotFound, Refusal
+from tickwell_spaces.record import Dataset
+from tickwell_spaces.snapshot import Snapshot
+from tickwell_spaces.transaction import Change, Transaction
+
+CLAIM = "mail.claim"
+
+
+class _Parked(NamedTuple):
+    dataset: Dataset
+    request: str
+    run: str
+    entry_id: str
+    folder: str
+    to: str
+
+
+class Claims:
+    def __init__(self, outlet: Outlet) -> None:
+        self.due = asyncio.Event()
+        self._outlet = outlet
+
+    def notice(self, changes: list[Change]) -> None:
+        if any(c.dataset.name == datasets.APPROVALS and c.record.fields.get("effect") == CLAIM for c in changes):
+            self.due.set()
+
+    async def serve(self) -> None:
+        store = self._outlet.store
+        while True:
+            self.due.clear()
+            parked = await store.read(self._parked)
+            for mailbox, claims in parked:
+                with contextlib.suppress(Refusal), Line(store, mailbox) as line:
+                    for claim in claims:
+                        if why := await line.call(partial(_why_gone, claim)):
+                            await store.write(partial(_withdraw, claim, why))
+            await (self._outlet.clock.wait(self.due, limits.mail_idle_seconds) if parked else self.due.wait())
+
+    def _parked(self, snapshot: Snapshot) -> list[tuple[Mailbox, list[_Parked]]]:
+        found = defaultdict(list)
+        for dataset in snapshot.datasets(datasets.APPROVALS) if mailboxes.load(snapshot) else ():
+            for request in snapshot.ids_where(dataset, "status", "pending"):
+                fields: Any = record.fields if (record := snapshot.live(dataset, request)) else {}
+                run = tables.load(snapshot.sql, fields["traceRef"]) if fields.get("effect") == CLAIM else None
+                if run and not run.order.is_synthetic:
+                    given = fields["input"]
+                    place = (given["entryId"], given.get("folder", INBOX), given["to"])
+                    found[given["mailbox"].strip().lower()].append(_Parked(dataset, request, run.id, *place))
+        return [(mailbox, found[mailbox.address]) for mailbox in mailboxes.load(snapshot) if mailbox.address in found]
+
+
+def _why_gone(claim: _Parked, session: Session) -> str | None:
+    with contextlib.suppress(BadInput, NotFound):  # Whoever answers is told of these.
+        session.open(claim.folder)
+        if not session.locate(claim.entry_id):
+            return claiming.loss(claiming.holder(session, claim.entry_id, claim.to))
+    return None
+
+
+def _withdraw(claim: _Parked, why: str, tx: Transaction) -> None:
+    request, receipt = tx.live(claim.dataset, claim.request), receipts.find(tx, claim.run)
+    if request and receipt and approvals.view(request)["status"] == "pending":
+        tables.stop(tx.sql, [claim.run], why)
+        tx.set(receipt[0], claim.run, {"cancelRequested": True})  # This wakes the scheduler.

@@ -1,0 +1,127 @@
+"""Watch one folder.
+
+One connection idles on it and only rings; another, which the mailbox's folders share, reads. Each look comes after IDLE
+has begun, so a mail is either found by that look or rings for the next.
+"""
+
+import asyncio
+from collections.abc import Callable
+from functools import partial
+
+from tickwell import limits
+from tickwell.features.mail import cursor, keywords
+from tickwell.features.mail.cursor import Cursor
+from tickwell.features.mail.line import Line
+from tickwell.features.mail.reading import Mail
+from tickwell.features.mail.session import Session
+from tickwell.features.source import Outlet
+from tickwell.records.events import Event
+from tickwell_spaces import ids
+from tickwell_spaces.errors import Refusal
+from tickwell_spaces.logs import log, log_bug
+
+_GLANCE_S = 5
+_READS_MAX = 3
+
+
+class Watcher:
+    def __init__(
+        self, outlet: Outlet, line: Line, folder: str, cursors: dict[str, Cursor], on_look: Callable[[], None]
+    ) -> None:
+        self.problem: str | None = "It is connecting."
+        self._outlet, self._line, self._folder, self._on_look = outlet, line, folder, on_look
+        self._cursors = cursors
+        self._key, self._failures = cursor.key(line.mailbox, folder), 0
+        self._stubborn = (0, 0)
+        """A UID, and how often reading it has failed."""
+
+    async def serve(self) -> None:
+        began = self._outlet.clock.now()
+        while True:
+            longest_s = limits.mail_poll_seconds
+            try:
+                await self._watch()
+            except Refusal as refusal:
+                self.problem = refusal.message
+                if refusal.code == "mail.sign_in_refused":  # Servers lock out whoever keeps trying.
+                    longest_s = limits.mail_retry_seconds_max
+            except Exception as error:
+                log_bug("watching a folder", error)
+                self.problem = "Watching it failed. The device's log says where."
+            self._failures += 1
+            self._cursors.setdefault(self._key, cursor.unseen(began))
+            await self._wait(asyncio.Event(), min(2 ** (self._failures - 1), longest_s))
+
+    async def _watch(self) -> None:
+        while not await self._line.read(lambda session: session.client.has_capability("IDLE")):
+            await self._look()
+            await self._wait(asyncio.Event(), limits.mail_poll_seconds)
+        loop = asyncio.get_running_loop()
+        with Line(self._outlet.store, self._line.mailbox) as bell:
+            await bell.call(lambda session: session.open(self._folder))
+            while True:
+                descriptor, rung = await bell.call(_begin_idling), asyncio.Event()
+                await self._look()
+                loop.add_reader(descriptor, rung.set)
+                try:
+                    await self._wait(rung, limits.mail_idle_seconds)
+                finally:
+                    loop.remove_reader(descriptor)
+                await bell.call(_end_idling)
+
+    async def _wait(self, wake: asyncio.Event, seconds: float) -> None:
+        """By the wall clock, so that a suspend, which connections seldom survive, ends it."""
+        clock = self._outlet.clock
+        began = clock.now()
+        while not wake.is_set() and 0 <= (passed := clock.now() - began) < seconds:
+            await clock.wait(wake, min(_GLANCE_S, seconds - passed))
+
+    async def _look(self) -> None:
+        at, now = self._cursors.get(self._key), self._outlet.clock.now()
+        uids, end = await self._line.read(partial(cursor.unread, folder=self._folder, cursor=at, now=now))
+        for uid in uids:
+            assert at
+            received, event = await self._read(uid, end.validity)
+            end = end._replace(since=max(end.since, min(received, int(self._outlet.clock.now()))))
+            if event:
+                await self._outlet.emit(event)
+            if at.validity == end.validity:  # Otherwise a broken look repeats these, and their ids make that harmless.
+                self._cursors[self._key] = at._replace(uid=uid, since=end.since)
+        self._cursors[self._key] = end
+        self.problem, self._failures = None, 0
+        self._on_look()
+
+    async def _read(self, uid: int, validity: int) -> tuple[int, Event | None]:
+        """A mail that fails again and again, while the folder can be read, is an event with nothing in it."""
+        failures = self._stubborn[1] if self._stubborn[0] == uid else 0
+        if failures == _READS_MAX:
+            log.warning("A mail could not be read, so its event is empty.")
+            return 0, self._event(Mail(uid, 0, 1, [], b""), f"{validity}:{uid}")
+
+        def read(session: Session) -> tuple[int, Event | None]:
+            if session.open(self._folder)[b"UIDVALIDITY"] != validity:
+                raise ConnectionResetError
+            self._stubborn = (uid, failures + 1)
+            mail = session.fetch(uid, limits.mail_bytes_max)
+            if not mail or keywords.has(mail, "\\Draft") or keywords.has(mail, keywords.of_claim_into(self._folder)):
+                return 0, None
+            return mail.received, self._event(mail, mail.entry_id)
+
+        found = await self._line.call(read)
+        self._stubborn = (0, 0)
+        return found
+
+    def _event(self, mail: Mail, key: str) -> Event:
+        address = self._line.mailbox.address
+        event_id = ids.derive(address, self._folder.casefold(), key)
+        return Event(source="mail", event="new_mail", id=event_id, payload=mail.payload(address, self._folder))
+
+
+def _begin_idling(session: Session) -> int:
+    session.client.idle()
+    return int(session.client.socket().fileno())
+
+
+def _end_idling(session: Session) -> None:
+    session.client.idle_done()
+    session.forget_news()

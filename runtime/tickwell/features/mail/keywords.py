@@ -1,0 +1,75 @@
+"""Categories, as IMAP keywords. A keyword is a short ASCII word, in any letter case."""
+
+import contextlib
+import imaplib
+from typing import Literal, TypeAlias, get_args
+from urllib.parse import quote, unquote
+
+from tickwell.features.mail import setting
+from tickwell.features.mail.reading import Mail
+from tickwell.features.mail.session import Session
+from tickwell_spaces import ids
+
+Status: TypeAlias = Literal["awaiting-claim", "done", "failed", "needs-a-person", "skipped"]
+
+DRAFTED = "tickwell:reply-drafted"
+
+_STATUSES = [f"tickwell:{status}" for status in get_args(Status)]
+_CLAIMED = "Claimed:"
+_CHARS_MAX = 50  # Dovecot's default.
+
+
+def of_rule(rule: str) -> str:
+    return _naming("tickwell:rule:", rule)
+
+
+def of_claimer(name: str) -> str:
+    return _naming(_CLAIMED, name)
+
+
+def of_claim_into(folder: str) -> str:
+    """Says that the mail is in that folder by a claim, and is no news there."""
+    return f"tickwell:into:{ids.derive(setting.folder(folder).casefold())[:8]}"
+
+
+def has(mail: Mail, keyword: str) -> bool:
+    return keyword.lower() in map(str.lower, mail.flags)
+
+
+def claimer(mail: Mail) -> str | None:
+    names = [flag[len(_CLAIMED) :] for flag in mail.flags if flag.lower().startswith(_CLAIMED.lower())]
+    return unquote(names[-1].replace("_", " ").replace("=", "%")) if names else None
+
+
+def set_status(session: Session, mail: Mail, status: Status | None, beside: list[str]) -> None:
+    """A mail has one status. `skipped` replaces none, so that a device off its shift hides no other's work."""
+    present = [flag for flag in mail.flags if flag.lower() in _STATUSES]
+    if status and not (status == "skipped" and present):
+        keyword = f"tickwell:{status}"
+        change(session, mail, [keyword, *beside], [flag for flag in present if flag.lower() != keyword])
+    else:
+        change(session, mail, beside, [])
+
+
+def note_claim(session: Session, mail: Mail, name: str) -> None:
+    outdated = [flag for flag in mail.flags if flag.lower().startswith((_CLAIMED.lower(), *_STATUSES))]
+    change(session, mail, [of_claimer(name)], outdated)
+
+
+def change(session: Session, mail: Mail, added: list[str], removed: list[str]) -> None:
+    """Best effort: some servers keep no keywords, and some users may not write them."""
+    with contextlib.suppress(imaplib.IMAP4.error):
+        if removed:
+            session.client.remove_flags([mail.uid], removed, silent=True)
+        if added:
+            session.client.add_flags([mail.uid], added, silent=True)
+
+
+def _naming(prefix: str, name: str) -> str:
+    """A space becomes _, and any other sign that a keyword cannot hold becomes =XX for each of its bytes."""
+    for sign in name:
+        escaped = "_" if sign == " " else quote(sign, safe="").replace("_", "%5F").replace("%", "=")
+        if len(prefix + escaped) > _CHARS_MAX:
+            break
+        prefix += escaped
+    return prefix

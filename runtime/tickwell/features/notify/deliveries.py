@@ -1,0 +1,144 @@
+"""What became of each notice, folded from the ledger, and sending one again."""
+
+import heapq
+import itertools
+import re
+from collections.abc import Iterator
+from contextlib import ExitStack, closing
+from typing import Literal, TypeAlias
+
+from tickwell.device import Device
+from tickwell.features.notify import notices, settled, targets
+from tickwell.records import datasets
+from tickwell.records.authority import PERSON
+from tickwell.runs.work import ledger
+from tickwell_spaces.errors import BadInput, NotFound
+from tickwell_spaces.models import Reply
+from tickwell_spaces.snapshot import Snapshot
+from tickwell_spaces.transaction import Transaction
+from tickwell_spaces.values import Fields
+
+Status: TypeAlias = Literal["pending", "failing", "failed", "sent", "dropped", "resent"]
+
+_REQUESTS = """SELECT :space, id, order_key FROM records INDEXED BY {} AND dataset = :ledger
+               AND json_extract(doc, '$.data.program') = :program ORDER BY order_key DESC, seq DESC"""
+_EVERY = _REQUESTS.format("records_in_order WHERE order_key IS NOT NULL AND id = group_key")
+_STUMBLED = _REQUESTS.format("records_by_id WHERE id IN (SELECT work FROM stumbles WHERE space = :space)")
+
+
+class Delivery(Reply):
+    id: str
+    space: str
+    ts: float
+    device: str
+    target: str | None
+    """Its name. Null once it is removed."""
+    kind: str
+    status: Status
+    attempts: int
+    error: str | None
+    """The last, or why it was dropped."""
+
+
+class Log(Reply):
+    deliveries: list[Delivery]
+
+
+class Resent(Reply):
+    id: str
+
+
+async def log(device: Device, limit: int, problems: bool) -> Log:
+    now = device.clock.now()
+
+    def read(snapshot: Snapshot) -> Log:
+        if problems and not targets.load(snapshot):
+            return Log(deliveries=[])
+        ledgers = snapshot.sql.execute("SELECT space, dataset FROM datasets WHERE name = ?", (datasets.LEDGER,))
+        terms = [{"space": space, "ledger": number, "program": notices.PROGRAM} for space, number in ledgers]
+        with ExitStack() as stack:
+            statement = _STUMBLED if problems else _EVERY
+            cursors = [stack.enter_context(closing(snapshot.sql.execute(statement, each))) for each in terms]
+            rows = heapq.merge(*cursors, key=lambda row: -row[2])
+            found: Iterator[Delivery] = filter(None, (_delivery(snapshot, now, *row) for row in rows))
+            wanted = (each for each in found if not problems or (each.target and each.status in ("failing", "failed")))
+            return Log(deliveries=list(itertools.islice(wanted, limit)))
+
+    return await device.store.read(read)
+
+
+async def resend(device: Device, work_id: str) -> Resent:
+    """The new delivery takes the place of the latest for that notice, whose own retries end."""
+
+    def work(tx: Transaction) -> Resent:
+        space, intent = _find(tx, latest := work_id.strip())
+        if not _target_name(tx, intent):
+            raise BadInput("notify.no_target", "That delivery's target was removed, so it has nowhere to go.")
+        while successor := _successor(tx, space, latest):
+            latest = successor
+        if not ledger.ending(tx, space, latest):
+            ledger.request_cancel(tx, space, latest)
+        device.door.audit(tx, PERSON, space, "notify.resend", [latest])
+        return Resent(id=notices.request(tx, space, device.peer_id, intent, _resend_key(latest)))
+
+    return await device.store.write(work)
+
+
+def _find(snapshot: Snapshot, work_id: str) -> tuple[str, Fields]:
+    for dataset in snapshot.datasets(datasets.LEDGER):
+        if (wanted := notices.requested(snapshot, dataset.space, work_id)) and isinstance(wanted.intent, dict):
+            return dataset.space, wanted.intent
+    raise NotFound("notify.no_delivery", "There is no delivery with that id. `tickwell notify log` lists them.")
+
+
+def _delivery(snapshot: Snapshot, now: float, space: str, work_id: str, ts: float) -> Delivery | None:
+    if not (wanted := notices.requested(snapshot, space, work_id)) or not isinstance(wanted.intent, dict):
+        return None
+    state = ledger.fold(snapshot, space, work_id)
+    if state.status == "pending" and _has_expired(snapshot, space, work_id, now):
+        return None
+    dropped = state.result["dropped"] if state.status == "completed" else None
+    status: Status
+    if state.status == "completed":
+        status = "dropped" if dropped else "sent"
+    elif _successor(snapshot, space, work_id):
+        status = "resent"
+    elif state.status == "pending":
+        status = "failing" if state.failed_attempts else "pending"
+    else:
+        status = "failed" if state.status == "failed" else "dropped"
+    return Delivery(
+        id=work_id,
+        space=space,
+        ts=ts,
+        device=wanted.owner,
+        target=_target_name(snapshot, wanted.intent),
+        kind=str(wanted.intent.get("kind")),
+        status=status,
+        attempts=state.failed_attempts + (status == "sent"),
+        error=dropped or (state.error and _cause(state.error)),
+    )
+
+
+def _has_expired(snapshot: Snapshot, space: str, work_id: str, now: float) -> bool:
+    """Another device has expired it, so its ending may never arrive. The next sweep removes what is here."""
+    found = settled.delivery(space, snapshot.get(ledger.dataset(space), work_id))
+    return bool(found and settled.is_settled(snapshot, found, now))
+
+
+def _cause(error: str) -> str:
+    """The effect's own words, without the program's lines around them."""
+    return found[1] if (found := re.search(r"\bnotify\.\w+: (.+)", error)) else error
+
+
+def _target_name(snapshot: Snapshot, intent: Fields) -> str | None:
+    return next((target.name for target in targets.load(snapshot) if target.id == intent.get("target")), None)
+
+
+def _successor(snapshot: Snapshot, space: str, work_id: str) -> str | None:
+    successor = ledger.id_for(space, _resend_key(work_id))
+    return successor if ledger.requested(snapshot, space, successor) else None
+
+
+def _resend_key(work_id: str) -> str:
+    return f"\0resend {work_id}"

@@ -1,0 +1,86 @@
+"""Send a text to one of the account's targets: the host side of deliver@v1."""
+
+import asyncio
+import math
+from typing import Annotated
+from weakref import WeakValueDictionary
+
+from pydantic import AfterValidator, Field
+
+from tickwell import limits
+from tickwell.features.notify import services, targets
+from tickwell.features.notify.pacing import Pacer
+from tickwell.records.authority import Caller
+from tickwell.records.requests import Id, not_blank
+from tickwell.runs.effect import Call, Effect, Input, Outside, Read
+from tickwell_spaces import values
+from tickwell_spaces.clock import Clock
+from tickwell_spaces.errors import Unavailable
+from tickwell_spaces.query import ORIGIN
+from tickwell_spaces.record import Dataset
+from tickwell_spaces.snapshot import Snapshot
+from tickwell_spaces.store import Store
+
+
+class Send(Input):
+    target: Id
+    title: Annotated[str, Field(max_length=limits.id_chars_max)] = ""
+    text: Annotated[str, Field(max_length=limits.chat_text_chars_max), AfterValidator(not_blank)]
+
+    def grants_needed(self, caller: Caller) -> list[str]:
+        return ["notify"]
+
+
+class About(Input):
+    object_id: Id
+    dataset: Id
+    id: Id
+
+
+class Turn(Input):
+    target: Id
+    about: About | None = None
+
+    def grants_needed(self, caller: Caller) -> list[str]:
+        return ["notify"]
+
+
+def effects(store: Store, clock: Clock) -> dict[str, Effect]:
+    pacer, rooms = Pacer(), WeakValueDictionary[str, asyncio.Semaphore]()
+
+    def room(call: Call, request: Send) -> asyncio.Semaphore:
+        """Each target's deliveries have places of their own, and programs that send directly share one more set."""
+        name = request.target if _is_delivery(call) else ""
+        return rooms.setdefault(name, asyncio.Semaphore(limits.notify_sends_max))
+
+    async def turn(call: Call, request: Turn) -> str:
+        """Gives the seconds until this delivery may be sent."""
+        about, space = request.about, call.order.space
+        source = about and (about.dataset, await store.read(lambda snapshot: _source(snapshot, space, about)))
+        wait_s = pacer.wait_s((request.target, call.caller.chain or source), clock.monotonic(), call.order.key)
+        return values.dump(math.ceil(wait_s))
+
+    async def send(call: Call, request: Send) -> str:
+        target = await store.read(lambda snapshot: targets.find(snapshot, request.target))
+        if not _is_delivery(call):  # That has waited for its turn.
+            source = call.caller.chain or call.caller.trigger or call.order.key
+            if wait_s := pacer.wait_s((target.id, source), clock.monotonic(), None):
+                message = f"Too many at once, so this was not sent. Try again in {math.ceil(wait_s)} s."
+                raise Unavailable("notify.too_fast", message)
+        await services.send(target, request.title, request.text)
+        return "null"
+
+    return {"notify.send": Outside(Send, send, harmless=True, room=room), "notify.turn": Read(Turn, turn)}
+
+
+def _is_delivery(call: Call) -> bool:
+    return call.order.is_work and call.order.program == targets.DELIVERER
+
+
+def _source(snapshot: Snapshot, space: str, about: About) -> str:
+    """The trigger, with all that descends from it, or else the run, that brought this record about."""
+    record = snapshot.live(Dataset(space, about.object_id, about.dataset), about.id)
+    fields = record.fields if record else {}
+    origin = found if isinstance(found := fields.get(ORIGIN), dict) else {}
+    marks = (origin.get("chain"), origin.get("trigger"), fields.get("triggerId"), origin.get("run"))
+    return str(next(filter(None, marks), about.id))

@@ -1,0 +1,131 @@
+"""Stage a delivery to each target, in the transaction that writes something a person should hear of.
+
+An intent names the record to tell of and copies none of its text, since the ledger may outlive the record. deliver@v1
+does the wording.
+"""
+
+from tickwell import limits
+from tickwell.features.notify import targets
+from tickwell.records import datasets
+from tickwell.records.triggers import trigger
+from tickwell.runs import rollups, tables
+from tickwell.runs.work import ledger
+from tickwell_spaces.query import ORIGIN
+from tickwell_spaces.record import WRITER_DIGITS, Dataset, Record, stamp_time
+from tickwell_spaces.snapshot import Snapshot
+from tickwell_spaces.transaction import Transaction
+from tickwell_spaces.values import Fields
+
+PROGRAM = targets.DELIVERER
+
+MIGRATIONS = [
+    # Work that has ever failed an attempt, so that finding failed deliveries does not read the whole ledger.
+    ["CREATE TABLE stumbles (space TEXT, work TEXT, PRIMARY KEY (space, work)) WITHOUT ROWID"],
+]
+
+
+def request(tx: Transaction, space: str, device: str, intent: Fields, key: str) -> str:
+    """Stage a delivery. `settled.delivery` knows one by these terms."""
+    work = ledger.Request(
+        program=PROGRAM, intent=intent, owner=device, grants=("notify",), attempts=limits.notify_attempts
+    )
+    return ledger.request(tx, space, work, key)
+
+
+def requested(snapshot: Snapshot, space: str, work_id: str) -> ledger.Request | None:
+    """None unless that work is a delivery."""
+    wanted = ledger.requested(snapshot, space, work_id)
+    return wanted if wanted and wanted.program == PROGRAM and "notify" in wanted.grants else None
+
+
+def breaker_deliveries(snapshot: Snapshot, triggers: Dataset, record: Record) -> list[str]:
+    """The ids of the deliveries that tell of this trigger being switched off, since it was last switched on."""
+    keys = (_key(target.id, "breaker", triggers, _halt(record)) for target in targets.load(snapshot))
+    return [ledger.id_for(triggers.space, key) for key in keys]
+
+
+def follow_fact(tx: Transaction, dataset: Dataset, record: Record) -> None:
+    if not record.deleted and (fact := ledger.fact(record))["kind"] in (ledger.ATTEMPT_FAILED, ledger.FAILED):
+        tx.sql.execute("INSERT OR IGNORE INTO stumbles VALUES (?, ?)", (dataset.space, fact["workId"]))
+
+
+class Notices:
+    """The store's hooks."""
+
+    def __init__(self, device: str) -> None:
+        self._device = device
+
+    def follow_message(self, tx: Transaction, dataset: Dataset, message: Record) -> None:
+        if not targets.load(tx) or not _is_news(tx, message, "createdAt"):
+            return
+        origin = message.fields.get(ORIGIN)
+        if not message.fields.get("agent") or not isinstance(origin, dict) or origin.get("kind") != "run":
+            return
+        if message.fields.get("replyToMessageId") and _is_a_chat_turn(tx, str(origin.get("run"))):
+            return
+        if not (origin.get("path") and _answers_a_delivery(tx, str(origin.get("run")))):
+            self._tell(tx, "message", dataset, message.id, message.id)
+
+    def follow_approval(self, tx: Transaction, dataset: Dataset, approval: Record) -> None:
+        if not targets.load(tx) or not _is_news(tx, approval, "effect"):
+            return
+        if not _answers_a_delivery(tx, str(approval.fields["traceRef"])):
+            self._tell(tx, "approval", dataset, approval.id, approval.id)
+
+    def follow_trigger(self, tx: Transaction, dataset: Dataset, record: Record) -> None:
+        if not targets.load(tx):
+            return
+        for member in ("", self._device):
+            if not _is_news(tx, record, trigger.rollup_field(member)) or not (last := trigger.current(record, member)):
+                continue
+            if last.halted and last.armed == trigger.arming(record):
+                self._tell(tx, "breaker", dataset, record.id, _halt(record))
+            elif last.shown.get("lastStatus") in rollups.FAILED and (member or not trigger.member_rollups(record)):
+                self.tell_of_failure(tx, dataset.space, last, member)  # A group's summary repeats its members'.
+
+    def tell_of_failure(self, tx: Transaction, space: str, last: trigger.Rollup, member: str) -> None:
+        runs = datasets.on_anchor(space, datasets.TRIGGER_RUNS)
+        if (run := tx.live(runs, str(last.shown.get("lastRunRef")))) and not _answers_a_delivery(tx, run.id):
+            occasion = run.fields.get("eventId") or run.fields.get("scheduledAt")
+            self._tell(tx, "failure", runs, run.id, f"{run.fields['triggerId']} {last.version} {occasion} {member}")
+
+    def _tell(self, tx: Transaction, kind: str, dataset: Dataset, record_id: str, occasion: str) -> None:
+        """`occasion` is the same on any device."""
+        about: Fields = {"space": dataset.space, "objectId": dataset.object_id, "id": record_id}
+        for target in targets.load(tx):
+            intent: Fields = {"target": target.id, "kind": kind, "about": None if target.nudge else about}
+            request(tx, dataset.space, self._device, intent, _key(target.id, kind, dataset, occasion))
+
+
+def _key(target_id: str, kind: str, dataset: Dataset, occasion: str) -> str:
+    return f"\0notice {target_id} {kind} {dataset.object_id} {occasion}"
+
+
+def _halt(record: Record) -> str:
+    return f"{record.id} {trigger.arming(record)}"
+
+
+def _is_a_chat_turn(tx: Transaction, run_id: str) -> bool:
+    """Whoever wrote to the chat agent is there to read its reply."""
+    run = tables.load(tx.sql, run_id)
+    return bool(run and run.order.reply_to)
+
+
+def _answers_a_delivery(tx: Transaction, run_id: str) -> bool:
+    """An event trigger started this run for a delivery's own fact or attempt. To tell of it would start the next."""
+    run = tables.load(tx.sql, run_id)
+    if not run or not (occurrence := run.order.occurrence) or not occurrence.event:
+        return False
+    for name in (datasets.LEDGER, datasets.OTHER_RUNS):
+        if heard := tx.live(datasets.on_anchor(occurrence.space, name), occurrence.event):
+            work_id = tx.layout.shape(name).view(heard).get("workId")
+            return requested(tx, occurrence.space, str(work_id)) is not None
+    return False
+
+
+def _is_news(tx: Transaction, record: Record, field: str) -> bool:
+    """This piece of work wrote the field: it neither came by sync, nor was merely stored again beside another."""
+    stamp, fresh = record.stamps.get(field, ""), tx.stamp(Record(record.id))
+    if not stamp.endswith(fresh[-WRITER_DIGITS:]):
+        return False
+    return stamp_time(stamp[-len(fresh) :]) >= stamp_time(fresh)

@@ -1,0 +1,118 @@
+"""Managing the targets that notices go to: listing, adding, removing and trying them."""
+
+import asyncio
+import itertools
+import re
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+from tickwell import limits
+from tickwell.device import Device
+from tickwell.features.notify import services, targets
+from tickwell.features.notify.targets import Target
+from tickwell.records.authority import PERSON
+from tickwell_spaces import ids
+from tickwell_spaces.errors import BadInput, NotFound, Refusal
+from tickwell_spaces.models import Model, Reply
+from tickwell_spaces.transaction import Transaction
+
+_URL_CHARS_MAX = 4_096
+
+
+def _target_name(text: str) -> str:
+    if not re.fullmatch(r"[\w.-]{1,64}", name := text.strip().lower()):
+        raise ValueError("a target's name is up to 64 letters, digits, . - and _")
+    return name
+
+
+class Add(Model):
+    url: Annotated[str, Field(max_length=_URL_CHARS_MAX, repr=False), AfterValidator(str.strip)]
+    name: Annotated[str, AfterValidator(_target_name)] | None = None
+    nudge: bool = False
+
+
+class Try(Model):
+    target: str | None = None
+    """By default, all."""
+
+
+class Shown(Reply):
+    id: str
+    name: str
+    url: str
+    """Masked."""
+    nudge: bool
+
+
+class Targets(Reply):
+    targets: list[Shown]
+
+
+class Trial(Reply):
+    name: str
+    error: str | None
+
+
+class Trials(Reply):
+    ok: bool
+    results: list[Trial]
+
+
+async def listing(device: Device) -> Targets:
+    return Targets(targets=[_shown(target) for target in await device.store.read(targets.load)])
+
+
+async def add(device: Device, request: Add) -> Shown:
+    await services.check(request.url)
+
+    def work(tx: Transaction) -> Shown:
+        held = targets.load(tx)
+        if same := next((target for target in held if request.url == target.url or request.name == target.name), None):
+            what = "URL" if same.url == request.url else "name"
+            message = (
+                f"The target {same.name} has that {what}. To replace it, first: tickwell notify remove {same.name}"
+            )
+            raise BadInput("notify.exists", message)
+        if len(held) >= limits.notify_targets_max:
+            raise BadInput("notify.too_many", f"There are {len(held)} targets, which is the limit. Remove one first.")
+        target = Target(ids.fresh(), request.name or _free_name(request.url, held), request.url, request.nudge)
+        targets.store(tx, target)
+        device.door.audit(tx, PERSON, None, "notify.add", [target.name], {"nudge": target.nudge})
+        return _shown(target)
+
+    return await device.store.write(work)
+
+
+async def remove(device: Device, which: str) -> None:
+    def work(tx: Transaction) -> None:
+        targets.remove(tx, target := targets.find(tx, which))
+        device.door.audit(tx, PERSON, None, "notify.remove", [target.name])
+
+    await device.store.write(work)
+
+
+async def try_out(device: Device, request: Try) -> Trials:
+    async def trial(target: Target) -> Trial:
+        try:
+            await services.send(target, "tickwell", "This is a test. Notifications reach you here.")
+        except Refusal as refusal:
+            return Trial(name=target.name, error=refusal.message)
+        return Trial(name=target.name, error=None)
+
+    which = request.target
+    chosen = await device.store.read(lambda s: targets.load(s) if which is None else [targets.find(s, which)])
+    if not chosen:
+        raise NotFound("notify.no_target", "There is no target yet. `tickwell notify add URL` adds one.")
+    results = await asyncio.gather(*map(trial, chosen))
+    return Trials(ok=not any(result.error for result in results), results=results)
+
+
+def _free_name(url: str, held: list[Target]) -> str:
+    scheme, taken = url.partition("://")[0].lower(), {target.name for target in held}
+    names = itertools.chain([scheme], (f"{scheme}-{number}" for number in itertools.count(2)))
+    return next(name for name in names if name not in taken)
+
+
+def _shown(target: Target) -> Shown:
+    return Shown(id=target.id, name=target.name, url=target.masked, nudge=target.nudge)

@@ -1,0 +1,136 @@
+"""Load a rulebook: all of it, or none. Triggers that it does not name are left alone."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Literal
+
+from tickwell import limits
+from tickwell.features.commands import declarations
+from tickwell.features.rulebook import comparing
+from tickwell.features.rulebook.mapping import Mapper, keyed
+from tickwell.features.rulebook.tables import Day, Hours, Rule, Rulebook, Runbook, Schedule, invalid
+from tickwell.operations import shifts
+from tickwell.operations.acting import CANNOT_FIRE, Acting
+from tickwell.records import rota
+from tickwell.records.rota import DAYS, Rota, Shift
+from tickwell.records.triggers import standing
+from tickwell.times import zones
+from tickwell_spaces import catalog
+from tickwell_spaces.errors import BadInput, NotFound, excerpt
+from tickwell_spaces.models import Model, Reply
+
+_FAULTS_SHOWN = 10
+
+
+class Import(Model):
+    toml: str
+    dry_run: bool = False
+    tz: str | None = None
+    """For tables that name no zone. By default, the device's."""
+
+
+class Change(Reply):
+    table: str
+    action: Literal["add", "change", "keep"]
+    fields: dict[str, tuple[Any, Any]]
+    """Each as it was, and as it becomes."""
+
+
+class Imported(Reply):
+    triggers: list[dict[str, Any]]
+    rota: Rota | None
+    changes: list[Change]
+    warnings: list[str]
+
+
+def load(acting: Acting, request: Import, book: Rulebook, commands_file: Path) -> Imported:
+    catalog.require_space(acting.tx, acting.space)
+    loading = _Loading(Mapper(acting, declarations.read(commands_file), request.tz or zones.local_name()))
+    return acting.tx.rehearse(lambda: loading.whole(book)) if request.dry_run else loading.whole(book)
+
+
+class _Loading:
+    def __init__(self, mapper: Mapper) -> None:
+        self._mapper, self._acting = mapper, mapper.acting
+        self._triggers: dict[str, dict[str, Any]] = {}
+        self._changes: list[Change] = []
+        self._warnings: list[str] = []
+
+    def whole(self, book: Rulebook) -> Imported:
+        faults, hours = [], None
+        for header, trigger_id, model, table in _entries(book):
+            try:
+                self._trigger(header, trigger_id, model, table)
+            except (BadInput, NotFound) as refusal:
+                faults.append(f"{header}: {refusal.message}")
+        try:
+            hours = None if book.rota is None else self._rota(Hours.parse(book.rota))
+        except BadInput as refusal:
+            faults.append(f"[rota]: {refusal.message}")
+        if faults:
+            more = [f"… and {len(faults) - _FAULTS_SHOWN:,} more."] * (len(faults) > _FAULTS_SHOWN)
+            raise invalid("\n".join([*map(_one_line, faults[:_FAULTS_SHOWN]), *more, "Nothing was imported."]))
+        warnings = list(dict.fromkeys(self._warnings))
+        return Imported(triggers=[*self._triggers.values()], rota=hours, changes=self._changes, warnings=warnings)
+
+    def _trigger(self, header: str, trigger_id: str, model: type[Rule | Runbook | Schedule], table: Any) -> None:
+        acting = self._acting
+        wanted, warnings = self._mapper.map(model, table)
+        if not 0 < len(trigger_id) <= limits.id_chars_max:
+            raise invalid(f"An id has from 1 to {limits.id_chars_max} characters.")
+        if trigger_id in self._triggers:
+            raise invalid(f"Another table has the id {excerpt(trigger_id)}. Give each its own.")
+        old = acting.tx.live(acting.triggers, trigger_id)
+        stored = old.visible() if old else {}
+        changed = comparing.changed(stored, wanted)
+        warnings += acting.write(trigger_id, changed, CANNOT_FIRE[:1])
+        new = acting.existing(trigger_id)
+        if standing.halted(new):
+            warnings.append("Its failures have switched it off, and it stays off. `tickwell resume` resets it.")
+        elif old and standing.halted(old):
+            warnings.append("Its failures had switched it off. This change switches it on again.")
+        elif stored.get("enabled") is False and "enabled" not in wanted:
+            warnings.append("It is paused, and stays so. Write enabled = true, or use `tickwell resume`.")
+        self._triggers[trigger_id] = {"id": trigger_id, **standing.view(new)}
+        self._note(header, stored, changed, warnings)
+
+    def _rota(self, hours: Hours) -> Rota:
+        days = {name: _shift(name, day) for name in DAYS if (day := getattr(hours, name)) and day.on}
+        wanted: dict[str, Any] = {"days": days, "tz": self._mapper.zone(hours.timezone)}
+        wanted |= {"source": "grid" if hours.source == "grid" else "calendar", "shiftMarker": hours.shift_marker}
+        wanted |= {"holdDuringMeetings": hours.hold_during_meetings}
+        switches = {"enabled": hours.enabled, "pauseWhenLocked": hours.pause_when_locked}
+        old = rota.load(self._acting.tx, self._acting.space).model_dump()
+        new = shifts.change_rota(self._acting, wanted | {k: v for k, v in switches.items() if v is not None})
+        warnings = []
+        if new.enabled and not new.days and new.source == "grid":
+            warnings.append("No day is open, so no rule or schedule will start unless it has ignore_rota.")
+        elif new.days and not new.enabled and hours.enabled is None:
+            warnings.append("It is off. Write enabled = true, or use `tickwell rota on`.")
+        self._note("[rota]", old, {k: v for k, v in new.model_dump().items() if v != old[k]}, warnings)
+        return new
+
+    def _note(self, header: str, old: dict[str, Any], changed: dict[str, Any], warnings: list[str]) -> None:
+        fields = {name: (old.get(name), value) for name, value in changed.items()}
+        action: Literal["add", "change", "keep"] = "add" if not old else "change" if changed else "keep"
+        self._changes.append(Change(table=header, action=action, fields=fields))
+        self._warnings += [f"{header}: {warning}" for warning in warnings]
+
+
+def _one_line(fault: str) -> str:
+    """A fault names ids and keys, which may hold any character."""
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in fault)
+
+
+def _shift(name: str, day: Day) -> dict[str, str]:
+    return keyed(name, lambda: Shift.parse(day.model_dump(exclude={"on"}, exclude_none=True))).model_dump()
+
+
+def _entries(book: Rulebook) -> Iterator[tuple[str, str, type[Rule | Runbook | Schedule], Any]]:
+    """Each with its header and id. Runbooks come first, since a schedule may start one."""
+    for key, model, listed in (("runbook", Runbook, book.runbook), ("schedule", Schedule, book.schedule)):
+        for number, table in enumerate(listed, 1):
+            trigger_id = str(table.get("id", "")).strip() if isinstance(table, dict) else ""
+            yield f"[[{key}]] {trigger_id[:100] or f'number {number}'}", trigger_id, model, table
+    for trigger_id, table in book.triggers.items():
+        yield f"[triggers.{trigger_id[:100]}]", trigger_id.strip(), Rule, table

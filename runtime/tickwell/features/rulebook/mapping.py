@@ -1,0 +1,168 @@
+"""A table as the fields of a trigger's record. Nothing is written here."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
+
+from tickwell import limits
+from tickwell.features.llm import model
+from tickwell.features.mail import mailboxes
+from tickwell.features.rulebook import slips
+from tickwell.features.rulebook.runnables import Runnables
+from tickwell.features.rulebook.tables import Entry, Length, Rule, Runbook, Schedule, invalid
+from tickwell.operations.acting import Acting
+from tickwell.operations.scheduling import Job
+from tickwell.records import datasets
+from tickwell.records.authority import MODELS
+from tickwell.records.triggers import kinds, templates
+from tickwell.records.triggers.definition import RULE
+from tickwell.times import durations, recurring, zones
+from tickwell_spaces.errors import BadInput
+
+T = TypeVar("T")
+
+_MAIL = "mail"
+_UNRULED = "Say what this event is about, and what should be done about it."
+
+
+class Mapped(NamedTuple):
+    fields: dict[str, Any]
+    """None clears a field. One that is not here is left as it is."""
+    warnings: list[str]
+
+
+class Mapper(NamedTuple):
+    acting: Acting
+    commands: dict[str, object]
+    """Those that this device declares."""
+    tz: str
+
+    def map(self, shape: type[Rule | Runbook | Schedule], table: Any) -> Mapped:
+        warnings, entry = slips.strays(shape, table), shape.parse(table)
+        if isinstance(entry, Rule):
+            names = [entry.run, *(step.run for step in entry.actions or ()), *(entry.runnables or ())]
+        else:
+            names = [entry.runnable]
+        named = Runnables(self.acting, self.commands, entry, [*filter(None, names)])
+        fields = self._rule(entry, named) if isinstance(entry, Rule) else self._saved(entry, named)
+        fields |= {"name": entry.name, "autonomy": entry.autonomy, "ignoreRota": entry.ignore_rota or None}
+        fields["maxConsecutiveFailures"] = entry.max_consecutive_failures
+        fields |= {"grants": sorted(named.grants) or None, "failover": named.failover or None}
+        fields |= {"limits": _given(timeoutS=_timeout(entry)), **_given(enabled=entry.enabled, owner=named.owner)}
+        return Mapped(fields, warnings + named.warnings)
+
+    def zone(self, name: str | None) -> str:
+        return keyed("timezone", lambda: zones.canonical(name or self.tz))
+
+    def _rule(self, rule: Rule, named: Runnables) -> dict[str, Any]:
+        source, event = kinds.source_and_event(rule.source, rule.event)
+        spec: Any = {"source": source, "event": event} | _given(match=_flat(rule.match) or None)
+        try:
+            kinds.read("event", spec)
+        except BadInput as refusal:
+            raise invalid(refusal.message.removeprefix("spec.")) from None
+        if source != _MAIL and (keys := [key for key in ("claim", "reply", "categories") if getattr(rule, key)]):
+            raise invalid(f"{keys[0]} applies only to mail.")
+        named.warnings += slips.of_fields(rule, source)
+        if source == _MAIL:
+            named.warnings += slips.of_place(spec.get("match", {}), mailboxes.load(self.acting.tx))
+        if (rule.is_agent or rule.extract) and not model.load(self.acting.tx):
+            named.warnings.append("It needs a model. `tickwell model set` chooses one.")
+        if rule.claim_folder and not rule.claim:
+            named.warnings.append("claim_folder has no effect without claim = true.")
+        named.grants.update([MODELS] * bool(rule.is_agent or rule.extract))
+        if source == _MAIL and (rule.is_agent or rule.claim):
+            named.grants |= mailboxes.implied_grants(named.grants)
+        return {"kind": "event", "spec": spec, "categories": rule.categories} | self._reaction(rule, named)
+
+    def _reaction(self, rule: Rule, named: Runnables) -> dict[str, Any]:
+        extract = rule.extract and rule.extract.model_dump(exclude_none=True)
+        args = _given(claimFolder=rule.claim_folder if rule.claim else None, extract=extract, model=rule.model or None)
+        if rule.is_agent:
+            place = {"space": self.acting.space, "chatId": datasets.general_chat(self.acting.space)}
+            args |= {"agent": _agent(rule, named), "tz": self.zone(rule.timezone), **place}
+        elif rule.run:
+            action = named.action("run", rule.run, "map", rule.map)
+            asks_first = rule.autonomy in (None, "confirm") and rule.approve != "effect"
+            if not (args or asks_first or "event" in rule.map):  # Run directly, it would be given the payload as that.
+                return action
+            if rule.approve == "effect":
+                raise invalid('approve = "effect" does not go with claim, extract or map.event.')
+            args["actions"] = [action]
+        else:
+            steps = enumerate(rule.actions or ())
+            args["actions"] = [named.action(f"actions.{n}.run", s.run, f"actions.{n}.map", s.map) for n, s in steps]
+            args |= _given(parallel=rule.action_mode == "parallel" or None)
+        return {"program": RULE, "args": args}
+
+    def _saved(self, entry: Runbook | Schedule, named: Runnables) -> dict[str, Any]:
+        if isinstance(entry, Runbook):
+            zone, start = self.zone(entry.timezone), None
+            fields: dict[str, Any] = {"kind": "manual", "spec": _given(defaults=entry.defaults or None)}
+        else:
+            zone, start = self.zone(entry.when.timezone or entry.timezone), entry.runbook
+            fields = {"kind": "cron", "spec": _rhythm(entry, zone), "tz": zone, "catchUp": entry.catch_up or None}
+            if unfilled := list(templates.names([entry.args, entry.prompt])):
+                named.warnings.append(f"A schedule fills no templates, so {{{{ {unfilled[0]} }}}} stays as it is.")
+        job = _given(prompt=entry.prompt, rules=entry.rules, tools=entry.tools, model=entry.model or None, start=start)
+        job |= named.action("runnable", entry.runnable, "args", entry.args) if entry.runnable else {}
+        job = _given(args=entry.args or None) | job | {"grants": sorted(named.grants)}
+        work: Any = Job.parse(job).work(self.acting, self.zone(entry.timezone or zone))
+        named.grants.update(work["grants"] or ())
+        return fields | {"program": work["program"], "args": work["args"]}
+
+
+def keyed(key: str, read: Callable[[], T]) -> T:
+    try:
+        return read()
+    except BadInput as refusal:
+        raise invalid(f"{key}: {refusal.message}") from None
+
+
+def _agent(rule: Rule, named: Runnables) -> dict[str, Any]:
+    """Once there is any allowlist, what is on none is not allowed."""
+    tools = None
+    if (rule.tools, rule.runnables, rule.action_allow) != (None, None, None):
+        tools = [*(rule.tools or ()), *named.tools(rule.runnables or [], rule.action_allow or [])]
+    reply = _given(draft=rule.reply.draft or None, style=rule.reply.style) if rule.reply else {}
+    prompt = rule.prompt
+    if not (rule.rules or prompt):
+        prompt = _UNRULED
+        named.warnings.append("It has no rules, so the model is only asked what each event is about.")
+    return _given(rules=rule.rules, prompt=prompt, tools=tools) | reply
+
+
+def _rhythm(schedule: Schedule, zone: str) -> Any:
+    cron, every = schedule.when.cron, schedule.when.every
+    if every is not None:
+        least, most = limits.interval_seconds_min, limits.sleep_seconds_max
+        if not least <= (seconds := keyed("when.every", lambda: _seconds(every))) <= most:
+            raise invalid(f"when.every may be from {least} to {most:,} seconds.")
+        return {"every_s": seconds}
+    return keyed("when.cron", lambda: recurring.schedule(cron or "", zone))
+
+
+def _timeout(entry: Entry) -> float | None:
+    """0 is the longest that there is."""
+    if (length := entry.timeout) is None:
+        return None
+    if not 0 <= (seconds := keyed("timeout", lambda: _seconds(length))) <= limits.timeout_seconds_max:
+        raise invalid(f"timeout may be up to {zones.length(limits.timeout_seconds_max)}.")
+    return seconds or limits.timeout_seconds_max
+
+
+def _seconds(length: Length) -> float:
+    if isinstance(length, str):
+        length = durations.seconds(length + "s" * length.strip().isdigit())
+    return int(length) if length == int(length) else length
+
+
+def _flat(match: dict[str, Any], path: str = "") -> dict[str, Any]:
+    """TOML reads `host.name = "db"` as a table in a table. Here it is a path."""
+    flat: dict[str, Any] = {}
+    for key, value in match.items():
+        flat |= _flat(value, f"{path}{key}.") if value and isinstance(value, dict) else {path + key: value}
+    return flat
+
+
+def _given(**fields: Any) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value is not None}

@@ -1,0 +1,112 @@
+"""What a table runs, and on which devices."""
+
+from typing import Any, NamedTuple
+
+from tickwell.features.agent.tools import table
+from tickwell.features.commands import declarations
+from tickwell.features.rulebook.tables import Entry, invalid
+from tickwell.operations.acting import Acting
+from tickwell.records import fleet, programs
+from tickwell.records.triggers import templates
+from tickwell.records.triggers.definition import PROGRAM_SPEC
+from tickwell_spaces.errors import BadInput, NotFound, excerpt
+from tickwell_spaces.values import Fields
+
+COMMAND, AS_COMMAND = "agent:command@v1", "command:"
+
+_LOCAL = "local"
+_OTHER_NAMES = {"run_runbook": "start", "create_schedule": "schedule", "emit_event": "emit"}
+
+
+class Runnable(NamedTuple):
+    name: str
+    is_command: bool
+
+
+class Runnables:
+    """Good for one table. It collects the owner, the grants and the warnings that the table's names imply."""
+
+    def __init__(self, acting: Acting, commands: dict[str, object], entry: Entry, names: list[str]) -> None:
+        self._acting, self._commands, self._fleet = acting, commands, fleet.load(acting.tx)
+        self._me, self.grants, self.warnings = acting.door.presence.me, set(entry.grants), list[str]()
+        listed = [self._device(host) for host in entry.hosts or filter(None, [entry.host])]
+        if entry.group:
+            listed = [self._fleet.owner(entry.group if ":" in entry.group else fleet.EACH_OF + entry.group)]
+        hosts = {_split(name)[0] for name in names} - {_LOCAL}
+        owners = {*listed[:1], *map(self._device, hosts)}
+        if len(owners) > 1:
+            named = " and ".join(sorted(map(self._fleet.name, owners)))
+            raise invalid(f"It names the hosts {named}, and all of a trigger's actions run on one device.")
+        self.owner, self.failover = next(iter(owners), None), listed[1:]
+
+    def action(self, key: str, text: str, args_key: str, args: dict[str, Any]) -> Fields:
+        """A `program` and its `args`."""
+        name, is_command = self._find(key, text)
+        if not is_command:
+            return {"program": name, "args": args}
+        if self.owner == self._me and name in self._commands:
+            _check(declarations.parse(name, self._commands[name]), name, args_key, args)
+        return {"program": COMMAND, "args": {"name": name, "args": args}}
+
+    def tools(self, runnables: list[str], allowed: list[str]) -> list[str]:
+        found, tx, space = [], self._acting.tx, self._acting.space
+        for name, is_command in (self._find("runnables", text) for text in runnables):
+            found.append(table.command_tool(name) if is_command else name)
+            if not is_command and self._exists(name) and name not in programs.tools(tx, space):
+                self.warnings.append(f"runnables has {name}, which is no tool until it sets __any_tool__ = True.")
+        for text in allowed:
+            name = _OTHER_NAMES.get(text.lower(), text.lower())
+            if name in table.TOOLS and not table.TOOLS[name].configures:
+                found.append(name)
+            elif name in (*table.TOOLS, "create_document"):
+                self.warnings.append(f"action_allow has {text}, which no rule may use. It is left out.")
+            else:
+                known = ", ".join(name for name, tool in table.TOOLS.items() if not tool.configures)
+                raise invalid(f"action_allow has {excerpt(text)}, which is no tool. A rule may use: {known}.")
+        return found
+
+    def _find(self, key: str, text: str) -> Runnable:
+        """A bare name is a command that is declared here. Another device's are not known, so there a program wins."""
+        name, is_here = _split(text)[1], self.owner in (None, self._me)
+        is_command = name.startswith(AS_COMMAND) or (
+            "@" not in name and (name in self._commands if is_here else not self._exists(f"{name}@v1"))
+        )
+        name = name.removeprefix(AS_COMMAND) if is_command or "@" in name else f"{name}@v1"
+        if not (declarations.NAME if is_command else PROGRAM_SPEC).fullmatch(name):
+            raise invalid(f"{key} is {excerpt(text)}. Write NAME, NAME@v1 or command:NAME, after any HOST__.")
+        if is_command:
+            self.grants.add(AS_COMMAND + name)
+            self.owner = self.owner or self._me
+            if not is_here:
+                self.warnings.append(f"{name} must be declared on {self._fleet.name(self.owner)}; that is not checked.")
+            elif name not in self._commands:
+                self.warnings.append(f"This device declares no command {name} yet. See `tickwell commands`.")
+        elif not self._exists(name):
+            self.warnings.append(f"There is no program {name}. `tickwell deploy` adds one.")
+        return Runnable(name, is_command)
+
+    def _exists(self, spec: str) -> bool:
+        try:
+            return bool(programs.find(self._acting.tx, self._acting.space, spec))
+        except NotFound:
+            return False
+
+    def _device(self, host: str) -> str:
+        return self._me if host.lower() == _LOCAL else self._fleet.find(host)
+
+
+def _split(text: str) -> tuple[str, str]:
+    host, mark, name = text.lower().partition("__")
+    return (host.strip(), name.strip()) if mark else (_LOCAL, host)
+
+
+def _check(command: declarations.Command, name: str, key: str, args: dict[str, Any]) -> None:
+    if unknown := [each for each in args if each not in command.args]:
+        takes = ", ".join(command.args) or "none"
+        raise invalid(f"{key} has {excerpt(unknown[0])}, which the command {name} lacks. It takes: {takes}.")
+    for each, argument in command.args.items():
+        if not any(templates.names(args.get(each))):
+            try:
+                argument.read(each, args.get(each))
+            except BadInput as refusal:
+                raise invalid(f"{key}, for the command {name}: {refusal.message}") from None

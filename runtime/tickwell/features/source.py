@@ -1,0 +1,74 @@
+"""The one interface of a source."""
+
+import asyncio
+import contextlib
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from tickwell.features.http.client import Client
+from tickwell.home import Home
+from tickwell.records import events
+from tickwell.records.authority import Caller
+from tickwell.records.conditions import Conditions
+from tickwell.records.events import Event, Taken
+from tickwell_spaces.clock import Clock
+from tickwell_spaces.models import Reply
+from tickwell_spaces.store import Store
+from tickwell_spaces.transaction import Change, Transaction
+
+
+class Status(Reply):
+    source: str
+    name: str | None = None
+    """Of a mailbox or a calendar."""
+    available: bool
+    reason: str | None = None
+    """Why it is not, and what to do."""
+
+
+@dataclass(frozen=True)
+class Outlet:
+    """What a device gives its sources."""
+
+    store: Store
+    clock: Clock
+    device: str
+    space: str
+    """Where events go."""
+    home: Home
+    web: Client
+    conditions: Conditions
+
+    def add(self, tx: Transaction, event: Event) -> Taken:
+        return events.add(tx, Caller("source", space=self.space), self.space, event)
+
+    async def emit(self, event: Event) -> Taken:
+        return await self.store.write(lambda tx: self.add(tx, event))
+
+    @contextlib.contextmanager
+    def woken_by(self, matters: Callable[[Change], bool]) -> Iterator[asyncio.Event]:
+        """An event that is set by each commit with a change that matters."""
+        changed = asyncio.Event()
+
+        def listen(changes: list[Change]) -> None:
+            if not changed.is_set() and any(map(matters, changes)):
+                changed.set()
+
+        with self.store.listening(listen):
+            yield changed
+
+
+class Source(ABC):
+    def __init__(self, outlet: Outlet) -> None:
+        self.outlet = outlet
+
+    async def prepare(self) -> None:  # noqa: B027
+        """Learn the conditions before anything fires. It has `source_start_seconds`, and costs nothing if unused."""
+
+    @abstractmethod
+    async def serve(self) -> None:
+        """Watch until cancelled. It replays no backlog at the start, and neither repeats nor drops on a reconnect."""
+
+    @abstractmethod
+    def statuses(self) -> list[Status]: ...

@@ -1,1 +1,0 @@
-"""Sending to push services, and how fast. `tickwell.effects.notify` is their effect."""

@@ -1,0 +1,137 @@
+"""Warnings for whoever writes a trigger that is stored, and may not do what they hope."""
+
+from collections.abc import Iterator
+
+from tickwell import limits
+from tickwell.features.llm import model
+from tickwell.records import datasets, programs
+from tickwell.records.authority import MODELS, lacking
+from tickwell.records.fleet import EACH_OF
+from tickwell.records.triggers import standing, trigger
+from tickwell.records.triggers.definition import PROMPT, Action, Definition, Invalid
+from tickwell.records.triggers.kinds import Calendar, Interval, Listening, Manual, Once, Watching
+from tickwell.records.triggers.whereabouts import Whereabouts, deafness
+from tickwell_spaces import catalog
+from tickwell_spaces.errors import NotFound
+from tickwell_spaces.record import Record
+from tickwell_spaces.sync.presence import Presence
+from tickwell_spaces.transaction import Transaction
+from tickwell_spaces.values import Fields
+
+COMMAND = "agent:command@v1"
+REMIND = "agent:remind@v1"
+REMINDER_CHARS_MAX = limits.chat_text_chars_max - 100  # The message that carries it must fit in a chat.
+
+NO_TIME_LEFT = "It has no time left to fire: see until and maxRuns. Runs count until the schedule itself changes."
+
+_TIMING = ("catchUp", "catchUpWindowS", "graceS", "jitterS")
+_IGNORED: dict[type, tuple[str, ...]] = {Once: (*_TIMING, "until", "maxRuns"), Listening: _TIMING, Watching: _TIMING}
+_IGNORED[Manual] = _IGNORED[Once]
+
+
+class Advisor:
+    """Good for one batch, whose triggers mostly share a program and a chat."""
+
+    def __init__(self, tx: Transaction, space: str, presence: Presence) -> None:
+        self._tx, self._space, self._whereabouts = tx, space, Whereabouts(tx, presence)
+        self._programs: dict[str, programs.Found | NotFound] = {}
+        self._chats: set[str] = set()
+
+    def warnings(
+        self, stored: Record | None, record: Record, written: Fields, running: list[str]
+    ) -> Iterator[tuple[str, str]]:
+        """Each is a code and a reason. `written` is empty if the write changed nothing. `running` are runs here."""
+        is_redefined = stored and trigger.is_once(record) and _redefined(stored, record)
+        if is_redefined and (run_id := self._under_way(record.id) or next(iter(running), None)):
+            advice = f"A run that began before this write is still under way. `tickwell cancel {run_id}` stops it."
+            yield "trigger.run_under_way", advice
+        if trigger.is_spent(record):
+            if written.get("lastRunAt"):
+                yield "trigger.spent", "The write carried lastRunAt, so the once stays spent. Leave it out to re-arm."
+        elif isinstance(defined := trigger.definition(record), Invalid):
+            yield "trigger.invalid_spec", defined.cause
+        else:
+            yield from self._of_action(defined.action, written)
+            yield from self._of_kind(record, defined, written)
+            if not stored and not written.get("owner") and (notice := self._whereabouts.fallback_notice()):
+                yield "trigger.active_away", notice
+
+    def _of_kind(self, record: Record, defined: Definition, written: Fields) -> Iterator[tuple[str, str]]:
+        when = defined.when
+        if ignored := [name for name in _IGNORED.get(type(when), ()) if written.get(name) is not None]:
+            yield "trigger.ignored_field", f"{ignored[0]} has no effect on a trigger of kind {record.fields['kind']}."
+        if isinstance(when, Listening):
+            if fault := deafness(self._tx, self._space, when.object_id, when.dataset):
+                yield "trigger.never_fires", fault
+            elif when.dataset in (datasets.TRIGGER_RUNS, datasets.OTHER_RUNS) and when.filter:
+                yield "trigger.early_record", "A slow run's record is created before it ends, and an edit is no event."
+        elif isinstance(when, Watching):
+            if when.source != "webhook" and self._space != catalog.list_spaces(self._tx)[0].id:
+                yield "trigger.never_fires", f"Events of {when.source} arrive in the first space only."
+        elif isinstance(when, Calendar | Interval) and written:
+            if standing.next_due(record, defined) is None:
+                yield "trigger.never_fires", NO_TIME_LEFT
+            for warning in when.cron.warnings if isinstance(when, Calendar) and "spec" in written else ():
+                yield "trigger.cron_surprise", warning
+        if written and standing.halted(record):
+            yield "trigger.auto_disabled", "It has been switched off, and stays off until enabled is written as true."
+
+    def _of_action(self, action: Action, written: Fields) -> Iterator[tuple[str, str]]:
+        if isinstance(program := self._program(action.program), NotFound):
+            yield program.code, program.message
+        elif missing := lacking(program.grants, action.grants):
+            yield (
+                "program.lacks_grant",
+                f"{program.name} was deployed without the grant {missing[0]}, so its runs will refuse it.",
+            )
+        elif program.name == PROMPT and not (MODELS in action.grants and model.load(self._tx)):
+            yield "trigger.no_model", "A prompt needs the grant llm, and a model. `tickwell model set` chooses one."
+        elif program.name == COMMAND and (missing := lacking(action.grants, _command_grants(action.args))):
+            yield "trigger.lacks_grant", f"Its runs will fail without the grant {missing[0]}."
+        elif program.name == REMIND and (fault := self._undeliverable(action.args)):
+            yield "trigger.undeliverable", f"This reminder will fail: {fault}."
+        if "spec" in written and not action.enabled:
+            yield "trigger.paused", "It is paused, and will not fire until enabled is true."
+        if "autonomy" in written and action.autonomy == "manual":
+            yield "trigger.manual", "Its autonomy is manual, so it never starts by itself."
+        if written.get("failover") and action.owner.startswith(EACH_OF):
+            yield "trigger.ignored_field", "failover has no effect where every member of a group fires."
+        if notice := self._whereabouts.notice(action.owner, tuple(action.failover)):
+            yield notice
+
+    def _under_way(self, trigger_id: str) -> str | None:
+        runs = self._tx.latest(datasets.on_anchor(self._space, datasets.TRIGGER_RUNS), trigger_id, 3)
+        return next((run.id for run in runs if run.fields.get("durationMs") is None), None)
+
+    def _program(self, spec: str) -> programs.Found | NotFound:
+        if spec not in self._programs:
+            try:
+                self._programs[spec] = programs.find(self._tx, self._space, spec)
+            except NotFound as refusal:
+                self._programs[spec] = refusal
+        return self._programs[spec]
+
+    def _undeliverable(self, args: object) -> str | None:
+        if not isinstance(args, dict) or not all(isinstance(args.get(name), str) for name in ("space", "chatId")):
+            return "args needs space, chatId and text"
+        if len(str(args.get("text"))) > REMINDER_CHARS_MAX:
+            return f"its text is over {REMINDER_CHARS_MAX:,} characters"
+        if (chat := f"{args['space']} {args['chatId']}") not in self._chats:
+            try:
+                catalog.require_object(self._tx, args["space"], args["chatId"])
+            except NotFound as refusal:
+                return refusal.message[0].lower() + refusal.message[1:-1]
+            if args["chatId"] == datasets.anchor(args["space"]):
+                return "args.chatId is the trigger anchor, not a chat"
+            self._chats.add(chat)
+        return None
+
+
+def _command_grants(args: object) -> list[str]:
+    """None for a name that is filled in later."""
+    name = args.get("name") if isinstance(args, dict) else None
+    return [f"command:{name.strip().lower()}"] if isinstance(name, str) and "{{" not in name else []
+
+
+def _redefined(stored: Record, record: Record) -> bool:
+    return any(stored.stamps.get(name) != record.stamps.get(name) for name in ("spec", "program", "args", "enabled"))

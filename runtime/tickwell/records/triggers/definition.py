@@ -1,0 +1,154 @@
+"""A trigger's fields as a typed definition, or the reason that they cannot fire. Pure."""
+
+import re
+from typing import Annotated, Any, Literal, NamedTuple
+
+from pydantic import AfterValidator, ConfigDict, Field
+
+from tickwell import limits
+from tickwell.records.authority import Autonomy, Grants
+from tickwell.records.settings import Grace, Seconds, Timeout
+from tickwell.records.triggers import kinds, patterns, templates
+from tickwell_spaces.errors import BadInput, excerpt
+from tickwell_spaces.models import Model
+from tickwell_spaces.values import Fields, Json
+
+PROMPT, RULE = "agent:prompt@v1", "agent:rule@v1"
+_PLAIN_PROMPT = PROMPT.removeprefix("agent:")
+EXTRACTED = "_llm."
+"""Starts a template's name for what a model extracted from the event."""
+
+PROGRAM_SPEC = re.compile(r"(agent:)?[a-z0-9][a-z0-9_.-]{0,63}@v[0-9]{1,6}", re.IGNORECASE | re.ASCII)
+
+
+def _program_spec(spec: str) -> str:
+    if not PROGRAM_SPEC.fullmatch(spec.strip()):
+        raise ValueError(f"{excerpt(spec)} does not name a program; write name@v1, or agent:remind@v1")
+    return spec.strip().lower()
+
+
+ProgramSpec = Annotated[str, AfterValidator(_program_spec)]
+
+
+def plain_owner(text: str) -> str:
+    return text.strip().lower()
+
+
+Owner = Annotated[str, AfterValidator(plain_owner)]
+Failover = Annotated[list[Owner], Field(max_length=limits.devices_max, default_factory=list)]
+"""Outside `Action`, where Python 3.14 would take `limits` for the field."""
+
+
+class Limits(Model):
+    fuel_per_run: Annotated[float, Field(ge=1, le=limits.fuel_steps_max)] = limits.fuel_steps_default
+    timeout_s: Timeout | None = None
+    """By default, the device's."""
+    memory_mb: Annotated[float, Field(ge=limits.memory_mb_min, le=limits.memory_mb_max)] = limits.memory_mb_default
+
+
+class Retry(Model):
+    attempts: Annotated[int, Field(ge=1, le=limits.retry_attempts_max)] = 3
+    """Counting the first."""
+    backoff_s: Grace = 10
+    max_backoff_s: Grace = 3_600
+
+    def pause_s(self, failed_attempts: int) -> float:
+        return min(self.backoff_s * 2.0 ** (failed_attempts - 1), max(self.max_backoff_s, self.backoff_s))
+
+
+class Action(Model):
+    """What a trigger runs, and on what terms. A record may hold fields of its writer's own beside these."""
+
+    model_config = ConfigDict(extra="ignore")
+
+    program: ProgramSpec
+    args: Any = None
+    enabled: bool = True
+    owner: Owner = ""
+    failover: Failover
+    limits: Limits = Limits()
+    grants: Grants = Field(default_factory=list)
+    autonomy: Autonomy = "autonomous"
+    retry: Retry | None = None
+    overlap: Literal["skip", "queue", "allow"] | None = None
+    max_consecutive_failures: Annotated[int, Field(ge=0)] = 3
+    until: float | None = None
+    max_runs: Annotated[int, Field(ge=1)] | None = None
+    catch_up: bool = False
+    catch_up_window_s: Seconds | None = None
+    grace_s: Grace | None = None
+    jitter_s: Seconds = 0
+    ignore_rota: bool = False
+    categories: bool | None = None
+    """Whether its runs show on their mail. By default, the mailbox decides."""
+
+
+class Definition(NamedTuple):
+    when: kinds.When
+    action: Action
+
+    @property
+    def parameters(self) -> list[str]:
+        """Of a manual trigger: the names in its args."""
+        return list(dict.fromkeys(templates.names(self.action.args))) if isinstance(self.when, kinds.Manual) else []
+
+    def arguments(self, event: Json = None, given: Json = None) -> Json:
+        """What its program is called with, for this event or these values."""
+        args = {} if self.action.args is None else self.action.args
+        if not isinstance(self.when, kinds.Manual):
+            if given:
+                raise BadInput("trigger.wrong_values", "Only a trigger of kind manual takes values.")
+            if isinstance(self.when, kinds.Watching) and event is not None:
+                if _plain(self.action.program) == _plain(RULE):  # It fills its own, with more.
+                    return args | {"event": event, "source": self.when.source}
+                args = templates.fill(args, lambda name: text_of(event, name))
+            return args if event is None else args | {"event": event}
+        if not isinstance(given := given or {}, dict):
+            raise BadInput("trigger.wrong_values", "The values must be an object.")
+        known, takes = self.when.defaults | given, f"It takes {', '.join(self.parameters) or 'none'}."
+        if unknown := [name for name in known if name not in self.parameters]:
+            raise BadInput("trigger.wrong_values", f"The trigger has no parameter {excerpt(unknown[0])}. {takes}")
+        if missing := [name for name in self.parameters if name not in known]:
+            raise BadInput("trigger.wrong_values", f"The trigger needs a value for {missing[0]}. {takes}")
+        return templates.fill(args, known.__getitem__)
+
+
+class Invalid(NamedTuple):
+    cause: str
+
+
+def text_of(payload: Json, name: str) -> str:
+    """For a template. A field that is missing is empty."""
+    return "" if (value := patterns.field(payload, name)) is None else templates.as_text(value)
+
+
+def default_autonomy(fields: Fields) -> Autonomy:
+    """Scheduling a program is consent to what it does. What a model or an outside event brings is not yet known."""
+    is_rule = isinstance(spec := fields.get("spec"), dict) and spec.get("source") is not None
+    return "confirm" if is_rule or _plain(str(fields.get("program"))) == _PLAIN_PROMPT else "autonomous"
+
+
+def _plain(program: str) -> str:
+    return program.strip().lower().removeprefix("agent:")
+
+
+def define(fields: Fields) -> Definition | Invalid:
+    try:
+        when, action = (
+            kinds.read(fields.get("kind"), fields.get("spec")),
+            Action.parse({"autonomy": default_autonomy(fields)} | fields),
+        )
+        if action.until is not None:
+            kinds.instant("until", action.until)
+    except BadInput as refusal:
+        return Invalid(refusal.message)
+    if isinstance(when, kinds.Listening | kinds.Watching) and not isinstance(action.args, dict | None):
+        return Invalid("args must be an object, since an event trigger's program is given args.event.")
+    defined = Definition(when, action)
+    if isinstance(when, kinds.Manual) and (
+        unused := [name for name in when.defaults if name not in defined.parameters]
+    ):
+        return Invalid(
+            f"spec.defaults has {excerpt(unused[0])}, and args has no {{{{ {unused[0][:60]} }}}} to take it."
+        )
+    return defined

@@ -1,0 +1,179 @@
+"""A trigger's `kind` and `spec` as a typed value. Pure."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import TypeAlias
+
+from tickwell import limits
+from tickwell.records.datasets import BOUNDS
+from tickwell.records.triggers import patterns
+from tickwell.times import cron
+from tickwell.times.cron import Cron
+from tickwell_spaces.errors import BadInput, excerpt
+from tickwell_spaces.filters import Compiler
+from tickwell_spaces.values import Fields, Json
+
+REPEATING = ("cron", "event", "manual")
+"""The kinds that a run does not spend."""
+
+SOURCES = {"webhook": None, "mail": "new_mail", "calendar": "reminder", "notifications": "toast"}
+"""Each with its one event. A webhook's are its sender's to name."""
+
+_SECONDS_MAX = 10**11  # The year 5138. As milliseconds, it was 1973.
+_TERMS = ("catchUp", "catchUpWindowS", "graceS", "jitterS", "maxRuns", "overlap", "retry", "until")
+
+
+@dataclass(frozen=True)
+class Once:
+    at: float
+
+
+@dataclass(frozen=True)
+class Calendar:
+    cron: Cron
+
+
+@dataclass(frozen=True)
+class Interval:
+    every_ms: int
+
+
+@dataclass(frozen=True)
+class Listening:
+    object_id: str
+    dataset: str
+    filter: Fields
+
+
+@dataclass(frozen=True)
+class Watching:
+    """A rule."""
+
+    source: str
+    event: str
+    match: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Manual:
+    defaults: Fields
+
+
+When: TypeAlias = Once | Calendar | Interval | Listening | Watching | Manual
+
+
+def named(fields: Fields) -> str:
+    """A trigger's kind in its one spelling. A faulty record's may be any text."""
+    return str(fields.get("kind")).strip().lower()
+
+
+def read(kind: Json, spec: Json) -> When:
+    if not isinstance(kind, str) or (kind := kind.strip().lower()) not in _READERS:
+        raise _invalid(f'kind is {_found(kind)}. Write "once", "cron", "event" or "manual".')
+    reader, example = _READERS[kind]
+    if kind == "manual" and spec is None:
+        return Manual({})
+    if not isinstance(spec, dict):
+        raise _invalid(f"spec is {_found(spec)}. Write {example}.")
+    return reader({key: value for key, value in spec.items() if value is not None})
+
+
+def source_and_event(source: str, event: str) -> tuple[str, str]:
+    """In their one spelling."""
+    source, event = source.strip().lower(), event.strip().lower()
+    if source == "outlook":
+        source = "calendar" if event == "reminder" else "mail"
+    return ("notifications" if source in ("desktop", "toast") else source), event
+
+
+def instant(name: str, value: Json) -> float:
+    if isinstance(value, bool) or not isinstance(value, int | float) or value < 0:
+        raise _invalid(
+            f"{name} is {_found(value)}. Use a number of unix seconds; `tickwell when` gives one for a phrase."
+        )
+    for unit, per_second in (("seconds", 1), ("milliseconds", 10**3), ("microseconds", 10**6), ("nanoseconds", 10**9)):
+        if (seconds := value / per_second) < _SECONDS_MAX:
+            if per_second == 1:
+                return value
+            advice = f"Use unix seconds: {int(seconds)} ({datetime.fromtimestamp(seconds, UTC):%Y-%m-%d %H:%M} UTC)."
+            raise _invalid(f"{name} is {value:.0f}, which looks like {unit}. {advice}")
+    raise _invalid(f"{name} is {value:g}, which is too far off. Use unix seconds.")
+
+
+def _once(spec: Fields) -> When:
+    _only(spec, "A once", "at")
+    return Once(instant("spec.at", spec.get("at")))
+
+
+def _recurring(spec: Fields) -> When:
+    if "every_s" not in spec:
+        _only(spec, "A cron", "cron", "tz")
+        return Calendar(cron.parse(_text(spec, "cron"), _text(spec, "tz") if "tz" in spec else "UTC"))
+    _only(spec, "An interval", "every_s")
+    seconds, shortest, longest = spec["every_s"], limits.interval_seconds_min, limits.sleep_seconds_max
+    if isinstance(seconds, bool) or not isinstance(seconds, int | float) or not shortest <= seconds <= longest:
+        raise _invalid(f"spec.every_s is {_found(seconds)}. Use a number of seconds from {shortest} to {longest:,}.")
+    return Interval(round(seconds * 1000))
+
+
+def _listening(spec: Fields) -> When:
+    if "source" in spec:
+        return _watching(spec)
+    _only(spec, "An event trigger", "dataset", "objectId", "filter")
+    wanted = spec.get("filter", {})
+    Compiler(BOUNDS, {}).condition(wanted)
+    assert isinstance(wanted, dict)
+    return Listening(_text(spec, "objectId"), _text(spec, "dataset"), wanted)
+
+
+def _watching(spec: Fields) -> When:
+    _only(spec, "A rule", "source", "event", "match")
+    source, event = source_and_event(_text(spec, "source"), _text(spec, "event"))
+    if source not in SOURCES:
+        raise _invalid(f"spec.source is {excerpt(spec['source'])}. Write one of {', '.join(SOURCES)}.")
+    if SOURCES[source] not in (None, event):
+        raise _invalid(f"spec.event is {excerpt(event)}, and {source} has only {SOURCES[source]}.")
+    if not isinstance(match := spec.get("match", {}), dict) or len(match) > limits.match_patterns_max:
+        raise _invalid(
+            f"spec.match must be an object of at most {limits.match_patterns_max} fields and their patterns."
+        )
+    for name, pattern in match.items():
+        if not isinstance(pattern, str):
+            raise _invalid(f"spec.match.{name[:60]} is {_found(pattern)}, and must be a pattern, as text.")
+        patterns.check(f"spec.match.{name[:60]}", pattern)
+    return Watching(source, event, {name: str(pattern) for name, pattern in match.items()})
+
+
+def _manual(spec: Fields) -> When:
+    _only(spec, "A manual trigger", "defaults")
+    if not isinstance(defaults := spec.get("defaults", {}), dict):
+        raise _invalid(f"spec.defaults is {_found(defaults)}, and must be an object.")
+    return Manual(defaults)
+
+
+def _only(spec: Fields, what: str, *keys: str) -> None:
+    if unknown := sorted(spec.keys() - set(keys)):
+        advice = "It goes beside spec, not in it" if unknown[0] in _TERMS else f"{what} takes only {', '.join(keys)}"
+        raise _invalid(f"spec has the unknown key {excerpt(unknown[0])}. {advice}.")
+
+
+def _text(spec: Fields, key: str) -> str:
+    if not isinstance(text := spec.get(key), str) or not text:
+        raise _invalid(f"spec.{key} is {_found(text)}, and must be text.")
+    return text
+
+
+def _found(value: Json) -> str:
+    return "missing" if value is None else excerpt(value)
+
+
+def _invalid(cause: str) -> BadInput:
+    return BadInput("trigger.invalid_spec", cause)
+
+
+_READERS = {
+    "once": (_once, '{"at": UNIX_SECONDS}'),
+    "cron": (_recurring, '{"cron": "0 9 * * *", "tz": "UTC"} or {"every_s": 60}'),
+    "event": (_listening, '{"dataset": "chat_messages", "objectId": CHAT}'),
+    "manual": (_manual, '{} or {"defaults": {"host": "nas"}}'),
+}

@@ -1,0 +1,127 @@
+"""How a trigger stands, and so how it reads. Pure: a function of the record alone, so every device shows the same.
+
+Nothing but people writes `enabled`. It *reads* false while a trigger is spent, finished or halted.
+"""
+
+from tickwell.records.triggers import trigger
+from tickwell.records.triggers.definition import Definition, Invalid
+from tickwell.records.triggers.kinds import Calendar, Interval, Once
+from tickwell.records.triggers.series import Series
+from tickwell.records.triggers.trigger import Rollup
+from tickwell_spaces.layout import Shape
+from tickwell_spaces.record import Record, once_per_record
+from tickwell_spaces.values import Fields, Json
+
+ROLLUP_FIELDS = (
+    "lastRunAt",
+    "lastStatus",
+    "lastError",
+    "lastRunRef",
+    "lastDurationMs",
+    "runCount",
+    "consecutiveFailures",
+)
+DERIVED_FIELDS = ("nextRunAt", "finished", "handling", "ownerNotice")
+UNDER_WAY = ("running", "sleeping", "awaiting_human", "retrying")
+FAILING = ["error", "interrupted", "invalid_spec", "auto_disabled"]
+
+_FINISHED: Fields = {"enabled": False, "finished": True}
+
+
+def count(value: Json) -> int:
+    """A rollup that a writer carried in may hold anything."""
+    return value if type(value) is int else 0
+
+
+def failures(record: Record, rollup: Rollup | None) -> int:
+    """In a row, since the trigger was last armed."""
+    return count(rollup.shown.get("consecutiveFailures")) if rollup and rollup.armed == trigger.arming(record) else 0
+
+
+def halted(record: Record) -> str | None:
+    """Why the runtime switched the trigger off, if it has."""
+    for rollup in (trigger.current(record), *trigger.member_rollups(record).values()):
+        if rollup and rollup.halted and rollup.armed == trigger.arming(record):
+            return rollup.halted
+    return None
+
+
+def series(record: Record, defined: Definition) -> Series:
+    when, action = defined
+    assert isinstance(when, Calendar | Interval)
+    return Series(when, trigger.phase(record), action.until, action.jitter_s, record.id + trigger.version(record))
+
+
+def cursor(record: Record, member: str = "", started: str = "") -> float:
+    """A recurring trigger's occurrences up to this time are dealt with, or came before it was armed."""
+    last, version = trigger.current(record, member), trigger.version(record)
+    positions = [last.position if last else "", started, "" if member else trigger.baton(record).started]
+    return max([trigger.armed_at(record), *(trigger.time_of(p) for p in positions if p.startswith(version))])
+
+
+def is_switched_on(record: Record, defined: Definition) -> bool:
+    """It may start by itself."""
+    return defined.action.enabled and defined.action.autonomy != "manual" and not halted(record)
+
+
+def runs_left(record: Record, defined: Definition, member: str = "") -> float:
+    last = trigger.current(record, member)
+    return float("inf") if defined.action.max_runs is None else defined.action.max_runs - (last.fired if last else 0)
+
+
+def next_due(record: Record, defined: Definition, member: str = "", started: str = "") -> float | None:
+    """Of a recurring trigger, paused or not. None if it has finished."""
+    times = series(record, defined)
+    at = times.after(cursor(record, member, started)) if runs_left(record, defined, member) > 0 else None
+    return None if at is None else times.due(at)
+
+
+def latest(record: Record) -> Rollup | None:
+    """The rollup to show. A group's runs read as one: a failure if there is one, else the latest."""
+    members = trigger.member_rollups(record)
+    if not members or trigger.is_spent(record) or not (trigger.is_for_all(record) or trigger.is_once(record)):
+        return trigger.current(record)
+    chosen = max(members.values(), key=lambda r: (failures(record, r), str(r.shown.get("lastRunAt")), str(r)))
+    return chosen._replace(
+        shown=chosen.shown | {"runCount": sum(count(r.shown.get("runCount")) for r in members.values())}
+    )
+
+
+@once_per_record
+def view(record: Record) -> Fields:
+    shown, last = record.visible(), latest(record)
+    shown.setdefault("enabled", True)
+    if last:
+        shown |= last.shown
+        if shown.get("consecutiveFailures") and not trigger.is_once(record):
+            shown["consecutiveFailures"] = failures(record, last)
+    if handling := trigger.handling(record, last):
+        shown["handling"] = handling
+    if trigger.is_spent(record):
+        return shown | {"enabled": False}
+    if isinstance(defined := trigger.definition(record), Invalid):
+        return shown | {"lastStatus": "invalid_spec", "lastError": defined.cause}
+    if why := halted(record):
+        return shown | {"enabled": False, "lastStatus": "auto_disabled", "lastError": why}
+    return shown | _outlook(record, defined)
+
+
+SHAPE = Shape(view)
+
+
+def is_failing(shown: Fields) -> bool:
+    return shown.get("lastStatus") in FAILING or count(shown.get("consecutiveFailures")) > 0
+
+
+def _outlook(record: Record, defined: Definition) -> Fields:
+    members = (trigger.is_for_all(record) and list(trigger.member_rollups(record))) or [""]
+    if isinstance(defined.when, Once):
+        coming = [defined.when.at]
+    elif isinstance(defined.when, Calendar | Interval):
+        coming = [due for member in members if (due := next_due(record, defined, member)) is not None]
+    else:
+        has_runs_left = any(runs_left(record, defined, member) > 0 for member in members)
+        return {} if has_runs_left and not trigger.has_outlived(record, defined.action.until) else _FINISHED
+    if not coming:
+        return _FINISHED
+    return {"nextRunAt": max(coming)} if is_switched_on(record, defined) else {}

@@ -1,0 +1,118 @@
+"""Say what keeps a trigger from firing, such as an owner that is away, wherever it is written or read."""
+
+from collections.abc import Callable
+from functools import cache
+
+from tickwell.records import datasets, fleet, quarantine
+from tickwell.records.fleet import EACH_OF, ONE_OF
+from tickwell.records.triggers.definition import plain_owner
+from tickwell.times.zones import distance
+from tickwell_spaces import catalog, chat, values
+from tickwell_spaces.errors import NotFound, excerpt
+from tickwell_spaces.snapshot import Snapshot
+from tickwell_spaces.sync.catch_up import Stage
+from tickwell_spaces.sync.presence import Presence
+from tickwell_spaces.values import Fields, Json
+
+
+def deafness(snapshot: Snapshot, space: str, object_id: object, dataset: object) -> str | None:
+    """Why an event trigger can hear nothing. The record alone cannot say, since its object may yet be made."""
+    try:
+        catalog.require_object(snapshot, space, str(object_id))
+    except NotFound as refusal:
+        return f"It can hear nothing. {refusal.message}"
+    if dataset == chat.MESSAGES and object_id == datasets.anchor(space):
+        return "It can hear nothing. spec.objectId is the trigger anchor, not a chat. `tickwell env` prints CHAT."
+    return None
+
+
+class Whereabouts:
+    """Good for one piece of work."""
+
+    def __init__(self, snapshot: Snapshot, presence: Presence) -> None:
+        self._snapshot, self._fleet, self._presence = snapshot, fleet.load(snapshot), presence
+        self.notice: Callable[[str, tuple[str, ...]], tuple[str, str] | None] = cache(self._notice)
+        """A code and a reason for this owner and failover list, unless all is well."""
+        self.set_aside = quarantine.triggers(snapshot.sql)
+
+    def annotate(self, space: str, doc: str) -> str:
+        """A trigger as queries show it."""
+        shown = values.load_fields(doc)
+        return doc if (annotated := self.annotated(space, shown)) is shown else values.dump(annotated)
+
+    def annotated(self, space: str, shown: Fields) -> Fields:
+        if shown.get("enabled") is not True:
+            return shown
+        spec = shown.get("spec")
+        listens = isinstance(spec, dict) and "objectId" in spec and shown.get("lastStatus") != "invalid_spec"
+        if (
+            listens
+            and isinstance(spec, dict)
+            and (fault := deafness(self._snapshot, space, spec["objectId"], spec["dataset"]))
+        ):
+            return shown | {"lastStatus": "invalid_spec", "lastError": fault}
+        found = self.notice_as_written(shown.get("owner"), shown.get("failover") or [])
+        notice = found[1] if found else self._own_notice(space, shown)
+        return shown | {"ownerNotice": notice} if notice else shown
+
+    def notice_as_written(self, owner: Json, failover: Json) -> tuple[str, str] | None:
+        if not isinstance(owner, str) or not isinstance(failover, list):
+            return None
+        return self.notice(plain_owner(owner), tuple(plain_owner(str(peer)) for peer in failover))
+
+    def fallback_notice(self) -> str | None:
+        """For a trigger that would have gone to the active device."""
+        active = self._fleet.active
+        if not active or self._presence.can_fire(active) or self._presence.me not in self._fleet.members:
+            return None
+        return f"The active device {self._absence([active])}, so only this one will fire it. See `tickwell pin`."
+
+    def _notice(self, owner: str, failover: tuple[str, ...]) -> tuple[str, str] | None:
+        devices, can_fire = self._fleet, self._presence.can_fire
+        if self._presence.me not in devices.members:
+            return "device.removed", "This device was removed from its account. It neither fires nor syncs triggers."
+        is_group = owner.startswith((ONE_OF, EACH_OF))
+        for peer in failover if is_group else (owner, *failover):
+            if not devices.heir(peer):
+                return "trigger.unknown_owner", f"No device has the id {excerpt(peer)}. `tickwell devices` lists them."
+        if not (first := devices.candidates("", owner, [])):
+            return "trigger.unknown_owner", f"The group {excerpt(owner[4:])} has no devices."
+        if self._presence.relay() is False and fleet.is_shared(owner, failover) and not self._presence.own_fault:
+            return "trigger.relay_away", "This device cannot reach the relay, so it cannot claim a fire. Fires wait."
+        if fleet.being_replaced(self._snapshot) in first:
+            return (
+                "trigger.owner_away",
+                "This device was restored from its owner's backup, and is about to take it over.",
+            )
+        away = [peer for peer in first if not can_fire(peer)]
+        if not away or (owner.startswith(ONE_OF) and away != first):
+            return None
+        absence = self._absence(away)
+        if owner.startswith(EACH_OF):
+            return "trigger.owner_away", f"Of its group, {absence}, and will fire it on returning."
+        if stand_in := next(filter(can_fire, devices.candidates("", owner, list(failover))), None):
+            return "trigger.owner_away", f"Its owner {absence}, so {devices.name(stand_in)} will fire it."
+        until = "that is mended" if self._presence.fault(away[0]) else "that device is running"
+        return "trigger.owner_away", f"Its owner {absence}. It cannot fire until {until}."
+
+    def _own_notice(self, space: str, shown: Fields) -> str | None:
+        """What only this device knows about why the trigger has not fired."""
+        if error := self.set_aside.get((space, str(shown.get("id")))):
+            return f"This device has set it aside after {error}, and tries again each minute. See `tickwell doctor`."
+        due, now = shown.get("nextRunAt"), self._presence.seen_at(self._presence.me) or 0
+        if self._presence.catch_up.stage == Stage.WAITING and isinstance(due, int | float) and due < now - 1:
+            awaited = ", ".join(map(self._fleet.name, self._presence.catch_up.waiting_for))
+            return f"This device has just come back, and first waits for {awaited}. See `tickwell settings peer-wait`."
+        return None
+
+    def _absence(self, peers: list[str]) -> str:
+        faults = {peer: fault for peer in peers if (fault := self._presence.fault(peer))}
+        clauses = [f"{self._fleet.name(peer)} cannot fire ({fault})" for peer, fault in faults.items()]
+        if away := [self._absent(peer) for peer in peers if peer not in faults]:
+            clauses.append(f"{', '.join(away)} {'is' if len(away) == 1 else 'are'} away")
+        return " and ".join(clauses)
+
+    def _absent(self, peer: str) -> str:
+        seen_at, now = self._presence.seen_at(peer), self._presence.seen_at(self._presence.me) or 0
+        seen = "never seen" if seen_at is None else f"last seen {distance(min(seen_at - now, -1))}"
+        return f"{self._fleet.name(peer)} ({seen})"

@@ -1,0 +1,1 @@
+"""Durable work: requests that settle exactly once, on the run engine."""

@@ -1,0 +1,1 @@
+"""Decides through the relay which of several devices starts a run."""

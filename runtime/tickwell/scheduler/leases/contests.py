@@ -1,0 +1,115 @@
+"""Occurrences and pieces of work that any of several devices may run.
+
+Each of those devices keeps a row until it starts the run itself, or sees that another has finished it. So if the device
+that won it vanishes, the others still have all that they need to run it again.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple, cast
+
+import msgpack
+
+from tickwell.records import datasets
+from tickwell.records.triggers import trigger
+from tickwell.records.triggers.trigger import Occurrence
+from tickwell.runs import receipts, tables
+from tickwell.runs.run import WORK, Order
+from tickwell_spaces.connection import Sql
+from tickwell_spaces.record import Dataset, Record
+from tickwell_spaces.transaction import Transaction
+
+MIGRATIONS = [
+    [
+        """CREATE TABLE contests (
+            key TEXT PRIMARY KEY, space TEXT NOT NULL, trigger TEXT NOT NULL, due REAL NOT NULL, since REAL NOT NULL,
+            holder TEXT, lapsed TEXT, ranking TEXT NOT NULL, ordered BLOB NOT NULL)""",
+        "CREATE INDEX contests_by_due ON contests (due)",
+        "CREATE INDEX contests_by_trigger ON contests (space, trigger)",
+    ],
+]
+
+
+class Contest(NamedTuple):
+    order: Order
+    ranking: Sequence[str]
+    """The devices that may run it, first choice first."""
+    since: float
+    """When it fell due, or last gained or lost a holder."""
+    holder: str | None = None
+    lapsed: str | None = None
+    """A holder that has vanished."""
+
+
+def put(sql: Sql, contest: Contest, due: float) -> None:
+    order = contest.order
+    head = (order.key, order.space, order.occurrence.trigger if order.occurrence else WORK, due, contest.since)
+    rest = (contest.holder, contest.lapsed, " ".join(contest.ranking), msgpack.packb(order))
+    sql.execute("INSERT OR REPLACE INTO contests VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", (*head, *rest))
+
+
+def get(sql: Sql, key: str) -> Contest | None:
+    row = sql.execute("SELECT ordered, ranking, since, holder, lapsed FROM contests WHERE key = ?", (key,)).fetchone()
+    return Contest(tables.unpack_order(row[0]), row[1].split(), *row[2:]) if row else None
+
+
+def drop(sql: Sql, key: str) -> None:
+    sql.execute("DELETE FROM contests WHERE key = ?", (key,))
+
+
+def due(sql: Sql, now: float, count: int) -> list[str]:
+    return [key for (key,) in sql.execute("SELECT key FROM contests WHERE due <= ? ORDER BY due LIMIT ?", (now, count))]
+
+
+def unclaimed(sql: Sql, space: str, trigger: str) -> list[str]:
+    statement = "SELECT key FROM contests WHERE space = ? AND trigger = ? AND holder IS NULL AND lapsed IS NULL"
+    return [key for (key,) in sql.execute(statement, (space, trigger))]
+
+
+def put_off(sql: Sql, key: str, until: float) -> tuple[str, str]:
+    """Gives its space and its trigger."""
+    statement = "UPDATE contests SET due = ? WHERE key = ? RETURNING space, trigger"
+    return cast(tuple[str, str], sql.execute(statement, (until, key)).fetchall()[0])
+
+
+def hasten(sql: Sql, key: str, by: float) -> None:
+    sql.execute("UPDATE contests SET due = min(due, ?1), since = min(since, ?1) WHERE key = ?2", (by, key))
+
+
+def stop_waiting(sql: Sql, now: float) -> None:
+    sql.execute("UPDATE contests SET due = ?1 WHERE due > ?1 AND since <= ?1", (now,))
+
+
+def count(sql: Sql) -> int:
+    return int(sql.execute("SELECT count(*) FROM contests").fetchone()[0])
+
+
+def next_due(sql: Sql) -> float | None:
+    return cast(float | None, sql.execute("SELECT min(due) FROM contests").fetchone()[0])
+
+
+def is_owed(record: Record, occurrence: Occurrence) -> bool:
+    """Whether the occurrence is a once that has left no mark on its trigger.
+
+    Then no run's record closes its contest: that run was lost with its device, and the reminder must still fire.
+    """
+    is_unfired = trigger.is_once(record) and not trigger.is_spent(record) and not trigger.member_rollups(record)
+    return is_unfired and not occurrence.by_hand
+
+
+def follow_trigger(tx: Transaction, _: Dataset, record: Record) -> None:
+    """Close the contest of a once whose run has ended."""
+    if trigger.is_spent(record) and (last := trigger.current(record)) and last.ended:
+        drop(tx.sql, last.key)
+
+
+def follow_receipt(tx: Transaction, dataset: Dataset, receipt: Record) -> None:
+    """A run's record names who has an occurrence, and its end closes the contest. Work ends by its ledger instead."""
+    fields = receipt.fields
+    if not fields.get("claim") or fields.get("lapsed") or not (contest := get(tx.sql, key := str(fields["claim"]))):
+        return
+    if (occurrence := contest.order.occurrence) and fields["status"] not in receipts.UNENDED:
+        record = tx.live(dataset._replace(name=datasets.TRIGGERS), occurrence.trigger)
+        if not (record and is_owed(record, occurrence)):
+            drop(tx.sql, key)
+            return
+    tx.sql.execute("UPDATE contests SET holder = ?1 WHERE key = ?2 AND lapsed IS NOT ?1", (fields["device"], key))

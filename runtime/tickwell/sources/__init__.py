@@ -1,1 +1,0 @@
-"""What watches the outside world and produces events: mail, calendars, the desktop."""

@@ -1,0 +1,1 @@
+from tests.keys.conftest import private_environment, terminal  # noqa: F401
