@@ -61,7 +61,7 @@ async def _add_runs(home: Home) -> None:
     def work(tx: Transaction) -> None:
         tx.sql.execute("PRAGMA cache_size = -200000")
         given = {"runs": RUNS, "triggers": TRIGGERS, "dataset": datasets.TRIGGER_RUNS}
-        tx.sql.execute(_COPY_RUNS, given | {"now": tx.now, "seq": tx.seq, "writer": tx.writer})
+        tx.sql.execute(_COPY_RUNS, given | {"now": tx.now, "seq": tx.seq, "writer": tx.writer_id})
         tx.seq += RUNS
 
     async with open_device(home) as device:

@@ -11,7 +11,7 @@ from tests.support.clock import FakeClock
 from tests.support.rig import Rig
 from tests.support.waiting import PATIENCE_S, until
 from tickwell import embed
-from tickwell.device import Parts
+from tickwell.device import DeviceOptions
 from tickwell.home import Home
 from tickwell_spaces.errors import Damaged
 
@@ -99,7 +99,7 @@ async def test_a_host_effect_is_gated_typed_and_keeps_its_exceptions_to_itself(t
         embed.host_effect("look", Charge, charge, mutates=False),
     ]
     assert [hosted.effect.input.parse({"cents": 1}).mutates for hosted in effects] == [True, False]
-    rig = await Rig(Home(tmp_path), FakeClock(), Parts(host_effects=effects)).start()
+    rig = await Rig(Home(tmp_path), FakeClock(), DeviceOptions(host_effects=effects)).start()
 
     async def error(cents, grants=GRANTS):
         return (await rig.run(f'effect("shop.charge", {{"cents": {cents!r}}})', grants=grants)).result.error

@@ -9,28 +9,28 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, TypeVar
 
 from tickwell import limits
-from tickwell.effects import every, host
+from tickwell.effects import host, registry
 from tickwell.features import running
 from tickwell.features.http.client import Client
-from tickwell.features.source import Outlet, Source
+from tickwell.features.sources import Source, SourceContext
 from tickwell.home import Home
 from tickwell.keys import keyfile
-from tickwell.operations.acting import Acting
+from tickwell.operations.context import Context
 from tickwell.records import datasets, fleet, programs
 from tickwell.records.authority import PERSON, Caller
 from tickwell.records.conditions import Conditions
-from tickwell.records.door import Door
-from tickwell.records.triggers.whereabouts import Whereabouts
+from tickwell.records.triggers.owner_warnings import OwnerWarnings
+from tickwell.records.writer import RecordWriter
 from tickwell.runs import tables
 from tickwell.runs.engine import Engine
-from tickwell.runs.execution import Surroundings
-from tickwell.runs.moves import Moves
+from tickwell.runs.execution import RunContext
 from tickwell.runs.stopping import Stops
+from tickwell.runs.transitions import Transitions
 from tickwell.sandbox import program
 from tickwell.sandbox.pool import Pool, Sandbox
-from tickwell.scheduler import inbox, retention, succession
+from tickwell.scheduler import inbox, retention, takeover
 from tickwell.scheduler.health import SCHEDULING, Health
-from tickwell.scheduler.leases.bidding import Arbiter
+from tickwell.scheduler.leases.policy import LeaseStore
 from tickwell.scheduler.scheduler import Scheduler
 from tickwell.scheduler.timetable import Timetable
 from tickwell.storage import open_store
@@ -58,7 +58,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Parts:
+class DeviceOptions:
     """Where a device meets the disk, other processes and the network. A simulation supplies its own."""
 
     sync_listen: Address | None = None
@@ -70,12 +70,14 @@ class Parts:
     host_effects: Sequence[host.HostEffect] = ()
     relay: RelaySettings | None = None
 
-    def arbiter(self, relay: "Connection | None", mesh: Mesh) -> contextlib.AbstractAsyncContextManager[Arbiter | None]:
+    def leases(
+        self, relay: "Connection | None", mesh: Mesh
+    ) -> contextlib.AbstractAsyncContextManager[LeaseStore | None]:
         if not relay:
             return contextlib.nullcontext()
-        from tickwell.scheduler.leases.claims import Claims
+        from tickwell.scheduler.leases.bucket import LeaseBucket
 
-        return Claims.open(relay, mesh.presence.me, lambda: [mesh.presence.me, *mesh.others])
+        return LeaseBucket.open(relay, mesh.presence.me, lambda: [mesh.presence.me, *mesh.others])
 
     def sources(self) -> Sequence[type[Source]]:
         return running.KINDS
@@ -116,7 +118,7 @@ class Device:
     clock: Clock
     store: Store
     mesh: Mesh
-    door: Door
+    writer: RecordWriter
     engine: Engine
     stops: Stops
     scheduler: Scheduler
@@ -138,12 +140,12 @@ class Device:
     def agent_token(self) -> str:
         return self.key.derive("agent token").hex()
 
-    async def act(self, operation: Callable[[Acting, P], T], caller: Caller, space: str, request: P) -> T:
-        return await self.store.write(lambda tx: operation(Acting(tx, self.door, caller, space, tx.now), request))
+    async def act(self, operation: Callable[[Context, P], T], caller: Caller, space: str, request: P) -> T:
+        return await self.store.write(lambda tx: operation(Context(tx, self.writer, caller, space, tx.now), request))
 
-    async def rehearse(self, operation: Callable[[Acting, P], T], caller: Caller, space: str, request: P) -> T:
+    async def rehearse(self, operation: Callable[[Context, P], T], caller: Caller, space: str, request: P) -> T:
         """As `act`, for a request that must change nothing."""
-        return await self.store.rehearse(lambda tx: operation(Acting(tx, self.door, caller, space, tx.now), request))
+        return await self.store.rehearse(lambda tx: operation(Context(tx, self.writer, caller, space, tx.now), request))
 
     def begin_stopping(self) -> None:
         """Let go of callers that would otherwise wait indefinitely."""
@@ -153,19 +155,21 @@ class Device:
 
 
 @contextlib.asynccontextmanager
-async def open_device(home: Home, clock: Clock | None = None, parts: Parts | None = None) -> AsyncIterator[Device]:
+async def open_device(
+    home: Home, clock: Clock | None = None, parts: DeviceOptions | None = None
+) -> AsyncIterator[Device]:
     """Run a device for the length of the block. An empty home gets keys, a space, its anchor and its chat."""
-    clock, parts = clock or Clock(), parts or Parts()
+    clock, parts = clock or Clock(), parts or DeviceOptions()
     async with contextlib.AsyncExitStack() as stack:
         stack.enter_context(home.locked())
         key = keyfile.load_or_create(home)
         table, presence = Timetable(key.peer_id), Presence(key.peer_id, clock, limits.reachable_seconds)
-        store, door = (
+        store, writer = (
             await stack.enter_async_context(open_store(home, key, clock, table, parts.connect)),
-            Door(presence, tables.unended),
+            RecordWriter(presence, tables.unended),
         )
-        store.annotators[datasets.TRIGGERS] = lambda snapshot: Whereabouts(snapshot, presence).annotate
-        space, names = await store.write(lambda tx: (_furnish(tx, door, key.peer_id), Names.of_account(tx)))
+        store.annotators[datasets.TRIGGERS] = lambda snapshot: OwnerWarnings(snapshot, presence).annotate
+        space, names = await store.write(lambda tx: (_furnish(tx, writer, key.peer_id), Names.of_account(tx)))
         await store.write(inbox.Inbox(key.peer_id, table.alarm).listen)
         supervisor = (health := Health(store, clock)).supervisor
 
@@ -177,22 +181,22 @@ async def open_device(home: Home, clock: Clock | None = None, parts: Parts | Non
             Mesh.open(store, key, clock, presence, lambda: parts.transport(key), listen, route, supervisor)
         )
         web, conditions = Client(lambda: (parts.api_port, mesh.port)), Conditions()
-        outlet = Outlet(store, clock, key.peer_id, space, home, web, conditions)
-        sources = await stack.enter_async_context(running.running(outlet, parts.sources(), supervisor))
-        moves = Moves(key.peer_id, table.alarm.bring_forward)
-        effects = every.effects(outlet, sandbox, door, moves, parts.host_effects)
-        engine = Engine(Surroundings(store, sandbox, clock, effects, moves, mesh))
+        context = SourceContext(store, clock, key.peer_id, space, home, web, conditions)
+        sources = await stack.enter_async_context(running.running(context, parts.sources(), supervisor))
+        transitions = Transitions(key.peer_id, table.alarm.bring_forward)
+        effects = registry.effects(context, sandbox, writer, transitions, parts.host_effects)
+        engine = Engine(RunContext(store, sandbox, clock, effects, transitions, mesh))
         stack.push_async_callback(engine.close)
 
-        if arbiter := await stack.enter_async_context(parts.arbiter(relay, mesh)):
-            presence.relay = lambda: arbiter.connected and bool(mesh.relay and mesh.relay.connected)
-        scheduler = Scheduler(engine, table, conditions, arbiter)
+        if leases := await stack.enter_async_context(parts.leases(relay, mesh)):
+            presence.relay = lambda: leases.connected and bool(mesh.relay and mesh.relay.connected)
+        scheduler = Scheduler(engine, table, conditions, leases)
         duties: dict[str, Callable[[], Awaitable[None]]] = {
             SCHEDULING: scheduler.serve,
             "checking that it can fire": partial(health.serve, mesh),
-            "finishing a restore": partial(succession.finish_restore, engine.around, mesh),
-            "taking over a removed device's runs": partial(succession.serve, engine.around, mesh),
-            "removing what has expired": partial(retention.serve, engine.around),
+            "finishing a restore": partial(takeover.finish_restore, engine.context, mesh),
+            "taking over a removed device's runs": partial(takeover.serve, engine.context, mesh),
+            "removing what has expired": partial(retention.serve, engine.context),
         }
         for doing, duty in duties.items():
             stack.push_async_callback(_stop, asyncio.create_task(supervisor.keep(doing, duty)))
@@ -202,7 +206,7 @@ async def open_device(home: Home, clock: Clock | None = None, parts: Parts | Non
             clock,
             store,
             mesh,
-            door,
+            writer,
             engine,
             Stops(table.alarm.bring_forward),
             scheduler,
@@ -213,11 +217,11 @@ async def open_device(home: Home, clock: Clock | None = None, parts: Parts | Non
         )
 
 
-def _furnish(tx: Transaction, door: Door, peer_id: str) -> str:
+def _furnish(tx: Transaction, writer: RecordWriter, peer_id: str) -> str:
     if not catalog.list_spaces(tx):
         tx.set(catalog.DEVICES, peer_id, {"name": socket.gethostname()})
         fleet.activate(tx, peer_id)
-        door.create_space(tx, PERSON, "Personal")
+        writer.create_space(tx, PERSON, "Personal")
     retention.begin(tx)
     return catalog.list_spaces(tx)[0].id
 

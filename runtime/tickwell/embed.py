@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from tickwell import limits
-from tickwell.device import Device, Parts, open_device
+from tickwell.device import Device, DeviceOptions, open_device
 from tickwell.effects.host import HostEffect, host_effect
 from tickwell.home import Home
 from tickwell.operations import reminders, work
@@ -58,7 +58,7 @@ class Embedded:
             return False
 
         if not await device.store.read(is_deployed):
-            await deploying.deploy(device.engine.around, PERSON, device.space, name, source)
+            await deploying.deploy(device.engine.context, PERSON, device.space, name, source)
 
     async def enqueue(
         self,
@@ -122,7 +122,9 @@ async def open_home(
 ) -> AsyncIterator[Embedded]:
     """Run a device for the length of the block. Effects are given here because unfinished work resumes at once."""
     async with contextlib.AsyncExitStack() as stack:
-        device = await stack.enter_async_context(open_device(Home(home), parts=Parts(host_effects=tuple(effects))))
+        device = await stack.enter_async_context(
+            open_device(Home(home), parts=DeviceOptions(host_effects=tuple(effects)))
+        )
         watching = asyncio.create_task(_stop_when_broken(device, stack))
         try:
             embedded = Embedded(device)

@@ -2,18 +2,18 @@
 
 import contextlib
 
-from tickwell.features.agent import answering, chat_expiry
-from tickwell.features.notify import notices, settled
+from tickwell.features.agent import chat_expiry, chat_turns
+from tickwell.features.notify import notices, watermarks
 from tickwell.home import Home
 from tickwell.operations import listing
 from tickwell.records import audit, datasets, events, programs, quarantine
-from tickwell.records.triggers import permissions, rules, standing
+from tickwell.records.triggers import permissions, rules, status
 from tickwell.runs import approvals, children, receipts, tables
-from tickwell.runs.moves import Moves
 from tickwell.runs.stopping import Stops
-from tickwell.runs.work import durable, ledger
+from tickwell.runs.transitions import Transitions
+from tickwell.runs.work import attempts, ledger
 from tickwell.scheduler import inbox, retention, timetable
-from tickwell.scheduler.leases import contests
+from tickwell.scheduler.leases import pending
 from tickwell.scheduler.timetable import Timetable
 from tickwell_spaces import chat
 from tickwell_spaces.clock import Clock
@@ -27,7 +27,7 @@ LAYOUT = Layout(
     datasets.BOUNDS,
     shapes={
         chat.MESSAGES: chat.SHAPE,
-        datasets.TRIGGERS: standing.SHAPE,
+        datasets.TRIGGERS: status.SHAPE,
         datasets.RUN_REQUESTS: audit.SHAPE,
         datasets.AUDIT: audit.SHAPE,
         datasets.EVENTS: events.SHAPE,
@@ -43,13 +43,13 @@ LAYOUT = Layout(
         [datasets.TRIGGER_RUNS]
     ),  # A device that is handed a trigger must know of its last events.
     migrations={
-        "answering": answering.MIGRATIONS,
+        "answering": chat_turns.MIGRATIONS,
         "children": children.MIGRATIONS,
-        "contests": contests.MIGRATIONS,
+        "contests": pending.MIGRATIONS,
         "inbox": inbox.MIGRATIONS,
         "board": listing.MIGRATIONS,
         "chains": permissions.MIGRATIONS,
-        "work": durable.MIGRATIONS,
+        "work": attempts.MIGRATIONS,
         "quarantine": quarantine.MIGRATIONS,
         "rules": rules.MIGRATIONS,
         "runs": tables.MIGRATIONS,
@@ -64,27 +64,31 @@ def open_store(
 ) -> contextlib.AbstractAsyncContextManager[Store]:
     """The store with its indexes kept in step, and nothing running. The caller holds the home's lock."""
     stops = Stops(table.alarm.bring_forward)
-    tell, unanswered = notices.Notices(table.device), answering.Unanswered(table.alarm)
-    cursors = durable.Cursors(Moves(table.device, table.alarm.bring_forward))
+    tell, unanswered = notices.Notices(table.device), chat_turns.Unanswered(table.alarm)
+    cursors = attempts.WorkIndex(Transitions(table.device, table.alarm.bring_forward))
     hooks: Hooks = {
-        chat.MESSAGES: [tell.follow_message, unanswered.follow_message, chat_expiry.turn_away],
+        chat.MESSAGES: [tell.follow_message, unanswered.follow_message, chat_expiry.reject_expired],
         datasets.ANSWERED: [unanswered.follow_mark],
         datasets.TRIGGERS: [
             table.note,
             listing.follow,
             rules.follow,
             stops.follow_trigger,
-            contests.follow_trigger,
+            pending.follow_trigger,
             inbox.Inbox(table.device, table.alarm).follow_trigger,
             tell.follow_trigger,
         ],
-        datasets.TRIGGER_RUNS: [stops.follow_receipt, contests.follow_receipt, retention.turn_away],
-        datasets.OTHER_RUNS: [stops.follow_receipt, contests.follow_receipt, retention.turn_away],
-        datasets.RUN_REQUESTS: [retention.turn_away],
-        datasets.EVENTS: [retention.turn_away],
-        datasets.AUDIT: [retention.turn_away],
-        datasets.APPROVALS: [approvals.follower(table.alarm.bring_forward), tell.follow_approval, retention.turn_away],
-        datasets.LEDGER: [settled.unless_settled(cursors.follow), notices.follow_fact],
-        settled.WATERMARKS.name: [settled.follower(table.alarm.bring_forward)],
+        datasets.TRIGGER_RUNS: [stops.follow_receipt, pending.follow_receipt, retention.reject_expired],
+        datasets.OTHER_RUNS: [stops.follow_receipt, pending.follow_receipt, retention.reject_expired],
+        datasets.RUN_REQUESTS: [retention.reject_expired],
+        datasets.EVENTS: [retention.reject_expired],
+        datasets.AUDIT: [retention.reject_expired],
+        datasets.APPROVALS: [
+            approvals.follower(table.alarm.bring_forward),
+            tell.follow_approval,
+            retention.reject_expired,
+        ],
+        datasets.LEDGER: [watermarks.unless_settled(cursors.follow), notices.follow_fact],
+        watermarks.WATERMARKS.name: [watermarks.follower(table.alarm.bring_forward)],
     }
     return Store.open(home.database, key.database, LAYOUT, clock.now, hooks, connect)

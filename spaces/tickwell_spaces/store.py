@@ -46,7 +46,7 @@ class Store:
         tx: Transaction,
         now: Callable[[], float],
     ) -> None:
-        self.path, self.layout, self.writer_id = path, tx.layout, tx.writer
+        self.path, self.layout, self.writer_id = path, tx.layout, tx.writer_id
         self.listeners: list[Callable[[list[Change]], None]] = []
         """Each is called after every commit that changed records, and must not block."""
         self.annotators: dict[str, Callable[[Snapshot], Callable[[str, str], str]]] = {}

@@ -34,7 +34,7 @@ class Change(NamedTuple):
 class Transaction(Snapshot):
     def __init__(self, sql: Sql, layout: Layout, hooks: Hooks, writer: int) -> None:
         super().__init__(sql, layout)
-        self.writer = writer
+        self.writer_id = writer
         self.now = 0.0
         """The wall clock when this piece of work began."""
         self.seq = 0
@@ -45,7 +45,7 @@ class Transaction(Snapshot):
         self._hooks = hooks
 
     def stamp(self, record: Record) -> Stamp:
-        return next_stamp(record, self.now, self.writer)
+        return next_stamp(record, self.now, self.writer_id)
 
     def put(
         self, dataset: Dataset, record: Record, change: tuple[int, int] | None = None, synced: bool = False
@@ -60,7 +60,7 @@ class Transaction(Snapshot):
         except MISREADINGS as error:
             _excuse(error, synced)
             row = rows.encode(record, PLAIN)
-        number, change = self._number(dataset) or self._declare(dataset), change or (self.writer, self.seq)
+        number, change = self._number(dataset) or self._declare(dataset), change or (self.writer_id, self.seq)
         is_news = dataset.name in self.watched and not record.deleted and not self.get(dataset, record.id)
         self.sql.execute(
             "INSERT OR REPLACE INTO records VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
@@ -72,7 +72,7 @@ class Transaction(Snapshot):
             self._of_account.clear()
         if is_news:
             try:
-                self.on_created(self, dataset, record, change[0] == self.writer)
+                self.on_created(self, dataset, record, change[0] == self.writer_id)
             except MISREADINGS as error:
                 _excuse(error, synced)
         for hook in self._hooks.get(dataset.name, ()):
@@ -130,7 +130,7 @@ class Transaction(Snapshot):
 
     def on_connection(self, sql: Sql, now: float) -> "Transaction":
         """One like this, with the same hooks and listeners, for work that will not be committed."""
-        other = Transaction(sql, self.layout, self._hooks, self.writer)
+        other = Transaction(sql, self.layout, self._hooks, self.writer_id)
         other.now, other.seq, other.on_created, other.watched = now, self.seq, self.on_created, set(self.watched)
         return other
 

@@ -95,7 +95,7 @@ class Writer:
             sql.execute("BEGIN IMMEDIATE")
             outcomes = self._together(group, sql) or [self._attempt(piece.work, sql) for piece in group]
             if tx.changes:
-                sql.execute("INSERT OR REPLACE INTO writers VALUES (?, ?, ?)", (tx.writer, tx.seq, tx.seq))
+                sql.execute("INSERT OR REPLACE INTO writers VALUES (?, ?, ?)", (tx.writer_id, tx.seq, tx.seq))
             sql.execute("COMMIT")
         except Exception:
             tx.rolled_back(0)

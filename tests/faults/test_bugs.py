@@ -4,14 +4,14 @@ import pytest
 
 from tests.support.waiting import until
 from tickwell.admin.doctor import examining
-from tickwell.features.agent import answering
+from tickwell.features.agent import chat_turns
 from tickwell.operations import diagnosis
 from tickwell.records import datasets
 from tickwell.runs import execution
 from tickwell.sandbox.process import Worker
 from tickwell.scheduler import retention
+from tickwell.scheduler.event_dispatch import EventDispatcher
 from tickwell.scheduler.firing import Firing
-from tickwell.scheduler.hearing import Hearing
 from tickwell.scheduler.timetable import Timetable
 
 PRIVATE = "what a user wrote"
@@ -96,7 +96,7 @@ async def test_a_trigger_that_cannot_be_fired_is_set_aside_until_it_can(rig, mon
     listening = {"kind": "event", "spec": {"dataset": "notes", "objectId": rig.anchor}} if kind == "event" else {}
     with monkeypatch.context() as patch:
         fail_when(patch, Firing, "look_at", lambda _, space, trigger_id, started: trigger_id == "odd" and not listening)
-        fail_when(patch, Hearing, "look_at", lambda *_: True)
+        fail_when(patch, EventDispatcher, "look_at", lambda *_: True)
         await rig.upsert({"odd": rig.reminder("odd", 0) | listening, "pill": rig.reminder("pill", 0)})
         await rig.upsert({"note": {}}, "notes")
         await rig.settle()
@@ -110,7 +110,7 @@ async def test_a_trigger_that_cannot_be_fired_is_set_aside_until_it_can(rig, mon
 
 
 async def test_a_chat_message_that_cannot_be_answered_holds_up_no_other(rig, monkeypatch):
-    fail_when(monkeypatch, answering, "_order", lambda tx, space, message: message.fields["text"] == "odd")
+    fail_when(monkeypatch, chat_turns, "_order", lambda tx, space, message: message.fields["text"] == "odd")
     assert await rig.ask("odd") == "" and await rig.ask("help")
     assert [message.split()[:3] for _, message in await complaints(rig)] == [["The", "chat", "message"]]
 

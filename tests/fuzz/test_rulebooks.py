@@ -26,11 +26,11 @@ BOOKS = [
 ODD = [*(value for value in ODD_VALUES if value not in (None, [None])), float("inf"), 2**64, datetime.date.max]
 
 
-def there_and_back(acting, text, commands_file):
+def there_and_back(context, text, commands_file):
     """What importing the export of this text would change."""
 
     def imported(toml):
-        return importing.load(acting, importing.Import(toml=toml, tz="UTC"), tables.read(toml), commands_file)
+        return importing.load(context, importing.Import(toml=toml, tz="UTC"), tables.read(toml), commands_file)
 
     try:
         first = imported(text)
@@ -39,15 +39,15 @@ def there_and_back(acting, text, commands_file):
         assert refusal.message.replace("\n", "").isprintable()
         return
     assert {change.action for change in imported(text).changes} <= {"keep"}
-    exported = exporting.export(acting, commands_file)
+    exported = exporting.export(context, commands_file)
     again = imported(exported.toml)
     assert {change.action for change in again.changes} <= {"keep"}
     assert len(again.triggers) == len(first.triggers) and not exported.warnings
 
 
 async def rehearse(rig, text):
-    def work(acting, text):
-        acting.tx.rehearse(lambda: there_and_back(acting, text, rig.home.commands_file))
+    def work(context, text):
+        context.tx.rehearse(lambda: there_and_back(context, text, rig.home.commands_file))
 
     declare(rig)
     await rig.device.act(work, PERSON, rig.space, text)

@@ -12,7 +12,7 @@ from tests.spaces.opening import NOTES, RUNS, fill, open_store
 from tests.spaces.sync.nodes import key_of
 from tests.support.generating import seeded
 from tickwell_spaces.errors import BadInput
-from tickwell_spaces.sync import delta, envelope, knocking, messages, roster, signed
+from tickwell_spaces.sync import delta, envelope, handshake, messages, roster, signed
 from tickwell_spaces.sync.delta import START, Delta, Mark
 from tickwell_spaces.sync.invites import Invite
 from tickwell_spaces.sync.presence import Fault
@@ -53,7 +53,7 @@ MESSAGES = [
     messages.Parting(FRAMES),
     messages.Welcome(ME.peer_id, FRAMES, PAGE, 3),
     messages.Verdict("invite.used", "It was used."),
-    knocking.Knock(ME.peer_id, b"certificate", FRAMES, b"proof", "laptop"),
+    handshake.Knock(ME.peer_id, b"certificate", FRAMES, b"proof", "laptop"),
     notes.Beat(1, b"c", [b"a"], 2, {"peer": 1.5}, 1.8e9),
     notes.Beat(1, b"c", [b"a"], 2, {"peer": 1.5}, 1.8e9, "its disk is full"),
     INVITE,

@@ -9,7 +9,7 @@ from tests.support.generating import is_long
 from tests.support.rig import Rig
 from tickwell import limits
 from tickwell.api.app import create_app
-from tickwell.device import Parts
+from tickwell.device import DeviceOptions
 from tickwell.effects.host import host_effect
 from tickwell.home import Home
 from tickwell.runs.effect import Input
@@ -46,7 +46,7 @@ async def _answer(request, key):
     return "x" * (request.size - 2)
 
 
-class Unwatching(Parts):
+class Unwatching(DeviceOptions):
     def sources(self):
         """So a mailbox or a calendar is only stored."""
         return ()

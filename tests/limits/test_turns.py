@@ -10,7 +10,7 @@ from tests.support.clock import FakeClock
 from tests.support.rig import Rig
 from tests.support.waiting import until
 from tickwell import limits
-from tickwell.device import Parts
+from tickwell.device import DeviceOptions
 from tickwell.effects.host import host_effect
 from tickwell.home import Home, write_private
 from tickwell.operations import work
@@ -32,7 +32,7 @@ async def test_outside_calls_wait_their_turn(tmp_path, limit):
         await release.wait()
         under_way.remove(key)
 
-    parts = Parts(host_effects=[host_effect("test.hold", Input, hold)])
+    parts = DeviceOptions(host_effects=[host_effect("test.hold", Input, hold)])
     rig = await Rig(Home(tmp_path / "home"), FakeClock(), parts).start()
     try:
         runs = asyncio.gather(
@@ -61,7 +61,7 @@ async def test_commands_wait_their_turn(rig, monkeypatch, tmp_path):
 async def test_an_agents_message_gets_a_turn_only_while_it_is_fresh(rig, past, turns):
     def post(tx):
         tx.now -= limits.unasked_turn_seconds + past
-        rig.device.door.post(
+        rig.device.writer.post(
             tx, PERSON, rig.space, rig.chat, Message(text="Done", agent={"name": "trigger:job"}), "late"
         )
 

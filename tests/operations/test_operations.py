@@ -172,7 +172,7 @@ async def test_runs_expire_from_their_end_without_tombstones_and_journals_may_go
 
     async def after(days):
         await rig.advance(days * DAY)
-        await retention.sweep(rig.device.engine.around)
+        await retention.sweep(rig.device.engine.context)
         return [run.get("triggerId") for run in await rig.query("agent_trigger_runs", includeDeleted=True)]
 
     assert sorted(await after(2)) == ["job", "nap"]
@@ -187,7 +187,7 @@ async def test_a_clock_that_jumps_erases_nothing(rig):
     await rig.settle()
     for iso in ("2098-01-01T00:00:00", "2098-01-01T20:00:00", "2027-03-04T00:00:00"):
         await rig.clock.step(instant(iso) - rig.clock.wall)
-        await retention.sweep(rig.device.engine.around)
+        await retention.sweep(rig.device.engine.context)
     assert await rig.statuses("job") == ["ok"]
 
 

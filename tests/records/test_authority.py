@@ -19,7 +19,7 @@ async def fire(rig, body, **fields):
 
 
 async def test_another_space_needs_a_grant(rig):
-    other = (await rig.device.store.write(lambda tx: rig.device.door.create_space(tx, PERSON, "Work"))).id
+    other = (await rig.device.store.write(lambda tx: rig.device.writer.create_space(tx, PERSON, "Work"))).id
     source = f'c.chat_send("{other}", c.general_chat("{other}"), {{"text": "hi"}})'
     assert "capability_denied" in (await rig.run(source)).result.error
     assert (await rig.run(source, grants=[f"space:{other}"])).status == "ok"

@@ -6,8 +6,8 @@ from tests.spaces.opening import BOUNDS
 from tests.spaces.sync.nodes import Household, Node, contents
 from tests.support.waiting import NotYet
 from tickwell_spaces import ids
-from tickwell_spaces.sync import knocking
-from tickwell_spaces.sync.relay import door, notes
+from tickwell_spaces.sync import handshake
+from tickwell_spaces.sync.relay import notes, pairing
 from tickwell_spaces.sync.relay.connection import Connection
 from tickwell_spaces.sync.relay.jetstream import JetStream
 from tickwell_spaces.sync.relay.names import Names
@@ -23,10 +23,10 @@ class RelayedNode(Node):
         self.connection = None
 
     async def knock(self, invite):
-        said = knocking.Knock(invite.inviter.hex(), b"", [], invite.proof(self.key.public), "new")
+        said = handshake.Knock(invite.inviter.hex(), b"", [], invite.proof(self.key.public), "new")
         async with contextlib.AsyncExitStack() as stack:
             server = (await self._route(stack)).server
-            return await door.knock(server, invite, self.key, said, BOUNDS.sync_frame_bytes_max)
+            return await pairing.knock(server, invite, self.key, said, BOUNDS.sync_frame_bytes_max)
 
     def in_step_with(self, other):
         return self.mesh.has_synced(other.id) or NotYet(f"{self} has not caught up with {other}.")

@@ -2,7 +2,7 @@ import pytest
 
 from tests.support.nats import Cluster
 from tests.support.waiting import until
-from tickwell.device import Parts, open_device
+from tickwell.device import DeviceOptions, open_device
 from tickwell.home import Home
 from tickwell_spaces.sync.relay.connection import Connection
 from tickwell_spaces.sync.relay.names import Names
@@ -16,7 +16,9 @@ async def test_a_device_starts_without_its_relay_and_finds_it(tmp_path):
 
     with Cluster(tmp_path) as cluster:
         cluster.kill()
-        async with open_device(Home(tmp_path / "home"), parts=Parts(relay=RelaySettings.read(cluster.urls))) as device:
+        async with open_device(
+            Home(tmp_path / "home"), parts=DeviceOptions(relay=RelaySettings.read(cluster.urls))
+        ) as device:
             assert "does not answer" in await until(problem)
             cluster.start()
             await until(lambda: device.mesh.relay.connected)

@@ -10,7 +10,7 @@ from tickwell.admin.backup import export, making, phrase
 from tickwell.features.http import secrets
 from tickwell.home import Home
 from tickwell.keys import keyfile
-from tickwell.operations import devices, emitting, shifts, triggers, work
+from tickwell.operations import devices, events, shifts, triggers, work
 from tickwell.records import settings
 from tickwell.records.authority import PERSON
 from tickwell.records.events import Event
@@ -88,7 +88,7 @@ async def _records(rig):
     note = {"text": "Grüße 🍰", "large": 2**62 + 1, "ratio": 0.1, "nested": {"tags": ["a", None, True]}}
     await rig.upsert({"kept": note, "gone": {"text": "forgotten"}}, "notes")
     await rig.delete("gone", dataset="notes")
-    await rig.device.store.write(lambda tx: rig.device.door.create_space(tx, PERSON, "Work"))
+    await rig.device.store.write(lambda tx: rig.device.writer.create_space(tx, PERSON, "Work"))
     await rig.ask("remind me in 1 hour to stretch")
     for name, source in PROGRAMS.items():
         await rig.deploy(name, source)
@@ -126,7 +126,7 @@ async def ring(rig, name):
     """Set off the triggers that no clock starts."""
     await rig.upsert({name: {}}, "doorbell")
     event = {"source": "webhook", "event": "alert", "payload": {"subject": f"disk {name}"}}
-    await rig.device.act(emitting.emit, PERSON, rig.space, Event.parse(event))
+    await rig.device.act(events.emit, PERSON, rig.space, Event.parse(event))
     await rig.device.act(triggers.run_now, PERSON, rig.space, triggers.RunNow(id="manual"))
     await rig.settle()
 

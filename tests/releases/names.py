@@ -22,7 +22,7 @@ _LIBRARIES = {file.name.removesuffix(".star") for file in resources.files("tickw
 
 async def public(scratch):
     async with open_device(Home(scratch / "empty"), parts=Unplugged()) as device:
-        effects, paths = list(device.engine.around.effects), create_app(device).openapi()["paths"]
+        effects, paths = list(device.engine.context.effects), create_app(device).openapi()["paths"]
     kinds = {
         "python": (line for name in embed.__all__ for line in _python(f"embed.{name}", getattr(embed, name))),
         "guest": _guest(),

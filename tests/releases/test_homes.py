@@ -77,7 +77,7 @@ async def test_everything_is_there(rig, kept):
     ended = [await rig.device.engine.load(run["id"]) for run in runs if run["status"] in ("ok", "error")]
     assert len(ended) > 10 and sum(len(run.journal) for run in ended) > 10
     for run in ended:
-        assert (await replay(rig.device.engine.around.sandbox, run)).difference is None, run.order.program
+        assert (await replay(rig.device.engine.context.sandbox, run)).difference is None, run.spec.program
 
 
 async def test_what_was_pending_happens_once_and_what_was_spent_stays_so(rig):

@@ -1,6 +1,6 @@
 """A device that has peers, and neither listens nor has an address to give."""
 
-from tickwell.device import Parts
+from tickwell.device import DeviceOptions
 
 
 class _Nowhere:
@@ -16,7 +16,7 @@ class _Nowhere:
         pass
 
 
-class Unplugged(Parts):
+class Unplugged(DeviceOptions):
     def transport(self, key):
         return _Nowhere()
 

@@ -1,7 +1,7 @@
 """Let weeks pass on a device, and bring it records as a peer would."""
 
 from tests.support.waiting import until
-from tickwell.features.notify import notifying
+from tickwell.features.notify import operations
 from tickwell.records import settings
 from tickwell.scheduler import retention
 
@@ -10,10 +10,10 @@ HOUR, DAY = 3_600, 86_400
 
 async def age(rig, days):
     """Sweep at least every six days, so that no step is a jump of the clock."""
-    await retention.sweep(rig.device.engine.around)
+    await retention.sweep(rig.device.engine.context)
     while days > 0:
         await rig.clock.step(min(days, 6) * DAY)
-        await retention.sweep(rig.device.engine.around)
+        await retention.sweep(rig.device.engine.context)
         days -= 6
 
 
@@ -30,7 +30,7 @@ async def keep(rig, **terms):
 
 
 async def add_target(rig, service, **options):
-    await notifying.add(rig.device, notifying.Add.parse({"url": service.url} | options))
+    await operations.add(rig.device, operations.Add.parse({"url": service.url} | options))
 
 
 async def notified(rig, service, text):

@@ -164,7 +164,7 @@ async def test_an_ending_is_kept_for_a_peer_that_left_while_it_was_under_way(hou
     await house.stop(laptop)
 
     async def has_expired():
-        await retention.sweep(server.device.engine.around)
+        await retention.sweep(server.device.engine.context)
         return not await server.query("ledger")
 
     assert await until(has_expired)

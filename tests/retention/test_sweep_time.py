@@ -20,7 +20,7 @@ async def start_and_sweep(rig, at):
     await rig.stop()
     await rig.clock.step(at - rig.clock.wall)
     await rig.start()
-    await retention.sweep(rig.device.engine.around)
+    await retention.sweep(rig.device.engine.context)
 
 
 @pytest.mark.parametrize(("days", "starts"), [(8, 5), (45, 2), (365, 2)])

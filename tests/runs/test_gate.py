@@ -40,7 +40,9 @@ async def test_runs_that_wait_on_calls_hold_no_worker(rig):
     outsider.release()
     await rig.settle()
     assert len(set(outsider.keys)) == 2 * count
-    assert (await replay(rig.device.engine.around.sandbox, await rig.device.engine.load(runs[0].id))).difference is None
+    assert (
+        await replay(rig.device.engine.context.sandbox, await rig.device.engine.load(runs[0].id))
+    ).difference is None
 
 
 async def test_each_mutation_waits_for_its_own_approval_across_a_restart(rig):

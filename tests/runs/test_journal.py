@@ -18,7 +18,7 @@ now()
 
 
 async def replayed(rig, run_id):
-    return await replay(rig.device.engine.around.sandbox, await rig.device.engine.load(run_id))
+    return await replay(rig.device.engine.context.sandbox, await rig.device.engine.load(run_id))
 
 
 async def test_every_effect_and_source_is_kept_and_a_replay_performs_nothing(rig):

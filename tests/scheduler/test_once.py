@@ -2,7 +2,7 @@
 
 import pytest
 
-from tickwell.operations import reminders, tidying
+from tickwell.operations import prune, reminders
 from tickwell.records.authority import PERSON
 from tickwell_spaces.errors import BadInput
 
@@ -193,7 +193,7 @@ async def test_prune_takes_old_spent_triggers_with_their_runs_and_leaves_the_cha
     await rig.upsert({name: rig.reminder(name, h * HOUR) for name, h in (("old", 0), ("new", 2), ("live", 9))})
     await rig.settle()
     await rig.advance(2 * HOUR)
-    pruned = await tidying.prune(rig.device, PERSON, rig.space, tidying.Prune.parse({"olderThanS": HOUR}))
+    pruned = await prune.prune(rig.device, PERSON, rig.space, prune.Prune.parse({"olderThanS": HOUR}))
     assert (pruned.record_ids, pruned.runs) == (["old"], 1)
     assert [trigger["id"] for trigger in await rig.query("agent_triggers")] == ["live", "new"]
     assert (await rig.runs("old"), await rig.said()) == ([], ["old", "new"])
@@ -205,7 +205,7 @@ async def test_prune_leaves_no_trace_of_a_deleted_trigger_or_a_script(rig):
     await rig.run("'a secret in the source'")
     await rig.settle()
     await rig.delete("pill")
-    assert (await tidying.prune(rig.device, PERSON, rig.space, tidying.Prune())).runs == 2
+    assert (await prune.prune(rig.device, PERSON, rig.space, prune.Prune())).runs == 2
     statement = "SELECT (SELECT count(*) FROM runs) + (SELECT count(*) FROM journal) + (SELECT count(*) FROM sources)"
     assert await rig.device.store.read(lambda snapshot: snapshot.sql.execute(statement).fetchone()) == (0,)
 

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.waiting import until
 from tickwell import limits
-from tickwell.operations import devices, tidying, triggers
+from tickwell.operations import devices, prune, triggers
 from tickwell.records import settings
 from tickwell.records.authority import PERSON
 from tickwell.scheduler import retention
@@ -272,7 +272,7 @@ async def test_a_run_that_has_expired_here_is_not_taken_back_from_a_peer(house, 
     await house.clock.advance(2 * 3600)
     await house.start(server)
     await server.device.store.write(lambda tx: settings.change(tx, server.space, {"keepRunsS": 3600}))
-    await retention.sweep(server.device.engine.around)
+    await retention.sweep(server.device.engine.context)
     house.running.append(await laptop.start())
     await until(server.said)
     await until(lambda: server.query("agent_triggers", filter={"lastStatus": "ok"}))
@@ -296,8 +296,8 @@ async def test_prune_does_not_risk_a_snooze_made_on_a_device_that_is_away(house,
     await house.stop(server)
     await house.advance(11)
     with pytest.raises(Unavailable, match="server is away"):
-        await tidying.prune(laptop.device, PERSON, laptop.space, tidying.Prune())
-    assert (await tidying.prune(laptop.device, PERSON, laptop.space, tidying.Prune(force=True))).record_ids == ["pill"]
+        await prune.prune(laptop.device, PERSON, laptop.space, prune.Prune())
+    assert (await prune.prune(laptop.device, PERSON, laptop.space, prune.Prune(force=True))).record_ids == ["pill"]
 
 
 async def test_a_copy_from_before_pairing_finds_its_account_again(house, laptop, tmp_path):

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.provider import calls, provider, says
 from tickwell.features.agent.tools import automating
-from tickwell.operations import emitting, triggers
+from tickwell.operations import events, triggers
 from tickwell.records import datasets
 from tickwell.records.authority import PERSON, Caller
 from tickwell.records.events import Event
@@ -31,7 +31,7 @@ def steps(rig, *ids, **args):
 
 
 async def emit(rig, payload, source="webhook", event="alert", caller=PERSON, **more):
-    await rig.device.act(emitting.emit, caller, rig.space, Event(source=source, event=event, payload=payload, **more))
+    await rig.device.act(events.emit, caller, rig.space, Event(source=source, event=event, payload=payload, **more))
     await rig.settle()
     return (await rig.query(datasets.EVENTS, sort=["-ts"], limit=1))[0]
 

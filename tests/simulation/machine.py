@@ -5,7 +5,7 @@ import shutil
 from dataclasses import dataclass, field, replace
 
 from tests.simulation.loop import Timeline
-from tests.simulation.parts import MachineClock, SimulatedParts
+from tests.simulation.options import MachineClock, SimulatedParts
 from tests.simulation.truth import Call, Start
 from tickwell.admin import joining
 from tickwell.device import open_device
@@ -110,7 +110,7 @@ class Process:
         async with open_device(self.machine.home, self.machine.clock, SimulatedParts.of(self)) as device:
             device.store.listeners.append(self._witness)
             self._count_starts(device.engine)
-            self._count_calls(device.engine.around.effects)
+            self._count_calls(device.engine.context.effects)
             opened.set_result(device)
             await self._closing.wait()
 
@@ -120,7 +120,7 @@ class Process:
 
         def counted(tx, order, program):
             if not self.crashed and (due := order.occurrence):
-                run_id = order.run_id(engine.around.device)
+                run_id = order.run_id(engine.context.device)
                 occurrence = (due.trigger, due.event.removeprefix(trigger.BY_HAND) or due.at, due.member)
                 self.world.started(Start(self.world.loop.now, self.machine.name, run_id, occurrence, tx.now))
             return begin(tx, order, program)
@@ -132,7 +132,7 @@ class Process:
 
         async def call(call, _):
             if not self.crashed:
-                what = self.world.truth.occurrences.get(call.caller.run) or ("notice", call.order.key, "")
+                what = self.world.truth.occurrences.get(call.caller.run) or ("notice", call.spec.key, "")
                 self.world.truth.calls.append(Call(self.world.loop.now, self.machine.name, call.caller.run, what))
                 self.world.note(f"{self.machine.name} CALLS for {what}")
             await asyncio.sleep(self.world.rng.random() * 0.3)

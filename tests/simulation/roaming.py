@@ -8,7 +8,7 @@ import asyncio
 import contextlib
 
 from tests.simulation.network import pair
-from tests.simulation.parts import QUERY_S
+from tests.simulation.options import QUERY_S
 from tests.simulation.relay import RELAY
 from tests.simulation.workload import CALLER, NOTES
 from tickwell.records import datasets

@@ -9,7 +9,7 @@ import itertools
 from collections import defaultdict
 from typing import NamedTuple
 
-from tests.simulation.parts import EPOCH
+from tests.simulation.options import EPOCH
 from tickwell.features.notify import targets
 from tickwell.operations import devices, triggers
 from tickwell.records import datasets
@@ -63,7 +63,9 @@ class Workload:
         members = devices.Group(members=[machine.peer for machine in self.group])
         await first.process.spawn(devices.set_group(first.device, GROUP, members))
         for program in ((SLEEPER, _SLEEPER_SOURCE), (CALLER, _CALLER_SOURCE)):
-            await first.process.spawn(deploying.deploy(first.device.engine.around, PERSON, self._world.space, *program))
+            await first.process.spawn(
+                deploying.deploy(first.device.engine.context, PERSON, self._world.space, *program)
+            )
 
     async def add_phone(self):
         first, phone = self._world.machines[0], targets.Target("phone", "phone", "json://phone", nudge=False)
@@ -188,10 +190,10 @@ class Workload:
         def work(tx):
             before = tx.get(dataset, record_id)
             if fields is None:
-                device.door.delete(tx, PERSON, space, Delete.parse(place | {"recordIds": [record_id]}))
+                device.writer.delete(tx, PERSON, space, Delete.parse(place | {"recordIds": [record_id]}))
             else:
                 request = Upsert.parse(place | {"records": [{"id": record_id, "fields": fields}]})
-                if rejections := device.door.upsert(tx, PERSON, space, request).rejections:
+                if rejections := device.writer.upsert(tx, PERSON, space, request).rejections:
                     assert rejections[0].code == "upsert.record_deleted", rejections
                     return None
             return Write(dataset, fields, before, tx.get(dataset, record_id))

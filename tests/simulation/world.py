@@ -81,11 +81,11 @@ class World:
     def note_commit(self, name, dataset, record):
         self.digest.update(repr((self.loop.now, name, dataset, record.id, sorted(record.stamps.items()))).encode())
         if dataset.name == datasets.TRIGGERS and not record.deleted:
-            names, baton = {machine.peer: machine.name for machine in self.machines}, trigger.baton(record)
+            names, token = {machine.peer: machine.name for machine in self.machines}, trigger.owner_token(record)
             owner, last = record.fields["owner"], trigger.current(record)
             self.note(
                 f"{name}   holds {record.id}: {_when(record.fields['spec'])}, owner {names.get(owner, owner)}, "
-                f"baton {names.get(baton.holder)}{' (started)' * bool(baton.started)}, "
+                f"baton {names.get(token.holder)}{' (started)' * bool(token.started)}, "
                 f"rollup {last and (last.at, last.shown['lastStatus'])}"
             )
 

@@ -9,14 +9,14 @@ from tests.support.rest import at_rest
 from tests.support.rig import Rig
 from tests.support.waiting import NotYet, until
 from tickwell.admin import joining
-from tickwell.device import Parts
+from tickwell.device import DeviceOptions
 from tickwell.home import Home
 from tickwell.operations import devices
 from tickwell_spaces.sync import roster
 from tickwell_spaces.sync.addresses import Address
 from tickwell_spaces.sync.timers import BEAT_S
 
-LOOPBACK = Parts(sync_listen=Address("127.0.0.1", 0))
+LOOPBACK = DeviceOptions(sync_listen=Address("127.0.0.1", 0))
 _ROWS = "SELECT space, object, name, id, doc FROM records JOIN datasets USING (dataset)"
 
 

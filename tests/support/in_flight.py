@@ -15,19 +15,19 @@ from tests.support import rest
 from tests.support.waiting import PATIENCE_S
 from tickwell.features.calendar import reading
 from tickwell.features.desktop.bus import Bus
-from tickwell.features.mail.line import Line
+from tickwell.features.mail.connection import Connection
 from tickwell.sandbox.process import Worker
 from tickwell_spaces.connection import ThreadedConnection
-from tickwell_spaces.sync import direct, knocking
-from tickwell_spaces.sync.relay import beats, connection, door, jetstream, reader
+from tickwell_spaces.sync import direct, handshake
+from tickwell_spaces.sync.relay import beats, connection, jetstream, pairing, reader
 from tickwell_spaces.sync.relay.racing import race
 
 _TIMEOUTS = {
     direct: ["CONNECT_S"],
-    knocking: ["SILENCE_S", "_PATIENCE_S"],
+    handshake: ["SILENCE_S", "_PATIENCE_S"],
     connection: ["CONNECT_S", "SILENCE_S", "_REQUEST_S"],
     jetstream: ["_SILENCE_S", "_APPEND_S"],
-    door: ["_CONNECT_S"],
+    pairing: ["_CONNECT_S"],
     reader: ["_ECHO_S"],
 }
 
@@ -51,7 +51,7 @@ def count(patch):
     watch(asyncio, "to_thread", "work on a thread")
     watch(Worker, "start", "the start of a sandbox worker")
     watch(Worker, "receive", "a step of a guest")
-    watch(Line, "_run", "a call to a mail server")
+    watch(Connection, "_run", "a call to a mail server")
     watch(Bus, "call", "a call on D-Bus")
     watch(reading, "text", "the fetching of a calendar")
     watch(reading, "agenda", "the reading of a calendar")

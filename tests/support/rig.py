@@ -76,11 +76,11 @@ class Rig:
     async def upsert(self, records, dataset=datasets.TRIGGERS, caller=PERSON):
         rows = [{"id": record_id, "fields": fields} for record_id, fields in records.items()]
         request = Upsert.parse({"objectId": self.anchor, "dataset": dataset, "records": rows})
-        return await self.device.store.write(lambda tx: self.device.door.upsert(tx, caller, self.space, request))
+        return await self.device.store.write(lambda tx: self.device.writer.upsert(tx, caller, self.space, request))
 
     async def delete(self, *ids, dataset=datasets.TRIGGERS, caller=PERSON):
         request = Delete.parse({"objectId": self.anchor, "dataset": dataset, "recordIds": list(ids)})
-        await self.device.store.write(lambda tx: self.device.door.delete(tx, caller, self.space, request))
+        await self.device.store.write(lambda tx: self.device.writer.delete(tx, caller, self.space, request))
 
     async def query(self, dataset, **options):
         where = Dataset(self.space, self.chat if dataset == "chat_messages" else self.anchor, dataset)
@@ -90,7 +90,7 @@ class Rig:
         return next(iter(await self.query(datasets.TRIGGERS, filter={"id": trigger_id})), None)
 
     async def listed(self, **wanted):
-        presence, now = self.device.door.presence, self.clock.now()
+        presence, now = self.device.writer.presence, self.clock.now()
         found = await self.device.store.read(
             lambda s: listing.list_triggers(s, presence, self.space, listing.Wanted(**wanted), now)
         )
@@ -112,7 +112,7 @@ class Rig:
         """Post to the chat, and give the message's id."""
         message, message_id = Message.parse({"text": text, "tz": "UTC"} | fields), ids.fresh()
         await self.device.store.write(
-            lambda tx: self.device.door.post(tx, caller, self.space, self.chat, message, message_id)
+            lambda tx: self.device.writer.post(tx, caller, self.space, self.chat, message, message_id)
         )
         return message_id
 
@@ -136,7 +136,7 @@ class Rig:
         return asked
 
     async def deploy(self, name, source, caller=PERSON):
-        await deploying.deploy(self.device.engine.around, caller, self.space, name, source)
+        await deploying.deploy(self.device.engine.context, caller, self.space, name, source)
 
     async def run(self, source, caller=PERSON, **options):
         """Run a script that has `c` (any@v1), `space`, `anchor` and `chat`."""

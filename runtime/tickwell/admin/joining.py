@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from tickwell import limits
-from tickwell.device import Parts
+from tickwell.device import DeviceOptions
 from tickwell.home import Home
 from tickwell.keys import keyfile
 from tickwell.operations.devices import Rename
@@ -16,13 +16,13 @@ from tickwell.storage import open_store
 from tickwell_spaces.clock import Clock
 from tickwell_spaces.keys import DeviceKey
 from tickwell_spaces.store import Store
-from tickwell_spaces.sync import knocking, peers, signed
+from tickwell_spaces.sync import handshake, peers, signed
 from tickwell_spaces.sync.delta import START
 from tickwell_spaces.sync.invites import Invite
 from tickwell_spaces.sync.mesh import Mesh
 from tickwell_spaces.sync.messages import Message, Welcome
 from tickwell_spaces.sync.presence import Presence
-from tickwell_spaces.sync.relay import door
+from tickwell_spaces.sync.relay import pairing
 from tickwell_spaces.sync.relay.names import Names
 from tickwell_spaces.sync.relay.relay import Route
 from tickwell_spaces.sync.relay.server import Server
@@ -48,23 +48,23 @@ async def join(
     active: bool = False,
     on_progress: Callable[[int, int], None] = lambda copied, total: None,
     clock: Clock | None = None,
-    parts: Parts | None = None,
+    parts: DeviceOptions | None = None,
 ) -> Joined:
     """Nothing is written until the inviter has said yes."""
-    clock, parts, key, inviter = clock or Clock(), parts or Parts(), DeviceKey.generate(), invite.inviter.hex()
+    clock, parts, key, inviter = clock or Clock(), parts or DeviceOptions(), DeviceKey.generate(), invite.inviter.hex()
     name = Rename.parse({"name": socket.gethostname()[:64] if name is None else name}).name
     async with contextlib.AsyncExitStack() as stack:
         stack.enter_context(home.locked())
         home.require_empty()
         transport = parts.transport(key)
-        said = knocking.Knock(inviter, transport.credential, [], invite.proof(key.public), name)
+        said = handshake.Knock(inviter, transport.credential, [], invite.proof(key.public), name)
         server = parts.relay_server(await stack.enter_async_context(parts.connect_relay(Names(invite.secret))))
         welcome, address = await _knock(invite, key, said, transport, server)
         if not isinstance(welcome, Welcome):
             raise signed.refused("it is not a welcome")
 
         def settle_in(tx: Transaction) -> None:
-            knocking.settle_in(tx, inviter, welcome)
+            handshake.settle_in(tx, inviter, welcome)
             peers.remember(tx, {inviter: peers.Memory(address=address)})
 
         keyfile.create(home, key)
@@ -80,15 +80,15 @@ async def join(
 
 
 async def _knock(
-    invite: Invite, key: DeviceKey, said: knocking.Knock, transport: Transport, server: Server | None
+    invite: Invite, key: DeviceKey, said: handshake.Knock, transport: Transport, server: Server | None
 ) -> tuple[Message, str | None]:
     """The answer, and the address that gave it if it came directly."""
     try:
         if server and invite.door:
             advice = "Check that it is running, and that `tickwell doctor` there finds the same relay."
-            return await door.knock(server, invite, key, said, limits.sync_frame_bytes_max), None
+            return await pairing.knock(server, invite, key, said, limits.sync_frame_bytes_max), None
         advice = "Check that it is running and that its port is open, or start it with --sync-advertise HOST:PORT."
-        return await knocking.knock(transport, key, invite.addresses, said)
+        return await handshake.knock(transport, key, invite.addresses, said)
     except LinkDown as refusal:
         if server and server.problem and invite.door:
             raise LinkDown(server.problem) from None

@@ -10,8 +10,9 @@ from pydantic import Field
 from tickwell import limits
 from tickwell.api.access import TheCaller, TheDevice, TokenRoute
 from tickwell.features.rulebook import exporting, importing, tables
-from tickwell.features.source import Status
-from tickwell.operations import emitting, shifts
+from tickwell.features.sources import Status
+from tickwell.operations import events as emitting
+from tickwell.operations import shifts
 from tickwell.records import events, rota
 from tickwell_spaces import catalog
 from tickwell_spaces.models import Model
@@ -47,21 +48,21 @@ async def sources(device: TheDevice) -> Sources:
 
 
 @router.get("/spaces/{space}/rota")
-async def read_rota(device: TheDevice, space: str) -> shifts.Standing:
+async def read_rota(device: TheDevice, space: str) -> shifts.RotaStatus:
     await device.store.read(lambda snapshot: catalog.require_space(snapshot, space))
     found = await device.store.read(lambda snapshot: rota.load(snapshot, space))
     return shifts.standing(rota.Gate(found, device.conditions), device.clock.now())
 
 
 @router.patch("/spaces/{space}/rota")
-async def change_rota(device: TheDevice, caller: TheCaller, space: str, body: dict[str, Any]) -> shifts.Standing:
+async def change_rota(device: TheDevice, caller: TheCaller, space: str, body: dict[str, Any]) -> shifts.RotaStatus:
     """Only the fields sent change. `days` is replaced whole."""
     await device.act(shifts.change_rota, caller, space, body)
     return await read_rota(device, space)
 
 
 @router.post("/spaces/{space}/rota/break")
-async def take_break(device: TheDevice, caller: TheCaller, space: str, body: shifts.Break) -> shifts.Standing:
+async def take_break(device: TheDevice, caller: TheCaller, space: str, body: shifts.Break) -> shifts.RotaStatus:
     """It ends by itself."""
     await device.act(shifts.take_break, caller, space, body)
     return await read_rota(device, space)

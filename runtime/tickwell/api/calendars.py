@@ -62,7 +62,7 @@ async def put_calendar(device: TheDevice, caller: TheCaller, name: Name, body: N
         readers = sorted(set(map(fleet.load(tx).find, body.devices))) or [device.peer_id]
         calendars.put(tx, name, Calendar(location=location, devices=readers, lead_s=body.lead_s, tz=tz))
         shown = _shown(tx, name)
-        device.door.audit(tx, caller, None, "calendar.set", [name], {"location": shown.location})
+        device.writer.audit(tx, caller, None, "calendar.set", [name], {"location": shown.location})
         return shown
 
     return await device.store.write(work)
@@ -72,7 +72,7 @@ async def put_calendar(device: TheDevice, caller: TheCaller, name: Name, body: N
 async def remove_calendar(device: TheDevice, caller: TheCaller, name: Name) -> None:
     def work(tx: Transaction) -> None:
         calendars.remove(tx, name)
-        device.door.audit(tx, caller, None, "calendar.remove", [name])
+        device.writer.audit(tx, caller, None, "calendar.remove", [name])
 
     await device.store.write(work)
 

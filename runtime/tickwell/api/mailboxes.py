@@ -8,7 +8,7 @@ from tickwell import limits
 from tickwell.api.access import TheCaller, TheDevice, TokenRoute
 from tickwell.device import Device
 from tickwell.features.mail import mailboxes
-from tickwell.features.mail.line import Line
+from tickwell.features.mail.connection import Connection
 from tickwell.features.mail.mailboxes import Mailbox
 from tickwell.features.mail.setting import Choice
 from tickwell.records import fleet
@@ -66,7 +66,7 @@ async def add_mailbox(device: TheDevice, caller: TheCaller, address: str, body: 
         if len({*mailboxes.addresses(tx), mailbox.address}) > limits.mailboxes_max:
             raise TooLarge("mail.too_many", f"There are {limits.mailboxes_max} mailboxes already. Remove one.")
         mailboxes.store(tx, mailbox)
-        device.door.audit(tx, caller, None, "mailbox.add", [mailbox.address], {"host": mailbox.host})
+        device.writer.audit(tx, caller, None, "mailbox.add", [mailbox.address], {"host": mailbox.host})
         return _shown(tx, mailbox)
 
     return await device.store.write(work)
@@ -82,13 +82,13 @@ async def try_mailbox(device: TheDevice, address: str) -> MailboxTried:
 async def remove_mailbox(device: TheDevice, caller: TheCaller, address: str) -> None:
     def work(tx: Transaction) -> None:
         mailboxes.remove(tx, mailbox := mailboxes.find(tx, address))
-        device.door.audit(tx, caller, None, "mailbox.remove", [mailbox.address])
+        device.writer.audit(tx, caller, None, "mailbox.remove", [mailbox.address])
 
     await device.store.write(work)
 
 
 async def _tried(device: Device, mailbox: Mailbox) -> MailboxTried:
-    with Line(device.store, mailbox) as line:
+    with Connection(device.store, mailbox) as line:
         return MailboxTried(**await line.call(lambda session: session.check(mailbox.folders)))
 
 

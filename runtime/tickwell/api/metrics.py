@@ -13,7 +13,7 @@ from tickwell.device import Device
 from tickwell.records import datasets
 from tickwell.runs import receipts, tables
 from tickwell.scheduler import inbox, timetable
-from tickwell.scheduler.leases import contests
+from tickwell.scheduler.leases import pending
 from tickwell_spaces.errors import Refusal
 from tickwell_spaces.logs import log
 from tickwell_spaces.snapshot import Snapshot
@@ -102,6 +102,6 @@ def _depths(snapshot: Snapshot, now: float) -> dict[str, int]:
     return {
         "due": timetable.count_due(sql, now),
         "events": inbox.count_fresh(sql),
-        "claims": contests.count(sql),
+        "claims": pending.count(sql),
         **runs,
     }

@@ -38,7 +38,7 @@ async def set_model(device: TheDevice, caller: TheCaller, body: NewModel) -> Mod
 
     def work(tx: Transaction) -> None:
         model.store(tx, setting)
-        device.door.audit(
+        device.writer.audit(
             tx, caller, None, "model.set", [setting.name], {"provider": setting.provider, "url": setting.base_url}
         )
 
@@ -50,7 +50,7 @@ async def set_model(device: TheDevice, caller: TheCaller, body: NewModel) -> Mod
 async def unset_model(device: TheDevice, caller: TheCaller) -> None:
     def work(tx: Transaction) -> None:
         if setting := model.clear(tx):
-            device.door.audit(tx, caller, None, "model.unset", [setting.name])
+            device.writer.audit(tx, caller, None, "model.unset", [setting.name])
 
     await device.store.write(work)
 

@@ -5,33 +5,33 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 
 from tickwell.api.access import TheDevice, TokenRoute
-from tickwell.features.notify import deliveries, notifying
+from tickwell.features.notify import deliveries, operations
 from tickwell.records.requests import Id
 
 router = APIRouter(prefix="/v1/notify", route_class=TokenRoute, tags=["notify"])
 
 
 @router.get("/targets")
-async def list_targets(device: TheDevice) -> notifying.Targets:
-    return await notifying.listing(device)
+async def list_targets(device: TheDevice) -> operations.Targets:
+    return await operations.listing(device)
 
 
 @router.post("/targets", status_code=201)
-async def add_target(device: TheDevice, body: notifying.Add) -> notifying.Shown:
+async def add_target(device: TheDevice, body: operations.Add) -> operations.Shown:
     """No route gives the URL back."""
-    return await notifying.add(device, body)
+    return await operations.add(device, body)
 
 
 @router.delete("/targets/{target:path}", status_code=204)
 async def remove_target(device: TheDevice, target: str) -> None:
     """By its id or its name."""
-    await notifying.remove(device, target)
+    await operations.remove(device, target)
 
 
 @router.post("/test")
-async def try_targets(device: TheDevice, body: notifying.Try) -> notifying.Trials:
+async def try_targets(device: TheDevice, body: operations.Try) -> operations.Trials:
     """Send a line from this device, once, and say how each service answered."""
-    return await notifying.try_out(device, body)
+    return await operations.try_out(device, body)
 
 
 @router.get("/deliveries")

@@ -47,4 +47,4 @@ async def read_program(device: TheDevice, space: str, program: str) -> Program:
 @router.put("/{program:path}")
 async def deploy(device: TheDevice, caller: TheCaller, space: str, program: str, body: Deployment) -> Deployed:
     """The program is live on its next use. A library needs no `main`."""
-    return Deployed(name=await deploying.deploy(device.engine.around, caller, space, program, body.source))
+    return Deployed(name=await deploying.deploy(device.engine.context, caller, space, program, body.source))

@@ -47,20 +47,20 @@ async def bundle_child(device: TheDevice, caller: TheCaller, space: str, bundle:
     caller.require_space(space)
     object_id = catalog.child_id(space, bundle, body.seed)
     if not await device.store.read(lambda snapshot: catalog.has_object(snapshot, space, object_id)):
-        await device.store.write(lambda tx: device.door.bundle_child(tx, caller, space, bundle, body.seed))
+        await device.store.write(lambda tx: device.writer.bundle_child(tx, caller, space, bundle, body.seed))
     return Child(object_id=object_id)
 
 
 @router.post("/upsert")
 async def upsert(device: TheDevice, caller: TheCaller, space: str, body: Upsert) -> Upserted:
     """Only the fields sent change, and null clears one."""
-    return await device.store.write(lambda tx: device.door.upsert(tx, caller, space, body))
+    return await device.store.write(lambda tx: device.writer.upsert(tx, caller, space, body))
 
 
 @router.post("/delete-records")
 async def delete_records(device: TheDevice, caller: TheCaller, space: str, body: Delete) -> RecordIds:
     """A deleted id can never be used again."""
-    await device.store.write(lambda tx: device.door.delete(tx, caller, space, body))
+    await device.store.write(lambda tx: device.writer.delete(tx, caller, space, body))
     return RecordIds(record_ids=body.record_ids)
 
 
@@ -68,7 +68,7 @@ async def delete_records(device: TheDevice, caller: TheCaller, space: str, body:
 async def post_message(device: TheDevice, caller: TheCaller, space: str, chat: str, body: Message) -> RecordIds:
     """Read messages from the dataset `chat_messages` on the chat."""
     message_id = ids.dated(device.clock.now(), ids.fresh())
-    await device.store.write(lambda tx: device.door.post(tx, caller, space, chat, body, message_id))
+    await device.store.write(lambda tx: device.writer.post(tx, caller, space, chat, body, message_id))
     return RecordIds(record_ids=[message_id])
 
 

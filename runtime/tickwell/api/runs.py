@@ -87,10 +87,10 @@ async def trace(device: TheDevice, trace_ref: str) -> Response:
     found = await device.engine.load(trace_ref)
     receipt = await device.store.read(lambda snapshot: receipts.find(snapshot, found.id))
     head = _outcome(found) | {
-        "program": found.order.program,
-        "args": values.load(found.order.args),
-        "globals": values.load(found.order.globals),
-        "limits": dict(zip(("fuelPerRun", "timeoutS", "memoryMb"), found.order.budget, strict=True)),
+        "program": found.spec.program,
+        "args": values.load(found.spec.args),
+        "globals": values.load(found.spec.globals),
+        "limits": dict(zip(("fuelPerRun", "timeoutS", "memoryMb"), found.spec.budget, strict=True)),
         "progress": receipt and receipt[1].fields.get("progress"),
         "timeline": timeline.of(receipt[1].fields) if receipt else [],
         "triggerId": found.caller.trigger,
@@ -125,7 +125,7 @@ async def read_receipt(device: TheDevice, trace_ref: str) -> Receipt:
 @router.post("/runs/{trace_ref}/replay")
 async def replay_run(device: TheDevice, trace_ref: str) -> Replay:
     """Execute the run again from its journal. Nothing is performed."""
-    value, difference = await replay(device.engine.around.sandbox, await device.engine.load(trace_ref))
+    value, difference = await replay(device.engine.context.sandbox, await device.engine.load(trace_ref))
     return Replay(matches=difference is None, value=values.load(value), difference=difference)
 
 

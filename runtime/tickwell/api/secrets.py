@@ -33,7 +33,7 @@ async def set_secret(device: TheDevice, caller: TheCaller, name: secrets.Name, b
 
     def work(tx: Transaction) -> None:
         secrets.put(tx, name, body)
-        device.door.audit(tx, caller, None, "secret.set", [name], {"hosts": ", ".join(body.hosts)})
+        device.writer.audit(tx, caller, None, "secret.set", [name], {"hosts": ", ".join(body.hosts)})
 
     await device.store.write(work)
     return _binding(name, body)
@@ -43,7 +43,7 @@ async def set_secret(device: TheDevice, caller: TheCaller, name: secrets.Name, b
 async def remove_secret(device: TheDevice, caller: TheCaller, name: secrets.Name) -> None:
     def work(tx: Transaction) -> None:
         secrets.remove(tx, name)
-        device.door.audit(tx, caller, None, "secret.remove", [name])
+        device.writer.audit(tx, caller, None, "secret.remove", [name])
 
     await device.store.write(work)
 

@@ -21,7 +21,7 @@ from tickwell import limits
 from tickwell.api import resting
 from tickwell.api.app import create_app
 from tickwell.api.connection import Connection
-from tickwell.device import Device, Parts, open_device
+from tickwell.device import Device, DeviceOptions, open_device
 from tickwell.home import Address, Home
 from tickwell_spaces.errors import Damaged, Refusal
 from tickwell_spaces.logs import log
@@ -60,7 +60,7 @@ def log_to_stderr(as_json: bool) -> None:
     logging.raiseExceptions = False  # A line that a full disk refuses is not worth a traceback.
 
 
-def serve(home: Home, port: int, require_token: bool, parts: Parts, metrics: SyncAddress | None = None) -> None:
+def serve(home: Home, port: int, require_token: bool, parts: DeviceOptions, metrics: SyncAddress | None = None) -> None:
     home.refuse_if_in_use()  # First, since that device is the likely reason for a taken port.
     resting.prepare()
     with _listen(port) as listener:
@@ -68,7 +68,7 @@ def serve(home: Home, port: int, require_token: bool, parts: Parts, metrics: Syn
 
 
 async def _serve(
-    home: Home, listener: socket.socket, require_token: bool, parts: Parts, metrics: SyncAddress | None
+    home: Home, listener: socket.socket, require_token: bool, parts: DeviceOptions, metrics: SyncAddress | None
 ) -> None:
     stopping = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):

@@ -56,7 +56,7 @@ async def list_spaces(device: TheDevice) -> Spaces:
 @router.post("/spaces", status_code=201)
 async def create_space(device: TheDevice, caller: TheCaller, body: NewSpace) -> Space:
     """The space comes with its trigger anchor and its chat."""
-    return Space(**(await device.store.write(lambda tx: device.door.create_space(tx, caller, body.name)))._asdict())
+    return Space(**(await device.store.write(lambda tx: device.writer.create_space(tx, caller, body.name)))._asdict())
 
 
 @router.get("/spaces/{space}/settings")
@@ -79,7 +79,7 @@ async def change_settings(device: TheDevice, caller: TheCaller, space: str, body
     def work(tx: Transaction) -> None:
         catalog.require_space(tx, space)
         settings.change(tx, space, body)
-        device.door.audit(tx, caller, space, "settings.change", list(body), body)
+        device.writer.audit(tx, caller, space, "settings.change", list(body), body)
 
     await device.store.write(work)
     return await read_settings(device, space)

@@ -3,8 +3,9 @@
 from fastapi import APIRouter
 
 from tickwell.api.access import TheCaller, TheDevice, TokenRoute
-from tickwell.operations import diagnosis, listing, previews, reminders, saving, scheduling, tidying, triggers
-from tickwell.operations.acting import Which
+from tickwell.operations import diagnosis, drafts, listing, previews, reminders, scheduling, triggers
+from tickwell.operations import prune as tidying
+from tickwell.operations.context import Which
 from tickwell.operations.scheduling import Scheduled
 from tickwell_spaces.models import Model
 
@@ -74,14 +75,14 @@ async def why(device: TheDevice, space: str, body: diagnosis.Why) -> Explanation
 @router.post("/triggers/list")
 async def list_triggers(device: TheDevice, space: str, body: listing.Wanted) -> listing.Listed:
     """Soonest first. A problem is a failure that nobody is dealing with, or a live trigger whose owner is away."""
-    presence, now = device.door.presence, device.clock.now()
+    presence, now = device.writer.presence, device.clock.now()
     return await device.store.read(lambda snapshot: listing.list_triggers(snapshot, presence, space, body, now))
 
 
 @router.post("/triggers/save")
-async def save_trigger(device: TheDevice, caller: TheCaller, space: str, body: saving.Draft) -> saving.Saved:
+async def save_trigger(device: TheDevice, caller: TheCaller, space: str, body: drafts.Draft) -> drafts.Saved:
     """Write a trigger of any kind, and read its times back. What cannot fire is refused."""
-    return await (device.rehearse if body.dry_run else device.act)(saving.save, caller, space, body)
+    return await (device.rehearse if body.dry_run else device.act)(drafts.save, caller, space, body)
 
 
 @router.post("/reminders/preview")

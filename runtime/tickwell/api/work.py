@@ -66,7 +66,7 @@ async def answer_approval(device: TheDevice, caller: TheCaller, approval_id: Id,
 
     def record(tx: Transaction) -> None:
         space = approvals.answer(tx, caller, device.peer_id, approval_id, body.decision)
-        device.door.audit(tx, caller, space, f"approval.{body.decision}", [approval_id])
+        device.writer.audit(tx, caller, space, f"approval.{body.decision}", [approval_id])
 
     await device.store.write(record)
     return body

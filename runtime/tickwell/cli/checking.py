@@ -25,11 +25,11 @@ def check(file: str, space: str | None, as_json: bool, home: Path | None) -> Non
     import asyncio
 
     from tickwell.cli.answers import FromList
+    from tickwell.cli.local_modules import LocalModules
     from tickwell.cli.rehearsal import NAMES, Rehearsal
-    from tickwell.cli.shelf import Shelf
     from tickwell.records.triggers.definition import Limits
 
-    shelf = Shelf(file, {}, _device(home, space))
+    shelf = LocalModules(file, {}, _device(home, space))
     findings, name = asyncio.run(Rehearsal(shelf, FromList([]), {}, NAMES, Limits()).lint()), shelf.program.entry
     errors = sum(finding.severity == "error" for finding in findings)
     if as_json:
@@ -65,19 +65,19 @@ def test(
     import asyncio
 
     from tickwell.cli.answers import FromList, FromTrace
+    from tickwell.cli.local_modules import LocalModules
     from tickwell.cli.rehearsal import NAMES, Rehearsal
-    from tickwell.cli.shelf import Shelf
     from tickwell.records.triggers.definition import Limits
 
     if trace and (answers or args):
         raise BadInput("test.conflict", "A trace gives the args and the answers. Leave out --args and --answers.")
     if trace:
         saved = _trace(trace)
-        shelf = Shelf(file, {module.name: module.source for module in saved.modules}, _device(home, space))
+        shelf = LocalModules(file, {module.name: module.source for module in saved.modules}, _device(home, space))
         rehearsal = Rehearsal(shelf, FromTrace(saved), saved.args, saved.globals, saved.limits)
     else:
         listed, given = FromList(_answers(answers) if answers else []), _json("--args", args or "{}")
-        rehearsal = Rehearsal(Shelf(file, {}, _device(home, space)), listed, given, NAMES, Limits())
+        rehearsal = Rehearsal(LocalModules(file, {}, _device(home, space)), listed, given, NAMES, Limits())
     outcome = asyncio.run(rehearsal.test())
     if as_json:
         output.dump(outcome._asdict())

@@ -80,14 +80,14 @@ def serve(home: Path | None, **given: Any) -> None:
     listen, advertise, metrics = serving.addresses()
     relayed = relay.settings(serving.relay_urls, serving.relay_ca, serving.relay_credentials)
     from tickwell.api import server
-    from tickwell.device import Parts
+    from tickwell.device import DeviceOptions
     from tickwell.keys import keyfile
 
     if (folder := Home(home)).key_file.exists():
         folder.refuse_if_in_use()
         keyfile.unlock(folder)  # Before the server takes over signals, so that Ctrl-C can end a prompt.
     server.log_to_stderr(serving.json_logs)
-    server.serve(folder, serving.port, serving.require_token, Parts(listen, advertise, relay=relayed), metrics)
+    server.serve(folder, serving.port, serving.require_token, DeviceOptions(listen, advertise, relay=relayed), metrics)
 
 
 @click.command("open")

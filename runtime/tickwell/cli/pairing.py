@@ -51,14 +51,14 @@ def join(
     import uvloop
 
     from tickwell.admin import joining
-    from tickwell.device import Parts
+    from tickwell.device import DeviceOptions
     from tickwell_spaces.sync.invites import Invite
     from tickwell_spaces.sync.transport import LinkDown
 
     given = Invite.read(files.read_text("-", 10_000, "Give only the invite.") if text == ("-",) else "".join(text))
 
     def attempt(urls: Sequence[str]) -> joining.Joined:
-        parts = Parts(relay=relay.settings(urls, relay_ca, relay_credentials))
+        parts = DeviceOptions(relay=relay.settings(urls, relay_ca, relay_credentials))
         with output.progress("Copying records") as advance:
             return uvloop.run(joining.join(Home(home), given, name, active, advance, parts=parts))
 

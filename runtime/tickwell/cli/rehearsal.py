@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from tickwell import limits
 from tickwell.cli.answers import Differs, FromList, FromTrace
-from tickwell.cli.shelf import Shelf
+from tickwell.cli.local_modules import LocalModules
 from tickwell.records.settings import Defaults
 from tickwell.records.triggers.definition import Limits
 from tickwell.runs.execution import ending
@@ -32,7 +32,7 @@ class Rehearsal:
     waited_s = 0.0
 
     def __init__(
-        self, shelf: Shelf, answers: FromList | FromTrace, args: object, names: dict[str, Any], bounds: Limits
+        self, shelf: LocalModules, answers: FromList | FromTrace, args: object, names: dict[str, Any], bounds: Limits
     ) -> None:
         self._shelf, self._answers = shelf, answers
         self._input, self._budget = (values.dump(args), values.dump(names)), budget(bounds, Defaults())

@@ -16,8 +16,8 @@ from tickwell.runs import children
 from tickwell.runs.deploying import sized_source
 from tickwell.runs.effect import NOT_YET, Call, Effect, Input, Write
 from tickwell.runs.linking import Linker
-from tickwell.runs.moves import Moves
-from tickwell.runs.run import Order
+from tickwell.runs.run import RunSpec
+from tickwell.runs.transitions import Transitions
 from tickwell.sandbox.program import Program
 from tickwell_spaces import ids, values
 from tickwell_spaces.models import Model
@@ -49,27 +49,29 @@ class _Linked(NamedTuple):
     program: Program
 
 
-def effects(moves: Moves) -> dict[str, Effect]:
+def effects(transitions: Transitions) -> dict[str, Effect]:
     def act(tx: Transaction, call: Call, request: Actions) -> object:
         def link(action: Action) -> _Linked:
             """It gets no grant that its deployer lacked."""
-            withheld = lacking(programs.find(tx, call.order.space, action.program).grants, call.order.grants)
-            grants = tuple(grant for grant in call.order.grants if grant not in withheld)
-            return _Linked(action.args, grants, linker.named(call.order.space, action.program, grants))
+            withheld = lacking(programs.find(tx, call.spec.space, action.program).grants, call.spec.grants)
+            grants = tuple(grant for grant in call.spec.grants if grant not in withheld)
+            return _Linked(action.args, grants, linker.named(call.spec.space, action.program, grants))
 
         linker = Linker(tx)
         wanted = [partial(link, action) for action in request.actions]
-        return _advance(tx, moves, call, wanted, request.parallel) or NOT_YET
+        return _advance(tx, transitions, call, wanted, request.parallel) or NOT_YET
 
     def preview(tx: Transaction, call: Call, request: Actions) -> str:
-        names = [programs.find(tx, call.order.space, action.program).name for action in request.actions]
+        names = [programs.find(tx, call.spec.space, action.program).name for action in request.actions]
         calls = [f"{name} with {values.dump(a.args or {})}" for name, a in zip(names, request.actions, strict=True)]
         return "Run " + (", and at the same time " if request.parallel else ", then ").join(calls) + "."
 
     def attempt(tx: Transaction, call: Call, request: Try) -> object:
         call.caller.require(grants := tuple(sorted(set(request.grants or ()))), "This run")
-        program = Linker(tx).loose(call.order.space, sized_source("try.star", request.source), grants)
-        return (_advance(tx, moves, call, [lambda: _Linked(request.args, grants, program)], False) or [NOT_YET])[0]
+        program = Linker(tx).loose(call.spec.space, sized_source("try.star", request.source), grants)
+        return (_advance(tx, transitions, call, [lambda: _Linked(request.args, grants, program)], False) or [NOT_YET])[
+            0
+        ]
 
     def preview_attempt(_: Transaction, __: Call, request: Try) -> str:
         given = f"Args: {values.dump(request.args or {})}\nSource:\n{request.source}"
@@ -82,10 +84,10 @@ def effects(moves: Moves) -> dict[str, Effect]:
 
 
 def _advance(
-    tx: Transaction, moves: Moves, call: Call, wanted: Sequence[Callable[[], _Linked]], parallel: bool
+    tx: Transaction, transitions: Transitions, call: Call, wanted: Sequence[Callable[[], _Linked]], parallel: bool
 ) -> list[object] | None:
     """Start what may start now. Gives the outcomes, once no more are to come."""
-    if call.order.parent:
+    if call.spec.parent:
         raise denied("A run that another run started cannot start further ones.")
     parent, key, ended = call.caller.run or "", call.new_id("actions"), list[Fields | None]()
     known = children.outcomes(tx.sql, parent)
@@ -93,13 +95,13 @@ def _advance(
         for link in wanted[1:]:
             link()
     for number, link in enumerate(wanted):
-        order = _order(call, key[:8] + ids.derive(key, number))
-        if (child := order.run_id(moves.device)) in known:
+        spec = _order(call, key[:8] + ids.derive(key, number))
+        if (child := spec.run_id(transitions.device)) in known:
             ended.append(known[child])
         elif parallel or all(outcome and outcome["status"] == "ok" for outcome in ended):
             args, grants, program = link()
-            order = order._replace(program=program.entry, args=values.dump({} if args is None else args), grants=grants)
-            children.add(tx.sql, parent, moves.queue(tx, order, 0, program).id)
+            spec = spec._replace(program=program.entry, args=values.dump({} if args is None else args), grants=grants)
+            children.add(tx.sql, parent, transitions.queue(tx, spec, 0, program).id)
             ended.append(None)
         else:
             ended.append(_SKIPPED)
@@ -109,16 +111,16 @@ def _advance(
     return list(ended)
 
 
-def _order(call: Call, key: str) -> Order:
+def _order(call: Call, key: str) -> RunSpec:
     """All but what it runs, which is enough to tell its id."""
-    parent, caller = call.order, call.caller
+    parent, caller = call.spec, call.caller
     return parent._replace(
         key=key,
         globals="{}",
         autonomy=caller.autonomy,
         occurrence=None,
         is_work=False,
-        is_contested=False,
+        needs_lease=False,
         given="",
         on_behalf=caller.trigger,
         parent=caller.run,

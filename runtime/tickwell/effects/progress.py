@@ -8,8 +8,8 @@ from pydantic import AfterValidator, Field
 from tickwell import limits
 from tickwell.records import datasets
 from tickwell.records.authority import Caller
-from tickwell.records.door import Door
 from tickwell.records.requests import Id, Message, not_blank
+from tickwell.records.writer import RecordWriter
 from tickwell.runs import receipts, tables
 from tickwell.runs.effect import Call, Effect, Input, Write
 from tickwell_spaces.errors import NotFound, excerpt, shortened
@@ -54,7 +54,7 @@ def _of_run(snapshot: Snapshot, run_id: str) -> Fields | None:
     return cast(Fields | None, found[1].fields.get("progress")) if found else None
 
 
-def effects(door: Door, device: str) -> dict[str, Effect]:
+def effects(writer: RecordWriter, device: str) -> dict[str, Effect]:
     def start(tx: Transaction, call: Call, request: Start) -> None:
         show(tx, call, request, _fresh(request.job) | {"total": request.total})
 
@@ -69,7 +69,7 @@ def effects(door: Door, device: str) -> dict[str, Effect]:
         done = last["total"] if state == "done" and last["total"] is not None else last["done"]
         show(tx, call, request, last | {"done": done, "message": None, "state": state})
         if request.notify:
-            _notify(tx, door, call, request, request.notify, state)
+            _notify(tx, writer, call, request, request.notify, state)
 
     def show(tx: Transaction, call: Call, request: Report, progress: Fields) -> None:
         run_id = call.caller.run or ""
@@ -98,7 +98,7 @@ def _last(tx: Transaction, call: Call, job: str) -> Fields:
     return last if last and last["job"] == job else _fresh(job)
 
 
-def _notify(tx: Transaction, door: Door, call: Call, request: End, chat: Chat, state: str) -> None:
+def _notify(tx: Transaction, writer: RecordWriter, call: Call, request: End, chat: Chat, state: str) -> None:
     space = chat.space or call.caller.space or ""
     chat_id = chat.chat_id or datasets.general_chat(space)
     text = f"{request.job} {state}" + (f": {request.message}" if request.message else "")
@@ -106,7 +106,7 @@ def _notify(tx: Transaction, door: Door, call: Call, request: End, chat: Chat, s
     # A long message is no reason to fail a job that has done its work.
     message = Message(text=shortened(text, limits.chat_text_chars_max), agent=agent)
     try:
-        door.post(tx, call.caller, space, chat_id, message, call.new_id(chat_id))
+        writer.post(tx, call.caller, space, chat_id, message, call.new_id(chat_id))
     except NotFound:
         advice = "notify takes True or a chat's id; the text to post goes in message."
         raise NotFound("progress.no_chat", f"There is no chat {excerpt(chat_id)} in that space. {advice}") from None

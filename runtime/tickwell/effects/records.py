@@ -7,9 +7,9 @@ from pydantic import Field
 from tickwell import limits
 from tickwell.records import datasets, reading
 from tickwell.records.authority import Caller
-from tickwell.records.door import Door
 from tickwell.records.requests import Delete, Find, Id, Message, RecordWrite, Upsert
 from tickwell.records.triggers.advice import REMIND
+from tickwell.records.writer import RecordWriter
 from tickwell.runs.effect import Call, Effect, Input, Read, Write
 from tickwell_spaces import catalog, values
 from tickwell_spaces.store import Store
@@ -67,20 +67,20 @@ class Send(InSpace):
     body: Message
 
 
-def effects(store: Store, door: Door) -> dict[str, Effect]:
+def effects(store: Store, writer: RecordWriter) -> dict[str, Effect]:
     def bundle_child(tx: Transaction, call: Call, child: Child) -> object:
-        return {"objectId": door.bundle_child(tx, call.caller, child.space, child.bundle_id, child.seed)}
+        return {"objectId": writer.bundle_child(tx, call.caller, child.space, child.bundle_id, child.seed)}
 
     def upsert(tx: Transaction, call: Call, request: UpsertIn) -> object:
-        return door.upsert(tx, call.caller, request.space, request).model_dump()
+        return writer.upsert(tx, call.caller, request.space, request).model_dump()
 
     def delete(tx: Transaction, call: Call, request: DeleteIn) -> object:
-        door.delete(tx, call.caller, request.space, request)
+        writer.delete(tx, call.caller, request.space, request)
         return {"recordIds": request.record_ids}
 
     def chat_send(tx: Transaction, call: Call, send: Send) -> object:
         message_id = call.new_id(send.chat_id)
-        door.post(tx, call.caller, send.space, send.chat_id, send.body, message_id)
+        writer.post(tx, call.caller, send.space, send.chat_id, send.body, message_id)
         return {"recordIds": [message_id]}
 
     async def query(call: Call, request: FindIn) -> str:
@@ -92,7 +92,7 @@ def effects(store: Store, door: Door) -> dict[str, Effect]:
         return values.dump(datasets.general_chat(request.space))
 
     async def own_space(call: Call, _: Input) -> str:
-        return values.dump(call.order.space)
+        return values.dump(call.spec.space)
 
     return {
         "any.bundle_child": Write(Child, bundle_child, harmless=True),

@@ -7,7 +7,7 @@ from tickwell.records import programs
 from tickwell.records.triggers import kinds
 from tickwell.records.triggers.definition import ProgramSpec
 from tickwell.runs.effect import Call, Effect, Input, Read, Write
-from tickwell.runs.work import durable, ledger
+from tickwell.runs.work import attempts, ledger
 from tickwell_spaces import values
 from tickwell_spaces.errors import BadInput
 from tickwell_spaces.store import Store
@@ -23,13 +23,13 @@ class Enqueue(Input):
 
 def effects(store: Store, device: str) -> dict[str, Effect]:
     async def is_cancelled(call: Call) -> bool:
-        if not call.order.is_work:
+        if not call.spec.is_work:
             raise BadInput("work.not_work", "This run is no attempt at durable work.")
-        return await store.read(lambda snapshot: ledger.is_cancel_requested(snapshot, call.order.space, call.order.key))
+        return await store.read(lambda snapshot: ledger.is_cancel_requested(snapshot, call.spec.space, call.spec.key))
 
     async def begin(call: Call, _: Input) -> str:
-        mode = "first" if call.order.attempt == 1 else "redrive"
-        return values.dump({"mode": mode, "key": call.order.key, "cancelled": await is_cancelled(call)})
+        mode = "first" if call.spec.attempt == 1 else "redrive"
+        return values.dump({"mode": mode, "key": call.spec.key, "cancelled": await is_cancelled(call)})
 
     async def cancelled(call: Call, _: Input) -> str:
         return values.dump(await is_cancelled(call))
@@ -38,19 +38,19 @@ def effects(store: Store, device: str) -> dict[str, Effect]:
         return "null"
 
     def enqueue(tx: Transaction, call: Call, request: Enqueue) -> object:
-        caller, order = call.caller, call.order
-        if request.key and ledger.is_repeat(tx, order.space, request.key, request.program):
-            return ledger.id_for(order.space, request.key)  # It requests nothing, so it counts towards no rate.
-        programs.find(tx, order.space, request.program)
-        durable.require_room(tx, caller.depth, chain := caller.chain or order.key)
+        caller, spec = call.caller, call.spec
+        if request.key and ledger.is_repeat(tx, spec.space, request.key, request.program):
+            return ledger.id_for(spec.space, request.key)  # It requests nothing, so it counts towards no rate.
+        programs.find(tx, spec.space, request.program)
+        attempts.require_room(tx, caller.depth, chain := caller.chain or spec.key)
         at = None if request.at is None else kinds.instant("at", request.at)
-        wanted = ledger.Request(request.program, request.intent, device, order.grants, at=at, autonomy=caller.autonomy)
+        wanted = ledger.Request(request.program, request.intent, device, spec.grants, at=at, autonomy=caller.autonomy)
         wanted = replace(wanted, depth=caller.depth, chain=chain, trigger=caller.trigger, path=caller.path)
-        return ledger.request(tx, order.space, wanted, request.key or "\0" + call.new_id(""))
+        return ledger.request(tx, spec.space, wanted, request.key or "\0" + call.new_id(""))
 
     return {
-        durable.BEGIN: Read(Input, begin),
+        attempts.BEGIN: Read(Input, begin),
         "work.cancelled": Read(Input, cancelled),
-        durable.COMMIT: Read(Input, commit),
+        attempts.COMMIT: Read(Input, commit),
         "work.enqueue": Write(Enqueue, enqueue),
     }

@@ -9,15 +9,17 @@ from tickwell.features.calendar.source import Calendars
 from tickwell.features.desktop.lock import Lock
 from tickwell.features.desktop.notifications import Notifications
 from tickwell.features.mail.source import Mailboxes
-from tickwell.features.source import Outlet, Source
+from tickwell.features.sources import Source, SourceContext
 from tickwell_spaces.supervisor import Supervisor
 
 KINDS: list[type[Source]] = [Mailboxes, Calendars, Notifications, Lock]
 
 
 @contextlib.asynccontextmanager
-async def running(outlet: Outlet, kinds: Sequence[type[Source]], supervisor: Supervisor) -> AsyncIterator[list[Source]]:
-    sources = [kind(outlet) for kind in kinds]
+async def running(
+    context: SourceContext, kinds: Sequence[type[Source]], supervisor: Supervisor
+) -> AsyncIterator[list[Source]]:
+    sources = [kind(context) for kind in kinds]
     await asyncio.gather(*map(_prepare, sources))
     tasks = [asyncio.create_task(supervisor.keep(f"watching {type(each).__name__}", each.serve)) for each in sources]
     try:

@@ -11,7 +11,7 @@ from tickwell.records.authority import PERSON
 from tickwell.records.fleet import Fleet
 from tickwell.records.requests import Id
 from tickwell.records.triggers import trigger
-from tickwell.scheduler import succession
+from tickwell.scheduler import takeover
 from tickwell_spaces.catalog import DEVICES
 from tickwell_spaces.errors import BadInput, Denied, excerpt
 from tickwell_spaces.models import Model, Reply
@@ -113,7 +113,7 @@ async def activate(device: Device, which: str | None) -> None:
 
     def work(tx: Transaction) -> None:
         fleet.activate(tx, peer := _managed(tx, device).find(which or device.peer_id))
-        device.door.audit(tx, PERSON, None, "device.activate", [peer])
+        device.writer.audit(tx, PERSON, None, "device.activate", [peer])
 
     await device.store.write(work)
 
@@ -121,7 +121,7 @@ async def activate(device: Device, which: str | None) -> None:
 async def rename(device: Device, which: str, request: Rename) -> None:
     def work(tx: Transaction) -> None:
         tx.set(DEVICES, peer := _managed(tx, device).find(which), {"name": request.name})
-        device.door.audit(tx, PERSON, None, "device.rename", [peer], {"name": request.name})
+        device.writer.audit(tx, PERSON, None, "device.rename", [peer], {"name": request.name})
 
     await device.store.write(work)
 
@@ -129,7 +129,7 @@ async def rename(device: Device, which: str, request: Rename) -> None:
 async def invite(device: Device) -> tuple[Invite, float]:
     """An invite, and when it expires."""
     made = await device.mesh.invite()
-    await device.store.write(lambda tx: device.door.audit(tx, PERSON, None, "device.invite", []))
+    await device.store.write(lambda tx: device.writer.audit(tx, PERSON, None, "device.invite", []))
     return made
 
 
@@ -146,7 +146,7 @@ async def set_group(device: Device, name: str, request: Group) -> None:
         for record in list(tx.scan(DEVICES)):
             if bool(record.fields.get(fleet.IN_GROUP + group)) != (record.id in wanted):
                 tx.set(DEVICES, record.id, {fleet.IN_GROUP + group: record.id in wanted or None})
-        device.door.audit(tx, PERSON, None, "group.set", [group], {"members": " ".join(sorted(wanted))})
+        device.writer.audit(tx, PERSON, None, "group.set", [group], {"members": " ".join(sorted(wanted))})
 
     await device.store.write(work)
 
@@ -162,8 +162,8 @@ async def revoke(device: Device, which: str, request: Revoke) -> Revoked:
             raise BadInput("device.is_self", "A device cannot revoke itself. Run this on another device.")
         if peer == successor:
             raise BadInput("device.is_self", "A device cannot be its own successor.")
-        succession.revoke(tx, device.key, peer, successor)
-        device.door.audit(tx, PERSON, None, "device.revoke", [peer], {"successor": successor})
+        takeover.revoke(tx, device.key, peer, successor)
+        device.writer.audit(tx, PERSON, None, "device.revoke", [peer], {"successor": successor})
         return Revoked(removed=peer, successor=successor)
 
     return await device.store.write(work)

@@ -3,7 +3,7 @@
 from datetime import tzinfo
 from typing import Any
 
-from tickwell.operations.acting import no_such
+from tickwell.operations.context import no_such
 from tickwell.records import datasets
 from tickwell.records.requests import Id
 from tickwell.records.triggers import kinds

@@ -10,8 +10,8 @@ from pydantic import Field
 
 from tickwell.records import datasets
 from tickwell.records.requests import Id
-from tickwell.records.triggers import kinds, standing, trigger
-from tickwell.records.triggers.whereabouts import Whereabouts, deafness
+from tickwell.records.triggers import kinds, status, trigger
+from tickwell.records.triggers.owner_warnings import OwnerWarnings, deafness
 from tickwell_spaces import catalog, values
 from tickwell_spaces.models import Model, Reply
 from tickwell_spaces.record import Dataset, Record
@@ -66,11 +66,9 @@ def follow(tx: Transaction, dataset: Dataset, record: Record) -> None:
     if record.deleted:
         tx.sql.execute("DELETE FROM board WHERE space = ? AND id = ?", (dataset.space, record.id))
         return
-    shown: Any = standing.view(record)
+    shown: Any = status.view(record)
     is_on = shown["enabled"] is not False
-    has_ended = shown.get("finished") or (
-        trigger.is_spent(record) and shown.get("lastStatus") not in standing.UNDER_WAY
-    )
+    has_ended = shown.get("finished") or (trigger.is_spent(record) and shown.get("lastStatus") not in status.UNDER_WAY)
     mark, last = shown.get("handling"), shown.get("lastRunAt")
     row = (
         kinds.named(shown)[:_NAME_CHARS_MAX],
@@ -78,7 +76,7 @@ def follow(tx: Transaction, dataset: Dataset, record: Record) -> None:
         shown.get("nextRunAt"),
         last if isinstance(last, float) else None,
         _placing(tx, shown) if is_on and shown.get("lastStatus") != "invalid_spec" else None,
-        (mark.get("staleAt") if mark else 0) if standing.is_failing(shown) else None,
+        (mark.get("staleAt") if mark else 0) if status.is_failing(shown) else None,
         str(shown.get("name") or f"{record.id} {shown.get('program')}")[:_NAME_CHARS_MAX].casefold(),
     )
     tx.sql.execute("INSERT OR REPLACE INTO board VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", (dataset.space, record.id, *row))
@@ -87,10 +85,10 @@ def follow(tx: Transaction, dataset: Dataset, record: Record) -> None:
 def list_triggers(snapshot: Snapshot, presence: Presence, space: str, wanted: Wanted, now: float) -> Listed:
     """A problem is a failure that nobody is dealing with, or a live trigger that cannot be fired just now."""
     catalog.require_space(snapshot, space)
-    whereabouts, words = Whereabouts(snapshot, presence), (wanted.search or "").casefold().split()[:_WORDS_MAX]
+    owner_warnings, words = OwnerWarnings(snapshot, presence), (wanted.search or "").casefold().split()[:_WORDS_MAX]
     given: dict[str, Any] = {"space": space, "now": now, "kind": wanted.kind, "id": (wanted.search or "").strip()}
     given |= {f"word{number}": word for number, word in enumerate(words)}
-    stranded = _stranded(snapshot, whereabouts, space) if wanted.show == "problems" else []
+    stranded = _stranded(snapshot, owner_warnings, space) if wanted.show == "problems" else []
     given["stranded"] = values.dump(stranded)
     found = " AND ".join(f"instr(name, :word{n})" for n in range(len(words))) or "1"
     is_narrowed = bool(words or wanted.kind)
@@ -98,7 +96,7 @@ def list_triggers(snapshot: Snapshot, presence: Presence, space: str, wanted: Wa
     source = f"FROM board WHERE space = :space AND {_SHOWN[wanted.show]} {narrowing}"
     if wanted.show == "upcoming" and not is_narrowed:
         source = _TIMED
-    elif wanted.show == "problems" and not stranded and not whereabouts.set_aside:
+    elif wanted.show == "problems" and not stranded and not owner_warnings.set_aside:
         source = f"FROM board INDEXED BY board_in_trouble WHERE space = :space AND troubled_from <= :now {narrowing}"
 
     def page(source: str, order: str) -> list[str]:
@@ -114,7 +112,7 @@ def list_triggers(snapshot: Snapshot, presence: Presence, space: str, wanted: Wa
     else:
         total = snapshot.sql.execute(f"SELECT count(*) {source}", given).fetchone()[0]
     return Listed(
-        triggers=[_shown(snapshot, whereabouts, space, each, wanted.runs) for each in trigger_ids], total=total
+        triggers=[_shown(snapshot, owner_warnings, space, each, wanted.runs) for each in trigger_ids], total=total
     )
 
 
@@ -126,21 +124,21 @@ def _placing(tx: Transaction, shown: Any) -> int:
     return tx.sql.execute("INSERT INTO placings VALUES (NULL, ?)", (terms,)).lastrowid or 0
 
 
-def _stranded(snapshot: Snapshot, whereabouts: Whereabouts, space: str) -> list[int]:
+def _stranded(snapshot: Snapshot, owner_warnings: OwnerWarnings, space: str) -> list[int]:
     def is_stranded(terms: Any) -> bool:
         owner, failover, object_id, dataset = terms
         is_deaf = object_id is not None and deafness(snapshot, space, object_id, dataset)
-        return bool(is_deaf or whereabouts.notice_as_written(owner, failover))
+        return bool(is_deaf or owner_warnings.notice_as_written(owner, failover))
 
     return [
         placing for placing, terms in snapshot.sql.execute("SELECT * FROM placings") if is_stranded(values.load(terms))
     ]
 
 
-def _shown(snapshot: Snapshot, whereabouts: Whereabouts, space: str, trigger_id: str, runs: int) -> dict[str, Any]:
+def _shown(snapshot: Snapshot, owner_warnings: OwnerWarnings, space: str, trigger_id: str, runs: int) -> dict[str, Any]:
     record = snapshot.live(datasets.on_anchor(space, datasets.TRIGGERS), trigger_id)
     assert record
-    shown: dict[str, Any] = whereabouts.annotated(space, {"id": trigger_id, **standing.view(record)})
+    shown: dict[str, Any] = owner_warnings.annotated(space, {"id": trigger_id, **status.view(record)})
     if runs:
         latest = snapshot.latest(datasets.on_anchor(space, datasets.TRIGGER_RUNS), trigger_id, runs)
         shown["recentRuns"] = [{"id": run.id, "ts": run.fields["ts"], "status": run.fields["status"]} for run in latest]

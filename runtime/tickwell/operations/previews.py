@@ -6,7 +6,7 @@ from pydantic import Field
 
 from tickwell import limits
 from tickwell.operations import reminders
-from tickwell.operations.acting import Acting
+from tickwell.operations.context import Context
 from tickwell.times import sentences, zones
 from tickwell_spaces.models import Model, Reply
 
@@ -24,9 +24,9 @@ class Understood(Reply):
     warnings: list[str]
 
 
-def understand(acting: Acting, sentence: Sentence) -> Understood:
+def understand(context: Context, sentence: Sentence) -> Understood:
     tz = sentence.tz or zones.local_name()
-    when, text = sentences.split(sentence.text, tz, acting.asked_at)
+    when, text = sentences.split(sentence.text, tz, context.asked_at)
     request = reminders.Remind.parse({"when": when, "text": text, "tz": tz})
-    scheduled = acting.tx.rehearse(lambda: reminders.remind(acting, request))
+    scheduled = context.tx.rehearse(lambda: reminders.remind(context, request))
     return Understood(when=when, text=text, next=scheduled.next, warnings=scheduled.warnings)

@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from tickwell.operations import scheduling
-from tickwell.operations.acting import Acting, Which
+from tickwell.operations.context import Context, Which
 from tickwell.operations.scheduling import Placement, Scheduled, When
 from tickwell.records import datasets
 from tickwell.records.requests import not_blank
@@ -28,14 +28,14 @@ class Snooze(When, Which):
     pass
 
 
-def remind(acting: Acting, request: Remind) -> Scheduled:
-    return scheduling.arm(acting, scheduling.fresh_id(acting, "remind"), request, reminder_fields(acting, request))
+def remind(context: Context, request: Remind) -> Scheduled:
+    return scheduling.arm(context, scheduling.fresh_id(context, "remind"), request, reminder_fields(context, request))
 
 
-def reminder_fields(acting: Acting, request: Remind) -> Fields:
-    fields = scheduling.timing(acting, request) | request.placed(acting.tx)
+def reminder_fields(context: Context, request: Remind) -> Fields:
+    fields = scheduling.timing(context, request) | request.placed(context.tx)
     fields |= {"name": title(request.text), "program": REMIND}
-    fields["args"] = {"space": acting.space, "chatId": datasets.general_chat(acting.space), "text": request.text}
+    fields["args"] = {"space": context.space, "chatId": datasets.general_chat(context.space), "text": request.text}
     return fields | (RECURRING if fields["kind"] == "cron" else {})
 
 
@@ -43,12 +43,12 @@ def title(text: str) -> str:
     return " ".join(text.split())[:80]
 
 
-def snooze(acting: Acting, request: Snooze) -> Scheduled:
+def snooze(context: Context, request: Snooze) -> Scheduled:
     """Give a once a new time, whether it has fired or not."""
     scheduling.refuse_bare_number(request.when)
-    if not trigger.is_once(acting.existing(request.id)):
+    if not trigger.is_once(context.existing(request.id)):
         advice = "Set a reminder of its own, or see `tickwell pause`."
         raise BadInput("trigger.not_once", f"{excerpt(request.id)} is not a once, so it cannot be snoozed. {advice}")
     return scheduling.arm(
-        acting, request.id, request, {"spec": {"at": scheduling.instant(acting, request.when, request)}}
+        context, request.id, request, {"spec": {"at": scheduling.instant(context, request.when, request)}}
     )

@@ -7,12 +7,12 @@ from typing import Annotated, Any, Literal, Self, cast
 from pydantic import AfterValidator, Field, model_validator
 
 from tickwell import limits
-from tickwell.operations.acting import CANNOT_FIRE, Acting
+from tickwell.operations.context import CANNOT_FIRE, Context
 from tickwell.records import datasets, fleet
 from tickwell.records.authority import MODELS, Grants
 from tickwell.records.requests import Id, not_blank
 from tickwell.records.settings import Grace, Seconds
-from tickwell.records.triggers import standing, trigger
+from tickwell.records.triggers import status, trigger
 from tickwell.records.triggers.advice import NO_TIME_LEFT
 from tickwell.records.triggers.definition import PROMPT, Definition, Invalid, Limits, ProgramSpec, Retry
 from tickwell.records.triggers.kinds import Manual, Once
@@ -95,15 +95,15 @@ class Job(Model):
             raise ValueError("args goes with a program, not a prompt")
         return self
 
-    def work(self, acting: Acting, tz: str) -> Fields:
+    def work(self, context: Context, tz: str) -> Fields:
         """The trigger's `program`, `args` and `grants`, with the grants that the job itself implies."""
         program, args, grants = self.program, self.args, set(self.grants or ())
         if self.prompt:
-            place = {"space": acting.space, "chatId": datasets.general_chat(acting.space), "tz": tz}
+            place = {"space": context.space, "chatId": datasets.general_chat(context.space), "tz": tz}
             terms = self.model_dump(include={"prompt", "rules", "tools", "model"}, exclude_none=True)
             program, args, grants = PROMPT, terms | place, grants | {MODELS}
         elif self.start:
-            target = trigger.definition(acting.existing(self.start))
+            target = trigger.definition(context.existing(self.start))
             if isinstance(target, Invalid) or not isinstance(target.when, Manual):
                 raise BadInput("trigger.not_manual", "start names a trigger that is not a working manual one.")
             target.arguments(given=self.args)
@@ -131,19 +131,19 @@ class Scheduled(Model):
     warnings: list[str]
 
 
-def schedule(acting: Acting, request: Schedule) -> Scheduled:
+def schedule(context: Context, request: Schedule) -> Scheduled:
     """`when` is a recurring phrase, cron, a length of time for an interval, a phrase for one time, or "manual"."""
-    fields = scheduled_fields(acting, request)
-    trigger_id = request.id or fresh_id(acting, stem(fields))
-    return arm(acting, trigger_id, request, fields, refuse=("program.not_found",))
+    fields = scheduled_fields(context, request)
+    trigger_id = request.id or fresh_id(context, stem(fields))
+    return arm(context, trigger_id, request, fields, refuse=("program.not_found",))
 
 
-def scheduled_fields(acting: Acting, request: Schedule) -> Fields:
+def scheduled_fields(context: Context, request: Schedule) -> Fields:
     refuse_bare_number(request.when)
     given = request.model_dump(include=set(Terms.model_fields), exclude_unset=True)
     fields: Fields = {field.alias or name: None for name, field in Terms.model_fields.items()} | given
     try:
-        fields["until"] = request.until and instant(acting, request.until, request)
+        fields["until"] = request.until and instant(context, request.until, request)
     except BadInput as refusal:
         raise BadInput(refusal.code, f"until: {refusal.message}") from None
     if request.is_manual:
@@ -151,16 +151,16 @@ def scheduled_fields(acting: Acting, request: Schedule) -> Fields:
     elif request.defaults:
         raise BadInput("request.invalid", 'defaults goes with when = "manual".')
     else:
-        fields |= timing(acting, as_interval(request))
-    return fields | request.work(acting, request.zone_name) | request.placed(acting.tx)
+        fields |= timing(context, as_interval(request))
+    return fields | request.work(context, request.zone_name) | request.placed(context.tx)
 
 
 def stem(fields: Fields) -> str:
     return str(fields["program"]).removeprefix("agent:").partition("@")[0]
 
 
-def fresh_id(acting: Acting, stem: str) -> str:
-    while acting.tx.get(acting.triggers, trigger_id := f"{stem}-{secrets.token_hex(5)}"):
+def fresh_id(context: Context, stem: str) -> str:
+    while context.tx.get(context.triggers, trigger_id := f"{stem}-{secrets.token_hex(5)}"):
         continue
     return trigger_id
 
@@ -179,26 +179,26 @@ def as_interval(request: When) -> When:
     return When(when=f"every {request.when}", tz=request.tz)
 
 
-def instant(acting: Acting, phrase: str, asker: When) -> float:
-    return phrases.resolve(phrase, zones.zone(asker.zone_name), acting.asked_at)
+def instant(context: Context, phrase: str, asker: When) -> float:
+    return phrases.resolve(phrase, zones.zone(asker.zone_name), context.asked_at)
 
 
-def timing(acting: Acting, request: When) -> Fields:
+def timing(context: Context, request: When) -> Fields:
     """The fields that say when. A recurring trigger also keeps the asker's zone."""
     if spec := recurring.read(request.when, request.zone_name):
         return {"kind": "cron", "spec": cast(Fields, spec), "tz": request.zone_name}
-    return {"kind": "once", "spec": {"at": instant(acting, request.when, request)}}
+    return {"kind": "once", "spec": {"at": instant(context, request.when, request)}}
 
 
-def arm(acting: Acting, trigger_id: str, asker: When, fields: Fields, refuse: tuple[str, ...] = ()) -> Scheduled:
+def arm(context: Context, trigger_id: str, asker: When, fields: Fields, refuse: tuple[str, ...] = ()) -> Scheduled:
     """Write a trigger, and read its times back in the asker's zone."""
     return read_back(
-        acting, trigger_id, asker, acting.write(trigger_id, fields | {"enabled": True}, CANNOT_FIRE + refuse)
+        context, trigger_id, asker, context.write(trigger_id, fields | {"enabled": True}, CANNOT_FIRE + refuse)
     )
 
 
-def read_back(acting: Acting, trigger_id: str, asker: When, warnings: list[str]) -> Scheduled:
-    record, now = acting.existing(trigger_id), acting.tx.now
+def read_back(context: Context, trigger_id: str, asker: When, warnings: list[str]) -> Scheduled:
+    record, now = context.existing(trigger_id), context.tx.now
     defined = trigger.definition(record)
     assert not isinstance(defined, Invalid)
     if isinstance(defined.when, Manual):
@@ -213,7 +213,7 @@ def read_back(acting: Acting, trigger_id: str, asker: When, warnings: list[str])
 def _coming(record: Record, defined: Definition, now: float) -> list[float]:
     if isinstance(defined.when, Once):
         return [defined.when.at]
-    series, times = standing.series(record, defined), [max(now, standing.cursor(record))]
-    while len(times) <= min(_READ_BACK, standing.runs_left(record, defined)) and (at := series.after(times[-1])):
+    series, times = status.series(record, defined), [max(now, status.cursor(record))]
+    while len(times) <= min(_READ_BACK, status.runs_left(record, defined)) and (at := series.after(times[-1])):
         times.append(at)
     return [series.due(at) for at in times[1:]]

@@ -16,7 +16,7 @@ from tickwell.records.triggers.definition import Limits, ProgramSpec
 from tickwell.runs import gate, tables
 from tickwell.runs.linking import Linker
 from tickwell.runs.run import WORK, budget
-from tickwell.runs.work import durable, ledger
+from tickwell.runs.work import attempts, ledger
 from tickwell.runs.work.ledger import State
 from tickwell.sandbox.pool import IdleHost
 from tickwell.sandbox.process import Job
@@ -51,7 +51,7 @@ class _Parsing(IdleHost):
 
     async def perform(self, wanted: WantsEffect) -> None:
         try:
-            durable.require_acquiring([], wanted.effect)
+            attempts.require_acquiring([], wanted.effect)
         except BadInput as refusal:
             raise BadInput("work.invalid_intent", refusal.message) from None
 
@@ -70,11 +70,11 @@ async def enqueue(device: Device, caller: Caller, space: str, request: Enqueue) 
         if ledger.is_repeat(tx, space, key, request.program):
             return None
         programs.find(tx, space, request.program)
-        program = Linker(tx).loose(space, durable.driver(request.program), grants)
+        program = Linker(tx).loose(space, attempts.driver(request.program), grants)
         return Job(program, values.dump({"intent": request.intent}), "{}", [], budget(Limits(), settings.defaults(tx)))
 
     job = await device.store.write(link)
-    if job and isinstance(report := await device.engine.around.sandbox.run(_Parsing(job)), Failed):
+    if job and isinstance(report := await device.engine.context.sandbox.run(_Parsing(job)), Failed):
         raise BadInput("work.invalid_intent", report.error[: limits.run_error_chars_max])
     wanted = ledger.Request(
         request.program, request.intent, device.peer_id, grants, request.attempts, at, request.autonomy

@@ -35,7 +35,7 @@ def _grant(text: str) -> str:
 Grants: TypeAlias = Annotated[list[Annotated[str, AfterValidator(_grant)]], Field(max_length=100)]
 
 
-class Descent(NamedTuple):
+class Lineage(NamedTuple):
     """Where a piece of automation comes from."""
 
     depth: int
@@ -43,7 +43,7 @@ class Descent(NamedTuple):
     path: tuple[str, ...]
 
     @classmethod
-    def of(cls, origin: Json, trigger: str) -> "Descent":
+    def of(cls, origin: Json, trigger: str) -> "Lineage":
         """For a run of this trigger that a record with this origin brings about."""
         fields: dict[str, Any] = origin if isinstance(origin, dict) else {}
         return cls(fields.get("depth", 0), fields.get("chain", trigger), tuple(fields.get("path", ())))

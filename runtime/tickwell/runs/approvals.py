@@ -54,13 +54,13 @@ def ask(tx: Transaction, run: Run, wanted: WantsEffect, device: str, pose: Calla
         raise TooLarge("approval.too_large", f"A person can be shown {limits.fact_bytes_max:,} bytes of input at most.")
     fields: Fields = {"ts": tx.now, "traceRef": run.id, "effect": wanted.effect, "input": payload, "device": device}
     question = pose()
-    fields |= {"program": run.order.program, "expiresAt": tx.now + question.patience_s}
+    fields |= {"program": run.spec.program, "expiresAt": tx.now + question.patience_s}
     rare: Fields = {"triggerId": run.caller.trigger, "preview": question.preview, "claim": question.is_claim}
     fields |= {name: value for name, value in rare.items() if value}
     if values.size(fields) > limits.record_bytes_max:
         raise TooLarge("approval.too_large", "What it would do is too long to show to a person.")
     tx.set(dataset, request_id, fields)
-    plainly = f"Let {run.order.program} perform {wanted.effect} with {wanted.input}"
+    plainly = f"Let {run.spec.program} perform {wanted.effect} with {wanted.input}"
     replies.ask(tx, run, request_id, question.preview or plainly)
     return tx.now + question.patience_s
 
@@ -85,7 +85,7 @@ def decide(tx: Transaction, run: Run) -> str:
     if not (record := tx.live(dataset, request_id)):
         return "expired"
     if not record.fields.get(_OUTCOME):
-        outcome: Fields = {"status": "withdrawn" if tables.standing(tx.sql, run.id)[1] else "expired"}
+        outcome: Fields = {"status": "withdrawn" if tables.stop_state(tx.sql, run.id)[1] else "expired"}
         if outcome["status"] == "expired" and tx.now < cast(float, record.fields["expiresAt"]) and _answers(record):
             device, decision = _answers(record)[0]
             outcome = {"status": "approved" if decision == "approve" else "denied", "device": device}
@@ -122,7 +122,7 @@ def _terms(preview: values.Json) -> str:
 
 
 def _place(run: Run) -> tuple[Dataset, str]:
-    return datasets.on_anchor(run.order.space, datasets.APPROVALS), ids.derive("approval", run.id, len(run.journal))
+    return datasets.on_anchor(run.spec.space, datasets.APPROVALS), ids.derive("approval", run.id, len(run.journal))
 
 
 def _answers(record: Record) -> list[tuple[str, str]]:

@@ -5,7 +5,7 @@ from tickwell.records import audit, programs, settings
 from tickwell.records.authority import Caller, denied
 from tickwell.records.programs import Compiled
 from tickwell.records.triggers.definition import PROGRAM_SPEC, Limits
-from tickwell.runs.execution import Surroundings
+from tickwell.runs.execution import RunContext
 from tickwell.runs.run import budget
 from tickwell.sandbox.pool import Sandbox
 from tickwell.sandbox.process import Job
@@ -16,11 +16,11 @@ from tickwell_spaces.errors import BadInput, TooLarge, excerpt
 from tickwell_spaces.transaction import Transaction
 
 
-async def deploy(around: Surroundings, caller: Caller, space: str, name: str, text: str) -> str:
+async def deploy(context: RunContext, caller: Caller, space: str, name: str, text: str) -> str:
     """Gives the name as stored."""
-    await around.store.read(lambda snapshot: catalog.require_space(snapshot, space))
-    compiled = await compile_program(around.sandbox, name, text)
-    await around.store.write(lambda tx: install(tx, caller, around.device, space, compiled))
+    await context.store.read(lambda snapshot: catalog.require_space(snapshot, space))
+    compiled = await compile_program(context.sandbox, name, text)
+    await context.store.write(lambda tx: install(tx, caller, context.device, space, compiled))
     return compiled.name
 
 

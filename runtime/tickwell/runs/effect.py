@@ -7,7 +7,7 @@ from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 
 from tickwell import limits
 from tickwell.records.authority import Caller
-from tickwell.runs.run import Order
+from tickwell.runs.run import RunSpec
 from tickwell_spaces import ids
 from tickwell_spaces.models import Model
 from tickwell_spaces.transaction import Transaction
@@ -62,7 +62,7 @@ class Call:
 
     caller: Caller
     now: float
-    order: Order
+    spec: RunSpec
     _effect: str
     _earlier: Mapping[str, int]
     target: str | None = None
@@ -70,7 +70,7 @@ class Call:
     def new_id(self, target: str) -> str:
         """A new record's id in `target`, or an idempotency key: the same on any device, and in any attempt."""
         self.target = f"{self._effect} {target}"
-        return self.order.key[:8] + ids.derive(self.order.key, self.target, self._earlier.get(self.target, 0))
+        return self.spec.key[:8] + ids.derive(self.spec.key, self.target, self._earlier.get(self.target, 0))
 
 
 @dataclass(frozen=True)

@@ -11,15 +11,15 @@ from functools import partial
 
 from tickwell import limits
 from tickwell.records import datasets
-from tickwell.records.triggers import standing, trigger
+from tickwell.records.triggers import status, trigger
 from tickwell.records.triggers.definition import Definition, Invalid
 from tickwell.records.triggers.trigger import Occurrence
 from tickwell.runs import approvals, orphans, receipts, stopping, tables
-from tickwell.runs.execution import INTERNAL, Execution, Surroundings, patiently
+from tickwell.runs.execution import INTERNAL, Execution, RunContext, write_with_retry
 from tickwell.runs.linking import Linker
-from tickwell.runs.run import Order, Result, Run, as_now_defined
+from tickwell.runs.run import Result, Run, RunSpec, as_now_defined
 from tickwell.runs.states import Status, has_ended
-from tickwell.runs.work import durable
+from tickwell.runs.work import attempts
 from tickwell.sandbox.program import Program
 from tickwell_spaces.connection import is_disk_fault
 from tickwell_spaces.errors import Refusal
@@ -31,8 +31,8 @@ _QUICK_RUNS_MAX = 384  # Enough to keep workers and writer both busy, without lo
 
 
 class Engine:
-    def __init__(self, around: Surroundings) -> None:
-        self.around = around
+    def __init__(self, context: RunContext) -> None:
+        self.context = context
         self.on_room: Callable[[], None] = lambda: None
         self._tasks: dict[str, asyncio.Task[None]] = {}
         self._quick: set[str] = set()
@@ -48,22 +48,22 @@ class Engine:
     def idle(self) -> bool:
         return not self._tasks
 
-    def begin(self, tx: Transaction, order: Order, program: Program) -> Run:
-        run = Run(order.run_id(self.around.device), order, program, tx.now)
+    def begin(self, tx: Transaction, spec: RunSpec, program: Program) -> Run:
+        run = Run(spec.run_id(self.context.device), spec, program, tx.now)
         tables.insert(tx.sql, run)
         return run
 
-    def begin_named(self, tx: Transaction, linker: Linker, order: Order) -> Run:
+    def begin_named(self, tx: Transaction, linker: Linker, spec: RunSpec) -> Run:
         """Begin `order.program`. If there is none that may run, the run is over at once, and says why."""
         try:
-            return self.begin(tx, order, linker.named(order.space, order.program, order.grants))
+            return self.begin(tx, spec, linker.named(spec.space, spec.program, spec.grants))
         except Refusal as refusal:
-            run = self.begin(tx, order, Program(order.program, {}))
+            run = self.begin(tx, spec, Program(spec.program, {}))
             return self._end(tx, run, "error", f"{refusal.code}: {refusal}")
 
     def resume(self, tx: Transaction, run: Run) -> Run:
         """Take up a run that is due to start or wake, has been stopped, or was cut short by a crash."""
-        ended, stop = tables.standing(tx.sql, run.id)
+        ended, stop = tables.stop_state(tx.sql, run.id)
         if ended:
             return run
         if not stop and stopping.is_run_elsewhere(tx, run):
@@ -90,8 +90,8 @@ class Engine:
         def end_as_any_other() -> Run:
             run = tables.outline(tx.sql, run_id)
             if run.status == "awaiting_human":
-                approvals.withdraw(tx, run.order.space, run_id)
-            may_redrive = run.order.is_work and run.status == "running"
+                approvals.withdraw(tx, run.spec.space, run_id)
+            may_redrive = run.spec.is_work and run.status == "running"
             return self._end(tx, run, "interrupted" if may_redrive else "error", INTERNAL)
 
         try:
@@ -103,9 +103,9 @@ class Engine:
             if found := receipts.find(tx, run_id):
                 orphans.interrupt(tx, *found, INTERNAL)
             if trigger_id and tables.release_next(tx.sql, space, trigger_id):
-                self.around.moves.note_wake(0)
+                self.context.transitions.note_wake(0)
             return space
-        return end_as_any_other().order.space
+        return end_as_any_other().spec.space
 
     def is_executing(self, run_id: str) -> bool:
         return run_id in self._submitted or run_id in self._tasks
@@ -126,9 +126,9 @@ class Engine:
         def work(snapshot: Snapshot) -> Run:
             if run := tables.load(snapshot.sql, run_id):
                 return run
-            raise receipts.not_here(snapshot, run_id, self.around.device)
+            raise receipts.not_here(snapshot, run_id, self.context.device)
 
-        return await self.around.store.read(work)
+        return await self.context.store.read(work)
 
     async def submit(self, begin: Callable[[Transaction], Run], wait: bool) -> Run:
         """Begin a run and launch it. With `wait`, give it when it ends or awaits a person, or the device stops."""
@@ -143,10 +143,10 @@ class Engine:
 
         async def start() -> Run:
             try:
-                run = await self.around.store.write(work)
+                run = await self.context.store.write(work)
                 if wait:
                     self._watchers[run.id] = ended
-                self.launch([run], self.around.mesh.presence.catch_up.round)
+                self.launch([run], self.context.mesh.presence.catch_up.round)
             finally:
                 self._submitted.difference_update(begun)
             return run
@@ -171,13 +171,13 @@ class Engine:
                 self.abandon(tx, run.id)
 
         try:
-            execution = Execution(self.around, run, in_round, lambda: self._leave_quick(run.id))
+            execution = Execution(self.context, run, in_round, lambda: self._leave_quick(run.id))
             await execution.proceed()
             self._announce(execution.run)
         except Exception as error:
             log_bug("executing a run", error)
             try:
-                await patiently(self.around, give_up)
+                await write_with_retry(self.context, give_up)
             finally:
                 self._tell(run.id, None)
 
@@ -191,30 +191,30 @@ class Engine:
         self.on_room()
 
     def _dequeue(self, tx: Transaction, run: Run) -> Run:
-        order, linker = run.order, Linker(tx)
-        if isinstance(defined := order.occurrence and _present(tx, order.occurrence), str):
+        spec, linker = run.spec, Linker(tx)
+        if isinstance(defined := spec.occurrence and _present(tx, spec.occurrence), str):
             return self._end(tx, run, "cancelled", defined)
         try:
             if defined:
-                run = replace(run, order=(order := as_now_defined(order, defined)))
-                tables.replace_order(tx.sql, run)
+                run = replace(run, spec=(spec := as_now_defined(spec, defined)))
+                tables.replace_spec(tx.sql, run)
             if run.program.sources:
                 program = run.program
-            elif order.is_work:
-                program = linker.loose(order.space, durable.driver(order.program), order.grants)
+            elif spec.is_work:
+                program = linker.loose(spec.space, attempts.driver(spec.program), spec.grants)
             else:
-                program = linker.named(order.space, order.program, order.grants)
+                program = linker.named(spec.space, spec.program, spec.grants)
         except Refusal as refusal:
             return self._end(tx, run, "error", f"{refusal.code}: {refusal}")
         tables.replace_program(tx.sql, run, program)
         return self._claim(tx, run, replace(run, program=program, started_at=tx.now))
 
     def _claim(self, tx: Transaction, run: Run, started: Run) -> Run:
-        deadline = tx.now + limits.work_claim_seconds if run.order.is_work else None
-        return self.around.moves.move(tx, replace(started, status="running", wake_at=deadline), run.status)
+        deadline = tx.now + limits.work_claim_seconds if run.spec.is_work else None
+        return self.context.transitions.move(tx, replace(started, status="running", wake_at=deadline), run.status)
 
     def _end(self, tx: Transaction, run: Run, status: Status, error: str) -> Run:
-        return self.around.moves.move(
+        return self.context.transitions.move(
             tx, replace(run, status=status, wake_at=None, result=Result(error=error)), run.status
         )
 
@@ -232,7 +232,7 @@ def _present(tx: Transaction, occurrence: Occurrence) -> Definition | str:
     record = tx.live(datasets.on_anchor(occurrence.space, datasets.TRIGGERS), occurrence.trigger)
     if not record or not trigger.is_current(record, occurrence.version):
         return "Its trigger got a new schedule while it was queued."
-    if not occurrence.by_hand and (record.fields.get("enabled") is False or standing.halted(record)):
+    if not occurrence.by_hand and (record.fields.get("enabled") is False or status.halted(record)):
         return "Its trigger was switched off while it was queued."
     defined = trigger.definition(record)
     return "Its trigger became invalid while it was queued." if isinstance(defined, Invalid) else defined

@@ -20,10 +20,10 @@ from tickwell import limits
 from tickwell.runs import approvals, gate, receipts, stopping, tables
 from tickwell.runs.effect import NOT_YET, Call, Effect, Input, Outside, Question, Read, Write
 from tickwell.runs.linking import Linker
-from tickwell.runs.moves import Moves
 from tickwell.runs.run import Result, Run, Span
 from tickwell.runs.states import Status, has_ended
-from tickwell.runs.work import durable
+from tickwell.runs.transitions import Transitions
+from tickwell.runs.work import attempts
 from tickwell.sandbox.pool import Sandbox
 from tickwell.sandbox.process import Job
 from tickwell.sandbox.protocol import Done, Entry, Failed, WantsEffect, WantsModule
@@ -43,12 +43,12 @@ INTERNAL = "internal: The runtime failed. Its log says where."
 
 
 @dataclass(frozen=True)
-class Surroundings:
+class RunContext:
     store: Store
     sandbox: Sandbox
     clock: Clock
     effects: Mapping[str, Effect]
-    moves: Moves
+    transitions: Transitions
     mesh: Mesh
     writing_turn: asyncio.Semaphore = field(default_factory=asyncio.Semaphore)
     """Busy runs write one at a time, and query one at a time, so that together they cannot crowd out a reminder."""
@@ -57,7 +57,7 @@ class Surroundings:
 
     @property
     def device(self) -> str:
-        return self.moves.device
+        return self.transitions.device
 
 
 class _Stopped(Exception):
@@ -73,11 +73,11 @@ class _Replaced(Exception):
 
 
 class Execution:
-    def __init__(self, around: Surroundings, run: Run, in_round: int, on_busy: Callable[[], None]) -> None:
+    def __init__(self, context: RunContext, run: Run, in_round: int, on_busy: Callable[[], None]) -> None:
         self.run, self._round = run, in_round
         self.waited_s = 0.0
         """Time spent waiting for the disk, for peers or for a turn. It does not count against the deadline."""
-        self._around, self._on_busy, self._caller = around, on_busy, run.caller
+        self._context, self._on_busy, self._caller = context, on_busy, run.caller
         self._busy = self._shown = False
         self._outside: tuple[WantsEffect, Outside[Any], Input] | None = None
         self._saved = len(run.journal)
@@ -90,12 +90,12 @@ class Execution:
     @property
     def job(self) -> Job:
         run = self.run
-        return Job(run.program, run.order.args, run.order.globals, run.journal, run.order.budget)
+        return Job(run.program, run.spec.args, run.spec.globals, run.journal, run.spec.budget)
 
     async def proceed(self) -> None:
         with contextlib.suppress(_Stopped):
             try:
-                while (report := await self._around.sandbox.run(self)) is None and self._outside:
+                while (report := await self._context.sandbox.run(self)) is None and self._outside:
                     await self._call_outside(*self._outside)
                 if report:
                     await self._move(*ending(report))
@@ -105,13 +105,13 @@ class Execution:
     async def perform(self, wanted: WantsEffect) -> Entry | None:
         if self._journal_bytes > limits.journal_bytes_max:
             raise TooLarge("run.journal_full", f"The run's journal is over {limits.journal_bytes_max >> 20} MiB.")
-        around = self._around
-        self._asked_at = around.clock.now()
-        if self.run.order.is_work:
-            durable.require_acquiring(self.run.journal, wanted.effect)
+        context = self._context
+        self._asked_at = context.clock.now()
+        if self.run.spec.is_work:
+            attempts.require_acquiring(self.run.journal, wanted.effect)
         try:
-            async with self._turn(around.writing_turn, heavy=len(wanted.input) > _LIGHT_INPUT_CHARS_MAX):
-                effect, request = gate.admit(around.effects, self._caller, wanted)
+            async with self._turn(context.writing_turn, heavy=len(wanted.input) > _LIGHT_INPUT_CHARS_MAX):
+                effect, request = gate.admit(context.effects, self._caller, wanted)
             call, must_ask = self._call(wanted), gate.needs_approval(self._caller, effect, request)
             if isinstance(effect, Write):
                 return await self._write(wanted, effect, call, request, must_ask)
@@ -121,9 +121,9 @@ class Execution:
                 self._outside = (wanted, effect, request)
                 return None  # The step ends, which frees its worker. The next replays up to the answer.
             if isinstance(effect, Read):
-                async with self._turn(around.querying_turn, heavy=True) if request.heavy else contextlib.nullcontext():
+                async with self._turn(context.querying_turn, heavy=True) if request.heavy else contextlib.nullcontext():
                     return self._note(Entry(*wanted, True, await effect.answer(call, request)))
-            async with self._turn(around.writing_turn, request.heavy):
+            async with self._turn(context.writing_turn, request.heavy):
                 until = effect.until(call, request)
                 self._note(Entry(*wanted, True, values.dump({"until": until})))
                 await self._move("sleeping", Result(), wake_at=until)
@@ -140,7 +140,7 @@ class Execution:
         run = self.run
 
         def work(tx: Transaction) -> Run:
-            program = Linker(tx).extend(run.order.space, run.program, [wanted], run.order.grants)
+            program = Linker(tx).extend(run.spec.space, run.program, [wanted], run.spec.grants)
             tables.replace_program(tx.sql, run, program)
             return replace(run, program=program)
 
@@ -151,11 +151,11 @@ class Execution:
         self._busy = True
         self._on_busy()
         if not self._shown:
-            await self._commit(lambda tx: receipts.write(tx, self.run, self._around.device))
+            await self._commit(lambda tx: receipts.write(tx, self.run, self._context.device))
             self._shown = True
 
     def _call(self, wanted: WantsEffect) -> Call:
-        return Call(self._caller, self._around.clock.now(), self.run.order, wanted.effect, self._created)
+        return Call(self._caller, self._context.clock.now(), self.run.spec, wanted.effect, self._created)
 
     async def _write(
         self, wanted: WantsEffect, effect: Write[Any], call: Call, request: Input, must_ask: bool
@@ -173,24 +173,24 @@ class Execution:
         def apply(tx: Transaction) -> Entry | Run:
             self._require_current(tx)
             if (answer := effect.apply(tx, call, given)) is NOT_YET:
-                return self._around.moves.move(tx, self._moved("sleeping", Result(), None), "running")
+                return self._context.transitions.move(tx, self._moved("sleeping", Result(), None), "running")
             return Entry(*wanted, True, values.dump(answer))
 
         async def record() -> Entry | None:
-            async with self._turn(self._around.writing_turn, request.heavy):
+            async with self._turn(self._context.writing_turn, request.heavy):
                 return await self._record(call, apply)
 
         return await self._once_caught_up(record)
 
     async def _is_approved(self, wanted: WantsEffect, pose: Callable[[Transaction], Question]) -> bool:
         """If it is not, the run parks in the commit that asks."""
-        device = self._around.device
+        device = self._context.device
 
         def work(tx: Transaction) -> Run | None:
             question = cache(lambda: pose(tx))
             if (expires_at := approvals.ask(tx, self.run, wanted, device, question)) is None:
                 return None
-            parked = self._around.moves.move(tx, self._moved("awaiting_human", Result(), expires_at), "running")
+            parked = self._context.transitions.move(tx, self._moved("awaiting_human", Result(), expires_at), "running")
             if question().is_claim:
                 receipts.write(tx, parked, device, "awaiting_claim")
             return parked
@@ -207,22 +207,22 @@ class Execution:
             self._require_current(tx)
             if request.mutates:
                 tables.note_calling(tx.sql, run, wanted.effect)
-                self._around.moves.commit_to(tx, run)
+                self._context.transitions.commit_to(tx, run)
             elif request.stage or not self._shown:
-                receipts.write(tx, run, self._around.device, request.stage)
+                receipts.write(tx, run, self._context.device, request.stage)
 
         async def begin() -> contextlib.AsyncExitStack:
             """Its intent is stored only once it has a place, so a call that never began is not taken for one."""
             async with contextlib.AsyncExitStack() as place:
                 await place.enter_async_context(
-                    effect.room(call, request) if effect.room else self._around.outside_turn
+                    effect.room(call, request) if effect.room else self._context.outside_turn
                 )
                 try:
                     await self._commit(declare)
                     self._require_caught_up()
                 except (_Behind, asyncio.CancelledError):
                     with contextlib.suppress(Unavailable):
-                        await self._around.store.write(lambda tx: tables.note_calling(tx.sql, run, None))
+                        await self._context.store.write(lambda tx: tables.note_calling(tx.sql, run, None))
                     raise
                 return place.pop_all()
 
@@ -245,14 +245,14 @@ class Execution:
     def _require_current(self, tx: Transaction) -> None:
         """Before each change. If the device has been away since the launch, another may have taken the run's place."""
         self._require_caught_up()
-        if self._around.mesh.presence.catch_up.round != self._round and stopping.is_run_elsewhere(tx, self.run):
+        if self._context.mesh.presence.catch_up.round != self._round and stopping.is_run_elsewhere(tx, self.run):
             raise _Replaced
 
     def _require_caught_up(self) -> None:
         """A run that a person asked for directly is no other device's to take."""
-        presence, order = self._around.mesh.presence, self.run.order
+        presence, spec = self._context.mesh.presence, self.run.spec
         is_behind = presence.catch_up.round != self._round and presence.catch_up.stage < Stage.CURRENT
-        if (order.occurrence or order.is_work) and (is_behind or presence.dozed()):
+        if (spec.occurrence or spec.is_work) and (is_behind or presence.dozed()):
             raise _Behind
 
     async def _once_caught_up(self, attempt: Callable[[], Awaitable[T]]) -> T:
@@ -260,16 +260,16 @@ class Execution:
             try:
                 return await attempt()
             except _Replaced:
-                await patiently(self._around, self._give_way)
+                await write_with_retry(self._context, self._give_way)
                 raise _Stopped from None
             except _Behind:
                 self._on_busy()
                 with self._waiting():
-                    await self._around.mesh.caught_up()
+                    await self._context.mesh.caught_up()
 
     def _give_way(self, tx: Transaction) -> None:
         tables.stop(tx.sql, [self.run.id], stopping.RUN_ELSEWHERE)
-        self._around.moves.note_wake(0)
+        self._context.transitions.note_wake(0)
 
     @contextlib.contextmanager
     def _waiting(self) -> Iterator[None]:
@@ -314,7 +314,7 @@ class Execution:
 
     def _note(self, entry: Entry) -> Entry:
         self.run.journal.append(entry)
-        self.run.spans.append(Span(self._asked_at, self._around.clock.now()))
+        self.run.spans.append(Span(self._asked_at, self._context.clock.now()))
         self._journal_bytes += len(entry.input) + len(entry.output)
         return entry
 
@@ -325,7 +325,7 @@ class Execution:
 
     async def _move(self, status: Status, result: Result, wake_at: float | None = None) -> None:
         moved = self._moved(status, result, wake_at)
-        await self._commit(lambda tx: self._around.moves.move(tx, moved, "running"), is_last=has_ended(status))
+        await self._commit(lambda tx: self._context.transitions.move(tx, moved, "running"), is_last=has_ended(status))
         self.run = moved
 
     async def _commit(self, work: Callable[[Transaction], T], is_last: bool = False) -> T:
@@ -333,7 +333,7 @@ class Execution:
         run, saved = self.run, self._saved
 
         def saving(tx: Transaction) -> tuple[T, float]:
-            ended, stop = tables.standing(tx.sql, run.id)
+            ended, stop = tables.stop_state(tx.sql, run.id)
             if ended or (stop and not is_last):
                 raise _Stopped
             if unsaved := run.journal[saved:]:
@@ -342,23 +342,23 @@ class Execution:
             return work(tx), time.thread_time() - began
 
         with self._waiting():
-            result, worked_s = await patiently(self._around, saving)
+            result, worked_s = await write_with_retry(self._context, saving)
         self.waited_s -= worked_s
         self._saved = len(run.journal)
         return result
 
 
-async def patiently(around: Surroundings, work: Callable[[Transaction], T]) -> T:
+async def write_with_retry(context: RunContext, work: Callable[[Transaction], T]) -> T:
     """Write, however long the disk refuses. `work` must be safe to undo and run again."""
     warned = False
     while True:
         try:
-            return await around.store.write(work, repeatable=True)
+            return await context.store.write(work, repeatable=True)
         except Unavailable as refusal:
             if not warned and not isinstance(refusal, DiskFull):  # The device says that once, for all.
                 log.warning("Runs are waiting. %s", refusal.message)
                 warned = True
-            await around.clock.wait(asyncio.Event(), 1)
+            await context.clock.wait(asyncio.Event(), 1)
 
 
 def ending(report: Done | Failed) -> tuple[Status, Result]:

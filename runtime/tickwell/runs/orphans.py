@@ -50,7 +50,7 @@ def interrupt(tx: Transaction, dataset: Dataset, receipt: Record, why: str) -> l
         if record and last and last.shown.get("lastRunRef") == receipt.id and not has_outcome(last):
             ended = last._replace(ended=True, shown=last.shown | {"lastStatus": "interrupted", "lastError": why})
             # A once's ended rollup outranks its waiting one, and with no time in its stamp it outranks no other.
-            if rolled := trigger.with_rollup(record, ended, lambda held: next_stamp(held, 0, tx.writer), member):
+            if rolled := trigger.with_rollup(record, ended, lambda held: next_stamp(held, 0, tx.writer_id), member):
                 tx.put(triggers, rolled)
                 changed.append((member, ended))
     return changed

@@ -5,7 +5,7 @@ from typing import Any
 from tickwell.records import datasets, fleet
 from tickwell.records.triggers import trigger
 from tickwell.runs import timeline
-from tickwell.runs.run import Order, Run
+from tickwell.runs.run import Run, RunSpec
 from tickwell.runs.states import STATES, has_ended
 from tickwell_spaces import values
 from tickwell_spaces.errors import NotFound, excerpt
@@ -26,47 +26,47 @@ def write(tx: Transaction, run: Run, device: str, stage: str | None = None) -> N
     state: Fields = {"ts": run.started_at, "status": run.status, "error": run.result.error, "wakeAt": run.wake_at}
     state |= {"durationMs": round(run.duration_ms, 1), "endedAt": tx.now} if ended else {"durationMs": None}
     if not ended:
-        known = tx.live(_dataset(run.order), run.id)
+        known = tx.live(_dataset(run.spec), run.id)
         waits_for_actions = run.status == "sleeping" and run.wake_at is None
         stage = stage or ("running" if waits_for_actions else run.status)
         state["stages"] = timeline.extended(known and known.fields.get("stages"), stage, tx.now)
-    _write(tx, run.order, run.id, device, state | _usage(run))
+    _write(tx, run.spec, run.id, device, state | _usage(run))
 
 
-def write_skipped(tx: Transaction, order: Order, device: str, why: str) -> None:
+def write_skipped(tx: Transaction, spec: RunSpec, device: str, why: str) -> None:
     state: Fields = {"ts": tx.now, "endedAt": tx.now, "status": "skipped", "error": why, "durationMs": 0}
-    _write(tx, order, order.run_id(device), device, state)
+    _write(tx, spec, spec.run_id(device), device, state)
 
 
-def write_lapsed(tx: Transaction, order: Order, device: str, why: str) -> None:
+def write_lapsed(tx: Transaction, spec: RunSpec, device: str, why: str) -> None:
     """For a run on a device that has vanished, whether or not its record had reached this one."""
-    known = tx.live(_dataset(order), order.run_id(device))
+    known = tx.live(_dataset(spec), spec.run_id(device))
     if not known or known.fields["status"] in UNENDED:
         state: Fields = {"status": "interrupted", "error": why, "lapsed": True, "endedAt": tx.now, "wakeAt": None}
-        _write(tx, order, order.run_id(device), device, state | {"durationMs": 0} | ({} if known else {"ts": tx.now}))
+        _write(tx, spec, spec.run_id(device), device, state | {"durationMs": 0} | ({} if known else {"ts": tx.now}))
 
 
-def _write(tx: Transaction, order: Order, run_id: str, device: str, state: Fields) -> None:
-    fields = state | {"traceRef": run_id, "program": order.program, "device": device, "runBy": order.run_by}
-    fields |= {"claim": order.key} if order.is_contested else {}
-    if occurrence := order.occurrence:
+def _write(tx: Transaction, spec: RunSpec, run_id: str, device: str, state: Fields) -> None:
+    fields = state | {"traceRef": run_id, "program": spec.program, "device": device, "runBy": spec.run_by}
+    fields |= {"claim": spec.key} if spec.needs_lease else {}
+    if occurrence := spec.occurrence:
         fields |= {"triggerId": occurrence.trigger, "scheduledAt": occurrence.at}
         rare: Fields = {
-            "attempt": order.attempt if order.attempt > 1 else None,
-            "missedFrom": order.missed_from,
+            "attempt": spec.attempt if spec.attempt > 1 else None,
+            "missedFrom": spec.missed_from,
             "eventId": occurrence.event.removeprefix(trigger.BY_HAND) or None,
-            ORIGIN: order.caller(run_id).origin if order.path else None,  # For a trigger that listens to runs.
+            ORIGIN: spec.caller(run_id).origin if spec.path else None,  # For a trigger that listens to runs.
         }
         fields |= {name: value for name, value in rare.items() if value is not None}
-    elif order.is_work:
-        fields |= {"workId": order.key, **({"attempt": order.attempt} if order.attempt > 1 else {})}
-    elif order.parent or order.reply_to:
-        fields |= {"parent": order.parent} if order.parent else {"messageId": order.reply_to}
-    tx.set(_dataset(order), run_id, fields)
+    elif spec.is_work:
+        fields |= {"workId": spec.key, **({"attempt": spec.attempt} if spec.attempt > 1 else {})}
+    elif spec.parent or spec.reply_to:
+        fields |= {"parent": spec.parent} if spec.parent else {"messageId": spec.reply_to}
+    tx.set(_dataset(spec), run_id, fields)
 
 
-def _dataset(order: Order) -> Dataset:
-    return datasets.on_anchor(order.space, datasets.TRIGGER_RUNS if order.occurrence else datasets.OTHER_RUNS)
+def _dataset(spec: RunSpec) -> Dataset:
+    return datasets.on_anchor(spec.space, datasets.TRIGGER_RUNS if spec.occurrence else datasets.OTHER_RUNS)
 
 
 def _usage(run: Run) -> Fields:

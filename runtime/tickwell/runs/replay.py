@@ -17,7 +17,7 @@ class Replayed(NamedTuple):
 async def replay(sandbox: Sandbox, run: Run) -> Replayed:
     if not run.program.sources:
         return Replayed("null", "The run never started, so there is nothing to replay.")
-    job = Job(run.program, run.order.args, run.order.globals, run.journal, run.order.budget)
+    job = Job(run.program, run.spec.args, run.spec.globals, run.journal, run.spec.budget)
     report = await sandbox.run(IdleHost(job))
     return Replayed(ending(report)[1].value if report else "null", _difference(run, report))
 

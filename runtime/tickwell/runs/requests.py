@@ -12,7 +12,7 @@ from tickwell.runs import gate
 from tickwell.runs.deploying import sized_source
 from tickwell.runs.engine import Engine
 from tickwell.runs.linking import Linker
-from tickwell.runs.run import Order, Run, budget
+from tickwell.runs.run import Run, RunSpec, budget
 from tickwell_spaces import catalog, ids, values
 from tickwell_spaces.errors import excerpt
 from tickwell_spaces.models import Model
@@ -62,6 +62,6 @@ async def start(engine: Engine, caller: Caller, request: RunRequest) -> Run:
         program = linker.loose(space, source, grants) if source else linker.named(space, request.program or "", grants)
         key = ids.dated(tx.now, ids.fresh())
         terms = (budget(request.limits, settings.defaults(tx)), grants, request.autonomy, caller.depth, caller.kind)
-        return engine.begin(tx, Order(space, key, program.entry, args, names, *terms), program)
+        return engine.begin(tx, RunSpec(space, key, program.entry, args, names, *terms), program)
 
     return await engine.submit(work, request.wait)

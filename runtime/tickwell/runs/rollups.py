@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from tickwell.records import datasets
-from tickwell.records.triggers import standing, trigger
+from tickwell.records.triggers import status, trigger
 from tickwell.records.triggers.definition import Invalid
 from tickwell.records.triggers.trigger import Occurrence, Rollup
 from tickwell_spaces.record import Record
@@ -24,7 +24,7 @@ class Outcome(NamedTuple):
 
     @property
     def ended(self) -> bool:
-        return self.status not in standing.UNDER_WAY
+        return self.status not in status.UNDER_WAY
 
 
 def roll_up(tx: Transaction, occurrence: Occurrence, outcome: Outcome) -> None:
@@ -37,9 +37,9 @@ def roll_up(tx: Transaction, occurrence: Occurrence, outcome: Outcome) -> None:
 
 def halt(tx: Transaction, space: str, trigger_id: str, why: str) -> None:
     dataset = datasets.on_anchor(space, datasets.TRIGGERS)
-    if (record := tx.live(dataset, trigger_id)) and not standing.halted(record):
+    if (record := tx.live(dataset, trigger_id)) and not status.halted(record):
         held = trigger.current(record) or Rollup(trigger.version(record))
-        shown = held.shown | {"consecutiveFailures": standing.failures(record, held)}
+        shown = held.shown | {"consecutiveFailures": status.failures(record, held)}
         halted = held._replace(shown=shown, armed=trigger.arming(record), halted=why)
         tx.put(dataset, trigger.with_rollup(record, halted, tx.stamp) or record)
 
@@ -62,14 +62,14 @@ def _folded(record: Record, occurrence: Occurrence, outcome: Outcome) -> Rollup 
         )
 
     ran = ended and outcome.began and outcome.status != "skipped"
-    failures = 0 if outcome.status == "ok" else standing.failures(record, held) + (outcome.status in FAILED)
+    failures = 0 if outcome.status == "ok" else status.failures(record, held) + (outcome.status in FAILED)
     shown: Fields = {
         "lastRunAt": outcome.at,
         "lastStatus": outcome.status,
         "lastError": outcome.error,
         "lastRunRef": outcome.run_id,
         "lastDurationMs": outcome.duration_ms,
-        "runCount": standing.count(new.shown.get("runCount")) + ran,
+        "runCount": status.count(new.shown.get("runCount")) + ran,
         "consecutiveFailures": failures,
     }
     halted = new.halted if new.armed == trigger.arming(record) else ""

@@ -16,7 +16,7 @@ WORK = ""
 """Stands for the trigger of an attempt at durable work."""
 
 
-class Order(NamedTuple):
+class RunSpec(NamedTuple):
     space: str
     key: str
     """What the ids of the records that it creates derive from. Two devices that run one occurrence share it."""
@@ -47,7 +47,7 @@ class Order(NamedTuple):
     """What the time phrases of its tools count from, if not from now."""
     is_synthetic: bool = False
     """Its event was made up for a test."""
-    is_contested: bool = False
+    needs_lease: bool = False
     """Any of several devices may run it."""
 
     def run_id(self, device: str) -> str:
@@ -78,7 +78,7 @@ class Span(NamedTuple):
 @dataclass
 class Run:
     id: str
-    order: Order
+    spec: RunSpec
     program: Program
     started_at: float
     status: Status = "running"
@@ -97,16 +97,16 @@ class Run:
 
     @property
     def caller(self) -> Caller:
-        return self.order.caller(self.id)
+        return self.spec.caller(self.id)
 
 
 def budget(limits: Limits, defaults: Defaults) -> Budget:
     return Budget(int(limits.fuel_per_run), limits.timeout_s or defaults.timeout_s, int(limits.memory_mb))
 
 
-def as_now_defined(order: Order, defined: Definition) -> Order:
+def as_now_defined(spec: RunSpec, defined: Definition) -> RunSpec:
     """An order with its trigger's present program, args and authority. It is refused if its values no longer fit."""
-    action, given = defined.action, values.load_fields(order.given or "{}")
+    action, given = defined.action, values.load_fields(spec.given or "{}")
     args = values.dump(defined.arguments(given.get("event"), given.get("values")))
     grants = tuple(sorted(set(action.grants)))
-    return order._replace(program=action.program, args=args, grants=grants, autonomy=action.autonomy)
+    return spec._replace(program=action.program, args=args, grants=grants, autonomy=action.autonomy)

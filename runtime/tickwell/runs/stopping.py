@@ -12,7 +12,7 @@ from tickwell.records.authority import Caller, denied
 from tickwell.records.triggers import trigger
 from tickwell.records.triggers.definition import Invalid
 from tickwell.runs import orphans, receipts, tables
-from tickwell.runs.run import Order, Run, as_now_defined
+from tickwell.runs.run import Run, RunSpec, as_now_defined
 from tickwell.runs.states import has_ended
 from tickwell_spaces.errors import Refusal
 from tickwell_spaces.record import Dataset, Record
@@ -56,7 +56,7 @@ class Stops:
             rivals = [run for run in tables.unended(tx.sql, dataset.space, record.id, last.key) if run != last.run]
             self._stop(tx, rivals, RUN_ELSEWHERE)
         if not record.deleted and (retries := tables.retries(tx.sql, dataset.space, record.id)):
-            outdated = [run_id for run_id, order in retries.items() if not _still_wants(record, order)]
+            outdated = [run_id for run_id, spec in retries.items() if not _still_wants(record, spec)]
             self._stop(tx, outdated, "Its trigger was changed or paused before this attempt.")
 
     def follow_receipt(self, tx: Transaction, _: Dataset, receipt: Record) -> None:
@@ -64,7 +64,7 @@ class Stops:
         if receipt.deleted:
             tables.forget(tx.sql, receipt.id)
         elif receipt.fields.get("status") not in receipts.UNENDED:
-            if not tables.standing(tx.sql, receipt.id)[0]:
+            if not tables.stop_state(tx.sql, receipt.id)[0]:
                 tables.forget(tx.sql, receipt.id)
         elif receipt.fields.get("cancelRequested"):
             self._stop(tx, [receipt.id], _ON_REQUEST)
@@ -81,13 +81,13 @@ def is_run_elsewhere(tx: Transaction, run: Run) -> bool:
     While it is its trigger's latest, the rollup decides that, and `Stops` acts on it. Ask this as a run takes up again,
     since the trigger may have moved on meanwhile.
     """
-    order, occurrence = run.order, run.order.occurrence
-    if not occurrence or not (others := [peer for peer in fleet.load(tx).names if order.run_id(peer) != run.id]):
+    spec, occurrence = run.spec, run.spec.occurrence
+    if not occurrence or not (others := [peer for peer in fleet.load(tx).names if spec.run_id(peer) != run.id]):
         return False
-    record = tx.live(datasets.on_anchor(order.space, datasets.TRIGGERS), occurrence.trigger)
-    if not record or ((last := trigger.current(record, occurrence.member)) and last.key == order.key):
+    record = tx.live(datasets.on_anchor(spec.space, datasets.TRIGGERS), occurrence.trigger)
+    if not record or ((last := trigger.current(record, occurrence.member)) and last.key == spec.key):
         return False
-    runs, first = datasets.on_anchor(order.space, datasets.TRIGGER_RUNS), order._replace(attempt=1)
+    runs, first = datasets.on_anchor(spec.space, datasets.TRIGGER_RUNS), spec._replace(attempt=1)
     found = (tx.live(runs, first.run_id(peer)) for peer in others)
     return any(_outranks(receipt.fields, run) for receipt in found if receipt)
 
@@ -96,7 +96,7 @@ def _outranks(theirs: Fields, ours: Run) -> bool:
     """Of two that are under way only one yields. Two retries do not yield to each other's first failure."""
     if theirs["status"] in receipts.UNENDED:
         return cast(float, theirs["ts"]) > ours.started_at
-    return theirs["status"] == "ok" or (theirs["status"] in ("error", "denied") and ours.order.attempt == 1)
+    return theirs["status"] == "ok" or (theirs["status"] in ("error", "denied") and ours.spec.attempt == 1)
 
 
 def _drop_finished(tx: Transaction, triggers: Dataset, record: Record) -> None:
@@ -106,14 +106,14 @@ def _drop_finished(tx: Transaction, triggers: Dataset, record: Record) -> None:
         if (
             last
             and orphans.has_outcome(last)
-            and not tables.standing(tx.sql, run := str(last.shown.get("lastRunRef")))[0]
+            and not tables.stop_state(tx.sql, run := str(last.shown.get("lastRunRef")))[0]
         ):
             tables.forget(tx.sql, run)
             if (receipt := tx.live(runs, run)) and receipt.fields["status"] in receipts.UNENDED:
                 orphans.end_as_shown(tx, runs, receipt, last)
 
 
-def _still_wants(record: Record, retry: Order) -> bool:
+def _still_wants(record: Record, retry: RunSpec) -> bool:
     """A retry that is no longer wanted would otherwise hold up its trigger's next fires."""
     occurrence, defined = retry.occurrence, trigger.definition(record)
     if not occurrence or isinstance(defined, Invalid) or not trigger.is_current(record, occurrence.version):

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 import msgpack
 
 from tickwell.records.triggers.trigger import Occurrence
-from tickwell.runs.run import WORK, Order, Result, Run, Span
+from tickwell.runs.run import WORK, Result, Run, RunSpec, Span
 from tickwell.runs.states import STATES, Status, has_ended
 from tickwell.sandbox.program import Program
 from tickwell.sandbox.protocol import Budget, Entry
@@ -39,15 +39,15 @@ _IS_NOT_HELD = "(stop IS NOT NULL OR id NOT IN (SELECT value FROM json_each(?)))
 
 
 def insert(sql: Sql, run: Run) -> None:
-    order = run.order
+    spec = run.spec
     head = (
         run.id,
         run.status,
-        order.space,
-        WORK if order.is_work else order.occurrence and order.occurrence.trigger,
-        order.key,
+        spec.space,
+        WORK if spec.is_work else spec.occurrence and spec.occurrence.trigger,
+        spec.key,
     )
-    row = (*head, run.started_at, run.wake_at, msgpack.packb(order), run.program.plan, _NO_RESULT)
+    row = (*head, run.started_at, run.wake_at, msgpack.packb(spec), run.program.plan, _NO_RESULT)
     statement = "INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, NULL, NULL, NULL, ?, ?, 0, ?, ?, ?)"
     run.row = sql.execute(statement, row).lastrowid or 0
 
@@ -76,8 +76,8 @@ def outline(sql: Sql, run_id: str) -> Run:
     """A run without its program and its journal, for when those cannot be read."""
     statement = "SELECT run, ordered, started_at, status, calling FROM runs WHERE id = ?"
     row, ordered, started_at, status, calling = sql.execute(statement, (run_id,)).fetchone()
-    order = unpack_order(ordered)
-    return Run(run_id, order, Program(order.program, {}), started_at, status, row=row, calling=calling)
+    spec = unpack_spec(ordered)
+    return Run(run_id, spec, Program(spec.program, {}), started_at, status, row=row, calling=calling)
 
 
 def release_next(sql: Sql, space: str, trigger: str) -> bool:
@@ -112,7 +112,7 @@ def status(sql: Sql, run_id: str) -> Status | None:
     return row[0] if row else None
 
 
-def standing(sql: Sql, run_id: str) -> tuple[bool, str | None]:
+def stop_state(sql: Sql, run_id: str) -> tuple[bool, str | None]:
     """Whether the run is over, and why it must stop, if it must."""
     row = sql.execute("SELECT ended_at, stop FROM runs WHERE id = ?", (run_id,)).fetchone()
     return (row[0] is not None, row[1]) if row else (True, None)
@@ -133,8 +133,8 @@ def replace_program(sql: Sql, run: Run, program: Program) -> None:
     sql.execute("UPDATE runs SET plan = ? WHERE run = ?", (program.plan, run.row))
 
 
-def replace_order(sql: Sql, run: Run) -> None:
-    sql.execute("UPDATE runs SET ordered = ? WHERE run = ?", (msgpack.packb(run.order), run.row))
+def replace_spec(sql: Sql, run: Run) -> None:
+    sql.execute("UPDATE runs SET ordered = ? WHERE run = ?", (msgpack.packb(run.spec), run.row))
 
 
 def forget(sql: Sql, run_id: str) -> None:
@@ -168,15 +168,15 @@ def has_unended(sql: Sql, space: str, trigger: str) -> bool:
     return sql.execute(statement, (space, trigger)).fetchone() is not None
 
 
-def unended_orders(sql: Sql, space: str, trigger: str) -> list[Order]:
+def unended_specs(sql: Sql, space: str, trigger: str) -> list[RunSpec]:
     statement = "SELECT ordered FROM runs WHERE space = ? AND trigger = ? AND ended_at IS NULL"
-    return [unpack_order(ordered) for (ordered,) in sql.execute(statement, (space, trigger))]
+    return [unpack_spec(ordered) for (ordered,) in sql.execute(statement, (space, trigger))]
 
 
-def retries(sql: Sql, space: str, trigger: str) -> dict[str, Order]:
+def retries(sql: Sql, space: str, trigger: str) -> dict[str, RunSpec]:
     """The trigger's runs that are waiting out a pause, by id."""
     statement = "SELECT id, ordered FROM runs WHERE space = ? AND trigger = ? AND status = 'queued' AND wake_at > 0"
-    return {run_id: unpack_order(ordered) for run_id, ordered in sql.execute(statement, (space, trigger))}
+    return {run_id: unpack_spec(ordered) for run_id, ordered in sql.execute(statement, (space, trigger))}
 
 
 def count_unended(sql: Sql, space: str, trigger: str) -> int:
@@ -221,12 +221,12 @@ def load(sql: Sql, run_id: str) -> Run | None:
     if not (found := sql.execute(statement, (run_id,)).fetchone()):
         return None
     row, status, started_at, wake_at, duration_ms, ordered, plan, result, calling = found
-    order = unpack_order(ordered)
+    spec = unpack_spec(ordered)
     statement = "SELECT text FROM sources WHERE digest = ?"
     texts = {digest: sql.execute(statement, (digest,)).fetchone()[0] for digest in Program.digests(plan)}
     program = Program.from_plan(plan, texts)
     run = Run(
-        run_id, order, program, started_at, status, wake_at, duration_ms, Result(*msgpack.unpackb(result)), row=row
+        run_id, spec, program, started_at, status, wake_at, duration_ms, Result(*msgpack.unpackb(result)), row=row
     )
     run.calling = calling
     statement = """SELECT position, effect, input, ok, output, target, began, ended FROM journal
@@ -239,6 +239,6 @@ def load(sql: Sql, run_id: str) -> Run | None:
     return run
 
 
-def unpack_order(ordered: bytes) -> Order:
-    order = Order(*msgpack.unpackb(ordered, use_list=False))
-    return order._replace(budget=Budget(*order.budget), occurrence=order.occurrence and Occurrence(*order.occurrence))
+def unpack_spec(ordered: bytes) -> RunSpec:
+    spec = RunSpec(*msgpack.unpackb(ordered, use_list=False))
+    return spec._replace(budget=Budget(*spec.budget), occurrence=spec.occurrence and Occurrence(*spec.occurrence))

@@ -10,9 +10,9 @@ Events and work that came by sync also wait whenever a backlog is arriving: thei
 from typing import NamedTuple
 
 from tickwell.records.triggers import trigger
-from tickwell.runs.run import Order
+from tickwell.runs.run import RunSpec
 from tickwell.runs.work import ledger
-from tickwell.scheduler.inbox import Heard
+from tickwell.scheduler.inbox import InboxEntry
 from tickwell_spaces.record import STAMP_DIGITS, Record, Stamp, is_by, stamp_time
 from tickwell_spaces.sync.catch_up import CatchUp, Stage
 from tickwell_spaces.transaction import Transaction
@@ -45,16 +45,16 @@ class Hold(NamedTuple):
         stamp = trigger.set_at(record)
         return self._is_new(tx, stamp) or (self.has_word and stamp_time(stamp or "0") >= self.since)
 
-    def admits_event(self, tx: Transaction, heard: Heard, record: Record | None) -> bool:
-        if not heard.written_here:
+    def admits_event(self, tx: Transaction, entry: InboxEntry, record: Record | None) -> bool:
+        if not entry.written_here:
             return self.is_over and not self.has_backlog
-        is_asked_for = heard.version is None
-        return self.is_over or (heard.heard_at >= self.since and (is_asked_for or self.admits_trigger(tx, record)))
+        is_asked_for = entry.version is None
+        return self.is_over or (entry.heard_at >= self.since and (is_asked_for or self.admits_trigger(tx, record)))
 
-    def admits_run(self, tx: Transaction, order: Order, began_at: float) -> bool:
+    def admits_run(self, tx: Transaction, spec: RunSpec, began_at: float) -> bool:
         """For a run that is parked or queued, or an occurrence that waits for its claim."""
-        if order.is_work and (self.has_backlog or not self.is_over):
-            return self._is_new(tx, ledger.requested_at(tx, order.space, order.key))
+        if spec.is_work and (self.has_backlog or not self.is_over):
+            return self._is_new(tx, ledger.requested_at(tx, spec.space, spec.key))
         return self.is_over or self.since <= began_at <= tx.now
 
     def excused_s(self, now: float) -> float:
@@ -62,4 +62,4 @@ class Hold(NamedTuple):
         return self.waited_s if 0 <= now - self.informed_at < _EXCUSED_FOR_S else 0
 
     def _is_new(self, tx: Transaction, stamp: Stamp) -> bool:
-        return len(stamp) == STAMP_DIGITS and is_by(stamp, tx.writer) and stamp_time(stamp) >= self.since
+        return len(stamp) == STAMP_DIGITS and is_by(stamp, tx.writer_id) and stamp_time(stamp) >= self.since

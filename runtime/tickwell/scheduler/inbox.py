@@ -13,7 +13,7 @@ from typing import NamedTuple, cast
 from tickwell.records import datasets, events
 from tickwell.records.triggers import trigger
 from tickwell.records.triggers.definition import Invalid
-from tickwell.records.triggers.kinds import Listening
+from tickwell.records.triggers.kinds import RecordEvent
 from tickwell.scheduler.alarm import Alarm
 from tickwell_spaces import values
 from tickwell_spaces.connection import Sql
@@ -41,7 +41,7 @@ MIGRATIONS = [
 _KEPT_S = 60
 
 
-class Heard(NamedTuple):
+class InboxEntry(NamedTuple):
     entry: int
     heard_at: float
     space: str
@@ -69,13 +69,13 @@ class Inbox:
     def follow_trigger(self, tx: Transaction, dataset: Dataset, record: Record) -> None:
         key = (dataset.space, record.id)
         defined = None if record.deleted or trigger.is_once(record) else trigger.definition(record)
-        if defined and not isinstance(defined, Invalid) and isinstance(when := defined.when, Listening):
+        if defined and not isinstance(defined, Invalid) and isinstance(when := defined.when, RecordEvent):
             row = (*key, when.object_id, when.dataset, trigger.version(record), trigger.armed_at(record))
             tx.sql.execute("INSERT OR REPLACE INTO listeners VALUES (?, ?, ?, ?, ?, ?)", row)
             tx.watched.add(when.dataset)
         elif record.deleted or trigger.arming(record):
             tx.sql.execute("DELETE FROM listeners WHERE space = ? AND trigger = ?", key)
-        if record.deleted or trigger.baton(record).holder in (self._device, trigger.BY_CLAIM):
+        if record.deleted or trigger.owner_token(record).holder in (self._device, trigger.BY_LEASE):
             statement = "UPDATE inbox SET due = 0 WHERE space = ? AND trigger = ? AND due > 0"
             if tx.sql.execute(statement, key).rowcount:
                 self._alarm.bring_forward(0)
@@ -105,26 +105,26 @@ def _rules(tx: Transaction, space: str, event: Record, created_at: float | None)
     return [(rule.id, trigger.version(rule)) for rule in armed]
 
 
-def due(sql: Sql, now: float, count: int) -> list[Heard]:
+def due(sql: Sql, now: float, count: int) -> list[InboxEntry]:
     statement = """SELECT entry, heard_at, space, trigger, version, id, created_at, doc, origin, written_here FROM inbox
                    WHERE due <= ? ORDER BY due, entry LIMIT ?"""
-    return [Heard(*row) for row in sql.execute(statement, (now, count))]
+    return [InboxEntry(*row) for row in sql.execute(statement, (now, count))]
 
 
-def keep(sql: Sql, heard: Heard, now: float) -> None:
+def keep(sql: Sql, entry: InboxEntry, now: float) -> None:
     """For another look, if its time is not up."""
-    if 0 <= now - heard.heard_at < _KEPT_S:
-        put_off(sql, heard, heard.heard_at + _KEPT_S)
+    if 0 <= now - entry.heard_at < _KEPT_S:
+        put_off(sql, entry, entry.heard_at + _KEPT_S)
     else:
-        drop(sql, heard)
+        drop(sql, entry)
 
 
-def put_off(sql: Sql, heard: Heard, until: float) -> None:
-    sql.execute("UPDATE inbox SET due = ?, written_here = 0 WHERE entry = ?", (until, heard.entry))
+def put_off(sql: Sql, entry: InboxEntry, until: float) -> None:
+    sql.execute("UPDATE inbox SET due = ?, written_here = 0 WHERE entry = ?", (until, entry.entry))
 
 
-def drop(sql: Sql, heard: Heard) -> None:
-    sql.execute("DELETE FROM inbox WHERE entry = ?", (heard.entry,))
+def drop(sql: Sql, entry: InboxEntry) -> None:
+    sql.execute("DELETE FROM inbox WHERE entry = ?", (entry.entry,))
 
 
 def has_fresh(sql: Sql, space: str, trigger_id: str) -> bool:

@@ -6,22 +6,22 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
-from tickwell.features.agent import answering
+from tickwell.features.agent import chat_turns
 from tickwell.records import datasets, quarantine
 from tickwell.records.conditions import Conditions
 from tickwell.runs import tables
 from tickwell.runs.engine import Engine
 from tickwell.runs.run import Run
 from tickwell.scheduler import inbox
+from tickwell.scheduler.event_dispatch import EventDispatcher
 from tickwell.scheduler.firing import Firing
-from tickwell.scheduler.hearing import Hearing
 from tickwell.scheduler.hold import Hold
-from tickwell.scheduler.inbox import Heard
-from tickwell.scheduler.leases import contests
-from tickwell.scheduler.leases.claiming import Claiming
-from tickwell.scheduler.starting import Starter
+from tickwell.scheduler.inbox import InboxEntry
+from tickwell.scheduler.leases import pending
+from tickwell.scheduler.leases.queue import Claiming
+from tickwell.scheduler.starter import Starter
 from tickwell.scheduler.timetable import Due, Timetable
-from tickwell.scheduler.turns import Turns
+from tickwell.scheduler.turns import Ownership
 from tickwell_spaces.record import Record
 from tickwell_spaces.sync.presence import Presence
 from tickwell_spaces.transaction import Transaction
@@ -54,12 +54,12 @@ class Batch:
     bids: dict[str, str | None] = field(default_factory=dict, init=False)
 
     @cached_property
-    def turns(self) -> Turns:
-        return Turns(self.tx, self.presence)
+    def ownership(self) -> Ownership:
+        return Ownership(self.tx, self.presence)
 
     @cached_property
     def starter(self) -> Starter:
-        return Starter(self.tx, self.engine, self.turns, self.conditions, self.runs)
+        return Starter(self.tx, self.engine, self.ownership, self.conditions, self.runs)
 
     def trigger(self, space: str, trigger_id: str) -> Record | None:
         return self.tx.live(datasets.on_anchor(space, datasets.TRIGGERS), trigger_id)
@@ -87,18 +87,18 @@ class DueQueue(ABC, Generic[T]):
         return quarantine.Entry(space, record_id, kind, error, self._tx.now + _RETRY_S + 1)
 
 
-class Events(DueQueue[Heard]):
-    def take_due(self) -> list[Heard]:
+class Events(DueQueue[InboxEntry]):
+    def take_due(self) -> list[InboxEntry]:
         return inbox.due(self._sql, self._tx.now, BATCH // 2)
 
-    def handle(self, item: Heard) -> None:
+    def handle(self, item: InboxEntry) -> None:
         batch = self._batch
         if self._hold.admits_event(self._tx, item, batch.trigger(item.space, item.trigger)):
-            Hearing(self._tx, batch.timetable, batch.turns, batch.starter).look_at(item)
+            EventDispatcher(self._tx, batch.timetable, batch.ownership, batch.starter).look_at(item)
         else:
             inbox.put_off(self._sql, item, math.inf)
 
-    def set_aside(self, item: Heard, error: str) -> quarantine.Entry:
+    def set_aside(self, item: InboxEntry, error: str) -> quarantine.Entry:
         inbox.put_off(self._sql, item, self._tx.now + _RETRY_S)
         return self._tried_again(item.space, item.trigger, error)
 
@@ -113,7 +113,9 @@ class Triggers(DueQueue[Due]):
     def handle(self, item: Due) -> None:
         batch, hold = self._batch, self._hold
         if hold.is_over or hold.admits_trigger(self._tx, batch.trigger(item.space, item.id)):
-            Firing(self._tx, batch.timetable, batch.turns, batch.starter, hold.excused_s(self._tx.now)).look_at(*item)
+            Firing(self._tx, batch.timetable, batch.ownership, batch.starter, hold.excused_s(self._tx.now)).look_at(
+                *item
+            )
 
     def set_aside(self, item: Due, error: str) -> quarantine.Entry:
         self._batch.timetable.set(self._sql, item.space, item.id, self._tx.now + _RETRY_S)
@@ -125,28 +127,28 @@ class Triggers(DueQueue[Due]):
 
 class Contests(DueQueue[str]):
     def take_due(self) -> list[str]:
-        return list(dict.fromkeys([*self._batch.answers, *contests.due(self._sql, self._tx.now, BATCH)]))
+        return list(dict.fromkeys([*self._batch.answers, *pending.due(self._sql, self._tx.now, BATCH)]))
 
     def handle(self, item: str) -> None:
         batch, tx = self._batch, self._tx
-        if not (contest := contests.get(self._sql, item)):
+        if not (lease := pending.get(self._sql, item)):
             return
-        if self._hold.admits_run(tx, contest.order, contest.since):
+        if self._hold.admits_run(tx, lease.spec, lease.since):
             claiming = Claiming(
-                tx, batch.turns, batch.starter, batch.engine.around.moves, batch.is_in_touch, batch.bids
+                tx, batch.ownership, batch.starter, batch.engine.context.transitions, batch.is_in_touch, batch.bids
             )
-            claiming.look_at(contest, batch.answers.get(item))
+            claiming.look_at(lease, batch.answers.get(item))
         else:
-            contests.put_off(self._sql, item, tx.now + _RETRY_S)
+            pending.put_off(self._sql, item, tx.now + _RETRY_S)
 
     def set_aside(self, item: str, error: str) -> quarantine.Entry:
-        space, trigger_id = contests.put_off(self._sql, item, self._tx.now + _RETRY_S)
+        space, trigger_id = pending.put_off(self._sql, item, self._tx.now + _RETRY_S)
         return self._tried_again(
             space, trigger_id or item, error, quarantine.TRIGGER if trigger_id else "piece of work"
         )
 
     def next_due(self) -> float | None:
-        return contests.next_due(self._sql)
+        return pending.next_due(self._sql)
 
 
 class WakingRuns(DueQueue[str]):
@@ -159,8 +161,8 @@ class WakingRuns(DueQueue[str]):
     def handle(self, item: str) -> None:
         if not (run := tables.load(self._sql, item)):
             return
-        is_stopped = tables.standing(self._sql, item)[1] is not None
-        if is_stopped or self._hold.admits_run(self._tx, run.order, run.started_at):
+        is_stopped = tables.stop_state(self._sql, item)[1] is not None
+        if is_stopped or self._hold.admits_run(self._tx, run.spec, run.started_at):
             self._batch.runs.append(self._batch.engine.resume(self._tx, run))
         else:
             self._batch.held_runs.add(item)
@@ -178,20 +180,20 @@ class ChatTurns(DueQueue[tuple[str, str]]):
 
     def take_due(self) -> list[tuple[str, str]]:
         since = -math.inf if self._hold.is_over else self._hold.since
-        waiting = answering.waiting(self._tx, self._batch.presence.me, since)
+        waiting = chat_turns.waiting(self._tx, self._batch.presence.me, since)
         self._has_more = bool(waiting)
         return waiting
 
     def handle(self, item: tuple[str, str]) -> None:
-        if run := answering.begin(self._tx, self._batch.engine, *item):
+        if run := chat_turns.begin(self._tx, self._batch.engine, *item):
             self._batch.runs.append(run)
 
     def set_aside(self, item: tuple[str, str], error: str) -> quarantine.Entry:
-        answering.forget(self._sql, *item)
+        chat_turns.forget(self._sql, *item)
         return quarantine.Entry(*item, "chat message", error, self._tx.now + _SHOWN_S)
 
     def next_due(self) -> float | None:
-        return 0 if self._has_more and not answering.is_busy(self._tx) else None
+        return 0 if self._has_more and not chat_turns.is_busy(self._tx) else None
 
 
 QUEUES: tuple[type[DueQueue[Any]], ...] = (Events, Triggers, Contests, WakingRuns, ChatTurns)

@@ -12,7 +12,7 @@ from tickwell.features.agent import chat_expiry
 from tickwell.features.notify import delivery_expiry
 from tickwell.records import datasets, settings
 from tickwell.runs import receipts, tables
-from tickwell.runs.execution import Surroundings, patiently
+from tickwell.runs.execution import RunContext, write_with_retry
 from tickwell.scheduler import shrinking, sweep_time
 from tickwell_spaces import catalog, chat
 from tickwell_spaces.record import Dataset, Record
@@ -47,7 +47,7 @@ def horizon(snapshot: Snapshot, space: str, dataset_name: str, now: float) -> fl
     return sweep_time.believed(snapshot, now) - kept_s
 
 
-def turn_away(tx: Transaction, dataset: Dataset, record: Record) -> None:
+def reject_expired(tx: Transaction, dataset: Dataset, record: Record) -> None:
     """A peer that has been off for long still holds what has expired here."""
     # This spares most records a look at the settings.
     is_old = _ended_at(record) < sweep_time.believed(tx, tx.now) - settings.KEPT_MIN_S
@@ -55,43 +55,43 @@ def turn_away(tx: Transaction, dataset: Dataset, record: Record) -> None:
         _expire(tx, dataset, [record.id])
 
 
-async def serve(around: Surroundings) -> None:
+async def serve(context: RunContext) -> None:
     """Sweep a minute after the start, and then hourly by the wall clock, since timers stand still in a suspend."""
     never, last = asyncio.Event(), -math.inf
     while True:
-        await around.clock.wait(never, _LOOK_S)
-        if abs(around.clock.now() - last) >= _EVERY_S:
-            last = around.clock.now()
-            await sweep(around)
+        await context.clock.wait(never, _LOOK_S)
+        if abs(context.clock.now() - last) >= _EVERY_S:
+            last = context.clock.now()
+            await sweep(context)
 
 
-async def sweep(around: Surroundings) -> None:
-    store = around.store
-    now = await patiently(around, sweep_time.advance)
+async def sweep(context: RunContext) -> None:
+    store = context.store
+    now = await write_with_retry(context, sweep_time.advance)
     for space in await store.read(catalog.list_spaces):
-        await _sweep_space(around, space.id, now)
+        await _sweep_space(context, space.id, now)
     for dataset in await store.read(partial(Snapshot.datasets, name=chat.MESSAGES)):
-        await _sweep_pages(around, chat_expiry.Expiry(dataset, now))
+        await _sweep_pages(context, chat_expiry.Expiry(dataset, now))
     if await store.read(lambda snapshot: tables.unused_sources(snapshot.sql)):  # Spares the writer a scan of all runs.
-        await patiently(around, lambda tx: tables.forget_unused_sources(tx.sql))
+        await write_with_retry(context, lambda tx: tables.forget_unused_sources(tx.sql))
     await shrinking.shrink(store)
 
 
-async def _sweep_space(around: Surroundings, space: str, now: float) -> None:
-    store = around.store
+async def _sweep_space(context: RunContext, space: str, now: float) -> None:
+    store = context.store
     for dataset in (datasets.on_anchor(space, name) for name in KEPT_FOR):
         while expired := await store.read(partial(_expired, dataset, now)):
-            await patiently(around, partial(_expire, dataset=dataset, record_ids=expired))
+            await write_with_retry(context, partial(_expire, dataset=dataset, record_ids=expired))
     kept = await store.read(partial(settings.of_space, space=space))
-    while await patiently(around, partial(_forget_journals, space, now - kept.keep_journals_s)):
+    while await write_with_retry(context, partial(_forget_journals, space, now - kept.keep_journals_s)):
         continue
-    await _sweep_pages(around, delivery_expiry.Expiry(space, around.device, now - kept.keep_runs_s, now))
+    await _sweep_pages(context, delivery_expiry.Expiry(space, context.device, now - kept.keep_runs_s, now))
 
 
-async def _sweep_pages(around: Surroundings, expiry: _Expiry[T]) -> None:
-    while (page := await around.store.read(partial(expiry.next_page, count=_PAGE))) is not None:
+async def _sweep_pages(context: RunContext, expiry: _Expiry[T]) -> None:
+    while (page := await context.store.read(partial(expiry.next_page, count=_PAGE))) is not None:
         if page:
-            await patiently(around, partial(expiry.expire, page=page))
+            await write_with_retry(context, partial(expiry.expire, page=page))
 
 
 def begin(tx: Transaction) -> None:

@@ -13,11 +13,11 @@ from tickwell.records import quarantine, settings
 from tickwell.records.conditions import Conditions
 from tickwell.runs import tables
 from tickwell.runs.engine import Engine
-from tickwell.runs.execution import patiently
+from tickwell.runs.execution import write_with_retry
 from tickwell.scheduler import inbox
 from tickwell.scheduler.hold import Hold
-from tickwell.scheduler.leases import contests
-from tickwell.scheduler.leases.bidding import Arbiter
+from tickwell.scheduler.leases import pending
+from tickwell.scheduler.leases.policy import LeaseStore
 from tickwell.scheduler.queues import BATCH, QUEUES, Batch
 from tickwell.scheduler.timetable import Timetable
 from tickwell_spaces.connection import is_disk_fault
@@ -42,10 +42,10 @@ class _Outlook(NamedTuple):
 
 
 class Scheduler:
-    def __init__(self, engine: Engine, timetable: Timetable, conditions: Conditions, arbiter: Arbiter | None) -> None:
+    def __init__(self, engine: Engine, timetable: Timetable, conditions: Conditions, leases: LeaseStore | None) -> None:
         self._engine, self._timetable, self._alarm = engine, timetable, timetable.alarm
-        self._mesh, self._clock, self._conditions = engine.around.mesh, engine.around.clock, conditions
-        self._arbiter, self._catch_up = arbiter, self._mesh.presence.catch_up
+        self._mesh, self._clock, self._conditions = engine.context.mesh, engine.context.clock, conditions
+        self._leases, self._catch_up = leases, self._mesh.presence.catch_up
         self._bidding: set[asyncio.Task[None]] = set()
         self._answers: dict[str, str] = {}
         self._cut_short: list[str] = []
@@ -58,7 +58,7 @@ class Scheduler:
         """The latter is a round. Any of them may have begun with a step of the clock."""
         self._relay_down_at = self._clock.monotonic()
         engine.on_room = self._reconsider
-        engine.around.store.listeners.append(self._note)
+        engine.context.store.listeners.append(self._note)
         self._mesh.listeners.append(self._reconsider)
 
     @property
@@ -72,7 +72,7 @@ class Scheduler:
 
     async def serve(self) -> None:
         """Runs that were running when the device, or this, last stopped are resumed."""
-        self._cut_short = await self._engine.around.store.read(lambda snapshot: tables.running(snapshot.sql))
+        self._cut_short = await self._engine.context.store.read(lambda snapshot: tables.running(snapshot.sql))
         self._outlook = None
         try:
             while True:
@@ -85,7 +85,7 @@ class Scheduler:
         self._waking_at = -math.inf
         self._mesh.tick()
         if Stage.STOPPED < self._catch_up.stage < Stage.CURRENT:
-            self._catch_up.wait_s = (await self._engine.around.store.read(settings.defaults)).peer_wait_s
+            self._catch_up.wait_s = (await self._engine.context.store.read(settings.defaults)).peer_wait_s
             self._mesh.tick()
         self._wake.clear()
         now = self._clock.now()
@@ -144,9 +144,9 @@ class Scheduler:
             return self._handle_due(lambda: Batch(tx, *terms), is_careful)
 
         try:
-            batch = await patiently(self._engine.around, partial(work, False))
+            batch = await write_with_retry(self._engine.context, partial(work, False))
         except Exception:
-            batch = await patiently(self._engine.around, partial(work, True))
+            batch = await write_with_retry(self._engine.context, partial(work, True))
         if not batch:
             self._outlook = None
             return
@@ -164,7 +164,7 @@ class Scheduler:
             self._timetable.stop_waiting(tx.sql, tx.now)
         if before != outlook or self._had_backlog > hold.has_backlog:
             inbox.stop_waiting(tx.sql)
-            contests.stop_waiting(tx.sql, tx.now)
+            pending.stop_waiting(tx.sql, tx.now)
             self._held_runs.clear()
 
     def _handle_due(self, new_batch: Callable[[], Batch], is_careful: bool) -> Batch:
@@ -180,9 +180,9 @@ class Scheduler:
         return batch
 
     async def _bid(self, key: str, over: str | None) -> None:
-        assert self._arbiter
+        assert self._leases
         with contextlib.suppress(Unavailable):
-            self._answers[key] = await self._arbiter.claim(key, over)
+            self._answers[key] = await self._leases.claim(key, over)
             self._reconsider()
 
 

@@ -14,8 +14,8 @@ from tickwell.records import datasets, fleet, settings
 from tickwell.records.triggers import trigger
 from tickwell.records.triggers.trigger import Occurrence
 from tickwell.runs import orphans, receipts, tables
-from tickwell.runs.execution import Surroundings, patiently
-from tickwell.runs.run import Order
+from tickwell.runs.execution import RunContext, write_with_retry
+from tickwell.runs.run import RunSpec
 from tickwell_spaces import values
 from tickwell_spaces.record import Dataset, Record
 from tickwell_spaces.snapshot import Snapshot
@@ -28,37 +28,37 @@ _BATCH = 100  # Each is one transaction, which a reminder may have to wait for.
 
 
 class Checker:
-    def __init__(self, around: Surroundings, mesh: Mesh) -> None:
-        self._around, self._mesh, self._checked_at = around, mesh, -math.inf
+    def __init__(self, context: RunContext, mesh: Mesh) -> None:
+        self._context, self._mesh, self._checked_at = context, mesh, -math.inf
 
     async def check_if_due(self) -> None:
         """Check hourly, and only while in step with a peer, so that the triggers are up to date."""
-        around, mesh, now = self._around, self._mesh, self._around.clock.now()
+        context, mesh, now = self._context, self._mesh, self._context.clock.now()
         if abs(now - self._checked_at) < _EVERY_S:
             return
         if not any(mesh.has_synced(peer) and mesh.presence.reachable(peer) for peer in mesh.others):
             return
         self._checked_at = now
         for name in (datasets.TRIGGER_RUNS, datasets.OTHER_RUNS):
-            for dataset in await around.store.read(partial(Snapshot.datasets, name=name)):
-                found = await around.store.read(partial(_old_and_open, dataset, around.device, now))
+            for dataset in await context.store.read(partial(Snapshot.datasets, name=name)):
+                found = await context.store.read(partial(_old_and_open, dataset, context.device, now))
                 for start in range(0, len(found), _BATCH):
-                    await patiently(around, partial(_settle_or_ask, dataset, found[start : start + _BATCH]))
+                    await write_with_retry(context, partial(_settle_or_ask, dataset, found[start : start + _BATCH]))
 
 
-def is_long_over(tx: Transaction, order: Order, record: Record) -> bool:
+def is_long_over(tx: Transaction, spec: RunSpec, record: Record) -> bool:
     """Whether a contested occurrence is so old that its run may have expired, and its trigger has moved on.
 
     One whose run is still parked stays contested, in case that run's device vanishes.
     """
-    occurrence = cast(Occurrence, order.occurrence)
+    occurrence = cast(Occurrence, spec.occurrence)
     if occurrence.at >= tx.now - settings.KEPT_MIN_S:  # This spares most a look at the settings.
         return False
-    before, last = tx.now - settings.of_space(tx, order.space).keep_runs_s, trigger.current(record)
+    before, last = tx.now - settings.of_space(tx, spec.space).keep_runs_s, trigger.current(record)
     if occurrence.at >= before or not last:
         return False
-    runs = datasets.on_anchor(order.space, datasets.TRIGGER_RUNS)
-    found = [each for device in fleet.load(tx).names if (each := tx.get(runs, order.run_id(device)))]
+    runs = datasets.on_anchor(spec.space, datasets.TRIGGER_RUNS)
+    found = [each for device in fleet.load(tx).names if (each := tx.get(runs, spec.run_id(device)))]
     if any(each.deleted for each in found):
         return True
     if last.key == occurrence.key:

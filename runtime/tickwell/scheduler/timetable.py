@@ -9,9 +9,9 @@ with no time, until its record changes or a device comes or goes.
 
 from typing import NamedTuple
 
-from tickwell.records.triggers import standing, trigger
+from tickwell.records.triggers import status, trigger
 from tickwell.records.triggers.definition import Invalid
-from tickwell.records.triggers.kinds import Listening, Manual, Once, Watching
+from tickwell.records.triggers.kinds import Manual, Once, RecordEvent, SourceEvent
 from tickwell.scheduler.alarm import Alarm
 from tickwell_spaces.connection import Sql
 from tickwell_spaces.record import Dataset, Record
@@ -53,13 +53,13 @@ class Timetable:
             due, since = None, 0.0
             if isinstance(defined.when, Once):
                 due = defined.when.at
-            elif isinstance(defined.when, Listening | Watching | Manual):
+            elif isinstance(defined.when, RecordEvent | SourceEvent | Manual):
                 due = None if trigger.has_outlived(record, defined.action.until) else defined.action.until
             else:
                 member = self.device if trigger.is_for_all(record) else ""
-                since = standing.cursor(record, member)
-                due = 0 if since > tx.now + _SKEW_S else standing.next_due(record, defined, member)
-            may_hand_over = trigger.baton(record).holder == self.device != defined.action.owner
+                since = status.cursor(record, member)
+                due = 0 if since > tx.now + _SKEW_S else status.next_due(record, defined, member)
+            may_hand_over = trigger.owner_token(record).holder == self.device != defined.action.owner
             self.set(tx.sql, *key, 0 if may_hand_over else due, since=since)
 
     def set(

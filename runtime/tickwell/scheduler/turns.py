@@ -3,7 +3,7 @@
 from tickwell.records import datasets, fleet
 from tickwell.records.triggers import trigger
 from tickwell.records.triggers.definition import Action
-from tickwell.records.triggers.trigger import BY_CLAIM, Occurrence
+from tickwell.records.triggers.trigger import BY_LEASE, Occurrence
 from tickwell.runs.receipts import UNENDED
 from tickwell.scheduler.ownership import HandOver, Mine, decide
 from tickwell_spaces.record import Dataset, Record
@@ -11,7 +11,7 @@ from tickwell_spaces.sync.presence import Presence
 from tickwell_spaces.transaction import Transaction
 
 
-class Turns:
+class Ownership:
     """Good for one piece of work."""
 
     def __init__(self, tx: Transaction, presence: Presence) -> None:
@@ -29,14 +29,14 @@ class Turns:
     def candidates(self, record: Record, action: Action) -> list[str]:
         return self.fleet.candidates(record.id, action.owner, [] if trigger.is_for_all(record) else action.failover)
 
-    def is_contested(self, record: Record, action: Action) -> bool:
+    def needs_lease(self, record: Record, action: Action) -> bool:
         """With a relay, a claim on each occurrence takes the baton's place.
 
         A trigger that was pinned since has no one device to release it, so its owner goes on claiming while it can.
         """
         if fleet.is_shared(action.owner, action.failover):
             return self.relay is not None
-        return bool(self.relay) and trigger.baton(record).holder == BY_CLAIM and not trigger.is_for_all(record)
+        return bool(self.relay) and trigger.owner_token(record).holder == BY_LEASE and not trigger.is_for_all(record)
 
     def is_first(self, record: Record, action: Action) -> bool:
         return next((peer for peer in self.candidates(record, action) if not self.is_away(peer)), None) == self.me
@@ -52,26 +52,29 @@ class Turns:
 
     def is_mine(self, dataset: Dataset, record: Record, action: Action, started: str, take: bool) -> bool:
         """`started` is the position of the last occurrence begun here. `take` if one is about to be."""
-        tx, baton = self._tx, trigger.baton(record)
-        if baton.holder == action.owner == self.me and not action.failover and not self.removed:
+        tx, token = self._tx, trigger.owner_token(record)
+        if token.holder == action.owner == self.me and not action.failover and not self.removed:
             return True
         candidates = self.candidates(record, action)
         if trigger.is_for_all(record):
             return self.me in candidates
-        if self.is_contested(record, action):
+        if self.needs_lease(record, action):
             # Whoever holds the baton may be starting this without a claim, so it must first let go.
-            is_free = baton.holder == self.me or self.is_away(baton.holder)
-            if baton.holder == self.me:
-                tx.put(dataset, trigger.with_baton(record, baton.passed(self.me, BY_CLAIM, started), tx.stamp(record)))
-            elif is_free and take and baton.holder != BY_CLAIM and self.me in candidates:
-                tx.put(dataset, trigger.with_baton(record, baton._replace(holder=BY_CLAIM), tx.stamp(record)))
+            is_free = token.holder == self.me or self.is_away(token.holder)
+            if token.holder == self.me:
+                tx.put(
+                    dataset,
+                    trigger.with_owner_token(record, token.passed(self.me, BY_LEASE, started), tx.stamp(record)),
+                )
+            elif is_free and take and token.holder != BY_LEASE and self.me in candidates:
+                tx.put(dataset, trigger.with_owner_token(record, token._replace(holder=BY_LEASE), tx.stamp(record)))
             return is_free and self.me in candidates
-        match decide(self.me, baton.holder, candidates, self.is_away):
+        match decide(self.me, token.holder, candidates, self.is_away):
             case HandOver(to):
-                tx.put(dataset, trigger.with_baton(record, baton.passed(self.me, to, started), tx.stamp(record)))
+                tx.put(dataset, trigger.with_owner_token(record, token.passed(self.me, to, started), tx.stamp(record)))
             case Mine(must_take):
                 if must_take and take:
-                    tx.put(dataset, trigger.with_baton(record, baton._replace(holder=self.me), tx.stamp(record)))
+                    tx.put(dataset, trigger.with_owner_token(record, token._replace(holder=self.me), tx.stamp(record)))
                 return True
         return False
 

@@ -23,7 +23,7 @@ _SEARCH_YEARS = 50  # The rarest day, a given weekday on 29 February, may be 40 
 _PROBE = 1_893_456_000  # 2030. Whether an expression can fire is judged from here, so that every device agrees.
 
 
-class Cron:
+class Expression:
     """Made by `parse`. It never changes, so threads may share it."""
 
     def __init__(self, fields: Fields, zone: tzinfo) -> None:
@@ -76,7 +76,7 @@ class Cron:
         return hours[hour] * 3_600 + minutes[minute] * 60 + seconds[second]
 
 
-def parse(text: str, tz: str = "UTC") -> Cron:
+def parse(text: str, tz: str = "UTC") -> Expression:
     """Refuses what is malformed or can never fire. The answer does not depend on the present time."""
     if len(text) > limits.phrase_chars_max:
         raise invalid(f"A cron expression is at most {limits.phrase_chars_max} characters. Use ranges and steps.")
@@ -87,10 +87,10 @@ def parse(text: str, tz: str = "UTC") -> Cron:
 
 
 @lru_cache(maxsize=16_384)
-def _parsed(text: str, zone: tzinfo) -> Cron | str:
+def _parsed(text: str, zone: tzinfo) -> Expression | str:
     """A refusal is remembered too, as its message: finding that something never fires is the slowest case."""
     try:
-        cron = Cron(cron_fields.read(text), zone)
+        cron = Expression(cron_fields.read(text), zone)
     except BadInput as refusal:
         return refusal.message
     if cron.after(_PROBE) is not None:
@@ -101,7 +101,7 @@ def _parsed(text: str, zone: tzinfo) -> Cron | str:
 
 
 @lru_cache(maxsize=16_384)
-def _nearest(cron: Cron, at: int, way: int) -> float | None:
+def _nearest(cron: Expression, at: int, way: int) -> float | None:
     fires = [fire for fold in range(1 + cron._follows_clocks) if (fire := cron._search(at, way, fold)) is not None]
     fire = (min if way > 0 else max)(fires, default=None)
     return float(fire) if fire is not None and FIRST < fire <= LAST else None

@@ -15,7 +15,7 @@ from tickwell_spaces.logs import log, log_bug
 from tickwell_spaces.record import ACCOUNT
 from tickwell_spaces.store import Store
 from tickwell_spaces.supervisor import Supervisor
-from tickwell_spaces.sync import knocking, peers, roster
+from tickwell_spaces.sync import handshake, peers, roster
 from tickwell_spaces.sync.catch_up import Stage
 from tickwell_spaces.sync.here import Here
 from tickwell_spaces.sync.invites import Invite
@@ -57,7 +57,7 @@ class Mesh:
         """Each is called whenever a peer is heard from, or this device gets further with catching up."""
         self._make_transport, self._listen = make_transport, listen
         self._transport: Transport | None = None
-        self._reception = knocking.Reception(here)
+        self._reception = handshake.Reception(here)
         self.relay = route and Relay(here, route, self._reception, self._progressed)
         self._dialling: dict[str, asyncio.Event] = {}
         self._down_since: dict[str, float] = {}
@@ -111,7 +111,7 @@ class Mesh:
 
     async def invite(self) -> tuple[Invite, float]:
         """An invite, and when it expires."""
-        await self.here.store.write(lambda tx: knocking.require_room(tx, self.here.key))
+        await self.here.store.write(lambda tx: handshake.require_room(tx, self.here.key))
         async with self._reviewing:
             invite, expires_at = self._reception.invite(await self._start_listening())
         return self.relay.door.add_to(invite) if self.relay else invite, expires_at
@@ -311,10 +311,10 @@ class Mesh:
                 await self._converse(await transport.dial(peer, addresses, as_stranger=False), peer)
                 return
         admissions = [statement.frame for statement in here.roster.credentials(here.key.peer_id)]
-        said = knocking.Knock(peer, transport.credential, admissions)
-        answer, address = await knocking.knock(transport, here.key, addresses, said)
+        said = handshake.Knock(peer, transport.credential, admissions)
+        answer, address = await handshake.knock(transport, here.key, addresses, said)
         if isinstance(answer, Parting):
-            await here.store.write(lambda tx: knocking.take_parting(tx, peer, answer))
+            await here.store.write(lambda tx: handshake.take_parting(tx, peer, answer))
         elif peer not in self.sessions:
             await self._converse(await transport.dial(peer, [address], as_stranger=False), peer)
 

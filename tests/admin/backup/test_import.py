@@ -17,7 +17,7 @@ from tickwell.admin.backup import export, export_lines, importing
 from tickwell.features.notify import deliveries
 from tickwell.home import Home
 from tickwell.operations import reminders, triggers
-from tickwell.operations.acting import Which
+from tickwell.operations.context import Which
 from tickwell.records.authority import PERSON
 from tickwell_spaces.errors import BadInput
 

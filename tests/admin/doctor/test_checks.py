@@ -89,7 +89,7 @@ async def test_live_triggers_of_every_space_are_counted_by_owner(rig):
     await rig.upsert({"covered": on("ghost", failover=[rig.peer]), "odd": on(5), "odder": on("nobody", failover=7)})
     await rig.upsert({"paused": on("nobody", enabled=False), "deleted": on("nobody")})
     await rig.delete("deleted")
-    rig.space = (await rig.device.store.write(lambda tx: rig.device.door.create_space(tx, PERSON, "Work"))).id
+    rig.space = (await rig.device.store.write(lambda tx: rig.device.writer.create_space(tx, PERSON, "Work"))).id
     rig.anchor = datasets.anchor(rig.space)
     await rig.upsert({"d": on("nobody")})
     assert [(status, message.split(". ")[0]) for status, message in await found(rig, "owners")] == [

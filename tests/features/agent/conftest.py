@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.provider import provider
-from tickwell.features.agent import agents
+from tickwell.features.agent import operations
 from tickwell.records.authority import Caller
 
 
@@ -17,7 +17,7 @@ def tool(rig):
     """Calls a tool as an MCP client in UTC."""
 
     async def call(name, /, **given):
-        result = await agents.call(rig.device, Caller("mcp", space=rig.space), name, given, "UTC")
+        result = await operations.call(rig.device, Caller("mcp", space=rig.space), name, given, "UTC")
         await rig.settle()
         return result
 

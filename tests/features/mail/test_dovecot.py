@@ -21,7 +21,7 @@ from tickwell import limits
 from tickwell.features.mail import claiming, cursor, keywords
 from tickwell.features.mail.session import Session
 from tickwell.home import Home
-from tickwell.operations import emitting, shifts
+from tickwell.operations import events, shifts
 from tickwell.records import datasets
 from tickwell.records.authority import PERSON
 from tickwell.records.events import Event
@@ -270,7 +270,7 @@ async def test_a_mail_has_one_status_and_made_up_events_touch_nothing(rig, desk)
     [event] = await rig.query(datasets.EVENTS)
     await rig.upsert({"r": claim_rule(rig)})
     made_up = Event(source="mail", event="new_mail", payload=event["payload"], synthetic=True)
-    await rig.device.act(emitting.emit, PERSON, rig.space, made_up)
+    await rig.device.act(events.emit, PERSON, rig.space, made_up)
     await rig.settle()
     await rig.answer()
     assert (await ended(rig))[0]["status"] == "ok"

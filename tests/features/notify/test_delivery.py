@@ -7,7 +7,7 @@ from tests.support.outside import Outsider
 from tests.support.waiting import PATIENCE_S, until
 from tickwell import limits
 from tickwell.admin.backup import export
-from tickwell.features.notify import deliveries, notifying
+from tickwell.features.notify import deliveries, operations
 from tickwell.features.notify.services import NUDGE
 from tickwell.records.authority import PERSON
 from tickwell.records.requests import Message
@@ -15,7 +15,7 @@ from tickwell.runs import approvals
 
 
 async def add(rig, service, **options):
-    return await notifying.add(rig.device, notifying.Add.parse({"url": service.url} | options))
+    return await operations.add(rig.device, operations.Add.parse({"url": service.url} | options))
 
 
 async def log(rig, problems=False):
@@ -58,7 +58,7 @@ async def test_nothing_is_staged_without_a_target_nor_for_what_no_run_said_as_an
     await remind(rig, "before")
     await add(rig, service)
     posing = Message(text="from a person", agent={"name": "bao"})
-    await rig.device.store.write(lambda tx: rig.device.door.post(tx, PERSON, rig.space, rig.chat, posing, "m"))
+    await rig.device.store.write(lambda tx: rig.device.writer.post(tx, PERSON, rig.space, rig.chat, posing, "m"))
     await rig.run('c.chat_send(space, chat, {"text": "plain"})')
     assert len(await rig.said()) == 3
     assert await rig.query("ledger") == []
@@ -115,7 +115,7 @@ async def test_removing_a_target_drops_what_has_yet_to_reach_it(rig, service):
     service.status = 502
     await remind(rig, "pill")
     await reaches(rig, "failing")
-    await notifying.remove(rig.device, "json")
+    await operations.remove(rig.device, "json")
     assert await log(rig, problems=True) == []
     await rig.advance(3_600)
     await reaches(rig, "dropped")

@@ -10,7 +10,7 @@ import pytest
 from tests.support.waiting import until
 from tickwell.features.rulebook import exporting, importing, tables
 from tickwell.home import write_private
-from tickwell.operations import emitting, scheduling
+from tickwell.operations import events, scheduling
 from tickwell.records import datasets
 from tickwell.records.authority import PERSON
 from tickwell.records.events import Event
@@ -76,11 +76,11 @@ async def test_a_command_takes_a_number_from_a_template_and_confirm_asks_for_the
     for days, status in ((3, "ok"), ("soon", "error")):
         event = Event(source="webhook", event="alert", payload={"site": {"name": "db1"}, "days": days})
         await rig.advance(1)
-        await rig.device.act(emitting.emit, PERSON, rig.space, event)
+        await rig.device.act(events.emit, PERSON, rig.space, event)
         await until(partial(rig.query, datasets.TRIGGERS, filter={"id": "direct", "lastStatus": status}))
     assert "days must be of type integer" in (await rig.trigger("direct"))["lastError"]
     event = Event(source="webhook", event="ask", payload={"subject": "hi"})
-    await rig.device.act(emitting.emit, PERSON, rig.space, event)
+    await rig.device.act(events.emit, PERSON, rig.space, event)
     await rig.settle()
     assert (await rig.answer())["preview"] == 'Run echo@v1 with {"text":"hi"}.'
     assert await rig.statuses("asked") == ["ok"]

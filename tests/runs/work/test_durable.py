@@ -147,7 +147,7 @@ async def test_the_ledger_outlasts_the_runs(rig):
     before = await work.settled(rig.device, rig.space, work_id)
     for _ in range(6):
         await rig.advance(6 * 86_400)
-        await retention.sweep(rig.device.engine.around)
+        await retention.sweep(rig.device.engine.context)
     assert (await rig.query("agent_runs"), await work.state(rig.device, rig.space, work_id)) == ([], before)
 
 

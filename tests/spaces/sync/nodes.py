@@ -8,7 +8,7 @@ from tests.spaces.sync.proxy import Proxy
 from tests.support.clock import FakeClock
 from tests.support.waiting import NotYet
 from tickwell_spaces.keys import DeviceKey
-from tickwell_spaces.sync import knocking, peers, roster
+from tickwell_spaces.sync import handshake, peers, roster
 from tickwell_spaces.sync.addresses import Address
 from tickwell_spaces.sync.direct import Direct
 from tickwell_spaces.sync.mesh import Mesh
@@ -78,14 +78,14 @@ class Node:
 
     async def knock(self, invite, **instead):
         transport = direct(self.key)
-        said = knocking.Knock(invite.inviter.hex(), transport.credential, [], invite.proof(self.key.public), "new")
-        return (await knocking.knock(transport, self.key, invite.addresses, said._replace(**instead)))[0]
+        said = handshake.Knock(invite.inviter.hex(), transport.credential, [], invite.proof(self.key.public), "new")
+        return (await handshake.knock(transport, self.key, invite.addresses, said._replace(**instead)))[0]
 
     async def join(self, inviter):
         invite, _ = await inviter.mesh.invite()
         welcome = await self.knock(invite)
         async with open_store(self.path) as store:
-            await store.write(lambda tx: knocking.settle_in(tx, inviter.id, welcome))
+            await store.write(lambda tx: handshake.settle_in(tx, inviter.id, welcome))
             await store.write(lambda tx: peers.remember(tx, {inviter.id: peers.Memory(address=invite.addresses[0])}))
         return self
 

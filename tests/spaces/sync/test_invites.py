@@ -6,7 +6,7 @@ import pytest
 from tests.spaces.opening import BOUNDS
 from tests.spaces.sync.nodes import direct, limit_pages
 from tickwell_spaces.errors import BadInput, Denied
-from tickwell_spaces.sync import knocking, signed
+from tickwell_spaces.sync import handshake, signed
 from tickwell_spaces.sync.direct import _Link
 from tickwell_spaces.sync.invites import Invite
 from tickwell_spaces.sync.messages import Welcome
@@ -142,7 +142,7 @@ async def test_an_account_takes_no_more_devices_than_its_limit(house, laptop):
 async def test_a_knock_that_cannot_be_read_is_answered_with_the_version_alone(house, laptop, invite):
     guest = house.node("guest")
     transport = direct(guest.key)
-    said = knocking.Knock(laptop.id, transport.credential, [], invite.proof(guest.key.public))
+    said = handshake.Knock(laptop.id, transport.credential, [], invite.proof(guest.key.public))
     good = signed.sign(guest.key, "knock", signed.pack(said))
     oversized = signed.sign(guest.key, "knock", signed.pack(said._replace(admissions=[bytes(40_000)])))
     for frame in (b"", good[:-1], b"\x02" + good[1:], oversized, signed.sign(guest.key, "knock", b"junk")):

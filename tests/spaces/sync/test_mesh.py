@@ -12,7 +12,7 @@ from tickwell_spaces import catalog
 from tickwell_spaces.errors import Denied
 from tickwell_spaces.record import Dataset
 from tickwell_spaces.sync import direct as direct_module
-from tickwell_spaces.sync import envelope, knocking, messages, roster, signed
+from tickwell_spaces.sync import envelope, handshake, messages, roster, signed
 from tickwell_spaces.sync import session as session_module
 from tickwell_spaces.sync.addresses import Address
 from tickwell_spaces.sync.direct import Direct
@@ -252,8 +252,8 @@ async def test_a_stranger_and_a_revoked_device_get_no_session(house, laptop, ser
     outsider = direct(stranger.key)
     own = [roster.admission(stranger.key, key.public).frame for key in (stranger.key, laptop.key)]
     with pytest.raises(Denied, match="no longer shares an account"):
-        await knocking.knock(
-            outsider, stranger.key, [laptop.bound], knocking.Knock(laptop.id, outsider.credential, own)
+        await handshake.knock(
+            outsider, stranger.key, [laptop.bound], handshake.Knock(laptop.id, outsider.credential, own)
         )
     for transport in (outsider, direct(phone.key)):  # The phone's certificate is still pinned.
         with pytest.raises(LinkDown):

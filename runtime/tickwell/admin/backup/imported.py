@@ -8,7 +8,7 @@ from typing import Any
 from tickwell.records import datasets
 from tickwell.records.authority import PERSON
 from tickwell.records.fleet import EACH_OF, ONE_OF, Fleet
-from tickwell.records.triggers import kinds, standing, trigger
+from tickwell.records.triggers import kinds, status, trigger
 from tickwell.records.triggers.definition import Invalid, plain_owner
 from tickwell.runs import approvals, receipts
 from tickwell.runs.work import ledger
@@ -60,7 +60,7 @@ def placement(shown: Fields, fleet: Fleet, device: str) -> Fields:
 
 def trigger_record(record_id: str, shown: dict[str, Any], fleet: Fleet, stamp: Stamp, now: float) -> Record:
     """A once that has run is spent. Any other keeps its phase, counts and breaker, and owes no missed fire."""
-    fields = _without(shown, *standing.ROLLUP_FIELDS, *standing.DERIVED_FIELDS)
+    fields = _without(shown, *status.ROLLUP_FIELDS, *status.DERIVED_FIELDS)
     is_once, is_halted = kinds.named(fields) not in kinds.REPEATING, shown.get("lastStatus") == "auto_disabled"
     has_run = bool(shown.get("lastRunAt"))
     if (is_once and has_run) or is_halted or shown.get("finished"):
@@ -69,22 +69,22 @@ def trigger_record(record_id: str, shown: dict[str, Any], fleet: Fleet, stamp: S
     new = trigger.edit(Record(record_id), fields | {ORIGIN: PERSON.origin}, {}, stamp, phase)
     new = new if is_once else trigger.armed(new, now, stamp)
     holders = fleet.candidates(record_id, plain_owner(str(fields["owner"])), [])
-    new = trigger.with_baton(new, trigger.Baton(*holders[:1]), stamp)
+    new = trigger.with_owner_token(new, trigger.OwnerToken(*holders[:1]), stamp)
     if has_run or is_halted:
         new = trigger.with_rollup(new, _rollup(new, shown), lambda _: stamp) or new
     return new
 
 
 def _rollup(new: Record, shown: dict[str, Any]) -> trigger.Rollup:
-    last: Fields = {name: shown[name] for name in standing.ROLLUP_FIELDS if name in shown}
+    last: Fields = {name: shown[name] for name in status.ROLLUP_FIELDS if name in shown}
     halted = str(last.get("lastError") or "error") if last.get("lastStatus") == "auto_disabled" else ""
-    if last.get("lastStatus") in standing.UNDER_WAY:
+    if last.get("lastStatus") in status.UNDER_WAY:
         last |= {"lastStatus": "interrupted", "lastError": UNFINISHED}
     elif last.get("lastStatus") == "invalid_spec":  # That hid how its last run ended.
         last = _without(last, "lastStatus", "lastError")
     elif halted:
         last["lastStatus"] = "error"
-    fired, defined = standing.count(last.get("runCount")), trigger.definition(new)
+    fired, defined = status.count(last.get("runCount")), trigger.definition(new)
     if not isinstance(defined, Invalid) and (max_runs := defined.action.max_runs):  # Runs by hand do not count.
         fired = max_runs if shown.get("finished") else min(fired, max_runs - 1)
     return trigger.Rollup(trigger.version(new), shown=last, fired=fired, armed=trigger.arming(new), halted=halted)

@@ -15,8 +15,8 @@ from pydantic import Field
 from tickwell import limits
 from tickwell.admin.backup import export_lines, imported
 from tickwell.admin.backup.export_lines import Line, ObjectLine, RecordLine, SpaceId, SpaceLine, at_line
-from tickwell.features.agent import answering
-from tickwell.operations.acting import Acting
+from tickwell.features.agent import chat_turns
+from tickwell.operations.context import Context
 from tickwell.records import datasets, fleet
 from tickwell.runs import receipts
 from tickwell.runs.work import ledger
@@ -67,12 +67,12 @@ def parse(batch: Batch) -> list[tuple[int, Line]]:
     return lines
 
 
-def load(acting: Acting, batch: Batch, lines: list[tuple[int, Line]]) -> Loaded:
-    acting.require_person("import an export")
+def load(context: Context, batch: Batch, lines: list[tuple[int, Line]]) -> Loaded:
+    context.require_person("import an export")
     first = batch.first_space
     if not first and batch.first_line == 1:
         first = next((line.space for _, line in lines if isinstance(line, SpaceLine)), None)
-    tx, loading = acting.tx, _Loading(acting, first, batch.dry_run)
+    tx, loading = context.tx, _Loading(context, first, batch.dry_run)
     listener, tx.on_created = tx.on_created, lambda *_: None  # History starts no event trigger.
     try:
         for number, line in lines:
@@ -84,16 +84,16 @@ def load(acting: Acting, batch: Batch, lines: list[tuple[int, Line]]) -> Loaded:
 
 
 class _Loading:
-    def __init__(self, acting: Acting, first_space: str | None, is_dry_run: bool) -> None:
-        self._acting, self._tx, self._is_dry_run = acting, acting.tx, is_dry_run
-        self._stamp = next_stamp(Record(""), 0, acting.tx.writer)
+    def __init__(self, context: Context, first_space: str | None, is_dry_run: bool) -> None:
+        self._context, self._tx, self._is_dry_run = context, context.tx, is_dry_run
+        self._stamp = next_stamp(Record(""), 0, context.tx.writer_id)
         self._added, self._counts = Counter[str](), Counter[str]()
         self._spaces: dict[str, str] = {}
         self._configured: list[str] = []
         self._new_ids: dict[str, str] = {}
         if first_space and not self._tx.get(catalog.SPACES, first_space):
-            self._new_ids[first_space] = acting.space
-            for known in self._tx.scan(catalog.objects(acting.space)):
+            self._new_ids[first_space] = context.space
+            for known in self._tx.scan(catalog.objects(context.space)):
                 name = str(known.fields.get("bundle")), str(known.fields.get("seed"))
                 self._new_ids[catalog.child_id(first_space, *name)] = known.id
 
@@ -113,7 +113,7 @@ class _Loading:
 
     def finish(self) -> Loaded:
         if self._configured:
-            self._acting.audit("export.import", self._configured)
+            self._context.audit("export.import", self._configured)
         names = ("kept", "left_out", "reassigned", "interrupted_runs", "cancelled_work")
         return Loaded(added=self._added, spaces=self._spaces, **{name: self._counts[name] for name in names})
 
@@ -162,7 +162,9 @@ class _Loading:
             if dataset.name == datasets.LEDGER:
                 self._settle(dataset, line.id, shown, stored)
             record = imported.record(dataset.name, line.id, shown, self._stamp, tx.now)
-            if dataset.name == chat.MESSAGES and answering.wants_a_turn(record):  # First, so that no device answers it.
+            if dataset.name == chat.MESSAGES and chat_turns.wants_a_turn(
+                record
+            ):  # First, so that no device answers it.
                 mark = Record(record.id).edited({"ts": tx.now}, self._earliest)
                 tx.put(datasets.on_anchor(dataset.space, datasets.ANSWERED), mark)
             tx.put(dataset, record)
@@ -170,7 +172,7 @@ class _Loading:
 
     def _trigger(self, record_id: str, shown: Fields) -> Record:
         known = fleet.load(self._tx)
-        placed = imported.placement(shown, known, self._acting.door.presence.me)
+        placed = imported.placement(shown, known, self._context.writer.presence.me)
         self._counts["reassigned"] += "owner" in placed
         return imported.trigger_record(record_id, shown | placed, known, self._stamp, self._tx.now)
 

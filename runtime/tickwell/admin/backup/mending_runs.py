@@ -5,9 +5,9 @@ from dataclasses import replace
 from tickwell.records import datasets, fleet
 from tickwell.records.triggers import trigger
 from tickwell.runs import approvals, children, orphans, receipts, rollups, tables
-from tickwell.runs.moves import Moves
 from tickwell.runs.run import Result
 from tickwell.runs.states import has_ended
+from tickwell.runs.transitions import Transitions
 from tickwell.runs.work import ledger
 from tickwell.sandbox.program import Program
 from tickwell.scheduler.timetable import Timetable
@@ -31,8 +31,8 @@ def mend(tx: Transaction, table: Timetable, losses: Losses) -> list[str]:
     missing = losses.records + (_implied_by_runs(tx) if losses.may_be_more or losses.unnamed_records else [])
     _mark_as_done(tx, table.device, missing)
     _note_starts(tx, table, losses)
-    moves = Moves(table.device, table.alarm.bring_forward)
-    ended = [run_id for run_id in broken if _interrupt(tx, moves, run_id)]
+    transitions = Transitions(table.device, table.alarm.bring_forward)
+    ended = [run_id for run_id in broken if _interrupt(tx, transitions, run_id)]
     ended += _end_orphans(tx, table.device)
     for dataset in tx.datasets(datasets.APPROVALS):
         for request in tx.scan(dataset):
@@ -48,7 +48,7 @@ def _drop_garbled_runs(tx: Transaction) -> None:
     garbled = []
     for row, ordered, plan in tx.sql.execute("SELECT run, ordered, plan FROM runs"):
         try:
-            tables.unpack_order(ordered)
+            tables.unpack_spec(ordered)
             Program.digests(plan)
         except MISREADINGS:
             garbled.append((row,))
@@ -81,13 +81,13 @@ def _clear(tx: Transaction, run_id: str) -> None:
     tx.sql.executemany("DELETE FROM journal WHERE run = ?", cleared)
 
 
-def _interrupt(tx: Transaction, moves: Moves, run_id: str) -> bool:
+def _interrupt(tx: Transaction, transitions: Transitions, run_id: str) -> bool:
     """Ends a broken run, if it has not ended, and keeps only its record."""
     run = tables.load(tx.sql, run_id)
     is_unended = run is not None and not has_ended(run.status)
     if run and is_unended:
         tx.sql.execute("UPDATE runs SET status = 'running' WHERE id = ?", (run_id,))  # No parked run is interrupted.
-        moves.move(tx, replace(run, status="interrupted", wake_at=None, result=Result(error=_WHY)), "running")
+        transitions.move(tx, replace(run, status="interrupted", wake_at=None, result=Result(error=_WHY)), "running")
     tables.forget(tx.sql, run_id)
     return is_unended
 
@@ -108,11 +108,11 @@ def _implied_by_runs(tx: Transaction) -> list[tuple[Dataset, str]]:
     """The missing records that surviving runs must have written, for when the index cannot name them."""
     implied = []
     for run_id, status, ordered in tx.sql.execute("SELECT id, status, ordered FROM runs"):
-        order = tables.unpack_order(ordered)
-        written = {datasets.TRIGGER_RUNS if order.occurrence else datasets.OTHER_RUNS: run_id}
-        written |= {datasets.ANSWERED: order.reply_to} if order.reply_to else {}
-        written |= {datasets.LEDGER: f"{order.key}.end"} if order.is_work and status == "ok" else {}
-        implied += [(datasets.on_anchor(order.space, name), record_id) for name, record_id in written.items()]
+        spec = tables.unpack_spec(ordered)
+        written = {datasets.TRIGGER_RUNS if spec.occurrence else datasets.OTHER_RUNS: run_id}
+        written |= {datasets.ANSWERED: spec.reply_to} if spec.reply_to else {}
+        written |= {datasets.LEDGER: f"{spec.key}.end"} if spec.is_work and status == "ok" else {}
+        implied += [(datasets.on_anchor(spec.space, name), record_id) for name, record_id in written.items()]
     return [place for place in implied if not tx.get(*place)]
 
 
@@ -139,7 +139,7 @@ def _note_starts(tx: Transaction, table: Timetable, losses: Losses) -> None:
     statement = "SELECT id, space, trigger, ended_at FROM runs ORDER BY run DESC"
     for run_id, space, trigger_id, ended_at in tx.sql.execute(statement).fetchall():
         run = tables.load(tx.sql, run_id) if ended_at is None or (space, trigger_id) in lost else None
-        if not run or not (occurrence := run.order.occurrence) or occurrence.event:
+        if not run or not (occurrence := run.spec.occurrence) or occurrence.event:
             continue
         table.set(tx.sql, space, trigger_id, None, occurrence.position)
         if (space, trigger_id) in spent and len(fleet.load(tx).members) > 1 and not occurrence.member:

@@ -10,7 +10,7 @@ from tickwell.home import Home
 from tickwell.keys import keyfile
 from tickwell.operations import devices
 from tickwell.records import fleet
-from tickwell.scheduler import succession
+from tickwell.scheduler import takeover
 from tickwell.scheduler.timetable import Timetable
 from tickwell.storage import open_store
 from tickwell_spaces.catalog import DEVICES
@@ -48,7 +48,7 @@ async def restore(
         groups = {fleet.IN_GROUP + group: True for group, members in known.groups.items() if old in members}
         roster.add(tx, [roster.admission(recovery, key.public)])
         tx.set(DEVICES, key.peer_id, {"name": (called := name or known.name(old)), **groups})
-        succession.replace_later(tx, old, heir or key.peer_id)
+        takeover.replace_later(tx, old, heir or key.peer_id)
         names = (called, old, known.name(old), heir and known.name(heir))
         return Restored(key.peer_id, *names, manifest.made_at, records, len(known.members) > 1)
 

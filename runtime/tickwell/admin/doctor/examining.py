@@ -51,7 +51,7 @@ async def running(device: Device) -> list[Check]:
             *await _attempt("disk.write", disk.write(store)),
             *await _attempt("disk.integrity", disk.integrity_while_running(store.path, device.key.database)),
             *disk.log(store),
-            *await sandbox.examine(device.engine.around.sandbox),
+            *await sandbox.examine(device.engine.context.sandbox),
             *await _attempt("scheduler.firing", store.read(lambda s: scheduler.firing(s, device.mesh.presence))),
             *scheduler.tasks(device.health.supervisor.failures, device.clock.now()),
             *await _attempt("scheduler.set_aside", store.read(scheduler.set_aside)),

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from tickwell.admin.doctor.checks import Check, failed, ok, warning
 from tickwell.records import datasets, fleet
 from tickwell.records.triggers.definition import plain_owner
-from tickwell.records.triggers.whereabouts import Whereabouts
+from tickwell.records.triggers.owner_warnings import OwnerWarnings
 from tickwell_spaces import values
 from tickwell_spaces.errors import excerpt
 from tickwell_spaces.snapshot import Snapshot
@@ -17,13 +17,13 @@ _PIN = "`tickwell pin ID DEVICE`"
 
 
 def examine(snapshot: Snapshot, presence: Presence) -> list[Check]:
-    known, whereabouts = fleet.load(snapshot), Whereabouts(snapshot, presence)
+    known, owner_warnings = fleet.load(snapshot), OwnerWarnings(snapshot, presence)
     if presence.me not in known.members:
         return []  # `peers.removed` says all that there is to say.
     live, troubled = 0, Counter[tuple[bool, str, str, str]]()
     for owner, failover, count in _live(snapshot):
         live += count
-        if notice := whereabouts.notice(owner, failover):
+        if notice := owner_warnings.notice(owner, failover):
             troubled[not known.candidates("", owner, list(failover)), owner, *notice] += count
     worst_first = sorted(troubled.items(), key=lambda each: (not each[0][0], -each[1], each[0]))
     checks = []

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from tickwell.features.agent import answering
-from tickwell.features.notify import settled
+from tickwell.features.agent import chat_turns
+from tickwell.features.notify import watermarks
 from tickwell.records import datasets, settings
 from tickwell.scheduler import sweep_time
 from tickwell_spaces import values
@@ -37,7 +37,7 @@ class Expiry:
         if not (rows := snapshot.sql.execute(statement, terms).fetchall()):
             return None
         if not self._after[0]:
-            self._unsent = {each.about for each in settled.open_deliveries(snapshot, self._chat.space)}
+            self._unsent = {each.about for each in watermarks.open_deliveries(snapshot, self._chat.space)}
             self._posters = _unended_posters(snapshot)
         self._after = rows[-1][:2]
         found = (snapshot.live(self._chat, message_id) for _, _, message_id in rows)
@@ -49,12 +49,12 @@ class Expiry:
         for message_id in page:
             tx.expire(self._chat, message_id)
             if self._chat.object_id == datasets.general_chat(self._chat.space):
-                answering.expire_mark(tx, self._chat.space, message_id)
+                chat_turns.expire_mark(tx, self._chat.space, message_id)
 
 
-def turn_away(tx: Transaction, chat: Dataset, message: Record) -> None:
+def reject_expired(tx: Transaction, chat: Dataset, message: Record) -> None:
     """Drop an expired message that a peer sends. One that has had a turn waits for a sweep, to go with its mark."""
-    if message.deleted or not isinstance(message.fields.get("agent"), dict) or answering.wants_a_turn(message):
+    if message.deleted or not isinstance(message.fields.get("agent"), dict) or chat_turns.wants_a_turn(message):
         return
     created: Any = message.fields["createdAt"]
     if created["$date"] >= _date(sweep_time.believed(tx, tx.now) - settings.KEPT_MIN_S):

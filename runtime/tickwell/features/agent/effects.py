@@ -9,9 +9,9 @@ from pydantic import Field
 from tickwell import limits
 from tickwell.features.agent.tools import table, terms
 from tickwell.features.agent.tools.tool import Looking, Reading, Result, Writing, Zoned
-from tickwell.operations.acting import Acting
+from tickwell.operations.context import Context
 from tickwell.records.conditions import Conditions
-from tickwell.records.door import Door
+from tickwell.records.writer import RecordWriter
 from tickwell.runs.effect import Call, Effect, Input, Read, Write
 from tickwell.sandbox.pool import Sandbox
 from tickwell.times import sentences, zones
@@ -25,20 +25,20 @@ class Split(Zoned):
 
 
 def effects(
-    store: Store, sandbox: Sandbox, door: Door, commands_file: Path, conditions: Conditions
+    store: Store, sandbox: Sandbox, writer: RecordWriter, commands_file: Path, conditions: Conditions
 ) -> dict[str, Effect]:
     async def read(tool: Reading, call: Call, given: Any) -> str:
         return values.dump(
             await tool.read(
-                Looking(store, sandbox, call.caller, call.order.space, call.now, conditions, door.presence), given
+                Looking(store, sandbox, call.caller, call.spec.space, call.now, conditions, writer.presence), given
             )
         )
 
-    def acting(tx: Transaction, call: Call) -> Acting:
-        return Acting(tx, door, call.caller, call.order.space, call.order.asked_at or tx.now, call.new_id("tool"))
+    def context(tx: Transaction, call: Call) -> Context:
+        return Context(tx, writer, call.caller, call.spec.space, call.spec.asked_at or tx.now, call.new_id("tool"))
 
     def write(tool: Writing, tx: Transaction, call: Call, given: Any) -> Result:
-        return tool.write(acting(tx, call), given)
+        return tool.write(context(tx, call), given)
 
     def preview(tool: Writing, tx: Transaction, call: Call, given: Any) -> str:
         """What would fail anyway fails here, and nobody is asked."""
@@ -46,18 +46,18 @@ def effects(
         def describe() -> str:
             result = write(tool, tx, call, given)
             sentence = " ".join([result["action"], *result.get("warnings", ())]).replace("\n", " ")
-            return "\n".join([sentence, *terms.of_result(acting(tx, call), result)])
+            return "\n".join([sentence, *terms.of_result(context(tx, call), result)])
 
         return tx.rehearse(describe)
 
     async def offered(call: Call, _: Input) -> str:
-        found = await store.read(lambda snapshot: table.offers(snapshot, call.caller, call.order.space))
+        found = await store.read(lambda snapshot: table.offers(snapshot, call.caller, call.spec.space))
         found += table.command_offers(call.caller, commands_file)
         return values.dump([o.shown() | {"program": o.program, "command": o.command} for o in found])
 
     async def split(call: Call, given: Split) -> str:
         return values.dump(
-            sentences.split(given.text, given.tz or zones.local_name(), call.order.asked_at or call.now)._asdict()
+            sentences.split(given.text, given.tz or zones.local_name(), call.spec.asked_at or call.now)._asdict()
         )
 
     async def local(call: Call, given: Zoned) -> str:

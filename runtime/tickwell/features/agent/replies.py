@@ -34,8 +34,8 @@ def account_for(tx: Transaction, run: Run) -> None:
 
 
 def _post(tx: Transaction, run: Run, occasion: str, text: str, agent: Fields) -> None:
-    order = run.order
-    if order.reply_to:
-        fields: Fields = {"text": text, "agent": {"name": AGENT, **agent}, "replyToMessageId": order.reply_to}
-        message_id = order.key[:8] + ids.derive(order.key, occasion)
-        chat.post(tx, order.space, datasets.general_chat(order.space), message_id, fields | {ORIGIN: run.caller.origin})
+    spec = run.spec
+    if spec.reply_to:
+        fields: Fields = {"text": text, "agent": {"name": AGENT, **agent}, "replyToMessageId": spec.reply_to}
+        message_id = spec.key[:8] + ids.derive(spec.key, occasion)
+        chat.post(tx, spec.space, datasets.general_chat(spec.space), message_id, fields | {ORIGIN: run.caller.origin})

@@ -5,7 +5,7 @@ import asyncio
 from tickwell.features.calendar import calendars
 from tickwell.features.calendar.calendars import Calendar
 from tickwell.features.calendar.watch import Watch, copy_name
-from tickwell.features.source import Outlet, Source, Status
+from tickwell.features.sources import Source, SourceContext, Status
 from tickwell.records import fleet
 from tickwell.records.conditions import Appointment
 from tickwell_spaces.record import ACCOUNT
@@ -13,20 +13,20 @@ from tickwell_spaces.snapshot import Snapshot
 
 
 class Calendars(Source):
-    def __init__(self, outlet: Outlet) -> None:
-        super().__init__(outlet)
+    def __init__(self, context: SourceContext) -> None:
+        super().__init__(context)
         self._watches: dict[str, Watch] = {}
 
     async def prepare(self) -> None:
-        await self._follow(await self.outlet.store.read(self._mine))
+        await self._follow(await self.context.store.read(self._mine))
 
     async def serve(self) -> None:
         running: dict[Watch, asyncio.Task[None]] = {}
-        with self.outlet.woken_by(lambda change: change.dataset.space == ACCOUNT) as changed:
+        with self.context.woken_by(lambda change: change.dataset.space == ACCOUNT) as changed:
             async with asyncio.TaskGroup() as tasks:
                 while True:
                     changed.clear()
-                    mine = await self.outlet.store.read(self._mine)
+                    mine = await self.context.store.read(self._mine)
                     for watch in [watch for watch in running if mine.get(watch.name) != watch.calendar]:
                         running[watch].cancel()
                         await asyncio.wait([running.pop(watch)])
@@ -43,7 +43,7 @@ class Calendars(Source):
     def _mine(self, snapshot: Snapshot) -> dict[str, Calendar]:
         found = calendars.load(snapshot).items()
         return {
-            name: each for name, each in found if self.outlet.device in map(fleet.load(snapshot).heir, each.devices)
+            name: each for name, each in found if self.context.device in map(fleet.load(snapshot).heir, each.devices)
         }
 
     async def _follow(self, mine: dict[str, Calendar]) -> None:
@@ -51,11 +51,11 @@ class Calendars(Source):
             await self._forget(name)
         for name, calendar in mine.items():
             if name not in self._watches or self._watches[name].calendar != calendar:
-                self._watches[name] = Watch(self.outlet, name, calendar, self._publish)
+                self._watches[name] = Watch(self.context, name, calendar, self._publish)
                 await self._watches[name].recall()
 
     async def _forget(self, name: str) -> None:
-        await self.outlet.store.write(lambda tx: tx.set_local(copy_name(name), None))
+        await self.context.store.write(lambda tx: tx.set_local(copy_name(name), None))
         del self._watches[name]
         self._publish()
 
@@ -63,4 +63,4 @@ class Calendars(Source):
         agendas = [watch.agenda for watch in self._watches.values() if watch.agenda]
         entries = (entry for agenda in agendas for entry in agenda.entries)
         found = [Appointment(each.start, each.end, each.payload["subject"], each.is_busy) for each in entries]
-        self.outlet.conditions.appointments = found if agendas else None
+        self.context.conditions.appointments = found if agendas else None

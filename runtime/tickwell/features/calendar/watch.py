@@ -8,7 +8,7 @@ from tickwell import limits
 from tickwell.features.calendar import reading
 from tickwell.features.calendar.agenda import Agenda, Reminders, span
 from tickwell.features.calendar.calendars import Calendar
-from tickwell.features.source import Outlet, Status
+from tickwell.features.sources import SourceContext, Status
 from tickwell.records.events import Event
 from tickwell.times import zones
 from tickwell_spaces import ids
@@ -27,10 +27,10 @@ def copy_name(calendar: str) -> str:
 
 
 class Watch:
-    def __init__(self, outlet: Outlet, name: str, calendar: Calendar, changed: Callable[[], None]) -> None:
-        self.outlet, self.name, self.calendar, self._changed = outlet, name, calendar, changed
+    def __init__(self, context: SourceContext, name: str, calendar: Calendar, changed: Callable[[], None]) -> None:
+        self.context, self.name, self.calendar, self._changed = context, name, calendar, changed
         self.agenda: Agenda | None = None
-        self._reminders = Reminders(name, since=outlet.clock.now())
+        self._reminders = Reminders(name, since=context.clock.now())
         self._setting = ids.derive(calendar.location, calendar.tz, str(calendar.lead_s))
         self._fault: str | None = "It has not been read yet."
         self._tried_at: float | None = None
@@ -43,10 +43,10 @@ class Watch:
             kept: Any = snapshot.get_local(copy_name(self.name))
             return Agenda.from_json(kept["agenda"]) if kept and kept["setting"] == self._setting else None
 
-        self._adopt(await self.outlet.store.read(read))
+        self._adopt(await self.context.store.read(read))
 
     async def serve(self) -> None:
-        clock, refreshing, looked_at = self.outlet.clock, None, None
+        clock, refreshing, looked_at = self.context.clock, None, None
         async with asyncio.TaskGroup() as tasks:
             while True:
                 self._wake.clear()
@@ -73,7 +73,7 @@ class Watch:
 
     async def _is_stale(self) -> bool:
         period = _RETRY_S if self._fault else limits.calendar_refresh_seconds
-        if self._tried_at is None or not 0 <= self.outlet.clock.now() - self._tried_at < period:
+        if self._tried_at is None or not 0 <= self.context.clock.now() - self._tried_at < period:
             return True
         return await self._file_edition() != self._edition
 
@@ -81,15 +81,15 @@ class Watch:
         return await asyncio.to_thread(reading.edition, self.calendar.location) if self.calendar.is_file else None
 
     async def _refresh(self) -> None:
-        self._tried_at = now = self.outlet.clock.now()
+        self._tried_at = now = self.context.clock.now()
         self._edition = await self._file_edition()
         try:
             reading.require_libraries()
-            text = await reading.text(self.calendar, self.outlet.web)
+            text = await reading.text(self.calendar, self.context.web)
             if (digest := ids.derive(text, *span(now))) != self._digest:
                 if (agenda := await reading.agenda(self.calendar, text, span(now))) != self.agenda:
                     kept: Any = {"setting": self._setting, "agenda": agenda}
-                    await self.outlet.store.write(lambda tx: tx.set_local(copy_name(self.name), kept))
+                    await self.context.store.write(lambda tx: tx.set_local(copy_name(self.name), kept))
                     self._adopt(agenda)
                 self._digest = digest
             self._fault = None
@@ -99,17 +99,17 @@ class Watch:
 
     def _adopt(self, agenda: Agenda | None) -> None:
         self.agenda, self._digest = agenda, ""
-        self._reminders.follow(agenda or Agenda(0, [], []), self.outlet.clock.now())
+        self._reminders.follow(agenda or Agenda(0, [], []), self.context.clock.now())
         self._changed()
 
     async def _remind(self, now: float) -> None:
         def work(tx: Transaction) -> None:
             for key, entry in due:
                 payload = entry.payload | {"calendar": self.name}
-                self.outlet.add(tx, Event(source="calendar", event="reminder", id=key, payload=payload))
+                self.context.add(tx, Event(source="calendar", event="reminder", id=key, payload=payload))
 
         agenda = self.agenda
         if due := self._reminders.due(now):
-            await self.outlet.store.write(work)
+            await self.context.store.write(work)
         if self.agenda is agenda:  # A new one may hold others that are due. The log knows the repeats.
             self._reminders.settle(now)

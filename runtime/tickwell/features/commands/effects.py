@@ -10,7 +10,7 @@ from tickwell import limits
 from tickwell.features.commands import declarations, process
 from tickwell.records.authority import Caller
 from tickwell.runs.effect import Call, Effect, Input, Outside
-from tickwell.runs.work import durable
+from tickwell.runs.work import attempts
 from tickwell_spaces.clock import Clock
 from tickwell_spaces.store import Store
 
@@ -30,8 +30,8 @@ def effects(store: Store, file: Path, clock: Clock) -> dict[str, Effect]:
         key = call.new_id(request.name)
         command = declarations.find(file, request.name)
         words = command.words(request.args)
-        if call.order.is_work:
-            await store.write(lambda tx: durable.extend_claim(tx, call.order, call.caller.run, command.timeout_s))
+        if call.spec.is_work:
+            await store.write(lambda tx: attempts.extend_deadline(tx, call.spec, call.caller.run, command.timeout_s))
         return (await process.run(command, words, key, clock)).model_dump_json()
 
     return {"command.run": Outside(Start, run, room=lambda *_: turn)}

@@ -9,7 +9,7 @@ from tickwell import limits
 from tickwell.features.desktop import asking, screen
 from tickwell.features.desktop.bus import Bus
 from tickwell.features.desktop.screen import Screen
-from tickwell.features.source import Outlet, Source, Status
+from tickwell.features.sources import Source, SourceContext, Status
 from tickwell.records import datasets
 from tickwell.records.triggers import kinds, rules
 from tickwell_spaces.transaction import Change
@@ -26,23 +26,23 @@ _NOTES: dict[Screen | None, str] = {
 
 
 class Lock(Source):
-    def __init__(self, outlet: Outlet) -> None:
-        super().__init__(outlet)
+    def __init__(self, context: SourceContext) -> None:
+        super().__init__(context)
         self._screen: Screen | None = None
 
     async def prepare(self) -> None:
-        if await self.outlet.store.read(rules.has_event_triggers):
+        if await self.context.store.read(rules.has_event_triggers):
             self._show("unknown" if screen.has_display(os.environ) else "none")  # It stands if time runs out.
             async with contextlib.AsyncExitStack() as stack:
                 await self._ask(stack)
 
     async def serve(self) -> None:
         watching = None
-        with self.outlet.woken_by(self._may_matter) as changed:
+        with self.context.woken_by(self._may_matter) as changed:
             async with asyncio.TaskGroup() as tasks:
                 while True:
                     changed.clear()
-                    if await self.outlet.store.read(rules.has_event_triggers):
+                    if await self.context.store.read(rules.has_event_triggers):
                         watching = watching or tasks.create_task(self._watch())
                     else:
                         if watching:
@@ -68,7 +68,7 @@ class Lock(Source):
                 buses = await self._ask(stack)
                 is_polled = self._screen == "unknown" or sys.platform == "darwin"
                 pause = limits.bus_retry_seconds if is_polled else limits.lock_check_seconds
-                timer = asyncio.create_task(self.outlet.clock.wait(asyncio.Event(), pause))
+                timer = asyncio.create_task(self.context.clock.wait(asyncio.Event(), pause))
                 news = [timer, *(asyncio.create_task(each.hear()) for each in buses)]
                 try:
                     await asyncio.wait(news, return_when=asyncio.FIRST_COMPLETED)
@@ -88,5 +88,5 @@ class Lock(Source):
 
     def _show(self, found: Screen | None) -> None:
         if _PAUSES.get(found) != _PAUSES.get(self._screen):
-            self.outlet.conditions.locked = _PAUSES.get(found)
+            self.context.conditions.locked = _PAUSES.get(found)
         self._screen = found

@@ -6,7 +6,7 @@ import sys
 from tickwell import limits
 from tickwell.features.desktop import bus
 from tickwell.features.desktop.toasts import Sieve, Toast
-from tickwell.features.source import Outlet, Source, Status
+from tickwell.features.sources import Source, SourceContext, Status
 from tickwell.records import datasets
 from tickwell.records.events import Event
 from tickwell.records.triggers import kinds, rules
@@ -21,15 +21,15 @@ _NO_BUS = "There is no session bus. Run the device in a desktop session, or as a
 
 
 class Notifications(Source):
-    def __init__(self, outlet: Outlet) -> None:
-        super().__init__(outlet)
+    def __init__(self, context: SourceContext) -> None:
+        super().__init__(context)
         self._sieve, self._held = Sieve(), asyncio.Event()
         self._listening: asyncio.Task[None] | None = None
         self._fault: str | None = None
 
     async def serve(self) -> None:
-        store, space = self.outlet.store, self.outlet.space
-        with self.outlet.woken_by(self._may_matter) as changed:
+        store, space = self.context.store, self.context.space
+        with self.context.woken_by(self._may_matter) as changed:
             async with asyncio.TaskGroup() as tasks:
                 self._listening = None
                 while True:
@@ -75,7 +75,7 @@ class Notifications(Source):
                     self._fault = (
                         f"The session bus lets no monitor in ({refused}). Run the device as the desktop's user."
                     )
-                await self.outlet.clock.wait(asyncio.Event(), limits.bus_retry_seconds)
+                await self.context.clock.wait(asyncio.Event(), limits.bus_retry_seconds)
 
     async def _monitor(self, address: str) -> None:
         async with bus.connect(address) as session:
@@ -83,11 +83,11 @@ class Notifications(Source):
             self._fault = None
             while True:
                 heard = await session.hear()
-                await self._emit(self._sieve.take(heard, self.outlet.clock.monotonic()))
+                await self._emit(self._sieve.take(heard, self.context.clock.monotonic()))
                 self._held.set()
 
     async def _give_settled(self) -> None:
-        clock = self.outlet.clock
+        clock = self.context.clock
         while True:
             self._held.clear()
             await self._emit(self._sieve.settled(clock.monotonic()))
@@ -96,4 +96,4 @@ class Notifications(Source):
 
     async def _emit(self, toasts: list[Toast]) -> None:
         for toast in toasts:
-            await self.outlet.emit(Event(source=_SOURCE, event="toast", payload=toast.payload))
+            await self.context.emit(Event(source=_SOURCE, event="toast", payload=toast.payload))

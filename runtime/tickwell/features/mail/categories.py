@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 from tickwell import limits
 from tickwell.features.mail import keywords, mailboxes
 from tickwell.features.mail.claims import CLAIM
-from tickwell.features.mail.line import Line
+from tickwell.features.mail.connection import Connection
 from tickwell.features.mail.mailboxes import Mailbox
 from tickwell.features.mail.session import Session
-from tickwell.features.source import Outlet
+from tickwell.features.sources import SourceContext
 from tickwell.records import datasets
 from tickwell.runs import tables
 from tickwell_spaces import values
@@ -40,26 +40,26 @@ class _Mark(NamedTuple):
 
 
 class Categories:
-    def __init__(self, outlet: Outlet) -> None:
-        self._outlet, self._due = outlet, asyncio.Event()
+    def __init__(self, context: SourceContext) -> None:
+        self._context, self._due = context, asyncio.Event()
         self._latest: dict[str, Change] = {}
 
     def notice(self, changes: list[Change]) -> None:
         for change in changes:
             fields = change.record.fields
-            is_mine = change.dataset.name == datasets.TRIGGER_RUNS and fields.get("device") == self._outlet.device
+            is_mine = change.dataset.name == datasets.TRIGGER_RUNS and fields.get("device") == self._context.device
             if is_mine and fields.get("eventId") and len(self._latest) < limits.mail_marks_max:
                 self._latest.pop(change.record.id, None)
                 self._latest[change.record.id] = change
                 self._due.set()
 
     async def serve(self) -> None:
-        store = self._outlet.store
+        store = self._context.store
         while await self._due.wait():
             self._due.clear()
             changes, self._latest = list(self._latest.values()), {}
             for mailbox, marks in await store.read(partial(_marks, changes)):
-                with Line(store, mailbox) as line:
+                with Connection(store, mailbox) as line:
                     for mark in marks:
                         try:
                             await line.call(partial(_write, mark))

@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 
 from tickwell import limits
 from tickwell.features.mail import claiming, mailboxes
-from tickwell.features.mail.line import Line
+from tickwell.features.mail.connection import Connection
 from tickwell.features.mail.mailboxes import Mailbox
 from tickwell.features.mail.session import Session
 from tickwell.features.mail.setting import INBOX
-from tickwell.features.source import Outlet
+from tickwell.features.sources import SourceContext
 from tickwell.records import datasets
 from tickwell.runs import approvals, receipts, tables
 from tickwell_spaces.errors import BadInput, NotFound, Refusal
@@ -36,25 +36,25 @@ class _Parked(NamedTuple):
 
 
 class Claims:
-    def __init__(self, outlet: Outlet) -> None:
+    def __init__(self, context: SourceContext) -> None:
         self.due = asyncio.Event()
-        self._outlet = outlet
+        self._context = context
 
     def notice(self, changes: list[Change]) -> None:
         if any(c.dataset.name == datasets.APPROVALS and c.record.fields.get("effect") == CLAIM for c in changes):
             self.due.set()
 
     async def serve(self) -> None:
-        store = self._outlet.store
+        store = self._context.store
         while True:
             self.due.clear()
             parked = await store.read(self._parked)
             for mailbox, claims in parked:
-                with contextlib.suppress(Refusal), Line(store, mailbox) as line:
+                with contextlib.suppress(Refusal), Connection(store, mailbox) as line:
                     for claim in claims:
                         if why := await line.call(partial(_why_gone, claim)):
                             await store.write(partial(_withdraw, claim, why))
-            await (self._outlet.clock.wait(self.due, limits.mail_idle_seconds) if parked else self.due.wait())
+            await (self._context.clock.wait(self.due, limits.mail_idle_seconds) if parked else self.due.wait())
 
     def _parked(self, snapshot: Snapshot) -> list[tuple[Mailbox, list[_Parked]]]:
         found = defaultdict(list)
@@ -62,7 +62,7 @@ class Claims:
             for request in snapshot.ids_where(dataset, "status", "pending"):
                 fields: Any = record.fields if (record := snapshot.live(dataset, request)) else {}
                 run = tables.load(snapshot.sql, fields["traceRef"]) if fields.get("effect") == CLAIM else None
-                if run and not run.order.is_synthetic:
+                if run and not run.spec.is_synthetic:
                     given = fields["input"]
                     place = (given["entryId"], given.get("folder", INBOX), given["to"])
                     found[given["mailbox"].strip().lower()].append(_Parked(dataset, request, run.id, *place))

@@ -10,7 +10,7 @@ from tickwell import limits
 from tickwell.features.mail import claiming, drafting, mailboxes
 from tickwell.features.mail.categories import DRAFT
 from tickwell.features.mail.claims import CLAIM
-from tickwell.features.mail.line import Line
+from tickwell.features.mail.connection import Connection
 from tickwell.features.mail.mailboxes import Mailbox
 from tickwell.features.mail.session import Session
 from tickwell.features.mail.setting import INBOX
@@ -90,7 +90,7 @@ def effects(store: Store, device: str) -> dict[str, Effect]:
 
     async def within(request: InFolder, work: Callable[[Session, Mailbox], T]) -> T:
         mailbox = await store.read(lambda snapshot: mailboxes.find(snapshot, request.mailbox))
-        with Line(store, mailbox) as line:
+        with Connection(store, mailbox) as line:
             return await line.call(lambda session: work(session, mailbox))
 
     async def claim(call: Call, request: Claim) -> str:
@@ -102,7 +102,7 @@ def effects(store: Store, device: str) -> dict[str, Effect]:
             holder = claiming.holder(session, request.entry_id, request.to)
             return {"won": False, "by": holder, "reason": claiming.loss(holder)}
 
-        return values.dump({"won": True, "by": me} if call.order.is_synthetic else await within(request, work))
+        return values.dump({"won": True, "by": me} if call.spec.is_synthetic else await within(request, work))
 
     async def search(call: Call, request: Search) -> str:
         def work(session: Session, mailbox: Mailbox) -> list[Fields]:
@@ -110,7 +110,7 @@ def effects(store: Store, device: str) -> dict[str, Effect]:
             payloads = [mail.payload(mailbox.address, request.folder) for mail in found]
             return [{name: str(each[name])[:_GLIMPSE_CHARS] for name in (*_FOUND, "body")} for each in payloads]
 
-        return values.dump([] if call.order.is_synthetic else await within(request, work))
+        return values.dump([] if call.spec.is_synthetic else await within(request, work))
 
     async def draft(call: Call, request: Draft) -> str:
         key = call.new_id(request.entry_id)
@@ -119,7 +119,7 @@ def effects(store: Store, device: str) -> dict[str, Effect]:
             to = drafting.save(session, request.entry_id, request.folder, mailbox.address, request.body, key, call.now)
             return {"saved": True, "to": [*to]}
 
-        return values.dump({"saved": False, "to": []} if call.order.is_synthetic else await within(request, work))
+        return values.dump({"saved": False, "to": []} if call.spec.is_synthetic else await within(request, work))
 
     return {
         CLAIM: Outside(Claim, claim, room=lambda *_: turn),

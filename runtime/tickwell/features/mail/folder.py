@@ -10,11 +10,11 @@ from functools import partial
 
 from tickwell import limits
 from tickwell.features.mail import cursor, keywords
+from tickwell.features.mail.connection import Connection
 from tickwell.features.mail.cursor import Cursor
-from tickwell.features.mail.line import Line
 from tickwell.features.mail.reading import Mail
 from tickwell.features.mail.session import Session
-from tickwell.features.source import Outlet
+from tickwell.features.sources import SourceContext
 from tickwell.records.events import Event
 from tickwell_spaces import ids
 from tickwell_spaces.errors import Refusal
@@ -26,17 +26,22 @@ _READS_MAX = 3
 
 class Watcher:
     def __init__(
-        self, outlet: Outlet, line: Line, folder: str, cursors: dict[str, Cursor], on_look: Callable[[], None]
+        self,
+        context: SourceContext,
+        line: Connection,
+        folder: str,
+        cursors: dict[str, Cursor],
+        on_look: Callable[[], None],
     ) -> None:
         self.problem: str | None = "It is connecting."
-        self._outlet, self._line, self._folder, self._on_look = outlet, line, folder, on_look
+        self._context, self._line, self._folder, self._on_look = context, line, folder, on_look
         self._cursors = cursors
         self._key, self._failures = cursor.key(line.mailbox, folder), 0
         self._stubborn = (0, 0)
         """A UID, and how often reading it has failed."""
 
     async def serve(self) -> None:
-        began = self._outlet.clock.now()
+        began = self._context.clock.now()
         while True:
             longest_s = limits.mail_poll_seconds
             try:
@@ -57,7 +62,7 @@ class Watcher:
             await self._look()
             await self._wait(asyncio.Event(), limits.mail_poll_seconds)
         loop = asyncio.get_running_loop()
-        with Line(self._outlet.store, self._line.mailbox) as bell:
+        with Connection(self._context.store, self._line.mailbox) as bell:
             await bell.call(lambda session: session.open(self._folder))
             while True:
                 descriptor, rung = await bell.call(_begin_idling), asyncio.Event()
@@ -71,20 +76,20 @@ class Watcher:
 
     async def _wait(self, wake: asyncio.Event, seconds: float) -> None:
         """By the wall clock, so that a suspend, which connections seldom survive, ends it."""
-        clock = self._outlet.clock
+        clock = self._context.clock
         began = clock.now()
         while not wake.is_set() and 0 <= (passed := clock.now() - began) < seconds:
             await clock.wait(wake, min(_GLANCE_S, seconds - passed))
 
     async def _look(self) -> None:
-        at, now = self._cursors.get(self._key), self._outlet.clock.now()
+        at, now = self._cursors.get(self._key), self._context.clock.now()
         uids, end = await self._line.read(partial(cursor.unread, folder=self._folder, cursor=at, now=now))
         for uid in uids:
             assert at
             received, event = await self._read(uid, end.validity)
-            end = end._replace(since=max(end.since, min(received, int(self._outlet.clock.now()))))
+            end = end._replace(since=max(end.since, min(received, int(self._context.clock.now()))))
             if event:
-                await self._outlet.emit(event)
+                await self._context.emit(event)
             if at.validity == end.validity:  # Otherwise a broken look repeats these, and their ids make that harmless.
                 self._cursors[self._key] = at._replace(uid=uid, since=end.since)
         self._cursors[self._key] = end

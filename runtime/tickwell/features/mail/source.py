@@ -5,10 +5,10 @@ import asyncio
 from tickwell.features.mail import cursor, mailboxes
 from tickwell.features.mail.categories import Categories
 from tickwell.features.mail.claims import Claims
+from tickwell.features.mail.connection import Connection
 from tickwell.features.mail.folder import Watcher
-from tickwell.features.mail.line import Line
 from tickwell.features.mail.mailboxes import Mailbox
-from tickwell.features.source import Outlet, Source, Status
+from tickwell.features.sources import Source, SourceContext, Status
 from tickwell.records import fleet
 from tickwell_spaces.record import ACCOUNT
 from tickwell_spaces.snapshot import Snapshot
@@ -18,9 +18,9 @@ _NONE = "There is no mailbox. Add one with `tickwell mailbox add`."
 
 
 class Mailboxes(Source):
-    def __init__(self, outlet: Outlet) -> None:
-        super().__init__(outlet)
-        self._changed, self._categories, self._claims = asyncio.Event(), Categories(outlet), Claims(outlet)
+    def __init__(self, context: SourceContext) -> None:
+        super().__init__(context)
+        self._changed, self._categories, self._claims = asyncio.Event(), Categories(context), Claims(context)
         self._unwatched: dict[str, str] = {}
         """Why, by address."""
         self._cursors: dict[str, cursor.Cursor] = {}
@@ -37,7 +37,7 @@ class Mailboxes(Source):
         ] or [Status(source="mail", available=False, reason=_NONE)]
 
     async def serve(self) -> None:
-        store, tasks = self.outlet.store, dict[str, asyncio.Task[None]]()
+        store, tasks = self.context.store, dict[str, asyncio.Task[None]]()
         with store.listening(self._notice):
             async with asyncio.TaskGroup() as group:
                 group.create_task(self._categories.serve())
@@ -66,7 +66,7 @@ class Mailboxes(Source):
         for mailbox in mailboxes.load(snapshot):
             devices = fleet.load(snapshot)
             heirs = list(filter(None, map(devices.heir, mailbox.devices)))
-            if self.outlet.device in heirs:
+            if self.context.device in heirs:
                 mine[mailbox.edition] = mailbox
             else:
                 unwatched[mailbox.address] = f"It is watched by {', '.join(map(devices.name, heirs))}, not here."
@@ -79,9 +79,9 @@ class Mailboxes(Source):
             del self._cursors[key]
 
     async def _watch(self, mailbox: Mailbox) -> None:
-        with Line(self.outlet.store, mailbox) as line:
+        with Connection(self.context.store, mailbox) as line:
             watchers = [
-                Watcher(self.outlet, line, folder, self._cursors, self._claims.due.set) for folder in mailbox.folders
+                Watcher(self.context, line, folder, self._cursors, self._claims.due.set) for folder in mailbox.folders
             ]
             self._watchers[mailbox.address] = watchers
             try:

@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing
 from typing import Literal, TypeAlias
 
 from tickwell.device import Device
-from tickwell.features.notify import notices, settled, targets
+from tickwell.features.notify import notices, targets, watermarks
 from tickwell.records import datasets
 from tickwell.records.authority import PERSON
 from tickwell.runs.work import ledger
@@ -78,7 +78,7 @@ async def resend(device: Device, work_id: str) -> Resent:
             latest = successor
         if not ledger.ending(tx, space, latest):
             ledger.request_cancel(tx, space, latest)
-        device.door.audit(tx, PERSON, space, "notify.resend", [latest])
+        device.writer.audit(tx, PERSON, space, "notify.resend", [latest])
         return Resent(id=notices.request(tx, space, device.peer_id, intent, _resend_key(latest)))
 
     return await device.store.write(work)
@@ -122,8 +122,8 @@ def _delivery(snapshot: Snapshot, now: float, space: str, work_id: str, ts: floa
 
 def _has_expired(snapshot: Snapshot, space: str, work_id: str, now: float) -> bool:
     """Another device has expired it, so its ending may never arrive. The next sweep removes what is here."""
-    found = settled.delivery(space, snapshot.get(ledger.dataset(space), work_id))
-    return bool(found and settled.is_settled(snapshot, found, now))
+    found = watermarks.delivery(space, snapshot.get(ledger.dataset(space), work_id))
+    return bool(found and watermarks.is_settled(snapshot, found, now))
 
 
 def _cause(error: str) -> str:

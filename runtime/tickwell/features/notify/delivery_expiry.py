@@ -3,8 +3,8 @@
 import math
 from typing import NamedTuple, cast
 
-from tickwell.features.notify import notices, settled, targets
-from tickwell.features.notify.settled import Delivery
+from tickwell.features.notify import notices, targets, watermarks
+from tickwell.features.notify.watermarks import Delivery
 from tickwell.records import datasets, fleet
 from tickwell.runs.work import ledger
 from tickwell_spaces.record import Record
@@ -46,20 +46,20 @@ class Expiry:
             return None
         self._after = rows[-1][:2]
         self._holds = holds = self._holds or _holds(snapshot, self._space, self._now)
-        found = (settled.delivery(self._space, snapshot.get(facts, work_id)) for _, _, work_id in rows)
+        found = (watermarks.delivery(self._space, snapshot.get(facts, work_id)) for _, _, work_id in rows)
         return [each for each in found if each and self._is_due(snapshot, each, holds)]
 
     def expire(self, tx: Transaction, page: list[Delivery]) -> None:
         for latest in {each.owner: each for each in page}.values():
-            settled.raise_watermark(tx, self._device, latest)
+            watermarks.raise_watermark(tx, self._device, latest)
         for each in page:
-            settled.expire(tx, self._space, each.id)
+            watermarks.expire(tx, self._space, each.id)
 
     def _is_due(self, snapshot: Snapshot, found: Delivery, holds: _Holds) -> bool:
         if found.id in holds.breakers or found.ts >= holds.owed_since.get(found.owner, math.inf):
             return False
         if not (ending := ledger.ending(snapshot, self._space, found.id)):
-            return settled.is_settled(snapshot, found, self._now)
+            return watermarks.is_settled(snapshot, found, self._now)
         ended_at = cast(float, ledger.fact(ending)["ts"])
         first, last = found.ts - _LAST_SEEN_ERROR_S, ended_at + _LAST_SEEN_ERROR_S
         return ended_at < self._before and not any(first <= at <= last for at in holds.last_seen)
@@ -67,8 +67,8 @@ class Expiry:
 
 def _holds(snapshot: Snapshot, space: str, now: float) -> _Holds:
     owed_since: dict[str, float] = {}
-    for each in settled.open_deliveries(snapshot, space):
-        if not settled.is_settled(snapshot, each, now):
+    for each in watermarks.open_deliveries(snapshot, space):
+        if not watermarks.is_settled(snapshot, each, now):
             owed_since[each.owner] = min(each.ts, owed_since.get(each.owner, math.inf))
     triggers, breakers = datasets.on_anchor(space, datasets.TRIGGERS), set()
     for trigger_id in snapshot.ids_where(triggers, "lastStatus", "auto_disabled"):

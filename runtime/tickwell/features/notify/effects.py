@@ -55,15 +55,15 @@ def effects(store: Store, clock: Clock) -> dict[str, Effect]:
 
     async def turn(call: Call, request: Turn) -> str:
         """Gives the seconds until this delivery may be sent."""
-        about, space = request.about, call.order.space
+        about, space = request.about, call.spec.space
         source = about and (about.dataset, await store.read(lambda snapshot: _source(snapshot, space, about)))
-        wait_s = pacer.wait_s((request.target, call.caller.chain or source), clock.monotonic(), call.order.key)
+        wait_s = pacer.wait_s((request.target, call.caller.chain or source), clock.monotonic(), call.spec.key)
         return values.dump(math.ceil(wait_s))
 
     async def send(call: Call, request: Send) -> str:
         target = await store.read(lambda snapshot: targets.find(snapshot, request.target))
         if not _is_delivery(call):  # That has waited for its turn.
-            source = call.caller.chain or call.caller.trigger or call.order.key
+            source = call.caller.chain or call.caller.trigger or call.spec.key
             if wait_s := pacer.wait_s((target.id, source), clock.monotonic(), None):
                 message = f"Too many at once, so this was not sent. Try again in {math.ceil(wait_s)} s."
                 raise Unavailable("notify.too_fast", message)
@@ -74,7 +74,7 @@ def effects(store: Store, clock: Clock) -> dict[str, Effect]:
 
 
 def _is_delivery(call: Call) -> bool:
-    return call.order.is_work and call.order.program == targets.DELIVERER
+    return call.spec.is_work and call.spec.program == targets.DELIVERER
 
 
 def _source(snapshot: Snapshot, space: str, about: About) -> str:

@@ -108,13 +108,13 @@ def _halt(record: Record) -> str:
 def _is_a_chat_turn(tx: Transaction, run_id: str) -> bool:
     """Whoever wrote to the chat agent is there to read its reply."""
     run = tables.load(tx.sql, run_id)
-    return bool(run and run.order.reply_to)
+    return bool(run and run.spec.reply_to)
 
 
 def _answers_a_delivery(tx: Transaction, run_id: str) -> bool:
     """An event trigger started this run for a delivery's own fact or attempt. To tell of it would start the next."""
     run = tables.load(tx.sql, run_id)
-    if not run or not (occurrence := run.order.occurrence) or not occurrence.event:
+    if not run or not (occurrence := run.spec.occurrence) or not occurrence.event:
         return False
     for name in (datasets.LEDGER, datasets.OTHER_RUNS):
         if heard := tx.live(datasets.on_anchor(occurrence.space, name), occurrence.event):

@@ -38,7 +38,7 @@ def _same(name: str, old: dict[str, Any], new: dict[str, Any]) -> bool:
 
 
 def _when(fields: dict[str, Any]) -> object:
-    if isinstance(when := kinds.read(fields.get("kind"), fields.get("spec")), kinds.Calendar):
+    if isinstance(when := kinds.read(fields.get("kind"), fields.get("spec")), kinds.Cron):
         return fields["spec"]["cron"].lower().split(), zones.canonical(fields["spec"].get("tz") or "UTC")
     return when
 

@@ -15,7 +15,7 @@ from tickwell.features.rulebook import comparing
 from tickwell.features.rulebook.mapping import Mapper
 from tickwell.features.rulebook.runnables import AS_COMMAND, COMMAND
 from tickwell.features.rulebook.tables import Rule, Runbook, Schedule
-from tickwell.operations.acting import Acting
+from tickwell.operations.context import Context
 from tickwell.operations.scheduling import START
 from tickwell.records import fleet, rota
 from tickwell.records.triggers import kinds, trigger
@@ -35,15 +35,15 @@ class Exported(Reply):
     """What the format cannot say. The text has them too, as comments."""
 
 
-def export(acting: Acting, commands_file: Path) -> Exported:
-    catalog.require_space(acting.tx, acting.space)
-    mapper, parts, warnings = Mapper(acting, declarations.read(commands_file), "UTC"), [], []
-    for record in sorted(acting.tx.scan(acting.triggers), key=lambda record: record.id):
+def export(context: Context, commands_file: Path) -> Exported:
+    catalog.require_space(context.tx, context.space)
+    mapper, parts, warnings = Mapper(context, declarations.read(commands_file), "UTC"), [], []
+    for record in sorted(context.tx.scan(context.triggers), key=lambda record: record.id):
         if not trigger.is_spent(record):
             text, lost = _written(mapper, record.id, record.visible(), trigger.definition(record))
             parts += [text] if text else []
             warnings += [f"{excerpt(record.id, 300)} {lost}"] if lost else []
-    if (hours := rota.load(acting.tx, acting.space).model_copy(update={"break_until": None})) != rota.Rota():
+    if (hours := rota.load(context.tx, context.space).model_copy(update={"break_until": None})) != rota.Rota():
         days = {day: hours.days[day].model_dump() for day in rota.DAYS if day in hours.days}
         keys = hours.model_dump(by_alias=False, exclude={"days", "tz", "break_until"})
         parts.append(tomli_w.dumps({"rota": keys | {"timezone": hours.tz} | days}))
@@ -55,12 +55,12 @@ def _written(mapper: Mapper, trigger_id: str, stored: Table, defined: Definition
     """Its text, and what of it is lost."""
     if isinstance(defined, Invalid):
         return "", f"is left out, since it cannot fire: {defined.cause}"
-    if isinstance(defined.when, kinds.Once | kinds.Listening):
+    if isinstance(defined.when, kinds.Once | kinds.RecordEvent):
         return "", "is left out: there is no table for a once, or for a trigger on records."
     model: type[Rule | Runbook | Schedule] = Schedule
-    if isinstance(defined.when, kinds.Watching | kinds.Manual):
-        model = Rule if isinstance(defined.when, kinds.Watching) else Runbook
-    head = _head(trigger_id, stored, defined) | _terms(fleet.load(mapper.acting.tx), stored, defined.action)
+    if isinstance(defined.when, kinds.SourceEvent | kinds.Manual):
+        model = Rule if isinstance(defined.when, kinds.SourceEvent) else Runbook
+    head = _head(trigger_id, stored, defined) | _terms(fleet.load(mapper.context.tx), stored, defined.action)
     why = "its args cannot be written as TOML"
     for job in _jobs(defined.action, model is Rule):
         table = _given(head | job)
@@ -91,7 +91,7 @@ def _text(trigger_id: str, model: type, table: Table) -> str:
 
 def _head(trigger_id: str, stored: Table, defined: Definition) -> Table:
     when, action = defined
-    if isinstance(when, kinds.Watching):
+    if isinstance(when, kinds.SourceEvent):
         match = when.match or None
         return {"source": when.source, "event": when.event, "match": match, "categories": stored.get("categories")}
     if isinstance(when, kinds.Manual):

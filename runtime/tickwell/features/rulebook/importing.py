@@ -10,10 +10,10 @@ from tickwell.features.rulebook import comparing
 from tickwell.features.rulebook.mapping import Mapper, keyed
 from tickwell.features.rulebook.tables import Day, Hours, Rule, Rulebook, Runbook, Schedule, invalid
 from tickwell.operations import shifts
-from tickwell.operations.acting import CANNOT_FIRE, Acting
+from tickwell.operations.context import CANNOT_FIRE, Context
 from tickwell.records import rota
 from tickwell.records.rota import DAYS, Rota, Shift
-from tickwell.records.triggers import standing
+from tickwell.records.triggers import status
 from tickwell.times import zones
 from tickwell_spaces import catalog
 from tickwell_spaces.errors import BadInput, NotFound, excerpt
@@ -43,15 +43,15 @@ class Imported(Reply):
     warnings: list[str]
 
 
-def load(acting: Acting, request: Import, book: Rulebook, commands_file: Path) -> Imported:
-    catalog.require_space(acting.tx, acting.space)
-    loading = _Loading(Mapper(acting, declarations.read(commands_file), request.tz or zones.local_name()))
-    return acting.tx.rehearse(lambda: loading.whole(book)) if request.dry_run else loading.whole(book)
+def load(context: Context, request: Import, book: Rulebook, commands_file: Path) -> Imported:
+    catalog.require_space(context.tx, context.space)
+    loading = _Loading(Mapper(context, declarations.read(commands_file), request.tz or zones.local_name()))
+    return context.tx.rehearse(lambda: loading.whole(book)) if request.dry_run else loading.whole(book)
 
 
 class _Loading:
     def __init__(self, mapper: Mapper) -> None:
-        self._mapper, self._acting = mapper, mapper.acting
+        self._mapper, self._context = mapper, mapper.context
         self._triggers: dict[str, dict[str, Any]] = {}
         self._changes: list[Change] = []
         self._warnings: list[str] = []
@@ -74,24 +74,24 @@ class _Loading:
         return Imported(triggers=[*self._triggers.values()], rota=hours, changes=self._changes, warnings=warnings)
 
     def _trigger(self, header: str, trigger_id: str, model: type[Rule | Runbook | Schedule], table: Any) -> None:
-        acting = self._acting
+        context = self._context
         wanted, warnings = self._mapper.map(model, table)
         if not 0 < len(trigger_id) <= limits.id_chars_max:
             raise invalid(f"An id has from 1 to {limits.id_chars_max} characters.")
         if trigger_id in self._triggers:
             raise invalid(f"Another table has the id {excerpt(trigger_id)}. Give each its own.")
-        old = acting.tx.live(acting.triggers, trigger_id)
+        old = context.tx.live(context.triggers, trigger_id)
         stored = old.visible() if old else {}
         changed = comparing.changed(stored, wanted)
-        warnings += acting.write(trigger_id, changed, CANNOT_FIRE[:1])
-        new = acting.existing(trigger_id)
-        if standing.halted(new):
+        warnings += context.write(trigger_id, changed, CANNOT_FIRE[:1])
+        new = context.existing(trigger_id)
+        if status.halted(new):
             warnings.append("Its failures have switched it off, and it stays off. `tickwell resume` resets it.")
-        elif old and standing.halted(old):
+        elif old and status.halted(old):
             warnings.append("Its failures had switched it off. This change switches it on again.")
         elif stored.get("enabled") is False and "enabled" not in wanted:
             warnings.append("It is paused, and stays so. Write enabled = true, or use `tickwell resume`.")
-        self._triggers[trigger_id] = {"id": trigger_id, **standing.view(new)}
+        self._triggers[trigger_id] = {"id": trigger_id, **status.view(new)}
         self._note(header, stored, changed, warnings)
 
     def _rota(self, hours: Hours) -> Rota:
@@ -100,8 +100,8 @@ class _Loading:
         wanted |= {"source": "grid" if hours.source == "grid" else "calendar", "shiftMarker": hours.shift_marker}
         wanted |= {"holdDuringMeetings": hours.hold_during_meetings}
         switches = {"enabled": hours.enabled, "pauseWhenLocked": hours.pause_when_locked}
-        old = rota.load(self._acting.tx, self._acting.space).model_dump()
-        new = shifts.change_rota(self._acting, wanted | {k: v for k, v in switches.items() if v is not None})
+        old = rota.load(self._context.tx, self._context.space).model_dump()
+        new = shifts.change_rota(self._context, wanted | {k: v for k, v in switches.items() if v is not None})
         warnings = []
         if new.enabled and not new.days and new.source == "grid":
             warnings.append("No day is open, so no rule or schedule will start unless it has ignore_rota.")

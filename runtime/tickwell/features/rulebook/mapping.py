@@ -6,10 +6,10 @@ from typing import Any, NamedTuple, TypeVar
 from tickwell import limits
 from tickwell.features.llm import model
 from tickwell.features.mail import mailboxes
-from tickwell.features.rulebook import slips
+from tickwell.features.rulebook import lint
 from tickwell.features.rulebook.runnables import Runnables
 from tickwell.features.rulebook.tables import Entry, Length, Rule, Runbook, Schedule, invalid
-from tickwell.operations.acting import Acting
+from tickwell.operations.context import Context
 from tickwell.operations.scheduling import Job
 from tickwell.records import datasets
 from tickwell.records.authority import MODELS
@@ -31,18 +31,18 @@ class Mapped(NamedTuple):
 
 
 class Mapper(NamedTuple):
-    acting: Acting
+    context: Context
     commands: dict[str, object]
     """Those that this device declares."""
     tz: str
 
     def map(self, shape: type[Rule | Runbook | Schedule], table: Any) -> Mapped:
-        warnings, entry = slips.strays(shape, table), shape.parse(table)
+        warnings, entry = lint.strays(shape, table), shape.parse(table)
         if isinstance(entry, Rule):
             names = [entry.run, *(step.run for step in entry.actions or ()), *(entry.runnables or ())]
         else:
             names = [entry.runnable]
-        named = Runnables(self.acting, self.commands, entry, [*filter(None, names)])
+        named = Runnables(self.context, self.commands, entry, [*filter(None, names)])
         fields = self._rule(entry, named) if isinstance(entry, Rule) else self._saved(entry, named)
         fields |= {"name": entry.name, "autonomy": entry.autonomy, "ignoreRota": entry.ignore_rota or None}
         fields["maxConsecutiveFailures"] = entry.max_consecutive_failures
@@ -62,10 +62,10 @@ class Mapper(NamedTuple):
             raise invalid(refusal.message.removeprefix("spec.")) from None
         if source != _MAIL and (keys := [key for key in ("claim", "reply", "categories") if getattr(rule, key)]):
             raise invalid(f"{keys[0]} applies only to mail.")
-        named.warnings += slips.of_fields(rule, source)
+        named.warnings += lint.of_fields(rule, source)
         if source == _MAIL:
-            named.warnings += slips.of_place(spec.get("match", {}), mailboxes.load(self.acting.tx))
-        if (rule.is_agent or rule.extract) and not model.load(self.acting.tx):
+            named.warnings += lint.of_place(spec.get("match", {}), mailboxes.load(self.context.tx))
+        if (rule.is_agent or rule.extract) and not model.load(self.context.tx):
             named.warnings.append("It needs a model. `tickwell model set` chooses one.")
         if rule.claim_folder and not rule.claim:
             named.warnings.append("claim_folder has no effect without claim = true.")
@@ -78,7 +78,7 @@ class Mapper(NamedTuple):
         extract = rule.extract and rule.extract.model_dump(exclude_none=True)
         args = _given(claimFolder=rule.claim_folder if rule.claim else None, extract=extract, model=rule.model or None)
         if rule.is_agent:
-            place = {"space": self.acting.space, "chatId": datasets.general_chat(self.acting.space)}
+            place = {"space": self.context.space, "chatId": datasets.general_chat(self.context.space)}
             args |= {"agent": _agent(rule, named), "tz": self.zone(rule.timezone), **place}
         elif rule.run:
             action = named.action("run", rule.run, "map", rule.map)
@@ -106,7 +106,7 @@ class Mapper(NamedTuple):
         job = _given(prompt=entry.prompt, rules=entry.rules, tools=entry.tools, model=entry.model or None, start=start)
         job |= named.action("runnable", entry.runnable, "args", entry.args) if entry.runnable else {}
         job = _given(args=entry.args or None) | job | {"grants": sorted(named.grants)}
-        work: Any = Job.parse(job).work(self.acting, self.zone(entry.timezone or zone))
+        work: Any = Job.parse(job).work(self.context, self.zone(entry.timezone or zone))
         named.grants.update(work["grants"] or ())
         return fields | {"program": work["program"], "args": work["args"]}
 

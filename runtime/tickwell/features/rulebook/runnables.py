@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from tickwell.features.agent.tools import table
 from tickwell.features.commands import declarations
 from tickwell.features.rulebook.tables import Entry, invalid
-from tickwell.operations.acting import Acting
+from tickwell.operations.context import Context
 from tickwell.records import fleet, programs
 from tickwell.records.triggers import templates
 from tickwell.records.triggers.definition import PROGRAM_SPEC
@@ -26,9 +26,9 @@ class Runnable(NamedTuple):
 class Runnables:
     """Good for one table. It collects the owner, the grants and the warnings that the table's names imply."""
 
-    def __init__(self, acting: Acting, commands: dict[str, object], entry: Entry, names: list[str]) -> None:
-        self._acting, self._commands, self._fleet = acting, commands, fleet.load(acting.tx)
-        self._me, self.grants, self.warnings = acting.door.presence.me, set(entry.grants), list[str]()
+    def __init__(self, context: Context, commands: dict[str, object], entry: Entry, names: list[str]) -> None:
+        self._context, self._commands, self._fleet = context, commands, fleet.load(context.tx)
+        self._me, self.grants, self.warnings = context.writer.presence.me, set(entry.grants), list[str]()
         listed = [self._device(host) for host in entry.hosts or filter(None, [entry.host])]
         if entry.group:
             listed = [self._fleet.owner(entry.group if ":" in entry.group else fleet.EACH_OF + entry.group)]
@@ -49,7 +49,7 @@ class Runnables:
         return {"program": COMMAND, "args": {"name": name, "args": args}}
 
     def tools(self, runnables: list[str], allowed: list[str]) -> list[str]:
-        found, tx, space = [], self._acting.tx, self._acting.space
+        found, tx, space = [], self._context.tx, self._context.space
         for name, is_command in (self._find("runnables", text) for text in runnables):
             found.append(table.command_tool(name) if is_command else name)
             if not is_command and self._exists(name) and name not in programs.tools(tx, space):
@@ -87,7 +87,7 @@ class Runnables:
 
     def _exists(self, spec: str) -> bool:
         try:
-            return bool(programs.find(self._acting.tx, self._acting.space, spec))
+            return bool(programs.find(self._context.tx, self._context.space, spec))
         except NotFound:
             return False
 

@@ -7,10 +7,10 @@ from tickwell.features.llm import model
 from tickwell.records import datasets, programs
 from tickwell.records.authority import MODELS, lacking
 from tickwell.records.fleet import EACH_OF
-from tickwell.records.triggers import standing, trigger
+from tickwell.records.triggers import status, trigger
 from tickwell.records.triggers.definition import PROMPT, Action, Definition, Invalid
-from tickwell.records.triggers.kinds import Calendar, Interval, Listening, Manual, Once, Watching
-from tickwell.records.triggers.whereabouts import Whereabouts, deafness
+from tickwell.records.triggers.kinds import Cron, Interval, Manual, Once, RecordEvent, SourceEvent
+from tickwell.records.triggers.owner_warnings import OwnerWarnings, deafness
 from tickwell_spaces import catalog
 from tickwell_spaces.errors import NotFound
 from tickwell_spaces.record import Record
@@ -25,7 +25,11 @@ REMINDER_CHARS_MAX = limits.chat_text_chars_max - 100  # The message that carrie
 NO_TIME_LEFT = "It has no time left to fire: see until and maxRuns. Runs count until the schedule itself changes."
 
 _TIMING = ("catchUp", "catchUpWindowS", "graceS", "jitterS")
-_IGNORED: dict[type, tuple[str, ...]] = {Once: (*_TIMING, "until", "maxRuns"), Listening: _TIMING, Watching: _TIMING}
+_IGNORED: dict[type, tuple[str, ...]] = {
+    Once: (*_TIMING, "until", "maxRuns"),
+    RecordEvent: _TIMING,
+    SourceEvent: _TIMING,
+}
 _IGNORED[Manual] = _IGNORED[Once]
 
 
@@ -33,7 +37,7 @@ class Advisor:
     """Good for one batch, whose triggers mostly share a program and a chat."""
 
     def __init__(self, tx: Transaction, space: str, presence: Presence) -> None:
-        self._tx, self._space, self._whereabouts = tx, space, Whereabouts(tx, presence)
+        self._tx, self._space, self._owner_warnings = tx, space, OwnerWarnings(tx, presence)
         self._programs: dict[str, programs.Found | NotFound] = {}
         self._chats: set[str] = set()
 
@@ -53,27 +57,27 @@ class Advisor:
         else:
             yield from self._of_action(defined.action, written)
             yield from self._of_kind(record, defined, written)
-            if not stored and not written.get("owner") and (notice := self._whereabouts.fallback_notice()):
+            if not stored and not written.get("owner") and (notice := self._owner_warnings.fallback_notice()):
                 yield "trigger.active_away", notice
 
     def _of_kind(self, record: Record, defined: Definition, written: Fields) -> Iterator[tuple[str, str]]:
         when = defined.when
         if ignored := [name for name in _IGNORED.get(type(when), ()) if written.get(name) is not None]:
             yield "trigger.ignored_field", f"{ignored[0]} has no effect on a trigger of kind {record.fields['kind']}."
-        if isinstance(when, Listening):
+        if isinstance(when, RecordEvent):
             if fault := deafness(self._tx, self._space, when.object_id, when.dataset):
                 yield "trigger.never_fires", fault
             elif when.dataset in (datasets.TRIGGER_RUNS, datasets.OTHER_RUNS) and when.filter:
                 yield "trigger.early_record", "A slow run's record is created before it ends, and an edit is no event."
-        elif isinstance(when, Watching):
+        elif isinstance(when, SourceEvent):
             if when.source != "webhook" and self._space != catalog.list_spaces(self._tx)[0].id:
                 yield "trigger.never_fires", f"Events of {when.source} arrive in the first space only."
-        elif isinstance(when, Calendar | Interval) and written:
-            if standing.next_due(record, defined) is None:
+        elif isinstance(when, Cron | Interval) and written:
+            if status.next_due(record, defined) is None:
                 yield "trigger.never_fires", NO_TIME_LEFT
-            for warning in when.cron.warnings if isinstance(when, Calendar) and "spec" in written else ():
+            for warning in when.cron.warnings if isinstance(when, Cron) and "spec" in written else ():
                 yield "trigger.cron_surprise", warning
-        if written and standing.halted(record):
+        if written and status.halted(record):
             yield "trigger.auto_disabled", "It has been switched off, and stays off until enabled is written as true."
 
     def _of_action(self, action: Action, written: Fields) -> Iterator[tuple[str, str]]:
@@ -96,7 +100,7 @@ class Advisor:
             yield "trigger.manual", "Its autonomy is manual, so it never starts by itself."
         if written.get("failover") and action.owner.startswith(EACH_OF):
             yield "trigger.ignored_field", "failover has no effect where every member of a group fires."
-        if notice := self._whereabouts.notice(action.owner, tuple(action.failover)):
+        if notice := self._owner_warnings.notice(action.owner, tuple(action.failover)):
             yield notice
 
     def _under_way(self, trigger_id: str) -> str | None:

@@ -98,7 +98,7 @@ class Definition(NamedTuple):
         if not isinstance(self.when, kinds.Manual):
             if given:
                 raise BadInput("trigger.wrong_values", "Only a trigger of kind manual takes values.")
-            if isinstance(self.when, kinds.Watching) and event is not None:
+            if isinstance(self.when, kinds.SourceEvent) and event is not None:
                 if _plain(self.action.program) == _plain(RULE):  # It fills its own, with more.
                     return args | {"event": event, "source": self.when.source}
                 args = templates.fill(args, lambda name: text_of(event, name))
@@ -142,7 +142,7 @@ def define(fields: Fields) -> Definition | Invalid:
             kinds.instant("until", action.until)
     except BadInput as refusal:
         return Invalid(refusal.message)
-    if isinstance(when, kinds.Listening | kinds.Watching) and not isinstance(action.args, dict | None):
+    if isinstance(when, kinds.RecordEvent | kinds.SourceEvent) and not isinstance(action.args, dict | None):
         return Invalid("args must be an object, since an event trigger's program is given args.event.")
     defined = Definition(when, action)
     if isinstance(when, kinds.Manual) and (

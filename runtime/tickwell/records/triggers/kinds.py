@@ -8,7 +8,7 @@ from tickwell import limits
 from tickwell.records.datasets import BOUNDS
 from tickwell.records.triggers import patterns
 from tickwell.times import cron
-from tickwell.times.cron import Cron
+from tickwell.times.cron import Expression
 from tickwell_spaces.errors import BadInput, excerpt
 from tickwell_spaces.filters import Compiler
 from tickwell_spaces.values import Fields, Json
@@ -29,8 +29,8 @@ class Once:
 
 
 @dataclass(frozen=True)
-class Calendar:
-    cron: Cron
+class Cron:
+    cron: Expression
 
 
 @dataclass(frozen=True)
@@ -39,14 +39,14 @@ class Interval:
 
 
 @dataclass(frozen=True)
-class Listening:
+class RecordEvent:
     object_id: str
     dataset: str
     filter: Fields
 
 
 @dataclass(frozen=True)
-class Watching:
+class SourceEvent:
     """A rule."""
 
     source: str
@@ -59,7 +59,7 @@ class Manual:
     defaults: Fields
 
 
-When: TypeAlias = Once | Calendar | Interval | Listening | Watching | Manual
+When: TypeAlias = Once | Cron | Interval | RecordEvent | SourceEvent | Manual
 
 
 def named(fields: Fields) -> str:
@@ -108,7 +108,7 @@ def _once(spec: Fields) -> When:
 def _recurring(spec: Fields) -> When:
     if "every_s" not in spec:
         _only(spec, "A cron", "cron", "tz")
-        return Calendar(cron.parse(_text(spec, "cron"), _text(spec, "tz") if "tz" in spec else "UTC"))
+        return Cron(cron.parse(_text(spec, "cron"), _text(spec, "tz") if "tz" in spec else "UTC"))
     _only(spec, "An interval", "every_s")
     seconds, shortest, longest = spec["every_s"], limits.interval_seconds_min, limits.sleep_seconds_max
     if isinstance(seconds, bool) or not isinstance(seconds, int | float) or not shortest <= seconds <= longest:
@@ -123,7 +123,7 @@ def _listening(spec: Fields) -> When:
     wanted = spec.get("filter", {})
     Compiler(BOUNDS, {}).condition(wanted)
     assert isinstance(wanted, dict)
-    return Listening(_text(spec, "objectId"), _text(spec, "dataset"), wanted)
+    return RecordEvent(_text(spec, "objectId"), _text(spec, "dataset"), wanted)
 
 
 def _watching(spec: Fields) -> When:
@@ -141,7 +141,7 @@ def _watching(spec: Fields) -> When:
         if not isinstance(pattern, str):
             raise _invalid(f"spec.match.{name[:60]} is {_found(pattern)}, and must be a pattern, as text.")
         patterns.check(f"spec.match.{name[:60]}", pattern)
-    return Watching(source, event, {name: str(pattern) for name, pattern in match.items()})
+    return SourceEvent(source, event, {name: str(pattern) for name, pattern in match.items()})
 
 
 def _manual(spec: Fields) -> When:

@@ -5,7 +5,7 @@ from typing import cast
 
 from tickwell.records.triggers import trigger
 from tickwell.records.triggers.definition import Invalid
-from tickwell.records.triggers.kinds import Watching
+from tickwell.records.triggers.kinds import SourceEvent
 from tickwell.records.triggers.patterns import Matcher
 from tickwell_spaces import ids, values
 from tickwell_spaces.connection import Sql
@@ -29,7 +29,7 @@ _MATCHERS_KEPT = 32
 def follow(tx: Transaction, dataset: Dataset, record: Record) -> None:
     key = (dataset.space, record.id)
     defined = None if record.deleted or trigger.is_once(record) else trigger.definition(record)
-    if defined and not isinstance(defined, Invalid) and isinstance(when := defined.when, Watching):
+    if defined and not isinstance(defined, Invalid) and isinstance(when := defined.when, SourceEvent):
         statement = """INSERT INTO rules VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT
                        DO UPDATE SET source = ?3, event = ?4, match = ?5 WHERE (source, event, match) != (?3, ?4, ?5)"""
         changed = tx.sql.execute(statement, (*key, when.source, when.event, values.dump(when.match))).rowcount

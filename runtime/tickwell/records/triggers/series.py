@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from tickwell.records.triggers.kinds import Calendar, Interval
+from tickwell.records.triggers.kinds import Cron, Interval
 from tickwell_spaces import ids
 
 _INSTANT_S = 0.001  # Occurrences fall on whole milliseconds.
@@ -10,7 +10,7 @@ _INSTANT_S = 0.001  # Occurrences fall on whole milliseconds.
 
 @dataclass(frozen=True)
 class Series:
-    when: Calendar | Interval
+    when: Cron | Interval
     phase: float
     """What an interval counts from."""
     until: float | None = None
@@ -23,12 +23,12 @@ class Series:
 
     def following(self, at: float) -> float | None:
         """The next time of the pattern, even past `until`."""
-        return self.when.cron.after(at) if isinstance(self.when, Calendar) else self._beat(self.when, at, ahead=1)
+        return self.when.cron.after(at) if isinstance(self.when, Cron) else self._beat(self.when, at, ahead=1)
 
     def latest(self, at: float) -> float:
         """The last occurrence at or before `at`. The caller knows that there is one."""
         at = at if self.until is None else min(at, self.until)
-        return self.when.cron.latest(at) or 0 if isinstance(self.when, Calendar) else self._beat(self.when, at, ahead=0)
+        return self.when.cron.latest(at) or 0 if isinstance(self.when, Cron) else self._beat(self.when, at, ahead=0)
 
     def before(self, at: float) -> float:
         return self.latest(at - _INSTANT_S)

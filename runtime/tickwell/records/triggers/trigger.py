@@ -19,7 +19,7 @@ A once is *spent* while its rollup names its current version, so an old receipt 
 from collections.abc import Callable
 from typing import Any, NamedTuple, cast
 
-from tickwell.records.authority import Descent
+from tickwell.records.authority import Lineage
 from tickwell.records.fleet import EACH_OF
 from tickwell.records.triggers import kinds
 from tickwell.records.triggers.definition import Definition, Invalid, define, plain_owner
@@ -30,7 +30,7 @@ from tickwell_spaces.values import Fields, Json
 
 BY_HAND = "\0"
 """Starts the event of an occurrence that a person asked for."""
-BY_CLAIM = "claims"
+BY_LEASE = "claims"
 """Holds the baton while a claim on each occurrence decides who starts it."""
 
 _VERSION, _PHASE, _ARMED, _ROLLUP, _BATON, _HANDLING = "$version", "$phase", "$armed", "$rollup", "$baton", "$handling"
@@ -89,15 +89,15 @@ class Rollup(NamedTuple):
         return position(self.version, self.at)
 
 
-class Baton(NamedTuple):
+class OwnerToken(NamedTuple):
     holder: str = ""
     started: str = ""
     """The position of the last occurrence that an earlier holder started."""
     starter: str = ""
     """That holder."""
 
-    def passed(self, by: str, to: str, started: str) -> "Baton":
-        return Baton(to, started, by) if started > self.started else self._replace(holder=to)
+    def passed(self, by: str, to: str, started: str) -> "OwnerToken":
+        return OwnerToken(to, started, by) if started > self.started else self._replace(holder=to)
 
     def is_past(self, occurrence: Occurrence) -> bool:
         """It says nothing of a group member's own occurrence."""
@@ -105,7 +105,7 @@ class Baton(NamedTuple):
 
 
 # A later version may append to either list. What it adds is passed over, and written back as it was.
-_ROLLUP_ITEMS, _BATON_ITEMS = len(Rollup._fields), len(Baton._fields)
+_ROLLUP_ITEMS, _BATON_ITEMS = len(Rollup._fields), len(OwnerToken._fields)
 
 
 def position(version: str, at: float) -> str:
@@ -156,9 +156,9 @@ def member_rollups(record: Record) -> dict[str, Rollup]:
 
 
 @once_per_record
-def baton(record: Record) -> Baton:
+def owner_token(record: Record) -> OwnerToken:
     stored: Any = record.fields.get(_BATON)
-    return Baton(*stored[:_BATON_ITEMS]) if stored else Baton()
+    return OwnerToken(*stored[:_BATON_ITEMS]) if stored else OwnerToken()
 
 
 @once_per_record
@@ -193,8 +193,8 @@ def handling(record: Record, last: Rollup | None) -> Json:
     return mark["shown"] if mark["lastOk"] == (last.last_ok if last else "") else None
 
 
-def descent(record: Record) -> Descent:
-    return Descent.of(record.fields.get(ORIGIN), record.id)
+def lineage(record: Record) -> Lineage:
+    return Lineage.of(record.fields.get(ORIGIN), record.id)
 
 
 @once_per_record
@@ -261,7 +261,7 @@ def with_rollup(record: Record, new: Rollup, stamp_after: Callable[[Record], Sta
     )
 
 
-def with_baton(record: Record, new: Baton, stamp: Stamp) -> Record:
+def with_owner_token(record: Record, new: OwnerToken, stamp: Stamp) -> Record:
     hands = int(record.stamps[_BATON][:_HANDS_DIGITS], 16) + 1 if _BATON in record.stamps else 0
     stored: Any = record.fields.get(_BATON) or ()
     return record.edited({_BATON: [*new, *stored[_BATON_ITEMS:]]}, f"{hands:0{_HANDS_DIGITS}x}{stamp}")

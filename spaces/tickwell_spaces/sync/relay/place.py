@@ -14,7 +14,7 @@ from typing import NamedTuple
 from tickwell_spaces.errors import BadInput
 from tickwell_spaces.keys import DeviceKey
 from tickwell_spaces.snapshot import Snapshot
-from tickwell_spaces.sync import delta, envelope, knocking, messages, roster
+from tickwell_spaces.sync import delta, envelope, handshake, messages, roster
 from tickwell_spaces.sync.delta import START, Delta, Mark, Vector
 from tickwell_spaces.sync.messages import Message, Parting
 from tickwell_spaces.sync.relay.notes import Ask, Batch, Notice, Said
@@ -78,7 +78,7 @@ def take(tx: Transaction, key: DeviceKey, entry: Entry, said: Said | None, is_to
     if not said or not isinstance(note := said.note, Batch | Ask | Notice):
         return save(tx, place)
     if note.admissions:
-        knocking.recognise(tx, key.peer_id, said.sender, note.admissions)
+        handshake.recognise(tx, key.peer_id, said.sender, note.admissions)
     is_member = roster.load(tx).devices.keys() >= {said.sender, key.peer_id}
     match note:
         case Ask():
@@ -93,7 +93,7 @@ def take(tx: Transaction, key: DeviceKey, entry: Entry, said: Said | None, is_to
             place = _take_batch(tx, key, place, said.sender, note)
         case Notice() if is_member:
             if isinstance(parting := _open(envelope.Opener(key, said.sender), note.sealed), Parting):
-                knocking.take_parting(tx, said.sender, parting)
+                handshake.take_parting(tx, said.sender, parting)
     return save(tx, place)
 
 
@@ -113,7 +113,7 @@ def _take_batch(tx: Transaction, key: DeviceKey, place: Place, sender: str, batc
 def _apply(tx: Transaction, sender: str, page: Delta) -> bool:
     if page.after == START:
         page = page._replace(after=mark_of(tx, sender))
-    if page.upto.writer == tx.writer:  # This process sent it. One that an earlier life sent may hold what was lost.
+    if page.upto.writer == tx.writer_id:  # This process sent it. One that an earlier life sent may hold what was lost.
         page = page._replace(assumed={}, states=[])
     return delta.apply(tx, _path(sender), page)
 

@@ -7,7 +7,7 @@ from functools import partial
 
 from tickwell_spaces.errors import BadInput
 from tickwell_spaces.logs import log
-from tickwell_spaces.sync import knocking, roster
+from tickwell_spaces.sync import handshake, roster
 from tickwell_spaces.sync.catch_up import RELAY
 from tickwell_spaces.sync.here import Here
 from tickwell_spaces.sync.relay import notes, place
@@ -128,5 +128,5 @@ class Reader:
                     self._here.presence.catch_up.note_drained(said.sender)
                 self.problem = self.problem if said.sender == me else None
             case Ask(admissions) if said.sender not in (members := await self._here.store.read(roster.load)).devices:
-                if notice := knocking.supposing(members, me, admissions).notice(said.sender):
+                if notice := handshake.supposing(members, me, admissions).notice(said.sender):
                     self.removed[said.public_key] = notice

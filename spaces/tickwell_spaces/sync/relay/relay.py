@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from tickwell_spaces.errors import DiskFull, Refusal
 from tickwell_spaces.logs import log_bug
-from tickwell_spaces.sync import knocking
+from tickwell_spaces.sync import handshake
 from tickwell_spaces.sync.here import Here
 from tickwell_spaces.sync.relay import notes
 from tickwell_spaces.sync.relay.beats import Beats
-from tickwell_spaces.sync.relay.door import Door
 from tickwell_spaces.sync.relay.names import Names
 from tickwell_spaces.sync.relay.outbox import Outbox
+from tickwell_spaces.sync.relay.pairing import Door
 from tickwell_spaces.sync.relay.racing import race
 from tickwell_spaces.sync.relay.reader import Reader
 from tickwell_spaces.sync.relay.server import Server
@@ -40,7 +40,7 @@ class Status(NamedTuple):
 
 class Relay:
     def __init__(
-        self, here: Here, route: Route, reception: knocking.Reception, on_progress: Callable[[], None]
+        self, here: Here, route: Route, reception: handshake.Reception, on_progress: Callable[[], None]
     ) -> None:
         (server, names), me, bytes_max = route, here.key.peer_id, here.store.layout.bounds.sync_frame_bytes_max
         self._here, self._server, self._on_progress = here, server, on_progress

@@ -8,8 +8,9 @@ from tickwell.features.agent.tools.reading import Some
 from tickwell.features.agent.tools.tool import Looking, Reading, Result, Writing, Zoned
 from tickwell.features.agent.tools.wording import brief, done, quoted, with_grants
 from tickwell.features.mail import mailboxes
-from tickwell.operations import emitting, shifts
-from tickwell.operations.acting import CANNOT_FIRE, Acting
+from tickwell.operations import events as emitting
+from tickwell.operations import shifts
+from tickwell.operations.context import CANNOT_FIRE, Context
 from tickwell.records import datasets, events
 from tickwell.records.authority import MODELS, Grants
 from tickwell.records.requests import Id
@@ -49,15 +50,15 @@ class ChangeRota(Zoned):
     break_minutes: Annotated[float, Field(ge=0)] | None = Field(None, description="Pause automation. 0 ends the break.")
 
 
-def rule(acting: Acting, given: Rule) -> Result:
+def rule(context: Context, given: Rule) -> Result:
     if (given.program is None) == (given.rules is None):
         raise BadInput("request.invalid", "Give either program or rules.")
-    old = acting.tx.live(acting.triggers, given.id)
+    old = context.tx.live(context.triggers, given.id)
     if old and not (isinstance(spec := old.fields.get("spec"), dict) and "source" in spec):
         raise BadInput("trigger.id_taken", f"{quoted(given.id)} is a trigger that is no rule. Choose another id.")
     program, args, grants = given.program, given.args, {*(given.grants or ())}
     if given.rules:
-        place = {"space": acting.space, "chatId": datasets.general_chat(acting.space), "tz": str(given.zone)}
+        place = {"space": context.space, "chatId": datasets.general_chat(context.space), "tz": str(given.zone)}
         program, args, grants = RULE, {"agent": {"rules": given.rules}, **place}, grants | {MODELS}
         if kinds.source_and_event(given.source, given.event)[0] == "mail":
             grants |= mailboxes.implied_grants(grants)
@@ -67,7 +68,7 @@ def rule(acting: Acting, given: Rule) -> Result:
     }
     fields |= {"program": program, "args": args, "grants": [*sorted(grants)] or None, "enabled": True}
     fields |= {"autonomy": given.autonomy, "ignoreRota": given.ignore_rota}
-    warnings = acting.write(given.id, fields, (*CANNOT_FIRE, "program.not_found"))
+    warnings = context.write(given.id, fields, (*CANNOT_FIRE, "program.not_found"))
     where = f" that matches {quoted(values.dump(given.match))}" if given.match else ""
     job = (
         f"ask the model {quoted(given.rules)}"
@@ -76,19 +77,19 @@ def rule(acting: Acting, given: Rule) -> Result:
     )
     terms = with_grants(fields["grants"]) + ", asking nobody before it acts" * (given.autonomy == "autonomous")
     what = f"{'Replace' if old else 'Add'} the rule {quoted(given.id)}: on {given.event} from {given.source}{where}"
-    return done(f"{what}, {job}{terms}.", warnings, acting.existing(given.id) != old, id=given.id)
+    return done(f"{what}, {job}{terms}.", warnings, context.existing(given.id) != old, id=given.id)
 
 
-def emit(acting: Acting, given: Emit) -> Result:
+def emit(context: Context, given: Emit) -> Result:
     event = events.Event(
-        source=given.source, event=given.event, id=acting.key or None, payload=given.payload, synthetic=True
+        source=given.source, event=given.event, id=context.key or None, payload=given.payload, synthetic=True
     )
-    matched = emitting.emit(acting, event).matched
+    matched = emitting.emit(context, event).matched
     outcome = f"It matches {', '.join(matched)}" if matched else "It matches no rule"
     return done(f"Send a test {given.event} from {given.source}: {values.dump(given.payload)}. {outcome}.")
 
 
-def rota(acting: Acting, given: ChangeRota) -> Result:
+def rota(context: Context, given: ChangeRota) -> Result:
     changes: Fields = {} if given.enabled is None else {"enabled": given.enabled}
     if given.days is not None:
         week = {
@@ -96,10 +97,10 @@ def rota(acting: Acting, given: ChangeRota) -> Result:
             for day, hours in given.days.items()
         }
         changes |= {"days": {day: {"start": s, "end": e} for day, (s, _, e) in week.items()}, "tz": str(given.zone)}
-    new = shifts.change_rota(acting, changes)
+    new = shifts.change_rota(context, changes)
     if given.break_minutes is not None:
-        new = shifts.take_break(acting, shifts.Break.parse({"seconds": 60 * given.break_minutes}))
-    return done(f"Set the rota. {described(new, acting.tx.now)}")
+        new = shifts.take_break(context, shifts.Break.parse({"seconds": 60 * given.break_minutes}))
+    return done(f"Set the rota. {described(new, context.tx.now)}")
 
 
 def described(rota: Rota, now: float) -> str:

@@ -8,11 +8,11 @@ from tickwell.features.agent.tools.setting import Phrase, Remind, remind
 from tickwell.features.agent.tools.tool import Result, Writing, Zoned
 from tickwell.features.agent.tools.wording import called, done, quoted, timed, with_grants
 from tickwell.operations import reminders, scheduling, triggers
-from tickwell.operations.acting import CANNOT_FIRE, Acting, Which
+from tickwell.operations.context import CANNOT_FIRE, Context, Which
 from tickwell.operations.scheduling import Placement, When
 from tickwell.records import datasets
 from tickwell.records.requests import Delete, Id
-from tickwell.records.triggers import kinds, standing, trigger
+from tickwell.records.triggers import kinds, status, trigger
 from tickwell.records.triggers.advice import REMIND
 from tickwell.records.triggers.definition import PROMPT
 from tickwell.times import zones
@@ -45,61 +45,63 @@ class Start(One):
     values: dict[str, Any] | None = Field(None, description="For the parameters of a manual trigger.")
 
 
-def snooze(acting: Acting, given: Snooze) -> Result:
+def snooze(context: Context, given: Snooze) -> Result:
     """A recurring reminder keeps its schedule, and comes once more."""
-    record, request = acting.existing(given.id), reminders.Snooze(id=given.id, when=given.when, tz=given.tz)
+    record, request = context.existing(given.id), reminders.Snooze(id=given.id, when=given.when, tz=given.tz)
     fields, args = record.fields, record.fields.get("args")
     if fields.get("kind") == "cron" and fields.get("program") == REMIND and isinstance(args, dict):
         scheduling.refuse_bare_number(given.when)
-        scheduling.instant(acting, given.when, request)  # Refuses a recurring phrase.
-        return remind(acting, Remind.parse({"when": given.when, "text": args.get("text"), "tz": given.tz}))
-    was_due, scheduled = standing.view(record).get("nextRunAt"), reminders.snooze(acting, request)
+        scheduling.instant(context, given.when, request)  # Refuses a recurring phrase.
+        return remind(context, Remind.parse({"when": given.when, "text": args.get("text"), "tz": given.tz}))
+    was_due, scheduled = status.view(record).get("nextRunAt"), reminders.snooze(context, request)
     if isinstance(was_due, int | float) and scheduled.at and scheduled.at < was_due:
         scheduled.warnings.append(f"That is earlier than it was due: {zones.spoken(int(was_due), given.zone)}.")
     return timed(f"Snooze {called(given.id, fields)}, to fire", scheduled)
 
 
-def cancel(acting: Acting, given: One) -> Result:
-    if (record := acting.tx.get(acting.triggers, given.id)) and record.deleted:
+def cancel(context: Context, given: One) -> Result:
+    if (record := context.tx.get(context.triggers, given.id)) and record.deleted:
         return done(f"Cancel {quoted(given.id)}.", changed=False, id=given.id)
-    record = acting.existing(given.id)
-    request = {"objectId": acting.triggers.object_id, "dataset": datasets.TRIGGERS, "recordIds": [given.id]}
-    acting.door.delete(acting.tx, acting.caller, acting.space, Delete.parse(request))
+    record = context.existing(given.id)
+    request = {"objectId": context.triggers.object_id, "dataset": datasets.TRIGGERS, "recordIds": [given.id]}
+    context.writer.delete(context.tx, context.caller, context.space, Delete.parse(request))
     warnings = ["It had already fired."] if trigger.is_spent(record) else []
     return done(f"Cancel {called(given.id, record.fields)}.", warnings, id=given.id)
 
 
-def change(acting: Acting, given: Change) -> Result:
-    record, asked = acting.existing(given.id), given.model_dump(exclude={"id", "tz"}, exclude_none=True)
+def change(context: Context, given: Change) -> Result:
+    record, asked = context.existing(given.id), given.model_dump(exclude={"id", "tz"}, exclude_none=True)
     if not asked:
         raise BadInput("request.invalid", "Give something to change: when, text, args, name, paused or on.")
     if trigger.is_spent(record) and not given.when:
         raise BadInput("trigger.spent", "It has already fired. Give `when` too, to set it again.")
-    fields, words = _content(record, given) | Placement(on=given.on).placed(acting.tx), asked.items()
+    fields, words = _content(record, given) | Placement(on=given.on).placed(context.tx), asked.items()
     what = f"Change {called(given.id, record.fields)}{with_grants(record.fields.get('grants'))}: "
     what += ", ".join(f"{name} to {quoted(v if isinstance(v, str) else values.dump(v))}" for name, v in words)
     if given.when:
-        fields |= _timing(acting, record, when := When(when=given.when, tz=given.tz))
-    warnings = acting.write(given.id, fields, CANNOT_FIRE if given.when else ()) if fields else []
+        fields |= _timing(context, record, when := When(when=given.when, tz=given.tz))
+    warnings = context.write(given.id, fields, CANNOT_FIRE if given.when else ()) if fields else []
     if given.paused is not None:
         switch = triggers.pause if given.paused else triggers.resume
-        warnings = [*dict.fromkeys(warnings + switch(acting, Which(id=given.id)))]
+        warnings = [*dict.fromkeys(warnings + switch(context, Which(id=given.id)))]
     if given.when:
-        if standing.view(acting.existing(given.id))["enabled"] is not True:
+        if status.view(context.existing(given.id))["enabled"] is not True:
             warnings.append("It is paused, and will not fire until it is resumed.")
-        return timed(f"{what}. It is due", scheduling.read_back(acting, given.id, when, warnings))
+        return timed(f"{what}. It is due", scheduling.read_back(context, given.id, when, warnings))
     return done(f"{what}.", warnings, id=given.id)
 
 
-def start(acting: Acting, given: Start) -> Result:
+def start(context: Context, given: Start) -> Result:
     """A run has a key for each call. For any other caller, the same call within a minute is a repeat."""
-    request, record = triggers.RunNow(id=given.id, values=given.values), acting.existing(given.id)
-    minute, requests = int(acting.tx.now // 60), datasets.on_anchor(acting.space, datasets.RUN_REQUESTS)
+    request, record = triggers.RunNow(id=given.id, values=given.values), context.existing(given.id)
+    minute, requests = int(context.tx.now // 60), datasets.on_anchor(context.space, datasets.RUN_REQUESTS)
     keys = [ids.dated(60 * each, request.model_dump_json()) for each in (minute - 1, minute)]
-    keys = [acting.key] if acting.key else keys
-    made = [acting.tx.live(requests, key) for key in keys]
-    repeated = next((r.id for r in made if r and (acting.key or acting.tx.now - float(str(r.fields["ts"])) < 60)), None)
-    requested = triggers.run_now(acting, request, repeated or keys[-1])
+    keys = [context.key] if context.key else keys
+    made = [context.tx.live(requests, key) for key in keys]
+    repeated = next(
+        (r.id for r in made if r and (context.key or context.tx.now - float(str(r.fields["ts"])) < 60)), None
+    )
+    requested = triggers.run_now(context, request, repeated or keys[-1])
     what = f"Run {called(given.id, record.fields)} now" + f" with {values.dump(given.values)}" * bool(given.values)
     return done(f"{what}{with_grants(record.fields.get('grants'))}.", requested.warnings, not repeated, id=given.id)
 
@@ -117,11 +119,11 @@ def _content(record: Record, given: Change) -> Fields:
     return fields | ({"name": given.name} if given.name else {})
 
 
-def _timing(acting: Acting, record: Record, when: When) -> Fields:
+def _timing(context: Context, record: Record, when: When) -> Fields:
     scheduling.refuse_bare_number(when.when)
     if kinds.named(record.fields) in ("event", "manual"):
         raise BadInput("request.invalid", "That trigger does not run on a clock, so it has no time to change.")
-    fields = scheduling.timing(acting, when if trigger.is_once(record) else scheduling.as_interval(when))
+    fields = scheduling.timing(context, when if trigger.is_once(record) else scheduling.as_interval(when))
     if fields["kind"] == "once" and not trigger.is_once(record):
         advice = 'Give its whole new schedule, such as "every day at 9am", or cancel it and set another.'
         raise BadInput("time.unclear", f"It repeats, and {quoted(when.when)} is one time. {advice}")

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from tickwell.features.agent.tools.tool import Looking, Reading, Result, Tool, Writing, Zoned
 from tickwell.features.agent.tools.wording import done, with_grants
-from tickwell.operations.acting import Acting
+from tickwell.operations.context import Context
 from tickwell.records import datasets, programs
 from tickwell.records.authority import EVERYTHING, Grants, lacking
 from tickwell.records.programs import Compiled
@@ -58,19 +58,19 @@ async def compile_it(sandbox: Sandbox, given: Deploy) -> tuple[Compiled, list[st
     return await deploying.compile_program(sandbox, given.name, given.source), given.grants or []
 
 
-def deploy(acting: Acting, prepared: tuple[Compiled, list[str]]) -> Result:
+def deploy(context: Context, prepared: tuple[Compiled, list[str]]) -> Result:
     """It is deployed with the grants that were asked for and those that it had, not with all that an approver has."""
-    (compiled, wanted), tx = prepared, acting.tx
-    exists = tx.live(datasets.on_anchor(acting.space, datasets.PROGRAMS), compiled.name)
-    old = programs.find(tx, acting.space, compiled.name) if exists else None
+    (compiled, wanted), tx = prepared, context.tx
+    exists = tx.live(datasets.on_anchor(context.space, datasets.PROGRAMS), compiled.name)
+    old = programs.find(tx, context.space, compiled.name) if exists else None
     grants = sorted({*wanted, *(old.grants if old else ())})
     reach = ", for runs with any grant" if EVERYTHING in grants else with_grants(grants)
     action = f"{'Replace' if old else 'Deploy'} the program {compiled.name}{reach}."
     if old and old.source == compiled.source and not lacking(old.grants, wanted):
         return done(action, changed=False, name=compiled.name)
-    acting.caller.require(grants, f"Deploying {compiled.name}")
-    deployer = replace(acting.caller, grants=frozenset(grants))
-    deploying.install(tx, deployer, acting.door.presence.me, acting.space, compiled)
+    context.caller.require(grants, f"Deploying {compiled.name}")
+    deployer = replace(context.caller, grants=frozenset(grants))
+    deploying.install(tx, deployer, context.writer.presence.me, context.space, compiled)
     return done(action, name=compiled.name, isTool=compiled.tool is not None)
 
 

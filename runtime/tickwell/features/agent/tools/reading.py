@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from tickwell import limits
-from tickwell.features.agent.tools import errand
+from tickwell.features.agent import tool_run
 from tickwell.features.agent.tools.changing import One
 from tickwell.features.agent.tools.tool import Looking, Reading, Result, Zoned
 from tickwell.features.agent.tools.wording import brief
@@ -106,12 +106,12 @@ def _one_run(snapshot: Snapshot, looking: Looking, given: Runs) -> Result | None
         _run({"id": given.id, **found[1].visible()}, given.zone, looking.now),
         tables.load(snapshot.sql, found[1].id),
     )
-    if not run or not looking.caller.kind == run.order.run_by == "mcp":
+    if not run or not looking.caller.kind == run.spec.run_by == "mcp":
         return shown
-    if run.order.program != errand.PROGRAM or run.status != "ok":
+    if run.spec.program != tool_run.PROGRAM or run.status != "ok":
         return shown | brief(children.outcome(run))
     try:
-        return shown | brief({"triggerId" if key == "id" else key: v for key, v in errand.result(run).items()})
+        return shown | brief({"triggerId" if key == "id" else key: v for key, v in tool_run.result(run).items()})
     except BadInput as refusal:
         return shown | {"status": "error", "error": refusal.message}
 

@@ -10,12 +10,12 @@ from tickwell import limits
 from tickwell.features.agent.tools.tool import Result, Writing, Zoned
 from tickwell.features.agent.tools.wording import called, quoted, timed, with_grants
 from tickwell.operations import reminders, scheduling
-from tickwell.operations.acting import Acting
+from tickwell.operations.context import Context
 from tickwell.operations.scheduling import When
 from tickwell.records.authority import Grants
-from tickwell.records.triggers import standing, trigger
+from tickwell.records.triggers import status, trigger
 from tickwell.records.triggers.definition import Invalid
-from tickwell.records.triggers.whereabouts import Whereabouts
+from tickwell.records.triggers.owner_warnings import OwnerWarnings
 from tickwell.times import recurring, zones
 from tickwell.times.words import plain
 from tickwell_spaces import ids, values
@@ -58,26 +58,26 @@ class Schedule(Zoned):
     ignore_rota: bool | None = None
 
 
-def remind(acting: Acting, given: Remind) -> Result:
+def remind(context: Context, given: Remind) -> Result:
     """A reminder only posts its text, so it inherits no grant and has nothing to ask about."""
     request = reminders.Remind(when=given.when, text=given.text, tz=given.tz)
-    acting.caller.require_space(acting.space)
-    acting = acting._replace(
-        caller=replace(acting.caller, grants=frozenset(), autonomy="autonomous", space=acting.space)
+    context.caller.require_space(context.space)
+    context = context._replace(
+        caller=replace(context.caller, grants=frozenset(), autonomy="autonomous", space=context.space)
     )
     return _set(
-        acting, "remind", request, reminders.reminder_fields(acting, request), f"Remind you {quoted(given.text)}"
+        context, "remind", request, reminders.reminder_fields(context, request), f"Remind you {quoted(given.text)}"
     )
 
 
-def schedule(acting: Acting, given: Schedule) -> Result:
+def schedule(context: Context, given: Schedule) -> Result:
     request = scheduling.Schedule.parse(given.model_dump(exclude_none=True))
-    fields = scheduling.scheduled_fields(acting, request)
+    fields = scheduling.scheduled_fields(context, request)
     if request.prompt:
         fields["name"] = request.name or reminders.title(request.prompt)
         job = f"Ask the model {quoted(request.prompt)}"
     elif request.start:
-        job = f"Start {called(request.start, acting.existing(request.start).fields)}"
+        job = f"Start {called(request.start, context.existing(request.start).fields)}"
     else:
         job = f"Run {request.program}"
     job += f" with {quoted(values.dump(request.args))}" if request.args else ""
@@ -85,20 +85,22 @@ def schedule(acting: Acting, given: Schedule) -> Result:
     terms += f", from the device {quoted(request.on)}" if request.on else ""
     if isinstance(until := fields["until"], int | float):
         terms += f", until {zones.spoken(int(until), given.zone)}"
-    return _set(acting, scheduling.stem(fields), request, fields, job + terms + "," * bool(terms))
+    return _set(context, scheduling.stem(fields), request, fields, job + terms + "," * bool(terms))
 
 
-def _set(acting: Acting, stem: str, request: When, fields: Fields, what: str) -> Result:
-    trigger_id, twin = _place(acting, stem, request, fields)
+def _set(context: Context, stem: str, request: When, fields: Fields, what: str) -> Result:
+    trigger_id, twin = _place(context, stem, request, fields)
     if not twin:
-        return timed(what, scheduling.arm(acting, trigger_id, request, fields, refuse=("program.not_found",)))
+        return timed(what, scheduling.arm(context, trigger_id, request, fields, refuse=("program.not_found",)))
     defined = trigger.definition(twin)
     assert not isinstance(defined, Invalid)
-    notice = Whereabouts(acting.tx, acting.door.presence).notice(defined.action.owner, tuple(defined.action.failover))
-    return timed(what, scheduling.read_back(acting, trigger_id, request, [notice[1]] if notice else []), changed=False)
+    notice = OwnerWarnings(context.tx, context.writer.presence).notice(
+        defined.action.owner, tuple(defined.action.failover)
+    )
+    return timed(what, scheduling.read_back(context, trigger_id, request, [notice[1]] if notice else []), changed=False)
 
 
-def _place(acting: Acting, stem: str, request: When, fields: Fields) -> tuple[str, Record | None]:
+def _place(context: Context, stem: str, request: When, fields: Fields) -> tuple[str, Record | None]:
     """The id derives from the call, so a repeat finds its twin without a search, and two devices set one trigger.
 
     "In 20 minutes" means a later time at each call. So a once's id takes its time coarsely, and the stretch before
@@ -110,10 +112,10 @@ def _place(acting: Acting, stem: str, request: When, fields: Fields) -> tuple[st
     call, stretch = values.dump([plain(request.when), lasting]), int((at or 0) // limits.twin_seconds)
     for each in (stretch - 1, stretch):
         for number in count():
-            trigger_id = f"{stem}-{ids.derive(acting.space, call, each, number)[:10]}"
-            if not (record := acting.tx.get(acting.triggers, trigger_id)):
+            trigger_id = f"{stem}-{ids.derive(context.space, call, each, number)[:10]}"
+            if not (record := context.tx.get(context.triggers, trigger_id)):
                 break
-            if not record.deleted and _is_twin(standing.view(record), lasting, at):
+            if not record.deleted and _is_twin(status.view(record), lasting, at):
                 return trigger_id, record
     return trigger_id, None
 

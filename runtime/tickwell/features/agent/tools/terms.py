@@ -6,7 +6,7 @@ relative time, since an approval stands only while they stay the same.
 
 from tickwell.features.agent.tools.tool import Result
 from tickwell.features.agent.tools.wording import QUOTED_CHARS_MAX
-from tickwell.operations.acting import Acting
+from tickwell.operations.context import Context
 from tickwell.operations.scheduling import START
 from tickwell.records import programs
 from tickwell.records.authority import EVERYTHING
@@ -19,17 +19,17 @@ from tickwell_spaces.record import Record
 _SWITCHES = ("maxRuns", "catchUp", "ignoreRota")
 
 
-def of_result(acting: Acting, result: Result) -> list[str]:
+def of_result(context: Context, result: Result) -> list[str]:
     """For just after a tool's write."""
     if "name" in result:
-        found = programs.find(acting.tx, acting.space, result["name"])
+        found = programs.find(context.tx, context.space, result["name"])
         return [f"Grants: {'any' if EVERYTHING in found.grants else _listed(found.grants)}", "Source:", found.source]
-    record = acting.tx.live(acting.triggers, result["id"]) if "id" in result else None
+    record = context.tx.live(context.triggers, result["id"]) if "id" in result else None
     if not record or _is_short_reminder(record):
         return []
     lines, args = _of_trigger(record), record.fields.get("args")
     starts = args.get("id") if isinstance(args, dict) and record.fields.get("program") == START else None
-    if target := acting.tx.live(acting.triggers, str(starts)) if starts else None:
+    if target := context.tx.live(context.triggers, str(starts)) if starts else None:
         lines += ["The trigger that it starts:", *(f"  {line}" for line in _of_trigger(target))]
     return lines
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, SkipJsonSchema
 from pydantic_core import core_schema
 
-from tickwell.operations.acting import Acting
+from tickwell.operations.context import Context
 from tickwell.records import rota
 from tickwell.records.authority import Caller
 from tickwell.records.conditions import Conditions
@@ -59,7 +59,7 @@ class Reading(Tool):
 
 @dataclass(frozen=True, kw_only=True)
 class Writing(Tool):
-    write: Callable[[Acting, Any], Result]
+    write: Callable[[Context, Any], Result]
     """Its result has `action`, a sentence that serves both to ask and to report."""
     prepare: Callable[[Sandbox, Any], Awaitable[object]] | None = None
     destructive: bool = False

@@ -6,10 +6,11 @@ import contextvars
 from dataclasses import dataclass
 from functools import cache, partial
 
-from tests.simulation.arbiter import MemoryArbiter
+from tests.simulation.leases import MemoryArbiter
+
 from tests.simulation.network import MemoryTransport
 from tests.simulation.relay import MemoryServer
-from tickwell.device import Parts
+from tickwell.device import DeviceOptions
 from tickwell.sandbox.interpreter import Interpreter
 from tickwell.sandbox.protocol import Done, Failed, Step, WantsEffect
 from tickwell_spaces import connection
@@ -95,7 +96,7 @@ class InlineSandbox:
 
 
 @dataclass(frozen=True)
-class SimulatedParts(Parts):
+class SimulatedParts(DeviceOptions):
     process: object = None
 
     @classmethod
@@ -112,7 +113,7 @@ class SimulatedParts(Parts):
         self.process.server = self.process.world.relay and MemoryServer(self.process)
         return self.process.server
 
-    def arbiter(self, relay, mesh):
+    def leases(self, relay, mesh):
         server = self.process.server
         return contextlib.nullcontext(server and MemoryArbiter(server, mesh.presence.me))
 

@@ -13,8 +13,8 @@ from tickwell import limits
 from tickwell.operations import devices, work
 from tickwell.records import datasets
 from tickwell.records.authority import PERSON
-from tickwell.scheduler.leases import bidding
-from tickwell.scheduler.leases.contests import Contest
+from tickwell.scheduler.leases import policy
+from tickwell.scheduler.leases.pending import PendingLease
 from tickwell_spaces.sync.relay.settings import RelaySettings
 
 SLOW = """
@@ -65,7 +65,7 @@ async def mend(rig):
 
 async def test_of_simultaneous_bids_one_wins_and_a_takeover_names_whom_it_replaces(fleet):
     _, *rigs = fleet
-    arbiters = {rig.peer: rig.device.scheduler._arbiter for rig in rigs}
+    arbiters = {rig.peer: rig.device.scheduler._leases for rig in rigs}
     for key in map(str, range(20)):
         [winner] = set(await asyncio.gather(*(each.claim(key, None) for each in arbiters.values())))
         losers = [each for peer, each in arbiters.items() if peer != winner]
@@ -121,8 +121,8 @@ async def test_a_waiting_fire_follows_its_triggers_edits(fleet):
 
 
 def test_a_holder_that_returns_does_not_displace_its_heir():
-    contest = Contest(None, ["a", "b", "c"], 0, holder="b", lapsed="a")
-    assert bidding.lapse(contest, lambda peer: False, 1).holder == "b"
+    contest = PendingLease(None, ["a", "b", "c"], 0, holder="b", lapsed="a")
+    assert policy.lapse(contest, lambda peer: False, 1).holder == "b"
 
 
 async def test_an_owner_that_is_cut_off_cannot_run_it_and_the_next_does(fleet):

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from tickwell.records import datasets
 from tickwell.records.authority import Caller, denied
-from tickwell.records.door import Door
 from tickwell.records.requests import Id, Upsert
+from tickwell.records.writer import RecordWriter
 from tickwell_spaces import catalog
 from tickwell_spaces.errors import BadInput, NotFound, excerpt
 from tickwell_spaces.models import Model
@@ -24,11 +24,11 @@ def no_such(trigger_id: str) -> NotFound:
     return NotFound("trigger.not_found", f"There is no trigger {excerpt(trigger_id)}. See `tickwell list --all`.")
 
 
-class Acting(NamedTuple):
+class Context(NamedTuple):
     """A caller at work in a space, inside one transaction."""
 
     tx: Transaction
-    door: Door
+    writer: RecordWriter
     caller: Caller
     space: str
     asked_at: float
@@ -54,10 +54,10 @@ class Acting(NamedTuple):
         """Gives the warnings, but for those with these codes, which undo the write."""
         records = [{"id": trigger_id, "fields": fields}]
         upsert = Upsert.parse({"objectId": self.triggers.object_id, "dataset": datasets.TRIGGERS, "records": records})
-        reply = self.door.upsert(self.tx, self.caller, self.space, upsert)
+        reply = self.writer.upsert(self.tx, self.caller, self.space, upsert)
         for remark in [*reply.rejections, *(warning for warning in reply.warnings if warning.code in refuse)]:
             raise BadInput(remark.code, remark.reason)
         return [warning.reason for warning in reply.warnings]
 
     def audit(self, action: str, subjects: list[str], details: Fields | None = None) -> None:
-        self.door.audit(self.tx, self.caller, self.space, action, subjects, details)
+        self.writer.audit(self.tx, self.caller, self.space, action, subjects, details)

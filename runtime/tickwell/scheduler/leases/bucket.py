@@ -20,7 +20,7 @@ _PROBE_S = 0.5
 _FAILURES = (nats.errors.Error, TimeoutError, OSError, LinkDown)
 
 
-class Claims:
+class LeaseBucket:
     def __init__(self, relay: Connection, me: str, devices: Callable[[], Iterable[str]]) -> None:
         self._relay, self._me, self._devices = relay, me, devices
         self._bucket: tuple[JetStreamContext, KeyValue] | None = None
@@ -28,7 +28,9 @@ class Claims:
 
     @classmethod
     @contextlib.asynccontextmanager
-    async def open(cls, relay: Connection, me: str, devices: Callable[[], Iterable[str]]) -> AsyncIterator["Claims"]:
+    async def open(
+        cls, relay: Connection, me: str, devices: Callable[[], Iterable[str]]
+    ) -> AsyncIterator["LeaseBucket"]:
         claims = cls(relay, me, devices)
         probing = asyncio.create_task(Supervisor(Clock()).keep("trying the relay's claims", claims._probe))
         try:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tickwell.operations.acting import Acting
+from tickwell.operations.context import Context
 from tickwell.records import events
 from tickwell.records.triggers import patterns
 from tickwell_spaces.models import Model
@@ -18,10 +18,10 @@ class Tried(Model):
     reason: str | None
 
 
-def emit(acting: Acting, event: events.Event) -> events.Taken:
+def emit(context: Context, event: events.Event) -> events.Taken:
     """An event starts rules with their own grants, so it takes a person, or their approval."""
-    acting.require_person("send an event")
-    return events.add(acting.tx, acting.caller, acting.space, event)
+    context.require_person("send an event")
+    return events.add(context.tx, context.caller, context.space, event)
 
 
 def try_match(trial: Trial) -> Tried:

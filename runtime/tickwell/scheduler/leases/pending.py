@@ -13,7 +13,7 @@ from tickwell.records import datasets
 from tickwell.records.triggers import trigger
 from tickwell.records.triggers.trigger import Occurrence
 from tickwell.runs import receipts, tables
-from tickwell.runs.run import WORK, Order
+from tickwell.runs.run import WORK, RunSpec
 from tickwell_spaces.connection import Sql
 from tickwell_spaces.record import Dataset, Record
 from tickwell_spaces.transaction import Transaction
@@ -29,8 +29,8 @@ MIGRATIONS = [
 ]
 
 
-class Contest(NamedTuple):
-    order: Order
+class PendingLease(NamedTuple):
+    spec: RunSpec
     ranking: Sequence[str]
     """The devices that may run it, first choice first."""
     since: float
@@ -40,16 +40,16 @@ class Contest(NamedTuple):
     """A holder that has vanished."""
 
 
-def put(sql: Sql, contest: Contest, due: float) -> None:
-    order = contest.order
-    head = (order.key, order.space, order.occurrence.trigger if order.occurrence else WORK, due, contest.since)
-    rest = (contest.holder, contest.lapsed, " ".join(contest.ranking), msgpack.packb(order))
+def put(sql: Sql, lease: PendingLease, due: float) -> None:
+    spec = lease.spec
+    head = (spec.key, spec.space, spec.occurrence.trigger if spec.occurrence else WORK, due, lease.since)
+    rest = (lease.holder, lease.lapsed, " ".join(lease.ranking), msgpack.packb(spec))
     sql.execute("INSERT OR REPLACE INTO contests VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", (*head, *rest))
 
 
-def get(sql: Sql, key: str) -> Contest | None:
+def get(sql: Sql, key: str) -> PendingLease | None:
     row = sql.execute("SELECT ordered, ranking, since, holder, lapsed FROM contests WHERE key = ?", (key,)).fetchone()
-    return Contest(tables.unpack_order(row[0]), row[1].split(), *row[2:]) if row else None
+    return PendingLease(tables.unpack_spec(row[0]), row[1].split(), *row[2:]) if row else None
 
 
 def drop(sql: Sql, key: str) -> None:
@@ -105,9 +105,9 @@ def follow_trigger(tx: Transaction, _: Dataset, record: Record) -> None:
 def follow_receipt(tx: Transaction, dataset: Dataset, receipt: Record) -> None:
     """A run's record names who has an occurrence, and its end closes the contest. Work ends by its ledger instead."""
     fields = receipt.fields
-    if not fields.get("claim") or fields.get("lapsed") or not (contest := get(tx.sql, key := str(fields["claim"]))):
+    if not fields.get("claim") or fields.get("lapsed") or not (lease := get(tx.sql, key := str(fields["claim"]))):
         return
-    if (occurrence := contest.order.occurrence) and fields["status"] not in receipts.UNENDED:
+    if (occurrence := lease.spec.occurrence) and fields["status"] not in receipts.UNENDED:
         record = tx.live(dataset._replace(name=datasets.TRIGGERS), occurrence.trigger)
         if not (record and is_owed(record, occurrence)):
             drop(tx.sql, key)

@@ -7,8 +7,8 @@ from typing import cast
 from tickwell.features.notify import notices
 from tickwell.records import datasets, fleet
 from tickwell.runs import orphans, receipts, tables
-from tickwell.runs.execution import Surroundings, patiently
-from tickwell.runs.work import durable
+from tickwell.runs.execution import RunContext, write_with_retry
+from tickwell.runs.work import attempts
 from tickwell.scheduler import retention, stale_runs
 from tickwell_spaces.keys import DeviceKey
 from tickwell_spaces.logs import log
@@ -44,8 +44,8 @@ def revoke(tx: Transaction, key: DeviceKey, peer: str, successor: str, spare_inv
                 tx.set(dataset, trigger_id, {"owner": after.heir(removed)})
 
 
-async def serve(around: Surroundings, mesh: Mesh) -> None:
-    store, changed = around.store, asyncio.Event()
+async def serve(context: RunContext, mesh: Mesh) -> None:
+    store, changed = context.store, asyncio.Event()
     members = mesh.here.roster
 
     def may_be_orphan(change: Change) -> bool:
@@ -53,7 +53,7 @@ async def serve(around: Surroundings, mesh: Mesh) -> None:
         fields = change.record.fields
         if change.dataset.name not in _RECEIPTS or fields.get("status") not in receipts.UNENDED:
             return False
-        if fields.get("device") == around.device:
+        if fields.get("device") == context.device:
             return change.writer != store.writer_id
         return str(fields.get("device")) not in members.devices
 
@@ -61,7 +61,7 @@ async def serve(around: Surroundings, mesh: Mesh) -> None:
         if any(change.dataset == roster.STATEMENTS or may_be_orphan(change) for change in changes):
             changed.set()
 
-    stale = stale_runs.Checker(around, mesh)
+    stale = stale_runs.Checker(context, mesh)
     changed.set()
     with store.listening(note):
         await mesh.caught_up()
@@ -71,20 +71,20 @@ async def serve(around: Surroundings, mesh: Mesh) -> None:
                 await mesh.wait_for(lambda: all(each.caught_up for each in mesh.sessions.values()), _BACKLOG_S)
                 changed.clear()
                 if (members := await store.read(roster.load)).founder:
-                    await _end_orphans(around)
-                    await patiently(around, durable.Cursors(around.moves).adopt_orphans)
+                    await _end_orphans(context)
+                    await write_with_retry(context, attempts.WorkIndex(context.transitions).adopt_orphans)
             await stale.check_if_due()
-            await (around.clock.wait(changed, _LOOK_S) if members.founder else changed.wait())
+            await (context.clock.wait(changed, _LOOK_S) if members.founder else changed.wait())
 
 
-async def finish_restore(around: Surroundings, mesh: Mesh) -> None:
+async def finish_restore(context: RunContext, mesh: Mesh) -> None:
     def has_synced() -> bool:
         return any(map(mesh.has_synced, mesh.others))
 
-    if not await around.store.read(fleet.being_replaced):
+    if not await context.store.read(fleet.being_replaced):
         return
     await mesh.caught_up(Stage.INFORMED)
-    while not await patiently(around, partial(_replace, mesh.here.key, has_synced())):
+    while not await write_with_retry(context, partial(_replace, mesh.here.key, has_synced())):
         while not await mesh.wait_for(has_synced, 3_600):
             continue
 
@@ -107,21 +107,21 @@ def _replace(key: DeviceKey, has_synced: bool, tx: Transaction) -> bool:
     return True
 
 
-async def _end_orphans(around: Surroundings) -> None:
+async def _end_orphans(context: RunContext) -> None:
     """A run that is this device's to finish, and whose journal is not here, can never go on."""
 
     def work(dataset: Dataset, run_ids: list[str], tx: Transaction) -> None:
         for run_id in run_ids:
             receipt = tx.live(dataset, run_id)
             unended = receipt and receipt.fields["status"] in receipts.UNENDED and not tables.exists(tx.sql, run_id)
-            if receipt and unended and fleet.load(tx).heir(str(receipt.fields["device"])) == around.device:
-                _end_orphan(tx, dataset, receipt, around.device)
+            if receipt and unended and fleet.load(tx).heir(str(receipt.fields["device"])) == context.device:
+                _end_orphan(tx, dataset, receipt, context.device)
 
     query = Query(filter={"status": {"$in": receipts.UNENDED}}, projection={"id": 1})
     for name in _RECEIPTS:
-        for dataset in await around.store.read(partial(Snapshot.datasets, name=name)):
-            if found := [hit.id for hit in (await around.store.query(dataset, query)).hits]:
-                await patiently(around, partial(work, dataset, found))
+        for dataset in await context.store.read(partial(Snapshot.datasets, name=name)):
+            if found := [hit.id for hit in (await context.store.query(dataset, query)).hits]:
+                await write_with_retry(context, partial(work, dataset, found))
 
 
 def _end_orphan(tx: Transaction, dataset: Dataset, receipt: Record, device: str) -> None:

@@ -11,14 +11,14 @@ from typing import Any
 from tickwell import limits
 from tickwell.features.llm import model
 from tickwell.records import datasets, fleet, settings
-from tickwell.records.authority import MODELS, Descent
-from tickwell.records.door import WRITER_ZONE
+from tickwell.records.authority import MODELS, Lineage
 from tickwell.records.triggers import permissions
 from tickwell.records.triggers.definition import Limits
+from tickwell.records.writer import WRITER_ZONE
 from tickwell.runs import tables
 from tickwell.runs.engine import Engine
 from tickwell.runs.linking import Linker
-from tickwell.runs.run import Order, Run, budget
+from tickwell.runs.run import Run, RunSpec, budget
 from tickwell.scheduler.alarm import Alarm
 from tickwell.times import zones
 from tickwell_spaces import chat, ids, values
@@ -78,9 +78,9 @@ def begin(tx: Transaction, engine: Engine, space: str, message_id: str) -> Run |
         return None
     message = tx.live(Dataset(space, datasets.general_chat(space), chat.MESSAGES), message_id)
     tx.set(datasets.on_anchor(space, datasets.ANSWERED), message_id, {"ts": tx.now})
-    if not (message and settings.of_space(tx, space).answer_chat and (order := _order(tx, space, message))):
+    if not (message and settings.of_space(tx, space).answer_chat and (spec := _order(tx, space, message))):
         return None
-    run = engine.begin_named(tx, Linker(tx), order)
+    run = engine.begin_named(tx, Linker(tx), spec)
     tx.set_local(_LAST_TURN, run.id)
     return run
 
@@ -103,7 +103,7 @@ def wants_a_turn(message: Record) -> bool:
     return isinstance(message.fields.get("text"), str) and isinstance(message.fields.get(ORIGIN), dict)
 
 
-def _order(tx: Transaction, space: str, message: Record) -> Order | None:
+def _order(tx: Transaction, space: str, message: Record) -> RunSpec | None:
     """A turn has its message's authority: unless a person wrote that, the turn is automation."""
     origin: Any = message.fields[ORIGIN]
     agent: Any = message.fields.get("agent")
@@ -119,8 +119,8 @@ def _order(tx: Transaction, space: str, message: Record) -> Order | None:
     given = {"id": message.id, "text": message.fields["text"], "replyTo": message.fields.get("replyToMessageId")}
     given |= {"from": "person" if is_asked else "script", "job": job}
     args = {"space": space, "chatId": datasets.general_chat(space), "tz": _zone(message), "hasModel": has_model}
-    depth, chain, path = Descent.of(origin, "\0chat")
-    return Order(
+    depth, chain, path = Lineage.of(origin, "\0chat")
+    return RunSpec(
         space=space,
         key=ids.dated(_time(message), "turn", space, message.id),
         program=PROGRAM,

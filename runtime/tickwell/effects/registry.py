@@ -9,31 +9,35 @@ from tickwell.features.http import effects as http
 from tickwell.features.llm import effects as llm
 from tickwell.features.mail import effects as mail
 from tickwell.features.notify import effects as notify
-from tickwell.features.source import Outlet
-from tickwell.records.door import Door
+from tickwell.features.sources import SourceContext
+from tickwell.records.writer import RecordWriter
 from tickwell.runs.effect import Effect
-from tickwell.runs.moves import Moves
+from tickwell.runs.transitions import Transitions
 from tickwell.sandbox.pool import Sandbox
 
 
 def effects(
-    outlet: Outlet, sandbox: Sandbox, door: Door, moves: Moves, hosted: Iterable[host.HostEffect]
+    context: SourceContext,
+    sandbox: Sandbox,
+    writer: RecordWriter,
+    transitions: Transitions,
+    hosted: Iterable[host.HostEffect],
 ) -> dict[str, Effect]:
-    store, clock, commands_file = outlet.store, outlet.clock, outlet.home.commands_file
+    store, clock, commands_file = context.store, context.clock, context.home.commands_file
     built_in = {
-        **actions.effects(moves),
+        **actions.effects(transitions),
         **command.effects(store, commands_file, clock),
-        **http.effects(store, outlet.web),
-        **llm.effects(store, clock, outlet.web),
-        **mail.effects(store, outlet.device),
+        **http.effects(store, context.web),
+        **llm.effects(store, clock, context.web),
+        **mail.effects(store, context.device),
         **notify.effects(store, clock),
-        **progress.effects(door, outlet.device),
+        **progress.effects(writer, context.device),
         **randomness.effects(),
-        **records.effects(store, door),
+        **records.effects(store, writer),
         **rules.effects(),
         **state.effects(store),
         **time.effects(),
-        **tools.effects(store, sandbox, door, commands_file, outlet.conditions),
-        **work.effects(store, outlet.device),
+        **tools.effects(store, sandbox, writer, commands_file, context.conditions),
+        **work.effects(store, context.device),
     }
     return built_in | host.effects(hosted, built_in)

@@ -2,7 +2,7 @@
 
 from tickwell.records import fleet
 from tickwell.records.authority import Caller
-from tickwell.records.triggers import permissions, standing, trigger
+from tickwell.records.triggers import permissions, status, trigger
 from tickwell.records.triggers.definition import Invalid, plain_owner
 from tickwell_spaces import values
 from tickwell_spaces.query import ORIGIN
@@ -14,9 +14,9 @@ from tickwell_spaces.values import Fields
 
 def written(tx: Transaction, caller: Caller, presence: Presence, stored: Record, fields: Fields) -> Record:
     """The record after this write. `stored` itself, if the write changes nothing."""
-    before = standing.view(stored) if stored.fields else {}
-    carried = {name: fields[name] for name in standing.ROLLUP_FIELDS if name in fields}
-    fields = {name: value for name, value in fields.items() if name not in (*carried, *standing.DERIVED_FIELDS)}
+    before = status.view(stored) if stored.fields else {}
+    carried = {name: fields[name] for name in status.ROLLUP_FIELDS if name in fields}
+    fields = {name: value for name, value in fields.items() if name not in (*carried, *status.DERIVED_FIELDS)}
     if carried and fields.get("enabled") is False and before.get("enabled") is False:
         del fields["enabled"]  # The record was read and written back. That is how it read, not a wish to pause it.
     if stored.fields:
@@ -43,7 +43,7 @@ def written(tx: Transaction, caller: Caller, presence: Presence, stored: Record,
     if not stored.fields:
         first = fleet.load(tx).candidates(record.id, plain_owner(str(fields["owner"])), [])
         holder, is_claimed = first[0] if first else presence.me, presence.relay() is not None and _is_shared(record)
-        record = trigger.with_baton(record, trigger.Baton(trigger.BY_CLAIM if is_claimed else holder), stamp)
+        record = trigger.with_owner_token(record, trigger.OwnerToken(trigger.BY_LEASE if is_claimed else holder), stamp)
     return record
 
 
@@ -55,7 +55,7 @@ def _is_shared(record: Record) -> bool:
 def _could_fire(record: Record, shown: Fields) -> bool:
     if shown.get("enabled") is not True or isinstance(defined := trigger.definition(record), Invalid):
         return False
-    return standing.is_switched_on(record, defined)
+    return status.is_switched_on(record, defined)
 
 
 def _default_owner(tx: Transaction, presence: Presence) -> str:

@@ -5,7 +5,7 @@ Nothing but people writes `enabled`. It *reads* false while a trigger is spent, 
 
 from tickwell.records.triggers import trigger
 from tickwell.records.triggers.definition import Definition, Invalid
-from tickwell.records.triggers.kinds import Calendar, Interval, Once
+from tickwell.records.triggers.kinds import Cron, Interval, Once
 from tickwell.records.triggers.series import Series
 from tickwell.records.triggers.trigger import Rollup
 from tickwell_spaces.layout import Shape
@@ -48,14 +48,14 @@ def halted(record: Record) -> str | None:
 
 def series(record: Record, defined: Definition) -> Series:
     when, action = defined
-    assert isinstance(when, Calendar | Interval)
+    assert isinstance(when, Cron | Interval)
     return Series(when, trigger.phase(record), action.until, action.jitter_s, record.id + trigger.version(record))
 
 
 def cursor(record: Record, member: str = "", started: str = "") -> float:
     """A recurring trigger's occurrences up to this time are dealt with, or came before it was armed."""
     last, version = trigger.current(record, member), trigger.version(record)
-    positions = [last.position if last else "", started, "" if member else trigger.baton(record).started]
+    positions = [last.position if last else "", started, "" if member else trigger.owner_token(record).started]
     return max([trigger.armed_at(record), *(trigger.time_of(p) for p in positions if p.startswith(version))])
 
 
@@ -117,7 +117,7 @@ def _outlook(record: Record, defined: Definition) -> Fields:
     members = (trigger.is_for_all(record) and list(trigger.member_rollups(record))) or [""]
     if isinstance(defined.when, Once):
         coming = [defined.when.at]
-    elif isinstance(defined.when, Calendar | Interval):
+    elif isinstance(defined.when, Cron | Interval):
         coming = [due for member in members if (due := next_due(record, defined, member)) is not None]
     else:
         has_runs_left = any(runs_left(record, defined, member) > 0 for member in members)

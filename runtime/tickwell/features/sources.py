@@ -28,7 +28,7 @@ class Status(Reply):
 
 
 @dataclass(frozen=True)
-class Outlet:
+class SourceContext:
     """What a device gives its sources."""
 
     store: Store
@@ -60,8 +60,8 @@ class Outlet:
 
 
 class Source(ABC):
-    def __init__(self, outlet: Outlet) -> None:
-        self.outlet = outlet
+    def __init__(self, context: SourceContext) -> None:
+        self.context = context
 
     async def prepare(self) -> None:  # noqa: B027
         """Learn the conditions before anything fires. It has `source_start_seconds`, and costs nothing if unused."""

@@ -10,7 +10,7 @@ from tickwell import limits
 from tickwell.records import audit, datasets
 from tickwell.records.authority import Caller, denied
 from tickwell.records.requests import Delete, InDataset, Message, RecordWrite, Remark, Upsert, Upserted
-from tickwell.records.triggers import permissions, trigger_writes
+from tickwell.records.triggers import permissions, writes
 from tickwell.records.triggers.advice import Advisor
 from tickwell.times import zones
 from tickwell_spaces import catalog, chat, values
@@ -25,7 +25,7 @@ from tickwell_spaces.values import Fields
 WRITER_ZONE = "$tz"
 
 
-class Door:
+class RecordWriter:
     def __init__(self, presence: Presence, unended_runs: Callable[[Sql, str, str], list[str]]) -> None:
         """`unended_runs` lists this device's runs of a trigger, given its space and id."""
         self.presence, self._unended_runs = presence, unended_runs
@@ -119,7 +119,7 @@ class Door:
         if fields.pop("id", write.id) != write.id:
             raise BadInput("upsert.id_mismatch", "fields.id differs from the record's id, which cannot change.")
         if dataset.name == datasets.TRIGGERS:
-            record = trigger_writes.written(tx, caller, self.presence, stored, fields)
+            record = writes.written(tx, caller, self.presence, stored, fields)
         elif (changed := values.changes(stored.fields, fields)) or not stored.fields:
             record = stored.edited(changed | {ORIGIN: caller.origin}, tx.stamp(stored))
         else:

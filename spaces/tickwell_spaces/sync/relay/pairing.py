@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator
 
 from tickwell_spaces.errors import Refusal
 from tickwell_spaces.keys import DeviceKey
-from tickwell_spaces.sync import knocking
+from tickwell_spaces.sync import handshake
 from tickwell_spaces.sync.invites import Invite
 from tickwell_spaces.sync.messages import Message
 from tickwell_spaces.sync.relay.names import Names
@@ -71,7 +71,7 @@ class _Called:
 
 
 class Door:
-    def __init__(self, server: Server, name: str, reception: knocking.Reception, bytes_max: int) -> None:
+    def __init__(self, server: Server, name: str, reception: handshake.Reception, bytes_max: int) -> None:
         self._server, self._name, self._reception, self._bytes_max = server, name, reception, bytes_max
         self._wrappings: list[Wrapping] = []
 
@@ -90,7 +90,7 @@ class Door:
                             await self._reception.answer(_Called(self._server, wrapping, frame), lambda *_: None)
 
 
-async def knock(server: Server, invite: Invite, key: DeviceKey, said: knocking.Knock, bytes_max: int) -> Message:
+async def knock(server: Server, invite: Invite, key: DeviceKey, said: handshake.Knock, bytes_max: int) -> Message:
     """As `knocking.knock`."""
     try:
         async with asyncio.timeout(_CONNECT_S):
@@ -98,7 +98,7 @@ async def knock(server: Server, invite: Invite, key: DeviceKey, said: knocking.K
     except TimeoutError:
         raise LinkDown(server.problem or "The relay does not answer.") from None
     async with server.listen((back := secrets.token_bytes(_BACK_BYTES)).hex()) as heard:
-        return await knocking.knock_on(_Caller(server, invite, bytes_max, heard, back), key, said)
+        return await handshake.knock_on(_Caller(server, invite, bytes_max, heard, back), key, said)
 
 
 async def _announce(server: Server, wrapping: Wrapping, to: bytes, frame: bytes) -> None:

@@ -49,7 +49,7 @@ async def prune(device: Device, caller: Caller, space: str, request: Prune) -> P
         # One that was snoozed since the query is live again, and stays.
         doomed = [each for each in candidates if (record := tx.live(triggers, each)) and trigger.is_spent(record)]
         delete = Delete.parse({"objectId": triggers.object_id, "dataset": triggers.name, "recordIds": doomed})
-        device.door.delete(tx, caller, space, delete)
+        device.writer.delete(tx, caller, space, delete)
         return doomed
 
     def delete_runs(dataset: Dataset, run_ids: list[str], tx: Transaction) -> None:

@@ -20,13 +20,13 @@ from tickwell.records.requests import Id
 from tickwell.records.triggers import permissions
 from tickwell.records.triggers.definition import Limits, ProgramSpec, Retry
 from tickwell.runs import tables
-from tickwell.runs.run import WORK, Order, Run, budget
+from tickwell.runs.run import WORK, Run, RunSpec, budget
 from tickwell.runs.work import ledger
 from tickwell.runs.work.ledger import Request
 from tickwell.sandbox.program import Source
 from tickwell.sandbox.protocol import Entry
-from tickwell.scheduler.leases import contests
-from tickwell.scheduler.leases.contests import Contest
+from tickwell.scheduler.leases import pending
+from tickwell.scheduler.leases.pending import PendingLease
 from tickwell_spaces import values
 from tickwell_spaces.errors import BadInput, Refusal, excerpt
 from tickwell_spaces.models import Model
@@ -47,7 +47,7 @@ class Queue(Protocol):
     @property
     def note_wake(self) -> Callable[[float], None]: ...
 
-    def queue(self, tx: Transaction, order: Order, wake_at: float | None = None) -> Run: ...
+    def queue(self, tx: Transaction, spec: RunSpec, wake_at: float | None = None) -> Run: ...
 
     def hasten(self, tx: Transaction, run_id: str, by: float) -> None: ...
 
@@ -95,15 +95,15 @@ def require_room(tx: Transaction, depth: int, chain: str, count: int = 1) -> Non
         raise denied(f"One chain may request {limits.follow_ups_per_minute_max} pieces of work a minute.")
 
 
-def extend_claim(tx: Transaction, order: Order, run_id: str | None, seconds: float) -> None:
+def extend_deadline(tx: Transaction, spec: RunSpec, run_id: str | None, seconds: float) -> None:
     """For a call that has a deadline of its own. One that a cancel or a stop has brought forward stays."""
-    if not ledger.is_cancel_requested(tx, order.space, order.key):
+    if not ledger.is_cancel_requested(tx, spec.space, spec.key):
         tx.sql.execute("UPDATE runs SET wake_at = wake_at + ? WHERE id = ? AND stop IS NULL", (seconds, run_id))
 
 
 def conclude(tx: Transaction, queue: Queue, run: Run) -> None:
     """An attempt has ended: settle its work, or redrive it."""
-    space, work_id, attempt = run.order.space, run.order.key, run.order.attempt
+    space, work_id, attempt = run.spec.space, run.spec.key, run.spec.attempt
     if ledger.ending(tx, space, work_id) or not (wanted := ledger.requested(tx, space, work_id)):
         return None
     error = run.result.error or run.status
@@ -146,28 +146,28 @@ def _settle(tx: Transaction, space: str, work_id: str, wanted: Request, settleme
         ledger.end(tx, space, work_id, ledger.COMPLETED, {"result": settlement.result}, facts, wanted.origin)
 
 
-def take(tx: Transaction, queue: Queue, order: Order, is_redrive: bool) -> None:
+def take(tx: Transaction, queue: Queue, spec: RunSpec, is_redrive: bool) -> None:
     """This device has won a pool's work."""
-    if wanted := ledger.requested(tx, order.space, order.key):
-        _queue(tx, queue, order.space, order.key, wanted, 2 if is_redrive else 1, max(tx.now, wanted.at or 0))
+    if wanted := ledger.requested(tx, spec.space, spec.key):
+        _queue(tx, queue, spec.space, spec.key, wanted, 2 if is_redrive else 1, max(tx.now, wanted.at or 0))
 
 
-def _order(tx: Transaction, space: str, work_id: str, wanted: Request) -> Order:
+def _order(tx: Transaction, space: str, work_id: str, wanted: Request) -> RunSpec:
     terms = (budget(Limits(), settings.defaults(tx)), wanted.grants, wanted.autonomy, wanted.depth, "work")
-    order = Order(space, work_id, wanted.program, values.dump({"intent": wanted.intent}), "{}", *terms)
-    order = order._replace(is_work=True, chain=wanted.chain, path=wanted.path, on_behalf=wanted.trigger)
-    return order._replace(is_contested=wanted.owner.startswith(fleet.ONE_OF))
+    spec = RunSpec(space, work_id, wanted.program, values.dump({"intent": wanted.intent}), "{}", *terms)
+    spec = spec._replace(is_work=True, chain=wanted.chain, path=wanted.path, on_behalf=wanted.trigger)
+    return spec._replace(needs_lease=wanted.owner.startswith(fleet.ONE_OF))
 
 
 def _queue(tx: Transaction, queue: Queue, space: str, work_id: str, wanted: Request, attempt: int, at: float) -> None:
-    order = _order(tx, space, work_id, wanted)._replace(attempt=attempt)
+    spec = _order(tx, space, work_id, wanted)._replace(attempt=attempt)
     receipts = datasets.on_anchor(space, datasets.OTHER_RUNS)
-    while tx.get(receipts, order.run_id(queue.device)):  # An attempt that an old copy of this home does not remember.
-        order = order._replace(attempt=order.attempt + 1)
-    queue.queue(tx, order, at)
+    while tx.get(receipts, spec.run_id(queue.device)):  # An attempt that an old copy of this home does not remember.
+        spec = spec._replace(attempt=spec.attempt + 1)
+    queue.queue(tx, spec, at)
 
 
-class Cursors:
+class WorkIndex:
     def __init__(self, queue: Queue) -> None:
         self._queue = queue
 
@@ -178,7 +178,7 @@ class Cursors:
         work_id = str(fact["workId"])
         if fact["terminal"]:
             tx.sql.execute("DELETE FROM open_work WHERE space = ? AND id = ?", (space, work_id))
-            contests.drop(tx.sql, work_id)
+            pending.drop(tx.sql, work_id)
             for run_id in tables.unended(tx.sql, space, WORK, work_id):
                 tables.stop(tx.sql, [run_id], "Another attempt has settled this work.")
                 self._queue.hasten(tx, run_id, 0)
@@ -207,15 +207,15 @@ class Cursors:
         at = tx.now if ledger.is_cancel_requested(tx, space, work_id) else wanted.at or tx.now
         ranking = fleet.load(tx).candidates(work_id, wanted.owner, [])
         if wanted.owner.startswith(fleet.ONE_OF):
-            if device in ranking and not contests.get(tx.sql, work_id):
-                contests.put(tx.sql, Contest(_order(tx, space, work_id, wanted), ranking, max(at, tx.now)), at)
+            if device in ranking and not pending.get(tx.sql, work_id):
+                pending.put(tx.sql, PendingLease(_order(tx, space, work_id, wanted), ranking, max(at, tx.now)), at)
                 self._queue.note_wake(at)
         elif device in ranking:
             _queue(tx, self._queue, space, work_id, wanted, attempt if wanted.owner == device else 2, at)
 
     def _press(self, tx: Transaction, space: str, work_id: str) -> None:
         """A cancel request brings a claim's deadline forward, and ends any wait."""
-        contests.hasten(tx.sql, work_id, tx.now)
+        pending.hasten(tx.sql, work_id, tx.now)
         self._queue.note_wake(0)
         for run_id in tables.unended(tx.sql, space, WORK, work_id):
             status = tables.status(tx.sql, run_id)

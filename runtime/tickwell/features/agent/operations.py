@@ -9,14 +9,15 @@ from typing import Any
 
 from tickwell import limits
 from tickwell.device import Device
-from tickwell.features.agent.tools import errand, table
+from tickwell.features.agent import tool_run
+from tickwell.features.agent.tools import table
 from tickwell.features.agent.tools.programs import Try
 from tickwell.features.agent.tools.tool import Looking, Reading, Result, Writing
 from tickwell.records import datasets, settings
 from tickwell.records.authority import Autonomy, Caller
 from tickwell.records.triggers.definition import Limits
 from tickwell.runs.linking import Linker
-from tickwell.runs.run import Order, Run, budget
+from tickwell.runs.run import Run, RunSpec, budget
 from tickwell_spaces import ids, values
 from tickwell_spaces.errors import Denied, NotFound, excerpt
 from tickwell_spaces.query import Query
@@ -33,12 +34,18 @@ async def call(device: Device, caller: Caller, name: str, payload: dict[str, Any
         if not program:
             raise NotFound("tool.unknown", f"There is no tool {excerpt(name)}.")
         return await _as_run(device, caller, "run.actions", {"actions": [{"program": program, "args": payload}]})
-    payload, sandbox = {"tz": tz} | payload, device.engine.around.sandbox
+    payload, sandbox = {"tz": tz} | payload, device.engine.context.sandbox
     given = tool.input.parse(payload)
     if isinstance(tool, Reading):
         return await tool.read(
             Looking(
-                device.store, sandbox, caller, device.space, device.clock.now(), device.conditions, device.door.presence
+                device.store,
+                sandbox,
+                caller,
+                device.space,
+                device.clock.now(),
+                device.conditions,
+                device.writer.presence,
             ),
             given,
         )
@@ -61,8 +68,8 @@ async def _as_run(
 
     def begin(tx: Transaction) -> Run:
         terms = (budget(Limits(), settings.defaults(tx)), (), autonomy, caller.depth, caller.kind)
-        order = Order(device.space, key, errand.PROGRAM, args, "{}", *terms, asked_at=tx.now)
-        return device.engine.begin_named(tx, Linker(tx), order)
+        spec = RunSpec(device.space, key, tool_run.PROGRAM, args, "{}", *terms, asked_at=tx.now)
+        return device.engine.begin_named(tx, Linker(tx), spec)
 
     submitted = asyncio.ensure_future(device.engine.submit(begin, wait=True))
     ended = asyncio.Event()
@@ -78,7 +85,7 @@ async def _as_run(
 
 
 async def _pending(device: Device, effect: str, payload: Any) -> Result | None:
-    wanted = Query(filter={"status": "pending", "effect": effect, "program": errand.PROGRAM})
+    wanted = Query(filter={"status": "pending", "effect": effect, "program": tool_run.PROGRAM})
     for asked in (await device.store.query(datasets.on_anchor(device.space, datasets.APPROVALS), wanted)).records:
         if values.same(asked["input"], payload):
             advice = f"Nothing is done yet. Ask the person to run: tickwell approve {asked['id']}"
@@ -96,4 +103,4 @@ def _result(run: Run) -> Result:
     if run.status != "ok":
         advice = {"error": run.result.error} if run.result.error else {"next": "It is under way. `runs` will say more."}
         return {"status": run.status, "runId": run.id, **advice}
-    return errand.result(run)
+    return tool_run.result(run)

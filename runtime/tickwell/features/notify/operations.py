@@ -78,7 +78,7 @@ async def add(device: Device, request: Add) -> Shown:
             raise BadInput("notify.too_many", f"There are {len(held)} targets, which is the limit. Remove one first.")
         target = Target(ids.fresh(), request.name or _free_name(request.url, held), request.url, request.nudge)
         targets.store(tx, target)
-        device.door.audit(tx, PERSON, None, "notify.add", [target.name], {"nudge": target.nudge})
+        device.writer.audit(tx, PERSON, None, "notify.add", [target.name], {"nudge": target.nudge})
         return _shown(target)
 
     return await device.store.write(work)
@@ -87,7 +87,7 @@ async def add(device: Device, request: Add) -> Shown:
 async def remove(device: Device, which: str) -> None:
     def work(tx: Transaction) -> None:
         targets.remove(tx, target := targets.find(tx, which))
-        device.door.audit(tx, PERSON, None, "notify.remove", [target.name])
+        device.writer.audit(tx, PERSON, None, "notify.remove", [target.name])
 
     await device.store.write(work)
 

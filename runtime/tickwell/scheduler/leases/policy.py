@@ -10,12 +10,12 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from tickwell import limits
-from tickwell.scheduler.leases.contests import Contest
+from tickwell.scheduler.leases.pending import PendingLease
 
 _LOOK_AGAIN_S = 60  # A device that comes or goes, and the relay's return, end the wait sooner.
 
 
-class Arbiter(Protocol):
+class LeaseStore(Protocol):
     @property
     def connected(self) -> bool: ...
 
@@ -38,23 +38,23 @@ class Wait:
     until: float
 
 
-def lapse(contest: Contest, is_away: Callable[[str], bool], now: float) -> Contest:
-    if contest.holder and is_away(contest.holder):
-        return contest._replace(holder=None, lapsed=contest.holder, since=now)
-    if contest.lapsed and not contest.holder and not is_away(contest.lapsed):
-        return contest._replace(holder=contest.lapsed, lapsed=None)
-    return contest
+def lapse(lease: PendingLease, is_away: Callable[[str], bool], now: float) -> PendingLease:
+    if lease.holder and is_away(lease.holder):
+        return lease._replace(holder=None, lapsed=lease.holder, since=now)
+    if lease.lapsed and not lease.holder and not is_away(lease.lapsed):
+        return lease._replace(holder=lease.lapsed, lapsed=None)
+    return lease
 
 
 def decide(
-    me: str, contest: Contest, is_away: Callable[[str], bool], relay: bool | None, now: float
+    me: str, lease: PendingLease, is_away: Callable[[str], bool], relay: bool | None, now: float
 ) -> Bid | Take | Wait:
     """`relay` is whether it is connected, or None where there is none."""
-    if contest.holder not in (None, me) or relay is False:
+    if lease.holder not in (None, me) or relay is False:
         return Wait(now + _LOOK_AGAIN_S)
-    rank = 0 if contest.holder else [peer for peer in contest.ranking if not is_away(peer)].index(me)
+    rank = 0 if lease.holder else [peer for peer in lease.ranking if not is_away(peer)].index(me)
     if relay is None and rank:
-        return Wait(max(contest.since, now + _LOOK_AGAIN_S))
-    if (turn := contest.since + rank * limits.bid_delay_seconds) > now:
+        return Wait(max(lease.since, now + _LOOK_AGAIN_S))
+    if (turn := lease.since + rank * limits.bid_delay_seconds) > now:
         return Wait(turn)
     return Bid() if relay else Take()

@@ -26,7 +26,7 @@ from tickwell_spaces.store import Store
 T = TypeVar("T")
 
 
-class Line:
+class Connection:
     """It connects when it is first used, and again after a failure."""
 
     def __init__(self, store: Store, mailbox: Mailbox) -> None:

@@ -26,7 +26,7 @@ def deafness(snapshot: Snapshot, space: str, object_id: object, dataset: object)
     return None
 
 
-class Whereabouts:
+class OwnerWarnings:
     """Good for one piece of work."""
 
     def __init__(self, snapshot: Snapshot, presence: Presence) -> None:

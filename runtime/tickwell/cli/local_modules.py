@@ -12,7 +12,7 @@ from tickwell.sandbox.program import SHIPPED, Program, Source
 from tickwell_spaces.errors import NotFound, TooLarge, excerpt
 
 
-class Shelf:
+class LocalModules:
     """A spec is sought beside the file, then in a trace's modules, on a running device, and in what is shipped."""
 
     def __init__(self, file: str, traced: Mapping[str, str], client: Client | None) -> None:
