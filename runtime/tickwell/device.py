@@ -18,7 +18,7 @@ from tickwell.keys import keyfile
 from tickwell.operations.context import Context
 from tickwell.records import datasets, fleet, programs
 from tickwell.records.authority import PERSON, Caller
-from tickwell.records.conditions import Conditions
+from tickwell.records.rota import Conditions
 from tickwell.records.triggers.owner_warnings import OwnerWarnings
 from tickwell.records.writer import RecordWriter
 from tickwell.runs import tables

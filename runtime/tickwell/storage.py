@@ -7,7 +7,7 @@ from tickwell.features.notify import notices, watermarks
 from tickwell.home import Home
 from tickwell.operations import listing
 from tickwell.records import audit, datasets, events, programs, quarantine
-from tickwell.records.triggers import permissions, rules, status
+from tickwell.records.triggers import permissions, status
 from tickwell.runs import approvals, children, receipts, tables
 from tickwell.runs.stopping import Stops
 from tickwell.runs.transitions import Transitions
@@ -51,7 +51,7 @@ LAYOUT = Layout(
         "chains": permissions.MIGRATIONS,
         "work": attempts.MIGRATIONS,
         "quarantine": quarantine.MIGRATIONS,
-        "rules": rules.MIGRATIONS,
+        "rules": events.MIGRATIONS,
         "runs": tables.MIGRATIONS,
         "stumbles": notices.MIGRATIONS,
         "timetable": timetable.MIGRATIONS,
@@ -72,7 +72,7 @@ def open_store(
         datasets.TRIGGERS: [
             table.note,
             listing.follow,
-            rules.follow,
+            events.index_rule,
             stops.follow_trigger,
             pending.follow_trigger,
             inbox.Inbox(table.device, table.alarm).follow_trigger,

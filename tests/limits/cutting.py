@@ -8,7 +8,7 @@ from tickwell.features.calendar.expanding import expand
 from tickwell.features.desktop import bus, toasts
 from tickwell.features.mail import decoding
 from tickwell.features.mail.reading import Mail
-from tickwell.runs import timeline
+from tickwell.runs import receipts
 
 
 def entries(*lines, first="20270303T090000Z"):
@@ -33,7 +33,7 @@ async def description(b, n):
 def stages(b, n):
     kept = []
     for number in range(n):
-        kept = timeline.extended(kept, ("running", "sleeping")[number % 2], number)
+        kept = receipts._with_stage(kept, ("running", "sleeping")[number % 2], number)
     return len(kept)
 
 

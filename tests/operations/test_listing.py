@@ -2,7 +2,7 @@
 
 import pytest
 
-from tickwell.operations import drafts, previews
+from tickwell.operations import drafts, reminders
 from tickwell.records import datasets
 from tickwell.records.authority import PERSON
 from tickwell_spaces.errors import Refusal
@@ -38,8 +38,8 @@ async def test_each_view_holds_its_triggers_soonest_first(rig):
 
 
 async def test_a_preview_keeps_nothing_and_a_save_refuses_what_cannot_fire(rig):
-    sentence = previews.Sentence(text="tomorrow 9am call the dentist", tz="UTC")
-    understood = await rig.device.act(previews.understand, PERSON, rig.space, sentence)
+    sentence = reminders.Sentence(text="tomorrow 9am call the dentist", tz="UTC")
+    understood = await rig.device.act(reminders.understand, PERSON, rig.space, sentence)
     assert understood.text == "call the dentist" and understood.next[0].startswith("Thu 4 Mar 2027 09:00")
     draft = {"fields": {"program": "agent:remind@v1"}, "when": "15m", "tz": "UTC", "dryRun": True}
     assert len((await rig.device.act(drafts.save, PERSON, rig.space, drafts.Draft.parse(draft))).next) == 3

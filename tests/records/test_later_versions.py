@@ -12,7 +12,7 @@ from tickwell.features.mail import mailboxes
 from tickwell.operations import shifts
 from tickwell.records import datasets, rota, settings
 from tickwell.records.authority import PERSON
-from tickwell.records.conditions import Conditions
+from tickwell.records.rota import Conditions
 from tickwell.runs.work import ledger
 from tickwell_spaces import ids, rows, values
 from tickwell_spaces.errors import Refusal

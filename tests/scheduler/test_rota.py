@@ -8,8 +8,7 @@ from tests.support.provider import calls, provider, says
 from tickwell.operations import reminders, shifts
 from tickwell.records import datasets
 from tickwell.records.authority import PERSON
-from tickwell.records.conditions import Appointment, Conditions
-from tickwell.records.rota import Gate, Rota, Shift
+from tickwell.records.rota import Appointment, Conditions, Gate, Rota, Shift
 from tickwell_spaces.errors import Refusal
 
 NIGHTS = {"enabled": True, "tz": "europe/berlin", "days": {"mon": {"start": "22:00", "end": "06:00"}}}

@@ -11,7 +11,7 @@ from tickwell.records import datasets
 from tickwell.records.authority import PERSON, Caller
 from tickwell.records.events import Event
 from tickwell.records.triggers import patterns
-from tickwell.runs import receipts, timeline
+from tickwell.runs import receipts
 from tickwell_spaces.errors import Refusal
 
 NOTE = """
@@ -38,7 +38,7 @@ async def emit(rig, payload, source="webhook", event="alert", caller=PERSON, **m
 
 async def stages(rig, run_id):
     _, receipt = await rig.device.store.read(lambda snapshot: receipts.find(snapshot, run_id))
-    return [each["stage"] for each in timeline.of(receipt.fields)]
+    return [each["stage"] for each in receipts.timeline(receipt.fields)]
 
 
 async def test_all_patterns_must_be_found_and_the_log_says_why_not(rig):

@@ -10,7 +10,7 @@ from tests.simulation.weather import weather_of
 from tests.simulation.workload import REMIND
 from tickwell.runs import receipts
 from tickwell.runs.effect import Call
-from tickwell.scheduler import inbox, ownership, turns
+from tickwell.scheduler import inbox, ownership
 from tickwell.scheduler.timetable import Timetable
 from tickwell_spaces import ids
 from tickwell_spaces.logs import log
@@ -70,7 +70,7 @@ def test_a_handover_that_does_not_wait_for_the_baton_is_caught(monkeypatch):
     def impatient(me, holder, candidates, is_away):
         return ownership.Mine(holder != me) if candidates[:1] == [me] else ownership.Theirs()
 
-    monkeypatch.setattr(turns, "decide", impatient)
+    monkeypatch.setattr(ownership, "decide", impatient)
     assert_caught("second run", "calm")
 
 

@@ -9,8 +9,7 @@ from fastapi.responses import StreamingResponse
 
 from tickwell.api.access import SpaceRoute, TheCaller, TheDevice, TheTraffic
 from tickwell.device import Device
-from tickwell.records.reading import readable
-from tickwell.records.requests import Delete, Find, Id, Message, Upsert, Upserted
+from tickwell.records.requests import Delete, Find, Id, Message, Upsert, Upserted, readable
 from tickwell_spaces import catalog, ids, values
 from tickwell_spaces.errors import Refusal
 from tickwell_spaces.models import Model, Reply

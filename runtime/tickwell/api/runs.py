@@ -6,7 +6,7 @@ from typing import Any, Literal
 from fastapi import APIRouter, Response
 
 from tickwell.api.access import TheCaller, TheDevice, TokenRoute
-from tickwell.runs import receipts, requests, tables, timeline
+from tickwell.runs import receipts, requests, tables
 from tickwell.runs.replay import replay
 from tickwell.runs.run import Run, Span
 from tickwell.runs.states import Status
@@ -92,7 +92,7 @@ async def trace(device: TheDevice, trace_ref: str) -> Response:
         "globals": values.load(found.spec.globals),
         "limits": dict(zip(("fuelPerRun", "timeoutS", "memoryMb"), found.spec.budget, strict=True)),
         "progress": receipt and receipt[1].fields.get("progress"),
-        "timeline": timeline.of(receipt[1].fields) if receipt else [],
+        "timeline": receipts.timeline(receipt[1].fields) if receipt else [],
         "triggerId": found.caller.trigger,
         "startedAt": found.started_at,
         "wakeAt": found.wake_at,
@@ -113,7 +113,7 @@ async def read_receipt(device: TheDevice, trace_ref: str) -> Receipt:
         )
         if found := receipts.find(snapshot, trace_ref):
             (dataset, record), why = found, lack.message if lack else None
-            stages = timeline.of(record.fields)
+            stages = receipts.timeline(record.fields)
             return Receipt(space=dataset.space, record=record.visible(), timeline=stages, no_journal=why)
         if lack:
             raise lack

@@ -3,7 +3,7 @@
 from fastapi import APIRouter
 
 from tickwell.api.access import TheCaller, TheDevice, TokenRoute
-from tickwell.operations import diagnosis, drafts, listing, previews, reminders, scheduling, triggers
+from tickwell.operations import diagnosis, drafts, listing, reminders, scheduling, triggers
 from tickwell.operations import prune as tidying
 from tickwell.operations.context import Which
 from tickwell.operations.scheduling import Scheduled
@@ -87,10 +87,10 @@ async def save_trigger(device: TheDevice, caller: TheCaller, space: str, body: d
 
 @router.post("/reminders/preview")
 async def preview_reminder(
-    device: TheDevice, caller: TheCaller, space: str, body: previews.Sentence
-) -> previews.Understood:
+    device: TheDevice, caller: TheCaller, space: str, body: reminders.Sentence
+) -> reminders.Understood:
     """Read "tomorrow 9am call the dentist" as a reminder, without setting it."""
-    return await device.rehearse(previews.understand, caller, space, body)
+    return await device.rehearse(reminders.understand, caller, space, body)
 
 
 @router.post("/triggers/prune")

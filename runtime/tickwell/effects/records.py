@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from tickwell import limits
-from tickwell.records import datasets, reading
+from tickwell.records import datasets, requests
 from tickwell.records.authority import Caller
 from tickwell.records.requests import Delete, Find, Id, Message, RecordWrite, Upsert
 from tickwell.records.triggers.advice import REMIND
@@ -84,7 +84,7 @@ def effects(store: Store, writer: RecordWriter) -> dict[str, Effect]:
         return {"recordIds": [message_id]}
 
     async def query(call: Call, request: FindIn) -> str:
-        dataset = await reading.readable(store, call.caller, request.space, request)
+        dataset = await requests.readable(store, call.caller, request.space, request)
         return (await store.query(dataset, request, bytes_max=limits.effect_result_bytes_max)).records_json()
 
     async def general_chat(_: Call, request: InSpace) -> str:

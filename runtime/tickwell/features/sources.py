@@ -10,8 +10,8 @@ from tickwell.features.http.client import Client
 from tickwell.home import Home
 from tickwell.records import events
 from tickwell.records.authority import Caller
-from tickwell.records.conditions import Conditions
 from tickwell.records.events import Event, Taken
+from tickwell.records.rota import Conditions
 from tickwell_spaces.clock import Clock
 from tickwell_spaces.models import Reply
 from tickwell_spaces.store import Store

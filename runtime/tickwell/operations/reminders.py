@@ -4,6 +4,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
+from tickwell import limits
 from tickwell.operations import scheduling
 from tickwell.operations.context import Context, Which
 from tickwell.operations.scheduling import Placement, Scheduled, When
@@ -11,7 +12,9 @@ from tickwell.records import datasets
 from tickwell.records.requests import not_blank
 from tickwell.records.triggers import trigger
 from tickwell.records.triggers.advice import REMIND, REMINDER_CHARS_MAX
+from tickwell.times import sentences, zones
 from tickwell_spaces.errors import BadInput, excerpt
+from tickwell_spaces.models import Model, Reply
 from tickwell_spaces.values import Fields
 
 RECURRING: Fields = {"catchUp": True, "ignoreRota": True}
@@ -52,3 +55,24 @@ def snooze(context: Context, request: Snooze) -> Scheduled:
     return scheduling.arm(
         context, request.id, request, {"spec": {"at": scheduling.instant(context, request.when, request)}}
     )
+
+
+class Sentence(Model):
+    text: Annotated[str, Field(max_length=limits.chat_text_chars_max)]
+    tz: str | None = None
+
+
+class Understood(Reply):
+    when: str
+    text: str
+    """With `when`, the body of a request for that reminder."""
+    next: list[str]
+    warnings: list[str]
+
+
+def understand(context: Context, sentence: Sentence) -> Understood:
+    tz = sentence.tz or zones.local_name()
+    when, text = sentences.split(sentence.text, tz, context.asked_at)
+    request = Remind.parse({"when": when, "text": text, "tz": tz})
+    scheduled = context.tx.rehearse(lambda: remind(context, request))
+    return Understood(when=when, text=text, next=scheduled.next, warnings=scheduled.warnings)

@@ -5,10 +5,14 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, Field
 
 from tickwell import limits
+from tickwell.records import datasets
+from tickwell.records.authority import Caller, denied
+from tickwell_spaces import catalog
 from tickwell_spaces.errors import excerpt
 from tickwell_spaces.models import Model
 from tickwell_spaces.query import Query
-from tickwell_spaces.record import HIDDEN
+from tickwell_spaces.record import HIDDEN, Dataset
+from tickwell_spaces.store import Store
 
 Id = Annotated[str, Field(min_length=1, max_length=limits.id_chars_max)]
 
@@ -76,3 +80,11 @@ class Upserted(Model):
     rejections: list[Remark]
     warnings: Annotated[list[Remark], Field(exclude_if=lambda warnings: not warnings)] = []
     """Triggers that were stored, and may not do what their writer hopes."""
+
+
+async def readable(store: Store, caller: Caller, space: str, request: InDataset) -> Dataset:
+    caller.require_space(space)
+    if caller.kind == "run" and request.dataset == datasets.TRIGGER_STATE:
+        raise denied("A run reads only its own trigger's state, through state@v1.")
+    await store.read(lambda snapshot: catalog.require_object(snapshot, space, request.object_id))
+    return Dataset(space, request.object_id, request.dataset)

@@ -1,14 +1,14 @@
 """The rota: when automation may start. Deciding is pure."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Annotated, Literal, NamedTuple, Self, TypeAlias, get_args
 
 from pydantic import AfterValidator, Field, model_validator
 
 from tickwell.records import datasets, stored
-from tickwell.records.conditions import Conditions
 from tickwell.records.requests import Id, not_blank
 from tickwell.times import zones
 from tickwell_spaces.errors import BadInput, excerpt
@@ -22,6 +22,22 @@ DAYS: tuple[Day, ...] = get_args(Day)
 
 _ID = "rota"
 _CLOCK = re.compile(r"(\d\d?)(?:[:.h]([0-5]\d)(?::00)?)? ?(?:([ap])\.? ?m\.?)?", re.ASCII)
+
+
+class Appointment(NamedTuple):
+    start: float
+    end: float
+    subject: str
+    is_busy: bool
+    """A meeting, or time out of office."""
+
+
+@dataclass
+class Conditions:
+    locked: str | None = None
+    """A sentence, while the screen is locked or a desktop cannot tell."""
+    appointments: Sequence[Appointment] | None = None
+    """Those from a day ago to a week ahead. None while no calendar can be read."""
 
 
 def _clock(text: str) -> str:

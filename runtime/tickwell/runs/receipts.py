@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from tickwell import limits
 from tickwell.records import datasets, fleet
 from tickwell.records.triggers import trigger
-from tickwell.runs import timeline
 from tickwell.runs.run import Run, RunSpec
 from tickwell.runs.states import STATES, has_ended
 from tickwell_spaces import values
@@ -18,6 +18,9 @@ from tickwell_spaces.values import Fields
 
 SHAPE = Shape(group_by="triggerId", order_by="ts")
 UNENDED = [status for status in STATES if not has_ended(status)]
+_ENDINGS = {"ok": "done", "error": "failed", "interrupted": "failed"}
+_OPENINGS = ("queued", "triage", "awaiting_claim", "awaiting_human")
+"""What a run did before one of these is not shown as a stage."""
 
 
 def write(tx: Transaction, run: Run, device: str, stage: str | None = None) -> None:
@@ -29,7 +32,7 @@ def write(tx: Transaction, run: Run, device: str, stage: str | None = None) -> N
         known = tx.live(_dataset(run.spec), run.id)
         waits_for_actions = run.status == "sleeping" and run.wake_at is None
         stage = stage or ("running" if waits_for_actions else run.status)
-        state["stages"] = timeline.extended(known and known.fields.get("stages"), stage, tx.now)
+        state["stages"] = _with_stage(known and known.fields.get("stages"), stage, tx.now)
     _write(tx, run.spec, run.id, device, state | _usage(run))
 
 
@@ -97,3 +100,26 @@ def not_here(snapshot: Snapshot, run_id: str, device: str = "") -> NotFound:
         message = f"That run was on the device {where}. Journals stay on the device that ran them, so ask there."
         return NotFound("run.elsewhere", message, {"device": peer})
     return NotFound("run.not_found", f"This device has no run {excerpt(run_id)}. `tickwell runs` lists them.")
+
+
+def _with_stage(stages: Any, stage: str, now: float) -> list[Any]:
+    """A wait for a person that turns out to be a claim is one stage."""
+    stages = list(stages or ())
+    if stages and stages[-1][0] == "awaiting_human" and stage == "awaiting_claim":
+        stages.pop()
+    return stages if stages and stages[-1][0] == stage else [*stages, [stage, now]][-limits.timeline_stages_max :]
+
+
+def timeline(receipt: Fields) -> list[Fields]:
+    fields: Any = receipt
+    stages = list(fields.get("stages") or [])
+    if stages[1:] and stages[0][0] == "running" and stages[1][0] in _OPENINGS:
+        del stages[0]
+    elif stages and stages[0][0] == "running":
+        stages[0] = ["running", fields["ts"]]
+    elif fields["status"] != "skipped" and not (stages and stages[0][0] in _OPENINGS):
+        stages.insert(0, ["running", fields["ts"]])
+    if fields.get("endedAt") is not None:
+        stages.append([_ENDINGS.get(fields["status"], fields["status"]), fields["endedAt"]])
+    triggered = min(fields.get("scheduledAt") or fields["ts"], *(at for _, at in stages))
+    return [{"stage": stage, "at": at} for stage, at in [["triggered", triggered], *stages]]

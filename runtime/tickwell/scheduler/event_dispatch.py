@@ -11,9 +11,9 @@ from tickwell.runs import receipts, rollups
 from tickwell.runs.run import RunSpec
 from tickwell.scheduler import inbox, retention
 from tickwell.scheduler.inbox import InboxEntry
+from tickwell.scheduler.ownership import Ownership
 from tickwell.scheduler.starter import Starter
 from tickwell.scheduler.timetable import Timetable
-from tickwell.scheduler.turns import Ownership
 from tickwell_spaces import filters, values
 from tickwell_spaces.record import Dataset, Record
 from tickwell_spaces.transaction import Transaction

@@ -13,9 +13,9 @@ from tickwell.records.triggers.kinds import Manual, Once, RecordEvent, SourceEve
 from tickwell.records.triggers.trigger import Occurrence
 from tickwell.scheduler import inbox, recurrence
 from tickwell.scheduler.leases import pending
+from tickwell.scheduler.ownership import Ownership
 from tickwell.scheduler.starter import Starter
 from tickwell.scheduler.timetable import Timetable
-from tickwell.scheduler.turns import Ownership
 from tickwell.times.zones import spoken
 from tickwell_spaces.record import Dataset, Record
 from tickwell_spaces.transaction import Transaction

@@ -14,7 +14,7 @@ from tickwell.records import datasets, events
 from tickwell.records.triggers import trigger
 from tickwell.records.triggers.definition import Invalid
 from tickwell.records.triggers.kinds import RecordEvent
-from tickwell.scheduler.alarm import Alarm
+from tickwell.scheduler.timetable import Alarm
 from tickwell_spaces import values
 from tickwell_spaces.connection import Sql
 from tickwell_spaces.query import ORIGIN

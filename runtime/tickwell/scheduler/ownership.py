@@ -11,6 +11,15 @@ that device was alive but cut off, both may run.
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from tickwell.records import datasets, fleet
+from tickwell.records.triggers import trigger
+from tickwell.records.triggers.definition import Action
+from tickwell.records.triggers.trigger import BY_LEASE, Occurrence
+from tickwell.runs.receipts import UNENDED
+from tickwell_spaces.record import Dataset, Record
+from tickwell_spaces.sync.presence import Presence
+from tickwell_spaces.transaction import Transaction
+
 
 @dataclass(frozen=True)
 class Mine:
@@ -32,3 +41,74 @@ def decide(me: str, holder: str, candidates: list[str], is_away: Callable[[str],
     if wanted == me and (holder == me or is_away(holder)):
         return Mine(must_take=holder != me)
     return HandOver(wanted) if holder == me and wanted else Theirs()
+
+
+class Ownership:
+    """Good for one piece of work."""
+
+    def __init__(self, tx: Transaction, presence: Presence) -> None:
+        self.me, self.fleet, self.relay = presence.me, fleet.load(tx), presence.relay()
+        self._tx, self._presence = tx, presence
+
+    @property
+    def removed(self) -> bool:
+        return self.me not in self.fleet.members
+
+    def member(self, record: Record) -> str:
+        """This device, where every member of a group has occurrences of its own."""
+        return self.me if trigger.is_for_all(record) else ""
+
+    def candidates(self, record: Record, action: Action) -> list[str]:
+        return self.fleet.candidates(record.id, action.owner, [] if trigger.is_for_all(record) else action.failover)
+
+    def needs_lease(self, record: Record, action: Action) -> bool:
+        """With a relay, a claim on each occurrence takes the baton's place.
+
+        A trigger that was pinned since has no one device to release it, so its owner goes on claiming while it can.
+        """
+        if fleet.is_shared(action.owner, action.failover):
+            return self.relay is not None
+        return bool(self.relay) and trigger.owner_token(record).holder == BY_LEASE and not trigger.is_for_all(record)
+
+    def is_first(self, record: Record, action: Action) -> bool:
+        return next((peer for peer in self.candidates(record, action) if not self.is_away(peer)), None) == self.me
+
+    def ranking(self, record: Record, action: Action, occurrence: Occurrence, stays: bool) -> list[str]:
+        """A pool's order differs by occurrence. With `stays`, a device that is still running the last comes first."""
+        ranked = self.fleet.candidates(record.id if action.max_runs else occurrence.key, action.owner, action.failover)
+        latest = (
+            self._tx.latest(datasets.on_anchor(occurrence.space, datasets.TRIGGER_RUNS), record.id, 20) if stays else []
+        )
+        busy = {run.fields["device"] for run in latest if run.fields["status"] in UNENDED}
+        return sorted(dict.fromkeys([*ranked, self.me]), key=lambda peer: peer not in busy)
+
+    def is_mine(self, dataset: Dataset, record: Record, action: Action, started: str, take: bool) -> bool:
+        """`started` is the position of the last occurrence begun here. `take` if one is about to be."""
+        tx, token = self._tx, trigger.owner_token(record)
+        if token.holder == action.owner == self.me and not action.failover and not self.removed:
+            return True
+        candidates = self.candidates(record, action)
+        if trigger.is_for_all(record):
+            return self.me in candidates
+        if self.needs_lease(record, action):
+            # Whoever holds the baton may be starting this without a claim, so it must first let go.
+            is_free = token.holder == self.me or self.is_away(token.holder)
+            if token.holder == self.me:
+                tx.put(
+                    dataset,
+                    trigger.with_owner_token(record, token.passed(self.me, BY_LEASE, started), tx.stamp(record)),
+                )
+            elif is_free and take and token.holder != BY_LEASE and self.me in candidates:
+                tx.put(dataset, trigger.with_owner_token(record, token._replace(holder=BY_LEASE), tx.stamp(record)))
+            return is_free and self.me in candidates
+        match decide(self.me, token.holder, candidates, self.is_away):
+            case HandOver(to):
+                tx.put(dataset, trigger.with_owner_token(record, token.passed(self.me, to, started), tx.stamp(record)))
+            case Mine(must_take):
+                if must_take and take:
+                    tx.put(dataset, trigger.with_owner_token(record, token._replace(holder=self.me), tx.stamp(record)))
+                return True
+        return False
+
+    def is_away(self, peer: str) -> bool:
+        return peer not in self.fleet.members or self._presence.away(peer)

@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar
 
 from tickwell.features.agent import chat_turns
 from tickwell.records import datasets, quarantine
-from tickwell.records.conditions import Conditions
+from tickwell.records.rota import Conditions
 from tickwell.runs import tables
 from tickwell.runs.engine import Engine
 from tickwell.runs.run import Run
@@ -19,9 +19,9 @@ from tickwell.scheduler.hold import Hold
 from tickwell.scheduler.inbox import InboxEntry
 from tickwell.scheduler.leases import pending
 from tickwell.scheduler.leases.queue import Claiming
+from tickwell.scheduler.ownership import Ownership
 from tickwell.scheduler.starter import Starter
 from tickwell.scheduler.timetable import Due, Timetable
-from tickwell.scheduler.turns import Ownership
 from tickwell_spaces.record import Record
 from tickwell_spaces.sync.presence import Presence
 from tickwell_spaces.transaction import Transaction

@@ -6,7 +6,7 @@ However many there are, they become one run at most, and one record of the rest.
 from dataclasses import dataclass
 
 from tickwell.records.triggers.kinds import Cron
-from tickwell.records.triggers.series import Series
+from tickwell.records.triggers.status import Series
 
 _CORRECTION_S = {True: 3 * 3_600, False: 300}
 

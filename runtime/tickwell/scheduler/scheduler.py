@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from tickwell import limits
 from tickwell.records import quarantine, settings
-from tickwell.records.conditions import Conditions
+from tickwell.records.rota import Conditions
 from tickwell.runs import tables
 from tickwell.runs.engine import Engine
 from tickwell.runs.execution import write_with_retry

@@ -6,7 +6,7 @@ from typing import cast
 from tickwell import limits
 from tickwell.records import events, rota, settings
 from tickwell.records.authority import Lineage
-from tickwell.records.conditions import Conditions
+from tickwell.records.rota import Conditions
 from tickwell.records.triggers import patterns, status, templates, trigger
 from tickwell.records.triggers.definition import EXTRACTED, Definition
 from tickwell.records.triggers.kinds import Cron, Interval, Manual, Once, RecordEvent, SourceEvent
@@ -18,7 +18,7 @@ from tickwell.runs.rollups import Outcome
 from tickwell.runs.run import Run, RunSpec, as_now_defined, budget
 from tickwell.scheduler.leases import pending
 from tickwell.scheduler.leases.pending import PendingLease
-from tickwell.scheduler.turns import Ownership
+from tickwell.scheduler.ownership import Ownership
 from tickwell_spaces import values
 from tickwell_spaces.errors import Refusal
 from tickwell_spaces.record import Record

@@ -7,12 +7,12 @@ Every device lists every live trigger, and decides whose it is when it falls due
 with no time, until its record changes or a device comes or goes.
 """
 
+import math
 from typing import NamedTuple
 
 from tickwell.records.triggers import status, trigger
 from tickwell.records.triggers.definition import Invalid
 from tickwell.records.triggers.kinds import Manual, Once, RecordEvent, SourceEvent
-from tickwell.scheduler.alarm import Alarm
 from tickwell_spaces.connection import Sql
 from tickwell_spaces.record import Dataset, Record
 from tickwell_spaces.transaction import Transaction
@@ -31,6 +31,19 @@ MIGRATIONS = [
     # When one that waits had fallen due, so that those which wait together still fire in order.
     ["ALTER TABLE timetable ADD COLUMN was_due REAL"],
 ]
+
+
+class Alarm:
+    """Only ever early, which costs one look at the tables. The writer's thread sets it; the event loop reads it."""
+
+    def __init__(self) -> None:
+        self.at = -math.inf
+
+    def bring_forward(self, at: float) -> None:
+        self.at = min(self.at, at)
+
+    def set(self, *candidates: float | None) -> None:
+        self.at = min((at for at in candidates if at is not None), default=math.inf)
 
 
 class Due(NamedTuple):

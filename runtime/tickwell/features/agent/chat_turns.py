@@ -19,7 +19,7 @@ from tickwell.runs import tables
 from tickwell.runs.engine import Engine
 from tickwell.runs.linking import Linker
 from tickwell.runs.run import Run, RunSpec, budget
-from tickwell.scheduler.alarm import Alarm
+from tickwell.scheduler.timetable import Alarm
 from tickwell.times import zones
 from tickwell_spaces import chat, ids, values
 from tickwell_spaces.connection import Sql

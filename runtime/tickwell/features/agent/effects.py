@@ -10,7 +10,7 @@ from tickwell import limits
 from tickwell.features.agent.tools import table, terms
 from tickwell.features.agent.tools.tool import Looking, Reading, Result, Writing, Zoned
 from tickwell.operations.context import Context
-from tickwell.records.conditions import Conditions
+from tickwell.records.rota import Conditions
 from tickwell.records.writer import RecordWriter
 from tickwell.runs.effect import Call, Effect, Input, Read, Write
 from tickwell.sandbox.pool import Sandbox

@@ -7,7 +7,7 @@ from tickwell.features.calendar.calendars import Calendar
 from tickwell.features.calendar.watch import Watch, copy_name
 from tickwell.features.sources import Source, SourceContext, Status
 from tickwell.records import fleet
-from tickwell.records.conditions import Appointment
+from tickwell.records.rota import Appointment
 from tickwell_spaces.record import ACCOUNT
 from tickwell_spaces.snapshot import Snapshot
 

@@ -10,8 +10,8 @@ from tickwell.features.desktop import asking, screen
 from tickwell.features.desktop.bus import Bus
 from tickwell.features.desktop.screen import Screen
 from tickwell.features.sources import Source, SourceContext, Status
-from tickwell.records import datasets
-from tickwell.records.triggers import kinds, rules
+from tickwell.records import datasets, events
+from tickwell.records.triggers import kinds
 from tickwell_spaces.transaction import Change
 
 _OPT_OUT = "To run event triggers regardless: `tickwell rota lock off`."
@@ -31,7 +31,7 @@ class Lock(Source):
         self._screen: Screen | None = None
 
     async def prepare(self) -> None:
-        if await self.context.store.read(rules.has_event_triggers):
+        if await self.context.store.read(events.has_event_triggers):
             self._show("unknown" if screen.has_display(os.environ) else "none")  # It stands if time runs out.
             async with contextlib.AsyncExitStack() as stack:
                 await self._ask(stack)
@@ -42,7 +42,7 @@ class Lock(Source):
             async with asyncio.TaskGroup() as tasks:
                 while True:
                     changed.clear()
-                    if await self.context.store.read(rules.has_event_triggers):
+                    if await self.context.store.read(events.has_event_triggers):
                         watching = watching or tasks.create_task(self._watch())
                     else:
                         if watching:

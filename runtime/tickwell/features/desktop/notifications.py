@@ -7,9 +7,9 @@ from tickwell import limits
 from tickwell.features.desktop import bus
 from tickwell.features.desktop.toasts import Sieve, Toast
 from tickwell.features.sources import Source, SourceContext, Status
-from tickwell.records import datasets
+from tickwell.records import datasets, events
 from tickwell.records.events import Event
-from tickwell.records.triggers import kinds, rules
+from tickwell.records.triggers import kinds
 from tickwell_spaces.transaction import Change
 
 _SOURCE = "notifications"
@@ -34,7 +34,7 @@ class Notifications(Source):
                 self._listening = None
                 while True:
                     changed.clear()
-                    if await store.read(lambda snapshot: rules.listened_to(snapshot, space, _SOURCE)):
+                    if await store.read(lambda snapshot: events.listened_to(snapshot, space, _SOURCE)):
                         self._listening = self._listening or tasks.create_task(self._listen())
                     elif self._listening:
                         self._listening.cancel()

@@ -17,8 +17,8 @@ from tickwell.scheduler import stale_runs
 from tickwell.scheduler.leases import pending, policy
 from tickwell.scheduler.leases.pending import PendingLease
 from tickwell.scheduler.leases.policy import Bid, Wait
+from tickwell.scheduler.ownership import Ownership
 from tickwell.scheduler.starter import Starter
-from tickwell.scheduler.turns import Ownership
 from tickwell_spaces.logs import log
 from tickwell_spaces.record import Record
 from tickwell_spaces.transaction import Transaction

@@ -12,7 +12,7 @@ from pydantic_core import core_schema
 from tickwell.operations.context import Context
 from tickwell.records import rota
 from tickwell.records.authority import Caller
-from tickwell.records.conditions import Conditions
+from tickwell.records.rota import Conditions
 from tickwell.runs.effect import Input
 from tickwell.sandbox.pool import Sandbox
 from tickwell.times import zones
