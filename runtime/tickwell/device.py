@@ -16,10 +16,9 @@ from tickwell.features.sources import Source, SourceContext
 from tickwell.home import Home
 from tickwell.keys import keyfile
 from tickwell.operations.context import Context
-from tickwell.records import datasets, fleet, programs
+from tickwell.records import fleet, programs
 from tickwell.records.authority import PERSON, Caller
 from tickwell.records.rota import Conditions
-from tickwell.records.triggers.owner_warnings import OwnerWarnings
 from tickwell.records.writer import RecordWriter
 from tickwell.runs import tables
 from tickwell.runs.engine import Engine
@@ -28,7 +27,7 @@ from tickwell.runs.stopping import Stops
 from tickwell.runs.transitions import Transitions
 from tickwell.sandbox import program
 from tickwell.sandbox.pool import Pool, Sandbox
-from tickwell.scheduler import inbox, retention, takeover
+from tickwell.scheduler import retention, takeover
 from tickwell.scheduler.health import SCHEDULING, Health
 from tickwell.scheduler.leases.policy import LeaseStore
 from tickwell.scheduler.scheduler import Scheduler
@@ -163,14 +162,16 @@ async def open_device(
     async with contextlib.AsyncExitStack() as stack:
         stack.enter_context(home.locked())
         key = keyfile.load_or_create(home)
-        table, presence = Timetable(key.peer_id), Presence(key.peer_id, clock, limits.reachable_seconds)
+
+        def is_relay_up() -> bool | None:
+            return leases.connected and bool(mesh.relay and mesh.relay.connected) if leases else None
+
+        table, presence = Timetable(key.peer_id), Presence(key.peer_id, clock, limits.reachable_seconds, is_relay_up)
         store, writer = (
-            await stack.enter_async_context(open_store(home, key, clock, table, parts.connect)),
+            await stack.enter_async_context(open_store(home, key, clock, table, parts.connect, presence)),
             RecordWriter(presence, tables.unended),
         )
-        store.annotators[datasets.TRIGGERS] = lambda snapshot: OwnerWarnings(snapshot, presence).annotate
         space, names = await store.write(lambda tx: (_furnish(tx, writer, key.peer_id), Names.of_account(tx)))
-        await store.write(inbox.Inbox(key.peer_id, table.alarm).listen)
         supervisor = (health := Health(store, clock)).supervisor
 
         sandbox = await stack.enter_async_context(parts.sandbox())
@@ -188,8 +189,7 @@ async def open_device(
         engine = Engine(RunContext(store, sandbox, clock, effects, transitions, mesh))
         stack.push_async_callback(engine.close)
 
-        if leases := await stack.enter_async_context(parts.leases(relay, mesh)):
-            presence.relay = lambda: leases.connected and bool(mesh.relay and mesh.relay.connected)
+        leases = await stack.enter_async_context(parts.leases(relay, mesh))
         scheduler = Scheduler(engine, table, conditions, leases)
         duties: dict[str, Callable[[], Awaitable[None]]] = {
             SCHEDULING: scheduler.serve,

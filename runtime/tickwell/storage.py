@@ -1,6 +1,7 @@
 """A device's store: how its datasets read, the tables beside them, and the hooks that keep those in step."""
 
 import contextlib
+from functools import partial
 
 from tickwell.features.agent import chat_expiry, chat_turns
 from tickwell.features.notify import notices, watermarks
@@ -8,6 +9,7 @@ from tickwell.home import Home
 from tickwell.operations import listing
 from tickwell.records import audit, datasets, events, programs, quarantine
 from tickwell.records.triggers import permissions, status
+from tickwell.records.triggers.owner_warnings import OwnerWarnings
 from tickwell.runs import approvals, children, receipts, tables
 from tickwell.runs.stopping import Stops
 from tickwell.runs.transitions import Transitions
@@ -21,6 +23,7 @@ from tickwell_spaces.connection import ThreadedConnection
 from tickwell_spaces.keys import DeviceKey
 from tickwell_spaces.layout import Layout
 from tickwell_spaces.store import Connect, Store
+from tickwell_spaces.sync.presence import Presence
 from tickwell_spaces.transaction import Hooks
 
 LAYOUT = Layout(
@@ -60,9 +63,18 @@ LAYOUT = Layout(
 
 
 def open_store(
-    home: Home, key: DeviceKey, clock: Clock, table: Timetable, connect: Connect = ThreadedConnection.open
+    home: Home,
+    key: DeviceKey,
+    clock: Clock,
+    table: Timetable,
+    connect: Connect = ThreadedConnection.open,
+    presence: Presence | None = None,
 ) -> contextlib.AbstractAsyncContextManager[Store]:
-    """The store with its indexes kept in step, and nothing running. The caller holds the home's lock."""
+    """Opens the store with its indexes kept in step. The caller holds the home's lock.
+
+    Only a running device gives its `presence`. Without it no event is noted, so joining or restoring fires nothing.
+    """
+    listener = inbox.Inbox(table.device, table.alarm)
     stops = Stops(table.alarm.bring_forward)
     tell, unanswered = notices.Notices(table.device), chat_turns.Unanswered(table.alarm)
     cursors = attempts.WorkIndex(Transitions(table.device, table.alarm.bring_forward))
@@ -75,7 +87,7 @@ def open_store(
             events.index_rule,
             stops.follow_trigger,
             pending.follow_trigger,
-            inbox.Inbox(table.device, table.alarm).follow_trigger,
+            listener.follow_trigger,
             tell.follow_trigger,
         ],
         datasets.TRIGGER_RUNS: [stops.follow_receipt, pending.follow_receipt, retention.reject_expired],
@@ -91,4 +103,7 @@ def open_store(
         datasets.LEDGER: [watermarks.unless_settled(cursors.follow), notices.follow_fact],
         watermarks.WATERMARKS.name: [watermarks.follower(table.alarm.bring_forward)],
     }
-    return Store.open(home.database, key.database, LAYOUT, clock.now, hooks, connect)
+    opening = partial(Store.open, home.database, key.database, LAYOUT, clock.now, hooks, connect)
+    if not presence:
+        return opening()
+    return opening(listener, {datasets.TRIGGERS: lambda snapshot: OwnerWarnings(snapshot, presence).annotate})

@@ -1,10 +1,22 @@
 """Refusals: failures that a person can act on. Each has a stable code, a cause and, where one exists, a next step."""
 
+from typing import Self
+
 
 class Refusal(Exception):
     def __init__(self, code: str, message: str, details: dict[str, object] | None = None) -> None:
         super().__init__(message)
         self.code, self.message, self.details = code, message, details
+
+    @property
+    def text(self) -> str:
+        """The refusal as a guest reads it, and as a journal keeps it."""
+        return f"{self.code}: {self.message}"
+
+    @classmethod
+    def from_text(cls, text: str) -> Self:
+        code, _, message = text.partition(": ")
+        return cls(code, message)
 
 
 class BadInput(Refusal):

@@ -2,7 +2,7 @@
 
 import asyncio
 import secrets
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
@@ -21,11 +21,14 @@ from tickwell_spaces.record import Dataset
 from tickwell_spaces.rehearsal import Rehearsals
 from tickwell_spaces.snapshot import Snapshot
 from tickwell_spaces.subscription import Subscription
-from tickwell_spaces.transaction import Change, Hooks, Transaction
+from tickwell_spaces.transaction import Change, CreationListener, Hooks, Transaction
 from tickwell_spaces.writer import Writer
 
 T = TypeVar("T")
 Connect: TypeAlias = Callable[[Path, bytes], Awaitable[Connection]]
+
+Annotator = Callable[[Snapshot], Callable[[str, str], str]]
+"""Adds what only this device knows to each record of a result, given its space and its JSON. Filters do not see it."""
 
 _SCANS_MAX = 3  # So that one slow query does not keep the others waiting.
 _READERS = _SCANS_MAX + 1  # The last is for the device's own short reads, which no query may hold up.
@@ -45,12 +48,11 @@ class Store:
         writing: Connection,
         tx: Transaction,
         now: Callable[[], float],
+        annotators: Mapping[str, Annotator],
     ) -> None:
         self.path, self.layout, self.writer_id = path, tx.layout, tx.writer_id
         self.listeners: list[Callable[[list[Change]], None]] = []
         """Each is called after every commit that changed records, and must not block."""
-        self.annotators: dict[str, Callable[[Snapshot], Callable[[str, str], str]]] = {}
-        """By dataset name: adds what only this device knows to each record of a result. Filters do not see it."""
         self.broken = asyncio.Event()
         """A write has met damage, so no more can succeed. A read that meets it fails alone."""
         self.refusal_listeners: list[Callable[[], None]] = []
@@ -59,6 +61,7 @@ class Store:
         """How many the log had lost to damage when the store opened."""
         self.used = asyncio.Event()
         """Set by each read and write."""
+        self._annotators = annotators
         self._readers: asyncio.LifoQueue[Reader] = asyncio.LifoQueue()
         self._scans = asyncio.Semaphore(_SCANS_MAX)
         self._key, self._connect, self._closing, self._warned = key, connect, False, False
@@ -75,6 +78,8 @@ class Store:
         now: Callable[[], float],
         hooks: "Hooks | None" = None,
         connect: Connect = ThreadedConnection.open,
+        listener: CreationListener | None = None,
+        annotators: Mapping[str, Annotator] | None = None,
     ) -> AsyncIterator["Store"]:
         async with AsyncExitStack() as stack:
             writing = await connect(path, key)
@@ -82,8 +87,9 @@ class Store:
             dropped = await writing.call(partial(_begin, path))
             # A new writer id for each life of the process: a copied or restored home never reuses a counter.
             writer_id = secrets.randbits(63)
-            tx = await writing.call(lambda sql: _prepare(Transaction(sql, layout, hooks or {}, writer_id), now()))
-            store = cls(path, key, lambda: connect(path, key), writing, tx, now)
+            transaction = partial(Transaction, layout=layout, hooks=hooks or {}, writer=writer_id, listener=listener)
+            tx = await writing.call(lambda sql: _prepare(transaction(sql), now()))
+            store = cls(path, key, lambda: connect(path, key), writing, tx, now, annotators or {})
             stack.push_async_callback(lambda: store._writer.connection.close())  # A rebuild replaces the first.
             store.dropped_commits = dropped
             store._rehearsals = Rehearsals(path, key, store.between_commits, tx, now)
@@ -249,7 +255,7 @@ class Store:
         self, dataset: Dataset, query: Query, only: Collection[str] | None = None, bytes_max: int | None = None
     ) -> Page:
         bytes_max = bytes_max or self.layout.bounds.query_result_bytes_max
-        annotator = self.annotators.get(dataset.name, lambda _: lambda _space, doc: doc)
+        annotator = self._annotators.get(dataset.name, lambda _: lambda _space, doc: doc)
         async with nullcontext() if query.is_lookup else self._scans:
             return await self.read(
                 lambda s: queries.run(

@@ -1,7 +1,8 @@
 """What a piece of work can change, on the writer's thread."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple, TypeAlias, TypeVar
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple, Protocol, TypeAlias, TypeVar
 
 from tickwell_spaces import rows, values
 from tickwell_spaces.connection import UNFIT_VALUE, Sql
@@ -31,18 +32,25 @@ class Change(NamedTuple):
     counter: int
 
 
+class CreationListener(Protocol):
+    """Is told of each record that is new to the store, in the transaction that brings it."""
+
+    def watches(self, tx: "Transaction", dataset_name: str) -> bool: ...
+
+    def on_created(self, tx: "Transaction", dataset: Dataset, record: Record, written_here: bool) -> None: ...
+
+
 class Transaction(Snapshot):
-    def __init__(self, sql: Sql, layout: Layout, hooks: Hooks, writer: int) -> None:
+    def __init__(
+        self, sql: Sql, layout: Layout, hooks: Hooks, writer: int, listener: CreationListener | None = None
+    ) -> None:
         super().__init__(sql, layout)
         self.writer_id = writer
         self.now = 0.0
         """The wall clock when this piece of work began."""
         self.seq = 0
         self.changes: list[Change] = []
-        self.on_created: Callable[[Transaction, Dataset, Record, bool], None] = lambda *_: None
-        """Told of each record that is new to this store, and whether it was written here, in a watched dataset."""
-        self.watched: set[str] = set()
-        self._hooks = hooks
+        self._hooks, self._listener = hooks, listener
 
     def stamp(self, record: Record) -> Stamp:
         return next_stamp(record, self.now, self.writer_id)
@@ -61,7 +69,8 @@ class Transaction(Snapshot):
             _excuse(error, synced)
             row = rows.encode(record, PLAIN)
         number, change = self._number(dataset) or self._declare(dataset), change or (self.writer_id, self.seq)
-        is_news = dataset.name in self.watched and not record.deleted and not self.get(dataset, record.id)
+        listener = self._listener if self._listener and self._listener.watches(self, dataset.name) else None
+        is_new = listener and not record.deleted and not self.get(dataset, record.id)
         self.sql.execute(
             "INSERT OR REPLACE INTO records VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (self.seq, number, record.id, record.deleted, *change, *row),
@@ -70,9 +79,9 @@ class Transaction(Snapshot):
         self.changes.append(Change(dataset, record, *change))
         if dataset.space == ACCOUNT:
             self._of_account.clear()
-        if is_news:
+        if listener and is_new:
             try:
-                self.on_created(self, dataset, record, change[0] == self.writer_id)
+                listener.on_created(self, dataset, record, change[0] == self.writer_id)
             except MISREADINGS as error:
                 _excuse(error, synced)
         for hook in self._hooks.get(dataset.name, ()):
@@ -130,9 +139,18 @@ class Transaction(Snapshot):
 
     def on_connection(self, sql: Sql, now: float) -> "Transaction":
         """One like this, with the same hooks and listeners, for work that will not be committed."""
-        other = Transaction(sql, self.layout, self._hooks, self.writer_id)
-        other.now, other.seq, other.on_created, other.watched = now, self.seq, self.on_created, set(self.watched)
+        other = Transaction(sql, self.layout, self._hooks, self.writer_id, self._listener)
+        other.now, other.seq = now, self.seq
         return other
+
+    @contextmanager
+    def unannounced(self) -> Iterator[None]:
+        """Keeps the records that the block creates from the creation listener."""
+        listener, self._listener = self._listener, None
+        try:
+            yield
+        finally:
+            self._listener = listener
 
     def shed(self) -> None:
         """Empty the caches, but for the pages that were used last."""

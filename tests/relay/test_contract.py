@@ -95,7 +95,7 @@ async def test_beats_go_on_while_the_writer_is_blocked(house, laptop, server):
 
 async def test_beats_and_records_go_on_while_three_slow_queries_run_and_a_fourth_waits(house, laptop, server):
     async def slow_query(wait):
-        laptop.store.annotators[NOTES.name] = lambda snapshot: wait() or (lambda space, doc: doc)
+        laptop.annotators[NOTES.name] = lambda snapshot: wait() or (lambda space, doc: doc)
         await find(laptop.store)
 
     async with contextlib.AsyncExitStack() as stack:

@@ -33,8 +33,8 @@ LAYOUT = Layout(
 )
 
 
-def open_store(path, layout=LAYOUT, *, key=KEY, now=lambda: NOW, hooks=None):
-    return Store.open(path, key, layout, now, hooks=hooks)
+def open_store(path, layout=LAYOUT, *, key=KEY, now=lambda: NOW, hooks=None, annotators=None):
+    return Store.open(path, key, layout, now, hooks=hooks, annotators=annotators)
 
 
 async def fill(store, records, dataset=NOTES):

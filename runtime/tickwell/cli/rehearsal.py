@@ -65,7 +65,7 @@ class Rehearsal:
         try:
             given = values.parse(wanted.input, limits.json_depth_max)
         except BadInput as refusal:  # As a device would.
-            return self._note(wanted, None, None, f"{refusal.code}: {refusal.message}")
+            return self._note(wanted, None, None, refusal.text)
         try:
             if answer := self._answers.answer(len(self._journal) + 1, wanted.effect, given):
                 return self._note(wanted, given, answer.output, answer.error)

@@ -59,7 +59,7 @@ class Engine:
             return self.begin(tx, spec, linker.named(spec.space, spec.program, spec.grants))
         except Refusal as refusal:
             run = self.begin(tx, spec, Program(spec.program, {}))
-            return self._end(tx, run, "error", f"{refusal.code}: {refusal}")
+            return self._end(tx, run, "error", refusal.text)
 
     def resume(self, tx: Transaction, run: Run) -> Run:
         """Take up a run that is due to start or wake, has been stopped, or was cut short by a crash."""
@@ -205,7 +205,7 @@ class Engine:
             else:
                 program = linker.named(spec.space, spec.program, spec.grants)
         except Refusal as refusal:
-            return self._end(tx, run, "error", f"{refusal.code}: {refusal}")
+            return self._end(tx, run, "error", refusal.text)
         tables.replace_program(tx.sql, run, program)
         return self._claim(tx, run, replace(run, program=program, started_at=tx.now))
 

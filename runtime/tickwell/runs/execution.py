@@ -131,7 +131,7 @@ class Execution:
         except _Stopped:
             raise
         except Refusal as refusal:
-            return self._note(Entry(*wanted, False, f"{refusal.code}: {refusal.message}"))
+            return self._note(Entry(*wanted, False, refusal.text))
         except Exception as error:
             log_bug(f"performing {wanted.effect}", error)
             return self._note(Entry(*wanted, False, INTERNAL))
@@ -231,7 +231,7 @@ class Execution:
             try:
                 entry = Entry(*wanted, True, await effect.perform(call, request))
             except Refusal as refusal:
-                entry = Entry(*wanted, False, f"{refusal.code}: {refusal.message}")
+                entry = Entry(*wanted, False, refusal.text)
             except Exception as error:
                 log_bug(f"performing {wanted.effect}", error)
                 entry = Entry(*wanted, False, INTERNAL)

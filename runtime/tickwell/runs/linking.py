@@ -45,7 +45,7 @@ class Linker:
                 shipped = owner.startswith(programs.SHIPPED) and not spec.startswith(programs.SHIPPED)
                 source = self._find(space, programs.SHIPPED + spec if shipped else spec, grants)
             except Refusal as refusal:
-                uses.setdefault(owner, {})[spec] = (False, f"{refusal.code}: {refusal.message}")
+                uses.setdefault(owner, {})[spec] = (False, refusal.text)
                 continue
             uses.setdefault(owner, {})[spec] = (True, source.name)
             if source.name not in sources:

@@ -57,14 +57,14 @@ class InboxEntry(NamedTuple):
 
 
 class Inbox:
+    """Fills the inbox. It is the store's creation listener, and its hook keeps the index of event triggers."""
+
     def __init__(self, device: str, alarm: Alarm) -> None:
         self._device, self._alarm = device, alarm
+        self._watched: set[str] | None = None
 
-    def listen(self, tx: Transaction) -> None:
-        """From here on, until the store closes."""
-        tx.on_created = self._hear
-        tx.watched.update(name for (name,) in tx.sql.execute("SELECT DISTINCT dataset FROM listeners"))
-        tx.watched.update((datasets.RUN_REQUESTS, datasets.EVENTS))
+    def watches(self, tx: Transaction, dataset_name: str) -> bool:
+        return dataset_name in self._datasets(tx)
 
     def follow_trigger(self, tx: Transaction, dataset: Dataset, record: Record) -> None:
         key = (dataset.space, record.id)
@@ -72,7 +72,7 @@ class Inbox:
         if defined and not isinstance(defined, Invalid) and isinstance(when := defined.when, RecordEvent):
             row = (*key, when.object_id, when.dataset, trigger.version(record), trigger.armed_at(record))
             tx.sql.execute("INSERT OR REPLACE INTO listeners VALUES (?, ?, ?, ?, ?, ?)", row)
-            tx.watched.add(when.dataset)
+            self._datasets(tx).add(when.dataset)
         elif record.deleted or trigger.arming(record):
             tx.sql.execute("DELETE FROM listeners WHERE space = ? AND trigger = ?", key)
         if record.deleted or trigger.owner_token(record).holder in (self._device, trigger.BY_LEASE):
@@ -80,7 +80,7 @@ class Inbox:
             if tx.sql.execute(statement, key).rowcount:
                 self._alarm.bring_forward(0)
 
-    def _hear(self, tx: Transaction, dataset: Dataset, record: Record, written_here: bool) -> None:
+    def on_created(self, tx: Transaction, dataset: Dataset, record: Record, written_here: bool) -> None:
         created_at = stamp_time(min(record.stamps.values()))
         if dataset == datasets.on_anchor(dataset.space, datasets.RUN_REQUESTS):
             hearers: list[tuple[object, str | None]] = [(record.fields.get("triggerId"), None)]
@@ -97,6 +97,13 @@ class Inbox:
             rows = [(tx.now, dataset.space, *hearer, *event) for hearer in hearers]
             tx.sql.executemany("INSERT INTO inbox VALUES (NULL, 0, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
             self._alarm.bring_forward(0)
+
+    def _datasets(self, tx: Transaction) -> set[str]:
+        """The names of the datasets that any trigger has listened to since the store opened."""
+        if self._watched is None:
+            listened_to = (name for (name,) in tx.sql.execute("SELECT DISTINCT dataset FROM listeners"))
+            self._watched = {datasets.RUN_REQUESTS, datasets.EVENTS, *listened_to}
+        return self._watched
 
 
 def _rules(tx: Transaction, space: str, event: Record, created_at: float | None) -> list[tuple[object, str | None]]:

@@ -85,7 +85,7 @@ class Scheduler:
         self._waking_at = -math.inf
         self._mesh.tick()
         if Stage.STOPPED < self._catch_up.stage < Stage.CURRENT:
-            self._catch_up.wait_s = (await self._engine.context.store.read(settings.defaults)).peer_wait_s
+            self._catch_up.limit_wait((await self._engine.context.store.read(settings.defaults)).peer_wait_s)
             self._mesh.tick()
         self._wake.clear()
         now = self._clock.now()

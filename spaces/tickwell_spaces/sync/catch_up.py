@@ -41,13 +41,16 @@ class CatchUp:
         self.stage, self.round = Stage.WAITING, self.round + 1
         self.since = self._clock.now() - BEAT_S  # A doze is noticed up to that much after its end.
         """What was written here from this time on rests on no old news."""
-        self.wait_s: float = float("inf")
-        """How long a peer is waited for, from the return or from its last page. It is set anew in each round."""
+        self._wait_s = float("inf")
         self.waiting_for: list[str] = []
         self.has_word = False
         """Some peer's urgent datasets have arrived."""
         self._awaited, self._began = awaited, self._clock.monotonic()
         self._arrivals: dict[str, float] = {}
+
+    def limit_wait(self, seconds: float) -> None:
+        """Sets how long this round waits for each peer, from the return or from that peer's last page."""
+        self._wait_s = seconds
 
     def stop(self) -> None:
         self.stage, self.round = Stage.STOPPED, self.round + 1
@@ -88,4 +91,4 @@ class CatchUp:
 
     def _awaits(self, peer: str) -> bool:
         last = max(self._began, *(self._arrivals.get(sender, self._began) for sender in (peer, RELAY)))
-        return (self._awaited is None or peer in self._awaited) and self._clock.monotonic() < last + self.wait_s
+        return (self._awaited is None or peer in self._awaited) and self._clock.monotonic() < last + self._wait_s

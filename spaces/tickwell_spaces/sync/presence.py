@@ -24,9 +24,11 @@ class Fault(NamedTuple):
 class Presence:
     """The event loop changes it; any thread may read it."""
 
-    def __init__(self, me: str, clock: Clock, reachable_s: float) -> None:
+    def __init__(
+        self, me: str, clock: Clock, reachable_s: float, relay: Callable[[], bool | None] = lambda: None
+    ) -> None:
         self.me, self._clock, self._reachable_s = me, clock, reachable_s
-        self.relay: Callable[[], bool | None] = lambda: None
+        self.relay = relay
         """Whether the relay is connected. None on a device that has none."""
         self.catch_up = CatchUp(clock)
         self.own_fault: Cause = ""

@@ -66,7 +66,9 @@ class Node:
         return self.path.stem
 
     async def start(self, make_transport=None, listen=None):
-        self.store = await self._running.enter_async_context(open_store(self.path, now=self.clock.now))
+        self.annotators = {NOTES.name: lambda snapshot: lambda space, doc: doc}
+        opening = open_store(self.path, now=self.clock.now, annotators=self.annotators)
+        self.store = await self._running.enter_async_context(opening)
         self.presence = Presence(self.id, self.clock, BOUNDS.reachable_seconds)
         links = make_transport or self._transport, listen, await self._route(self._running)
         mesh = Mesh.open(self.store, self.key, self.clock, self.presence, *links)

@@ -72,14 +72,11 @@ def load(context: Context, batch: Batch, lines: list[tuple[int, Line]]) -> Loade
     first = batch.first_space
     if not first and batch.first_line == 1:
         first = next((line.space for _, line in lines if isinstance(line, SpaceLine)), None)
-    tx, loading = context.tx, _Loading(context, first, batch.dry_run)
-    listener, tx.on_created = tx.on_created, lambda *_: None  # History starts no event trigger.
-    try:
+    loading = _Loading(context, first, batch.dry_run)
+    with context.tx.unannounced():  # History starts no event trigger.
         for number, line in lines:
             with at_line(number):
                 loading.take(line)
-    finally:
-        tx.on_created = listener
     return loading.finish()
 
 

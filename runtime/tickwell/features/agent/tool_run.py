@@ -14,7 +14,6 @@ def result(run: Run) -> Result:
     """What the tool gave, or its refusal, once the run has ended `ok`."""
     answer: Any = values.load(run.result.value)
     if not answer["ok"]:
-        code, _, message = answer["error"].partition(": ")
-        raise BadInput(code, message)
+        raise BadInput.from_text(answer["error"])
     given: Result = answer["value"][0] if isinstance(answer["value"], list) else answer["value"]
     return given
