@@ -100,12 +100,12 @@ def test_print_writes_nothing_and_gives_what_install_writes_and_uninstall_remove
     def run(*args):
         return tickwell("service", *args, home=tmp_path / ".local/share/tickwell").stdout
 
-    printed, file = run("install", "--print"), tmp_path / ".config/systemd/user/tickwell.admin.service"
+    printed, file = run("install", "--print"), tmp_path / ".config/systemd/user/tickwell.service"
     assert "Restart=on-failure" in printed and list(tmp_path.iterdir()) == []
     assert run("install").startswith(f"Wrote {file}.") and file.read_text() == printed
     (link := file.parent / "default.target.wants" / file.name).parent.mkdir()
     link.symlink_to(file)
-    assert "systemctl --user stop tickwell.admin.service" in run("uninstall")
+    assert "systemctl --user stop tickwell.service" in run("uninstall")
     assert not file.exists() and not link.is_symlink() and not (tmp_path / ".local").exists()
 
 
