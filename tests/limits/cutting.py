@@ -4,10 +4,10 @@ from tests.limits.refusing import MORNING
 from tests.support.ics import alarm, calendar, event
 from tickwell.api.sessions import Sessions
 from tickwell.features.calendar.agenda import span
-from tickwell.features.calendar.expanding import expand
-from tickwell.features.desktop import bus, toasts
-from tickwell.features.mail import decoding
-from tickwell.features.mail.reading import Mail
+from tickwell.features.calendar.parser import expand
+from tickwell.features.desktop import bus, notifications
+from tickwell.features.mail import messages
+from tickwell.features.mail.messages import Mail
 from tickwell.runs import receipts
 
 
@@ -54,8 +54,8 @@ PROBES = {
     "calendar_days_ahead": lambda b, n: len(entries(f"RRULE:FREQ=DAILY;COUNT={n}")),
     "calendar_alarms_max": lambda b, n: len(entries(*(alarm(f":-PT{i + 1}S") for i in range(n)))[0].alarms),
     "calendar_text_chars_max": lambda b, n: len(entries("LOCATION:" + "x" * n)[0].payload["location"]),
-    "toast_chars_max": lambda b, n: len(toasts.Sieve().take(heard("x" * n), 0)[0].body),
+    "toast_chars_max": lambda b, n: len(notifications.Sieve().take(heard("x" * n), 0)[0].body),
     "mail_head_bytes_max": head,
-    "mail_header_chars_max": lambda b, n: len(decoding.header(mail(b"Subject: " + b"x" * n).head, "subject")),
-    "mail_html_chars_max": lambda b, n: len(decoding.html("x" * n)),
+    "mail_header_chars_max": lambda b, n: len(messages.header(mail(b"Subject: " + b"x" * n).head, "subject")),
+    "mail_html_chars_max": lambda b, n: len(messages.html_to_text("x" * n)),
 }

@@ -5,8 +5,8 @@ from tests.limits.refusing import MORNING
 from tests.support.ics import calendar, event
 from tickwell.api.sessions import Sessions
 from tickwell.features.calendar.agenda import Reminders, span
-from tickwell.features.calendar.expanding import expand
-from tickwell.features.desktop import toasts
+from tickwell.features.calendar.parser import expand
+from tickwell.features.desktop import notifications
 
 
 async def link(b, n):
@@ -24,12 +24,12 @@ async def session(b, n):
 
 
 def twin(b, n):
-    sieve = toasts.Sieve()
+    sieve = notifications.Sieve()
     return sieve.take(heard("Hello"), 0) and not sieve.take(heard("Hello"), n)
 
 
 def settling(b, n):
-    sieve = toasts.Sieve()
+    sieve = notifications.Sieve()
     return not sieve.take(heard("50%", replaces=7), 0) and not sieve.settled(n)
 
 

@@ -5,8 +5,8 @@ import contextlib
 
 from tests.support.ics import calendar, event
 from tickwell import limits
-from tickwell.features.calendar.expanding import expand
-from tickwell.features.commands import arguments, declarations
+from tickwell.features.calendar.parser import expand
+from tickwell.features.commands import declarations
 from tickwell.features.http import secrets
 from tickwell.features.llm.conversation import Chat
 from tickwell.features.mail import effects
@@ -184,7 +184,7 @@ PROBES = {
     "pattern_bytes_max": lambda b, n: b.script(f'use("re@v1").search("[ab]{{1000}}" * {n // 40_000}, "a")'),
     "trigger_state_bytes_max": state,
     "command_seconds_max": lambda b, n: declarations.parse("job", {"argv": ["true"], "timeout_s": n}),
-    "command_argument_bytes_max": lambda b, n: arguments.Argument().read("text", "x" * n),
+    "command_argument_bytes_max": lambda b, n: declarations.Argument().read("text", "x" * n),
     "http_seconds_max": lambda b, n: b.script(f"http.get(url, timeout = {n}).status"),
     "http_reply_bytes_max": page,
     "http_redirects_max": redirects,

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import pytest
 
 from tests.sandbox.host import ENTRY, Host, error, value
-from tickwell.sandbox.hints import _HABITS
+from tickwell.sandbox.faults import _HABITS
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 

@@ -18,7 +18,7 @@ on_linux = pytest.mark.skipif(sys.platform != "linux", reason="only Linux confin
 THREE_EFFECTS = 'for i in range(50000):\n    pass\n[effect(name, name) for name in ("a", "b", "c")]'
 CONFINED = """
 import errno, os, socket, sys
-from tickwell.sandbox.confinement import confine
+from tickwell.sandbox.worker import confine
 
 def outcome(attempt):
     try:

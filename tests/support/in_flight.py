@@ -13,7 +13,7 @@ from websockets.protocol import State
 
 from tests.support import rest
 from tests.support.waiting import PATIENCE_S
-from tickwell.features.calendar import reading
+from tickwell.features.calendar import loader
 from tickwell.features.desktop.bus import Bus
 from tickwell.features.mail.connection import Connection
 from tickwell.sandbox.process import Worker
@@ -53,8 +53,8 @@ def count(patch):
     watch(Worker, "receive", "a step of a guest")
     watch(Connection, "_run", "a call to a mail server")
     watch(Bus, "call", "a call on D-Bus")
-    watch(reading, "text", "the fetching of a calendar")
-    watch(reading, "agenda", "the reading of a calendar")
+    watch(loader, "text", "the fetching of a calendar")
+    watch(loader, "agenda", "the reading of a calendar")
 
     links = _Links(patch)
     _close_listeners_cleanly(patch)

@@ -23,7 +23,7 @@ import pytest
 from tests.support import wire_anthropic, wire_openai
 from tests.support.wire import Invalid
 from tickwell.features.llm import model
-from tickwell.features.llm.endpoint import Choice
+from tickwell.features.llm.model import Choice
 
 KEY, NAME = "sk-test-7f3a9c1e5b", "test-model"
 

@@ -9,8 +9,7 @@ from tickwell.api.access import TheCaller, TheDevice, TokenRoute
 from tickwell.device import Device
 from tickwell.features.mail import mailboxes
 from tickwell.features.mail.connection import Connection
-from tickwell.features.mail.mailboxes import Mailbox
-from tickwell.features.mail.setting import Choice
+from tickwell.features.mail.mailboxes import Choice, Mailbox
 from tickwell.records import fleet
 from tickwell_spaces.errors import TooLarge
 from tickwell_spaces.models import Reply

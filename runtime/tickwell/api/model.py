@@ -4,7 +4,7 @@ from fastapi import APIRouter
 
 from tickwell.api.access import TheCaller, TheDevice, TokenRoute
 from tickwell.features.llm import model
-from tickwell.features.llm.endpoint import Choice
+from tickwell.features.llm.model import Choice
 from tickwell_spaces.models import Reply
 from tickwell_spaces.transaction import Transaction
 

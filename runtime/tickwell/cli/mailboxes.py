@@ -110,12 +110,9 @@ def _path(address: str) -> str:
 
 
 def _sign_in(client_id: str, tenant: str, ca: str | None) -> dict[str, str]:
-    from tickwell.features.mail import (
-        microsoft,
-        setting,  # Only here, so that other commands start sooner.
-    )
+    from tickwell.features.mail import mailboxes, microsoft  # Only here, so that other commands start sooner.
 
-    setting.require_libraries()
+    mailboxes.require_libraries()
     authority = microsoft.authority(tenant)
     tokens = microsoft.sign_in(client_id, authority, ca, output.warn)
     return {"clientId": client_id, "authority": authority, "tokens": tokens}

@@ -25,20 +25,20 @@ def service() -> None:
 @options.home
 def install(only_print: bool, passphrase_file: Path | None, as_json: bool, home: Path | None, **given: Any) -> None:
     """Write a service that runs `serve` with these options, and print the commands that start it."""
-    from tickwell.admin.service import installing
+    from tickwell.admin.service import installer
 
     flags = device.Serving(**given).flags()
     folder, passphrase_file = Home(home), passphrase_file and passphrase_file.expanduser().absolute()
-    manager, warnings = installing.manager_for(folder), installing.key_warnings(folder, passphrase_file)
-    plan = installing.serving(Path(sys.argv[0]).absolute(), folder, flags, passphrase_file)
+    manager, warnings = installer.manager_for(folder), installer.key_warnings(folder, passphrase_file)
+    plan = installer.serving(Path(sys.argv[0]).absolute(), folder, flags, passphrase_file)
     if not only_print:
-        replaced = installing.install(manager, plan)
+        replaced = installer.install(manager, plan)
         done = "Replaced {}. To restart the service, run:" if replaced else "Wrote {}. To start the service, run:"
         _tell(done, manager.file, manager.starting(replaced), as_json)
     elif as_json:
-        output.dump({"file": str(manager.file), "text": installing.text(manager, plan)})
+        output.dump({"file": str(manager.file), "text": installer.text(manager, plan)})
     else:
-        sys.stdout.buffer.write(installing.text(manager, plan).encode())  # The file's own bytes, whatever the locale.
+        sys.stdout.buffer.write(installer.text(manager, plan).encode())  # The file's own bytes, whatever the locale.
     for warning in warnings:
         output.warn(warning)
 
@@ -48,9 +48,9 @@ def install(only_print: bool, passphrase_file: Path | None, as_json: bool, home:
 @options.home
 def uninstall(as_json: bool, home: Path | None) -> None:
     """Remove the service's file, and print the commands that stop it. The home stays."""
-    from tickwell.admin.service import installing
+    from tickwell.admin.service import installer
 
-    installing.uninstall(manager := installing.manager_for(Home(home)))
+    installer.uninstall(manager := installer.manager_for(Home(home)))
     _tell("Removed {}. To stop the service, run:", manager.file, manager.stopping(), as_json)
 
 

@@ -1,6 +1,7 @@
-"""Word a guest's fault: where, what, the line itself, the guest's stack, and a hint.
+"""Formats a guest's error: where, what, the line itself, the guest's stack, and a hint.
 
-The interpreter's tracebacks are text, and quote the corrected source, so they are read apart and told again.
+The interpreter's tracebacks are text, and quote the corrected source, so they are parsed and written again. A hint
+gives the Starlark spelling of a common Python habit, since models write most guests, and they write Python.
 """
 
 import re
@@ -8,7 +9,6 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from tickwell import limits
-from tickwell.sandbox.hints import hint
 from tickwell.sandbox.program import SHIPPED, Source
 from tickwell.sandbox.syntax import clean
 
@@ -16,6 +16,101 @@ _CALL = re.compile(r"^  \* (.+):(\d+), in (.+)$", re.M)
 _PLACE = re.compile(r"^ *--> (.+):(\d+):\d+$", re.M)
 _NOISE = re.compile(r"\A(fail: |Parse error: |(Runtime|Value|Starlark)Error: )+")
 _FRAMES_SHOWN = 12
+
+# Python's modules, the message when a name of theirs is used, and the library that does the job.
+_LIBRARIES = [
+    ("re", "Variable `re` not found", 'Write `re = use("re@v1")`, then `re.search(pattern, text)` and so on.'),
+    (
+        "datetime|zoneinfo|pytz|calendar",
+        "`(datetime|date|dates|timedelta|ZoneInfo)` not found",
+        'Write `dates = use("dates@v1")`, then `dates.parts(now(), "Europe/Berlin")`, `dates.format` and so on.',
+    ),
+    (
+        "hashlib|hmac",
+        "`(hashlib|hmac)` not found|`function` has no attribute `(sha[0-9]+|md5|hmac)`|attribute `hexdigest`",
+        'Write `hash = use("hash@v1")`. `hash.sha256(text)` and `hash.hmac(key, text)` give hex.',
+    ),
+    (
+        "requests|httpx|urllib|http",
+        "`(requests|httpx|urllib|urlopen|fetch)` not found",
+        "`http` is built in: `http.get(url)` and `http.post(url, json = value)` give .status, .text and .json().",
+    ),
+    (
+        "base64",
+        "`base64` not found|attribute `(urlsafe_)?b64(en|de)code`",
+        'Write `base64 = use("base64@v1")`, then `base64.encode(text)` or `base64.decode(text)`.',
+    ),
+]
+
+# A pattern for the interpreter's message, one for the line at fault, and the hint. The first that fits is given.
+_HABITS = [
+    ("keyword `while`", "", "There is no `while`. Write `for _ in range(limit):` and `break` out."),
+    (
+        "keyword `(try|except|finally)`",
+        "",
+        "Errors cannot be caught. `try_effect(name, payload)` and any@v1's `try_` calls return {ok, value, error}.",
+    ),
+    ("keyword `is`", "", "There is no `is`. Write `x == None` or `x != None`."),
+    *(
+        row
+        for modules, names, text in _LIBRARIES
+        for row in [("keyword `(import|from)`", rf"^(import|from) ({modules})\b", text), (names, "", text)]
+    ),
+    ("keyword `(import|from)`|`load` is not", "", 'Load a library with `lib = use("name@v1")`. `json` is built in.'),
+    ("keyword `class`", "", "There are no classes. Use a dict, or `struct(a = 1)`, and plain functions."),
+    ("keyword `raise`", "", 'There is no `raise`. Write `fail("message")`.'),
+    ("keyword `assert`", "", 'There is no `assert`. Write `if not condition: fail("message")`.'),
+    ("keyword `del`", "", "There is no `del`. Write `d.pop(key)` or `items.pop(index)`."),
+    ("keyword `(global|nonlocal)`", "", "An outer name cannot be rebound. Keep changing state in a dict or list."),
+    ("keyword `with`", "", "There is no `with`, and there are no files. Keep data in records, through any@v1."),
+    ("keyword `yield`", "", "There are no generators. Build a list and return it."),
+    ("keyword `(async|await)`", "", "There is no `async` or `await`. Call effects directly; the run waits for them."),
+    ("Not a valid identifier: `[^`]*:|inside replacement field", "", 'Use `format(x, ".2f")` for a format spec.'),
+    ("Not a valid identifier", "", 'An f-string takes plain names only. Assign first: `a = x["a"]`, then `f"{a}"`.'),
+    ("Unsupported format character", "", '`%` takes no width or precision. Use `format(x, ".2f")`.'),
+    ("unexpected (string literal|f-string)", "", "Adjacent strings are not joined. Put `+` between them."),
+    (r"symbol '\*\*'", r"{.*\*\*", "A dict cannot be unpacked into a literal. Write `a | b`."),
+    (r"symbol '\*\*'", "", "There is no `**`. Write `pow(base, exponent)`."),
+    (
+        "`set` not found|symbol '[,}]' here, expected one of \":\"",
+        "",
+        "There are no sets. Use a list, or a dict's keys.",
+    ),
+    ("keyword 'for'", r"\S.*\bfor\b", "There are no generator expressions. Use a list: `any([x for x in items])`."),
+    ("symbol '([<>]=?|[=!]=)'", r"[<>=]=?[^<>]+[<>]|==.+==", "Comparisons do not chain. Write `a < b and b < c`."),
+    ("symbol ':'", ":=", "There is no `:=`. Assign on a line of its own."),
+    (r"symbol '\*'", r"[\[(,]\s*\*|^\s*\*", "There is no `*` unpacking here. Use `a + b`, or slices."),
+    ("invalid input `@`", "", "There are no decorators. Write `f = decorate(f)` after the `def`."),
+    (r"`\(iter\)` not supported on type `string`", "", "To loop over a string's characters, use `text.elems()`."),
+    ("`list` has no attribute `sort`", "", "Write `items = sorted(items, key = ...)`."),
+    ("`list` has no attribute `reverse`", "", "Write `items = reversed(items)`."),
+    ("has no attribute `copy`", "", "Copy with `dict(d)` or `list(items)`."),
+    ("`list` has no attribute `count`", "", "Write `len([x for x in items if x == wanted])`."),
+    ("has no attribute `(zfill|[lr]just|center)`", "", 'Pad with `format(x, "03")` or `format(text, ">10")`.'),
+    ("has no attribute `(status_code|raise_for_status)`", "", "Check `reply.status`, and `fail` if it is wrong."),
+    ("has no attribute `dumps`", "", "Write `json.encode(value)`."),
+    ("has no attribute `loads`", "", "Write `json.decode(text)`."),
+    ("`dict` has no attribute", "", 'Read a dict with `d["key"]` or `d.get("key")`.'),
+    ("`string` has no attribute `(en|de)code`", "", "There are no bytes. hash@v1 and base64@v1 take and give text."),
+    (
+        "`(progress|state)` not found",
+        r"\b(progress|state)\.",
+        'Load it first: `use("progress@v1")` or `use("state@v1")`.',
+    ),
+    ("`time` not found", "", "Use `now()` for unix seconds, `now_ms()` and `sleep(seconds)`."),
+    ("`(random|uuid)` not found", "", "Use `rand()` and `uuid4()`."),
+    ("`null` not found", "", "Write `None`."),
+    ("`__name__` not found|would run it twice", "", "Define `main(args)` and leave out the call."),
+    ("tabs are not allowed", "", "Indent with spaces. The tab is on the next line."),
+    ("Key `[^`]*:[^`]*` was not found", r"\.format\(", 'A template takes no format spec. Use `format(x, "02d")`.'),
+    ("`next` not found", "", "There are no iterators. Index a list: `[x for x in items if test(x)][0]`."),
+    ("named parameter.* to (function|<prelude>)", "", "Built-ins take few keywords. Go by position, or leave it out."),
+    ("", "^```", "Leave out the Markdown fence."),
+    ("unexpected identifier '_[0-9]", "", "Write the number without underscores."),
+    ("main has no parameter", "", "`main` takes one argument: `def main(args):`."),
+    ("Immutable", "", "A library's top-level values are frozen. Change a copy: `dict(d)` or `list(items)`."),
+    ("call stack overflow", "", "Calls nest 200 deep at most. Use a loop."),
+]
 
 
 class Frame(NamedTuple):
@@ -70,3 +165,7 @@ def _stack(frames: list[Frame]) -> list[str]:
         return lines
     half = _FRAMES_SHOWN // 2
     return [*lines[:half], f"    … {len(lines) - _FRAMES_SHOWN} more", *lines[-half:]]
+
+
+def hint(message: str, line: str) -> str | None:
+    return next((text for cause, code, text in _HABITS if re.search(cause, message) and re.search(code, line)), None)

@@ -9,7 +9,7 @@ from typing import NoReturn
 import starlark as sl
 
 from tickwell import limits
-from tickwell.sandbox import builtins, pure
+from tickwell.sandbox import pure
 from tickwell.sandbox.faults import Fault
 from tickwell.sandbox.linker import Linked, Linker
 from tickwell.sandbox.lint import lint
@@ -61,7 +61,7 @@ class Interpreter:
         self._ask, self._tell, self._parent = ask, tell, os.getppid()
         self._prepared: dict[bytes, _Prepared] = {}
         self._options = sl.EvalOptions(check_cancelled=self._tick, max_callstack_size=limits.call_depth_max)
-        host = dict(builtins.PURE, pure=pure.call, effect=self._effect, print=self._print, unlinked=self._unlinked)
+        host = dict(pure.BUILTINS, pure=pure.call, effect=self._effect, print=self._print, unlinked=self._unlinked)
         self._linker = Linker(host, self._load)
         self._call_main = self._linker.parse_glue("_tickwell_encode(main(_tickwell_args))")
         self._now: _Execution

@@ -7,8 +7,7 @@ from collections.abc import Iterator, Mapping
 import starlark as sl
 
 from tickwell.sandbox import syntax
-from tickwell.sandbox.faults import Fault
-from tickwell.sandbox.hints import hint
+from tickwell.sandbox.faults import Fault, hint
 from tickwell.sandbox.linker import Linked, Linker
 from tickwell.sandbox.program import Program, Source
 from tickwell.sandbox.protocol import Finding, WantsModule

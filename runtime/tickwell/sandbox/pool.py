@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 from typing import Protocol
 
 from tickwell import limits
-from tickwell.sandbox.busy import BusyLane
+from tickwell.sandbox.lanes import BusyLane, QuickLane
 from tickwell.sandbox.process import Died, Job, Worker
 from tickwell.sandbox.protocol import (
     Done,
@@ -21,7 +21,6 @@ from tickwell.sandbox.protocol import (
     WantsModule,
     WantsTime,
 )
-from tickwell.sandbox.quick import QuickLane
 
 # Each quick step replays the whole journal, which is cheap only while that is short.
 _QUICK_ENTRIES_MAX = 24

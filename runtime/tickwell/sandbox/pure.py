@@ -1,7 +1,14 @@
-"""What shipped libraries compute in the worker. Each answer depends only on its arguments, so none is journaled."""
+"""The Python functions behind the prelude and the shipped libraries. They run in the worker.
 
+Each result depends only on the arguments, so none is journaled.
+"""
+
+import json
+import math
+import re
 from collections.abc import Callable
 
+from tickwell import limits
 from tickwell.sandbox import dates, digests, patterns
 
 _FUNCTIONS: dict[str, Callable[..., object]] = {
@@ -37,6 +44,11 @@ _KINDS: dict[object, str] = {
     type(None): "None",
 }
 
+_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"')
+_NOT_FINITE = re.compile(r"\b(?:nan|inf)\b(?!=)")
+_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+_GROUPED_FRACTION = re.compile(r"\.\d*[,_]")
+
 
 def prepare() -> None:
     """Do whatever needs a file, before the worker is confined."""
@@ -54,3 +66,60 @@ def call(name: str, arguments: list[object]) -> tuple[bool, object]:
         return True, function(*arguments)
     except (ValueError, OverflowError) as error:
         return False, f"{library}: {error}"
+
+
+def _refuse_nan(shown: str) -> None:
+    """Given a value's repr, since NaN and infinity reach Python as None."""
+    if ("nan" in shown or "inf" in shown) and _NOT_FINITE.search(_STRING.sub("", shown)):
+        raise ValueError("NaN and infinity are not JSON numbers")
+
+
+def _decode_json(text: str) -> tuple[bool, object]:
+    try:
+        value = json.loads(text, parse_constant=_finite, parse_float=_finite)
+        if _depth(value) > limits.json_decode_depth_max:
+            raise RecursionError
+        if _SURROGATE.search(text):
+            json.dumps(value, ensure_ascii=False).encode()  # A lone one cannot cross into the interpreter.
+        return True, value
+    except RecursionError:
+        return False, f"json.decode: the text is nested more than {limits.json_decode_depth_max} deep"
+    except (ValueError, TypeError) as error:
+        return False, f"json.decode: {error}"
+
+
+def _depth(value: object) -> int:
+    depth, level = 0, [value]
+    while nested := [each for each in level if type(each) is list or type(each) is dict]:
+        depth += 1
+        level = [item for each in nested for item in (each.values() if isinstance(each, dict) else each)]
+    return depth
+
+
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError(f"{text} is not a JSON number")
+    return number
+
+
+def _pow(base: float, exponent: float) -> float:
+    result: float | complex = base**exponent
+    if isinstance(result, complex):
+        raise ValueError("pow() of a negative number needs a whole exponent")
+    return result
+
+
+def _format(value: object, spec: str) -> str:
+    """Python's `format`, without what only some of its versions take."""
+    if isinstance(spec, str) and _GROUPED_FRACTION.search(spec):
+        raise ValueError('format() groups only the digits before the point; write a spec such as ",.2f"')
+    return format(value, spec)
+
+
+BUILTINS: dict[str, Callable[..., object]] = {
+    "refuse_nan": _refuse_nan,
+    "decode": _decode_json,
+    "pow": _pow,
+    "round": round,
+    "format": _format,
+}

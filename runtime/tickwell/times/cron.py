@@ -1,18 +1,22 @@
-"""When a cron expression fires in a zone.
+"""Finds when a cron expression fires in a zone.
 
 croniter finds the days, on a calendar with no zone; times of day are a sorted list. Debian cron's rule then turns wall
 times into instants. A fixed time that the clocks skip fires once, as they change, and one that they repeat fires the
 first time. If `*` begins the minute or the hour, the job follows the clocks: skipped times are lost, and repeated ones
 fire twice.
+
+A *wall time* is what a zone's clocks show. Like an instant it is whole seconds since 1970, counted as if in UTC. Where
+the clocks go back, a wall time has two instants: fold 0 is the first and fold 1 the second. Within one fold, later wall
+times are later instants.
 """
 
 import math
 from bisect import bisect_left, bisect_right
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, datetime, timedelta, tzinfo
 from functools import lru_cache
 
 from tickwell import limits
-from tickwell.times import cron_fields, wall, zones
+from tickwell.times import cron_fields, zones
 from tickwell.times.cron_fields import Fields, invalid
 from tickwell_spaces.errors import BadInput, excerpt
 
@@ -21,6 +25,8 @@ _DAY = 86_400
 FIRST, LAST = (int(datetime(*day, tzinfo=UTC).timestamp()) for day in ((2, 1, 1), (9999, 12, 28)))
 _SEARCH_YEARS = 50  # The rarest day, a given weekday on 29 February, may be 40 years away.
 _PROBE = 1_893_456_000  # 2030. Whether an expression can fire is judged from here, so that every device agrees.
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 class Expression:
@@ -45,15 +51,15 @@ class Expression:
 
     def _search(self, at: int, way: int, fold: int) -> int | None:
         """The nearest fire in one fold. `way` is 1 for after `at`, and -1 for at or before it."""
-        start = wall.reached(at, self._zone, fold) + (way > 0)
+        start = _last_wall_time(at, self._zone, fold) + (way > 0)
         while (match := self._match(start, way)) is not None and abs(match - at) < _SEARCH_YEARS * 366 * _DAY:
-            both = wall.instants(match, self._zone)
+            both = _instants(match, self._zone)
             if both[0] <= both[1]:
                 return both[fold]
-            gap_end = wall.change(both[1], both[0], self._zone)
+            gap_end = _transition(both[1], both[0], self._zone)
             if not self._follows_clocks:
                 return gap_end
-            start = wall.shown(gap_end - (way < 0), self._zone)
+            start = _wall_time(gap_end - (way < 0), self._zone)
         return None
 
     def _match(self, start: int, way: int) -> int | None:
@@ -131,3 +137,33 @@ def _nearest_day(rules: tuple[str, ...], start: int, way: int) -> int | None:
         except CroniterBadDateError:
             continue
     return (min if way > 0 else max)(days, default=None)
+
+
+def _instants(wall: int, zone: tzinfo) -> tuple[int, int]:
+    """One for each fold. They are equal on an ordinary day, and out of order if the clocks skip this wall time."""
+    shown = (_EPOCH + timedelta(seconds=wall)).replace(tzinfo=zone)
+    return int(shown.timestamp()), int(shown.replace(fold=1).timestamp())
+
+
+def _wall_time(at: int, zone: tzinfo) -> int:
+    return at + _offset(at, zone)
+
+
+def _last_wall_time(at: int, zone: tzinfo, fold: int) -> int:
+    """The last wall time whose instant in this fold is at or before `at`."""
+    wall = _wall_time(at, zone)
+    both = _instants(wall, zone)
+    if both[fold] == at:
+        return wall
+    moved = _transition(*both, zone)
+    return _wall_time(moved, zone) - 1 if fold else _wall_time(moved - 1, zone)
+
+
+def _transition(before: int, after: int, zone: tzinfo) -> int:
+    """The instant at which the clocks change, given one on each side of it."""
+    old = _offset(before, zone)
+    return before + bisect_left(range(before, after + 1), True, key=lambda at: _offset(at, zone) != old)
+
+
+def _offset(at: int, zone: tzinfo) -> int:
+    return int((datetime.fromtimestamp(at, zone).utcoffset() or timedelta()).total_seconds())

@@ -1,6 +1,6 @@
-"""Split "remind me in 20 minutes to stand up" into its time and its text.
+"""Splits "remind me in 20 minutes to stand up" into its time and its text.
 
-The time stands first or last, or has its day first and its hour last. All the words there that could belong to a time
+The time comes first or last, or has its day first and its hour last. All the words there that could belong to a time
 must read as one: a phrase is never shortened until it happens to parse.
 """
 
@@ -10,21 +10,7 @@ from typing import NamedTuple
 
 from tickwell import limits
 from tickwell.times import phrases, recurring, recurring_grammar, zones
-from tickwell.times.sentence_words import (
-    GLUE,
-    HEDGE,
-    INNER_DAY,
-    LENGTH,
-    OPENING,
-    OWN,
-    RANGE,
-    TIME,
-    Word,
-    joined,
-    timelike,
-    words,
-)
-from tickwell.times.words import unclear
+from tickwell.times.words import MONTH, WEEKDAY, plain, unclear
 from tickwell_spaces.errors import BadInput, excerpt
 
 _REQUEST = re.compile(r"(?:(?:hey|hi|ok|bao|please|pls|(?:can|could|would|will)\s+you)\W+){0,4}remind\s+me\b", re.I)
@@ -33,6 +19,52 @@ _LINKS = ("to", "that", "about", "of")
 _MARKS = ",:;-\u2013\u2014"
 _ADVICE = 'Put the whole time first, as in "remind me tomorrow at 5pm to call Bob".'
 
+# Which words may belong to a time. These patterns match too much: a wrong match is refused, so nothing is lost.
+_UNIT = "(?:s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|wks?|weeks?|fortnights?|mos?|months?|yrs?|years?)"
+_PERIOD = "(?:morning|afternoon|evening|night)"
+_OFTEN = "every|everyday|each|hourly|nightly|daily|weekly|monthly|yearly|annually|quarterly|fortnightly|bi-?[wma]\\w+ly"
+_MISSPELT = r"(?:to?|2)m+o?r+o?w?|tmw|tonite|(?:mon|tu|we|th|fr|sat|sun)\w{0,6}(?:day|dya)"
+_DAY = rf"today|tomorrow|yesterday|tonight|{WEEKDAY}s?|week ?days?|weekends?|{_MISSPELT}"
+_OCCASION = rf"(?:in|next) {MONTH}|on (?:\w+(?:'s)? )?(?:christmas|xmas|easter|new year|halloween|thanksgiving|\w*day)"
+_CLOCK = r"noon|midday|midnight|\d\d?(?:[:. ]\d\d)? ?(?:[ap]m|o'?clock)|\d\d?:\d\d"
+_ORDINAL = r"(?:six|seven|eigh|nin|ten|eleven|twelf|\w+teen|twentie|thirtie)th"
+_DATE = rf"{MONTH} (?:the )?\d+|\d+ (?:of )?{MONTH}|\d+(?:st|nd|rd|th)|\d+/\d+|\d+[-.]\w+[-.]\d\w*|\d{{10}}"
+_LENGTH = rf"(?:\d[\d.,]* ?|an? |half an? ){_UNIT}"
+_FILLER_WORDS = "at|on|in|the|an?|and|&|of|to|for|from|this|-|@"
+_QUALIFIER_WORDS = "about|around|by|before|after|until|till|or|not|but|except|unless|starting|ish"
+
+_FILLER = re.compile(f"{_FILLER_WORDS}|{_QUALIFIER_WORDS}|")
+_QUALIFIER = re.compile(rf"(?:at|on|in|and|&|of|for|from|this|{_QUALIFIER_WORDS})\b|(?:\S+ ){{0,2}}time\b")
+"""After a time, these words may go on to change it."""
+_DURATION = re.compile(_LENGTH)
+_RANGE = re.compile(rf"(?:\d|[ap]m|quarter|min\w*|noon|midnight|{WEEKDAY}s?) to (?:\d|noon|mid[dn]|{WEEKDAY}s?\b)")
+_TIME = re.compile(
+    rf"\b(?:{_OFTEN}|{_DAY}|{_CLOCK}|{_DATE}|in {_LENGTH}|(?:this|next|in the) (?:{_PERIOD}|{_UNIT})|at \d+"
+    rf"|{_OCCASION}|on the (?:{_ORDINAL}|[23]0 \w+(?:st|nd|rd|th)))\b"
+)
+"""Words that say when, wherever they stand."""
+_INNER_DAY = re.compile(
+    rf"(?:\b(?P<bound>for|of|from|to|by|before|after|until|till) )?"
+    rf"\b(?P<day>tomorrow|on {WEEKDAY}s?|(?:every|each) (?:day|week ?day|{WEEKDAY})) "
+)
+"""A day in the middle of the text. A word before it may bind it there: "pack for tomorrow morning"."""
+_TAIL_START = re.compile(
+    rf"(?:(?:at|@) (?:\d\w*|quarter|half|a|night|noon|midday|midnight)|in (?:\d\w*|an?|half|the)|(?:right )?now"
+    rf"|(?:on )?(?:the )?(?:(?:this|next|last|first|second|third|fourth) )?(?:coming )?(?:{_DAY}|{_DATE})"
+    rf"|(?:on )?(?:the )?(?:(?:last|first) day|day after)|(?:this|next) (?:{_PERIOD}|{_UNIT})|{_OFTEN}|{_CLOCK}"
+    rf"|{_LENGTH} (?:from now|later))\b"
+)
+"""How a time starts when it follows the text."""
+_TEXT_END = re.compile(rf"(?:(?:on|in|at|this|-|\d\w*|(?:for )?{_LENGTH}) )*")
+"""What may end the text just before its time: "turn it on", "room 5", "run for 20 minutes"."""
+
+_TIMELIKE = re.compile(
+    rf"[\d@+:*].*|-\d.*|(?:{WEEKDAY}s?[-/]?)+|{_FILLER_WORDS}|{_QUALIFIER_WORDS}|{_OFTEN}|{_DAY}|{_UNIT}'?s?'?|{MONTH}|{_PERIOD}s?"
+    r"|noon|midday|midnight|[ap]m|o'?clock|quarter|half|past|next|last|coming|first|third|fourth|fifth|now|right|later"
+    r"|time|once|twice|times|per|other|between|through|thru|(?:utc|gmt)\S*|[a-z]{1,2}[sd]t(?<!ast|ost|est|ist|ust)"
+    r"|[ecw]est|est|ist|[ecmp]t|[cew]et|(?:africa|america|asia|atlantic|australia|etc|europe|indian|pacific|us)/\S+|"
+)
+
 
 class Sentence(NamedTuple):
     when: str
@@ -40,10 +72,16 @@ class Sentence(NamedTuple):
     text: str
 
 
+class _Word(NamedTuple):
+    plain: str
+    start: int
+    end: int
+
+
 def split(text: str, tz: str, now: float) -> Sentence:
     text = re.sub(r"^[\s\ufeff\u200b]+", "", text).rstrip()
     request = _REQUEST.match(text)
-    every = words(text, request.end() if request else 0)
+    every = _split_words(text, request.end() if request else 0)
     head = _head(text, every)
     rest = every[len(head) :]
     link, body = _linked(text, head, rest, asked=bool(request))
@@ -53,15 +91,15 @@ def split(text: str, tz: str, now: float) -> Sentence:
         if not tail or link == "that":
             raise unclear(f"No clear time starts or ends that. {_ADVICE}")
         return _ending_in_time(text, last, before_tail, tz, now)
-    joins = bool(tail) and (link == "to" or (link is None and not recurring_grammar.recurs(joined(head))))
+    joins = bool(tail) and (link == "to" or (link is None and not recurring_grammar.recurs(_joined(head))))
     meaning = _attempt(first, tz, now)
     if isinstance(meaning, BadInput):
         if not joins or any(word.plain in ("about", "that") for word in before_tail):
             raise meaning
         return _ending_in_time(text, f"{first} {last}", before_tail, tz, now)
-    if joins and link is None and LENGTH.match(joined(head)):
+    if joins and link is None and _DURATION.match(_joined(head)):
         raise _two_times(first, last)
-    repeats = bool(tail) and link != "that" and recurring_grammar.recurs(joined(tail))
+    repeats = bool(tail) and link != "that" and recurring_grammar.recurs(_joined(tail))
     for rival in [last] * (joins or repeats) + (_inner_days(before_tail) if link == "to" else []):
         both = _attempt(f"{first} {rival}", tz, now)
         if not isinstance(both, BadInput) and both != meaning:
@@ -69,25 +107,25 @@ def split(text: str, tz: str, now: float) -> Sentence:
     return Sentence(first, _said(text, body))
 
 
-def _head(text: str, every: list[Word]) -> list[Word]:
+def _head(text: str, every: list[_Word]) -> list[_Word]:
     """The time at the start. It ends at a colon, a line end, or a "to" that is not that of "quarter to 5pm"."""
-    run = list[Word]()
-    for index, word in enumerate(takewhile(timelike, every[: limits.phrase_chars_max])):
-        ranges = index > 0 and RANGE.search(joined(every[index - 1 : index + 2]))
+    run = list[_Word]()
+    for index, word in enumerate(takewhile(_is_timelike, every[: limits.phrase_chars_max])):
+        ranges = index > 0 and _RANGE.search(_joined(every[index - 1 : index + 2]))
         if (word.plain in ("to", "about") and not ranges) or (run and _stops(text[run[-1].end - 1 : word.start])):
             break
         run.append(word)
-    while run and GLUE.fullmatch(run[-1].plain):
+    while run and _FILLER.fullmatch(run[-1].plain):
         run.pop()
-    said = joined(run)
-    return run if TIME.search(said) or LENGTH.search(said) or OPENING.match(said) or "*" in said else []
+    said = _joined(run)
+    return run if _TIME.search(said) or _DURATION.search(said) or _TAIL_START.match(said) or "*" in said else []
 
 
 def _stops(gap: str) -> bool:
     return gap.startswith(":") or "\n" in gap
 
 
-def _linked(text: str, head: list[Word], rest: list[Word], asked: bool) -> tuple[str | None, list[Word]]:
+def _linked(text: str, head: list[_Word], rest: list[_Word], asked: bool) -> tuple[str | None, list[_Word]]:
     """What joins the time to the text, which is a word, a mark or nothing, and the words after it."""
     marks = list(takewhile(lambda word: not text[word.start : word.end].strip(_MARKS), rest))
     body = rest[len(marks) :]
@@ -97,7 +135,7 @@ def _linked(text: str, head: list[Word], rest: list[Word], asked: bool) -> tuple
         return None, body
     if marks or _stops(text[head[-1].end - 1 : body[0].start]):
         return ":", body
-    if HEDGE.match(joined(body[:3])) or (asked and text[head[-1].end - 1] not in _MARKS):
+    if _QUALIFIER.match(_joined(body[:3])) or (asked and text[head[-1].end - 1] not in _MARKS):
         more = excerpt(text[body[0].start :])
         raise unclear(
             f'Could not tell whether {more} starts with more of the time. Put "to" or a colon straight after the time.'
@@ -105,30 +143,30 @@ def _linked(text: str, head: list[Word], rest: list[Word], asked: bool) -> tuple
     return None, body
 
 
-def _tail(body: list[Word]) -> tuple[list[Word], list[Word]]:
+def _tail(body: list[_Word]) -> tuple[list[_Word], list[_Word]]:
     """The time at the end, and the words before it."""
     if body and body[-1].plain in _COURTESY:
         body = body[:-1]
-    run = list(takewhile(timelike, reversed(body[-limits.phrase_chars_max :])))[::-1]
+    run = list(takewhile(_is_timelike, reversed(body[-limits.phrase_chars_max :])))[::-1]
     for index in range(len(run)):
-        if run[index].plain and OPENING.match(joined(run[index:])):
-            own = joined(run[:index])
+        if run[index].plain and _TAIL_START.match(_joined(run[index:])):
+            own = _joined(run[:index])
             split_clock = own[-1:].isdigit() and run[index].plain[0].isdigit()  # "7 10pm"
-            if OWN.fullmatch(f"{own} ".lstrip()) and not split_clock:
+            if _TEXT_END.fullmatch(f"{own} ".lstrip()) and not split_clock:
                 return run[index:], body[: index - len(run)]
             break
     return [], body
 
 
-def _inner_days(body: list[Word]) -> list[str]:
+def _inner_days(body: list[_Word]) -> list[str]:
     """As in "at 5pm to call Bob tomorrow about the lease". What follows "about" or "that" is only the subject."""
     deed = list(takewhile(lambda word: word.plain not in ("about", "that"), body))
-    said = joined(deed) + " " * (len(deed) < len(body))
-    return [*dict.fromkeys(found["day"] for found in INNER_DAY.finditer(said) if not found["bound"])]
+    said = _joined(deed) + " " * (len(deed) < len(body))
+    return [*dict.fromkeys(found["day"] for found in _INNER_DAY.finditer(said) if not found["bound"])]
 
 
-def _ending_in_time(text: str, when: str, body: list[Word], tz: str, now: float) -> Sentence:
-    if other := TIME.search(joined(body)):
+def _ending_in_time(text: str, when: str, body: list[_Word], tz: str, now: float) -> Sentence:
+    if other := _TIME.search(_joined(body)):
         raise _two_times(other[0], when)
     if isinstance(meaning := _attempt(when, tz, now), BadInput):
         raise meaning
@@ -143,11 +181,11 @@ def _attempt(when: str, tz: str, now: float) -> recurring.Calendar | recurring.I
         return refusal
 
 
-def _phrase(text: str, some: list[Word]) -> str:
+def _phrase(text: str, some: list[_Word]) -> str:
     return " ".join(text[some[0].start : some[-1].end].split()).lstrip(",:; ").rstrip(",:;?!. ") if some else ""
 
 
-def _said(text: str, body: list[Word]) -> str:
+def _said(text: str, body: list[_Word]) -> str:
     if not any(text[word.start : word.end].strip(f"{_MARKS}.?!") for word in body):
         raise unclear('That does not say what to remind you of. Try "remind me in 20 minutes to stand up".')
     return text[body[0].start : body[-1].end]
@@ -155,3 +193,23 @@ def _said(text: str, body: list[Word]) -> str:
 
 def _two_times(one: str, other: str) -> BadInput:
     return unclear(f"Both {excerpt(one)} and {excerpt(other)} could say when. {_ADVICE}")
+
+
+def _split_words(text: str, start: int) -> list[_Word]:
+    """Making a word plain is slow, so one that is too long for a time, or too far from either end, is only lowered."""
+    found, most = list(re.compile(r"\S+").finditer(text, start)), limits.phrase_chars_max
+    return [
+        _Word(
+            plain(word[0].rstrip(":;?,")) if max(len(word[0]), min(n, len(found) - n)) <= most else word[0].lower(),
+            *word.span(),
+        )
+        for n, word in enumerate(found)
+    ]
+
+
+def _is_timelike(word: _Word) -> bool:
+    return len(word.plain) <= limits.phrase_chars_max and bool(_TIMELIKE.fullmatch(word.plain))
+
+
+def _joined(some: list[_Word]) -> str:
+    return " ".join(word.plain for word in some if word.plain)

@@ -13,8 +13,8 @@ import pytest
 
 from tests.support.served import COMMAND, Served, tickwell
 from tests.support.waiting import PATIENCE_S, wait_for
-from tickwell.admin.service import installing
-from tickwell.admin.service.plan import Plan
+from tickwell.admin.service import installer
+from tickwell.admin.service.managers import Plan
 from tickwell.cli import device, service
 from tickwell.home import Home
 from tickwell.keys import keyfile
@@ -87,8 +87,8 @@ def test_the_units_command_starts_a_device_from_awkward_paths_with_its_passphras
 @pytest.mark.parametrize("folder", ["a b %h é時", AWKWARD])
 def test_systemd_finds_no_fault_in_the_unit(tmp_path, folder):
     command = command_in(tmp_path / folder)
-    manager = installing.manager_for(home := Home(tmp_path / AWKWARD / "home"), "linux")
-    installing.install(manager, installing.serving(command, home, ["--port=0"], tmp_path / AWKWARD / "secret"))
+    manager = installer.manager_for(home := Home(tmp_path / AWKWARD / "home"), "linux")
+    installer.install(manager, installer.serving(command, home, ["--port=0"], tmp_path / AWKWARD / "secret"))
     env = os.environ | {"XDG_RUNTIME_DIR": str(tmp_path)}
     verify = ["systemd-analyze", "--user", "--man=no", "verify", manager.file]
     done = subprocess.run(verify, env=env, capture_output=True, text=True, timeout=PATIENCE_S)
@@ -115,7 +115,7 @@ def test_install_takes_every_option_of_serve():
 
 def test_each_home_has_one_name_of_its_own_under_the_configuration_folder(tmp_path, monkeypatch):
     def file(home):
-        return installing.manager_for(Home(tmp_path / home), "linux").file
+        return installer.manager_for(Home(tmp_path / home), "linux").file
 
     assert file("a/work") == file("b/../a/work") != file("b/work")
     assert re.fullmatch(r"tickwell-[a-z0-9-]+\.service", file(AWKWARD).name)
@@ -126,8 +126,8 @@ def test_each_home_has_one_name_of_its_own_under_the_configuration_folder(tmp_pa
 
 
 def test_a_launchd_agent_reads_back_with_its_paths_intact(tmp_path):
-    manager = installing.manager_for(home := Home(tmp_path / AWKWARD), "darwin")
-    installing.install(manager, installing.serving(Path(COMMAND[0]), home, [], home.path / "secret"))
+    manager = installer.manager_for(home := Home(tmp_path / AWKWARD), "darwin")
+    installer.install(manager, installer.serving(Path(COMMAND[0]), home, [], home.path / "secret"))
     agent = plistlib.loads(manager.file.read_bytes())
     assert manager.file == tmp_path / "Library/LaunchAgents" / f"{agent['Label']}.plist"
     assert agent["ProgramArguments"] == [COMMAND[0], "serve", "--home", str(home.path)]
@@ -137,14 +137,14 @@ def test_a_launchd_agent_reads_back_with_its_paths_intact(tmp_path):
 
 @pytest.mark.parametrize("platform", ["linux", "darwin"])
 def test_only_a_file_that_is_as_tickwell_wrote_it_is_replaced_or_removed(tmp_path, platform):
-    manager = installing.manager_for(Home(tmp_path / "home"), platform)
+    manager = installer.manager_for(Home(tmp_path / "home"), platform)
     with pytest.raises(Refusal, match="There is no"):
-        installing.uninstall(manager)
-    assert [installing.install(manager, PLAN) for _ in range(2)] == [False, True]
+        installer.uninstall(manager)
+    assert [installer.install(manager, PLAN) for _ in range(2)] == [False, True]
     written = manager.file.read_bytes()
     for theirs in (written.replace(b"serve", b"other"), written + b"Nice=5\n", b"\xff mine", b""):
         manager.file.write_bytes(theirs)
-        for change in (lambda: installing.install(manager, PLAN), lambda: installing.uninstall(manager)):
+        for change in (lambda: installer.install(manager, PLAN), lambda: installer.uninstall(manager)):
             with pytest.raises(Refusal, match="did not write"):
                 change()
         assert manager.file.read_bytes() == theirs
@@ -154,13 +154,13 @@ def test_only_a_file_that_is_as_tickwell_wrote_it_is_replaced_or_removed(tmp_pat
 def test_a_path_with_a_newline_or_stray_bytes_is_refused(tmp_path, name):
     for home, secret in ((tmp_path / name, None), (tmp_path, tmp_path / name)):
         with pytest.raises(Refusal, match="has a newline"):
-            installing.serving(Path(COMMAND[0]), Home(home), [], secret)
+            installer.serving(Path(COMMAND[0]), Home(home), [], secret)
 
 
 def test_a_service_that_could_never_open_its_key_is_refused_with_what_to_do(tmp_path, monkeypatch):
     under_a_passphrase(home := Home(tmp_path / "home"), monkeypatch)
     with pytest.raises(Refusal, match="name it with --passphrase-file"):
-        installing.key_warnings(home, None)
+        installer.key_warnings(home, None)
     with pytest.raises(Refusal, match="names no file") as refused:
-        installing.key_warnings(home, tmp_path / "open sesame")
+        installer.key_warnings(home, tmp_path / "open sesame")
     assert "sesame" not in refused.value.message

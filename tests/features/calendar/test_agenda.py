@@ -7,9 +7,9 @@ import pytest
 from tests.support.clock import instant
 from tests.support.ics import alarm, calendar, event, meeting
 from tickwell import limits
-from tickwell.features.calendar import reading
+from tickwell.features.calendar import loader
 from tickwell.features.calendar.agenda import Reminders, span
-from tickwell.features.calendar.expanding import expand
+from tickwell.features.calendar.parser import expand
 
 NOW = instant("2027-03-03T08:00:00")
 NINE = "DTSTART:20270303T090000Z"
@@ -116,7 +116,7 @@ def test_what_is_busy_and_what_a_rule_is_told():
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_a_file_as_people_save_it(encoding):
     data = ("\r\n" + calendar(event("Café", NINE))).encode(encoding).replace(b"\xc3\xa9", b"\xc3\r\n \xa9")
-    [entry] = expand(reading._decoded(data), span(NOW), "UTC", 0).entries
+    [entry] = expand(loader._decoded(data), span(NOW), "UTC", 0).entries
     assert entry.payload["subject"] == "Café"
 
 

@@ -11,7 +11,7 @@ from tests.support.served import refusal, said
 from tests.support.waiting import until, wait_for
 from tickwell import limits
 from tickwell.admin.backup import export
-from tickwell.features.calendar import calendars, reading
+from tickwell.features.calendar import calendars, loader
 from tickwell.features.calendar.calendars import Calendar
 from tickwell.records import datasets
 from tickwell_spaces.errors import Refusal
@@ -105,7 +105,7 @@ async def test_what_cannot_be_read_says_why(rig, feed, tmp_path, monkeypatch):
     async def why(location=feed.url, **changes):
         vars(feed).update(changes)
         with pytest.raises(Refusal) as raised:
-            await reading.text(setting(location), rig.device.sources[0].context.web)
+            await loader.text(setting(location), rig.device.sources[0].context.web)
         assert SECRET not in raised.value.message
         return raised.value.message
 
@@ -119,7 +119,7 @@ async def test_what_cannot_be_read_says_why(rig, feed, tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "calendar_fetch_seconds", 0.05)
     assert "took over" in await why(status=None)
 
-    monkeypatch.setattr(reading, "find_spec", lambda _: None)
+    monkeypatch.setattr(loader, "find_spec", lambda _: None)
     await add(rig, feed.url)
     await until(lambda: "pip install 'tickwell[calendar]'" in status(rig).reason)
     assert rig.device.conditions.appointments is None

@@ -11,8 +11,8 @@ from tests.scheduler.test_rules import emit, rule
 from tests.support.dbus import Daemon
 from tests.support.waiting import PATIENCE_S, until
 from tickwell import limits
-from tickwell.features.desktop import bus, screen, toasts
-from tickwell.features.desktop.screen import Session
+from tickwell.features.desktop import bus, lock, notifications
+from tickwell.features.desktop.lock import Session
 from tickwell.records import datasets
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="D-Bus is read only on Linux")
@@ -51,7 +51,7 @@ async def logged(rig, count):
 
 
 def test_no_test_can_find_a_real_desktop():
-    assert (bus.session_address(), bus.system_address(), screen.has_display(os.environ)) == (None, None, False)
+    assert (bus.session_address(), bus.system_address(), lock.has_display(os.environ)) == (None, None, False)
 
 
 async def test_notifications_are_read_while_a_rule_listens_and_after_the_bus_restarts(session, rig):
@@ -116,18 +116,18 @@ async def test_with_no_bus_or_on_another_system_it_says_so(rig, monkeypatch):
     ],
 )
 def test_markup_becomes_text(markup, text):
-    assert toasts.plain(markup) == text
+    assert notifications.strip_markup(markup) == text
 
 
 def test_a_flood_is_cut_and_counted():
-    sieve = toasts.Sieve()
+    sieve = notifications.Sieve()
     given = [sieve.take(bus.Heard(*NOTIFY, toast(str(count))), 0) for count in range(limits.toasts_per_minute_max + 5)]
     assert sum(map(len, given)) == limits.toasts_per_minute_max and sieve.dropped == 5
     assert sieve.take(bus.Heard(*NOTIFY, toast("0")), 60) and not sieve.take(bus.Heard("Notify", "s", ("odd",)), 60)
 
 
 def test_a_rule_that_shows_a_notification_does_not_feed_itself():
-    sieve, body, rounds = toasts.Sieve(), "db1 is down", 0
+    sieve, body, rounds = notifications.Sieve(), "db1 is down", 0
     while rounds < 50 and sieve.take(bus.Heard(*NOTIFY, toast("Seen", body)), 3 * rounds):
         body, rounds = f"Seen: {body}", rounds + 1
     assert (rounds, sieve.echoes) == (limits.feedback_rounds_max + 1, 1)
@@ -143,7 +143,7 @@ def test_no_notice_of_tickwells_own_is_an_event():
         text.replace("\\n", "\n") for text in re.findall(r'"([^"\n]*(?:%s.*tickwell|in tickwell)[^"\n]*)"', source)
     ]
     notices = [toast("tickwell", "tea"), toast("A bot", "tickwell\ntea"), *(toast("Notice", body) for body in bodies)]
-    assert len(bodies) == 4 and not any(toasts.Sieve().take(bus.Heard(*NOTIFY, each), 0) for each in notices)
+    assert len(bodies) == 4 and not any(notifications.Sieve().take(bus.Heard(*NOTIFY, each), 0) for each in notices)
 
 
 async def test_a_user_service_with_no_display_follows_logind(system, rig):
@@ -214,10 +214,10 @@ def seated(kind, is_mine=True, seat="seat0", **facts):
     ],
 )
 def test_what_counts_as_a_desktop(sessions, display, expected):
-    assert screen.on_linux(sessions, None, screen.has_display({"DISPLAY": display})) == expected
+    assert lock.linux_state(sessions, None, lock.has_display({"DISPLAY": display})) == expected
 
 
 def test_the_registry_of_macos():
     mine = {"kCGSSessionUserIDKey": 501, "kCGSSessionOnConsoleKey": True}
     users = ([mine], [mine | {"CGSSessionScreenIsLocked": True}], [])
-    assert [screen.on_macos({"IOConsoleUsers": each}, 501) for each in users] == ["open", "locked", "none"]
+    assert [lock.macos_state({"IOConsoleUsers": each}, 501) for each in users] == ["open", "locked", "none"]

@@ -6,16 +6,16 @@ import tracemalloc
 import pytest
 
 from tickwell import limits
-from tickwell.features.http import bodies, reach, secrets
+from tickwell.features.http import access, messages, secrets
 from tickwell.features.http.effects import Wanted
 from tickwell.features.http.messages import Request, redirected
-from tickwell.features.http.redaction import Redactor
+from tickwell.features.http.secrets import Redactor
 from tickwell.features.http.urls import Url, address_of, host_of
 from tickwell_spaces.errors import BadInput, Denied, Refusal, TooLarge
 
 
 def vet(grants, url, *addresses, own=None):
-    return [str(ip) for ip in reach.vet(grants, Url.read(url), [*map(address_of, addresses)], own or reach.Own())]
+    return [str(ip) for ip in access.vet(grants, Url.read(url), [*map(address_of, addresses)], own or access.Own())]
 
 
 @pytest.mark.parametrize(
@@ -32,7 +32,7 @@ def vet(grants, url, *addresses, own=None):
     ],
 )
 def test_a_grant_covers_one_host_on_its_port_or_on_the_two_usual_ones(grant, url, missing):
-    assert reach.missing([grant], Url.read(url)) == missing
+    assert access.missing([grant], Url.read(url)) == missing
 
 
 @pytest.mark.parametrize(
@@ -87,7 +87,7 @@ def test_no_grant_opens_an_address_that_is_not_one_machine(host):
 
 @pytest.mark.parametrize("host", ["127.0.0.1", "127.9.9.9", "[::1]", "[::ffff:127.0.0.1]", "192.168.1.5"])
 def test_no_grant_opens_the_devices_own_port_on_any_of_its_addresses(host):
-    own = reach.Own([7001], [address_of("192.168.1.5")])
+    own = access.Own([7001], [address_of("192.168.1.5")])
     with pytest.raises(Denied, match="own port"):
         vet([f"http:{host}:7001"], f"http://{host}:7001", host, own=own)
     assert vet([f"http:{host}:81"], f"http://{host}:81", host, own=own)
@@ -170,14 +170,14 @@ def test_a_compressed_body_is_inflated_no_further_than_the_limit():
     tracemalloc.start()
     try:
         with pytest.raises(TooLarge):
-            bodies.Body("gzip").add(bomb)
+            messages.Body("gzip").add(bomb)
         assert tracemalloc.get_traced_memory()[1] < limits.http_reply_bytes_max * 4
     finally:
         tracemalloc.stop()
 
 
 def test_a_compressed_body_may_have_several_members_and_may_not_break_off():
-    body = bodies.Body("gzip")
+    body = messages.Body("gzip")
     body.add(gzip.compress(b"a") + gzip.compress(b"b"))
     assert body.whole() == b"ab"
     body.add(gzip.compress(b"c")[:-1])

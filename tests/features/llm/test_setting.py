@@ -10,11 +10,10 @@ from tests.support.provider import KEY, NAME, both, calls, fails, provider, says
 from tests.support.served import said
 from tests.support.waiting import until
 from tickwell.admin.backup import export
-from tickwell.features.http import reach
+from tickwell.features.http import access
 from tickwell.features.http.urls import Url
-from tickwell.features.llm import endpoint
-from tickwell.features.llm.endpoint import Choice
-from tickwell.features.llm.model import Setting, clear, load
+from tickwell.features.llm import model
+from tickwell.features.llm.model import Choice, Setting, clear, load
 from tickwell_spaces.errors import Refusal
 from tickwell_spaces.record import ACCOUNT
 
@@ -51,7 +50,7 @@ def test_a_wrong_choice_is_refused_without_showing_the_key(fields, words):
 
 def test_over_plain_http_a_key_goes_only_to_a_names_private_addresses():
     setting, addresses = Setting("openai", NAME, "http://nas.lan", KEY), [*map(ip_address, ("203.0.113.9", "10.0.0.9"))]
-    assert endpoint.vet(setting, Url.read(setting.url), addresses, reach.Own()) == addresses[1:]
+    assert model.vet(setting, Url.read(setting.url), addresses, access.Own()) == addresses[1:]
 
 
 @both

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from tests.support.dovecot import PASSWORD
 from tests.support.waiting import until
 from tickwell.features.mail import mailboxes
-from tickwell.features.mail.setting import Choice
+from tickwell.features.mail.mailboxes import Choice
 from tickwell.features.mail.source import Mailboxes
 from tickwell.records import fleet
 

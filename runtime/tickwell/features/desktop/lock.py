@@ -1,18 +1,26 @@
-"""Keep `conditions.locked` up to date, while there is an event trigger for it to pause."""
+"""The screen lock as a source. It keeps `conditions.locked` up to date while there is an event trigger to pause.
+
+It asks logind and the screen savers, or macOS. The environment alone cannot say whether there is a desktop: a user
+service may have no DISPLAY while one runs, and ssh sets one on a server. So logind's sessions decide, and the
+environment counts only where logind does not answer.
+"""
 
 import asyncio
 import contextlib
 import os
 import sys
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
 
 from tickwell import limits
-from tickwell.features.desktop import asking, screen
+from tickwell.features.desktop import bus
 from tickwell.features.desktop.bus import Bus
-from tickwell.features.desktop.screen import Screen
 from tickwell.features.sources import Source, SourceContext, Status
 from tickwell.records import datasets, events
 from tickwell.records.triggers import kinds
 from tickwell_spaces.transaction import Change
+
+Screen: TypeAlias = Literal["none", "open", "locked", "unknown"]
 
 _OPT_OUT = "To run event triggers regardless: `tickwell rota lock off`."
 _PAUSES: dict[Screen | None, str] = {
@@ -24,6 +32,57 @@ _NOTES: dict[Screen | None, str] = {
     "none": "This device's user has no desktop open, and so no lock.",
 }
 
+T = TypeVar("T")
+
+_LOGIND = "org.freedesktop.login1"
+_SAVERS = [f"org.{maker}.ScreenSaver" for maker in ("gnome", "freedesktop", "cinnamon", "mate", "xfce")]
+_OWNER = "type='signal',sender='org.freedesktop.DBus',member='NameOwnerChanged',arg0='{}'"
+
+
+class Session(NamedTuple):
+    is_mine: bool
+    is_graphical: bool
+    has_seat: bool
+    is_in_front: bool
+    is_locked: bool | None
+
+    @classmethod
+    def of_logind(cls, is_mine: bool, seat: str, found: Mapping[str, Any]) -> "Session":
+        return cls(
+            is_mine and found.get("State") != "closing" and str(found.get("Class")).startswith("user"),
+            found.get("Type") in ("x11", "wayland", "mir"),
+            bool(seat),
+            bool(found.get("Active")),
+            found.get("LockedHint"),
+        )
+
+
+def has_display(environment: Mapping[str, str]) -> bool:
+    """One that ssh forwards names a host, as in localhost:10.0."""
+    return bool(environment.get("WAYLAND_DISPLAY")) or environment.get("DISPLAY", "").startswith((":", "unix:"))
+
+
+def linux_state(sessions: Sequence[Session] | None, saver: bool | None, seems_desktop: bool) -> Screen:
+    """None stands for no answer. `saver` is whether a screen saver is active."""
+    if saver:
+        return "locked"
+    if desktops := [each for each in sessions or () if each.is_mine and each.is_graphical]:
+        in_use = [each for each in desktops if each.is_in_front and not each.is_locked]
+        if not in_use:
+            return "locked"
+        return "unknown" if saver is None and all(each.is_locked is None for each in in_use) else "open"
+    if saver is not None:
+        return "open"
+    could_be = sessions is None or any(each.is_mine and each.has_seat for each in sessions)  # As after startx.
+    return "unknown" if seems_desktop and could_be else "none"
+
+
+def macos_state(registry: Mapping[str, Any], uid: int) -> Screen:
+    """From the root of the I/O Registry."""
+    mine = [each for each in registry["IOConsoleUsers"] if each.get("kCGSSessionUserIDKey") == uid]
+    in_use = any(each.get("kCGSSessionOnConsoleKey") and not each.get("CGSSessionScreenIsLocked") for each in mine)
+    return "open" if in_use else "locked" if mine else "none"
+
 
 class Lock(Source):
     def __init__(self, context: SourceContext) -> None:
@@ -32,7 +91,7 @@ class Lock(Source):
 
     async def prepare(self) -> None:
         if await self.context.store.read(events.has_event_triggers):
-            self._show("unknown" if screen.has_display(os.environ) else "none")  # It stands if time runs out.
+            self._show("unknown" if has_display(os.environ) else "none")  # It stands if time runs out.
             async with contextlib.AsyncExitStack() as stack:
                 await self._ask(stack)
 
@@ -79,10 +138,10 @@ class Lock(Source):
 
     async def _ask(self, stack: contextlib.AsyncExitStack) -> list[Bus]:
         if sys.platform == "darwin":
-            self._show(await asking.on_macos())
+            self._show(await _query_macos())
             return []
         was_desktop = self._screen not in (None, "none")
-        found, buses = await asking.on_linux(stack, was_desktop or screen.has_display(os.environ))
+        found, buses = await _query_linux(stack, was_desktop or has_display(os.environ))
         self._show(found)
         return buses
 
@@ -90,3 +149,56 @@ class Lock(Source):
         if _PAUSES.get(found) != _PAUSES.get(self._screen):
             self.context.conditions.locked = _PAUSES.get(found)
         self._screen = found
+
+
+async def _query_linux(stack: contextlib.AsyncExitStack, seems_desktop: bool) -> tuple[Screen, list[Bus]]:
+    """And the buses that will speak up when the answer may have changed. They stay open as long as the stack."""
+    buses: list[Bus] = []
+
+    async def ask(address: str | None, question: Callable[[Bus], Awaitable[T]]) -> T | None:
+        with contextlib.suppress(bus.Lost, bus.Refused):
+            if address:
+                buses.append(opened := await stack.enter_async_context(bus.connect(address)))
+                return await question(opened)
+        return None
+
+    sessions, saver = await ask(bus.system_address(), _sessions), await ask(bus.session_address(), _saver)
+    return linux_state(sessions, saver, seems_desktop), buses
+
+
+async def _query_macos() -> Screen:
+    import plistlib
+    import subprocess
+
+    command = ["/usr/sbin/ioreg", "-n", "Root", "-d1", "-a"]
+    try:
+        listed = await asyncio.to_thread(subprocess.check_output, command, timeout=limits.bus_seconds)
+        return macos_state(plistlib.loads(listed), os.getuid())
+    except (OSError, subprocess.SubprocessError, ValueError, LookupError, TypeError):
+        return "unknown"
+
+
+async def _sessions(system: Bus) -> list[Session]:
+    changes = f"type='signal',sender='{_LOGIND}',member='PropertiesChanged',arg0='{_LOGIND}.Session'"
+    comings = f"type='signal',sender='{_LOGIND}',interface='{_LOGIND}.Manager'"
+    await system.subscribe(changes, comings, _OWNER.format(_LOGIND))
+    found = []
+    for _, uid, _, seat, path in await system.call(
+        _LOGIND, "/org/freedesktop/login1", f"{_LOGIND}.Manager.ListSessions"
+    ):
+        if (is_mine := uid == os.getuid()) or seat:
+            with contextlib.suppress(bus.Refused):  # It has just ended.
+                got = await system.call(
+                    _LOGIND, path, "org.freedesktop.DBus.Properties.GetAll", "s", f"{_LOGIND}.Session"
+                )
+                found.append(Session.of_logind(is_mine, seat, {name: value for name, (_, value) in got.items()}))
+    return found
+
+
+async def _saver(session: Bus) -> bool | None:
+    await session.subscribe(*(f"type='signal',interface='{name}',member='ActiveChanged'" for name in _SAVERS))
+    await session.subscribe(*map(_OWNER.format, _SAVERS))
+    for name in _SAVERS:
+        with contextlib.suppress(bus.Refused):
+            return bool(await session.call(name, f"/{name.replace('.', '/')}", f"{name}.GetActive"))
+    return None

@@ -7,17 +7,16 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from tickwell import limits
-from tickwell.features.http import bodies, reach, secrets
+from tickwell.features.http import access, messages, secrets
 from tickwell.features.http.messages import Reply, Request, redirected
-from tickwell.features.http.redaction import Redactor
-from tickwell.features.http.secrets import Secret
+from tickwell.features.http.secrets import Redactor, Secret
 from tickwell.features.http.urls import Ip, Url, address_of, host_of, site_for
 from tickwell.records.authority import EVERYTHING, denied
 from tickwell_spaces import values
 from tickwell_spaces.errors import Refusal
 
 if TYPE_CHECKING:
-    from tickwell.features.http.wire import Wire
+    from tickwell.features.http.transport import Wire
 
 
 class Client:
@@ -55,10 +54,10 @@ class Client:
         """`visited` is filled with the URLs that answered."""
         for _ in range(limits.http_redirects_max + 1):
             url = request.url
-            if missing := reach.missing(grants, url):
+            if missing := access.missing(grants, url):
                 raise denied(f"Going there needs the grant {missing[0]}, which this caller does not have.")
             credential = secrets.header_for(known, request.credential, url) if request.credential else {}
-            addresses = reach.vet(grants, url, await resolve(url.host), self.own(url))
+            addresses = access.vet(grants, url, await resolve(url.host), self.own(url))
             reply = await wire.send(replace(request, headers=request.headers | credential), addresses)
             visited.append(url)
             if not (location := reply.location):
@@ -74,17 +73,17 @@ class Client:
             self._wire = self._wire or await asyncio.to_thread(_load_wire)
         return self._wire
 
-    def own(self, url: Url) -> reach.Own:
+    def own(self, url: Url) -> access.Own:
         if url.port not in (ports := self._own_ports()):
-            return reach.Own()
+            return access.Own()
         import ifaddr
 
         found = (ip.ip for adapter in ifaddr.get_adapters() for ip in adapter.ips)
-        return reach.Own(ports, _addresses(ip if isinstance(ip, str) else ip[0] for ip in found))
+        return access.Own(ports, _addresses(ip if isinstance(ip, str) else ip[0] for ip in found))
 
 
 async def resolve(host: str) -> list[Ip]:
-    if known := _addresses(["127.0.0.1", "::1"] if host == reach.LOCALHOST else [host]):
+    if known := _addresses(["127.0.0.1", "::1"] if host == access.LOCALHOST else [host]):
         return known
     try:
         found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
@@ -98,7 +97,7 @@ def _addresses(texts: Iterable[str]) -> list[Ip]:
 
 
 def _load_wire() -> "Wire":
-    from tickwell.features.http.wire import Wire
+    from tickwell.features.http.transport import Wire
 
     return Wire()
 
@@ -110,9 +109,9 @@ def _redactor(known: dict[str, Secret], visited: list[Url]) -> Redactor:
 
 def _shown(reply: Reply, redactor: Redactor) -> str:
     # Before decoding and after: a wrong charset would disguise an echo, and a right one reveal it.
-    text = redactor.text(bodies.text(redactor.raw(reply.body), reply.headers.get("content-type", "")))
+    text = redactor.text(messages.body_text(redactor.raw(reply.body), reply.headers.get("content-type", "")))
     headers = {redactor.text(name): redactor.text(value) for name, value in reply.headers.items()}
     shown = values.dump({"status": reply.status, "headers": headers, "text": text})
     if len(shown.encode()) > limits.effect_result_bytes_max:
-        raise bodies.too_large()
+        raise messages.too_large()
     return shown

@@ -6,7 +6,7 @@ from urllib.parse import quote, urlencode
 from pydantic import AfterValidator, Field, model_validator
 
 from tickwell import limits
-from tickwell.features.http import headers, reach, secrets
+from tickwell.features.http import access, messages, secrets
 from tickwell.features.http.client import Client
 from tickwell.features.http.messages import IDEMPOTENCY_KEY, Request
 from tickwell.features.http.urls import Url
@@ -15,8 +15,8 @@ from tickwell.runs.effect import Call, Effect, Input, Outside
 from tickwell_spaces import values
 from tickwell_spaces.store import Store
 
-_HeaderName = Annotated[str, AfterValidator(headers.name)]
-_HeaderValue = Annotated[str, AfterValidator(headers.value)]
+_HeaderName = Annotated[str, AfterValidator(messages.header_name)]
+_HeaderValue = Annotated[str, AfterValidator(messages.header_value)]
 
 
 class Wanted(Input):
@@ -42,7 +42,7 @@ class Wanted(Input):
         return self.method not in ("GET", "HEAD")
 
     def grants_needed(self, caller: Caller) -> list[str]:
-        return reach.missing(caller.grants, self.where()) + ([f"secret:{self.credential}"] if self.credential else [])
+        return access.missing(caller.grants, self.where()) + ([f"secret:{self.credential}"] if self.credential else [])
 
     def where(self) -> Url:
         pairs = [

@@ -1,20 +1,22 @@
-"""Secrets, and the hosts that each may be sent to.
+"""Secrets: the hosts that each may be sent to, and their redaction from what a server sends back.
 
 They are records of the account, which sync and which no query or export can name. A value and its hosts are one field,
 so that edits on two devices cannot merge into one's value with the other's hosts.
 """
 
 import re
+from collections.abc import Iterable
 from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
 from tickwell import limits
-from tickwell.features.http import headers
-from tickwell.features.http.reach import LOCALHOST
+from tickwell.features.http import messages
+from tickwell.features.http.access import LOCALHOST
 from tickwell.features.http.urls import Site, Url, address_of, site_for
 from tickwell.records import stored
 from tickwell.records.authority import denied
+from tickwell_spaces import regexes
 from tickwell_spaces.errors import BadInput, NotFound, TooLarge
 from tickwell_spaces.models import Model
 from tickwell_spaces.record import ACCOUNT, HIDDEN, Dataset
@@ -25,6 +27,8 @@ _SECRETS, _FIELD = Dataset(ACCOUNT, "", "secrets"), f"{HIDDEN}secret"
 _NAME = re.compile(r"\w[\w.-]{0,63}", re.ASCII)
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9-]*[A-Za-z0-9]")
 _PLAIN = "http://"
+
+_MARK = b"[redacted]"
 
 
 def _name(text: str) -> str:
@@ -45,7 +49,7 @@ def _host(text: str) -> str:
 def _value(text: str) -> str:
     if text != text.strip():
         raise ValueError("may not start or end with a space")
-    return headers.value(text)
+    return messages.header_value(text)
 
 
 Name = Annotated[str, AfterValidator(_name)]
@@ -54,8 +58,8 @@ Name = Annotated[str, AfterValidator(_name)]
 class Secret(Model):
     value: Annotated[str, Field(min_length=1, max_length=limits.secret_chars_max, repr=False), AfterValidator(_value)]
     hosts: Annotated[list[Annotated[str, AfterValidator(_host)]], Field(min_length=1, max_length=20)]
-    header: Annotated[str, AfterValidator(headers.name)] = "authorization"
-    prefix: Annotated[str, Field(max_length=100), AfterValidator(headers.value)] | None = None
+    header: Annotated[str, AfterValidator(messages.header_name)] = "authorization"
+    prefix: Annotated[str, Field(max_length=100), AfterValidator(messages.header_value)] | None = None
     """By default, "Bearer " for Authorization and nothing for another header."""
 
     @property
@@ -116,3 +120,26 @@ def _require_known(snapshot: Snapshot, name: str) -> None:
 def _load(snapshot: Snapshot) -> dict[str, Secret]:
     kept = {record.id: stored.read(Secret, record.fields.get(_FIELD)) for record in snapshot.scan(_SECRETS)}
     return {name: secret for name, secret in kept.items() if secret}
+
+
+class Redactor:
+    """Removes secrets from what a server sent: verbatim, in another case, or escaped as in JSON or a URL."""
+
+    def __init__(self, secrets: Iterable[str]) -> None:
+        longest_first = sorted(set(secrets), key=len, reverse=True)  # One secret may be a part of another.
+        spellings = ("".join(map(_spellings, text)).encode() for text in longest_first)
+        self._patterns = [regexes.compiled(pattern, latin1=True, case_sensitive=False) for pattern in spellings]
+
+    def raw(self, data: bytes) -> bytes:
+        for pattern in self._patterns:
+            data = pattern.sub(_MARK, data)
+        return data
+
+    def text(self, text: str) -> str:
+        return self.raw(text.encode(errors="replace")).decode(errors="replace")
+
+
+def _spellings(char: str) -> str:
+    code = f"{ord(char):02x}"
+    short = {'"': r'|\\"', "/": r"|\\/", "\\": r"|\\\\", "\t": r"|\\t", " ": r"|\+"}.get(char, "")
+    return rf"(?:\\u00{code}|%{code}{short}|\x{code})"

@@ -10,7 +10,7 @@ from pydantic import ConfigDict
 from tickwell import limits
 from tickwell.features.llm import transport
 from tickwell.features.llm.conversation import Stop
-from tickwell.features.llm.history import Prompt, Round, Use
+from tickwell.features.llm.prompts import Prompt, Round, Use
 from tickwell.features.llm.replies import Draft, RawCall, Sent
 from tickwell_spaces import ids
 

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Protocol
 from tickwell import limits
 from tickwell.features.http import client as web
 from tickwell.features.http.messages import Request
-from tickwell.features.http.redaction import Redactor
+from tickwell.features.http.secrets import Redactor
 from tickwell.features.http.urls import Url
-from tickwell.features.llm import endpoint, failures, history, replies
+from tickwell.features.llm import model, prompts, replies
 from tickwell.features.llm.conversation import Chat, User
 from tickwell.features.llm.model import Provider, Setting
 from tickwell_spaces import values
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 class Dialect(Protocol):
     """A provider's module."""
 
-    async def ask(self, base_url: str, prompt: history.Prompt, post: "Post") -> bytes: ...
+    async def ask(self, base_url: str, prompt: prompts.Prompt, post: "Post") -> bytes: ...
 
     def read(self, body: bytes) -> replies.Draft: ...
 
@@ -39,7 +39,7 @@ class Client:
 
     async def chat(self, setting: Setting, chat: Chat) -> str:
         """The answer as JSON. Neither it nor a refusal holds the key."""
-        prompt, redactor = history.prompt(chat, setting.name), Redactor([setting.key] if setting.key else [])
+        prompt, redactor = prompts.prompt(chat, setting.name), Redactor([setting.key] if setting.key else [])
         async with self._loading:
             if setting.provider not in self._dialects:
                 self._dialects[setting.provider] = await asyncio.to_thread(_load, setting.provider)
@@ -64,10 +64,10 @@ class Client:
         sent = {"content-type": "application/json", "accept": "application/json", **headers}
         sent |= {"authorization": f"Bearer {setting.key}"} if setting.key else {}
         try:
-            addresses = endpoint.vet(setting, url, await web.resolve(url.host), self._dialler.own(url))
+            addresses = model.vet(setting, url, await web.resolve(url.host), self._dialler.own(url))
             reply = await (await self._dialler.wire()).send(Request("POST", url, sent, body), addresses)
         except TooLarge:
-            raise failures.too_large() from None
+            raise replies.too_large() from None
         except Refusal as refusal:
             if refusal.code == "http.unreachable":
                 raise Unavailable("llm.unavailable", refusal.message) from None
@@ -76,10 +76,10 @@ class Client:
                 raise Unavailable("llm.unavailable", message) from None
             raise
         if len(reply.body) > limits.llm_reply_bytes_max:
-            raise failures.too_large()
+            raise replies.too_large()
         reply = replace(reply, body=redactor.raw(reply.body))
         if reply.status != 200:
-            raise failures.of_status(reply, url.authority, self._clock.now())
+            raise replies.status_error(reply, url.authority, self._clock.now())
         return reply.body
 
 
@@ -96,5 +96,5 @@ def _load(provider: Provider) -> Dialect:
     async def nowhere(*_: object) -> bytes:
         return b"{}"
 
-    asyncio.run(dialect.ask("http://localhost", history.prompt(Chat(messages=[User(text="")]), "none"), nowhere))
+    asyncio.run(dialect.ask("http://localhost", prompts.prompt(Chat(messages=[User(text="")]), "none"), nowhere))
     return dialect

@@ -1,13 +1,24 @@
-"""The account's language model.
+"""The account's language model: how its setting is checked and stored, and which addresses may be dialled for it.
 
 The setting is one hidden field of a record in the account's space, which no caller can name. Being one field, edits on
 two devices cannot merge into one's key with the other's URL.
 """
 
+import re
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
-from typing import Literal, TypeAlias
+from ipaddress import ip_network
+from typing import Annotated, Literal, Self, TypeAlias
 
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from tickwell import limits
+from tickwell.features.http import access
+from tickwell.features.http.urls import Ip, Url, address_of
+from tickwell.features.llm.conversation import ModelName
 from tickwell.records import stored
+from tickwell_spaces.errors import BadInput
+from tickwell_spaces.models import Model
 from tickwell_spaces.record import ACCOUNT, HIDDEN, Dataset
 from tickwell_spaces.snapshot import Snapshot
 from tickwell_spaces.transaction import Transaction
@@ -16,6 +27,13 @@ Provider: TypeAlias = Literal["openai", "anthropic"]
 
 _MODELS, _ID, _FIELD = Dataset(ACCOUNT, "", "models"), "default", f"{HIDDEN}setting"
 _HOSTED = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com"}
+
+_KEY_CHARS_MIN = 8  # A shorter one is found in ordinary words, and redacting it would garble answers.
+_PRIVATE = [
+    *map(ip_network, ("127.0.0.0/8", "10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "::1/128", "fc00::/7")),
+    ip_network("100.64.0.0/10"),  # Where mesh VPNs put their machines.
+]
+_ADDED_BY_SDK = {"openai": re.compile(r"/chat/completions$"), "anthropic": re.compile(r"/v1(/messages)?$")}
 
 
 @dataclass(frozen=True)
@@ -58,3 +76,71 @@ def _require_known(snapshot: Snapshot) -> None:
 def _read(snapshot: Snapshot) -> Setting | None:
     record = snapshot.get(_MODELS, _ID)
     return stored.read(Setting, record and record.fields.get(_FIELD))
+
+
+def _key(text: str) -> str:
+    if not re.fullmatch(r"[!-~]*", key := text.strip()):
+        raise ValueError("must be one word of printable ASCII")
+    if len(key) < _KEY_CHARS_MIN:
+        raise ValueError(f"must have at least {_KEY_CHARS_MIN} characters; if the server needs no key, give none")
+    return key
+
+
+def _lower(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+class Choice(Model):
+    provider: Annotated[Provider, BeforeValidator(_lower)]
+    name: ModelName
+    url: str | None = None
+    key: Annotated[str, Field(max_length=limits.secret_chars_max), AfterValidator(_key)] | None = Field(
+        None, repr=False
+    )
+
+    @model_validator(mode="after")
+    def _hosted_needs_a_key(self) -> Self:
+        if self.url is None and self.key is None:
+            raise ValueError(f"Give a key for the hosted service of {self.provider}, or the url of another server")
+        return self
+
+    def setting(self) -> Setting:
+        if self.url is None:
+            return Setting(self.provider, self.name, None, self.key)
+        url = _base(self.url.strip(), self.provider)
+        setting = Setting(self.provider, self.name, str(url), self.key)
+        if address := address_of(url.host):
+            vet(setting, url, [address], access.Own())
+        return setting
+
+
+def vet(setting: Setting, url: Url, addresses: Sequence[Ip], own: access.Own) -> list[Ip]:
+    """Those of the host's addresses that may be dialled: at least one."""
+    if any(own.has(address, url.port) for address in addresses):
+        raise _unusable(f"{url.authority} is this device's own port", "Give the model server's URL")
+    if not (usable := [address for address in addresses if not (address.is_unspecified or address.is_multicast)]):
+        raise _unusable(f"{url.host} is not the address of one machine", "Give one such as localhost")
+    if not setting.key or url.scheme == "https":
+        return usable
+    if private := [address for address in usable if _is_private(address)]:
+        return private
+    raise _unusable(f"The API key would cross the internet to {url.host} unencrypted", "Give an https URL")
+
+
+def _is_private(address: Ip) -> bool:
+    """Not merely `not is_public`: tunnel and translation prefixes lead to the internet too."""
+    return any(address in network for network in _PRIVATE)
+
+
+def _base(text: str, provider: Provider) -> Url:
+    if re.search(r"://[^/]*@|\?", text):
+        raise BadInput("request.invalid", "The URL may not hold a user, a password or a query. Give the key apart.")
+    url = Url.read(text)
+    path = url.target.rstrip("/")
+    if not path and provider == "openai":
+        path = "/v1"
+    return url._replace(target=_ADDED_BY_SDK[provider].sub("", path))
+
+
+def _unusable(cause: str, step: str) -> BadInput:
+    return BadInput("llm.not_configured", f"{cause}. {step} with `tickwell model set`.")

@@ -9,7 +9,7 @@ from pydantic import Field
 from tickwell.features.http.urls import Url
 from tickwell.features.llm import transport
 from tickwell.features.llm.conversation import Stop
-from tickwell.features.llm.history import Prompt, Round
+from tickwell.features.llm.prompts import Prompt, Round
 from tickwell.features.llm.replies import Draft, RawCall, Sent
 from tickwell_spaces import values
 

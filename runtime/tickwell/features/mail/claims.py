@@ -10,11 +10,10 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from tickwell import limits
-from tickwell.features.mail import claiming, mailboxes
+from tickwell.features.mail import claim_moves, mailboxes
 from tickwell.features.mail.connection import Connection
-from tickwell.features.mail.mailboxes import Mailbox
+from tickwell.features.mail.mailboxes import INBOX, Mailbox
 from tickwell.features.mail.session import Session
-from tickwell.features.mail.setting import INBOX
 from tickwell.features.sources import SourceContext
 from tickwell.records import datasets
 from tickwell.runs import approvals, receipts, tables
@@ -73,7 +72,7 @@ def _why_gone(claim: _Parked, session: Session) -> str | None:
     with contextlib.suppress(BadInput, NotFound):  # Whoever answers is told of these.
         session.open(claim.folder)
         if not session.locate(claim.entry_id):
-            return claiming.loss(claiming.holder(session, claim.entry_id, claim.to))
+            return claim_moves.loss(claim_moves.holder(session, claim.entry_id, claim.to))
     return None
 
 

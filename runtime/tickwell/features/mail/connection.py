@@ -17,7 +17,7 @@ from queue import SimpleQueue
 from typing import Any, Self, TypeVar
 
 from tickwell import limits
-from tickwell.features.mail import mailboxes, microsoft, setting
+from tickwell.features.mail import mailboxes, microsoft
 from tickwell.features.mail.mailboxes import Mailbox
 from tickwell.features.mail.session import Session
 from tickwell_spaces.errors import Refusal, Unavailable
@@ -49,7 +49,7 @@ class Connection:
     async def call(self, work: Callable[[Session], T]) -> T:
         async with self._turn:
             if not self._session:
-                setting.require_libraries()
+                mailboxes.require_libraries()
                 token = await self._token()
                 await self._run(lambda: self._connect(token))
             return await self._run(lambda: work(self._connected()))
@@ -101,7 +101,7 @@ class Connection:
         from imapclient import IMAPClient
 
         logging.getLogger("imapclient").setLevel(logging.CRITICAL)  # It quotes all that passes.
-        mailbox, context = self.mailbox, None if self.mailbox.tls == "none" else setting.trusting(self.mailbox.ca)
+        mailbox, context = self.mailbox, None if self.mailbox.tls == "none" else mailboxes.ssl_context(self.mailbox.ca)
         client = IMAPClient(
             mailbox.host, mailbox.port, ssl=mailbox.tls == "implicit", ssl_context=context, timeout=limits.mail_seconds
         )

@@ -7,13 +7,12 @@ from typing import Annotated, TypeVar
 from pydantic import AfterValidator, Field
 
 from tickwell import limits
-from tickwell.features.mail import claiming, drafting, mailboxes
+from tickwell.features.mail import claim_moves, drafts, mailboxes
 from tickwell.features.mail.categories import DRAFT
 from tickwell.features.mail.claims import CLAIM
 from tickwell.features.mail.connection import Connection
-from tickwell.features.mail.mailboxes import Mailbox
+from tickwell.features.mail.mailboxes import INBOX, Mailbox
 from tickwell.features.mail.session import Session
-from tickwell.features.mail.setting import INBOX
 from tickwell.records import fleet
 from tickwell.records.authority import Caller
 from tickwell.records.requests import Id, not_blank
@@ -97,10 +96,10 @@ def effects(store: Store, device: str) -> dict[str, Effect]:
         me = await store.read(lambda snapshot: fleet.load(snapshot).name(device))
 
         def work(session: Session, mailbox: Mailbox) -> Fields:
-            if claiming.take(session, request.entry_id, request.folder, request.to, name := mailbox.claim_as or me):
+            if claim_moves.take(session, request.entry_id, request.folder, request.to, name := mailbox.claim_as or me):
                 return {"won": True, "by": name}
-            holder = claiming.holder(session, request.entry_id, request.to)
-            return {"won": False, "by": holder, "reason": claiming.loss(holder)}
+            holder = claim_moves.holder(session, request.entry_id, request.to)
+            return {"won": False, "by": holder, "reason": claim_moves.loss(holder)}
 
         return values.dump({"won": True, "by": me} if call.spec.is_synthetic else await within(request, work))
 
@@ -116,7 +115,7 @@ def effects(store: Store, device: str) -> dict[str, Effect]:
         key = call.new_id(request.entry_id)
 
         def work(session: Session, mailbox: Mailbox) -> Fields:
-            to = drafting.save(session, request.entry_id, request.folder, mailbox.address, request.body, key, call.now)
+            to = drafts.save(session, request.entry_id, request.folder, mailbox.address, request.body, key, call.now)
             return {"saved": True, "to": [*to]}
 
         return values.dump({"saved": False, "to": []} if call.spec.is_synthetic else await within(request, work))

@@ -5,8 +5,8 @@ import imaplib
 from typing import Literal, TypeAlias, get_args
 from urllib.parse import quote, unquote
 
-from tickwell.features.mail import setting
-from tickwell.features.mail.reading import Mail
+from tickwell.features.mail import mailboxes
+from tickwell.features.mail.messages import Mail
 from tickwell.features.mail.session import Session
 from tickwell_spaces import ids
 
@@ -29,7 +29,7 @@ def of_claimer(name: str) -> str:
 
 def of_claim_into(folder: str) -> str:
     """Says that the mail is in that folder by a claim, and is no news there."""
-    return f"tickwell:into:{ids.derive(setting.folder(folder).casefold())[:8]}"
+    return f"tickwell:into:{ids.derive(mailboxes.folder_path(folder).casefold())[:8]}"
 
 
 def has(mail: Mail, keyword: str) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from tickwell import limits
-from tickwell.features.mail.setting import trusting
+from tickwell.features.mail.mailboxes import ssl_context
 from tickwell_spaces.errors import Unavailable, excerpt
 
 _SCOPES = ["https://outlook.office.com/IMAP.AccessAsUser.All"]
@@ -42,7 +42,7 @@ def _application(client_id: str, authority: str, ca: str | None, cache: str | No
     try:
         tokens = msal.SerializableTokenCache()
         tokens.deserialize(cache)
-        with httpx.Client(verify=trusting(ca), timeout=limits.mail_seconds, trust_env=False) as http:
+        with httpx.Client(verify=ssl_context(ca), timeout=limits.mail_seconds, trust_env=False) as http:
             yield msal.PublicClientApplication(
                 client_id, authority=authority, token_cache=tokens, http_client=http, instance_discovery=False
             )

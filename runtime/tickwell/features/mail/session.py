@@ -5,8 +5,8 @@ from datetime import UTC, date, datetime, timedelta
 from typing import Any
 
 from tickwell import limits
-from tickwell.features.mail import setting
-from tickwell.features.mail.reading import Mail, received_of
+from tickwell.features.mail import mailboxes
+from tickwell.features.mail.messages import Mail, received_of
 from tickwell_spaces.errors import NotFound, excerpt
 
 _DATES_AT_ONCE = 500
@@ -19,7 +19,7 @@ class Session:
 
     def name(self, path: str) -> str:
         """The server's name for a folder. Only names that it has listed are ever sent to it."""
-        path = setting.folder(path)
+        path = mailboxes.folder_path(path)
         if path not in self._names:
             self._names = {
                 _path(name, delimiter): name

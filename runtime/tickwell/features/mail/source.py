@@ -2,12 +2,12 @@
 
 import asyncio
 
-from tickwell.features.mail import cursor, mailboxes
+from tickwell.features.mail import mailboxes
 from tickwell.features.mail.categories import Categories
 from tickwell.features.mail.claims import Claims
 from tickwell.features.mail.connection import Connection
-from tickwell.features.mail.folder import Watcher
 from tickwell.features.mail.mailboxes import Mailbox
+from tickwell.features.mail.watcher import Cursor, Watcher, cursor_key
 from tickwell.features.sources import Source, SourceContext, Status
 from tickwell.records import fleet
 from tickwell_spaces.record import ACCOUNT
@@ -23,7 +23,7 @@ class Mailboxes(Source):
         self._changed, self._categories, self._claims = asyncio.Event(), Categories(context), Claims(context)
         self._unwatched: dict[str, str] = {}
         """Why, by address."""
-        self._cursors: dict[str, cursor.Cursor] = {}
+        self._cursors: dict[str, Cursor] = {}
         self._watchers: dict[str, list[Watcher]] = {}
 
     def statuses(self) -> list[Status]:
@@ -74,7 +74,7 @@ class Mailboxes(Source):
 
     def _forget_all_but(self, mine: dict[str, Mailbox]) -> None:
         """So that a folder which is watched again has no backlog."""
-        keys = {cursor.key(mailbox, folder) for mailbox in mine.values() for folder in mailbox.folders}
+        keys = {cursor_key(mailbox, folder) for mailbox in mine.values() for folder in mailbox.folders}
         for key in self._cursors.keys() - keys:
             del self._cursors[key]
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from tickwell import limits
-from tickwell.features.commands.arguments import Table
+from tickwell.features.commands.declarations import Table
 from tickwell.records.authority import Autonomy, Grants
 from tickwell.records.requests import Id, not_blank
 from tickwell_spaces import values

@@ -21,7 +21,7 @@ from tickwell.features.http.messages import Request
 from tickwell.features.http.urls import Url
 from tickwell_spaces.errors import BadInput, Refusal
 
-_BOOT = "import sys; sys.path[:] = sys.argv[1:]; from tickwell.features.calendar.expanding import main; main()"
+_BOOT = "import sys; sys.path[:] = sys.argv[1:]; from tickwell.features.calendar.parser import main; main()"
 _FEED = re.compile(r"(https?|webcals?)://(?:([^/?#]*)@)?(.*)", re.IGNORECASE | re.DOTALL)
 _TOO_LARGE = f"It is over {limits.calendar_bytes_max >> 20} MiB. Export or publish a shorter stretch of time."
 

@@ -9,9 +9,9 @@ from types import SimpleNamespace
 import pytest
 
 from tickwell import limits
-from tickwell.features.mail import drafting
-from tickwell.features.mail.reading import Mail
-from tickwell.features.mail.setting import Choice
+from tickwell.features.mail import drafts
+from tickwell.features.mail.mailboxes import Choice
+from tickwell.features.mail.messages import Mail
 from tickwell_spaces import values
 from tickwell_spaces.errors import BadInput
 
@@ -96,7 +96,7 @@ def test_damaged_and_huge_mails_still_fit_in_an_event():
 def test_no_mail_can_add_a_header_or_a_recipient_to_its_reply(text):
     word = f"=?utf-8?b?{base64.b64encode(text.encode()).decode()}?="
     original = mail(f"From: {word} <a@x.org>\nSubject: {word}\nMessage-ID: <2@x>\nReferences: <1@x> junk\n".encode())
-    raw = drafting.reply(original, "me@example.com", "\r\nBcc: e@y.org", "<3@x>", 0)
+    raw = drafts.reply(original, "me@example.com", "\r\nBcc: e@y.org", "<3@x>", 0)
     draft = email.message_from_bytes(raw, policy=email.policy.default)
     assert "Bcc" not in draft and [each.addr_spec for each in draft["To"].addresses] == ["a@x.org"]
     assert (draft["Subject"], draft["References"]) == ("Re: " + " ".join(text.split()), "<1@x> <2@x>")

@@ -8,10 +8,8 @@ import os
 import sys
 from pathlib import Path
 
-from tickwell.admin.service import plan
-from tickwell.admin.service.launchd import Launchd
-from tickwell.admin.service.plan import Manager, Plan
-from tickwell.admin.service.systemd import Systemd
+from tickwell.admin.service import managers
+from tickwell.admin.service.managers import Launchd, Manager, Plan, Systemd
 from tickwell.home import Home, write_private
 from tickwell.keys import keyfile
 from tickwell_spaces.errors import BadInput, NotFound, Refusal
@@ -19,12 +17,12 @@ from tickwell_spaces.errors import BadInput, NotFound, Refusal
 
 def manager_for(home: Home, platform: str = sys.platform) -> Manager:
     if platform == "darwin":
-        return Launchd(plan.name(home.path), Path.home() / "Library", os.getuid())
+        return Launchd(managers.service_name(home.path), Path.home() / "Library", os.getuid())
     if platform != "linux":
         message = "Services are written for systemd and launchd only. Have this system's own run `tickwell serve`."
         raise Refusal("service.unsupported", message)
     config = Path(os.environ.get("XDG_CONFIG_HOME", ""))
-    return Systemd(plan.name(home.path), config if config.is_absolute() else Path.home() / ".config")
+    return Systemd(managers.service_name(home.path), config if config.is_absolute() else Path.home() / ".config")
 
 
 def serving(command: Path, home: Home, flags: list[str], passphrase_file: Path | None) -> Plan:

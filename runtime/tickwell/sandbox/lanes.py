@@ -1,18 +1,22 @@
-"""The quick lane: steps of about a millisecond, sent to two workers in batches.
+"""The two lanes in which workers execute steps.
 
-A step stops at its first new effect, so no worker ever waits for the disk, and the effects of a whole batch share one
-commit. A step that needs more fuel says so. One that hangs inside a built-in, or kills its worker, costs that worker;
-the rest of its batch goes to another.
+The quick lane sends steps of about a millisecond to two workers, in batches. A step stops at its first new effect, so
+no worker ever waits for the disk, and the effects of a whole batch share one commit. A step that needs more fuel says
+so. One that hangs inside a built-in, or kills its worker, costs that worker; the rest of its batch goes to another.
 
-A program is *proven* once a step of it has come back. One worker, always warm, serves proven programs only, so that
-strangers that hang cannot hold up a reminder. The other starts with the first stranger, and ends when it is idle.
+A program is *proven* once a step of it has come back. One worker, always warm, serves proven programs only, so that an
+unproven one that hangs cannot delay a reminder. The other starts with the first unproven program, and ends when idle.
+
+The busy lane gives a whole worker, at low priority, to a run that computes at length or performs many effects. Its
+workers start as they are needed, up to a limit, and end when they have been idle for a while.
 """
 
 import asyncio
 import contextlib
 import logging
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager
 from typing import NamedTuple
 
 from tickwell.sandbox.process import Died, Job, Worker, start_patiently
@@ -22,6 +26,8 @@ _BATCH_MAX = 64
 _STALL_S = 0.15
 _REMEMBERED_MAX = 10_000
 _IDLE_S = 10
+
+_NICENESS = 10
 
 
 class _Waiting(NamedTuple):
@@ -145,3 +151,39 @@ async def _report(worker: Worker) -> Report | None:
 
 def _digest(job: Job) -> str:
     return job.program.sources[job.program.entry].digest
+
+
+class BusyLane:
+    def __init__(self, places: int) -> None:
+        self._places = asyncio.Semaphore(places)
+        self._idle: dict[Worker, asyncio.TimerHandle] = {}
+        self._stopping: set[asyncio.Task[None]] = set()
+
+    @asynccontextmanager
+    async def worker(self) -> AsyncIterator[Worker]:
+        """If the block raises, the worker may be in mid-step, and is ended."""
+        async with self._places:
+            worker = self._take() or await start_patiently(_NICENESS)
+            try:
+                yield worker
+            except BaseException:
+                worker.worn = True
+                raise
+            finally:
+                idle_s = _IDLE_S if worker.usable else 0
+                self._idle[worker] = asyncio.get_running_loop().call_later(idle_s, self._retire, worker)
+
+    async def close(self) -> None:
+        for worker in list(self._idle):
+            self._retire(worker)
+        await asyncio.gather(*self._stopping)
+
+    def _take(self) -> Worker | None:
+        if worker := next((worker for worker in reversed(self._idle) if worker.usable), None):
+            self._idle.pop(worker).cancel()
+        return worker
+
+    def _retire(self, worker: Worker) -> None:
+        self._idle.pop(worker).cancel()
+        self._stopping.add(task := asyncio.create_task(worker.stop()))
+        task.add_done_callback(self._stopping.discard)

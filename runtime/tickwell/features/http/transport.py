@@ -12,8 +12,7 @@ from dataclasses import replace
 import httpx
 
 import tickwell
-from tickwell.features.http.bodies import Body
-from tickwell.features.http.messages import Reply, Request
+from tickwell.features.http.messages import Body, Reply, Request
 from tickwell.features.http.urls import Ip
 from tickwell_spaces.errors import Refusal
 

@@ -6,8 +6,8 @@ from ipaddress import ip_address
 import pytest
 
 from tickwell.features.http.messages import Request
+from tickwell.features.http.transport import Wire
 from tickwell.features.http.urls import Url
-from tickwell.features.http.wire import Wire
 from tickwell_spaces.errors import Refusal
 
 

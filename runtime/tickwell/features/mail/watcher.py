@@ -1,18 +1,19 @@
-"""Watch one folder.
+"""Watches one folder, and emits an event for each new mail.
 
-One connection idles on it and only rings; another, which the mailbox's folders share, reads. Each look comes after IDLE
-has begun, so a mail is either found by that look or rings for the next.
+One connection idles on the folder and only signals a change. Another, which the mailbox's folders share, reads. Each
+check comes after IDLE has begun, so a mail is either found by that check or causes the next.
 """
 
 import asyncio
 from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 from tickwell import limits
-from tickwell.features.mail import cursor, keywords
+from tickwell.features.mail import keywords
 from tickwell.features.mail.connection import Connection
-from tickwell.features.mail.cursor import Cursor
-from tickwell.features.mail.reading import Mail
+from tickwell.features.mail.mailboxes import Mailbox
+from tickwell.features.mail.messages import Mail
 from tickwell.features.mail.session import Session
 from tickwell.features.sources import SourceContext
 from tickwell.records.events import Event
@@ -22,6 +23,48 @@ from tickwell_spaces.logs import log, log_bug
 
 _GLANCE_S = 5
 _READS_MAX = 3
+
+
+class Cursor(NamedTuple):
+    """How far a device has read a folder. It is not stored, so a device that starts has no backlog."""
+
+    validity: int
+    uid: int
+    since: int
+    """When the newest mail so far was received. It stands in for `uid` if the server numbers the folder afresh."""
+    day: int
+    """Of the last look."""
+
+
+class Unread(NamedTuple):
+    uids: list[int]
+    end: Cursor
+    """Where the cursor stands after them."""
+
+
+def unread(session: Session, folder: str, cursor: Cursor | None, now: float) -> Unread:
+    """A folder that is new to this device has none."""
+    opened, day = session.open(folder), int(now // 86_400)
+    top = max(session.client.search("UID *"), default=0) if opened[b"EXISTS"] else 0
+    end = Cursor(opened[b"UIDVALIDITY"], top, cursor.since if cursor else int(now), day)
+    if not cursor:
+        return Unread([], end)
+    first = cursor.uid + 1 if cursor.validity == end.validity else 1
+    if cursor.validity == end.validity and day - cursor.day <= limits.mail_catch_up_days:
+        uids = session.client.search(f"UID {first}:{top}") if top >= first else []
+    else:
+        uids = session.received(max(cursor.since, now - limits.mail_catch_up_days * 86_400))
+    return Unread(sorted(uid for uid in uids if first <= uid <= top), end._replace(uid=max(top, first - 1)))
+
+
+def _cursor_since(since: float) -> Cursor:
+    """For a folder that could not be reached when watching began."""
+    return Cursor(0, 0, int(since), int(since // 86_400))
+
+
+def cursor_key(mailbox: Mailbox, folder: str) -> str:
+    """It outlasts a new password."""
+    return ids.derive(mailbox.address, mailbox.host, folder.casefold())
 
 
 class Watcher:
@@ -36,7 +79,7 @@ class Watcher:
         self.problem: str | None = "It is connecting."
         self._context, self._line, self._folder, self._on_look = context, line, folder, on_look
         self._cursors = cursors
-        self._key, self._failures = cursor.key(line.mailbox, folder), 0
+        self._key, self._failures = cursor_key(line.mailbox, folder), 0
         self._stubborn = (0, 0)
         """A UID, and how often reading it has failed."""
 
@@ -54,7 +97,7 @@ class Watcher:
                 log_bug("watching a folder", error)
                 self.problem = "Watching it failed. The device's log says where."
             self._failures += 1
-            self._cursors.setdefault(self._key, cursor.unseen(began))
+            self._cursors.setdefault(self._key, _cursor_since(began))
             await self._wait(asyncio.Event(), min(2 ** (self._failures - 1), longest_s))
 
     async def _watch(self) -> None:
@@ -83,7 +126,7 @@ class Watcher:
 
     async def _look(self) -> None:
         at, now = self._cursors.get(self._key), self._context.clock.now()
-        uids, end = await self._line.read(partial(cursor.unread, folder=self._folder, cursor=at, now=now))
+        uids, end = await self._line.read(partial(unread, folder=self._folder, cursor=at, now=now))
         for uid in uids:
             assert at
             received, event = await self._read(uid, end.validity)

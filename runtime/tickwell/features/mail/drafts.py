@@ -7,8 +7,8 @@ from email.header import Header
 from email.mime.text import MIMEText
 from email.utils import format_datetime, formataddr
 
-from tickwell.features.mail import decoding
-from tickwell.features.mail.reading import Mail
+from tickwell.features.mail import messages
+from tickwell.features.mail.messages import Mail
 from tickwell.features.mail.session import Session
 from tickwell_spaces.errors import NotFound
 
@@ -34,9 +34,9 @@ def save(session: Session, entry_id: str, folder: str, sender: str, body: str, k
 def reply(mail: Mail, sender: str, body: str, message_id: str, now: float) -> bytes:
     """Pure. What comes from the mail is on one line, and is encoded again wherever it could pass for syntax."""
     head, draft = mail.head, MIMEText(re.sub(r"\r\n?|\n", "\r\n", body), "plain", "utf-8")
-    subject, own_id = decoding.header(head, "subject"), decoding.message_ids(head, "message-id")[:1]
+    subject, own_id = messages.header(head, "subject"), messages.message_ids(head, "message-id")[:1]
     subject = subject if _IS_REPLY.match(subject) else f"Re: {subject}"
-    thread = (decoding.message_ids(head, "references") or decoding.message_ids(head, "in-reply-to")) + own_id
+    thread = (messages.message_ids(head, "references") or messages.message_ids(head, "in-reply-to")) + own_id
     headers = {
         "From": sender,
         "To": ", ".join(formataddr(("" if "=?" in name else name, address)) for name, address in _recipients(mail)),
@@ -57,5 +57,5 @@ def _encoded(subject: str) -> str:
 
 
 def _recipients(mail: Mail) -> list[tuple[str, str]]:
-    found = decoding.addresses(mail.head, "reply-to") or decoding.addresses(mail.head, "from")[-1:]
+    found = messages.addresses(mail.head, "reply-to") or messages.addresses(mail.head, "from")[-1:]
     return [(name, address) for name, address in found if _ADDRESS.fullmatch(address)]
