@@ -49,7 +49,7 @@ class Home:
         """Hold the home, creating it if need be. The system drops the lock however the process ends."""
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
         with os.fdopen(os.open(self._lock_file, os.O_WRONLY | os.O_CREAT, 0o600), "w") as lock, ExitStack() as stack:
-            self._take(lock)
+            self._acquire(lock)
             if self.shared_lock_file.exists() and not self.shared_lock_file.samefile(self._lock_file):
                 shared = stack.enter_context(self.shared_lock_file.open())
                 if not _try_lock(shared.fileno(), fcntl.LOCK_SH):
@@ -68,7 +68,7 @@ class Home:
         """Hold the home without changing anything in it."""
         with ExitStack() as stack:
             with suppress(FileNotFoundError):
-                self._take(stack.enter_context(self._lock_file.open()))
+                self._acquire(stack.enter_context(self._lock_file.open()))
             yield
 
     def share_lock_with(self, other: "Home") -> None:
@@ -79,7 +79,7 @@ class Home:
         except OSError:
             self.shared_lock_file.symlink_to(other._lock_file)
 
-    def _take(self, lock: IO[str]) -> None:
+    def _acquire(self, lock: IO[str]) -> None:
         # A command that is only looking for a device holds the lock for an instant.
         if _try_lock(lock.fileno(), fcntl.LOCK_EX) or _try_lock(lock.fileno(), fcntl.LOCK_EX, after_s=0.1):
             return
@@ -90,7 +90,7 @@ class Home:
     @contextmanager
     def scratch(self) -> Iterator[Path]:
         """A private folder on the home's own disk, since /tmp may be memory. The caller holds the lock."""
-        with _needing_room(self.path), tempfile.TemporaryDirectory(prefix=_SCRATCH, dir=self.path) as folder:
+        with _report_disk_full(self.path), tempfile.TemporaryDirectory(prefix=_SCRATCH, dir=self.path) as folder:
             yield Path(folder)
 
     def refuse_if_in_use(self) -> None:
@@ -117,21 +117,21 @@ class Home:
 
 
 def write_private(path: Path, text: str) -> None:
-    with private_draft(path) as draft:
-        draft.write(text.encode())
+    with open_private(path) as file:
+        file.write(text.encode())
 
 
 @contextmanager
-def private_draft(path: Path) -> Iterator[IO[bytes]]:
+def open_private(path: Path) -> Iterator[IO[bytes]]:
     """Replace a file that only its owner can read. After a failure or a crash it is whole, or as it was."""
-    with _needing_room(path), tempfile.NamedTemporaryFile(dir=path.parent, prefix=".", delete=False) as draft:
+    with _report_disk_full(path), tempfile.NamedTemporaryFile(dir=path.parent, prefix=".", delete=False) as file:
         try:
-            yield draft
-            draft.flush()
-            os.fsync(draft.fileno())
-            Path(draft.name).replace(path)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+            Path(file.name).replace(path)
         finally:
-            Path(draft.name).unlink(missing_ok=True)
+            Path(file.name).unlink(missing_ok=True)
     folder = os.open(path.parent, os.O_RDONLY)
     try:
         os.fsync(folder)
@@ -140,7 +140,7 @@ def private_draft(path: Path) -> Iterator[IO[bytes]]:
 
 
 @contextmanager
-def _needing_room(path: Path) -> Iterator[None]:
+def _report_disk_full(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:

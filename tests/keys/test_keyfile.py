@@ -41,7 +41,7 @@ def test_the_key_moves_between_any_two_places_and_is_left_in_no_other(home, monk
     monkeypatch.setenv("TICKWELL_NEW_PASSPHRASE", "one")
     key = keyfile.load_or_create(home)
     assert keyfile.protect(home, before) is keyfile.protect(home, after) is None
-    assert (keyfile.load_or_create(home), keyfile.standing(home).protection) == (key, after)
+    assert (keyfile.load_or_create(home), keyfile.status(home).protection) == (key, after)
     assert (key.secret.hex() in home.key_file.read_text()) == (after == "none")
     assert len(private_keyring.entries()) == (after == "keyring")
     assert home.key_file.stat().st_mode & 0o777 == 0o600
@@ -96,14 +96,14 @@ def test_a_keyring_entry_that_is_gone_or_altered_is_named(home, left):
     [entry] = private_keyring.entries()
     entry.write_text(left) if left else entry.unlink()
     refused = refusal(keyfile.load_or_create, home)
-    assert refused.code == "keyring.entry_gone" and keyfile.standing(home).entry in refused.message
+    assert refused.code == "keyring.entry_gone" and keyfile.status(home).entry in refused.message
 
 
 def test_an_old_entry_that_will_not_go_is_reported(home, monkeypatch):
     keyfile.protect(home, "keyring")
-    entry = keyfile.standing(home).entry
+    entry = keyfile.status(home).entry
     monkeypatch.setattr(private_keyring.InFolder, "delete_password", lambda *_: 1 / 0)
-    assert (keyfile.protect(home, "none"), keyfile.standing(home).protection) == (entry, "none")
+    assert (keyfile.protect(home, "none"), keyfile.status(home).protection) == (entry, "none")
 
 
 def test_a_damaged_or_missing_key_file_is_refused(home, monkeypatch):
@@ -138,7 +138,7 @@ def test_a_terminal_asks_for_a_new_passphrase_twice_and_shows_neither(home, term
         asking.expect(prompt)
         asking.type(typed)
     asking.expect("differ")
-    assert (asking.wait(), "sesam" in asking.screen, keyfile.standing(home).protection) == (1, False, "none")
+    assert (asking.wait(), "sesam" in asking.screen, keyfile.status(home).protection) == (1, False, "none")
 
 
 def test_serve_asks_on_a_terminal_and_can_be_interrupted_there(home, terminal, monkeypatch):

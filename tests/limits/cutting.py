@@ -16,7 +16,7 @@ def entries(*lines, first="20270303T090000Z"):
 
 
 def heard(body, replaces=0):
-    return bus.Heard("Notify", "susssasa{sv}i", ("app", replaces, "", "Title", body, [], {}, -1))
+    return bus.Message("Notify", "susssasa{sv}i", ("app", replaces, "", "Title", body, [], {}, -1))
 
 
 def mail(raw):
@@ -54,7 +54,7 @@ PROBES = {
     "calendar_days_ahead": lambda b, n: len(entries(f"RRULE:FREQ=DAILY;COUNT={n}")),
     "calendar_alarms_max": lambda b, n: len(entries(*(alarm(f":-PT{i + 1}S") for i in range(n)))[0].alarms),
     "calendar_text_chars_max": lambda b, n: len(entries("LOCATION:" + "x" * n)[0].payload["location"]),
-    "toast_chars_max": lambda b, n: len(notifications.Sieve().take(heard("x" * n), 0)[0].body),
+    "toast_chars_max": lambda b, n: len(notifications.ToastFilter().add(heard("x" * n), 0)[0].body),
     "mail_head_bytes_max": head,
     "mail_header_chars_max": lambda b, n: len(messages.header(mail(b"Subject: " + b"x" * n).head, "subject")),
     "mail_html_chars_max": lambda b, n: len(messages.html_to_text("x" * n)),

@@ -24,18 +24,18 @@ async def session(b, n):
 
 
 def twin(b, n):
-    sieve = notifications.Sieve()
-    return sieve.take(heard("Hello"), 0) and not sieve.take(heard("Hello"), n)
+    toasts = notifications.ToastFilter()
+    return toasts.add(heard("Hello"), 0) and not toasts.add(heard("Hello"), n)
 
 
 def settling(b, n):
-    sieve = notifications.Sieve()
-    return not sieve.take(heard("50%", replaces=7), 0) and not sieve.settled(n)
+    toasts = notifications.ToastFilter()
+    return not toasts.add(heard("50%", replaces=7), 0) and not toasts.take_settled(n)
 
 
 def grace(b, n):
     reminders = Reminders("work", MORNING - 1)
-    reminders.follow(expand(calendar(event("e", "DTSTART:20270303T080000Z")), span(MORNING), "UTC", 0), MORNING - 1)
+    reminders.update(expand(calendar(event("e", "DTSTART:20270303T080000Z")), span(MORNING), "UTC", 0), MORNING - 1)
     return bool(reminders.due(MORNING + n))
 
 

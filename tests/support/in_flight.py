@@ -53,8 +53,8 @@ def count(patch):
     watch(Worker, "receive", "a step of a guest")
     watch(Connection, "_run", "a call to a mail server")
     watch(Bus, "call", "a call on D-Bus")
-    watch(loader, "text", "the fetching of a calendar")
-    watch(loader, "agenda", "the reading of a calendar")
+    watch(loader, "read_text", "the fetching of a calendar")
+    watch(loader, "build_agenda", "the reading of a calendar")
 
     links = _Links(patch)
     _close_listeners_cleanly(patch)

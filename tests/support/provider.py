@@ -23,7 +23,7 @@ import pytest
 from tests.support import wire_anthropic, wire_openai
 from tests.support.wire import Invalid
 from tickwell.features.llm import model
-from tickwell.features.llm.model import Choice
+from tickwell.features.llm.model import SettingInput
 
 KEY, NAME = "sk-test-7f3a9c1e5b", "test-model"
 
@@ -107,7 +107,7 @@ class Provider:
         self._released.set()
 
     async def configure(self, rig, **changes):
-        setting = Choice.parse(self.choice | changes).setting()
+        setting = SettingInput.parse(self.choice | changes).setting()
         await rig.device.store.write(lambda tx: model.store(tx, setting))
 
     def __enter__(self):

@@ -54,7 +54,7 @@ async def put_calendar(device: TheDevice, caller: TheCaller, name: Name, body: N
     """Adds it, or replaces it whole."""
     location, tz = body.location.strip(), zones.canonical(body.tz or zones.local_name())
     if not location.startswith("/"):
-        loader.request(location)
+        loader.feed_request(location)
     elif "\0" in location:
         raise BadInput("calendar.invalid", "A file's path cannot hold a NUL.")
 
@@ -80,4 +80,6 @@ async def remove_calendar(device: TheDevice, caller: TheCaller, name: Name) -> N
 def _shown(snapshot: Snapshot, name: str) -> ShownCalendar:
     found, known = calendars.load(snapshot)[name], fleet.load(snapshot)
     readers = [known.name(known.heir(peer) or peer) for peer in found.devices]
-    return ShownCalendar(name=name, location=loader.masked(found), devices=readers, lead_s=found.lead_s, tz=found.tz)
+    return ShownCalendar(
+        name=name, location=loader.masked_location(found), devices=readers, lead_s=found.lead_s, tz=found.tz
+    )

@@ -9,7 +9,7 @@ from tickwell.api.access import TheCaller, TheDevice, TokenRoute
 from tickwell.device import Device
 from tickwell.features.mail import mailboxes
 from tickwell.features.mail.connection import Connection
-from tickwell.features.mail.mailboxes import Choice, Mailbox
+from tickwell.features.mail.mailboxes import Mailbox, MailboxInput
 from tickwell.records import fleet
 from tickwell_spaces.errors import TooLarge
 from tickwell_spaces.models import Reply
@@ -21,7 +21,7 @@ router = APIRouter(prefix="/v1/mailboxes", route_class=TokenRoute, tags=["mail"]
 _SHOWN = ("address", "host", "port", "tls", "user", "folders", "categories", "claim_as")
 
 
-class NewMailbox(Choice):
+class NewMailbox(MailboxInput):
     pass
 
 

@@ -4,14 +4,14 @@ from fastapi import APIRouter
 
 from tickwell.api.access import TheCaller, TheDevice, TokenRoute
 from tickwell.features.llm import model
-from tickwell.features.llm.model import Choice
+from tickwell.features.llm.model import SettingInput
 from tickwell_spaces.models import Reply
 from tickwell_spaces.transaction import Transaction
 
 router = APIRouter(prefix="/v1/model", route_class=TokenRoute, tags=["model"])
 
 
-class NewModel(Choice):
+class NewModel(SettingInput):
     pass
 
 

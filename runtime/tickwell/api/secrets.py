@@ -49,4 +49,4 @@ async def remove_secret(device: TheDevice, caller: TheCaller, name: secrets.Name
 
 
 def _binding(name: str, secret: secrets.Secret) -> Binding:
-    return Binding(name=name, hosts=secret.hosts, header=secret.header, prefix=secret.lead)
+    return Binding(name=name, hosts=secret.hosts, header=secret.header, prefix=secret.effective_prefix)

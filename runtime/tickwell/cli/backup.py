@@ -13,7 +13,7 @@ import click
 
 from tickwell.cli import options, output, typed
 from tickwell.cli.client import Client
-from tickwell.home import Home, private_draft
+from tickwell.home import Home, open_private
 from tickwell.times import zones
 from tickwell_spaces.errors import BadInput, Damaged, Denied, Refusal
 
@@ -158,5 +158,5 @@ def _destination(file: Path, start: bytes, kind: str) -> Path:
 
 
 def _save(target: Path, pieces: Iterable[bytes]) -> int:
-    with private_draft(target) as draft:
+    with open_private(target) as draft:
         return sum(map(draft.write, pieces))

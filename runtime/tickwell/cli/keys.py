@@ -37,12 +37,12 @@ def protect(how: Literal["keyring", "passphrase", "none"], as_json: bool, home: 
 def _show(home: Home, as_json: bool) -> None:
     from tickwell.keys import keyfile
 
-    standing = keyfile.standing(home)
+    status = keyfile.status(home)
     if as_json:
-        output.dump({name: value for name, value in standing._asdict().items() if value})
-    elif standing.protection == "keyring":
-        output.say(f"The device key is in the keyring ({standing.keyring}), as tickwell's entry {standing.entry}.")
-    elif standing.protection == "passphrase":
+        output.dump({name: value for name, value in status._asdict().items() if value})
+    elif status.protection == "keyring":
+        output.say(f"The device key is in the keyring ({status.keyring}), as tickwell's entry {status.entry}.")
+    elif status.protection == "passphrase":
         output.say("The device key is under a passphrase, which `tickwell serve` needs at each start.")
     else:
         output.say(f"The device key is a plain file, {home.key_file}. `tickwell keys protect` changes that.")

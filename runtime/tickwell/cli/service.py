@@ -30,15 +30,15 @@ def install(only_print: bool, passphrase_file: Path | None, as_json: bool, home:
     flags = device.Serving(**given).flags()
     folder, passphrase_file = Home(home), passphrase_file and passphrase_file.expanduser().absolute()
     manager, warnings = installer.manager_for(folder), installer.key_warnings(folder, passphrase_file)
-    plan = installer.serving(Path(sys.argv[0]).absolute(), folder, flags, passphrase_file)
+    plan = installer.serve_spec(Path(sys.argv[0]).absolute(), folder, flags, passphrase_file)
     if not only_print:
         replaced = installer.install(manager, plan)
         done = "Replaced {}. To restart the service, run:" if replaced else "Wrote {}. To start the service, run:"
-        _tell(done, manager.file, manager.starting(replaced), as_json)
+        _tell(done, manager.file, manager.start_commands(replaced), as_json)
     elif as_json:
-        output.dump({"file": str(manager.file), "text": installer.text(manager, plan)})
+        output.dump({"file": str(manager.file), "text": installer.render(manager, plan)})
     else:
-        sys.stdout.buffer.write(installer.text(manager, plan).encode())  # The file's own bytes, whatever the locale.
+        sys.stdout.buffer.write(installer.render(manager, plan).encode())  # The file's own bytes, whatever the locale.
     for warning in warnings:
         output.warn(warning)
 
@@ -51,7 +51,7 @@ def uninstall(as_json: bool, home: Path | None) -> None:
     from tickwell.admin.service import installer
 
     installer.uninstall(manager := installer.manager_for(Home(home)))
-    _tell("Removed {}. To stop the service, run:", manager.file, manager.stopping(), as_json)
+    _tell("Removed {}. To stop the service, run:", manager.file, manager.stop_commands(), as_json)
 
 
 def _tell(done: str, file: Path, steps: list[str], as_json: bool) -> None:

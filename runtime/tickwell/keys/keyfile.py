@@ -60,7 +60,7 @@ class _InKeyring(Reply):
 _Stored: TypeAlias = _Plain | _Wrapped | _InKeyring
 
 
-class Standing(NamedTuple):
+class KeyStatus(NamedTuple):
     protection: Protection
     keyring: str | None = None
     """The backend that was given the key."""
@@ -69,24 +69,24 @@ class Standing(NamedTuple):
 
 def load_or_create(home: Home) -> DeviceKey:
     if home.key_file.exists() or home.database.exists():
-        return home.key or _open(home, _read(home))
+        return home.key or _load_key(home, _read(home))
     create(home, key := DeviceKey.generate())
     return key
 
 
 def unlock(home: Home) -> None:
     """Fetch the key ahead of `load_or_create`, which may mean waiting for a person."""
-    home.key = _open(home, _read(home))
+    home.key = _load_key(home, _read(home))
 
 
 def create(home: Home, key: DeviceKey) -> None:
     write_private(home.key_file, _Plain(secret=key.secret.hex()).model_dump_json())
 
 
-def standing(home: Home) -> Standing:
+def status(home: Home) -> KeyStatus:
     if isinstance(stored := _read(home), _InKeyring):
-        return Standing(stored.protection, stored.backend, stored.entry)
-    return Standing(stored.protection)
+        return KeyStatus(stored.protection, stored.backend, stored.entry)
+    return KeyStatus(stored.protection)
 
 
 def protect(home: Home, wanted: Protection) -> str | None:
@@ -94,13 +94,13 @@ def protect(home: Home, wanted: Protection) -> str | None:
 
     Gives the name of its old keyring entry, if that could not be removed.
     """
-    key = _open(home, before := _read(home))
+    key = _load_key(home, before := _read(home))
     if wanted == "none":
         create(home, key)
     elif wanted == "passphrase":
         write_private(home.key_file, _wrap(key, passphrases.new(isinstance(before, _Wrapped))).model_dump_json())
     else:
-        write_private(home.key_file, _deposit(key).model_dump_json())
+        write_private(home.key_file, _put_in_keyring(key).model_dump_json())
     return before.entry if isinstance(before, _InKeyring) and not keyrings.discard(before.entry) else None
 
 
@@ -117,7 +117,7 @@ def _read(home: Home) -> _Stored:
         raise Refusal("key.damaged", f"{home.key_file} is not a device key. {advice}") from None
 
 
-def _open(home: Home, stored: _Stored) -> DeviceKey:
+def _load_key(home: Home, stored: _Stored) -> DeviceKey:
     match stored:
         case _Plain():
             return DeviceKey(bytes.fromhex(stored.secret))
@@ -126,10 +126,10 @@ def _open(home: Home, stored: _Stored) -> DeviceKey:
                 raise Denied("passphrase.wrong", f"That passphrase does not open {home.key_file}. Nothing was changed.")
             return key
         case _InKeyring():
-            return _fetch(stored)
+            return _get_from_keyring(stored)
 
 
-def _deposit(key: DeviceKey) -> _InKeyring:
+def _put_in_keyring(key: DeviceKey) -> _InKeyring:
     # A new name each time, so that removing the old entry can never remove the one in use.
     entry = f"{key.peer_id[:8]}-{secrets.token_hex(4)}"
     backend = keyrings.put(entry, key.secret.hex())
@@ -143,7 +143,7 @@ def _deposit(key: DeviceKey) -> _InKeyring:
     return _InKeyring(peer_id=key.peer_id, entry=entry, backend=backend)
 
 
-def _fetch(stored: _InKeyring) -> DeviceKey:
+def _get_from_keyring(stored: _InKeyring) -> DeviceKey:
     try:
         secret = bytes.fromhex(keyrings.get(stored.entry) or "")
     except ValueError:

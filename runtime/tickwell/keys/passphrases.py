@@ -12,22 +12,26 @@ _CURRENT, _NEW = "TICKWELL_PASSPHRASE", "TICKWELL_NEW_PASSPHRASE"
 
 
 def current() -> bytes:
-    return _given(_CURRENT) or _ask("Passphrase: ", "The device key is under a passphrase", _CURRENT)
+    return _from_environment(_CURRENT) or _from_terminal(
+        "Passphrase: ", "The device key is under a passphrase", _CURRENT
+    )
 
 
 def new(replacing: bool) -> bytes:
     """While one passphrase replaces another, the usual variables hold the old one."""
-    if given := _given(_NEW) or (None if replacing else _given(_CURRENT)):
+    if given := _from_environment(_NEW) or (None if replacing else _from_environment(_CURRENT)):
         return given
     cause, variable = "A new passphrase is needed", _NEW if replacing else _CURRENT
-    if (typed := _ask("New passphrase: ", cause, variable)) != _ask("The same again: ", cause, variable):
+    if (typed := _from_terminal("New passphrase: ", cause, variable)) != _from_terminal(
+        "The same again: ", cause, variable
+    ):
         raise BadInput("passphrase.mismatch", "The two passphrases differ. Nothing was changed.")
     return typed
 
 
-def _given(variable: str) -> bytes | None:
+def _from_environment(variable: str) -> bytes | None:
     if text := os.environ.get(variable):
-        return _encoded(text, f"${variable}")
+        return _normalize(text, f"${variable}")
     if not (file := os.environ.get(f"{variable}_FILE")):
         return None
     try:
@@ -35,10 +39,10 @@ def _given(variable: str) -> bytes | None:
     except OSError as error:
         message = f"${variable}_FILE names {file}, which cannot be read: {error.strerror}."
         raise BadInput("passphrase.missing", message) from None
-    return _encoded(data.decode("utf-8-sig", "surrogateescape").rstrip("\r\n"), file)
+    return _normalize(data.decode("utf-8-sig", "surrogateescape").rstrip("\r\n"), file)
 
 
-def _ask(prompt: str, cause: str, variable: str) -> bytes:
+def _from_terminal(prompt: str, cause: str, variable: str) -> bytes:
     if not (sys.stdin and sys.stdin.isatty()):
         message = f"{cause}, and there is no terminal to ask on. Set ${variable} or ${variable}_FILE."
         raise BadInput("passphrase.missing", message)
@@ -46,10 +50,10 @@ def _ask(prompt: str, cause: str, variable: str) -> bytes:
         typed = getpass.getpass(prompt)
     except EOFError:
         typed = ""
-    return _encoded(typed, "The passphrase")
+    return _normalize(typed, "The passphrase")
 
 
-def _encoded(text: str, source: str) -> bytes:
+def _normalize(text: str, source: str) -> bytes:
     """Keyboards and systems spell the same accented letter in different ways."""
     if not text:
         raise BadInput("passphrase.empty", f"{source} is empty. Nothing was changed.")

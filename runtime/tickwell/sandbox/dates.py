@@ -32,7 +32,7 @@ def read_zones() -> None:
 
 
 def parts(at: int | float, tz: str) -> dict[str, object]:
-    moment = _moment(at, tz)
+    moment = _local_time(at, tz)
     return {name: getattr(moment, name) for name in ("year", "month", "day", "hour", "minute", "second")} | {
         "weekday": moment.weekday(),
         "yearday": moment.timetuple().tm_yday,
@@ -43,7 +43,7 @@ def parts(at: int | float, tz: str) -> dict[str, object]:
 
 
 def resolve(year: int, month: int, day: int, hour: int, minute: int, second: int, tz: str) -> dict[str, object]:
-    kind, earlier, later = _readings(datetime(year, month, day, hour, minute, second, tzinfo=_zone(tz)))
+    kind, earlier, later = _instants(datetime(year, month, day, hour, minute, second, tzinfo=_zone(tz)))
     return {"kind": kind, "earlier": earlier, "later": later}
 
 
@@ -54,7 +54,7 @@ def instant(
 
 
 def iso(at: int | float, tz: str) -> str:
-    moment = _moment(at, tz)
+    moment = _local_time(at, tz)
     text = moment.isoformat(timespec="milliseconds" if moment.microsecond else "seconds")
     return text.replace("+00:00", "Z") if moment.tzinfo is UTC else text
 
@@ -71,7 +71,7 @@ def parse(text: str, tz: str) -> float:
 
 
 def format(at: int | float, pattern: str, tz: str) -> str:
-    moment = _moment(at, tz)
+    moment = _local_time(at, tz)
 
     def fill(directive: re.Match[str]) -> str:
         if not directive[2] or directive[2] not in _LETTERS:
@@ -84,15 +84,15 @@ def format(at: int | float, pattern: str, tz: str) -> str:
 
 
 def add_days(at: int | float, days: int, tz: str) -> float:
-    return _choose(_moment(at, tz) + timedelta(days=days)) if days else _seconds(_moment(at, tz))
+    return _choose(_local_time(at, tz) + timedelta(days=days)) if days else _seconds(_local_time(at, tz))
 
 
 def start_of_day(at: int | float, tz: str) -> float:
-    return _choose(_moment(at, tz).replace(hour=0, minute=0, second=0, microsecond=0))
+    return _choose(_local_time(at, tz).replace(hour=0, minute=0, second=0, microsecond=0))
 
 
 def days_between(start: int | float, end: int | float, tz: str) -> int:
-    return (_moment(end, tz).date() - _moment(start, tz).date()).days
+    return (_local_time(end, tz).date() - _local_time(start, tz).date()).days
 
 
 @lru_cache(16)
@@ -108,7 +108,7 @@ def _zone(name: str) -> tzinfo:
     return ZoneInfo.from_file(io.BytesIO(_ZONES[plain]), name)
 
 
-def _moment(at: float, tz: str) -> datetime:
+def _local_time(at: float, tz: str) -> datetime:
     if abs(at) >= _SECONDS_MAX:
         raise ValueError(f"{at} looks like milliseconds; give unix seconds, as now() does")
     return datetime.fromtimestamp(at, _zone(tz))
@@ -118,7 +118,7 @@ def _seconds(moment: datetime) -> float:
     return moment.timestamp() if moment.microsecond else int(moment.timestamp())
 
 
-def _readings(wall: datetime) -> tuple[str, float, float]:
+def _instants(wall: datetime) -> tuple[str, float, float]:
     """By the offset before any change of the clocks, and by the offset after it."""
     before, after = _seconds(wall.replace(fold=0)), _seconds(wall.replace(fold=1))
     kind = "unique" if before == after else "repeat" if before < after else "gap"
@@ -128,7 +128,7 @@ def _readings(wall: datetime) -> tuple[str, float, float]:
 def _choose(wall: datetime, gap: str = "later", repeat: str = "earlier") -> float:
     if not {gap, repeat} <= {"earlier", "later", "fail"}:
         raise ValueError('gap and repeat are "earlier", "later" or "fail"')
-    kind, earlier, later = _readings(wall)
+    kind, earlier, later = _instants(wall)
     choice = {"gap": gap, "repeat": repeat}.get(kind)
     if choice == "fail":
         happens = "is skipped" if kind == "gap" else "comes twice"

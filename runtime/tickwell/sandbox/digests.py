@@ -8,17 +8,17 @@ _ALGORITHMS = ("sha256", "sha512", "sha1", "md5")
 
 
 def digest(algorithm: str, text: str, encoding: str) -> str:
-    return _spelled(hashlib.new(_known(algorithm), text.encode()).digest(), encoding)
+    return _encode_bytes(hashlib.new(_check_algorithm(algorithm), text.encode()).digest(), encoding)
 
 
 def hmac(key: str, text: str, algorithm: str, encoding: str, key_encoding: str) -> str:
     if not (read := {"text": str.encode, "hex": bytes.fromhex, "base64": _from_base64}.get(key_encoding)):
         raise ValueError('key_encoding is "text", "hex" or "base64"')
-    return _spelled(_hmac.digest(read(key), text.encode(), _known(algorithm)), encoding)
+    return _encode_bytes(_hmac.digest(read(key), text.encode(), _check_algorithm(algorithm)), encoding)
 
 
 def encode(text: str, url: bool) -> str:
-    return _spelled(text.encode(), "base64url" if url else "base64")
+    return _encode_bytes(text.encode(), "base64url" if url else "base64")
 
 
 def decode(text: str) -> str:
@@ -34,13 +34,13 @@ def warm() -> None:
         hmac("", "", algorithm, "hex", "text")
 
 
-def _known(algorithm: str) -> str:
+def _check_algorithm(algorithm: str) -> str:
     if algorithm not in _ALGORITHMS:
         raise ValueError(f"the algorithm is one of {', '.join(_ALGORITHMS)}")
     return algorithm
 
 
-def _spelled(data: bytes, encoding: str) -> str:
+def _encode_bytes(data: bytes, encoding: str) -> str:
     match encoding:
         case "hex":
             return data.hex()

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from tickwell import limits
 from tickwell.sandbox.program import SHIPPED, Source
-from tickwell.sandbox.syntax import clean
+from tickwell.sandbox.syntax import normalize
 
 _CALL = re.compile(r"^  \* (.+):(\d+), in (.+)$", re.M)
 _PLACE = re.compile(r"^ *--> (.+):(\d+):\d+$", re.M)
@@ -120,12 +120,12 @@ class Frame(NamedTuple):
 
 
 class Fault(Exception):
-    def __init__(self, message: str, frames: list[Frame], deliberate: bool = False) -> None:
+    def __init__(self, message: str, frames: list[Frame], is_from_fail: bool = False) -> None:
         """`deliberate`: the message came from `fail()`, so it may say anything."""
-        self.message, self.frames, self.deliberate = message, frames, deliberate
+        self.message, self.frames, self.is_from_fail = message, frames, is_from_fail
 
     @classmethod
-    def read(cls, traceback: str) -> "Fault":
+    def parse(cls, traceback: str) -> "Fault":
         head, found, body = f"\n{traceback}".partition("\nerror: ")
         if not found:
             return cls(traceback, [])
@@ -135,28 +135,28 @@ class Fault(Exception):
             place, body = Frame(places[-1][1], int(places[-1][2])), body[: places[-1].start()]
             if not frames or frames[-1][:2] != place[:2]:
                 frames.append(place)
-        return cls(_NOISE.sub("", body.strip()), frames, deliberate=body.startswith("fail:"))
+        return cls(_NOISE.sub("", body.strip()), frames, is_from_fail=body.startswith("fail:"))
 
     @property
-    def brief(self) -> str:
+    def short_message(self) -> str:
         return re.sub(r", expected one of .{60,}", "", self.message[: limits.run_error_chars_max // 2])
 
-    def tell(self, entry: str, sources: Mapping[str, Source]) -> str:
+    def format(self, entry: str, sources: Mapping[str, Source]) -> str:
         frames = [frame for frame in self.frames if frame.file in sources] or [Frame(entry, 1)]
         # A failure inside a shipped library is the fault of the line that called it.
         own = [frame for frame in frames if frame.file == entry or not frame.file.startswith(SHIPPED)]
         place = (own or frames)[-1]
-        lines = clean(sources[place.file].text).split("\n")
+        lines = normalize(sources[place.file].text).split("\n")
         code = lines[min(place.line, len(lines)) - 1].strip()[:200]
         message = self.message[: limits.run_error_chars_max // 2]
-        told = [f"{place.file}:{place.line}: {self.brief}"]
+        parts = [f"{place.file}:{place.line}: {self.short_message}"]
         if code:
-            told.append(f"    {code}")
+            parts.append(f"    {code}")
         if advice := hint(message, code):
-            told.append(f"Hint: {advice}")
+            parts.append(f"Hint: {advice}")
         if len(frames) > 1:
-            told += ["Stack, outermost first:", *_stack(frames)]
-        return "\n".join(told)
+            parts += ["Stack, outermost first:", *_stack(frames)]
+        return "\n".join(parts)
 
 
 def _stack(frames: list[Frame]) -> list[str]:

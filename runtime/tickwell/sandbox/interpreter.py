@@ -55,48 +55,50 @@ class _Execution:
 
 
 class Interpreter:
-    def __init__(self, ask: Callable[[WantsEffect], Entry | None], tell: Callable[[Printed], None]) -> None:
+    def __init__(
+        self, request_effect: Callable[[WantsEffect], Entry | None], send_output: Callable[[Printed], None]
+    ) -> None:
         """`ask` and `tell` reach the pool during an attended step. No answer means that the run parks."""
         self.texts: dict[str, str] = {}
-        self._ask, self._tell, self._parent = ask, tell, os.getppid()
+        self._request_effect, self._send_output, self._parent = request_effect, send_output, os.getppid()
         self._prepared: dict[bytes, _Prepared] = {}
         self._options = sl.EvalOptions(check_cancelled=self._tick, max_callstack_size=limits.call_depth_max)
         host = dict(pure.BUILTINS, pure=pure.call, effect=self._effect, print=self._print, unlinked=self._unlinked)
         self._linker = Linker(host, self._load)
         self._call_main = self._linker.parse_glue("_tickwell_encode(main(_tickwell_args))")
-        self._now: _Execution
+        self._current: _Execution
 
     def execute(self, step: Step, mode: Mode) -> Report:
         if not (prepared := self._prepared.get(step.plan)):
             prepared = self._prepared[step.plan] = _Prepared(Program.from_plan(step.plan, self.texts))
         ticks_max = -(-step.budget.fuel_steps // FUEL_TICK)
-        now = self._now = _Execution(step, mode, prepared, ticks_max)
+        current = self._current = _Execution(step, mode, prepared, ticks_max)
         if mode == "lint":
             found = lint(self._linker, prepared.program, list(json.loads(step.globals)))
-            if now.stop is not None:  # A library asked for a computed spec as it loaded.
-                return now.stop
+            if current.stop is not None:  # A library asked for a computed spec as it loaded.
+                return current.stop
             return found if isinstance(found, WantsModule) else Done(json.dumps(found), "", 0, 0)
         try:
-            value = self._evaluate(now)
+            value = self._evaluate(current)
             if len(value.encode()) > limits.run_value_bytes_max:
                 raise Fault(f"the result is over {limits.run_value_bytes_max >> 20} MiB; store it as records", [])
-            return Done(value, "".join(now.output), self._fuel_steps(), now.entries_used)
+            return Done(value, "".join(current.output), self._fuel_steps(), current.entries_used)
         except (sl.StarlarkError, Fault) as error:
-            if now.stop is not None and not isinstance(now.stop, Failed):
-                return now.stop
-            return self._failure(error if isinstance(error, Fault) else Fault.read(str(error)))
+            if current.stop is not None and not isinstance(current.stop, Failed):
+                return current.stop
+            return self._failure(error if isinstance(error, Fault) else Fault.parse(str(error)))
 
-    def _evaluate(self, now: _Execution) -> str:
-        linker, prepared = self._linker, now.prepared
+    def _evaluate(self, current: _Execution) -> str:
+        linker, prepared = self._linker, current.prepared
         linked = prepared.linked or linker.link(prepared.program, prepared.broken)
-        if now.stop is not None:  # A library asked for a computed spec as it loaded.
+        if current.stop is not None:  # A library asked for a computed spec as it loaded.
             raise Fault("", [])
         prepared.linked = linked
-        if now.mode == "check":
+        if current.mode == "check":
             if not linked.outline.is_script:  # A script's names may come as globals.
                 linker.check_names(prepared.program.sources[prepared.program.entry], linked)
             return json.dumps(linked.outline.tool)
-        args, names = json.loads(now.step.args), json.loads(now.step.globals)
+        args, names = json.loads(current.step.args), json.loads(current.step.globals)
         if linked.outline.has_main and linked.outline.is_constant and not names:
             prepared.frozen = prepared.frozen or linker.freeze_main(linked)
             return str(prepared.frozen.call_with(self._options, "run", args).value)
@@ -109,17 +111,19 @@ class Interpreter:
         return "null" if result is None else str(result)
 
     def _failure(self, fault: Fault) -> Failed:
-        now = self._now
-        failed = now.stop if isinstance(now.stop, Failed) else Failed("guest", fault.message)
-        if not fault.deliberate and failed.error.startswith("MemoryError"):
+        current = self._current
+        failed = current.stop if isinstance(current.stop, Failed) else Failed("guest", fault.message)
+        if not fault.is_from_fail and failed.error.startswith("MemoryError"):
             raise MemoryError
-        if not fault.deliberate and "`serde::serialize` not supported" in failed.error:
+        if not fault.is_from_fail and "`serde::serialize` not supported" in failed.error:
             failed = failed._replace(error=f"a {failed.error.split('`')[-2]} is not a JSON value")
-        error = Fault(failed.error, fault.frames).tell(now.prepared.program.entry, now.prepared.program.sources)
-        return Failed(failed.cause, error, "".join(now.output), self._fuel_steps(), now.entries_used)
+        error = Fault(failed.error, fault.frames).format(
+            current.prepared.program.entry, current.prepared.program.sources
+        )
+        return Failed(failed.cause, error, "".join(current.output), self._fuel_steps(), current.entries_used)
 
     def _fuel_steps(self) -> int:
-        return min((self._now.ticks + 1) * FUEL_TICK, self._now.step.budget.fuel_steps)
+        return min((self._current.ticks + 1) * FUEL_TICK, self._current.step.budget.fuel_steps)
 
     def _load(self, module: sl.Module, tree: sl.AstModule) -> None:
         """Evaluate a top level that will be cached. It is not charged: a run's fuel must not depend on the cache."""
@@ -127,70 +131,70 @@ class Interpreter:
         options = sl.EvalOptions(
             check_cancelled=lambda: next(ticks, None) is None, max_callstack_size=limits.call_depth_max
         )
-        self._now.loading = True
+        self._current.loading = True
         try:
             sl.eval_with(options, module, tree, self._linker.globals)
         except sl.StarlarkError as error:
-            fault = Fault.read(str(error))
-            if fault.message == "Evaluation cancelled" and not fault.deliberate:
+            fault = Fault.parse(str(error))
+            if fault.message == "Evaluation cancelled" and not fault.is_from_fail:
                 steps = limits.library_fuel_steps_max
                 fault.message = f"a library may take {steps:,} steps to load; move this into a function"
             raise fault from None
         finally:
-            self._now.loading = False
+            self._current.loading = False
 
     def _tick(self) -> bool:
-        now = self._now
-        now.ticks += 1
-        if now.ticks >= now.ticks_max:
-            steps = now.step.budget.fuel_steps
-            now.stop = Failed("fuel", f"out of fuel after {steps:,} steps; do less, or raise limits.fuelPerRun")
-        elif now.mode == "quick" and now.ticks >= _QUICK_TICKS:
-            now.stop = WantsTime()
-        elif now.ticks % 1_000 == 0 and os.getppid() != self._parent:
+        current = self._current
+        current.ticks += 1
+        if current.ticks >= current.ticks_max:
+            steps = current.step.budget.fuel_steps
+            current.stop = Failed("fuel", f"out of fuel after {steps:,} steps; do less, or raise limits.fuelPerRun")
+        elif current.mode == "quick" and current.ticks >= _QUICK_TICKS:
+            current.stop = WantsTime()
+        elif current.ticks % 1_000 == 0 and os.getppid() != self._parent:
             os._exit(0)
-        return now.stop is not None
+        return current.stop is not None
 
     def _halt(self, report: Report) -> NoReturn:
         """Guests cannot catch errors, so raising one unwinds the whole step."""
-        self._now.stop = report
+        self._current.stop = report
         raise RuntimeError
 
     def _effect(self, name: object, payload: str) -> tuple[bool, object]:
-        now = self._now
-        if now.loading:
+        current = self._current
+        if current.loading:
             raise RuntimeError("a library may not perform effects while it loads; move this into a function")
         if not isinstance(name, str) or len(name) > limits.id_chars_max:
             raise RuntimeError('an effect is named by a short string, such as "time.now"')
         if len(payload.encode()) > limits.effect_input_bytes_max:
             raise RuntimeError(f"the input of {name} is over {limits.effect_input_bytes_max >> 20} MiB")
-        if now.entries_used >= limits.effects_per_run_max:
+        if current.entries_used >= limits.effects_per_run_max:
             raise RuntimeError(f"a run may perform {limits.effects_per_run_max:,} effects; write records in batches")
         wanted = WantsEffect(name, payload)
-        if now.entries_used < len(now.step.journal):
-            effect, recorded, ok, output = now.step.journal[now.entries_used]
+        if current.entries_used < len(current.step.journal):
+            effect, recorded, ok, output = current.step.journal[current.entries_used]
             if (effect, recorded) != wanted:
-                position = now.entries_used + 1
+                position = current.entries_used + 1
                 self._halt(Failed("diverged", f"effect {position} was {effect}, and is now {name} or has other input"))
-        elif now.mode == "attended" and (answer := self._ask(wanted)):
+        elif current.mode == "attended" and (answer := self._request_effect(wanted)):
             _, _, ok, output = answer
         else:
             self._halt(wanted)
-        now.entries_used += 1
+        current.entries_used += 1
         return ok, json.loads(output) if ok else output
 
     def _print(self, text: str) -> None:
-        now = self._now
-        if now.loading or (room := limits.run_output_chars_max - now.output_chars) < 0:
+        current = self._current
+        if current.loading or (room := limits.run_output_chars_max - current.output_chars) < 0:
             return
-        now.output_chars += len(text)
-        now.output.append(text if len(text) <= room else text[:room] + "\n[further output was dropped]\n")
-        if now.mode == "attended":
-            self._tell(Printed(now.output[-1]))
+        current.output_chars += len(text)
+        current.output.append(text if len(text) <= room else text[:room] + "\n[further output was dropped]\n")
+        if current.mode == "attended":
+            self._send_output(Printed(current.output[-1]))
 
     def _unlinked(self, owner: str, spec: object) -> NoReturn:
         if not isinstance(spec, str) or len(spec) > limits.id_chars_max:
             raise RuntimeError('use() takes a short string, such as "any@v1"')
-        if reason := self._now.prepared.broken.get((owner, spec)):
+        if reason := self._current.prepared.broken.get((owner, spec)):
             raise RuntimeError(reason)
         self._halt(WantsModule(owner, spec))

@@ -19,7 +19,7 @@ from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from typing import NamedTuple
 
-from tickwell.sandbox.process import Died, Job, Worker, start_patiently
+from tickwell.sandbox.process import Died, Job, Worker, start_with_retry
 from tickwell.sandbox.protocol import Report, WantsTime
 
 _BATCH_MAX = 64
@@ -30,7 +30,7 @@ _IDLE_S = 10
 _NICENESS = 10
 
 
-class _Waiting(NamedTuple):
+class _Pending(NamedTuple):
     job: Job
     report: asyncio.Future[Report]
 
@@ -38,18 +38,18 @@ class _Waiting(NamedTuple):
 class QuickLane:
     def __init__(self, proven: Iterable[str]) -> None:
         self.confined = False
-        self._standing = dict.fromkeys(proven, True)
+        self._is_proven = dict.fromkeys(proven, True)
         """By the digest of a program's entry: True if proven, False if it hangs. A stranger has none."""
-        self._proven: deque[_Waiting] = deque()
-        self._strangers: deque[_Waiting] = deque()
+        self._proven: deque[_Pending] = deque()
+        self._unproven: deque[_Pending] = deque()
         self._wake = asyncio.Event()
-        self._second_wanted = asyncio.Event()
+        self._has_unproven = asyncio.Event()
         self._runners: list[asyncio.Task[None]] = []
 
     async def start(self) -> None:
         first = await Worker.start()
         self.confined = first.confined
-        self._runners = [asyncio.create_task(self._serve_proven(first)), asyncio.create_task(self._serve_strangers())]
+        self._runners = [asyncio.create_task(self._serve_proven(first)), asyncio.create_task(self._serve_unproven())]
         await asyncio.sleep(0)  # Let the first take charge of its worker.
 
     async def close(self) -> None:
@@ -58,48 +58,48 @@ class QuickLane:
         await asyncio.gather(*self._runners, return_exceptions=True)
 
     async def step(self, job: Job) -> Report:
-        waiting = _Waiting(job, asyncio.get_running_loop().create_future())
-        self._queue(waiting)
-        return await waiting.report
+        pending = _Pending(job, asyncio.get_running_loop().create_future())
+        self._queue(pending)
+        return await pending.report
 
-    def forgive(self, job: Job) -> None:
+    def clear_hang(self, job: Job) -> None:
         """The program has just run quickly elsewhere."""
-        if self._standing.get(_digest(job)) is False:
-            del self._standing[_digest(job)]
+        if self._is_proven.get(_digest(job)) is False:
+            del self._is_proven[_digest(job)]
 
-    def _queue(self, waiting: _Waiting) -> None:
-        digest = _digest(waiting.job)
-        if waiting.report.done():
+    def _queue(self, pending: _Pending) -> None:
+        digest = _digest(pending.job)
+        if pending.report.done():
             return
-        if (standing := self._standing.get(digest)) is False:
-            waiting.report.set_result(WantsTime())
+        if (is_proven := self._is_proven.get(digest)) is False:
+            pending.report.set_result(WantsTime())
             return
-        (self._proven if standing else self._strangers).append(waiting)
+        (self._proven if is_proven else self._unproven).append(pending)
         self._wake.set()
-        if not standing:
-            self._second_wanted.set()
+        if not is_proven:
+            self._has_unproven.set()
 
     async def _serve_proven(self, worker: Worker) -> None:
         while True:
             await self._serve(worker, [self._proven], idle_s=None)
-            worker = await start_patiently()
+            worker = await start_with_retry()
 
-    async def _serve_strangers(self) -> None:
+    async def _serve_unproven(self) -> None:
         while True:
-            await self._second_wanted.wait()
-            await self._serve(await start_patiently(), [self._strangers, self._proven], _IDLE_S)
-            if not self._strangers:
-                self._second_wanted.clear()
+            await self._has_unproven.wait()
+            await self._serve(await start_with_retry(), [self._unproven, self._proven], _IDLE_S)
+            if not self._unproven:
+                self._has_unproven.clear()
 
-    async def _serve(self, worker: Worker, queues: list[deque[_Waiting]], idle_s: float | None) -> None:
+    async def _serve(self, worker: Worker, queues: list[deque[_Pending]], idle_s: float | None) -> None:
         """Until the worker is worn or has been idle this long."""
         try:
-            while worker.usable and (queue := await self._work(queues, idle_s)) and worker.usable:
-                await self._run(worker, deque(queue.popleft() for _ in range(min(len(queue), _BATCH_MAX))))
+            while worker.usable and (queue := await self._next_queue(queues, idle_s)) and worker.usable:
+                await self._run_batch(worker, deque(queue.popleft() for _ in range(min(len(queue), _BATCH_MAX))))
         finally:
             await worker.stop()
 
-    async def _work(self, queues: list[deque[_Waiting]], idle_s: float | None) -> deque[_Waiting] | None:
+    async def _next_queue(self, queues: list[deque[_Pending]], idle_s: float | None) -> deque[_Pending] | None:
         """The first queue that holds anything, as soon as one does."""
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(idle_s):
@@ -108,42 +108,42 @@ class QuickLane:
                     await self._wake.wait()
         return next(filter(None, queues), None)
 
-    async def _run(self, worker: Worker, batch: deque[_Waiting]) -> None:
+    async def _run_batch(self, worker: Worker, batch: deque[_Pending]) -> None:
         try:
-            worker.send("quick", [waiting.job for waiting in batch])
-            while batch and (report := await _report(worker)) is not None:
-                waiting = batch.popleft()
-                self._remember(_digest(waiting.job), True)
-                if not waiting.report.done():
-                    waiting.report.set_result(report)
+            worker.send("quick", [pending.job for pending in batch])
+            while batch and (report := await _receive(worker)) is not None:
+                pending = batch.popleft()
+                self._remember(_digest(pending.job), True)
+                if not pending.report.done():
+                    pending.report.set_result(report)
         except Exception as error:  # The lane goes on. A step that is at fault ends up alone, in the busy lane.
             if not isinstance(error, Died):
                 logging.getLogger("tickwell").error("%s while stepping a batch of runs.", type(error).__name__)
         if batch:
-            worker.worn = True
-            self._blame(batch)
+            worker.must_retire = True
+            self._demote(batch)
 
-    def _blame(self, batch: deque[_Waiting]) -> None:
+    def _demote(self, batch: deque[_Pending]) -> None:
         """A proven program becomes a stranger, since a loaded machine can stall anything once. A stranger leaves."""
         digest = _digest(batch[0].job)
-        if self._standing.get(digest):
-            del self._standing[digest]
+        if self._is_proven.get(digest):
+            del self._is_proven[digest]
         else:
             self._remember(digest, False)
-        waiting = [*batch, *self._proven, *self._strangers]
+        pending = [*batch, *self._proven, *self._unproven]
         self._proven.clear()
-        self._strangers.clear()
-        for each in waiting:
+        self._unproven.clear()
+        for each in pending:
             self._queue(each)
 
-    def _remember(self, digest: str, standing: bool) -> None:
-        self._standing.pop(digest, None)
-        self._standing[digest] = standing
-        if len(self._standing) > _REMEMBERED_MAX:
-            del self._standing[next(iter(self._standing))]
+    def _remember(self, digest: str, is_proven: bool) -> None:
+        self._is_proven.pop(digest, None)
+        self._is_proven[digest] = is_proven
+        if len(self._is_proven) > _REMEMBERED_MAX:
+            del self._is_proven[next(iter(self._is_proven))]
 
 
-async def _report(worker: Worker) -> Report | None:
+async def _receive(worker: Worker) -> Report | None:
     report = await worker.receive(_STALL_S)
     # A second, short wait tells a silent worker from an event loop that was too busy to listen.
     return report if report is not None else await worker.receive(_STALL_S / 10)
@@ -154,20 +154,20 @@ def _digest(job: Job) -> str:
 
 
 class BusyLane:
-    def __init__(self, places: int) -> None:
-        self._places = asyncio.Semaphore(places)
+    def __init__(self, workers_max: int) -> None:
+        self._slots = asyncio.Semaphore(workers_max)
         self._idle: dict[Worker, asyncio.TimerHandle] = {}
         self._stopping: set[asyncio.Task[None]] = set()
 
     @asynccontextmanager
     async def worker(self) -> AsyncIterator[Worker]:
         """If the block raises, the worker may be in mid-step, and is ended."""
-        async with self._places:
-            worker = self._take() or await start_patiently(_NICENESS)
+        async with self._slots:
+            worker = self._take_idle() or await start_with_retry(_NICENESS)
             try:
                 yield worker
             except BaseException:
-                worker.worn = True
+                worker.must_retire = True
                 raise
             finally:
                 idle_s = _IDLE_S if worker.usable else 0
@@ -178,7 +178,7 @@ class BusyLane:
             self._retire(worker)
         await asyncio.gather(*self._stopping)
 
-    def _take(self) -> Worker | None:
+    def _take_idle(self) -> Worker | None:
         if worker := next((worker for worker in reversed(self._idle) if worker.usable), None):
             self._idle.pop(worker).cancel()
         return worker

@@ -65,8 +65,8 @@ class Linker:
     def link(self, program: Program, broken: dict[tuple[str, str], str]) -> Linked:
         """`broken` is filled, as linking goes, with why a `use()` fails, by module and spec."""
         outline, tree = self._compile(program.sources[program.entry], as_entry=True)
-        linking = _Linking(program, [program.entry], {}, broken)
-        return Linked(outline, tree, self._links(program.entry, self._dependencies(linking)))
+        state = _LinkState(program, [program.entry], {}, broken)
+        return Linked(outline, tree, self._links(program.entry, self._dependencies(state)))
 
     def scope(self, links: sl.FrozenModule) -> sl.Module:
         """A new module with the built-in names. They are evaluated apart, so that line numbers stay true."""
@@ -91,13 +91,13 @@ class Linker:
             tree = sl.parse(source.name, "fail()\n" + linked.outline.text, self._guest_dialect)
             sl.eval(module, tree, self.globals)
         except sl.StarlarkError as error:
-            fault = Fault.read(str(error))
+            fault = Fault.parse(str(error))
             if fault.frames[-1].line > 1:
                 raise Fault(fault.message, [Frame(source.name, fault.frames[-1].line - 1)]) from None
 
     def parse_guest(self, source: Source) -> sl.AstModule:
         """As written, with no corrections. Only for a source that has been linked, and so is not too deep."""
-        return sl.parse(source.name, syntax.clean(source.text), self._guest_dialect)
+        return sl.parse(source.name, syntax.normalize(source.text), self._guest_dialect)
 
     def parse_glue(self, text: str) -> sl.AstModule:
         return sl.parse(_PRELUDE, text, self._glue_dialect)
@@ -107,7 +107,7 @@ class Linker:
         sl.eval(module, tree, self.globals, sl.FileLoader(loadable.__getitem__))
 
     def _compile(self, source: Source, as_entry: bool) -> tuple[syntax.Outline, sl.AstModule]:
-        text = syntax.clean(source.text)
+        text = syntax.normalize(source.text)
         try:
             tree = syntax.parse(text)
             sl.parse(source.name, text, self._guest_dialect)  # Its complaint, if it has one, is the one to give.
@@ -118,33 +118,33 @@ class Linker:
             raise Fault(refusal.message, [Frame(source.name, refusal.line)]) from None
         return outline, sl.parse(source.name, outline.text, self._guest_dialect)
 
-    def _dependencies(self, linking: "_Linking") -> dict[str, Hashable]:
+    def _dependencies(self, state: "_LinkState") -> dict[str, Hashable]:
         """Build the libraries that the innermost module uses. Gives the cache key of each, by spec."""
-        owner, keys = linking.stack[-1], {}
-        for spec, (found, name) in linking.program.uses.get(owner, {}).items():
+        owner, keys = state.stack[-1], {}
+        for spec, (found, name) in state.program.uses.get(owner, {}).items():
             if not found:
-                linking.broken[owner, spec] = name
-            elif name in linking.stack:
-                linking.broken[owner, spec] = f"use() goes in a circle: {' → '.join([*linking.stack, name])}"
-            elif isinstance(built := self._library(name, linking), str):
-                linking.broken[owner, spec] = built
+                state.broken[owner, spec] = name
+            elif name in state.stack:
+                state.broken[owner, spec] = f"use() goes in a circle: {' → '.join([*state.stack, name])}"
+            elif isinstance(built := self._library(name, state), str):
+                state.broken[owner, spec] = built
             else:
                 keys[spec] = built
         return keys
 
-    def _library(self, name: str, linking: "_Linking") -> Hashable:
+    def _library(self, name: str, state: "_LinkState") -> Hashable:
         """The library's cache key, or the text of its fault."""
-        if name not in linking.built:
-            source = linking.program.sources[name]
-            linking.stack.append(name)
-            dependencies = self._dependencies(linking)
-            linking.stack.pop()
+        if name not in state.built:
+            source = state.program.sources[name]
+            state.stack.append(name)
+            dependencies = self._dependencies(state)
+            state.stack.pop()
             # Frozen modules hash by identity, which keeps a key flat however deep its dependencies go.
             key = (name, source.digest, *((spec, self._libraries[k]) for spec, k in dependencies.items()))
-            linking.built[name] = key if key in self._libraries else self._build(key, source, dependencies, linking)
-        return linking.built[name]
+            state.built[name] = key if key in self._libraries else self._build(key, source, dependencies, state)
+        return state.built[name]
 
-    def _build(self, key: Hashable, source: Source, dependencies: dict[str, Hashable], linking: "_Linking") -> Hashable:
+    def _build(self, key: Hashable, source: Source, dependencies: dict[str, Hashable], state: "_LinkState") -> Hashable:
         try:
             outline, tree = self._compile(source, as_entry=False)
             module, wrapper = self.scope(self._links(source.name, dependencies)), sl.Module()
@@ -153,8 +153,8 @@ class Linker:
             members = ", ".join(f"{name} = _{name}" for name in outline.names)
             self._glue(wrapper, f"{loads}exports = struct({members})", library=module.freeze())
         except (sl.StarlarkError, Fault) as error:
-            fault = error if isinstance(error, Fault) else Fault.read(str(error))
-            return f"{source.name} did not load: {fault.tell(source.name, linking.program.sources)}"
+            fault = error if isinstance(error, Fault) else Fault.parse(str(error))
+            return f"{source.name} did not load: {fault.format(source.name, state.program.sources)}"
         self._libraries[key] = wrapper.freeze()
         return key
 
@@ -171,7 +171,7 @@ class Linker:
 
 
 @dataclass(frozen=True)
-class _Linking:
+class _LinkState:
     program: Program
     stack: list[str]
     built: dict[str, Hashable]

@@ -16,29 +16,33 @@ _UNDEFINED = re.compile(r"Variable `(\w+)` not found")
 _UNDEFINED_MAX = 50
 
 
-def lint(linker: Linker, program: Program, given: list[str]) -> list[Finding] | WantsModule:
+def lint(linker: Linker, program: Program, predefined: list[str]) -> list[Finding] | WantsModule:
     """`given` are names that a direct run predefines, and a trigger does not."""
     source, broken = program.sources[program.entry], dict[tuple[str, str], str]()
     try:
         linked = linker.link(program, broken)
     except (sl.StarlarkError, Fault) as error:
-        return [_error(source, error if isinstance(error, Fault) else Fault.read(str(error)))]
+        return [_error(source, error if isinstance(error, Fault) else Fault.parse(str(error)))]
     uses = list(_uses(source))
     for _, spec in uses:
         if spec not in program.uses.get(source.name, {}):
             return WantsModule(source.name, spec)
-    findings = [*_names(linker, source, linked, given), *_unlinked(source, uses, broken), *_advice(linker, source)]
+    findings = [
+        *_undefined_names(linker, source, linked, predefined),
+        *_broken_uses(source, uses, broken),
+        *_warnings(linker, source),
+    ]
     return sorted(findings, key=lambda finding: finding.line)
 
 
 def _error(source: Source, fault: Fault) -> Finding:
-    lines = syntax.clean(source.text).split("\n")
+    lines = syntax.normalize(source.text).split("\n")
     line = min(fault.frames[-1].line, len(lines)) if fault.frames else 1
-    return Finding(line, "error", fault.brief, hint(fault.message, lines[line - 1].strip()[:200]))
+    return Finding(line, "error", fault.short_message, hint(fault.message, lines[line - 1].strip()[:200]))
 
 
 def _uses(source: Source) -> Iterator[tuple[int, str]]:
-    tree = syntax.parse(syntax.clean(source.text))
+    tree = syntax.parse(syntax.normalize(source.text))
     assert isinstance(tree, ast.Module)  # The source has been linked.
     for node in ast.walk(tree):
         match node:
@@ -46,15 +50,17 @@ def _uses(source: Source) -> Iterator[tuple[int, str]]:
                 yield node.lineno, spec
 
 
-def _unlinked(source: Source, uses: list[tuple[int, str]], broken: Mapping[tuple[str, str], str]) -> Iterator[Finding]:
+def _broken_uses(
+    source: Source, uses: list[tuple[int, str]], broken: Mapping[tuple[str, str], str]
+) -> Iterator[Finding]:
     for line, spec in uses:
         if reason := broken.get((source.name, spec)):
             yield Finding(line, "error", reason)
 
 
-def _names(linker: Linker, source: Source, linked: Linked, given: list[str]) -> Iterator[Finding]:
+def _undefined_names(linker: Linker, source: Source, linked: Linked, predefined: list[str]) -> Iterator[Finding]:
     """The interpreter stops at the first undefined name, so define that one and ask again."""
-    known = [] if linked.outline.has_main else ["args", *given]
+    known = [] if linked.outline.has_main else ["args", *predefined]
     for _ in range(_UNDEFINED_MAX):
         try:
             linker.check_names(source, linked, known)
@@ -62,7 +68,7 @@ def _names(linker: Linker, source: Source, linked: Linked, given: list[str]) -> 
             finding, undefined = _error(source, fault), _UNDEFINED.match(fault.message)
         else:
             return
-        if undefined and undefined[1] in given:
+        if undefined and undefined[1] in predefined:
             message = f"`{undefined[1]}` is defined only under `tickwell run`; to deploy this, read it from args"
             finding = Finding(finding.line, "warning", message)
         yield finding
@@ -71,7 +77,7 @@ def _names(linker: Linker, source: Source, linked: Linked, given: list[str]) -> 
         known.append(undefined[1])
 
 
-def _advice(linker: Linker, source: Source) -> Iterator[Finding]:
+def _warnings(linker: Linker, source: Source) -> Iterator[Finding]:
     for found in linker.parse_guest(source).lint():
         if found.severity != sl.EvalSeverity.Disabled:
             yield Finding(found.resolved_location.span.begin.line + 1, "warning", found.problem)

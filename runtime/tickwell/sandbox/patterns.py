@@ -27,14 +27,14 @@ def check(pattern: str, flags: int) -> None:
 def first(how: str, pattern: str, text: str, flags: int) -> object:
     compiled = _compile(pattern, flags)
     found = {"search": compiled.search, "match": compiled.match, "fullmatch": compiled.fullmatch}[how](text)
-    return found and _described(found)
+    return found and _match_data(found)
 
 
 def every(pattern: str, text: str, count: int, flags: int) -> tuple[list[object], list[str]]:
     """The matches, and the text before, between and after them."""
     matches, between, end = [], [], 0
     for found in _matches(pattern, text, count, flags):
-        matches.append(_described(found))
+        matches.append(_match_data(found))
         between.append(text[end : found.start()])
         end = found.end()
     return matches, [*between, text[end:]]
@@ -98,7 +98,7 @@ def _matches(pattern: str, text: str, count: int, flags: int) -> Iterator[Any]:
     return islice(distinct(), max(count, 0) if count else None)
 
 
-def _described(found: Any) -> object:
+def _match_data(found: Any) -> object:
     groups = range(found.re.groups + 1)
     names = dict(sorted(found.re.groupindex.items(), key=lambda named: named[1]))
     return [found[group] for group in groups], [found.span(group) for group in groups], names

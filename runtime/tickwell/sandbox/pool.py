@@ -82,7 +82,7 @@ class Sandbox(Protocol):
 class Pool:
     def __init__(self, proven: Iterable[str]) -> None:
         self._quick, self._busy = QuickLane(proven), BusyLane(limits.busy_workers_max)
-        self._checking = BusyLane(2)  # Apart, so that a deploy does not wait for busy runs.
+        self._check_lane = BusyLane(2)  # Apart, so that a deploy does not wait for busy runs.
 
     @classmethod
     @asynccontextmanager
@@ -93,7 +93,7 @@ class Pool:
         try:
             yield pool
         finally:
-            await asyncio.gather(pool._quick.close(), pool._busy.close(), pool._checking.close())
+            await asyncio.gather(pool._quick.close(), pool._busy.close(), pool._check_lane.close())
 
     @property
     def confined(self) -> bool:
@@ -103,11 +103,11 @@ class Pool:
         busy = False
         while True:
             if not busy:
-                report = await self._quick.step(job) if _is_light(job := host.job) else WantsTime()
+                report = await self._quick.step(job) if _fits_quick_lane(job := host.job) else WantsTime()
                 if busy := isinstance(report, WantsTime):
                     await host.note_busy()
             if busy:
-                report = await self._attend(host.job, "attended", host)
+                report = await self._step_in_own_worker(host.job, "attended", host)
                 if isinstance(report, WantsEffect):
                     return None
             if isinstance(report, Done | Failed):
@@ -118,36 +118,36 @@ class Pool:
                 return None
 
     async def check(self, job: Job) -> Done | Failed:
-        report = await self._attend(job, "check", None)
+        report = await self._step_in_own_worker(job, "check", None)
         assert isinstance(report, Done | Failed)
         return report
 
     async def lint(self, host: Host) -> list[Finding]:
-        while isinstance(report := await self._attend(host.job, "lint", None), WantsModule):
+        while isinstance(report := await self._step_in_own_worker(host.job, "lint", None), WantsModule):
             await host.link(report)
         if isinstance(report, Failed):
             return [Finding(1, "error", report.error.removeprefix(f"{host.job.program.entry}: "))]
         assert isinstance(report, Done)
         return [Finding(*finding) for finding in json.loads(report.value)]
 
-    async def _attend(self, job: Job, mode: Mode, host: Host | None) -> Report:
+    async def _step_in_own_worker(self, job: Job, mode: Mode, host: Host | None) -> Report:
         kills = 0
         while True:
             printed: list[str] = []
-            async with (self._busy if mode == "attended" else self._checking).worker() as worker:
+            async with (self._busy if mode == "attended" else self._check_lane).worker() as worker:
                 try:
-                    return await self._converse(worker, job, mode, host, printed)
-                except Died as death:
-                    if not death.from_outside or (kills := kills + 1) == _OUTSIDE_KILLS_MAX:
-                        return death.verdict(job)._replace(output="".join(printed))
+                    return await self._step(worker, job, mode, host, printed)
+                except Died as died:
+                    if not died.is_external_kill or (kills := kills + 1) == _OUTSIDE_KILLS_MAX:
+                        return died.to_failure(job)._replace(output="".join(printed))
             job = host.job if host else job  # Its journal now answers what the dead worker had performed.
 
-    async def _converse(self, worker: Worker, job: Job, mode: Mode, host: Host | None, printed: list[str]) -> Report:
+    async def _step(self, worker: Worker, job: Job, mode: Mode, host: Host | None, printed: list[str]) -> Report:
         """One step. It starts from the top, so its length is all the time that the run has spent executing."""
         clock = asyncio.get_running_loop().time
-        began = clock()
+        started = clock()
         worker.send(mode, [job])
-        while (left := began + job.budget.timeout_s - clock()) > 0:
+        while (left := started + job.budget.timeout_s - clock()) > 0:
             match report := await worker.receive(left):
                 case None:
                     break
@@ -156,18 +156,18 @@ class Pool:
                 case WantsEffect() if host:
                     waited_s = host.waited_s
                     worker.answer(entry := await host.perform(report))
-                    began += host.waited_s - waited_s
+                    started += host.waited_s - waited_s
                     host = host if entry else None  # Parked: the worker now ends the step with the same wish.
                 case _:
-                    if clock() - began < _BRIEF_S:
-                        self._quick.forgive(job)
+                    if clock() - started < _BRIEF_S:
+                        self._quick.clear_hang(job)
                     return report
-        worker.worn = True
+        worker.must_retire = True
         error = f"{job.program.entry}: stopped after {job.budget.timeout_s:g} s; do less, or raise limits.timeoutS"
         return Failed("deadline", error, "".join(printed))
 
 
-def _is_light(job: Job) -> bool:
+def _fits_quick_lane(job: Job) -> bool:
     if len(job.journal) > _QUICK_ENTRIES_MAX:
         return False
     size = len(job.args) + len(job.globals) + sum(len(entry.input) + len(entry.output) for entry in job.journal)

@@ -27,29 +27,29 @@ class Job(NamedTuple):
 
 
 class Died(Exception):
-    def __init__(self, code: int, last_words: str) -> None:
-        super().__init__(f"The sandbox worker ended with code {code}. {last_words}")
-        self.code, self._last_words = code, last_words.lower()
+    def __init__(self, code: int, stderr_tail: str) -> None:
+        super().__init__(f"The sandbox worker ended with code {code}. {stderr_tail}")
+        self.code, self._stderr_tail = code, stderr_tail.lower()
 
     @property
-    def from_outside(self) -> bool:
+    def is_external_kill(self) -> bool:
         return self.code in (-signal.SIGKILL, -signal.SIGHUP)
 
-    def verdict(self, job: Job) -> Failed:
+    def to_failure(self, job: Job) -> Failed:
         name = job.program.entry
-        if any(sign in self._last_words for sign in ("memory", "alloc", "capacity overflow")):
+        if any(sign in self._stderr_tail for sign in ("memory", "alloc", "capacity overflow")):
             advice = 'Garbage is not freed inside a loop: collect pieces in a list and "".join() them.'
             return Failed(
                 "memory", f"{name}: out of memory (limits.memoryMb is {job.budget.memory_mb})\nHint: {advice}"
             )
-        if self.from_outside:
+        if self.is_external_kill:
             return Failed("crash", f"{name}: its worker was killed from outside, again and again")
         return Failed("crash", f"{name}: the interpreter crashed; a value or expression is too large or too deep")
 
 
 class Worker:
     def __init__(self, process: asyncio.subprocess.Process) -> None:
-        self.worn = self.confined = False
+        self.must_retire = self.confined = False
         self._process = process
         self._inbox = msgpack.Unpacker(max_buffer_size=64 * limits.MIB, read_size=1 << 16)
         self._digests: set[str] = set()
@@ -69,7 +69,7 @@ class Worker:
 
     @property
     def usable(self) -> bool:
-        return not self.worn and self._process.returncode is None
+        return not self.must_retire and self._process.returncode is None
 
     def send(self, mode: Mode, jobs: Sequence[Job]) -> None:
         """A source crosses once in a worker's life."""
@@ -90,11 +90,11 @@ class Worker:
                     message = await self._next()
             except TimeoutError:
                 return None
-        report, self.worn = read_report(message)
+        report, self.must_retire = read_report(message)
         return report
 
     async def stop(self) -> None:
-        self.worn = True
+        self.must_retire = True
         with contextlib.suppress(ProcessLookupError):
             self._process.kill()
         await self._process.communicate()
@@ -110,9 +110,9 @@ class Worker:
             for message in self._inbox:
                 return message
             if not (data := await self._process.stdout.read(1 << 16)):
-                self.worn = True
-                last_words = (await self._process.stderr.read())[-2_000:].decode(errors="replace")
-                raise Died(await self._process.wait(), last_words)
+                self.must_retire = True
+                stderr_tail = (await self._process.stderr.read())[-2_000:].decode(errors="replace")
+                raise Died(await self._process.wait(), stderr_tail)
             self._inbox.feed(data)
 
 
@@ -122,7 +122,7 @@ async def spawn() -> asyncio.subprocess.Process:
     return await asyncio.create_subprocess_exec(*command, stdin=pipe, stdout=pipe, stderr=pipe, env={})
 
 
-async def start_patiently(niceness: int = 0) -> Worker:
+async def start_with_retry(niceness: int = 0) -> Worker:
     """A machine that is short of processes or memory makes runs late. It must not make them fail."""
     while True:
         try:

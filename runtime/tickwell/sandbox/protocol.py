@@ -82,12 +82,12 @@ Report: TypeAlias = Done | Failed | WantsEffect | WantsModule | WantsTime | Prin
 _REPORTS: list[Any] = [Done, Failed, WantsEffect, WantsModule, WantsTime, Printed]
 
 
-def pack_report(report: Report, worn: bool) -> bytes:
+def pack_report(report: Report, must_retire: bool) -> bytes:
     """`worn` asks the pool to retire this worker, which has grown."""
-    packed: bytes = msgpack.packb((_REPORTS.index(type(report)), report, worn))
+    packed: bytes = msgpack.packb((_REPORTS.index(type(report)), report, must_retire))
     return packed
 
 
 def read_report(message: Any) -> tuple[Report, bool]:
-    kind, fields, worn = message
-    return _REPORTS[kind](*fields), worn
+    kind, fields, must_retire = message
+    return _REPORTS[kind](*fields), must_retire

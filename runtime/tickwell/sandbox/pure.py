@@ -33,7 +33,7 @@ _FUNCTIONS: dict[str, Callable[..., object]] = {
     "re.split": patterns.split,
     "re.sub": patterns.sub,
 }
-_KINDS: dict[object, str] = {
+_TYPE_NAMES: dict[object, str] = {
     str: "a string",
     int: "an int",
     float: "a float",
@@ -61,7 +61,10 @@ def call(name: str, arguments: list[object]) -> tuple[bool, object]:
     function, library = _FUNCTIONS[name], name.partition(".")[0]
     for (parameter, kind), given in zip(function.__annotations__.items(), arguments, strict=False):
         if not isinstance(given, kind) or isinstance(given, bool) != (kind is bool):
-            return False, f"{library}: {parameter} must be {_KINDS[kind]}, not {_KINDS.get(type(given), 'this')}"
+            return (
+                False,
+                f"{library}: {parameter} must be {_TYPE_NAMES[kind]}, not {_TYPE_NAMES.get(type(given), 'this')}",
+            )
     try:
         return True, function(*arguments)
     except (ValueError, OverflowError) as error:

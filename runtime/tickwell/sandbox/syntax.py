@@ -49,7 +49,7 @@ class Unsupported(Exception):
         self.line, self.message = line, message
 
 
-def clean(text: str) -> str:
+def normalize(text: str) -> str:
     """The source, however an editor saved it."""
     return re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
 
@@ -99,7 +99,7 @@ def _depth(tree: ast.AST) -> int:
 
 
 def outline(text: str, tree: ast.Module, as_entry: bool) -> Outline:
-    names = [name for name in dict.fromkeys(_bound(tree.body)) if not name.startswith("_")]
+    names = [name for name in dict.fromkeys(_bound_names(tree.body)) if not name.startswith("_")]
     has_main = "main" in names
     if has_main:
         _refuse_calling_main(tree)
@@ -113,18 +113,18 @@ def outline(text: str, tree: ast.Module, as_entry: bool) -> Outline:
     for node in _walk(tree):
         _correct(node, splicer)
     corrected = splicer.result() + ("" if as_entry and is_script else "\nNone")
-    return Outline(corrected, names, has_main, is_script, all(map(_is_constant, tree.body)), _tool(tree))
+    return Outline(corrected, names, has_main, is_script, all(map(_is_constant, tree.body)), _tool_description(tree))
 
 
-def _tool(tree: ast.Module) -> str | None:
-    offered, said = False, ast.get_docstring(tree)
+def _tool_description(tree: ast.Module) -> str | None:
+    is_tool, docstring = False, ast.get_docstring(tree)
     for statement in tree.body:
         match statement:
             case ast.Assign(targets=[ast.Name(id="__any_tool__")], value=value):
-                offered = isinstance(value, ast.Constant) and value.value is True
+                is_tool = isinstance(value, ast.Constant) and value.value is True
             case ast.FunctionDef(name="main"):
-                said = said or ast.get_docstring(statement)
-    return (said or "") if offered else None
+                docstring = docstring or ast.get_docstring(statement)
+    return (docstring or "") if is_tool else None
 
 
 def _walk(tree: ast.AST) -> Iterator[ast.AST]:
@@ -135,7 +135,7 @@ def _walk(tree: ast.AST) -> Iterator[ast.AST]:
         stack += ast.iter_child_nodes(node)
 
 
-def _bound(statements: list[ast.stmt]) -> Iterator[str]:
+def _bound_names(statements: list[ast.stmt]) -> Iterator[str]:
     for statement in statements:
         match statement:
             case ast.FunctionDef(name=name):
@@ -144,7 +144,7 @@ def _bound(statements: list[ast.stmt]) -> Iterator[str]:
                 stored = (n for n in ast.walk(target) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store))
                 yield from (node.id for node in stored)
             case ast.If():
-                yield from sorted(set.intersection(*(set(_bound(branch)) for branch in _branches(statement))))
+                yield from sorted(set.intersection(*(set(_bound_names(branch)) for branch in _branches(statement))))
 
 
 def _branches(statement: ast.If) -> Iterator[list[ast.stmt]]:

@@ -50,7 +50,7 @@ class MemoryCap:
             self._mb = mb
             resource.setrlimit(resource.RLIMIT_AS, (min(self._mapped + mb * limits.MIB, self._ceiling), self._ceiling))
 
-    def grown(self) -> bool:
+    def has_grown(self) -> bool:
         return self._usage()[1] - self._resident > _GROWTH_MAX
 
     def _usage(self) -> tuple[int, int]:
@@ -89,9 +89,9 @@ class _Pipe:
             self._inbox.feed(os.read(0, 1 << 16) or os._exit(0))
 
     def send(self, report: Report) -> None:
-        self.write(pack_report(report, worn=self._memory.grown()))
+        self.write(pack_report(report, must_retire=self._memory.has_grown()))
 
-    def ask(self, wanted: WantsEffect) -> Entry | None:
+    def request_effect(self, wanted: WantsEffect) -> Entry | None:
         self.send(wanted)
         answer = self.receive()
         return Entry(*answer) if answer else None
@@ -111,7 +111,7 @@ def main() -> None:
     pure.prepare()
     memory = MemoryCap()
     pipe = _Pipe(memory)
-    interpreter = Interpreter(pipe.ask, pipe.send)
+    interpreter = Interpreter(pipe.request_effect, pipe.send)
     pipe.write(msgpack.packb(confine()))
     try:
         while True:

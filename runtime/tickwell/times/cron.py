@@ -49,30 +49,30 @@ class Expression:
         """The last fire at or before `at`."""
         return _nearest(self, math.floor(min(at, LAST)), -1) if at > FIRST else None
 
-    def _search(self, at: int, way: int, fold: int) -> int | None:
+    def _search(self, at: int, direction: int, fold: int) -> int | None:
         """The nearest fire in one fold. `way` is 1 for after `at`, and -1 for at or before it."""
-        start = _last_wall_time(at, self._zone, fold) + (way > 0)
-        while (match := self._match(start, way)) is not None and abs(match - at) < _SEARCH_YEARS * 366 * _DAY:
+        start = _last_wall_time(at, self._zone, fold) + (direction > 0)
+        while (match := self._match(start, direction)) is not None and abs(match - at) < _SEARCH_YEARS * 366 * _DAY:
             both = _instants(match, self._zone)
             if both[0] <= both[1]:
                 return both[fold]
             gap_end = _transition(both[1], both[0], self._zone)
             if not self._follows_clocks:
                 return gap_end
-            start = _wall_time(gap_end - (way < 0), self._zone)
+            start = _wall_time(gap_end - (direction < 0), self._zone)
         return None
 
-    def _match(self, start: int, way: int) -> int | None:
+    def _match(self, start: int, direction: int) -> int | None:
         """The nearest wall time that the fields allow, counting `start` itself."""
         today, second = divmod(start, _DAY)
-        if way > 0:
+        if direction > 0:
             index = bisect_left(self._daily, second, key=self._time_of_day)
         else:
             index = bisect_right(self._daily, second, key=self._time_of_day) - 1
-        day = _nearest_day(self._days, today if index in self._daily else today + way, way)
+        day = _nearest_day(self._days, today if index in self._daily else today + direction, direction)
         if day is None or not FIRST - _DAY <= day * _DAY <= LAST + _DAY:
             return None
-        return day * _DAY + self._time_of_day(index if day == today else self._daily[0 if way > 0 else -1])
+        return day * _DAY + self._time_of_day(index if day == today else self._daily[0 if direction > 0 else -1])
 
     def _time_of_day(self, index: int) -> int:
         """One of the day's fires, in seconds. Worked out and not stored, since there may be 86,400."""
@@ -107,36 +107,40 @@ def _parsed(text: str, zone: tzinfo) -> Expression | str:
 
 
 @lru_cache(maxsize=16_384)
-def _nearest(cron: Expression, at: int, way: int) -> float | None:
-    fires = [fire for fold in range(1 + cron._follows_clocks) if (fire := cron._search(at, way, fold)) is not None]
-    fire = (min if way > 0 else max)(fires, default=None)
+def _nearest(cron: Expression, at: int, direction: int) -> float | None:
+    fires = [
+        fire for fold in range(1 + cron._follows_clocks) if (fire := cron._search(at, direction, fold)) is not None
+    ]
+    fire = (min if direction > 0 else max)(fires, default=None)
     return float(fire) if fire is not None and FIRST < fire <= LAST else None
 
 
 def _day_rules(fields: Fields) -> tuple[str, ...]:
     """Expressions for croniter, in plain lists. A day fires if it matches all the fields of any one of them."""
-    days = ",".join([*map(str, fields.day.values), *fields.day.placed])
+    days = ",".join([*map(str, fields.day.values), *fields.day.positional])
     months = ",".join(map(str, fields.month.values))
     # croniter cannot mix plain weekdays with placed ones.
-    weekdays = [text for text in (",".join(map(str, fields.weekday.values)), ",".join(fields.weekday.placed)) if text]
+    weekdays = [
+        text for text in (",".join(map(str, fields.weekday.values)), ",".join(fields.weekday.positional)) if text
+    ]
     if fields.either_day:
         return (f"0 0 {days} {months} *", *(f"0 0 * {months} {text}" for text in weekdays))
     return tuple(f"0 0 {days} {months} {text}" for text in weekdays)
 
 
 @lru_cache(maxsize=16_384)
-def _nearest_day(rules: tuple[str, ...], start: int, way: int) -> int | None:
+def _nearest_day(rules: tuple[str, ...], start: int, direction: int) -> int | None:
     """Days count from 1970, and `start` itself may be the answer."""
     from croniter import CroniterBadDateError, croniter  # Only here: a device with no cron trigger never loads it.
 
     days: list[int] = []
     for rule in rules:
-        walk = croniter(rule, start * _DAY - way * 60, day_or=False, max_years_between_matches=_SEARCH_YEARS)
+        walk = croniter(rule, start * _DAY - direction * 60, day_or=False, max_years_between_matches=_SEARCH_YEARS)
         try:
-            days.append(int(walk.get_next() if way > 0 else walk.get_prev()) // _DAY)
+            days.append(int(walk.get_next() if direction > 0 else walk.get_prev()) // _DAY)
         except CroniterBadDateError:
             continue
-    return (min if way > 0 else max)(days, default=None)
+    return (min if direction > 0 else max)(days, default=None)
 
 
 def _instants(wall: int, zone: tzinfo) -> tuple[int, int]:

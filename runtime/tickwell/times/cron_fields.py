@@ -7,7 +7,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from tickwell.times.words import MONTHS, WEEKDAYS, spaced
+from tickwell.times.words import MONTHS, WEEKDAYS, collapse_spaces
 from tickwell_spaces.errors import BadInput, excerpt
 
 _NICKNAMES = {
@@ -40,13 +40,13 @@ _KINDS = (
     _WEEKDAY,
 )
 _ITEM = re.compile(r"(?:\*|([a-z]+|[0-9]+)(?:-([a-z]+|[0-9]+))?)(?:/([0-9]+))?")
-_PLACED_WEEKDAY = re.compile(r"([a-z]+|[0-9]+)#([1-5])|([0-9]+|[a-z]{3})l|l([0-9])")
+_POSITIONAL_WEEKDAY = re.compile(r"([a-z]+|[0-9]+)#([1-5])|([0-9]+|[a-z]{3})l|l([0-9])")
 
 
 class Field(NamedTuple):
     values: tuple[int, ...]
     """In order. Sunday is 0."""
-    placed: tuple[str, ...]
+    positional: tuple[str, ...]
     """Days named by their place in the month, as croniter spells them: `l`, `l5`, `1#2`."""
     starred: bool
     """It begins with `*`, which decides how the day fields combine and what a change of the clocks does."""
@@ -68,7 +68,7 @@ class Fields(NamedTuple):
 
 
 def read(text: str) -> Fields:
-    if not (text := spaced(text)).isascii():
+    if not (text := collapse_spaces(text)).isascii():
         raise invalid(f"{excerpt(text)} has a character that cron does not use. Retype it in plain ASCII.")
     words = text.lower().split()
     if len(words) == 1 and words[0].startswith("@"):
@@ -97,7 +97,7 @@ def warnings(fields: Fields) -> list[str]:
     elif len(days) < 31 and len(weekdays) < 7:
         found.append("One day field begins with *, so it fires only on days that match both day fields.")
     shortest = min(28 if month == 2 else 30 if month in (4, 6, 9, 11) else 31 for month in fields.month.values)
-    if not (fields.day.starred or fields.day.placed) and days[0] > shortest:
+    if not (fields.day.starred or fields.day.positional) and days[0] > shortest:
         found.append(f"A month with no day {days[0]} is skipped. For the last day of the month, write L.")
     return found
 
@@ -109,25 +109,25 @@ def invalid(message: str) -> BadInput:
 @lru_cache(maxsize=1024)
 def _field(text: str, kind: _Kind) -> Field:
     text = "*" if text == "?" and kind in (_DAY, _WEEKDAY) else text
-    values, placed, uneven = set[int](), set[str](), list[str]()
+    values, positional, uneven = set[int](), set[str](), list[str]()
     for item in text.split(","):
         if kind is _DAY and item == "l":
-            placed.add(item)
-        elif kind is _WEEKDAY and (found := _PLACED_WEEKDAY.fullmatch(item)):
+            positional.add(item)
+        elif kind is _WEEKDAY and (found := _POSITIONAL_WEEKDAY.fullmatch(item)):
             weekday = _value(found[1] or found[3] or found[4], kind) % 7
-            placed.add(f"{weekday}#{found[2]}" if found[2] else f"l{weekday}")
+            positional.add(f"{weekday}#{found[2]}" if found[2] else f"l{weekday}")
         else:
-            run, even = _run(item, kind)
-            values.update(value % 7 if kind is _WEEKDAY else value for value in run)
+            expanded, even = _expand(item, kind)
+            values.update(value % 7 if kind is _WEEKDAY else value for value in expanded)
             if not even:
                 uneven.append(
                     f"{item} starts again each {kind.cycle}, so its gaps are uneven. "
                     'For even ones use an interval, such as "every 45 minutes" or "every 2 days".'
                 )
-    return Field(tuple(sorted(values)), tuple(sorted(placed)), text.startswith("*"), tuple(uneven))
+    return Field(tuple(sorted(values)), tuple(sorted(positional)), text.startswith("*"), tuple(uneven))
 
 
-def _run(item: str, kind: _Kind) -> tuple[list[int], bool]:
+def _expand(item: str, kind: _Kind) -> tuple[list[int], bool]:
     """The values of a single value, range or step, and whether it keeps its pace from one cycle to the next."""
     if re.match(r"[rh]\b", item):
         raise invalid(f"{excerpt(item.upper())} picks a {kind.name} by chance, and devices must agree. Give a number.")
@@ -143,14 +143,14 @@ def _run(item: str, kind: _Kind) -> tuple[list[int], bool]:
         high = 7
     if low > high and found[3]:
         raise invalid(f"{excerpt(item)} steps through a range that wraps round. List the values.")
-    run = [*range(low, high + 1)] if low <= high else [*range(low, kind.high + 1), *range(kind.low, high + 1)]
-    if not 1 <= step <= len(run):
+    expanded = [*range(low, high + 1)] if low <= high else [*range(low, kind.high + 1), *range(kind.low, high + 1)]
+    if not 1 <= step <= len(expanded):
         raise invalid(
-            f"The step in {excerpt(item)} must be from 1 to {len(run)}, as it starts again each {kind.cycle}. "
+            f"The step in {excerpt(item)} must be from 1 to {len(expanded)}, as it starts again each {kind.cycle}. "
             'For a longer one use an interval, such as "every 90 minutes".'
         )
     even = step == 1 or not open_ended or (kind is not _DAY and (kind.high - kind.low + 1) % step == 0)
-    return run[::step], even
+    return expanded[::step], even
 
 
 def _value(word: str, kind: _Kind) -> int:

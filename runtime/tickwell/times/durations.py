@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from tickwell.times.words import plain, unclear
+from tickwell.times.words import normalize, unclear
 from tickwell_spaces.errors import excerpt
 
 # Each unit as (months, days, seconds).
@@ -52,7 +52,7 @@ def read_span(text: str, start: int) -> tuple[Span, int] | None:
 
 def seconds(text: str) -> float:
     """A length of time on its own, counting a day as 24 hours."""
-    phrase = plain(text)
+    phrase = normalize(text)
     found = read_span(phrase, 0)
     if not found or found[1] != len(phrase) or found[0].months:
         raise unclear(f"{excerpt(text)} is not a length of time. Write one like 90s, 20m, 1h30m or 7d.")

@@ -6,7 +6,7 @@ from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from tickwell.times import grammar
 from tickwell.times.durations import Span
 from tickwell.times.grammar import Date, Parts, Time, Weekday
-from tickwell.times.words import MONTHS, WEEKDAYS, plain, unclear
+from tickwell.times.words import MONTHS, WEEKDAYS, normalize, unclear
 from tickwell.times.zones import spoken
 from tickwell_spaces.errors import BadInput, excerpt
 
@@ -15,7 +15,7 @@ _DAY = timedelta(days=1)
 
 def resolve(text: str, zone: tzinfo, now: float) -> float:
     """Unix seconds, never in the past. Whole ones are an int."""
-    phrase = plain(text)
+    phrase = normalize(text)
     try:
         if phrase in ("now", "right now"):
             at = now
@@ -31,30 +31,30 @@ def resolve(text: str, zone: tzinfo, now: float) -> float:
     return int(at) if at == int(at) else max(round(at, 3), now)
 
 
-def _instant(parts: Parts, here: datetime, now: float) -> float:
+def _instant(parts: Parts, local_now: datetime, now: float) -> float:
     if parts.span and parts == Parts(span=parts.span):
         span = parts.span
-        return (_shifted(here, span).timestamp() if span.months or span.days else now) + span.seconds
+        return (_add_span(local_now, span).timestamp() if span.months or span.days else now) + span.seconds
     if not parts.time:
         raise unclear('Give a time of day too, such as "tomorrow 9am", or a length of time, such as "in 20 minutes".')
     named = [parts.span, parts.days_ahead, parts.date or parts.weekday]
     if sum(part is not None for part in named) > 1 or (parts.span and parts.span.seconds):
         raise unclear("That names more than one time. Give one day and one time of day.")
-    zone = parts.zone or here.tzinfo or UTC
-    since_midnight = time_of_day(parts, parts.time, here.astimezone(zone))
-    days = _days(parts, here, zone)
-    to_come = (d for d in days if any(_local(d, since_midnight, zone, fold).timestamp() >= now for fold in (0, 1)))
+    zone = parts.zone or local_now.tzinfo or UTC
+    since_midnight = time_of_day(parts, parts.time, local_now.astimezone(zone))
+    days = _days(parts, local_now, zone)
+    to_come = (d for d in days if any(_local_time(d, since_midnight, zone, fold).timestamp() >= now for fold in (0, 1)))
     day = next(to_come, days[-1])
     if parts.date and parts.weekday and day.weekday() != parts.weekday.number:
-        raise unclear(f"{_named(day)} is not a {WEEKDAYS[parts.weekday.number].title()}.")
+        raise unclear(f"{_format_date(day)} is not a {WEEKDAYS[parts.weekday.number].title()}.")
     return _unambiguous(day, since_midnight, zone)
 
 
-def _days(parts: Parts, here: datetime, zone: tzinfo) -> list[date]:
+def _days(parts: Parts, local_now: datetime, zone: tzinfo) -> list[date]:
     """The days that the phrase may mean, in order. The first on which its time is still to come is taken."""
-    today = here.date()
+    today = local_now.date()
     if parts.span:
-        return [_shifted(here, parts.span).date()]
+        return [_add_span(local_now, parts.span).date()]
     if parts.date:
         return _dates(parts.date, today)
     if parts.weekday:
@@ -63,8 +63,8 @@ def _days(parts: Parts, here: datetime, zone: tzinfo) -> list[date]:
         # In the small hours, "tonight at 3" is the night that is under way.
         under_way = parts.days_ahead == 0 and parts.period == "night"
         return [today - _DAY] * under_way + [today + parts.days_ahead * _DAY]
-    there = here.astimezone(zone).date()
-    return [there + ahead * _DAY for ahead in range(-1, 3)]  # "10 to 12am" falls on the day before its own.
+    zoned_now = local_now.astimezone(zone).date()
+    return [zoned_now + ahead * _DAY for ahead in range(-1, 3)]  # "10 to 12am" falls on the day before its own.
 
 
 def _dates(wanted: Date, today: date) -> list[date]:
@@ -76,7 +76,7 @@ def _dates(wanted: Date, today: date) -> list[date]:
         candidates = [(year, wanted.month) for year in years]
     else:
         raise unclear(f"There is no month {wanted.month}. Write a date like 2027-04-03: year, month, day.")
-    if days := [day for year, month in candidates if (day := _real(year, month, wanted.day))]:
+    if days := [day for year, month in candidates if (day := _valid_date(year, month, wanted.day))]:
         return days
     month = MONTHS[wanted.month - 1].title() if wanted.month else "any month"
     raise unclear(f"There is no day {wanted.day} in {month}{'' if wanted.year is None else f' {wanted.year:04}'}.")
@@ -91,14 +91,12 @@ def _weekdays(wanted: Weekday, today: date) -> list[date]:
     if coming == today:
         return [today + 7 * _DAY]
     if wanted.number > today.weekday() or today.weekday() == 6:  # Still this week, by one convention or the other.
-        name = WEEKDAYS[wanted.number]
-        raise unclear(
-            f'"next {name}" could be {_named(coming)} or {_named(coming + 7 * _DAY)}. Say "{name}", or the date.'
-        )
+        name, sooner, later = WEEKDAYS[wanted.number], _format_date(coming), _format_date(coming + 7 * _DAY)
+        raise unclear(f'"next {name}" could be {sooner} or {later}. Say "{name}", or the date.')
     return [coming]
 
 
-def time_of_day(parts: Parts, given: Time, there: datetime | None) -> timedelta:
+def time_of_day(parts: Parts, given: Time, zoned_now: datetime | None) -> timedelta:
     """From the start of the named day. A night runs past its day's end. `there` is None for a time that recurs."""
     hour, period = given.hour, parts.period
     if given.half == "midnight":
@@ -109,7 +107,7 @@ def time_of_day(parts: Parts, given: Time, there: datetime | None) -> timedelta:
         hour = hour % 12 + 12 * (given.half == "pm")
     elif not given.half and period:
         hour = hour % 12 + 12 * (period != "morning" and not (period == "night" and hour % 12 < 5))
-    elif not given.half and _could_be_pm(parts, given, there):
+    elif not given.half and _could_be_pm(parts, given, zoned_now):
         clock = f"{hour}{'' if given.minute is None else f':{given.minute:02}'}"
         example = f"{hour:02}:{given.minute or 0:02}"
         raise unclear(f"{clock} could be {clock}am or {clock}pm. Say which, or use 24-hour time, such as {example}.")
@@ -120,46 +118,50 @@ def time_of_day(parts: Parts, given: Time, there: datetime | None) -> timedelta:
     return timedelta(hours=hour, minutes=(given.minute or 0) + (parts.minutes_off or 0), seconds=given.second)
 
 
-def _could_be_pm(parts: Parts, given: Time, there: datetime | None) -> bool:
+def _could_be_pm(parts: Parts, given: Time, zoned_now: datetime | None) -> bool:
     """A bare hour always could. "7:30" is 24-hour time, unless it is before 7, or 19:30 would come sooner."""
     if given.minute is None or given.hour < 7:
         return True
     undated = not (parts.date or parts.weekday or parts.span or parts.days_ahead)
     return (
         undated
-        and there is not None
+        and zoned_now is not None
         and given.hour < 12
-        and time(given.hour, given.minute) < there.time() < time(given.hour + 12, given.minute)
+        and time(given.hour, given.minute) < zoned_now.time() < time(given.hour + 12, given.minute)
     )
 
 
 def _unambiguous(day: date, since_midnight: timedelta, zone: tzinfo) -> float:
-    first, second = (_local(day, since_midnight, zone, fold) for fold in (0, 1))
+    first, second = (_local_time(day, since_midnight, zone, fold) for fold in (0, 1))
     if first.timestamp() > second.timestamp():
-        raise unclear(f"{first:%H:%M} does not exist on {_named(first)} in {zone}: the clocks go forward over it.")
+        raise unclear(
+            f"{first:%H:%M} does not exist on {_format_date(first)} in {zone}: the clocks go forward over it."
+        )
     if first.timestamp() < second.timestamp():
         offsets = f"{first:%H:%M %z} or {second:%H:%M %z}"
-        raise unclear(f"{first:%H:%M} comes twice on {_named(first)} in {zone}, as the clocks go back. Say {offsets}.")
+        raise unclear(
+            f"{first:%H:%M} comes twice on {_format_date(first)} in {zone}, as the clocks go back. Say {offsets}."
+        )
     return first.timestamp()
 
 
-def _local(day: date, since_midnight: timedelta, zone: tzinfo, fold: int) -> datetime:
+def _local_time(day: date, since_midnight: timedelta, zone: tzinfo, fold: int) -> datetime:
     return (datetime.combine(day, time(), zone) + since_midnight).replace(fold=fold)
 
 
-def _shifted(here: datetime, span: Span) -> datetime:
-    year, month = divmod(here.year * 12 + here.month - 1 + span.months, 12)
-    if year <= 9999 and not _real(year, month + 1, here.day):
-        raise unclear(f"{MONTHS[month].title()} {year} has no day {here.day}. Give the date.")
-    return here.replace(year=year, month=month + 1) + span.days * _DAY
+def _add_span(local_now: datetime, span: Span) -> datetime:
+    year, month = divmod(local_now.year * 12 + local_now.month - 1 + span.months, 12)
+    if year <= 9999 and not _valid_date(year, month + 1, local_now.day):
+        raise unclear(f"{MONTHS[month].title()} {year} has no day {local_now.day}. Give the date.")
+    return local_now.replace(year=year, month=month + 1) + span.days * _DAY
 
 
-def _real(year: int, month: int, day: int) -> date | None:
+def _valid_date(year: int, month: int, day: int) -> date | None:
     try:
         return date(year, month, day)
     except ValueError:
         return None
 
 
-def _named(day: date) -> str:
+def _format_date(day: date) -> str:
     return f"{day.day} {day:%B %Y}"

@@ -7,8 +7,8 @@ from typing import TypedDict, final
 from tickwell import limits
 from tickwell.times import cron, durations, grammar, phrases, recurring_grammar, zones
 from tickwell.times.durations import Span
-from tickwell.times.recurring_grammar import PLACES, Parts, two_schedules
-from tickwell.times.words import MONTH, plain, spaced, unclear
+from tickwell.times.recurring_grammar import ORDINALS, Parts, needs_two_schedules
+from tickwell.times.words import MONTH, collapse_spaces, normalize, unclear
 from tickwell_spaces.errors import excerpt
 
 _DAY = 86_400
@@ -20,7 +20,7 @@ _CRON_START = re.compile(
 
 
 @final
-class Calendar(TypedDict):
+class Cron(TypedDict):
     cron: str
     tz: str
 
@@ -30,37 +30,37 @@ class Interval(TypedDict):
     every_s: float
 
 
-def read(text: str, tz: str) -> Calendar | Interval | None:
+def read(text: str, tz: str) -> Cron | Interval | None:
     """None if the text does not recur. A bare length, such as "15m", does not."""
-    line = spaced(text)
-    if _CRON_START.match(line[: limits.phrase_chars_max].lower()):
-        return _calendar(line, tz)
-    phrase = plain(text)
+    expression = collapse_spaces(text)
+    if _CRON_START.match(expression[: limits.phrase_chars_max].lower()):
+        return _cron_spec(expression, tz)
+    phrase = normalize(text)
     if not recurring_grammar.recurs(phrase):
         return None
     parts = recurring_grammar.read(phrase)
     if parts.every and parts == Parts(every=parts.every):
         zones.zone(tz)  # Not needed, but a wrong one is not passed over.
-        return _interval(parts.every)
-    times = _paced(parts) if parts.every or parts.hourly else _fixed(parts)
-    return _calendar(f"{times} {_days(parts)}", parts.zone or tz)
+        return _interval_spec(parts.every)
+    times = _fields_for_interval(parts) if parts.every or parts.hourly else _fields_for_times(parts)
+    return _cron_spec(f"{times} {_day_fields(parts)}", parts.zone or tz)
 
 
-def schedule(text: str, tz: str) -> Calendar | Interval:
+def schedule(text: str, tz: str) -> Cron | Interval:
     """As `read`, where only something that recurs will do: a bare length is an interval."""
     if spec := read(text, tz):
         return spec
-    phrase = plain(text)
+    phrase = normalize(text)
     if (found := durations.read_span(phrase, 0)) and found[1] == len(phrase):
         zones.zone(tz)
-        return _interval(found[0])
+        return _interval_spec(found[0])
     raise unclear(
         f'{excerpt(text)} does not repeat. Try "every weekday at 7:30", 15m, or cron in quotes: "30 7 * * 1-5". '
         "For a single time, use a reminder."
     )
 
 
-def upcoming(spec: Calendar | Interval, after: float, count: int) -> list[float]:
+def upcoming(spec: Cron | Interval, after: float, count: int) -> list[float]:
     """The next fires, or fewer if the calendar ends. An interval counts from `after`."""
     if "every_s" in spec:
         return [at for n in range(1, count + 1) if cron.FIRST < (at := after + n * spec["every_s"]) <= cron.LAST]
@@ -70,12 +70,12 @@ def upcoming(spec: Calendar | Interval, after: float, count: int) -> list[float]
     return fires
 
 
-def _calendar(line: str, tz: str) -> Calendar:
-    cron.parse(line, tz)
-    return {"cron": line, "tz": zones.canonical(tz)}
+def _cron_spec(expression: str, tz: str) -> Cron:
+    cron.parse(expression, tz)
+    return {"cron": expression, "tz": zones.canonical(tz)}
 
 
-def _interval(span: Span) -> Interval:
+def _interval_spec(span: Span) -> Interval:
     if span.months:
         raise unclear('Months differ in length. Say "the 1st of every month at 9am", or use cron: "0 9 1 */3 *".')
     seconds = round(span.days * _DAY + span.seconds, 6)
@@ -84,7 +84,7 @@ def _interval(span: Span) -> Interval:
     return {"every_s": int(seconds) if seconds == int(seconds) else seconds}
 
 
-def _fixed(parts: Parts) -> str:
+def _fields_for_times(parts: Parts) -> str:
     """The time fields for named times of day."""
     if parts.window or parts.minutes_past:
         raise unclear('Say how often too, as in "every hour at :15" or "every 30 minutes from 9am to 5pm".')
@@ -99,11 +99,11 @@ def _fixed(parts: Parts) -> str:
     return fields
 
 
-def _paced(parts: Parts) -> str:
+def _fields_for_interval(parts: Parts) -> str:
     """The time fields for an interval that is tied to the clock: by days, a window or minutes past the hour."""
     if parts.every and parts.hourly:
-        raise two_schedules()
-    step = _interval(parts.every)["every_s"] if parts.every else 3_600
+        raise needs_two_schedules()
+    step = _interval_spec(parts.every)["every_s"] if parts.every else 3_600
     if parts.times or parts.period or step >= _DAY or step % 1 or (_DAY % step and not parts.window):
         raise unclear(
             "That interval is elapsed time, and cannot be tied to a day, a zone or a time of day. Give it alone, name "
@@ -115,7 +115,7 @@ def _paced(parts: Parts) -> str:
     offsets = [60 * minute for minute in parts.minutes_past or [0]]
     times = [at + offset for at in range(start, end + 1, int(step)) for offset in offsets]
     for last in (end, end - 1):  # The window's end is included where cron can say so.
-        if fields := _time_fields({time % _DAY for time in times if time <= last}, paced=True):
+        if fields := _time_fields({time % _DAY for time in times if time <= last}, is_interval=True):
             return fields
     raise unclear("One schedule cannot keep that pace, as its minutes differ from hour to hour. Make two, or more.")
 
@@ -148,22 +148,22 @@ def _since_midnight(text: str, period: str | None) -> int:
     return int(phrases.time_of_day(parts, parts.time, None).total_seconds())
 
 
-def _time_fields(times: set[int], paced: bool = False) -> str | None:
+def _time_fields(times: set[int], is_interval: bool = False) -> str | None:
     """Cron fires at every combination of its fields, so None if these times are not all of them."""
     hours, minutes, seconds = {t // 3_600 for t in times}, {t // 60 % 60 for t in times}, {t % 60 for t in times}
     if not times or len(hours) * len(minutes) * len(seconds) != len(times):
         return None
     fields = [(seconds, 60)] * (seconds != {0}) + [(minutes, 60), (hours, 24)]
     # A * makes a job follow the clocks when they change, which suits a pace and not a named time.
-    return " ".join((paced and _stepped(values, size)) or _listed(values) for values, size in fields)
+    return " ".join((is_interval and _as_step(values, size)) or _as_list(values) for values, size in fields)
 
 
-def _stepped(values: set[int], size: int) -> str | None:
+def _as_step(values: set[int], size: int) -> str | None:
     step = size // len(values)
     return None if len(values) == 1 or values != set(range(0, size, step)) else "*" if step == 1 else f"*/{step}"
 
 
-def _listed(values: Collection[int]) -> str:
+def _as_list(values: Collection[int]) -> str:
     firsts = sorted(value for value in set(values) if value - 1 not in values)
     lasts = sorted(value for value in set(values) if value + 1 not in values)
     return ",".join(
@@ -172,14 +172,14 @@ def _listed(values: Collection[int]) -> str:
 
 
 def _on_some_days(parts: Parts) -> bool:
-    return _days(parts) != "* * *"
+    return _day_fields(parts) != "* * *"
 
 
-def _days(parts: Parts) -> str:
+def _day_fields(parts: Parts) -> str:
     """The day, month and weekday fields."""
-    in_month = parts.days or parts.last_day or parts.placed
-    if sum(map(bool, (parts.weekdays, parts.days, parts.last_day, parts.placed))) > 1:
-        raise two_schedules()
+    in_month = parts.days or parts.last_day or parts.nth_weekday
+    if sum(map(bool, (parts.weekdays, parts.days, parts.last_day, parts.nth_weekday))) > 1:
+        raise needs_two_schedules()
     if parts.cycle == "week" and not parts.weekdays:
         raise unclear('Name the day of the week, as in "every monday at 9am".')
     if parts.cycle == "month" and (parts.month or not in_month):
@@ -189,17 +189,17 @@ def _days(parts: Parts) -> str:
     if parts.month and not (in_month or parts.weekdays or parts.cycle or parts.every or parts.hourly):
         raise unclear('Name the day too, as in "every 3 March at 9am" or "every day in March at 9am".')
     if parts.cycle == "day" and in_month:
-        raise two_schedules()
+        raise needs_two_schedules()
     month = parts.month or "*"
-    if parts.placed:
-        place, weekday = parts.placed
-        if place != "last" and PLACES[place] > 1 and not (parts.cycle or parts.month):
-            raise unclear(f'"{place}" could count weeks, or within the month. For the latter, add "of the month".')
-        return f"* {month} {weekday}{'L' if place == 'last' else f'#{PLACES[place]}'}"
+    if parts.nth_weekday:
+        ordinal, weekday = parts.nth_weekday
+        if ordinal != "last" and ORDINALS[ordinal] > 1 and not (parts.cycle or parts.month):
+            raise unclear(f'"{ordinal}" could count weeks, or within the month. For the latter, add "of the month".')
+        return f"* {month} {weekday}{'L' if ordinal == 'last' else f'#{ORDINALS[ordinal]}'}"
     if parts.days and not parts.month and 28 < max(parts.days) <= 31:
         raise unclear(
             f'Not every month has a day {max(parts.days)}. Say "last day of the month", or use cron to skip the '
             f'shorter months: "0 9 {max(parts.days)} * *".'
         )
-    day = "L" if parts.last_day else _listed(parts.days) if parts.days else "*"
-    return f"{day} {month} {_listed(parts.weekdays) if parts.weekdays and len(parts.weekdays) < 7 else '*'}"
+    day = "L" if parts.last_day else _as_list(parts.days) if parts.days else "*"
+    return f"{day} {month} {_as_list(parts.weekdays) if parts.weekdays and len(parts.weekdays) < 7 else '*'}"

@@ -18,7 +18,7 @@ class Parts:
     """One of: day, week, month, year."""
     weekdays: frozenset[int] | None = None
     """As in cron, Sunday is 0."""
-    placed: tuple[str, int] | None = None
+    nth_weekday: tuple[str, int] | None = None
     """Such as ("last", 5), for the last Friday."""
     days: tuple[int, ...] | None = None
     last_day: bool = False
@@ -30,8 +30,8 @@ class Parts:
     zone: str | None = None
 
 
-PLACES = {"first": 1, "second": 2, "third": 3, "fourth": 4, "fifth": 5}
-PLACES |= {"1st": 1, "2nd": 2, "3rd": 3, "4th": 4, "5th": 5}
+ORDINALS = {"first": 1, "second": 2, "third": 3, "fourth": 4, "fifth": 5}
+ORDINALS |= {"1st": 1, "2nd": 2, "3rd": 3, "4th": 4, "5th": 5}
 
 _CYCLES = {"daily": "day", "weekly": "week", "monthly": "month", "yearly": "year", "annually": "year"}
 _PERIOD = "morning|afternoon|evening|night"
@@ -82,8 +82,8 @@ _RULES: list[tuple[str, Callable[[re.Match[str]], _Found]]] = [
     ("(?:every|each|once a|once per) (?:1 )?(day|week|month|year)", lambda m: {"cycle": m[1]}),
     ("of the month", lambda _: {"cycle": "month"}),
     (
-        f"({'|'.join(PLACES)}|last) ({WEEKDAY})",
-        lambda m: {"placed": (m[1], (weekday_number(m[2]) + 1) % 7)},
+        f"({'|'.join(ORDINALS)}|last) ({WEEKDAY})",
+        lambda m: {"nth_weekday": (m[1], (weekday_number(m[2]) + 1) % 7)},
     ),
     ("last day", lambda _: {"last_day": True}),
     ("first(?: day)?", lambda _: {"days": (1,)}),
@@ -129,13 +129,13 @@ def read(text: str) -> Parts:
         found, position = _interval(text, position) or _part(text, position)
         for name, value in found.items():
             if getattr(parts, name) not in (None, False, value):
-                raise two_schedules()
+                raise needs_two_schedules()
             setattr(parts, name, value)
         position += 1
     return parts
 
 
-def two_schedules() -> BadInput:
+def needs_two_schedules() -> BadInput:
     return unclear("One schedule cannot say all of that. Make two, one for each part.")
 
 
@@ -156,6 +156,6 @@ def _part(text: str, position: int) -> tuple[_Found, int]:
         if found := re.compile(f"(?:{pattern})(?= |$)", re.ASCII).match(text, position):
             return meaning(found), found.end()
     if text.startswith("and ", position):
-        raise two_schedules()
+        raise needs_two_schedules()
     examples = '"every weekday at 7:30", "every 15 minutes" or "the 1st of every month at 9am in Europe/Berlin"'
     raise unclear(f"Could not read {excerpt(text[position:])} as part of a schedule. Try {examples}.")

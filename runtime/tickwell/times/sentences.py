@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from tickwell import limits
 from tickwell.times import phrases, recurring, recurring_grammar, zones
-from tickwell.times.words import MONTH, WEEKDAY, plain, unclear
+from tickwell.times.words import MONTH, WEEKDAY, normalize, unclear
 from tickwell_spaces.errors import BadInput, excerpt
 
 _REQUEST = re.compile(r"(?:(?:hey|hi|ok|bao|please|pls|(?:can|could|would|will)\s+you)\W+){0,4}remind\s+me\b", re.I)
@@ -73,7 +73,7 @@ class Sentence(NamedTuple):
 
 
 class _Word(NamedTuple):
-    plain: str
+    normalized: str
     start: int
     end: int
 
@@ -81,10 +81,10 @@ class _Word(NamedTuple):
 def split(text: str, tz: str, now: float) -> Sentence:
     text = re.sub(r"^[\s\ufeff\u200b]+", "", text).rstrip()
     request = _REQUEST.match(text)
-    every = _split_words(text, request.end() if request else 0)
-    head = _head(text, every)
-    rest = every[len(head) :]
-    link, body = _linked(text, head, rest, asked=bool(request))
+    all_words = _split_words(text, request.end() if request else 0)
+    head = _head(text, all_words)
+    rest = all_words[len(head) :]
+    link, body = _split_link(text, head, rest, asked=bool(request))
     tail, before_tail = _tail(body)
     first, last = _phrase(text, head), _phrase(text, tail)
     if not head:
@@ -92,48 +92,54 @@ def split(text: str, tz: str, now: float) -> Sentence:
             raise unclear(f"No clear time starts or ends that. {_ADVICE}")
         return _ending_in_time(text, last, before_tail, tz, now)
     joins = bool(tail) and (link == "to" or (link is None and not recurring_grammar.recurs(_joined(head))))
-    meaning = _attempt(first, tz, now)
-    if isinstance(meaning, BadInput):
-        if not joins or any(word.plain in ("about", "that") for word in before_tail):
-            raise meaning
+    parsed = _try_parse(first, tz, now)
+    if isinstance(parsed, BadInput):
+        if not joins or any(word.normalized in ("about", "that") for word in before_tail):
+            raise parsed
         return _ending_in_time(text, f"{first} {last}", before_tail, tz, now)
     if joins and link is None and _DURATION.match(_joined(head)):
         raise _two_times(first, last)
     repeats = bool(tail) and link != "that" and recurring_grammar.recurs(_joined(tail))
-    for rival in [last] * (joins or repeats) + (_inner_days(before_tail) if link == "to" else []):
-        both = _attempt(f"{first} {rival}", tz, now)
-        if not isinstance(both, BadInput) and both != meaning:
-            raise _two_times(first, rival)
-    return Sentence(first, _said(text, body))
+    for other_time in [last] * (joins or repeats) + (_inner_days(before_tail) if link == "to" else []):
+        both = _try_parse(f"{first} {other_time}", tz, now)
+        if not isinstance(both, BadInput) and both != parsed:
+            raise _two_times(first, other_time)
+    return Sentence(first, _reminder_text(text, body))
 
 
-def _head(text: str, every: list[_Word]) -> list[_Word]:
+def _head(text: str, all_words: list[_Word]) -> list[_Word]:
     """The time at the start. It ends at a colon, a line end, or a "to" that is not that of "quarter to 5pm"."""
-    run = list[_Word]()
-    for index, word in enumerate(takewhile(_is_timelike, every[: limits.phrase_chars_max])):
-        ranges = index > 0 and _RANGE.search(_joined(every[index - 1 : index + 2]))
-        if (word.plain in ("to", "about") and not ranges) or (run and _stops(text[run[-1].end - 1 : word.start])):
+    time_words = list[_Word]()
+    for index, word in enumerate(takewhile(_is_timelike, all_words[: limits.phrase_chars_max])):
+        ranges = index > 0 and _RANGE.search(_joined(all_words[index - 1 : index + 2]))
+        if (word.normalized in ("to", "about") and not ranges) or (
+            time_words and _ends_time(text[time_words[-1].end - 1 : word.start])
+        ):
             break
-        run.append(word)
-    while run and _FILLER.fullmatch(run[-1].plain):
-        run.pop()
-    said = _joined(run)
-    return run if _TIME.search(said) or _DURATION.search(said) or _TAIL_START.match(said) or "*" in said else []
+        time_words.append(word)
+    while time_words and _FILLER.fullmatch(time_words[-1].normalized):
+        time_words.pop()
+    phrase = _joined(time_words)
+    return (
+        time_words
+        if _TIME.search(phrase) or _DURATION.search(phrase) or _TAIL_START.match(phrase) or "*" in phrase
+        else []
+    )
 
 
-def _stops(gap: str) -> bool:
+def _ends_time(gap: str) -> bool:
     return gap.startswith(":") or "\n" in gap
 
 
-def _linked(text: str, head: list[_Word], rest: list[_Word], asked: bool) -> tuple[str | None, list[_Word]]:
+def _split_link(text: str, head: list[_Word], rest: list[_Word], asked: bool) -> tuple[str | None, list[_Word]]:
     """What joins the time to the text, which is a word, a mark or nothing, and the words after it."""
     marks = list(takewhile(lambda word: not text[word.start : word.end].strip(_MARKS), rest))
     body = rest[len(marks) :]
-    if body and body[0].plain in (_LINKS if asked else ("to",) if head else ()):
-        return body[0].plain, body[1:]
+    if body and body[0].normalized in (_LINKS if asked else ("to",) if head else ()):
+        return body[0].normalized, body[1:]
     if not head or not body:
         return None, body
-    if marks or _stops(text[head[-1].end - 1 : body[0].start]):
+    if marks or _ends_time(text[head[-1].end - 1 : body[0].start]):
         return ":", body
     if _QUALIFIER.match(_joined(body[:3])) or (asked and text[head[-1].end - 1] not in _MARKS):
         more = excerpt(text[body[0].start :])
@@ -145,35 +151,35 @@ def _linked(text: str, head: list[_Word], rest: list[_Word], asked: bool) -> tup
 
 def _tail(body: list[_Word]) -> tuple[list[_Word], list[_Word]]:
     """The time at the end, and the words before it."""
-    if body and body[-1].plain in _COURTESY:
+    if body and body[-1].normalized in _COURTESY:
         body = body[:-1]
-    run = list(takewhile(_is_timelike, reversed(body[-limits.phrase_chars_max :])))[::-1]
-    for index in range(len(run)):
-        if run[index].plain and _TAIL_START.match(_joined(run[index:])):
-            own = _joined(run[:index])
-            split_clock = own[-1:].isdigit() and run[index].plain[0].isdigit()  # "7 10pm"
-            if _TEXT_END.fullmatch(f"{own} ".lstrip()) and not split_clock:
-                return run[index:], body[: index - len(run)]
+    time_words = list(takewhile(_is_timelike, reversed(body[-limits.phrase_chars_max :])))[::-1]
+    for index in range(len(time_words)):
+        if time_words[index].normalized and _TAIL_START.match(_joined(time_words[index:])):
+            text_end = _joined(time_words[:index])
+            split_clock = text_end[-1:].isdigit() and time_words[index].normalized[0].isdigit()  # "7 10pm"
+            if _TEXT_END.fullmatch(f"{text_end} ".lstrip()) and not split_clock:
+                return time_words[index:], body[: index - len(time_words)]
             break
     return [], body
 
 
 def _inner_days(body: list[_Word]) -> list[str]:
     """As in "at 5pm to call Bob tomorrow about the lease". What follows "about" or "that" is only the subject."""
-    deed = list(takewhile(lambda word: word.plain not in ("about", "that"), body))
-    said = _joined(deed) + " " * (len(deed) < len(body))
-    return [*dict.fromkeys(found["day"] for found in _INNER_DAY.finditer(said) if not found["bound"])]
+    action = list(takewhile(lambda word: word.normalized not in ("about", "that"), body))
+    phrase = _joined(action) + " " * (len(action) < len(body))
+    return [*dict.fromkeys(found["day"] for found in _INNER_DAY.finditer(phrase) if not found["bound"])]
 
 
 def _ending_in_time(text: str, when: str, body: list[_Word], tz: str, now: float) -> Sentence:
     if other := _TIME.search(_joined(body)):
         raise _two_times(other[0], when)
-    if isinstance(meaning := _attempt(when, tz, now), BadInput):
-        raise meaning
-    return Sentence(when, _said(text, body).rstrip(f"{_MARKS} "))
+    if isinstance(parsed := _try_parse(when, tz, now), BadInput):
+        raise parsed
+    return Sentence(when, _reminder_text(text, body).rstrip(f"{_MARKS} "))
 
 
-def _attempt(when: str, tz: str, now: float) -> recurring.Calendar | recurring.Interval | float | BadInput:
+def _try_parse(when: str, tz: str, now: float) -> recurring.Cron | recurring.Interval | float | BadInput:
     zone = zones.zone(tz)
     try:
         return recurring.read(when, tz) or phrases.resolve(when, zone, now)
@@ -181,11 +187,11 @@ def _attempt(when: str, tz: str, now: float) -> recurring.Calendar | recurring.I
         return refusal
 
 
-def _phrase(text: str, some: list[_Word]) -> str:
-    return " ".join(text[some[0].start : some[-1].end].split()).lstrip(",:; ").rstrip(",:;?!. ") if some else ""
+def _phrase(text: str, words: list[_Word]) -> str:
+    return " ".join(text[words[0].start : words[-1].end].split()).lstrip(",:; ").rstrip(",:;?!. ") if words else ""
 
 
-def _said(text: str, body: list[_Word]) -> str:
+def _reminder_text(text: str, body: list[_Word]) -> str:
     if not any(text[word.start : word.end].strip(f"{_MARKS}.?!") for word in body):
         raise unclear('That does not say what to remind you of. Try "remind me in 20 minutes to stand up".')
     return text[body[0].start : body[-1].end]
@@ -200,7 +206,7 @@ def _split_words(text: str, start: int) -> list[_Word]:
     found, most = list(re.compile(r"\S+").finditer(text, start)), limits.phrase_chars_max
     return [
         _Word(
-            plain(word[0].rstrip(":;?,")) if max(len(word[0]), min(n, len(found) - n)) <= most else word[0].lower(),
+            normalize(word[0].rstrip(":;?,")) if max(len(word[0]), min(n, len(found) - n)) <= most else word[0].lower(),
             *word.span(),
         )
         for n, word in enumerate(found)
@@ -208,8 +214,8 @@ def _split_words(text: str, start: int) -> list[_Word]:
 
 
 def _is_timelike(word: _Word) -> bool:
-    return len(word.plain) <= limits.phrase_chars_max and bool(_TIMELIKE.fullmatch(word.plain))
+    return len(word.normalized) <= limits.phrase_chars_max and bool(_TIMELIKE.fullmatch(word.normalized))
 
 
-def _joined(some: list[_Word]) -> str:
-    return " ".join(word.plain for word in some if word.plain)
+def _joined(words: list[_Word]) -> str:
+    return " ".join(word.normalized for word in words if word.normalized)

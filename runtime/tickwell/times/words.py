@@ -21,16 +21,16 @@ _NUMBER_WORD = re.compile(
 )
 
 
-def spaced(text: str) -> str:
+def collapse_spaces(text: str) -> str:
     """Single spaces, and none of the invisible marks that come with pasted text."""
     return " ".join(text.translate({0xFEFF: "", 0x200B: ""}).split())
 
 
-def plain(text: str) -> str:
+def normalize(text: str) -> str:
     """Lower case, single spaces, digits for number words, and no punctuation that carries no meaning."""
     if len(text) > limits.phrase_chars_max:
         raise unclear(f"A time phrase is at most {limits.phrase_chars_max} characters.")
-    text = unicodedata.normalize("NFKC", spaced(text.replace("½", " 1/2"))).lower().rstrip(".!")
+    text = unicodedata.normalize("NFKC", collapse_spaces(text.replace("½", " 1/2"))).lower().rstrip(".!")
     text = text.translate({0x2019: "'", 0x2212: "-", **dict.fromkeys(range(0x2010, 0x2015), "-")})
     text = re.sub(r"(?<![a-z])([ap])\. ?m\b\.?", r"\1m", text)
     text = re.sub(r"(?<=[a-z])\.(?![^\s,])|(?<!\d),|,(?!\d)", " ", text)

@@ -9,7 +9,7 @@ from importlib import resources
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
-from tickwell.times.words import spaced
+from tickwell.times.words import collapse_spaces
 from tickwell_spaces.errors import BadInput, excerpt
 
 _OFFSET = re.compile(r"(?:utc|gmt)?([+-])(\d\d?)(?::?([0-5]\d))?", re.ASCII)
@@ -17,10 +17,10 @@ _OFFSET = re.compile(r"(?:utc|gmt)?([+-])(\d\d?)(?::?([0-5]\d))?", re.ASCII)
 
 def zone(name: str) -> tzinfo:
     """An IANA name in any letter case, or an offset such as +05:30."""
-    plain = spaced(name).lower().replace(" ", "_")
-    if (offset := _OFFSET.fullmatch(plain)) and int(offset[2]) <= 14:
+    normalized = collapse_spaces(name).lower().replace(" ", "_")
+    if (offset := _OFFSET.fullmatch(normalized)) and int(offset[2]) <= 14:
         return timezone(timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0)) * int(offset[1] + "1"))
-    if key := _keys().get("utc" if plain == "z" else plain):
+    if key := _keys().get("utc" if normalized == "z" else normalized):
         return _load(key)
     raise BadInput(
         "time.unknown_zone", f"{excerpt(name)} is not a time zone. Use a name such as Europe/Berlin, or UTC."
@@ -35,7 +35,7 @@ def canonical(name: str) -> str:
 def local_name() -> str:
     """The zone that TZ names, else the system's."""
     if (variable := os.environ.get("TZ", "").strip().removeprefix(":")) not in ("", "/etc/localtime"):
-        return _named_by(variable)
+        return _name_from_tz(variable)
     import tzlocal  # Only here, to keep commands quick to start.
 
     try:
@@ -48,7 +48,7 @@ def local_name() -> str:
     return name
 
 
-def _named_by(variable: str) -> str:
+def _name_from_tz(variable: str) -> str:
     """A name, or the path of a zone's file. An offset is refused: in TZ, "UTC+2" is two hours *behind* UTC."""
     name = str(Path(variable).resolve()).rpartition("zoneinfo/")[2] if variable.startswith("/") else variable
     if key := _keys().get("utc" if name == "UTC0" else name.lower().replace(" ", "_")):

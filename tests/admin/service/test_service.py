@@ -14,7 +14,7 @@ import pytest
 from tests.support.served import COMMAND, Served, tickwell
 from tests.support.waiting import PATIENCE_S, wait_for
 from tickwell.admin.service import installer
-from tickwell.admin.service.managers import Plan
+from tickwell.admin.service.managers import ServiceSpec
 from tickwell.cli import device, service
 from tickwell.home import Home
 from tickwell.keys import keyfile
@@ -22,7 +22,7 @@ from tickwell_spaces.errors import Refusal
 from tickwell_spaces.keys import DeviceKey
 
 AWKWARD = "a b %h $HOME ${X} \"q\" 's' \\n ; é時<&>"
-PLAN = Plan(["/bin/true", "serve"], {})
+PLAN = ServiceSpec(["/bin/true", "serve"], {})
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="the command writes a unit only on Linux")
 
 
@@ -88,7 +88,7 @@ def test_the_units_command_starts_a_device_from_awkward_paths_with_its_passphras
 def test_systemd_finds_no_fault_in_the_unit(tmp_path, folder):
     command = command_in(tmp_path / folder)
     manager = installer.manager_for(home := Home(tmp_path / AWKWARD / "home"), "linux")
-    installer.install(manager, installer.serving(command, home, ["--port=0"], tmp_path / AWKWARD / "secret"))
+    installer.install(manager, installer.serve_spec(command, home, ["--port=0"], tmp_path / AWKWARD / "secret"))
     env = os.environ | {"XDG_RUNTIME_DIR": str(tmp_path)}
     verify = ["systemd-analyze", "--user", "--man=no", "verify", manager.file]
     done = subprocess.run(verify, env=env, capture_output=True, text=True, timeout=PATIENCE_S)
@@ -127,7 +127,7 @@ def test_each_home_has_one_name_of_its_own_under_the_configuration_folder(tmp_pa
 
 def test_a_launchd_agent_reads_back_with_its_paths_intact(tmp_path):
     manager = installer.manager_for(home := Home(tmp_path / AWKWARD), "darwin")
-    installer.install(manager, installer.serving(Path(COMMAND[0]), home, [], home.path / "secret"))
+    installer.install(manager, installer.serve_spec(Path(COMMAND[0]), home, [], home.path / "secret"))
     agent = plistlib.loads(manager.file.read_bytes())
     assert manager.file == tmp_path / "Library/LaunchAgents" / f"{agent['Label']}.plist"
     assert agent["ProgramArguments"] == [COMMAND[0], "serve", "--home", str(home.path)]
@@ -154,7 +154,7 @@ def test_only_a_file_that_is_as_tickwell_wrote_it_is_replaced_or_removed(tmp_pat
 def test_a_path_with_a_newline_or_stray_bytes_is_refused(tmp_path, name):
     for home, secret in ((tmp_path / name, None), (tmp_path, tmp_path / name)):
         with pytest.raises(Refusal, match="has a newline"):
-            installer.serving(Path(COMMAND[0]), Home(home), [], secret)
+            installer.serve_spec(Path(COMMAND[0]), Home(home), [], secret)
 
 
 def test_a_service_that_could_never_open_its_key_is_refused_with_what_to_do(tmp_path, monkeypatch):

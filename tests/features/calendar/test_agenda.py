@@ -116,7 +116,7 @@ def test_what_is_busy_and_what_a_rule_is_told():
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_a_file_as_people_save_it(encoding):
     data = ("\r\n" + calendar(event("Café", NINE))).encode(encoding).replace(b"\xc3\xa9", b"\xc3\r\n \xa9")
-    [entry] = expand(loader._decoded(data), span(NOW), "UTC", 0).entries
+    [entry] = expand(loader._decode(data), span(NOW), "UTC", 0).entries
     assert entry.payload["subject"] == "Café"
 
 
@@ -127,10 +127,10 @@ def test_late_reminders_come_once_and_only_while_their_event_lasts():
         meeting("running", "0900", "1000", alarm(":-PT30M"), alarm(":-PT5M")),
     )
     reminders, woken = Reminders("work", since=NOW), instant("2027-03-03T09:30:00")
-    reminders.follow(found, NOW)
+    reminders.update(found, NOW)
     assert [entry.uid for _, entry in reminders.due(woken)] == ["running"]
-    reminders.settle(woken)
-    reminders.follow(found, woken)
+    reminders.mark_emitted(woken)
+    reminders.update(found, woken)
     assert reminders.due(woken) == []
 
 

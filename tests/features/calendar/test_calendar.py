@@ -105,7 +105,7 @@ async def test_what_cannot_be_read_says_why(rig, feed, tmp_path, monkeypatch):
     async def why(location=feed.url, **changes):
         vars(feed).update(changes)
         with pytest.raises(Refusal) as raised:
-            await loader.text(setting(location), rig.device.sources[0].context.web)
+            await loader.read_text(setting(location), rig.device.sources[0].context.web)
         assert SECRET not in raised.value.message
         return raised.value.message
 

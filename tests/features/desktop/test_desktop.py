@@ -120,21 +120,23 @@ def test_markup_becomes_text(markup, text):
 
 
 def test_a_flood_is_cut_and_counted():
-    sieve = notifications.Sieve()
-    given = [sieve.take(bus.Heard(*NOTIFY, toast(str(count))), 0) for count in range(limits.toasts_per_minute_max + 5)]
-    assert sum(map(len, given)) == limits.toasts_per_minute_max and sieve.dropped == 5
-    assert sieve.take(bus.Heard(*NOTIFY, toast("0")), 60) and not sieve.take(bus.Heard("Notify", "s", ("odd",)), 60)
+    toasts = notifications.ToastFilter()
+    given = [
+        toasts.add(bus.Message(*NOTIFY, toast(str(count))), 0) for count in range(limits.toasts_per_minute_max + 5)
+    ]
+    assert sum(map(len, given)) == limits.toasts_per_minute_max and toasts.dropped == 5
+    assert toasts.add(bus.Message(*NOTIFY, toast("0")), 60) and not toasts.add(bus.Message("Notify", "s", ("odd",)), 60)
 
 
 def test_a_rule_that_shows_a_notification_does_not_feed_itself():
-    sieve, body, rounds = notifications.Sieve(), "db1 is down", 0
-    while rounds < 50 and sieve.take(bus.Heard(*NOTIFY, toast("Seen", body)), 3 * rounds):
+    toasts, body, rounds = notifications.ToastFilter(), "db1 is down", 0
+    while rounds < 50 and toasts.add(bus.Message(*NOTIFY, toast("Seen", body)), 3 * rounds):
         body, rounds = f"Seen: {body}", rounds + 1
-    assert (rounds, sieve.echoes) == (limits.feedback_rounds_max + 1, 1)
+    assert (rounds, toasts.echoes) == (limits.feedback_rounds_max + 1, 1)
     for count in range(10):
-        assert sieve.take(bus.Heard(*NOTIFY, toast("Ann", "ping")), 20 + 3 * count)
-    assert sieve.take(bus.Heard(*NOTIFY, toast("Ann", "Is tickwell down?")), 60)
-    assert not sieve.take(bus.Heard(*NOTIFY, ("tickwell", *toast("Anything")[1:])), 60)
+        assert toasts.add(bus.Message(*NOTIFY, toast("Ann", "ping")), 20 + 3 * count)
+    assert toasts.add(bus.Message(*NOTIFY, toast("Ann", "Is tickwell down?")), 60)
+    assert not toasts.add(bus.Message(*NOTIFY, ("tickwell", *toast("Anything")[1:])), 60)
 
 
 def test_no_notice_of_tickwells_own_is_an_event():
@@ -143,7 +145,9 @@ def test_no_notice_of_tickwells_own_is_an_event():
         text.replace("\\n", "\n") for text in re.findall(r'"([^"\n]*(?:%s.*tickwell|in tickwell)[^"\n]*)"', source)
     ]
     notices = [toast("tickwell", "tea"), toast("A bot", "tickwell\ntea"), *(toast("Notice", body) for body in bodies)]
-    assert len(bodies) == 4 and not any(notifications.Sieve().take(bus.Heard(*NOTIFY, each), 0) for each in notices)
+    assert len(bodies) == 4 and not any(
+        notifications.ToastFilter().add(bus.Message(*NOTIFY, each), 0) for each in notices
+    )
 
 
 async def test_a_user_service_with_no_display_follows_logind(system, rig):
@@ -189,7 +193,7 @@ async def test_a_desktop_fails_closed_until_a_screen_saver_answers(session, rig,
 
 
 def seated(kind, is_mine=True, seat="seat0", **facts):
-    return Session.of_logind(
+    return Session.from_logind(
         is_mine, seat, {"Type": kind, "Class": "user", "Active": True, "LockedHint": False} | facts
     )
 

@@ -15,7 +15,12 @@ from tickwell_spaces.errors import BadInput, Denied, Refusal, TooLarge
 
 
 def vet(grants, url, *addresses, own=None):
-    return [str(ip) for ip in access.vet(grants, Url.read(url), [*map(address_of, addresses)], own or access.Own())]
+    return [
+        str(ip)
+        for ip in access.allowed_addresses(
+            grants, Url.read(url), [*map(address_of, addresses)], own or access.Listeners()
+        )
+    ]
 
 
 @pytest.mark.parametrize(
@@ -32,7 +37,7 @@ def vet(grants, url, *addresses, own=None):
     ],
 )
 def test_a_grant_covers_one_host_on_its_port_or_on_the_two_usual_ones(grant, url, missing):
-    assert access.missing([grant], Url.read(url)) == missing
+    assert access.missing_grants([grant], Url.read(url)) == missing
 
 
 @pytest.mark.parametrize(
@@ -87,7 +92,7 @@ def test_no_grant_opens_an_address_that_is_not_one_machine(host):
 
 @pytest.mark.parametrize("host", ["127.0.0.1", "127.9.9.9", "[::1]", "[::ffff:127.0.0.1]", "192.168.1.5"])
 def test_no_grant_opens_the_devices_own_port_on_any_of_its_addresses(host):
-    own = access.Own([7001], [address_of("192.168.1.5")])
+    own = access.Listeners([7001], [address_of("192.168.1.5")])
     with pytest.raises(Denied, match="own port"):
         vet([f"http:{host}:7001"], f"http://{host}:7001", host, own=own)
     assert vet([f"http:{host}:81"], f"http://{host}:81", host, own=own)
@@ -146,7 +151,10 @@ def test_a_secret_goes_only_to_its_hosts_and_unencrypted_only_if_meant(host, url
     ],
 )
 def test_a_scheme_is_parted_from_the_value_by_one_space(header, prefix, lead):
-    assert secrets.Secret.parse({"value": "v", "hosts": ["a.test"], "header": header, "prefix": prefix}).lead == lead
+    assert (
+        secrets.Secret.parse({"value": "v", "hosts": ["a.test"], "header": header, "prefix": prefix}).effective_prefix
+        == lead
+    )
 
 
 @pytest.mark.parametrize(("value", "prefix"), [("Bearer v", None), ("Basic v", None), ("token v", "Token")])
@@ -179,7 +187,7 @@ def test_a_compressed_body_is_inflated_no_further_than_the_limit():
 def test_a_compressed_body_may_have_several_members_and_may_not_break_off():
     body = messages.Body("gzip")
     body.add(gzip.compress(b"a") + gzip.compress(b"b"))
-    assert body.whole() == b"ab"
+    assert body.finish() == b"ab"
     body.add(gzip.compress(b"c")[:-1])
     with pytest.raises(Refusal, match="breaks off"):
-        body.whole()
+        body.finish()

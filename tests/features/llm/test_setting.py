@@ -13,13 +13,13 @@ from tickwell.admin.backup import export
 from tickwell.features.http import access
 from tickwell.features.http.urls import Url
 from tickwell.features.llm import model
-from tickwell.features.llm.model import Choice, Setting, clear, load
+from tickwell.features.llm.model import Setting, SettingInput, clear, load
 from tickwell_spaces.errors import Refusal
 from tickwell_spaces.record import ACCOUNT
 
 
 def chosen(**fields):
-    return Choice.parse({"provider": "openai", "name": NAME} | fields).setting()
+    return SettingInput.parse({"provider": "openai", "name": NAME} | fields).setting()
 
 
 def test_a_url_is_taken_as_people_paste_it():
@@ -50,7 +50,7 @@ def test_a_wrong_choice_is_refused_without_showing_the_key(fields, words):
 
 def test_over_plain_http_a_key_goes_only_to_a_names_private_addresses():
     setting, addresses = Setting("openai", NAME, "http://nas.lan", KEY), [*map(ip_address, ("203.0.113.9", "10.0.0.9"))]
-    assert model.vet(setting, Url.read(setting.url), addresses, access.Own()) == addresses[1:]
+    assert model.allowed_addresses(setting, Url.read(setting.url), addresses, access.Listeners()) == addresses[1:]
 
 
 @both

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from tests.support.dovecot import PASSWORD
 from tests.support.waiting import until
 from tickwell.features.mail import mailboxes
-from tickwell.features.mail.mailboxes import Choice
+from tickwell.features.mail.mailboxes import MailboxInput
 from tickwell.features.mail.source import Mailboxes
 from tickwell.records import fleet
 
@@ -30,7 +30,7 @@ class Desk:
     async def watch(self, rig, **choice):
         given = {"host": f"127.0.0.1:{self.server.port}", "tls": "none", "password": self.password} | choice
         await rig.device.store.write(
-            lambda tx: mailboxes.store(tx, Choice.parse(given).mailbox(self.address, fleet.load(tx), rig.peer))
+            lambda tx: mailboxes.store(tx, MailboxInput.parse(given).mailbox(self.address, fleet.load(tx), rig.peer))
         )
         await until(lambda: status(rig).name and status(rig).reason != "It is connecting.")
 

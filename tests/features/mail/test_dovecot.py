@@ -46,7 +46,7 @@ async def rig(tmp_path):
 @pytest.fixture
 def patient_losers(monkeypatch):
     """The loser of a claim waits for the winner's name however slow the winner is."""
-    monkeypatch.setattr(claim_moves, "_LOOKS", round(PATIENCE_S / claim_moves._PAUSE_S))
+    monkeypatch.setattr(claim_moves, "_TRIES", round(PATIENCE_S / claim_moves._PAUSE_S))
 
 
 @pytest.fixture
@@ -170,7 +170,7 @@ async def test_the_server_picks_one_winner_every_time(desk, server, patient_lose
         desk.deliver(f"m{number}", at=LONG_AGO + number)
         rivals[0].open("Inbox")
         entry_id = rivals[0].fetch(number).entry_id
-        tries = [asyncio.to_thread(claim_moves.take, rival, entry_id, "Inbox", "Taken", "me") for rival in rivals]
+        tries = [asyncio.to_thread(claim_moves.claim, rival, entry_id, "Inbox", "Taken", "me") for rival in rivals]
         assert sorted(await asyncio.gather(*tries)) == [False, False, True]
     assert len(desk.flags("Taken")) == 15
 
@@ -183,16 +183,16 @@ def test_an_earlier_copy_in_the_claim_folder_wins_only_if_a_claim_made_it(desk, 
     session, theirs = Session(desk.client), {keywords.of_claim_into("Taken"), "Claimed:Bo"} if is_rival else set()
     session.open("Taken", to_write=True)
     keywords.change(session, mail := session.fetch(1), [*theirs], [])
-    assert claim_moves.take(session, mail.entry_id, "Inbox", "Taken", "me") != is_rival
+    assert claim_moves.claim(session, mail.entry_id, "Inbox", "Taken", "me") != is_rival
     assert desk.flags("Taken") == [theirs] + [{keywords.of_claim_into("Taken"), "Claimed:me"}] * (not is_rival)
 
 
 def test_a_device_that_was_long_away_reads_only_the_last_week(desk):
     session, day = Session(desk.client), 86_400
-    start = watcher.unread(session, "Inbox", None, LONG_AGO).end
+    start = watcher.find_new_mail(session, "Inbox", None, LONG_AGO).end
     for days in (1, 35):
         desk.deliver(f"m{days}", at=LONG_AGO + days * day)
-    assert watcher.unread(session, "Inbox", start, LONG_AGO + 40 * day).uids == [2]
+    assert watcher.find_new_mail(session, "Inbox", start, LONG_AGO + 40 * day).uids == [2]
 
 
 async def test_a_claim_waits_for_weeks_and_outlasts_a_missing_folder(rig, desk):

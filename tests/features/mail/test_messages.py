@@ -10,7 +10,7 @@ import pytest
 
 from tickwell import limits
 from tickwell.features.mail import drafts
-from tickwell.features.mail.mailboxes import Choice
+from tickwell.features.mail.mailboxes import MailboxInput
 from tickwell.features.mail.messages import Mail
 from tickwell_spaces import values
 from tickwell_spaces.errors import BadInput
@@ -116,4 +116,6 @@ def test_no_mail_can_add_a_header_or_a_recipient_to_its_reply(text):
 )
 def test_a_wrong_setting_is_refused_by_its_cause(change, cause):
     with pytest.raises(BadInput, match=cause):
-        Choice.parse({"host": "example.com", "password": "p"} | change).mailbox("a@b", SimpleNamespace(find=str), "me")
+        MailboxInput.parse({"host": "example.com", "password": "p"} | change).mailbox(
+            "a@b", SimpleNamespace(find=str), "me"
+        )

@@ -9,7 +9,7 @@ import shutil
 from typing import NamedTuple
 
 from tickwell.admin.backup import mending_account, mending_runs
-from tickwell.home import Home, private_draft
+from tickwell.home import Home, open_private
 from tickwell.keys import keyfile
 from tickwell.records import fleet
 from tickwell.scheduler.timetable import Timetable
@@ -141,7 +141,7 @@ def _move_in(damaged: Home, draft: Home, home: Home) -> None:
         # The key goes last. After a crash, `serve` refuses a database alone, but would furnish a key alone.
         for old, new in ((damaged.commands_file, home.commands_file), (damaged.key_file, home.key_file)):
             if old.exists():
-                with old.open("rb") as original, private_draft(new) as copy:
+                with old.open("rb") as original, open_private(new) as copy:
                     shutil.copyfileobj(original, copy)
     except BaseException:
         for path in (home.key_file, home.database, home.shared_lock_file):

@@ -86,7 +86,7 @@ def _stored(home: Home, now: float) -> Iterator[Check]:
         yield failed(
             name, f"{home.database} is missing or empty.", "Put it back, or restore a backup in an empty home."
         )
-    elif keyfile.standing(home).protection != "none":
+    elif keyfile.status(home).protection != "none":
         yield warning(name, "The database was not checked, since its key is protected.", later)
     elif _size(home.database.with_name(f"{home.database.name}-wal")):
         yield warning(name, "The database was not checked, since it is open or was not closed cleanly.", later)

@@ -19,7 +19,7 @@ _ITSELF = "."
 def file(home: Home) -> Check:
     """The key is not opened, so nobody is asked for anything."""
     try:
-        standing = keyfile.standing(home)
+        status = keyfile.status(home)
     except Refusal as refusal:
         return failed("keys.file", refusal.message)
     except OSError as error:
@@ -27,9 +27,9 @@ def file(home: Home) -> Check:
     kept = {
         "none": "holds the key in the clear; `tickwell keys protect` changes that",
         "passphrase": "holds the key under a passphrase",
-        "keyring": f"names the key's entry in the keyring ({standing.keyring})",
+        "keyring": f"names the key's entry in the keyring ({status.keyring})",
     }
-    return ok("keys.file", f"{home.key_file.name} is well formed, and {kept[standing.protection]}.")
+    return ok("keys.file", f"{home.key_file.name} is well formed, and {kept[status.protection]}.")
 
 
 def permissions(home: Home) -> Check:

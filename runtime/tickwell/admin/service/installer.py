@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 from tickwell.admin.service import managers
-from tickwell.admin.service.managers import Launchd, Manager, Plan, Systemd
+from tickwell.admin.service.managers import Launchd, Manager, ServiceSpec, Systemd
 from tickwell.home import Home, write_private
 from tickwell.keys import keyfile
 from tickwell_spaces.errors import BadInput, NotFound, Refusal
@@ -25,18 +25,18 @@ def manager_for(home: Home, platform: str = sys.platform) -> Manager:
     return Systemd(managers.service_name(home.path), config if config.is_absolute() else Path.home() / ".config")
 
 
-def serving(command: Path, home: Home, flags: list[str], passphrase_file: Path | None) -> Plan:
+def serve_spec(command: Path, home: Home, flags: list[str], passphrase_file: Path | None) -> ServiceSpec:
     """Links are not followed: one to the command outlasts an upgrade, where its target may not."""
     environment = {"TICKWELL_PASSPHRASE_FILE": str(passphrase_file)} if passphrase_file else {}
-    planned = Plan([str(command), "serve", "--home", str(home.path), *flags], environment)
+    spec = ServiceSpec([str(command), "serve", "--home", str(home.path), *flags], environment)
     if not (command.is_file() and os.access(command, os.X_OK)):
         raise Refusal("service.no_command", f"{command} is not a program. Run this with the installed `tickwell`.")
-    return planned
+    return spec
 
 
 def key_warnings(home: Home, passphrase_file: Path | None) -> list[str]:
     """Refuses a service that could never open its key. Neither the key nor the passphrase is read."""
-    protection = keyfile.standing(home).protection if home.key_file.exists() or home.database.exists() else "none"
+    protection = keyfile.status(home).protection if home.key_file.exists() or home.database.exists() else "none"
     warnings = []
     if passphrase_file:
         if not (passphrase_file.is_file() and os.access(passphrase_file, os.R_OK)):
@@ -55,15 +55,15 @@ def key_warnings(home: Home, passphrase_file: Path | None) -> list[str]:
     return warnings
 
 
-def text(manager: Manager, planned: Plan) -> str:
-    return _sealed(manager, manager.render(planned))
+def render(manager: Manager, spec: ServiceSpec) -> str:
+    return _with_digest(manager, manager.render(spec))
 
 
-def install(manager: Manager, planned: Plan) -> bool:
+def install(manager: Manager, spec: ServiceSpec) -> bool:
     """True if it replaced an earlier one."""
     replaced = _is_installed(manager)
     manager.file.parent.mkdir(parents=True, exist_ok=True)
-    write_private(manager.file, text(manager, planned))
+    write_private(manager.file, render(manager, spec))
     return replaced
 
 
@@ -82,13 +82,13 @@ def _is_installed(manager: Manager) -> bool:
         return False
     if file.is_file() and not file.is_symlink():
         found = file.read_bytes().decode(errors="replace")
-        if found == _sealed(manager, found[: found.rfind("\n", 0, -1) + 1]):
+        if found == _with_digest(manager, found[: found.rfind("\n", 0, -1) + 1]):
             return True
     message = f"tickwell did not write {file}, or it has been edited since. Nothing was changed. Move it away first."
     raise Refusal("service.not_ours", message)
 
 
-def _sealed(manager: Manager, body: str) -> str:
+def _with_digest(manager: Manager, body: str) -> str:
     digest = hashlib.sha256(body.encode()).hexdigest()[:16]
     return body + manager.comment(
         f"Written by `tickwell service install`, which will not replace it if edited. {digest}"

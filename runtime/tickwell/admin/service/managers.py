@@ -40,7 +40,7 @@ WantedBy=default.target
 
 
 @dataclass(frozen=True)
-class Plan:
+class ServiceSpec:
     command: list[str]
     environment: dict[str, str]
 
@@ -61,14 +61,14 @@ class Manager(Protocol):
     def links(self) -> list[Path]:
         """Where enabling it leaves links to the file."""
 
-    def render(self, plan: Plan) -> str: ...
+    def render(self, spec: ServiceSpec) -> str: ...
 
     def comment(self, text: str) -> str: ...
 
-    def starting(self, replaced: bool) -> list[str]:
+    def start_commands(self, replaced: bool) -> list[str]:
         """The commands that a person runs once the file is written."""
 
-    def stopping(self) -> list[str]:
+    def stop_commands(self) -> list[str]:
         """The same, once it is removed."""
 
 
@@ -95,13 +95,13 @@ class Systemd:
     def links(self) -> list[Path]:
         return [self.file.parent / "default.target.wants" / self.file.name]
 
-    def render(self, plan: Plan) -> str:
-        command = plan.command
+    def render(self, spec: ServiceSpec) -> str:
+        command = spec.command
         if not set(command[0]).isdisjoint("\"'\\$"):  # systemd takes these in an argument, but not in a program's path.
             command = ["/bin/sh", "-c", 'exec "$0" "$@"', *command]
         return _UNIT.format(
             command=" ".join(_quoted(word.replace("$", "$$")) for word in command),
-            environment="".join(f"Environment={_quoted(f'{k}={v}')}\n" for k, v in plan.environment.items()),
+            environment="".join(f"Environment={_quoted(f'{k}={v}')}\n" for k, v in spec.environment.items()),
             restart_s=_RESTART_S,
             stop_s=_STOP_S,
         )
@@ -109,7 +109,7 @@ class Systemd:
     def comment(self, text: str) -> str:
         return f"# {text}\n"
 
-    def starting(self, replaced: bool) -> list[str]:
+    def start_commands(self, replaced: bool) -> list[str]:
         return [
             "systemctl --user daemon-reload",
             f"systemctl --user enable {self.file.name}",
@@ -117,7 +117,7 @@ class Systemd:
             "loginctl enable-linger",
         ]
 
-    def stopping(self) -> list[str]:
+    def stop_commands(self) -> list[str]:
         return [f"systemctl --user stop {self.file.name}", "systemctl --user daemon-reload"]
 
 
@@ -143,11 +143,11 @@ class Launchd:
     def links(self) -> list[Path]:
         return []
 
-    def render(self, plan: Plan) -> str:
+    def render(self, spec: ServiceSpec) -> str:
         agent = {
             "Label": self.label,
-            "ProgramArguments": plan.command,
-            "EnvironmentVariables": plan.environment,
+            "ProgramArguments": spec.command,
+            "EnvironmentVariables": spec.environment,
             "RunAtLoad": True,
             "KeepAlive": {"SuccessfulExit": False},
             "ThrottleInterval": _RESTART_S,
@@ -161,9 +161,9 @@ class Launchd:
     def comment(self, text: str) -> str:
         return f"<!-- {text} -->\n"
 
-    def starting(self, replaced: bool) -> list[str]:
+    def start_commands(self, replaced: bool) -> list[str]:
         start = f"launchctl bootstrap gui/{self.uid} {shlex.quote(str(self.file))}"
-        return [*self.stopping(), start] if replaced else [start]
+        return [*self.stop_commands(), start] if replaced else [start]
 
-    def stopping(self) -> list[str]:
+    def stop_commands(self) -> list[str]:
         return [f"launchctl bootout gui/{self.uid}/{self.label}"]

@@ -43,14 +43,14 @@ class Reminders:
 
     def __init__(self, calendar: str, since: float) -> None:
         self._calendar, self._since = calendar, since
-        self._coming: deque[tuple[float, str, Entry]] = deque()
-        self._given: set[str] = set()
+        self._upcoming: deque[tuple[float, str, Entry]] = deque()
+        self._emitted: set[str] = set()
 
     @property
     def next_at(self) -> float:
-        return self._coming[0][0] if self._coming else float("inf")
+        return self._upcoming[0][0] if self._upcoming else float("inf")
 
-    def follow(self, agenda: Agenda, now: float) -> None:
+    def update(self, agenda: Agenda, now: float) -> None:
         self._since = min(self._since, now)  # The clock may have been put back.
         alarms = {
             ids.derive(self._calendar, entry.uid, int(entry.start), int(at)): (at, entry)
@@ -58,20 +58,22 @@ class Reminders:
             for at in entry.alarms
             if at >= self._since
         }
-        self._given &= alarms.keys()  # One that leaves the agenda and comes back is known to the event log.
-        self._coming = deque(sorted((at, key, entry) for key, (at, entry) in alarms.items() if key not in self._given))
+        self._emitted &= alarms.keys()  # One that leaves the agenda and comes back is known to the event log.
+        self._upcoming = deque(
+            sorted((at, key, entry) for key, (at, entry) in alarms.items() if key not in self._emitted)
+        )
 
     def due(self, now: float) -> list[tuple[str, Entry]]:
         """With their ids. A late one comes while its event lasts, and of an event's late ones only the last."""
         latest: dict[tuple[str, float], tuple[str, Entry]] = {}
-        for at, key, entry in self._coming:
+        for at, key, entry in self._upcoming:
             if at > now:
                 break
             if now < max(entry.end, at + limits.reminder_grace_seconds):
                 latest[entry.uid, entry.start] = key, entry
         return list(latest.values())
 
-    def settle(self, now: float) -> None:
+    def mark_emitted(self, now: float) -> None:
         """What was due at this time has been stored."""
         while self.next_at <= now:
-            self._given.add(self._coming.popleft()[1])
+            self._emitted.add(self._upcoming.popleft()[1])

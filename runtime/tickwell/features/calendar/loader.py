@@ -26,7 +26,7 @@ _FEED = re.compile(r"(https?|webcals?)://(?:([^/?#]*)@)?(.*)", re.IGNORECASE | r
 _TOO_LARGE = f"It is over {limits.calendar_bytes_max >> 20} MiB. Export or publish a shorter stretch of time."
 
 
-def request(location: str) -> Request:
+def feed_request(location: str) -> Request:
     if not (found := _FEED.fullmatch(location)):
         raise BadInput(
             "calendar.invalid", "Give a file's absolute path, or a URL that starts https://, http:// or webcal://."
@@ -37,10 +37,10 @@ def request(location: str) -> Request:
     return Request("GET", url, headers, reply_bytes_max=limits.calendar_bytes_max)
 
 
-def masked(calendar: Calendar) -> str:
+def masked_location(calendar: Calendar) -> str:
     if calendar.is_file:
         return calendar.location
-    url = request(calendar.location).url
+    url = feed_request(calendar.location).url
     return f"{url.scheme}://{url.authority}/…"
 
 
@@ -51,7 +51,7 @@ def require_libraries() -> None:
         )
 
 
-def edition(path: str) -> object:
+def file_version(path: str) -> object:
     """Differs once the file has changed."""
     with contextlib.suppress(OSError):
         found = Path(path).stat()
@@ -59,9 +59,11 @@ def edition(path: str) -> object:
     return None
 
 
-async def text(calendar: Calendar, web: Client) -> str:
-    data = await (asyncio.to_thread(_file, Path(calendar.location)) if calendar.is_file else _feed(calendar, web))
-    found = await asyncio.to_thread(_decoded, data)
+async def read_text(calendar: Calendar, web: Client) -> str:
+    data = await (
+        asyncio.to_thread(_read_file, Path(calendar.location)) if calendar.is_file else _fetch_feed(calendar, web)
+    )
+    found = await asyncio.to_thread(_decode, data)
     if found[:15].upper() != "BEGIN:VCALENDAR":
         raise _unreadable("It is not an ICS calendar. Use the calendar's ICS address or export, not its web page.")
     if "END:VCALENDAR" not in found[-1000:].upper():
@@ -69,7 +71,7 @@ async def text(calendar: Calendar, web: Client) -> str:
     return found
 
 
-async def agenda(calendar: Calendar, text: str, span: tuple[float, float]) -> Agenda:
+async def build_agenda(calendar: Calendar, text: str, span: tuple[float, float]) -> Agenda:
     """In a process that ends with the job, so the device neither loads the libraries nor waits for them."""
     job = json.dumps([text, span, calendar.tz, calendar.lead_s]).encode()
     command = (sys.executable, "-I", "-c", _BOOT, *sys.path)
@@ -89,23 +91,23 @@ async def agenda(calendar: Calendar, text: str, span: tuple[float, float]) -> Ag
     return Agenda.from_json(json.loads(output))
 
 
-async def _feed(calendar: Calendar, web: Client) -> bytes:
-    asked = request(calendar.location)
+async def _fetch_feed(calendar: Calendar, web: Client) -> bytes:
+    request = feed_request(calendar.location)
     try:
         async with asyncio.timeout(limits.calendar_fetch_seconds):
-            reply = await web.fetch(asked)
+            reply = await web.fetch(request)
     except TimeoutError:
-        raise _unreadable(f"{asked.url.authority} took over {limits.calendar_fetch_seconds} s.") from None
+        raise _unreadable(f"{request.url.authority} took over {limits.calendar_fetch_seconds} s.") from None
     except Refusal as refusal:
-        plainer = {"http.too_large": _TOO_LARGE, "http.bad_reply": f"{asked.url.authority} broke off its answer."}
+        plainer = {"http.too_large": _TOO_LARGE, "http.bad_reply": f"{request.url.authority} broke off its answer."}
         raise _unreadable(plainer.get(refusal.code, refusal.message)) from None
     if reply.status != 200:
         advice = " If its address has changed, add the calendar again." * (reply.status in (401, 403, 404, 410))
-        raise _unreadable(f"{asked.url.authority} answered {reply.status}.{advice}")
+        raise _unreadable(f"{request.url.authority} answered {reply.status}.{advice}")
     return reply.body
 
 
-def _file(path: Path) -> bytes:
+def _read_file(path: Path) -> bytes:
     try:
         if not stat.S_ISREG(path.stat().st_mode):
             raise _unreadable(f"{path} is not a file.")
@@ -118,7 +120,7 @@ def _file(path: Path) -> bytes:
     return data
 
 
-def _decoded(data: bytes) -> str:
+def _decode(data: bytes) -> str:
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return data.decode("utf-16", errors="replace").strip()
     data = re.sub(rb"\r?\n[ \t]", b"", data.strip())  # A long line may be folded in the middle of a character.

@@ -31,12 +31,12 @@ _DATE = re.compile(r"^(?:DTSTART|DTEND|TRIGGER).*:(\d{8})", _FLAGS)
 _TZID = re.compile(r';TZID=(?:"([^"\n]*)"|([^:;\n]*))', _FLAGS)
 _FIRST_TRY_S = 0.1  # Nearly every event needs a hundredth of this. The others wait until the rest are done.
 
-_OF_A_MEETING = ("ATTENDEE", "ORGANIZER", "CONFERENCE", "X-GOOGLE-CONFERENCE", "X-MICROSOFT-SKYPETEAMSMEETINGURL")
+_MEETING_PROPERTIES = ("ATTENDEE", "ORGANIZER", "CONFERENCE", "X-GOOGLE-CONFERENCE", "X-MICROSOFT-SKYPETEAMSMEETINGURL")
 _AWAY = re.compile(r"\bout of (the )?office\b|\bOOO\b", re.IGNORECASE)
 _FAR_S = 3_660 * DAY
 
 
-class _Overdue(BaseException):
+class _Timeout(BaseException):
     """No `except Exception` of a library may catch it."""
 
 
@@ -44,59 +44,59 @@ class _Zones:
     """The calendar's own definitions. icalendar remembers each that it has parsed."""
 
     def __init__(self, definitions: list[str], until: datetime, deadline: float) -> None:
-        self._definitions = {_value("TZID", each).replace("\\", ""): each for each in definitions}
+        self._definitions = {_property("TZID", each).replace("\\", ""): each for each in definitions}
         self._until, self._deadline = until, deadline
-        self.forget()
+        self.reset()
 
-    def forget(self) -> None:
+    def reset(self) -> None:
         """A zone that a timer has interrupted is left locked, or with only some of its changes."""
         icalendar.timezone.tzp.use("zoneinfo")
-        self._provided: set[str] = set()
+        self._loaded: set[str] = set()
 
-    def provide(self, event: str) -> None:
+    def load_for(self, event: str) -> None:
         """On a timer of their own. An event whose zone is missing says so."""
         names = {(quoted or bare).replace("\\", "") for quoted, bare in _TZID.findall(event)}
-        while wanted := (names & self._definitions.keys()) - self._provided:
+        while wanted := (names & self._definitions.keys()) - self._loaded:
             name = min(wanted)
             try:
                 with _timer(limits.calendar_event_cpu_seconds, self._deadline):
                     icalendar.Calendar.from_ical(f"BEGIN:VCALENDAR\n{self._definitions[name]}END:VCALENDAR\n")
                     self._until.astimezone(icalendar.timezone.tzp.timezone(name))
-                self._provided.add(name)
-            except (Exception, _Overdue):
+                self._loaded.add(name)
+            except (Exception, _Timeout):
                 del self._definitions[name]
-                self.forget()
+                self.reset()
 
 
 def expand(text: str, span: tuple[float, float], tz: str, lead_s: float | None) -> Agenda:
     deadline, zone = time.process_time() + limits.calendar_cpu_seconds, zones.zone(tz)
-    head, definitions, events = _cut(text)
+    head, definitions, events = _split(text)
     defined = _Zones(definitions, datetime.fromtimestamp(span[1], UTC), deadline)
     past = f"{datetime.fromtimestamp(span[0] - 2 * DAY, UTC):%Y%m%d}"
     waiting = sorted((uid for uid in events if not _is_over(events[uid], past)), key=lambda uid: _risk(events[uid]))
     entries: list[Entry] = []
-    faults: dict[str, str] = {}
+    reasons: dict[str, str] = {}
     for seconds in (_FIRST_TRY_S, limits.calendar_event_cpu_seconds):
         trying, waiting = waiting, []
         for uid in trying:
             try:
-                defined.provide(events[uid])
+                defined.load_for(events[uid])
                 with _timer(seconds, deadline):
                     found = _entries(f"{head}{events[uid]}END:VCALENDAR\n", uid, span, zone, lead_s)
                 if len(entries) + len(found) > limits.calendar_entries_max:
                     raise _LeftOut(f"is past the limit of {limits.calendar_entries_max:,} entries")
                 entries += found
-            except _Overdue:
+            except _Timeout:
                 waiting.append(uid)
-                defined.forget()
+                defined.reset()
             except Exception as error:
-                faults[uid] = str(error) if isinstance(error, _LeftOut) else "is malformed"
-    faults |= dict.fromkeys(waiting, "takes too long to work out")
-    left_out = [f"“{_value('SUMMARY', events[uid])[:60] or uid[:60]}” {why}" for uid, why in faults.items()]
+                reasons[uid] = str(error) if isinstance(error, _LeftOut) else "is malformed"
+    reasons |= dict.fromkeys(waiting, "takes too long to work out")
+    left_out = [f"“{_property('SUMMARY', events[uid])[:60] or uid[:60]}” {why}" for uid, why in reasons.items()]
     return Agenda(span[1], sorted(entries, key=lambda entry: (entry.start, entry.uid)), left_out)
 
 
-def _cut(text: str) -> tuple[str, list[str], dict[str, str]]:
+def _split(text: str) -> tuple[str, list[str], dict[str, str]]:
     """What goes before an event, the definitions of zones, and the events with their exceptions by UID."""
     first, *pieces = _BEGIN.split(re.sub(r"\n[ \t]", "", re.sub(r"\r+\n?", "\n", text)))
     definitions, events = [], defaultdict(list)
@@ -109,14 +109,14 @@ def _cut(text: str) -> tuple[str, list[str], dict[str, str]]:
             definitions.append(whole.replace("DTSTART:16010101", "DTSTART:19700101"))
         elif kind.startswith("BEGIN:VEVENT"):
             own = _ALARM.sub("", whole)
-            uid = _value("UID", own) or ids.derive(_value("SUMMARY", own), _value("DTSTART", own))
+            uid = _property("UID", own) or ids.derive(_property("SUMMARY", own), _property("DTSTART", own))
             events[uid[: limits.calendar_text_chars_max]].append(whole)
-    usual = _value("X-WR-TIMEZONE", first)
-    head = "BEGIN:VCALENDAR\n" + (f"X-WR-TIMEZONE:{usual}\n" if usual else "")
+    default_zone = _property("X-WR-TIMEZONE", first)
+    head = "BEGIN:VCALENDAR\n" + (f"X-WR-TIMEZONE:{default_zone}\n" if default_zone else "")
     return head, definitions, {uid: "".join(parts) for uid, parts in events.items()}
 
 
-def _value(name: str, text: str) -> str:
+def _property(name: str, text: str) -> str:
     found = re.search(rf"^{name}(?:;[^:\n]*)?:(.*)", text, _FLAGS)
     return found[1].strip() if found else ""
 
@@ -128,7 +128,7 @@ def _is_over(event: str, past: str) -> bool:
 
 def _risk(event: str) -> int:
     """If time runs out, it is the unusual rules that are left."""
-    rule = _value("RRULE", event).upper()
+    rule = _property("RRULE", event).upper()
     return bool(rule) + ("BYSETPOS" in rule) + 2 * bool(re.search("SECOND|MINUTE|HOUR", rule))
 
 
@@ -136,12 +136,12 @@ def _risk(event: str) -> int:
 def _timer(seconds: float, deadline: float) -> Iterator[None]:
     """Of processor time, so that a busy machine leaves nothing out."""
 
-    def ring(*_: object) -> None:
-        raise _Overdue
+    def on_timeout(*_: object) -> None:
+        raise _Timeout
 
     if (seconds := min(seconds, deadline - time.process_time())) <= 0:
-        raise _Overdue
-    signal.signal(signal.SIGPROF, ring)
+        raise _Timeout
+    signal.signal(signal.SIGPROF, on_timeout)
     signal.setitimer(signal.ITIMER_PROF, seconds, _FIRST_TRY_S)
     try:
         yield
@@ -171,18 +171,20 @@ def _entries(text: str, uid: str, span: tuple[float, float], zone: tzinfo, lead_
         raise _LeftOut(f"repeats too often, over {limits.calendar_repeats_max:,} times")
     found: list[Entry] = []
     fixed: set[float] = set()
-    for event in sorted(events, key=lambda event: _moment(event["DTSTART"].dt, zone)):
-        if _word(event, "STATUS") == "CANCELLED":
+    for event in sorted(events, key=lambda event: _datetime(event["DTSTART"].dt, zone)):
+        if _upper_text(event, "STATUS") == "CANCELLED":
             continue
-        start, end = _moment(event["DTSTART"].dt, zone), _moment(event["DTEND"].dt, zone)
-        alarms = [alarm for alarm in event.walk("VALARM") if "TRIGGER" in alarm and _word(alarm, "ACTION") != "NONE"]
+        start, end = _datetime(event["DTSTART"].dt, zone), _datetime(event["DTEND"].dt, zone)
+        alarms = [
+            alarm for alarm in event.walk("VALARM") if "TRIGGER" in alarm and _upper_text(alarm, "ACTION") != "NONE"
+        ]
         times = {start.timestamp() - lead_s} if lead_s is not None and not alarms else set()
         for alarm in alarms[: limits.calendar_alarms_max]:
-            rings = set(_rings(alarm, start, end, zone))
+            alarm_times = set(_alarm_times(alarm, start, end, zone))
             if not isinstance(alarm["TRIGGER"].dt, timedelta):  # It belongs to the first repeat that it precedes.
-                rings = {at for at in rings - fixed if not repeats or at <= end.timestamp()}
-                fixed |= rings
-            times |= rings
+                alarm_times = {at for at in alarm_times - fixed if not repeats or at <= end.timestamp()}
+                fixed |= alarm_times
+            times |= alarm_times
         kept = sorted(at for at in times if first <= at < last)[-limits.calendar_alarms_max :]
         if kept or start.timestamp() < last:
             payload = _payload(event, zone)
@@ -190,14 +192,14 @@ def _entries(text: str, uid: str, span: tuple[float, float], zone: tzinfo, lead_
     return found
 
 
-def _rings(alarm: Any, start: datetime, end: datetime, zone: tzinfo) -> Iterator[float]:
+def _alarm_times(alarm: Any, start: datetime, end: datetime, zone: tzinfo) -> Iterator[float]:
     trigger = alarm["TRIGGER"]
     if isinstance(offset := trigger.dt, timedelta):
         anchor = end if str(trigger.params.get("RELATED")).upper() == "END" else start
         days = timedelta(days=int(offset / timedelta(days=1)))  # Days follow the wall clock, and hours do not.
         at = (anchor + days).timestamp() + (offset - days).total_seconds()
     else:
-        at = _moment(trigger.dt, zone).timestamp()
+        at = _datetime(trigger.dt, zone).timestamp()
     yield at
     if "DURATION" in alarm:
         for count in range(min(int(alarm.get("REPEAT", 0)), limits.calendar_alarms_max - 1)):
@@ -207,27 +209,27 @@ def _rings(alarm: Any, start: datetime, end: datetime, zone: tzinfo) -> Iterator
 def _payload(event: Any, zone: tzinfo) -> dict[str, Any]:
     return {
         "subject": _text(event, "SUMMARY"),
-        "start": _shown(event["DTSTART"].dt, zone),
-        "end": _shown(event["DTEND"].dt, zone),
+        "start": _iso(event["DTSTART"].dt, zone),
+        "end": _iso(event["DTEND"].dt, zone),
         "location": _text(event, "LOCATION"),
-        "is_meeting": any(name in event for name in _OF_A_MEETING),
+        "is_meeting": any(name in event for name in _MEETING_PROPERTIES),
         "organizer": re.sub("(?i)^mailto:", "", _text(event, "ORGANIZER")),
     }
 
 
 def _is_busy(event: Any, payload: dict[str, Any]) -> bool:
-    shown_as = _word(event, "X-MICROSOFT-CDO-BUSYSTATUS")
-    is_opaque = _word(event, "TRANSP") != "TRANSPARENT" and shown_as != "FREE"
+    shown_as = _upper_text(event, "X-MICROSOFT-CDO-BUSYSTATUS")
+    is_opaque = _upper_text(event, "TRANSP") != "TRANSPARENT" and shown_as != "FREE"
     return shown_as == "OOF" or (is_opaque and bool(payload["is_meeting"] or _AWAY.search(payload["subject"])))
 
 
-def _moment(when: date, zone: tzinfo) -> datetime:
+def _datetime(when: date, zone: tzinfo) -> datetime:
     moment = when if isinstance(when, datetime) else datetime.combine(when, datetime.min.time())
     return moment if moment.tzinfo else moment.replace(tzinfo=zone)
 
 
-def _shown(when: date, zone: tzinfo) -> str:
-    return (_moment(when, zone).astimezone(zone) if isinstance(when, datetime) else when).isoformat()
+def _iso(when: date, zone: tzinfo) -> str:
+    return (_datetime(when, zone).astimezone(zone) if isinstance(when, datetime) else when).isoformat()
 
 
 def _text(component: Any, name: str) -> str:
@@ -235,5 +237,5 @@ def _text(component: Any, name: str) -> str:
     return str(found[0] if isinstance(found, list) else found).strip()[: limits.calendar_text_chars_max]
 
 
-def _word(component: Any, name: str) -> str:
+def _upper_text(component: Any, name: str) -> str:
     return _text(component, name).upper()

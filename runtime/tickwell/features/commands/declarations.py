@@ -20,7 +20,7 @@ from tickwell_spaces.errors import BadInput, Denied, NotFound, excerpt
 from tickwell_spaces.models import Model
 
 _TYPES = {"string": (str,), "integer": (int,), "number": (int, float), "boolean": (bool,), "choice": (str,)}
-_TRUTH = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("false", "no", "off", "0"), False)
+_BOOLEANS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("false", "no", "off", "0"), False)
 _INTEGER = re.compile(r"[+-]?[0-9]{1,100}")
 _NUMBER = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)(e[+-]?[0-9]+)?")
 
@@ -55,8 +55,8 @@ class Argument(Table):
             raise ValueError("a choice needs a list of choices")
         if self.pattern is not None:
             _matches(self.pattern, "")
-        if self.default is not None and (fault := self.fault(self.default)):
-            raise ValueError(f"its default {fault}")
+        if self.default is not None and (problem := self.problem(self.default)):
+            raise ValueError(f"its default {problem}")
         return self
 
     def read(self, name: str, given: object) -> object:
@@ -65,16 +65,16 @@ class Argument(Table):
         if isinstance(value, str):
             word = value.strip().lower()
             if self.type == "boolean":
-                value = _TRUTH.get(word, value)
+                value = _BOOLEANS.get(word, value)
             elif self.type in ("integer", "number") and _INTEGER.fullmatch(word):
                 value = int(word)
             elif self.type == "number" and _NUMBER.fullmatch(word):
                 value = float(word)
-        if fault := "is required" if value is None else self.fault(value):
-            raise BadInput("command.invalid_args", f"The argument {name} {fault}.")
+        if problem := "is required" if value is None else self.problem(value):
+            raise BadInput("command.invalid_args", f"The argument {name} {problem}.")
         return value
 
-    def fault(self, value: object) -> str | None:
+    def problem(self, value: object) -> str | None:
         """What is wrong with this value, as the rest of a sentence."""
         if self.choices and value not in self.choices:
             return f"must be one of {', '.join(self.choices)}"

@@ -18,8 +18,8 @@ from tickwell_spaces.models import Reply
 
 _INHERITED = ("HOME", "LANG", "LC_ALL", "LOGNAME", "PATH", "TMPDIR", "TZ", "USER")
 _DRAIN_S = 1  # For output still on its way when the command has exited.
-_LAST_WORDS_CHARS = 1_000
-_GUARD = ("/bin/sh", "-c", 'read group && { read never; kill -s KILL -- "-$group"; }')
+_OUTPUT_TAIL_CHARS = 1_000
+_WATCHDOG = ("/bin/sh", "-c", 'read group && { read never; kill -s KILL -- "-$group"; }')
 
 
 class Finished(Reply):
@@ -69,46 +69,46 @@ def locate(command: Command) -> str:
 
 async def run(command: Command, words: list[str], key: str, clock: Clock) -> Finished:
     """However this ends, by cancellation or the device's death too, the command's process group is killed."""
-    with _guard() as entrust:
+    with _watchdog() as register:
         child = _start(command, words, key)
-        entrust(child.pid)
+        register(child.pid)
         return await _finish(command, child, clock)
 
 
 @contextlib.contextmanager
-def _guard() -> Iterator[Callable[[int], None]]:
+def _watchdog() -> Iterator[Callable[[int], None]]:
     """A process that is told a group, and kills it when its input closes: the kernel does that if the device dies."""
-    guard = Popen(_GUARD, bufsize=0, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, env={}, start_new_session=True)
-    assert guard.stdin
-    with guard.stdin as lifeline:
+    watchdog = Popen(_WATCHDOG, bufsize=0, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, env={}, start_new_session=True)
+    assert watchdog.stdin
+    with watchdog.stdin as pipe:
 
-        def entrust(group: int) -> None:
-            lifeline.write(b"%d\n" % group)
+        def register(group: int) -> None:
+            pipe.write(b"%d\n" % group)
 
         try:
-            yield entrust
+            yield register
         finally:
-            guard.kill()  # Before its input closes, since the group's number may soon be another's.
-            _watch(guard)
+            watchdog.kill()  # Before its input closes, since the group's number may soon be another's.
+            _exit_event(watchdog)
 
 
 async def _finish(command: Command, child: Popen[bytes], clock: Clock) -> Finished:
     out, err = _Capture(child.stdout, keeps_end=False), _Capture(child.stderr, keeps_end=True)
-    exited = _watch(child)
+    exited = _exit_event(child)
     try:
         await clock.wait(exited, command.timeout_s)
         if not exited.is_set():
             message = f"The command was killed after {command.timeout_s:g} s. To give it longer, raise its timeout_s."
-            if last := (err.kept or out.kept).decode(errors="replace").strip()[-_LAST_WORDS_CHARS:]:
+            if last := (err.kept or out.kept).decode(errors="replace").strip()[-_OUTPUT_TAIL_CHARS:]:
                 message += f" It had printed: {last}"
             raise Refusal("command.timeout", message)
-        await _briefly(out.drained, err.drained)
+        await _wait_briefly(out.drained, err.drained)
     finally:
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.killpg(child.pid, signal.SIGKILL)
         out.close()
         err.close()
-        await _briefly(exited)
+        await _wait_briefly(exited)
     stdout, stderr = out.kept.decode(errors="replace"), err.kept.decode(errors="replace")
     return Finished(exit_code=child.returncode, stdout=stdout, stderr=stderr, truncated=out.truncated or err.truncated)
 
@@ -127,7 +127,7 @@ def _start(command: Command, words: list[str], key: str) -> Popen[bytes]:
         raise Refusal("command.cannot_start", message) from None
 
 
-def _watch(child: Popen[bytes]) -> asyncio.Event:
+def _exit_event(child: Popen[bytes]) -> asyncio.Event:
     """On a thread of its own, since a command may last for hours and the loop's pool is small."""
     loop, exited = asyncio.get_running_loop(), asyncio.Event()
 
@@ -140,7 +140,7 @@ def _watch(child: Popen[bytes]) -> asyncio.Event:
     return exited
 
 
-async def _briefly(*events: asyncio.Event) -> None:
+async def _wait_briefly(*events: asyncio.Event) -> None:
     with contextlib.suppress(TimeoutError):
         async with asyncio.timeout(_DRAIN_S):
             for event in events:

@@ -14,15 +14,15 @@ from tickwell import limits
 DAEMON = ("org.freedesktop.DBus", "/org/freedesktop/DBus")
 
 
-class Lost(Exception):
+class Unreachable(Exception):
     """The bus cannot be reached, has gone, or a call got no answer."""
 
 
-class Refused(Exception):
+class CallFailed(Exception):
     """A call was answered with an error, which this names."""
 
 
-class Heard(NamedTuple):
+class Message(NamedTuple):
     member: str
     signature: str
     body: tuple[Any, ...]
@@ -50,7 +50,7 @@ class Bus:
 
     def __init__(self, connection: Any) -> None:
         self._connection = connection
-        self._early: list[Heard] = []
+        self._inbox: list[Message] = []
 
     async def call(self, name: str, path: str, method: str, signature: str | None = None, *body: object) -> Any:
         """`method` includes its interface. No service is started for the sake of a call."""
@@ -60,38 +60,38 @@ class Bus:
         message = jeepney.new_method_call(jeepney.DBusAddress(path, name, interface), member, signature, body)
         message.header.flags |= jeepney.MessageFlag.no_auto_start
         serial, field = next(self._connection.outgoing_serial), jeepney.HeaderFields
-        async with _guarded(limits.bus_seconds):
+        async with _report_unreachable(limits.bus_seconds):
             await self._connection.send(message, serial=serial)
             while (reply := await self._connection.receive()).header.fields.get(field.reply_serial) != serial:
-                self._note(reply)
+                self._enqueue(reply)
         if error := reply.header.fields.get(field.error_name):
-            raise Refused(error)
+            raise CallFailed(error)
         return reply.body[0] if reply.body else None
 
     async def subscribe(self, *rules: str) -> None:
         for rule in rules:
             await self.call(*DAEMON, "org.freedesktop.DBus.AddMatch", "s", rule)
 
-    async def hear(self) -> Heard:
+    async def receive(self) -> Message:
         """The next signal or overheard call. Safe to cancel."""
-        async with _guarded(None):
-            while not self._early:
-                self._note(await self._connection.receive())
-        return self._early.pop(0)
+        async with _report_unreachable(None):
+            while not self._inbox:
+                self._enqueue(await self._connection.receive())
+        return self._inbox.pop(0)
 
-    def _note(self, message: Any) -> None:
+    def _enqueue(self, message: Any) -> None:
         from jeepney import HeaderFields
 
         fields = message.header.fields
         if (member := fields.get(HeaderFields.member)) and member not in ("NameAcquired", "NameLost"):
-            self._early.append(Heard(member, fields.get(HeaderFields.signature, ""), message.body))
+            self._inbox.append(Message(member, fields.get(HeaderFields.signature, ""), message.body))
 
 
 @contextlib.asynccontextmanager
 async def connect(address: str) -> AsyncIterator[Bus]:
     from jeepney.io.asyncio import open_dbus_connection
 
-    async with _guarded(limits.bus_seconds):
+    async with _report_unreachable(limits.bus_seconds):
         connection = await open_dbus_connection(address)
         if (task := asyncio.current_task()) and task.cancelling():  # jeepney can swallow a cancellation.
             connection.writer.close()
@@ -103,9 +103,9 @@ async def connect(address: str) -> AsyncIterator[Bus]:
 
 
 @contextlib.asynccontextmanager
-async def _guarded(seconds: float | None) -> AsyncIterator[None]:
+async def _report_unreachable(seconds: float | None) -> AsyncIterator[None]:
     try:
         async with asyncio.timeout(seconds):
             yield
     except (OSError, EOFError, ValueError, RuntimeError) as error:  # The last two: a bad address, or a refused login.
-        raise Lost from error
+        raise Unreachable from error

@@ -20,14 +20,14 @@ from tickwell.records import datasets, events
 from tickwell.records.triggers import kinds
 from tickwell_spaces.transaction import Change
 
-Screen: TypeAlias = Literal["none", "open", "locked", "unknown"]
+ScreenState: TypeAlias = Literal["none", "open", "locked", "unknown"]
 
 _OPT_OUT = "To run event triggers regardless: `tickwell rota lock off`."
-_PAUSES: dict[Screen | None, str] = {
+_PAUSE_REASONS: dict[ScreenState | None, str] = {
     "locked": "The screen is locked.",
     "unknown": f"This desktop does not say whether its screen is locked, so it counts as locked. {_OPT_OUT}",
 }
-_NOTES: dict[Screen | None, str] = {
+_NOTES: dict[ScreenState | None, str] = {
     None: "There is no event trigger to pause, so it is not watched.",
     "none": "This device's user has no desktop open, and so no lock.",
 }
@@ -47,7 +47,7 @@ class Session(NamedTuple):
     is_locked: bool | None
 
     @classmethod
-    def of_logind(cls, is_mine: bool, seat: str, found: Mapping[str, Any]) -> "Session":
+    def from_logind(cls, is_mine: bool, seat: str, found: Mapping[str, Any]) -> "Session":
         return cls(
             is_mine and found.get("State") != "closing" and str(found.get("Class")).startswith("user"),
             found.get("Type") in ("x11", "wayland", "mir"),
@@ -62,7 +62,7 @@ def has_display(environment: Mapping[str, str]) -> bool:
     return bool(environment.get("WAYLAND_DISPLAY")) or environment.get("DISPLAY", "").startswith((":", "unix:"))
 
 
-def linux_state(sessions: Sequence[Session] | None, saver: bool | None, seems_desktop: bool) -> Screen:
+def linux_state(sessions: Sequence[Session] | None, saver: bool | None, seems_desktop: bool) -> ScreenState:
     """None stands for no answer. `saver` is whether a screen saver is active."""
     if saver:
         return "locked"
@@ -77,7 +77,7 @@ def linux_state(sessions: Sequence[Session] | None, saver: bool | None, seems_de
     return "unknown" if seems_desktop and could_be else "none"
 
 
-def macos_state(registry: Mapping[str, Any], uid: int) -> Screen:
+def macos_state(registry: Mapping[str, Any], uid: int) -> ScreenState:
     """From the root of the I/O Registry."""
     mine = [each for each in registry["IOConsoleUsers"] if each.get("kCGSSessionUserIDKey") == uid]
     in_use = any(each.get("kCGSSessionOnConsoleKey") and not each.get("CGSSessionScreenIsLocked") for each in mine)
@@ -87,86 +87,86 @@ def macos_state(registry: Mapping[str, Any], uid: int) -> Screen:
 class Lock(Source):
     def __init__(self, context: SourceContext) -> None:
         super().__init__(context)
-        self._screen: Screen | None = None
+        self._state: ScreenState | None = None
 
     async def prepare(self) -> None:
         if await self.context.store.read(events.has_event_triggers):
-            self._show("unknown" if has_display(os.environ) else "none")  # It stands if time runs out.
+            self._set_state("unknown" if has_display(os.environ) else "none")  # It stands if time runs out.
             async with contextlib.AsyncExitStack() as stack:
-                await self._ask(stack)
+                await self._query(stack)
 
     async def serve(self) -> None:
-        watching = None
+        watcher = None
         with self.context.woken_by(self._may_matter) as changed:
             async with asyncio.TaskGroup() as tasks:
                 while True:
                     changed.clear()
                     if await self.context.store.read(events.has_event_triggers):
-                        watching = watching or tasks.create_task(self._watch())
+                        watcher = watcher or tasks.create_task(self._watch())
                     else:
-                        if watching:
-                            watching.cancel()
-                        watching = None
-                        self._show(None)
+                        if watcher:
+                            watcher.cancel()
+                        watcher = None
+                        self._set_state(None)
                     await changed.wait()
 
     def statuses(self) -> list[Status]:
-        reason = (_PAUSES | _NOTES).get(self._screen)
-        return [Status(source="lock", available=self._screen not in ("none", "unknown"), reason=reason)]
+        reason = (_PAUSE_REASONS | _NOTES).get(self._state)
+        return [Status(source="lock", available=self._state not in ("none", "unknown"), reason=reason)]
 
     def _may_matter(self, change: Change) -> bool:
         if change.dataset.name != datasets.TRIGGERS:
             return False
         is_event = kinds.named(change.record.fields) == "event"
-        return bool(change.record.deleted) if self._screen else is_event
+        return bool(change.record.deleted) if self._state else is_event
 
     async def _watch(self) -> None:
         """Each round subscribes before it asks, so no change falls between two."""
         while True:
             async with contextlib.AsyncExitStack() as stack:
-                buses = await self._ask(stack)
-                is_polled = self._screen == "unknown" or sys.platform == "darwin"
+                buses = await self._query(stack)
+                is_polled = self._state == "unknown" or sys.platform == "darwin"
                 pause = limits.bus_retry_seconds if is_polled else limits.lock_check_seconds
                 timer = asyncio.create_task(self.context.clock.wait(asyncio.Event(), pause))
-                news = [timer, *(asyncio.create_task(each.hear()) for each in buses)]
+                waits = [timer, *(asyncio.create_task(each.receive()) for each in buses)]
                 try:
-                    await asyncio.wait(news, return_when=asyncio.FIRST_COMPLETED)
+                    await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
                 finally:
-                    for task in news:
+                    for task in waits:
                         task.cancel()
-                    await asyncio.gather(*news, return_exceptions=True)
+                    await asyncio.gather(*waits, return_exceptions=True)
 
-    async def _ask(self, stack: contextlib.AsyncExitStack) -> list[Bus]:
+    async def _query(self, stack: contextlib.AsyncExitStack) -> list[Bus]:
         if sys.platform == "darwin":
-            self._show(await _query_macos())
+            self._set_state(await _query_macos())
             return []
-        was_desktop = self._screen not in (None, "none")
+        was_desktop = self._state not in (None, "none")
         found, buses = await _query_linux(stack, was_desktop or has_display(os.environ))
-        self._show(found)
+        self._set_state(found)
         return buses
 
-    def _show(self, found: Screen | None) -> None:
-        if _PAUSES.get(found) != _PAUSES.get(self._screen):
-            self.context.conditions.locked = _PAUSES.get(found)
-        self._screen = found
+    def _set_state(self, found: ScreenState | None) -> None:
+        if _PAUSE_REASONS.get(found) != _PAUSE_REASONS.get(self._state):
+            self.context.conditions.locked = _PAUSE_REASONS.get(found)
+        self._state = found
 
 
-async def _query_linux(stack: contextlib.AsyncExitStack, seems_desktop: bool) -> tuple[Screen, list[Bus]]:
+async def _query_linux(stack: contextlib.AsyncExitStack, seems_desktop: bool) -> tuple[ScreenState, list[Bus]]:
     """And the buses that will speak up when the answer may have changed. They stay open as long as the stack."""
     buses: list[Bus] = []
 
-    async def ask(address: str | None, question: Callable[[Bus], Awaitable[T]]) -> T | None:
-        with contextlib.suppress(bus.Lost, bus.Refused):
+    async def query(address: str | None, request: Callable[[Bus], Awaitable[T]]) -> T | None:
+        with contextlib.suppress(bus.Unreachable, bus.CallFailed):
             if address:
                 buses.append(opened := await stack.enter_async_context(bus.connect(address)))
-                return await question(opened)
+                return await request(opened)
         return None
 
-    sessions, saver = await ask(bus.system_address(), _sessions), await ask(bus.session_address(), _saver)
+    sessions, saver = await query(bus.system_address(), _sessions), await query(bus.session_address(), _saver)
     return linux_state(sessions, saver, seems_desktop), buses
 
 
-async def _query_macos() -> Screen:
+async def _query_macos() -> ScreenState:
     import plistlib
     import subprocess
 
@@ -180,18 +180,18 @@ async def _query_macos() -> Screen:
 
 async def _sessions(system: Bus) -> list[Session]:
     changes = f"type='signal',sender='{_LOGIND}',member='PropertiesChanged',arg0='{_LOGIND}.Session'"
-    comings = f"type='signal',sender='{_LOGIND}',interface='{_LOGIND}.Manager'"
-    await system.subscribe(changes, comings, _OWNER.format(_LOGIND))
+    logins = f"type='signal',sender='{_LOGIND}',interface='{_LOGIND}.Manager'"
+    await system.subscribe(changes, logins, _OWNER.format(_LOGIND))
     found = []
     for _, uid, _, seat, path in await system.call(
         _LOGIND, "/org/freedesktop/login1", f"{_LOGIND}.Manager.ListSessions"
     ):
         if (is_mine := uid == os.getuid()) or seat:
-            with contextlib.suppress(bus.Refused):  # It has just ended.
+            with contextlib.suppress(bus.CallFailed):  # It has just ended.
                 got = await system.call(
                     _LOGIND, path, "org.freedesktop.DBus.Properties.GetAll", "s", f"{_LOGIND}.Session"
                 )
-                found.append(Session.of_logind(is_mine, seat, {name: value for name, (_, value) in got.items()}))
+                found.append(Session.from_logind(is_mine, seat, {name: value for name, (_, value) in got.items()}))
     return found
 
 
@@ -199,6 +199,6 @@ async def _saver(session: Bus) -> bool | None:
     await session.subscribe(*(f"type='signal',interface='{name}',member='ActiveChanged'" for name in _SAVERS))
     await session.subscribe(*map(_OWNER.format, _SAVERS))
     for name in _SAVERS:
-        with contextlib.suppress(bus.Refused):
+        with contextlib.suppress(bus.CallFailed):
             return bool(await session.call(name, f"/{name.replace('.', '/')}", f"{name}.GetActive"))
     return None

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from tickwell import limits
 from tickwell.features.desktop import bus
-from tickwell.features.desktop.bus import Heard
+from tickwell.features.desktop.bus import Message
 from tickwell.features.sources import Source, SourceContext, Status
 from tickwell.records import datasets, events
 from tickwell.records.events import Event
@@ -46,7 +46,7 @@ class Toast(NamedTuple):
         return any(old and old != new and old in new for old, new in zip(earlier[1:], self[1:], strict=True))
 
 
-class _Given(NamedTuple):
+class _Recent(NamedTuple):
     at: float
     toast: Toast
     depth: int
@@ -54,15 +54,15 @@ class _Given(NamedTuple):
 
 
 def strip_markup(markup: str) -> str:
-    def instead(tag: re.Match[str]) -> str:
+    def replacement(tag: re.Match[str]) -> str:
         if tag[0].lower().startswith(("<br", "</p")):
             return "\n"
         return (alt[1] or alt[2] or "") if (alt := _ALT.search(tag[0])) else ""
 
-    return _ENTITY.sub(lambda entity: html.unescape(entity[0]), _TAG.sub(instead, markup)).strip()
+    return _ENTITY.sub(lambda entity: html.unescape(entity[0]), _TAG.sub(replacement, markup)).strip()
 
 
-class Sieve:
+class ToastFilter:
     """A desktop may pass a call on to its shell, and a progress bar is one notification rewritten many times.
 
     A rule may show a notification itself, and would then hear it. Nothing on the bus says which run sent one.
@@ -70,111 +70,113 @@ class Sieve:
 
     def __init__(self) -> None:
         self.dropped, self.echoes = 0, 0
-        self._given: list[_Given] = []
+        self._recent: list[_Recent] = []
         self._settling: dict[tuple[str, str], tuple[float, Toast]] = {}
 
     @property
     def next_at(self) -> float | None:
         return min((at for at, _ in self._settling.values()), default=None)
 
-    def take(self, heard: Heard, now: float) -> list[Toast]:
-        if (heard.member, heard.signature) == ("Notify", "susssasa{sv}i"):
-            app, replaces, _, title, body, _, hints, _ = heard.body
-            toast = Toast(_cut(app), _cut(title), strip_markup(_cut(body)))
-            place = replaces or next((hints[name][1] for name in _STACKING if name in hints), None)
-        elif (heard.member, heard.signature) == ("AddNotification", "ssa{sv}"):
-            app, name, fields = heard.body
-            toast = Toast(_cut(app), *(_cut(fields.get(part, ("s", ""))[1]) for part in ("title", "body")))
-            place = name  # Nothing says whether it is new.
+    def add(self, message: Message, now: float) -> list[Toast]:
+        if (message.member, message.signature) == ("Notify", "susssasa{sv}i"):
+            app, replaces, _, title, body, _, hints, _ = message.body
+            toast = Toast(_truncate(app), _truncate(title), strip_markup(_truncate(body)))
+            slot = replaces or next((hints[name][1] for name in _STACKING if name in hints), None)
+        elif (message.member, message.signature) == ("AddNotification", "ssa{sv}"):
+            app, name, fields = message.body
+            toast = Toast(_truncate(app), *(_truncate(fields.get(part, ("s", ""))[1]) for part in ("title", "body")))
+            slot = name  # Nothing says whether it is new.
         else:
             return []
         if _OWN.search("\n".join(toast)):
             return []
-        if not place:
-            return self._give(toast, now, limits.toast_twin_seconds)
-        if (key := (toast.app, _cut(place))) in self._settling or len(self._settling) < limits.toasts_per_minute_max:
+        if not slot:
+            return self._accept(toast, now, limits.toast_twin_seconds)
+        if (key := (toast.app, _truncate(slot))) in self._settling or len(
+            self._settling
+        ) < limits.toasts_per_minute_max:
             self._settling[key] = now + limits.toast_settle_seconds, toast
         else:
             self.dropped += 1
         return []
 
-    def settled(self, now: float) -> list[Toast]:
+    def take_settled(self, now: float) -> list[Toast]:
         """Rewritten ones that have stood still for long enough."""
         ready = [key for key, (at, _) in self._settling.items() if at <= now]
-        return [toast for key in ready for toast in self._give(self._settling.pop(key)[1], now, _MINUTE)]
+        return [toast for key in ready for toast in self._accept(self._settling.pop(key)[1], now, _MINUTE)]
 
-    def _give(self, toast: Toast, now: float, unless_within_s: float) -> list[Toast]:
-        self._given = [each for each in self._given if now - each.at < _MINUTE]
-        if any(each.toast == toast and now - each.at < unless_within_s for each in self._given):
+    def _accept(self, toast: Toast, now: float, unless_within_s: float) -> list[Toast]:
+        self._recent = [each for each in self._recent if now - each.at < _MINUTE]
+        if any(each.toast == toast and now - each.at < unless_within_s for each in self._recent):
             return []
-        depth = max((each.depth + 1 for each in self._given if toast.quotes(each.toast)), default=0)
+        depth = max((each.depth + 1 for each in self._recent if toast.quotes(each.toast)), default=0)
         if depth > limits.feedback_rounds_max:
             self.echoes += 1
             return []
-        if len(self._given) >= limits.toasts_per_minute_max:
+        if len(self._recent) >= limits.toasts_per_minute_max:
             self.dropped += 1
             return []
-        self._given.append(_Given(now, toast, depth))
+        self._recent.append(_Recent(now, toast, depth))
         return [toast]
 
 
-def _cut(text: object) -> str:
+def _truncate(text: object) -> str:
     return str(text).strip()[: limits.toast_chars_max]
 
 
 class Notifications(Source):
     def __init__(self, context: SourceContext) -> None:
         super().__init__(context)
-        self._sieve, self._held = Sieve(), asyncio.Event()
-        self._listening: asyncio.Task[None] | None = None
-        self._fault: str | None = None
+        self._filter, self._received = ToastFilter(), asyncio.Event()
+        self._listener: asyncio.Task[None] | None = None
+        self._problem: str | None = None
 
     async def serve(self) -> None:
         store, space = self.context.store, self.context.space
         with self.context.woken_by(self._may_matter) as changed:
             async with asyncio.TaskGroup() as tasks:
-                self._listening = None
+                self._listener = None
                 while True:
                     changed.clear()
                     if await store.read(lambda snapshot: events.listened_to(snapshot, space, _SOURCE)):
-                        self._listening = self._listening or tasks.create_task(self._listen())
-                    elif self._listening:
-                        self._listening.cancel()
-                        self._listening = None
+                        self._listener = self._listener or tasks.create_task(self._listen())
+                    elif self._listener:
+                        self._listener.cancel()
+                        self._listener = None
                     await changed.wait()
 
     def statuses(self) -> list[Status]:
         if sys.platform != "linux":
-            fault: str | None = "Desktop notifications can be read only on Linux, from D-Bus."
+            problem: str | None = "Desktop notifications can be read only on Linux, from D-Bus."
         else:
-            fault = self._fault if self._listening else None if bus.session_address() else _NO_BUS
-        note = None if self._listening else "No rule listens, so none is read."
-        if self._sieve.echoes:
-            note = f"{self._sieve.echoes:,} were dropped as a rule's echo. Send those with the app name tickwell."
-        if self._sieve.dropped:
-            note = f"{self._sieve.dropped:,} were dropped, as over {limits.toasts_per_minute_max} came in a minute."
-        return [Status(source=_SOURCE, available=not fault, reason=fault or note)]
+            problem = self._problem if self._listener else None if bus.session_address() else _NO_BUS
+        note = None if self._listener else "No rule listens, so none is read."
+        if self._filter.echoes:
+            note = f"{self._filter.echoes:,} were dropped as a rule's echo. Send those with the app name tickwell."
+        if self._filter.dropped:
+            note = f"{self._filter.dropped:,} were dropped, as over {limits.toasts_per_minute_max} came in a minute."
+        return [Status(source=_SOURCE, available=not problem, reason=problem or note)]
 
     def _may_matter(self, change: Change) -> bool:
         if change.dataset.name != datasets.TRIGGERS:
             return False
         spec = change.record.fields.get("spec")
         source = str(spec.get("source")) if isinstance(spec, dict) else ""
-        return bool(self._listening) or kinds.source_and_event(source, "")[0] == _SOURCE
+        return bool(self._listener) or kinds.source_and_event(source, "")[0] == _SOURCE
 
     async def _listen(self) -> None:
-        self._sieve, self._fault = Sieve(), "It is connecting to the session bus."
+        self._filter, self._problem = ToastFilter(), "It is connecting to the session bus."
         async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(self._give_settled())
+            tasks.create_task(self._emit_settled())
             while True:
                 try:
                     if address := bus.session_address():
                         await self._monitor(address)
-                    self._fault = _NO_BUS
-                except bus.Lost:
-                    self._fault = "The session bus does not answer. It is tried again every few seconds."
-                except bus.Refused as refused:
-                    self._fault = (
+                    self._problem = _NO_BUS
+                except bus.Unreachable:
+                    self._problem = "The session bus does not answer. It is tried again every few seconds."
+                except bus.CallFailed as refused:
+                    self._problem = (
                         f"The session bus lets no monitor in ({refused}). Run the device as the desktop's user."
                     )
                 await self.context.clock.wait(asyncio.Event(), limits.bus_retry_seconds)
@@ -182,19 +184,19 @@ class Notifications(Source):
     async def _monitor(self, address: str) -> None:
         async with bus.connect(address) as session:
             await session.call(*bus.DAEMON, "org.freedesktop.DBus.Monitoring.BecomeMonitor", "asu", _CALLS, 0)
-            self._fault = None
+            self._problem = None
             while True:
-                heard = await session.hear()
-                await self._emit(self._sieve.take(heard, self.context.clock.monotonic()))
-                self._held.set()
+                message = await session.receive()
+                await self._emit(self._filter.add(message, self.context.clock.monotonic()))
+                self._received.set()
 
-    async def _give_settled(self) -> None:
+    async def _emit_settled(self) -> None:
         clock = self.context.clock
         while True:
-            self._held.clear()
-            await self._emit(self._sieve.settled(clock.monotonic()))
-            at = self._sieve.next_at
-            await (self._held.wait() if at is None else clock.wait(self._held, at - clock.monotonic()))
+            self._received.clear()
+            await self._emit(self._filter.take_settled(clock.monotonic()))
+            at = self._filter.next_at
+            await (self._received.wait() if at is None else clock.wait(self._received, at - clock.monotonic()))
 
     async def _emit(self, toasts: list[Toast]) -> None:
         for toast in toasts:

@@ -18,7 +18,7 @@ _UNICAST, _NAT64 = ip_network("2000::/3"), ip_network("64:ff9b::/96")
 _SPECIAL = [ip_network(text) for text in ("192.0.0.0/24", "2001::/23", "2002::/16")]
 
 
-class Own(NamedTuple):
+class Listeners(NamedTuple):
     """Where this device itself listens."""
 
     ports: Collection[int | None] = ()
@@ -29,21 +29,21 @@ class Own(NamedTuple):
         return port in self.ports and (address.is_loopback or address in self.addresses)
 
 
-def missing(grants: Collection[str], url: Url) -> list[str]:
+def missing_grants(grants: Collection[str], url: Url) -> list[str]:
     """The grant to add for this URL's host, unless one covers it."""
-    if EVERYTHING in grants or _named(grants, url.host, url.port):
+    if EVERYTHING in grants or _has_grant(grants, url.host, url.port):
         return []
     return [f"http:{site_for(url.host, url.port)}"]
 
 
-def vet(grants: Collection[str], url: Url, addresses: Sequence[Ip], own: Own) -> list[Ip]:
+def allowed_addresses(grants: Collection[str], url: Url, addresses: Sequence[Ip], listeners: Listeners) -> list[Ip]:
     """Those of the host's addresses that may be dialled: at least one."""
-    if any(own.has(address, url.port) for address in addresses):
+    if any(listeners.has(address, url.port) for address in addresses):
         raise denied(f"{url.authority} is this device's own port, which no grant opens. Use any@v1 for records.")
     usable = [address for address in addresses if not (address.is_unspecified or address.is_multicast)]
     if not usable:
         raise denied(f"{url.host} is not the address of one machine, so no grant opens it.")
-    if allowed := [address for address in usable if _opened(grants, url, address)]:
+    if allowed := [address for address in usable if _is_granted(grants, url, address)]:
         return allowed
     grant = f"http:{site_for(host_of(usable[0]), url.port)}"
     raise denied(f"{url.host} is at {usable[0]}, which is not a public address. That needs the grant {grant} too.")
@@ -58,11 +58,11 @@ def is_public(address: Ip) -> bool:
     return address.is_global and not address.is_multicast and not any(address in network for network in _SPECIAL)
 
 
-def _opened(grants: Collection[str], url: Url, address: Ip) -> bool:
-    by_localhost = url.host == LOCALHOST and address.is_loopback and _named(grants, LOCALHOST, url.port)
-    return is_public(address) or by_localhost or _named(grants, host_of(address), url.port)
+def _is_granted(grants: Collection[str], url: Url, address: Ip) -> bool:
+    by_localhost = url.host == LOCALHOST and address.is_loopback and _has_grant(grants, LOCALHOST, url.port)
+    return is_public(address) or by_localhost or _has_grant(grants, host_of(address), url.port)
 
 
-def _named(grants: Collection[str], host: str, port: int) -> bool:
+def _has_grant(grants: Collection[str], host: str, port: int) -> bool:
     sites = (Site.read(grant.removeprefix("http:")) for grant in grants if grant.startswith("http:"))
     return any(site and site.covers(host, port) for site in sites)

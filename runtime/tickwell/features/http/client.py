@@ -16,21 +16,23 @@ from tickwell_spaces import values
 from tickwell_spaces.errors import Refusal
 
 if TYPE_CHECKING:
-    from tickwell.features.http.transport import Wire
+    from tickwell.features.http.transport import Transport
 
 
 class Client:
     def __init__(self, own_ports: Callable[[], Collection[int | None]]) -> None:
-        self._own_ports, self._loading = own_ports, asyncio.Lock()
-        self._wire: Wire | None = None
+        self._own_ports, self._load_lock = own_ports, asyncio.Lock()
+        self._transport: Transport | None = None
 
-    async def call(self, request: Request, grants: Collection[str], known: dict[str, Secret], seconds: float) -> str:
+    async def call(
+        self, request: Request, grants: Collection[str], known_secrets: dict[str, Secret], seconds: float
+    ) -> str:
         """The reply as JSON. Neither it nor a refusal holds a secret that is bound to a host on the way."""
-        wire = await self.wire()
+        transport = await self.transport()
         visited: list[Url] = []
         try:
             async with asyncio.timeout(seconds):
-                reply = await self._follow(wire, request, grants, known, visited)
+                reply = await self._follow_redirects(transport, request, grants, known_secrets, visited)
         except TimeoutError:
             message = f"{request.url.authority} took over {seconds:g} s, and may have acted on the request."
             raise Refusal("http.timeout", f"{message} Try later, or raise timeout=.") from None
@@ -38,53 +40,60 @@ class Client:
             message = refusal.message
             if visited:
                 acted = "" if request.method in ("GET", "HEAD") else ", and may have acted on the request"
-                message = _redactor(known, visited).text(f"{request.url.authority} sent a redirect{acted}. {message}")
+                message = _redactor(known_secrets, visited).text(
+                    f"{request.url.authority} sent a redirect{acted}. {message}"
+                )
             raise Refusal(refusal.code, message) from None
-        return await asyncio.to_thread(lambda: _shown(reply, _redactor(known, visited)))
+        return await asyncio.to_thread(lambda: _to_json(reply, _redactor(known_secrets, visited)))
 
     async def fetch(self, request: Request) -> Reply:
         """For a URL that the person gave, which may be on their own network. A redirect opens no other private host."""
         port = request.url.port
         grants = [f"http:{site_for(host_of(address), port)}" for address in await resolve(request.url.host)]
-        return await self._follow(await self.wire(), request, [EVERYTHING, *grants], {}, [])
+        return await self._follow_redirects(await self.transport(), request, [EVERYTHING, *grants], {}, [])
 
-    async def _follow(
-        self, wire: "Wire", request: Request, grants: Collection[str], known: dict[str, Secret], visited: list[Url]
+    async def _follow_redirects(
+        self,
+        transport: "Transport",
+        request: Request,
+        grants: Collection[str],
+        known_secrets: dict[str, Secret],
+        visited: list[Url],
     ) -> Reply:
         """`visited` is filled with the URLs that answered."""
         for _ in range(limits.http_redirects_max + 1):
             url = request.url
-            if missing := access.missing(grants, url):
+            if missing := access.missing_grants(grants, url):
                 raise denied(f"Going there needs the grant {missing[0]}, which this caller does not have.")
-            credential = secrets.header_for(known, request.credential, url) if request.credential else {}
-            addresses = access.vet(grants, url, await resolve(url.host), self.own(url))
-            reply = await wire.send(replace(request, headers=request.headers | credential), addresses)
+            credential = secrets.header_for(known_secrets, request.credential, url) if request.credential else {}
+            addresses = access.allowed_addresses(grants, url, await resolve(url.host), self.listeners(url))
+            reply = await transport.send(replace(request, headers=request.headers | credential), addresses)
             visited.append(url)
             if not (location := reply.location):
                 return reply
             request = redirected(request, reply.status, location)
-            if not url.same_site(request.url) and _redactor(known, visited).text(location) != location:
+            if not url.same_site(request.url) and _redactor(known_secrets, visited).text(location) != location:
                 raise Refusal("http.bad_redirect", "It would take a secret to another host. Check the server.")
         message = f"There were more than {limits.http_redirects_max} in a row. Ask for the final URL."
         raise Refusal("http.bad_redirect", message)
 
-    async def wire(self) -> "Wire":
-        async with self._loading:
-            self._wire = self._wire or await asyncio.to_thread(_load_wire)
-        return self._wire
+    async def transport(self) -> "Transport":
+        async with self._load_lock:
+            self._transport = self._transport or await asyncio.to_thread(_load_transport)
+        return self._transport
 
-    def own(self, url: Url) -> access.Own:
+    def listeners(self, url: Url) -> access.Listeners:
         if url.port not in (ports := self._own_ports()):
-            return access.Own()
+            return access.Listeners()
         import ifaddr
 
         found = (ip.ip for adapter in ifaddr.get_adapters() for ip in adapter.ips)
-        return access.Own(ports, _addresses(ip if isinstance(ip, str) else ip[0] for ip in found))
+        return access.Listeners(ports, _addresses(ip if isinstance(ip, str) else ip[0] for ip in found))
 
 
 async def resolve(host: str) -> list[Ip]:
-    if known := _addresses(["127.0.0.1", "::1"] if host == access.LOCALHOST else [host]):
-        return known
+    if literal := _addresses(["127.0.0.1", "::1"] if host == access.LOCALHOST else [host]):
+        return literal
     try:
         found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
     except OSError:
@@ -96,22 +105,22 @@ def _addresses(texts: Iterable[str]) -> list[Ip]:
     return list(dict.fromkeys(filter(None, map(address_of, texts))))
 
 
-def _load_wire() -> "Wire":
-    from tickwell.features.http.transport import Wire
+def _load_transport() -> "Transport":
+    from tickwell.features.http.transport import Transport
 
-    return Wire()
+    return Transport()
 
 
-def _redactor(known: dict[str, Secret], visited: list[Url]) -> Redactor:
+def _redactor(known_secrets: dict[str, Secret], visited: list[Url]) -> Redactor:
     """Whether or not this call sent them: a server may show what an earlier one did."""
-    return Redactor(secret.value for secret in known.values() if any(map(secret.bindings, visited)))
+    return Redactor(secret.value for secret in known_secrets.values() if any(map(secret.bindings, visited)))
 
 
-def _shown(reply: Reply, redactor: Redactor) -> str:
+def _to_json(reply: Reply, redactor: Redactor) -> str:
     # Before decoding and after: a wrong charset would disguise an echo, and a right one reveal it.
     text = redactor.text(messages.body_text(redactor.raw(reply.body), reply.headers.get("content-type", "")))
     headers = {redactor.text(name): redactor.text(value) for name, value in reply.headers.items()}
-    shown = values.dump({"status": reply.status, "headers": headers, "text": text})
-    if len(shown.encode()) > limits.effect_result_bytes_max:
+    dumped = values.dump({"status": reply.status, "headers": headers, "text": text})
+    if len(dumped.encode()) > limits.effect_result_bytes_max:
         raise messages.too_large()
-    return shown
+    return dumped

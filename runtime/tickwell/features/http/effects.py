@@ -42,7 +42,9 @@ class Wanted(Input):
         return self.method not in ("GET", "HEAD")
 
     def grants_needed(self, caller: Caller) -> list[str]:
-        return access.missing(caller.grants, self.where()) + ([f"secret:{self.credential}"] if self.credential else [])
+        return access.missing_grants(caller.grants, self.where()) + (
+            [f"secret:{self.credential}"] if self.credential else []
+        )
 
     def where(self) -> Url:
         pairs = [

@@ -99,7 +99,7 @@ class Body:
         if max(self._received, len(self._data)) > self._bytes_max:
             raise too_large()
 
-    def whole(self) -> bytes:
+    def finish(self) -> bytes:
         if self._received and self._encoding not in ("", "identity") and not self._inflater.eof:
             raise _unreadable("breaks off")
         return bytes(self._data)

@@ -63,11 +63,11 @@ class Secret(Model):
     """By default, "Bearer " for Authorization and nothing for another header."""
 
     @property
-    def lead(self) -> str:
+    def effective_prefix(self) -> str:
         if self.header != "authorization":
             return (self.prefix or "").lstrip()
-        lead = "Bearer" if self.prefix is None else self.prefix.lstrip()
-        return f"{lead} " if _SCHEME.fullmatch(lead) else lead
+        prefix = "Bearer" if self.prefix is None else self.prefix.lstrip()
+        return f"{prefix} " if _SCHEME.fullmatch(prefix) else prefix
 
     def bindings(self, url: Url) -> list[str]:
         """Those of its hosts that cover this URL, whatever its scheme."""
@@ -75,9 +75,9 @@ class Secret(Model):
         return [host for host, site in sites.items() if site and site.covers(url.host, url.port)]
 
 
-def header_for(known: dict[str, Secret], name: str, url: Url) -> dict[str, str]:
+def header_for(known_secrets: dict[str, Secret], name: str, url: Url) -> dict[str, str]:
     """The header that carries this secret, if it may go to this URL."""
-    if not (secret := known.get(name)):
+    if not (secret := known_secrets.get(name)):
         raise NotFound("secret.not_found", f"There is no secret {name}. Add it with `tickwell secret set {name}`.")
     if not (bindings := secret.bindings(url)):
         site = site_for(url.host, url.port)
@@ -87,7 +87,7 @@ def header_for(known: dict[str, Secret], name: str, url: Url) -> dict[str, str]:
     if url.scheme == "http" and not is_loopback and not any(host.startswith(_PLAIN) for host in bindings):
         advice = f"Use https, or set it again with --host {_PLAIN}{url.authority}."
         raise denied(f"The secret {name} would travel unencrypted. {advice}")
-    return {secret.header: secret.lead + secret.value}
+    return {secret.header: secret.effective_prefix + secret.value}
 
 
 def load(snapshot: Snapshot) -> dict[str, Secret]:
@@ -96,8 +96,8 @@ def load(snapshot: Snapshot) -> dict[str, Secret]:
 
 def put(tx: Transaction, name: str, secret: Secret) -> None:
     first, space, _ = secret.value.lower().partition(" ")
-    if space and secret.lead.lower() in ("bearer ", f"{first} "):
-        message = f'The value seems to start with a scheme, and "{secret.lead}" would be put before that.'
+    if space and secret.effective_prefix.lower() in ("bearer ", f"{first} "):
+        message = f'The value seems to start with a scheme, and "{secret.effective_prefix}" would be put before that.'
         raise BadInput("request.invalid", f"{message} Give only the token, and the word before it as --prefix.")
     if len(load(tx).keys() - {name}) >= limits.secrets_max:
         raise TooLarge("secret.too_many", f"There are {limits.secrets_max:,} secrets already. Remove one first.")

@@ -20,12 +20,12 @@ _NEXT_ADDRESS_S = 4
 _DEFAULTS = {"user-agent": f"tickwell/{tickwell.__version__}", "accept": "*/*", "accept-encoding": "gzip"}
 
 
-class Wire:
+class Transport:
     def __init__(self) -> None:
         """Slow: it reads the certificates, and the first transport imports the rest of httpx."""
         self._tls = httpx.create_ssl_context(trust_env=False)
         self._tls.load_default_certs()
-        self._transport()
+        self._httpx_transport()
 
     async def send(self, request: Request, addresses: Sequence[Ip]) -> Reply:
         site, cause = request.url.authority, None
@@ -40,28 +40,28 @@ class Wire:
         cause = cause or "nothing answers. Check the address, and that the service is up"
         raise Refusal("http.unreachable", f"Cannot connect to {site}: {cause}.")
 
-    def _transport(self) -> httpx.AsyncHTTPTransport:
+    def _httpx_transport(self) -> httpx.AsyncHTTPTransport:
         """Never shared: a pool goes by address, and would lend one name's verified connection to another."""
         return httpx.AsyncHTTPTransport(verify=self._tls, trust_env=False)
 
     async def _exchange(self, request: Request, address: Ip, connect_s: float | None) -> Reply:
         url = request.url
-        sent = httpx.Request(
+        outgoing = httpx.Request(
             request.method,
             httpx.URL(scheme=url.scheme, host=str(address), port=url.port, raw_path=url.target.encode()),
             headers={"host": url.authority} | _DEFAULTS | request.headers,
             content=request.body,
             extensions={"sni_hostname": url.host.strip("[]"), "timeout": {"connect": connect_s}},
         )
-        async with self._transport() as transport:
-            async with contextlib.aclosing(await transport.handle_async_request(sent)) as response:
+        async with self._httpx_transport() as transport:
+            async with contextlib.aclosing(await transport.handle_async_request(outgoing)) as response:
                 reply = Reply(response.status_code, dict(response.headers))
                 if reply.location:
                     return reply
                 body = Body(reply.headers.get("content-encoding", ""), request.reply_bytes_max)
                 async for piece in response.aiter_raw():
                     body.add(piece)
-            return replace(reply, body=body.whole())
+            return replace(reply, body=body.finish())
 
 
 def _tls_cause(error: BaseException | None) -> str | None:

@@ -10,12 +10,12 @@ from pydantic import ConfigDict
 from tickwell import limits
 from tickwell.features.llm import transport
 from tickwell.features.llm.conversation import Stop
-from tickwell.features.llm.prompts import Prompt, Round, Use
-from tickwell.features.llm.replies import Draft, RawCall, Sent
+from tickwell.features.llm.prompts import Exchange, Prompt, ToolUse
+from tickwell.features.llm.replies import ProviderData, RawAnswer, RawCall
 from tickwell_spaces import ids
 
 _HEADERS = {"anthropic-version": "2023-06-01"}
-_CUTS: dict[str | None, Stop] = {
+_EARLY_STOPS: dict[str | None, Stop] = {
     "max_tokens": "length",
     "model_context_window_exceeded": "length",
     "refusal": "refused",
@@ -24,7 +24,7 @@ _THINKING = ("thinking", "redacted_thinking")
 _ID = re.compile(r"[a-zA-Z0-9_-]+")
 
 
-class _Block(Sent):
+class _Block(ProviderData):
     model_config = ConfigDict(extra="allow")
 
     type: str
@@ -34,27 +34,27 @@ class _Block(Sent):
     input: Any = None
 
 
-class _Usage(Sent):
+class _Usage(ProviderData):
     input_tokens: int | None = None
     cache_creation_input_tokens: int | None = None
     cache_read_input_tokens: int | None = None
     output_tokens: int | None = None
 
 
-class _Message(Sent):
+class _Message(ProviderData):
     content: list[_Block]
     stop_reason: str | None = None
     usage: _Usage | None = None
     model: str | None = None
 
 
-class _Thought(Sent):
+class _Thought(ProviderData):
     at: int
     """Its place among the message's blocks, which must not change."""
     block: dict[str, Any]
 
 
-class _Native(Sent):
+class _Native(ProviderData):
     thoughts: list[_Thought] = []
 
 
@@ -75,7 +75,7 @@ async def ask(base_url: str, prompt: Prompt, post: transport.Post) -> bytes:
         return bytes(reply.http_response.content)
 
 
-def read(body: bytes) -> Draft:
+def read(body: bytes) -> RawAnswer:
     message = _Message.read(body)
     blocks, usage = message.content, message.usage or _Usage()
     thoughts = [
@@ -83,10 +83,10 @@ def read(body: bytes) -> Draft:
         for at, block in enumerate(blocks)
         if block.type in _THINKING
     ]
-    return Draft(
+    return RawAnswer(
         "".join(block.text for block in blocks if block.type == "text"),
         [RawCall(block.id, block.name, block.input) for block in blocks if block.type == "tool_use"],
-        _CUTS.get(message.stop_reason),
+        _EARLY_STOPS.get(message.stop_reason),
         sum(filter(None, (usage.input_tokens, usage.cache_creation_input_tokens, usage.cache_read_input_tokens))),
         usage.output_tokens,
         message.model,
@@ -95,20 +95,20 @@ def read(body: bytes) -> Draft:
 
 
 def _messages(prompt: Prompt) -> Iterator[dict[str, Any]]:
-    yield {"role": "user", "content": _text(prompt.opening)}
-    for past in prompt.rounds:
-        yield {"role": "assistant", "content": _assistant(past)}
+    yield {"role": "user", "content": _text(prompt.first_text)}
+    for exchange in prompt.exchanges:
+        yield {"role": "assistant", "content": _assistant(exchange)}
         results = [
             {"type": "tool_result", "tool_use_id": _id(use), "content": use.result, "is_error": use.is_error}
-            for use in past.uses
+            for use in exchange.uses
         ]
-        yield {"role": "user", "content": results + _text(past.heard)}
+        yield {"role": "user", "content": results + _text(exchange.user_text)}
 
 
-def _assistant(past: Round) -> list[dict[str, Any]]:
-    blocks = _text(past.said)
-    blocks += [{"type": "tool_use", "id": _id(use), "name": use.name, "input": use.input} for use in past.uses]
-    for thought in _Native.given(past.native.get("anthropic", {})).thoughts:
+def _assistant(exchange: Exchange) -> list[dict[str, Any]]:
+    blocks = _text(exchange.assistant_text)
+    blocks += [{"type": "tool_use", "id": _id(use), "name": use.name, "input": use.input} for use in exchange.uses]
+    for thought in _Native.from_native(exchange.native.get("anthropic", {})).thoughts:
         if thought.block.get("type") in _THINKING:  # Another kind could have the provider fetch a URL.
             blocks.insert(min(thought.at, len(blocks) - 1), thought.block)
     return blocks
@@ -118,5 +118,5 @@ def _text(text: str) -> list[dict[str, Any]]:
     return [{"type": "text", "text": text}] if text else []
 
 
-def _id(use: Use) -> str:
+def _id(use: ToolUse) -> str:
     return use.id if _ID.fullmatch(use.id) else ids.derive(use.id)

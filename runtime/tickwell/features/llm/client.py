@@ -24,38 +24,38 @@ if TYPE_CHECKING:
     from tickwell.features.llm.transport import Post
 
 
-class Dialect(Protocol):
+class Adapter(Protocol):
     """A provider's module."""
 
     async def ask(self, base_url: str, prompt: prompts.Prompt, post: "Post") -> bytes: ...
 
-    def read(self, body: bytes) -> replies.Draft: ...
+    def read(self, body: bytes) -> replies.RawAnswer: ...
 
 
 class Client:
-    def __init__(self, dialler: web.Client, clock: Clock) -> None:
-        self._dialler, self._clock, self._loading = dialler, clock, asyncio.Lock()
-        self._dialects: dict[Provider, Dialect] = {}
+    def __init__(self, http: web.Client, clock: Clock) -> None:
+        self._http, self._clock, self._load_lock = http, clock, asyncio.Lock()
+        self._adapters: dict[Provider, Adapter] = {}
 
     async def chat(self, setting: Setting, chat: Chat) -> str:
         """The answer as JSON. Neither it nor a refusal holds the key."""
-        prompt, redactor = prompts.prompt(chat, setting.name), Redactor([setting.key] if setting.key else [])
-        async with self._loading:
-            if setting.provider not in self._dialects:
-                self._dialects[setting.provider] = await asyncio.to_thread(_load, setting.provider)
-        dialect, ended = self._dialects[setting.provider], asyncio.Event()
-        asking = asyncio.create_task(dialect.ask(setting.base_url, prompt, partial(self._post, setting, redactor)))
-        asking.add_done_callback(lambda _: ended.set())
+        prompt, redactor = prompts.build(chat, setting.name), Redactor([setting.key] if setting.key else [])
+        async with self._load_lock:
+            if setting.provider not in self._adapters:
+                self._adapters[setting.provider] = await asyncio.to_thread(_load, setting.provider)
+        adapter, ended = self._adapters[setting.provider], asyncio.Event()
+        request = asyncio.create_task(adapter.ask(setting.base_url, prompt, partial(self._post, setting, redactor)))
+        request.add_done_callback(lambda _: ended.set())
         try:
             await self._clock.wait(ended, limits.llm_seconds)
         finally:
-            is_late = asking.cancel()
-            await asyncio.gather(asking, return_exceptions=True)
+            is_late = request.cancel()
+            await asyncio.gather(request, return_exceptions=True)
         if is_late:
             message = f"The model did not answer within {limits.llm_seconds} s. Try later, or choose a faster one."
             raise Unavailable("llm.timeout", message)
         # Again, since a call's arguments were JSON inside JSON.
-        return redactor.text(values.dump(replies.answer(dialect.read(asking.result()), chat, prompt)))
+        return redactor.text(values.dump(replies.answer(adapter.read(request.result()), chat, prompt)))
 
     async def _post(
         self, setting: Setting, redactor: Redactor, path: str, headers: Mapping[str, str], body: bytes
@@ -64,8 +64,8 @@ class Client:
         sent = {"content-type": "application/json", "accept": "application/json", **headers}
         sent |= {"authorization": f"Bearer {setting.key}"} if setting.key else {}
         try:
-            addresses = model.vet(setting, url, await web.resolve(url.host), self._dialler.own(url))
-            reply = await (await self._dialler.wire()).send(Request("POST", url, sent, body), addresses)
+            addresses = model.allowed_addresses(setting, url, await web.resolve(url.host), self._http.listeners(url))
+            reply = await (await self._http.transport()).send(Request("POST", url, sent, body), addresses)
         except TooLarge:
             raise replies.too_large() from None
         except Refusal as refusal:
@@ -83,18 +83,18 @@ class Client:
         return reply.body
 
 
-def _load(provider: Provider) -> Dialect:
+def _load(provider: Provider) -> Adapter:
     """Slow. An SDK imports much of itself at its first call, so that call is made here, with no network behind it."""
     try:
-        dialect: Dialect = importlib.import_module(f"tickwell.features.llm.{provider}")
+        adapter: Adapter = importlib.import_module(f"tickwell.features.llm.{provider}")
     except ImportError:
         message = f"This device lacks the {provider} package. Install it with: pip install 'tickwell[{provider}]'"
         raise Unavailable("llm.not_installed", message) from None
     for name in (provider, "httpx2"):  # After the import, which sets them from the environment.
         logging.getLogger(name).setLevel(logging.CRITICAL + 1)
 
-    async def nowhere(*_: object) -> bytes:
+    async def fake_post(*_: object) -> bytes:
         return b"{}"
 
-    asyncio.run(dialect.ask("http://localhost", prompts.prompt(Chat(messages=[User(text="")]), "none"), nowhere))
-    return dialect
+    asyncio.run(adapter.ask("http://localhost", prompts.build(Chat(messages=[User(text="")]), "none"), fake_post))
+    return adapter

@@ -90,7 +90,7 @@ def _lower(value: object) -> object:
     return value.strip().lower() if isinstance(value, str) else value
 
 
-class Choice(Model):
+class SettingInput(Model):
     provider: Annotated[Provider, BeforeValidator(_lower)]
     name: ModelName
     url: str | None = None
@@ -110,13 +110,13 @@ class Choice(Model):
         url = _base(self.url.strip(), self.provider)
         setting = Setting(self.provider, self.name, str(url), self.key)
         if address := address_of(url.host):
-            vet(setting, url, [address], access.Own())
+            allowed_addresses(setting, url, [address], access.Listeners())
         return setting
 
 
-def vet(setting: Setting, url: Url, addresses: Sequence[Ip], own: access.Own) -> list[Ip]:
+def allowed_addresses(setting: Setting, url: Url, addresses: Sequence[Ip], listeners: access.Listeners) -> list[Ip]:
     """Those of the host's addresses that may be dialled: at least one."""
-    if any(own.has(address, url.port) for address in addresses):
+    if any(listeners.has(address, url.port) for address in addresses):
         raise _unusable(f"{url.authority} is this device's own port", "Give the model server's URL")
     if not (usable := [address for address in addresses if not (address.is_unspecified or address.is_multicast)]):
         raise _unusable(f"{url.host} is not the address of one machine", "Give one such as localhost")

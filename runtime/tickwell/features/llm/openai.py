@@ -9,34 +9,34 @@ from pydantic import Field
 from tickwell.features.http.urls import Url
 from tickwell.features.llm import transport
 from tickwell.features.llm.conversation import Stop
-from tickwell.features.llm.prompts import Prompt, Round
-from tickwell.features.llm.replies import Draft, RawCall, Sent
+from tickwell.features.llm.prompts import Exchange, Prompt
+from tickwell.features.llm.replies import ProviderData, RawAnswer, RawCall
 from tickwell_spaces import values
 
-_CUTS: dict[str | None, Stop] = {"length": "length", "content_filter": "refused"}
+_EARLY_STOPS: dict[str | None, Stop] = {"length": "length", "content_filter": "refused"}
 # Their reasoning models refuse max_tokens, which is the only name that many other servers know.
 _NEWER_HOSTS = (".api.openai.com", ".openai.azure.com")
 _REASONING = ("reasoning_content", "reasoning_details")
 
 
-class _Function(Sent):
+class _Function(ProviderData):
     name: Any = None
     arguments: Any = ""
 
 
-class _Call(Sent):
+class _Call(ProviderData):
     id: Any = None
     function: _Function | None = None
     extra_content: Any = None
     """Gemini signs its calls here, and wants the signature back."""
 
 
-class _Part(Sent):
+class _Part(ProviderData):
     type: str
     text: str = ""
 
 
-class _Message(Sent):
+class _Message(ProviderData):
     content: str | list[_Part] | None = None
     refusal: str | None = None
     tool_calls: list[_Call] | None = None
@@ -44,23 +44,23 @@ class _Message(Sent):
     reasoning_details: Any = None
 
 
-class _Choice(Sent):
+class _Choice(ProviderData):
     message: _Message
     finish_reason: str | None = None
 
 
-class _Usage(Sent):
+class _Usage(ProviderData):
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
 
 
-class _Completion(Sent):
+class _Completion(ProviderData):
     choices: Annotated[list[_Choice], Field(min_length=1)]
     usage: _Usage | None = None
     model: str | None = None
 
 
-class _Native(Sent):
+class _Native(ProviderData):
     reasoning_content: Any = None
     reasoning_details: Any = None
     extra_content: list[Any] = []
@@ -79,7 +79,7 @@ async def ask(base_url: str, prompt: Prompt, post: transport.Post) -> bytes:
         return bytes(reply.http_response.content)
 
 
-def read(body: bytes) -> Draft:
+def read(body: bytes) -> RawAnswer:
     completion = _Completion.read(body)
     choice, usage = completion.choices[0], completion.usage or _Usage()
     message, calls = choice.message, choice.message.tool_calls or []
@@ -87,10 +87,10 @@ def read(body: bytes) -> Draft:
     native = {name: kept for name in _REASONING if (kept := getattr(message, name))}
     if any(call.extra_content for call in calls):
         native["extra_content"] = [call.extra_content for call in calls]
-    return Draft(
+    return RawAnswer(
         content if isinstance(content, str) else "".join(part.text for part in content if part.type == "text"),
         [RawCall(call.id, (function := call.function or _Function()).name, function.arguments) for call in calls],
-        "refused" if message.refusal else _CUTS.get(choice.finish_reason),
+        "refused" if message.refusal else _EARLY_STOPS.get(choice.finish_reason),
         usage.prompt_tokens,
         usage.completion_tokens,
         completion.model,
@@ -101,21 +101,23 @@ def read(body: bytes) -> Draft:
 def _messages(prompt: Prompt) -> Iterator[dict[str, Any]]:
     if prompt.system:
         yield {"role": "system", "content": prompt.system}
-    yield {"role": "user", "content": prompt.opening}
-    for past in prompt.rounds:
-        yield _assistant(past)
-        for use in past.uses:
+    yield {"role": "user", "content": prompt.first_text}
+    for exchange in prompt.exchanges:
+        yield _assistant(exchange)
+        for use in exchange.uses:
             yield {"role": "tool", "tool_call_id": use.id, "content": "Error: " * use.is_error + use.result}
-        if past.heard:
-            yield {"role": "user", "content": past.heard}
+        if exchange.user_text:
+            yield {"role": "user", "content": exchange.user_text}
 
 
-def _assistant(past: Round) -> dict[str, Any]:
-    native = _Native.given(past.native.get("openai", {}))
-    message = {"role": "assistant", "content": past.said} | native.model_dump(include={*_REASONING}, exclude_none=True)
+def _assistant(exchange: Exchange) -> dict[str, Any]:
+    native = _Native.from_native(exchange.native.get("openai", {}))
+    message = {"role": "assistant", "content": exchange.assistant_text} | native.model_dump(
+        include={*_REASONING}, exclude_none=True
+    )
     calls = [
         {"id": use.id, "type": "function", "function": {"name": use.name, "arguments": values.dump(use.input)}}
-        for use in past.uses
+        for use in exchange.uses
     ]
     for call, extra in zip(calls, native.extra_content, strict=False):
         call.update({"extra_content": extra} if extra else {})

@@ -19,7 +19,7 @@ _NOT_RUN, _NO_OUTPUT, _NAMELESS = "This call was not run.", "(No output.)", "inv
 
 
 @dataclass
-class Use:
+class ToolUse:
     """A call and its result."""
 
     id: str
@@ -30,13 +30,13 @@ class Use:
 
 
 @dataclass
-class Round:
+class Exchange:
     """What the assistant said and called, then what the user said."""
 
-    said: str = ""
-    uses: list[Use] = field(default_factory=list)
+    assistant_text: str = ""
+    uses: list[ToolUse] = field(default_factory=list)
     native: dict[str, Any] = field(default_factory=dict)
-    heard: str = ""
+    user_text: str = ""
 
 
 @dataclass(frozen=True)
@@ -44,22 +44,24 @@ class Prompt:
     model: str
     max_tokens: int
     system: str
-    opening: str
+    first_text: str
     """The user's first message."""
-    rounds: list[Round]
+    exchanges: list[Exchange]
     tools: list[Tool]
 
     @property
     def call_ids(self) -> set[str]:
-        return {use.id for past in self.rounds for use in past.uses}
+        return {use.id for exchange in self.exchanges for use in exchange.uses}
 
 
-def prompt(chat: Chat, default_model: str) -> Prompt:
-    first, *rounds = _rounds(chat.messages)
-    if rounds and not (rounds[-1].uses or rounds[-1].heard):
-        rounds[-1].heard = _GO_ON
+def build(chat: Chat, default_model: str) -> Prompt:
+    first, *exchanges = _exchanges(chat.messages)
+    if exchanges and not (exchanges[-1].uses or exchanges[-1].user_text):
+        exchanges[-1].user_text = _GO_ON
     model, max_tokens = chat.model or default_model, chat.max_tokens or limits.llm_tokens_default
-    return Prompt(model, max_tokens, _joined(chat.system or ""), first.heard or _OPENING, rounds, chat.tools or [])
+    return Prompt(
+        model, max_tokens, _joined(chat.system or ""), first.user_text or _OPENING, exchanges, chat.tools or []
+    )
 
 
 def unique_id(wanted: str, taken: set[str]) -> str:
@@ -70,19 +72,22 @@ def unique_id(wanted: str, taken: set[str]) -> str:
     return wanted
 
 
-def _rounds(messages: Sequence[Message]) -> list[Round]:
+def _exchanges(messages: Sequence[Message]) -> list[Exchange]:
     """In the first, only the user speaks."""
-    rounds, taken = [Round()], set[str]()
-    waiting: dict[str, list[Use]] = {}
+    exchanges, taken = [Exchange()], set[str]()
+    waiting: dict[str, list[ToolUse]] = {}
     for index, message in enumerate(messages):
         match message:
             case User():
-                rounds[-1].heard = _joined(rounds[-1].heard, message.text)
+                exchanges[-1].user_text = _joined(exchanges[-1].user_text, message.text)
             case Assistant() if message.text.strip() or message.calls:
-                if len(rounds) == 1 or rounds[-1].uses or rounds[-1].heard:
-                    rounds.append(Round())
-                latest = rounds[-1]
-                latest.said, latest.native = _joined(latest.said, message.text), message.native or {}
+                if len(exchanges) == 1 or exchanges[-1].uses or exchanges[-1].user_text:
+                    exchanges.append(Exchange())
+                latest = exchanges[-1]
+                latest.assistant_text, latest.native = (
+                    _joined(latest.assistant_text, message.text),
+                    message.native or {},
+                )
                 calls = message.calls or []
                 latest.uses = [_use(call, taken) for call in calls]
                 waiting |= {call.id: [] for call in calls}
@@ -94,11 +99,11 @@ def _rounds(messages: Sequence[Message]) -> list[Round]:
                     raise BadInput("llm.bad_request", f"{cause}. Keep each call together with its one result.")
                 use = waiting[message.call_id].pop(0)
                 use.result, use.is_error = _joined(message.text) or _NO_OUTPUT, message.is_error
-    return rounds
+    return exchanges
 
 
-def _use(call: ToolCall, taken: set[str]) -> Use:
-    return Use(
+def _use(call: ToolCall, taken: set[str]) -> ToolUse:
+    return ToolUse(
         unique_id(call.id, taken), call.name if re.fullmatch(TOOL_NAME, call.name) else _NAMELESS, call.input or {}
     )
 

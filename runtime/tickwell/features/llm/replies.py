@@ -23,7 +23,7 @@ _CAUSE_CHARS_MAX = 240
 _SEE = "with `tickwell model`"
 
 
-class Sent(BaseModel):
+class ProviderData(BaseModel):
     """A part of a provider's reply. The SDKs check no types, and a compatible server may send anything."""
 
     @classmethod
@@ -34,7 +34,7 @@ class Sent(BaseModel):
             raise _not_an_answer(body) from None
 
     @classmethod
-    def given(cls, native: object) -> Self:
+    def from_native(cls, native: object) -> Self:
         """As a program hands it back."""
         try:
             return cls.model_validate(native)
@@ -51,10 +51,10 @@ class RawCall(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Draft:
+class RawAnswer:
     text: str
     calls: list[RawCall]
-    cut: Stop | None
+    early_stop: Stop | None
     """Why it ended early, if it did."""
     input_tokens: int | None
     output_tokens: int | None
@@ -62,17 +62,17 @@ class Draft:
     native: dict[str, Any] | None
 
 
-def answer(draft: Draft, chat: Chat, prompt: Prompt) -> Answer:
+def answer(reply: RawAnswer, chat: Chat, prompt: Prompt) -> Answer:
     taken = prompt.call_ids
-    raw = [] if draft.cut == "refused" else draft.calls
-    calls = [_call(call, taken, is_cut=draft.cut == "length" and call is raw[-1]) for call in raw]
+    raw = [] if reply.early_stop == "refused" else reply.calls
+    calls = [_call(call, taken, is_cut=reply.early_stop == "length" and call is raw[-1]) for call in raw]
     usage = Usage(
-        input=_tokens(draft.input_tokens, chat),
-        output=_tokens(draft.output_tokens, [draft.text, draft.calls, draft.native]),
+        input=_tokens(reply.input_tokens, chat),
+        output=_tokens(reply.output_tokens, [reply.text, reply.calls, reply.native]),
     )
-    stop = draft.cut or ("tools" if calls else "done")
-    model = draft.model or prompt.model
-    return Answer(text=draft.text, calls=calls, stop=stop, usage=usage, model=model, native=draft.native)
+    stop = reply.early_stop or ("tools" if calls else "done")
+    model = reply.model or prompt.model
+    return Answer(text=reply.text, calls=calls, stop=stop, usage=usage, model=model, native=reply.native)
 
 
 def _call(raw: RawCall, taken: set[str], is_cut: bool) -> ToolCall:
@@ -103,30 +103,30 @@ def _tokens(counted: int | None, content: object) -> int:
 
 def status_error(reply: Reply, site: str, now: float) -> Refusal:
     """The reply's body has been redacted."""
-    status, said, wait = reply.status, _said(reply.body), _retry_after(reply.headers, now)
+    status, cause, wait = reply.status, _server_cause(reply.body), _retry_after(reply.headers, now)
     retry = None if wait is None else f"Retry after {wait} s."
     if status == 401:  # Its words may show both ends of the key.
         return Refusal("llm.unauthorized", f"{site} wants a valid API key. Give one with `tickwell model set --key`.")
     if status in (402, 403) or (status == 429 and b'"insufficient_quota"' in reply.body):
-        return Refusal("llm.unauthorized", f"{site} denies access{said}. Check the account's credit and permissions.")
+        return Refusal("llm.unauthorized", f"{site} denies access{cause}. Check the account's credit and permissions.")
     if status == 429:
         return Unavailable("llm.rate_limited", f"{site} is limiting the rate of requests. {retry or 'Try later.'}")
     if status == 408:
         return Unavailable("llm.timeout", f"{site} gave up on the request. {retry or 'Try later.'}")
     if status >= 500:
-        return Unavailable("llm.unavailable", f"{site} failed with status {status}{said}. {retry or 'Try later.'}")
+        return Unavailable("llm.unavailable", f"{site} failed with status {status}{cause}. {retry or 'Try later.'}")
     if status < 400:
         message = f"{site} sent a redirect, which is never followed. Give the final URL with `tickwell model set`."
         return BadInput("llm.bad_request", message)
     if status in (404, 405):
-        message = f"{site} has no such model or path{said}. Check the model's name and the URL {_SEE}."
+        message = f"{site} has no such model or path{cause}. Check the model's name and the URL {_SEE}."
         return BadInput("llm.bad_request", message)
     advice = "Send less, or choose another model."
-    return BadInput("llm.bad_request", f"{site} refused the request with status {status}{said}. {advice}")
+    return BadInput("llm.bad_request", f"{site} refused the request with status {status}{cause}. {advice}")
 
 
 def _not_an_answer(body: bytes) -> Refusal:
-    message = f"The server's reply is not a model's answer{_said(body)}. Check the provider and the URL {_SEE}."
+    message = f"The server's reply is not a model's answer{_server_cause(body)}. Check the provider and the URL {_SEE}."
     return Refusal("llm.bad_reply", message)
 
 
@@ -135,7 +135,7 @@ def too_large() -> Refusal:
     return Refusal("llm.bad_reply", message)
 
 
-def _said(body: bytes) -> str:
+def _server_cause(body: bytes) -> str:
     """The server's own cause, in brackets, wherever servers are known to put one."""
     try:
         found = values.parse(body, limits.json_depth_max)

@@ -12,13 +12,13 @@ from tickwell.features.mail import keywords
 from tickwell.features.mail.session import Session
 from tickwell_spaces.errors import BadInput, NotFound
 
-_LOOKS, _PAUSE_S = 20, 0.05
+_TRIES, _PAUSE_S = 20, 0.05
 
 
-def take(session: Session, entry_id: str, folder: str, to: str, name: str) -> bool:
+def claim(session: Session, entry_id: str, folder: str, to: str, name: str) -> bool:
     if not session.can_move:
         raise BadInput("mail.cannot_claim", "This server lacks MOVE or UIDPLUS, so it cannot pick one winner.")
-    if session.name(to) == session.name(folder):
+    if session.server_name(to) == session.server_name(folder):
         raise BadInput("mail.cannot_claim", "The mail is in the claim folder already. Match another folder.")
     if not (mine := _move(session, entry_id, folder, to)):
         return False
@@ -33,9 +33,9 @@ def take(session: Session, entry_id: str, folder: str, to: str, name: str) -> bo
     return True
 
 
-def holder(session: Session, entry_id: str, to: str, before_uid: float = float("inf")) -> str | None:
+def find_claimer(session: Session, entry_id: str, to: str, before_uid: float = float("inf")) -> str | None:
     """Who has a mail that has left its folder. A winner writes its name just after the move, so this waits a little."""
-    for _ in range(_LOOKS):
+    for _ in range(_TRIES):
         try:
             session.open(to)
         except NotFound:
@@ -48,7 +48,7 @@ def holder(session: Session, entry_id: str, to: str, before_uid: float = float("
     return None
 
 
-def loss(name: str | None) -> str:
+def loss_reason(name: str | None) -> str:
     return f"It was claimed by {name}." if name else "Someone else has taken or removed the mail."
 
 
@@ -70,7 +70,7 @@ def _move(session: Session, entry_id: str, folder: str, to: str) -> list[int]:
 def _discard(session: Session, entry_id: str, to: str, mine: list[int]) -> None:
     """Remove the double that a lost move made, but only once the winner's copy is known to stay."""
     with contextlib.suppress(imaplib.IMAP4.error):
-        if holder(session, entry_id, to, min(mine)):
+        if find_claimer(session, entry_id, to, min(mine)):
             session.open(to, to_write=True)
             session.client.delete_messages(mine, silent=True)
             session.client.uid_expunge(mine)

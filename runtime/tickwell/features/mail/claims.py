@@ -72,7 +72,7 @@ def _why_gone(claim: _Parked, session: Session) -> str | None:
     with contextlib.suppress(BadInput, NotFound):  # Whoever answers is told of these.
         session.open(claim.folder)
         if not session.locate(claim.entry_id):
-            return claim_moves.loss(claim_moves.holder(session, claim.entry_id, claim.to))
+            return claim_moves.loss_reason(claim_moves.find_claimer(session, claim.entry_id, claim.to))
     return None
 
 

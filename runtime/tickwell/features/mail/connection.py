@@ -33,7 +33,7 @@ class Connection:
         self.mailbox, self._store = mailbox, store
         self._session: Session | None = None
         self._jobs: SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None] = SimpleQueue()
-        self._turn, self._closed = asyncio.Lock(), False
+        self._lock, self._closed = asyncio.Lock(), False
 
     def __enter__(self) -> Self:
         threading.Thread(target=self._serve, name="mail", daemon=True).start()
@@ -47,14 +47,14 @@ class Connection:
         self._jobs.put(None)
 
     async def call(self, work: Callable[[Session], T]) -> T:
-        async with self._turn:
+        async with self._lock:
             if not self._session:
                 mailboxes.require_libraries()
                 token = await self._token()
                 await self._run(lambda: self._connect(token))
             return await self._run(lambda: work(self._connected()))
 
-    async def read(self, work: Callable[[Session], T]) -> T:
+    async def call_with_retry(self, work: Callable[[Session], T]) -> T:
         """For work that may be repeated: a connection that has lain unused may be dead."""
         if self._session:
             with contextlib.suppress(Unavailable):
@@ -89,7 +89,7 @@ class Connection:
                     done.set_exception(refusal)
                 except Exception as error:
                     self._drop()
-                    done.set_exception(_explained(self.mailbox, error))
+                    done.set_exception(_to_refusal(self.mailbox, error))
         self._drop()
 
     def _connected(self) -> Session:
@@ -122,7 +122,7 @@ class Connection:
                 session.client.shutdown()
 
 
-def _explained(mailbox: Mailbox, error: Exception) -> Exception:
+def _to_refusal(mailbox: Mailbox, error: Exception) -> Exception:
     from imapclient.exceptions import CapabilityError, LoginError
 
     server = f"{mailbox.host}:{mailbox.port}"

@@ -96,10 +96,10 @@ def effects(store: Store, device: str) -> dict[str, Effect]:
         me = await store.read(lambda snapshot: fleet.load(snapshot).name(device))
 
         def work(session: Session, mailbox: Mailbox) -> Fields:
-            if claim_moves.take(session, request.entry_id, request.folder, request.to, name := mailbox.claim_as or me):
+            if claim_moves.claim(session, request.entry_id, request.folder, request.to, name := mailbox.claim_as or me):
                 return {"won": True, "by": name}
-            holder = claim_moves.holder(session, request.entry_id, request.to)
-            return {"won": False, "by": holder, "reason": claim_moves.loss(holder)}
+            holder = claim_moves.find_claimer(session, request.entry_id, request.to)
+            return {"won": False, "by": holder, "reason": claim_moves.loss_reason(holder)}
 
         return values.dump({"won": True, "by": me} if call.spec.is_synthetic else await within(request, work))
 

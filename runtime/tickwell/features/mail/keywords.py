@@ -20,11 +20,11 @@ _CHARS_MAX = 50  # Dovecot's default.
 
 
 def of_rule(rule: str) -> str:
-    return _naming("tickwell:rule:", rule)
+    return _keyword("tickwell:rule:", rule)
 
 
 def of_claimer(name: str) -> str:
-    return _naming(_CLAIMED, name)
+    return _keyword(_CLAIMED, name)
 
 
 def of_claim_into(folder: str) -> str:
@@ -41,14 +41,14 @@ def claimer(mail: Mail) -> str | None:
     return unquote(names[-1].replace("_", " ").replace("=", "%")) if names else None
 
 
-def set_status(session: Session, mail: Mail, status: Status | None, beside: list[str]) -> None:
+def set_status(session: Session, mail: Mail, status: Status | None, others: list[str]) -> None:
     """A mail has one status. `skipped` replaces none, so that a device off its shift hides no other's work."""
     present = [flag for flag in mail.flags if flag.lower() in _STATUSES]
     if status and not (status == "skipped" and present):
         keyword = f"tickwell:{status}"
-        change(session, mail, [keyword, *beside], [flag for flag in present if flag.lower() != keyword])
+        change(session, mail, [keyword, *others], [flag for flag in present if flag.lower() != keyword])
     else:
-        change(session, mail, beside, [])
+        change(session, mail, others, [])
 
 
 def note_claim(session: Session, mail: Mail, name: str) -> None:
@@ -65,10 +65,10 @@ def change(session: Session, mail: Mail, added: list[str], removed: list[str]) -
             session.client.add_flags([mail.uid], added, silent=True)
 
 
-def _naming(prefix: str, name: str) -> str:
+def _keyword(prefix: str, name: str) -> str:
     """A space becomes _, and any other sign that a keyword cannot hold becomes =XX for each of its bytes."""
-    for sign in name:
-        escaped = "_" if sign == " " else quote(sign, safe="").replace("_", "%5F").replace("%", "=")
+    for char in name:
+        escaped = "_" if char == " " else quote(char, safe="").replace("_", "%5F").replace("%", "=")
         if len(prefix + escaped) > _CHARS_MAX:
             break
         prefix += escaped

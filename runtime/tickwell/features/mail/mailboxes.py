@@ -127,7 +127,7 @@ class Microsoft(Model):
     tokens: _Long
 
 
-class Choice(Model):
+class MailboxInput(Model):
     host: Id | None = None
     port: Annotated[int, Field(ge=1, le=65_535)] | None = None
     tls: Tls | None = None

@@ -47,8 +47,9 @@ class Mail:
 
     @cached_property
     def entry_id(self) -> str:
-        marks = [_raw_header(self.head, name) for name in _IDENTIFYING]
-        return f"{self.received}-{ids.derive(*marks, 0 if marks[0] else self.size)}"  # Exchange only estimates sizes.
+        headers = [_raw_header(self.head, name) for name in _IDENTIFYING]
+        # Exchange only estimates sizes, so the size counts only where there is no Message-ID.
+        return f"{self.received}-{ids.derive(*headers, 0 if headers[0] else self.size)}"
 
     def payload(self, mailbox: str, folder: str) -> Fields:
         """It fits in an event."""
@@ -63,8 +64,8 @@ class Mail:
             "subject": header(head, "subject"),
             "body": body[: limits.event_bytes_max],
             "received": datetime.fromtimestamp(self.received, UTC).isoformat(),
-            "categories": _few([flag for flag in self.flags if flag[:1] != "\\"]),
-            "attachments": _few(attachments),
+            "categories": _truncate_list([flag for flag in self.flags if flag[:1] != "\\"]),
+            "attachments": _truncate_list(attachments),
             "entry_id": self.entry_id,
             "mailbox": mailbox,
             "folder": folder,
@@ -87,22 +88,22 @@ class Mail:
                 if name or part.get_content_disposition() == "attachment":
                     attachments.append(name or kind)
                 elif kind == "text/html":
-                    marked_up.append(_text(part))
+                    marked_up.append(_part_text(part))
                 elif kind == "text/plain" or kind.startswith("multipart/"):  # The latter has lost its boundary.
-                    plain.append(_text(part))
+                    plain.append(_part_text(part))
             markup = "" if (body := "\n".join(plain).strip()) else "".join(marked_up)
             is_whole = len(self.raw) >= self.size and len(markup) <= limits.mail_html_chars_max
             return html_to_text(markup) if markup else body, attachments, is_whole
         return "", [], False
 
 
-def received_of(entry_id: str) -> int:
+def received_at(entry_id: str) -> int:
     if not (found := _ENTRY_ID.fullmatch(entry_id)):
         raise BadInput("mail.invalid", f"{excerpt(entry_id)} is not a mail's id. Give the entry_id of its event.")
     return int(found[1])
 
 
-def _few(items: list[str]) -> values.Json:
+def _truncate_list(items: list[str]) -> values.Json:
     return [item[:_ITEM_CHARS_MAX] for item in items[:_ITEMS_MAX]]
 
 
@@ -116,7 +117,7 @@ def _leaves(part: Message) -> Iterator[Message]:
         yield part
 
 
-def _text(part: Message) -> str:
+def _part_text(part: Message) -> str:
     raw = part.get_payload(decode=True)
     return _decode_text(raw, _charset(part)) if isinstance(raw, bytes) else ""
 

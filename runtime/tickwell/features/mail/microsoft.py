@@ -16,12 +16,12 @@ def authority(tenant: str) -> str:
     return tenant if "://" in tenant else f"https://login.microsoftonline.com/{tenant}"
 
 
-def sign_in(client_id: str, authority: str, ca: str | None, tell: Callable[[str], None]) -> str:
+def sign_in(client_id: str, authority: str, ca: str | None, show: Callable[[str], None]) -> str:
     """Tell the person where to enter a code, wait until they have, and give the cache."""
     with _application(client_id, authority, ca, None) as app:
-        flow = _granted(app.initiate_device_flow(_SCOPES), "user_code")
-        tell(f"Open {flow['verification_uri']} and enter the code {flow['user_code']}.")
-        _granted(app.acquire_token_by_device_flow(flow), "access_token")
+        flow = _require(app.initiate_device_flow(_SCOPES), "user_code")
+        show(f"Open {flow['verification_uri']} and enter the code {flow['user_code']}.")
+        _require(app.acquire_token_by_device_flow(flow), "access_token")
         return str(app.token_cache.serialize())
 
 
@@ -29,7 +29,7 @@ def access_token(client_id: str, authority: str, ca: str | None, cache: str | No
     """With the cache, if that has changed."""
     with _application(client_id, authority, ca, cache) as app:
         found = app.acquire_token_silent_with_error(_SCOPES, next(iter(app.get_accounts()), None))
-        token = _granted(found or {}, "access_token")["access_token"]
+        token = _require(found or {}, "access_token")["access_token"]
         return token, app.token_cache.serialize() if app.token_cache.has_state_changed else None
 
 
@@ -51,7 +51,7 @@ def _application(client_id: str, authority: str, ca: str | None, cache: str | No
         raise Unavailable("mail.unreachable", message) from None
 
 
-def _granted(reply: dict[str, Any], wanted: str) -> dict[str, Any]:
+def _require(reply: dict[str, Any], wanted: str) -> dict[str, Any]:
     if wanted not in reply:
         cause = str(reply.get("error_description") or reply.get("error") or "It has lapsed").splitlines()[0][:200]
         advice = "Sign in again with `tickwell mailbox add`."

@@ -6,7 +6,7 @@ from typing import Any
 
 from tickwell import limits
 from tickwell.features.mail import mailboxes
-from tickwell.features.mail.messages import Mail, received_of
+from tickwell.features.mail.messages import Mail, received_at
 from tickwell_spaces.errors import NotFound, excerpt
 
 _DATES_AT_ONCE = 500
@@ -17,7 +17,7 @@ class Session:
         self.client = client
         self._names: dict[str, str] = {}
 
-    def name(self, path: str) -> str:
+    def server_name(self, path: str) -> str:
         """The server's name for a folder. Only names that it has listed are ever sent to it."""
         path = mailboxes.folder_path(path)
         if path not in self._names:
@@ -35,7 +35,7 @@ class Session:
         return self._names[path]
 
     def open(self, path: str, to_write: bool = False) -> dict[bytes, Any]:
-        opened: dict[bytes, Any] = self.client.select_folder(self.name(path), readonly=not to_write)
+        opened: dict[bytes, Any] = self.client.select_folder(self.server_name(path), readonly=not to_write)
         return opened
 
     def check(self, paths: list[str]) -> dict[str, bool]:
@@ -68,7 +68,7 @@ class Session:
 
     def locate(self, entry_id: str) -> list[Mail]:
         """Each copy of a mail in the open folder."""
-        at = received_of(entry_id)
+        at = received_at(entry_id)
         return [mail for uid in self.received(at, at) if (mail := self.fetch(uid)) and mail.entry_id == entry_id]
 
     def search(self, path: str, text: str, count: int) -> list[Mail]:
@@ -86,12 +86,12 @@ class Session:
         """The new UIDs of what this command moved. A server may say OK to a mail that is gone, without COPYUID."""
         imap = self.client._imap  # IMAPClient drops the codes of untagged replies.
         imap.response("COPYUID")
-        self.client.move(uids, self.name(path))
+        self.client.move(uids, self.server_name(path))
         sets = [code.split()[2] for code in imap.response("COPYUID")[1] if code]
         spans = [[int(end) for end in span.split(b":")] for each in sets for span in each.split(b",")]
         return [uid for ends in spans for uid in range(min(ends), max(ends) + 1)]
 
-    def forget_news(self) -> None:
+    def clear_untagged(self) -> None:
         """imaplib keeps all that a server has said unasked, until another folder is opened."""
         self.client._imap.untagged_responses.clear()
 

@@ -38,13 +38,13 @@ class Mailboxes(Source):
 
     async def serve(self) -> None:
         store, tasks = self.context.store, dict[str, asyncio.Task[None]]()
-        with store.listening(self._notice):
+        with store.listening(self._on_changes):
             async with asyncio.TaskGroup() as group:
                 group.create_task(self._categories.serve())
                 group.create_task(self._claims.serve())
                 while True:
                     self._changed.clear()
-                    mine, self._unwatched = await store.read(self._plan)
+                    mine, self._unwatched = await store.read(self._partition)
                     for edition in tasks.keys() - mine.keys():
                         tasks[edition].cancel()
                         await asyncio.wait([tasks.pop(edition)])
@@ -53,14 +53,14 @@ class Mailboxes(Source):
                         tasks[edition] = group.create_task(self._watch(mine[edition]))
                     await self._changed.wait()
 
-    def _notice(self, changes: list[Change]) -> None:
+    def _on_changes(self, changes: list[Change]) -> None:
         if any(change.dataset.space == ACCOUNT for change in changes):
             self._changed.set()
         if self._watchers or self._unwatched:
             self._categories.notice(changes)
             self._claims.notice(changes)
 
-    def _plan(self, snapshot: Snapshot) -> tuple[dict[str, Mailbox], dict[str, str]]:
+    def _partition(self, snapshot: Snapshot) -> tuple[dict[str, Mailbox], dict[str, str]]:
         """The mailboxes to watch, by edition. A device that was removed leaves its own to its successor."""
         mine, unwatched = {}, {}
         for mailbox in mailboxes.load(snapshot):
@@ -79,9 +79,10 @@ class Mailboxes(Source):
             del self._cursors[key]
 
     async def _watch(self, mailbox: Mailbox) -> None:
-        with Connection(self.context.store, mailbox) as line:
+        with Connection(self.context.store, mailbox) as connection:
             watchers = [
-                Watcher(self.context, line, folder, self._cursors, self._claims.due.set) for folder in mailbox.folders
+                Watcher(self.context, connection, folder, self._cursors, self._claims.due.set)
+                for folder in mailbox.folders
             ]
             self._watchers[mailbox.address] = watchers
             try:

@@ -21,7 +21,7 @@ from tickwell_spaces import ids
 from tickwell_spaces.errors import Refusal
 from tickwell_spaces.logs import log, log_bug
 
-_GLANCE_S = 5
+_CLOCK_CHECK_S = 5
 _READS_MAX = 3
 
 
@@ -36,25 +36,25 @@ class Cursor(NamedTuple):
     """Of the last look."""
 
 
-class Unread(NamedTuple):
+class NewMail(NamedTuple):
     uids: list[int]
     end: Cursor
     """Where the cursor stands after them."""
 
 
-def unread(session: Session, folder: str, cursor: Cursor | None, now: float) -> Unread:
+def find_new_mail(session: Session, folder: str, cursor: Cursor | None, now: float) -> NewMail:
     """A folder that is new to this device has none."""
     opened, day = session.open(folder), int(now // 86_400)
     top = max(session.client.search("UID *"), default=0) if opened[b"EXISTS"] else 0
     end = Cursor(opened[b"UIDVALIDITY"], top, cursor.since if cursor else int(now), day)
     if not cursor:
-        return Unread([], end)
+        return NewMail([], end)
     first = cursor.uid + 1 if cursor.validity == end.validity else 1
     if cursor.validity == end.validity and day - cursor.day <= limits.mail_catch_up_days:
         uids = session.client.search(f"UID {first}:{top}") if top >= first else []
     else:
         uids = session.received(max(cursor.since, now - limits.mail_catch_up_days * 86_400))
-    return Unread(sorted(uid for uid in uids if first <= uid <= top), end._replace(uid=max(top, first - 1)))
+    return NewMail(sorted(uid for uid in uids if first <= uid <= top), end._replace(uid=max(top, first - 1)))
 
 
 def _cursor_since(since: float) -> Cursor:
@@ -71,20 +71,20 @@ class Watcher:
     def __init__(
         self,
         context: SourceContext,
-        line: Connection,
+        connection: Connection,
         folder: str,
         cursors: dict[str, Cursor],
-        on_look: Callable[[], None],
+        on_check: Callable[[], None],
     ) -> None:
         self.problem: str | None = "It is connecting."
-        self._context, self._line, self._folder, self._on_look = context, line, folder, on_look
+        self._context, self._connection, self._folder, self._on_check = context, connection, folder, on_check
         self._cursors = cursors
-        self._key, self._failures = cursor_key(line.mailbox, folder), 0
-        self._stubborn = (0, 0)
+        self._key, self._failures = cursor_key(connection.mailbox, folder), 0
+        self._failed_reads = (0, 0)
         """A UID, and how often reading it has failed."""
 
     async def serve(self) -> None:
-        began = self._context.clock.now()
+        started = self._context.clock.now()
         while True:
             longest_s = limits.mail_poll_seconds
             try:
@@ -97,36 +97,38 @@ class Watcher:
                 log_bug("watching a folder", error)
                 self.problem = "Watching it failed. The device's log says where."
             self._failures += 1
-            self._cursors.setdefault(self._key, _cursor_since(began))
+            self._cursors.setdefault(self._key, _cursor_since(started))
             await self._wait(asyncio.Event(), min(2 ** (self._failures - 1), longest_s))
 
     async def _watch(self) -> None:
-        while not await self._line.read(lambda session: session.client.has_capability("IDLE")):
-            await self._look()
+        while not await self._connection.call_with_retry(lambda session: session.client.has_capability("IDLE")):
+            await self._check()
             await self._wait(asyncio.Event(), limits.mail_poll_seconds)
         loop = asyncio.get_running_loop()
-        with Connection(self._context.store, self._line.mailbox) as bell:
-            await bell.call(lambda session: session.open(self._folder))
+        with Connection(self._context.store, self._connection.mailbox) as idler:
+            await idler.call(lambda session: session.open(self._folder))
             while True:
-                descriptor, rung = await bell.call(_begin_idling), asyncio.Event()
-                await self._look()
-                loop.add_reader(descriptor, rung.set)
+                descriptor, changed = await idler.call(_begin_idling), asyncio.Event()
+                await self._check()
+                loop.add_reader(descriptor, changed.set)
                 try:
-                    await self._wait(rung, limits.mail_idle_seconds)
+                    await self._wait(changed, limits.mail_idle_seconds)
                 finally:
                     loop.remove_reader(descriptor)
-                await bell.call(_end_idling)
+                await idler.call(_end_idling)
 
     async def _wait(self, wake: asyncio.Event, seconds: float) -> None:
         """By the wall clock, so that a suspend, which connections seldom survive, ends it."""
         clock = self._context.clock
-        began = clock.now()
-        while not wake.is_set() and 0 <= (passed := clock.now() - began) < seconds:
-            await clock.wait(wake, min(_GLANCE_S, seconds - passed))
+        started = clock.now()
+        while not wake.is_set() and 0 <= (passed := clock.now() - started) < seconds:
+            await clock.wait(wake, min(_CLOCK_CHECK_S, seconds - passed))
 
-    async def _look(self) -> None:
+    async def _check(self) -> None:
         at, now = self._cursors.get(self._key), self._context.clock.now()
-        uids, end = await self._line.read(partial(unread, folder=self._folder, cursor=at, now=now))
+        uids, end = await self._connection.call_with_retry(
+            partial(find_new_mail, folder=self._folder, cursor=at, now=now)
+        )
         for uid in uids:
             assert at
             received, event = await self._read(uid, end.validity)
@@ -137,11 +139,11 @@ class Watcher:
                 self._cursors[self._key] = at._replace(uid=uid, since=end.since)
         self._cursors[self._key] = end
         self.problem, self._failures = None, 0
-        self._on_look()
+        self._on_check()
 
     async def _read(self, uid: int, validity: int) -> tuple[int, Event | None]:
         """A mail that fails again and again, while the folder can be read, is an event with nothing in it."""
-        failures = self._stubborn[1] if self._stubborn[0] == uid else 0
+        failures = self._failed_reads[1] if self._failed_reads[0] == uid else 0
         if failures == _READS_MAX:
             log.warning("A mail could not be read, so its event is empty.")
             return 0, self._event(Mail(uid, 0, 1, [], b""), f"{validity}:{uid}")
@@ -149,18 +151,18 @@ class Watcher:
         def read(session: Session) -> tuple[int, Event | None]:
             if session.open(self._folder)[b"UIDVALIDITY"] != validity:
                 raise ConnectionResetError
-            self._stubborn = (uid, failures + 1)
+            self._failed_reads = (uid, failures + 1)
             mail = session.fetch(uid, limits.mail_bytes_max)
             if not mail or keywords.has(mail, "\\Draft") or keywords.has(mail, keywords.of_claim_into(self._folder)):
                 return 0, None
             return mail.received, self._event(mail, mail.entry_id)
 
-        found = await self._line.call(read)
-        self._stubborn = (0, 0)
+        found = await self._connection.call(read)
+        self._failed_reads = (0, 0)
         return found
 
     def _event(self, mail: Mail, key: str) -> Event:
-        address = self._line.mailbox.address
+        address = self._connection.mailbox.address
         event_id = ids.derive(address, self._folder.casefold(), key)
         return Event(source="mail", event="new_mail", id=event_id, payload=mail.payload(address, self._folder))
 
@@ -172,4 +174,4 @@ def _begin_idling(session: Session) -> int:
 
 def _end_idling(session: Session) -> None:
     session.client.idle_done()
-    session.forget_news()
+    session.clear_untagged()

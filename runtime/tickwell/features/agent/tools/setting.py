@@ -17,7 +17,7 @@ from tickwell.records.triggers import status, trigger
 from tickwell.records.triggers.definition import Invalid
 from tickwell.records.triggers.owner_warnings import OwnerWarnings
 from tickwell.times import recurring, zones
-from tickwell.times.words import plain
+from tickwell.times.words import normalize
 from tickwell_spaces import ids, values
 from tickwell_spaces.errors import BadInput
 from tickwell_spaces.record import Record
@@ -109,7 +109,7 @@ def _place(context: Context, stem: str, request: When, fields: Fields) -> tuple[
     lasting = {name: value for name, value in fields.items() if name != "until"}
     if (at := _at(fields)) is not None:
         del lasting["spec"]
-    call, stretch = values.dump([plain(request.when), lasting]), int((at or 0) // limits.twin_seconds)
+    call, stretch = values.dump([normalize(request.when), lasting]), int((at or 0) // limits.twin_seconds)
     for each in (stretch - 1, stretch):
         for number in count():
             trigger_id = f"{stem}-{ids.derive(context.space, call, each, number)[:10]}"
