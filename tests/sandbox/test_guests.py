@@ -13,7 +13,7 @@ from typing import NamedTuple
 import pytest
 
 from tests.sandbox.host import ENTRY, Host, error, value
-from tickwell.sandbox.faults import _HABITS
+from tickwell.sandbox.faults import HINTS
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
@@ -69,4 +69,4 @@ async def test_a_script_ends_as_its_mark_says(pool, chunk):
 async def test_every_row_of_the_hint_table_is_reached(pool):
     errors = [error(await pool.run(host_for(chunk))) for chunk in chunks(GUESTS / "hints.star")]
     given = {hint for text in errors for hint in re.findall(r"^Hint: (.*)", text, re.M)}
-    assert sorted(given) == sorted({text for _, _, text in _HABITS})
+    assert sorted(given) == sorted({text for _, _, text in HINTS})

@@ -43,7 +43,7 @@ _LIBRARIES = [
 ]
 
 # A pattern for the interpreter's message, one for the line at fault, and the hint. The first that fits is given.
-_HABITS = [
+HINTS = [
     ("keyword `while`", "", "There is no `while`. Write `for _ in range(limit):` and `break` out."),
     (
         "keyword `(try|except|finally)`",
@@ -168,4 +168,4 @@ def _stack(frames: list[Frame]) -> list[str]:
 
 
 def hint(message: str, line: str) -> str | None:
-    return next((text for cause, code, text in _HABITS if re.search(cause, message) and re.search(code, line)), None)
+    return next((text for cause, code, text in HINTS if re.search(cause, message) and re.search(code, line)), None)

@@ -9,7 +9,9 @@ from tests.support.ics import alarm, calendar, event, meeting
 from tickwell import limits
 from tickwell.features.calendar import loader
 from tickwell.features.calendar.agenda import Reminders, span
+from tickwell.features.calendar.calendars import Calendar
 from tickwell.features.calendar.parser import expand
+from tickwell.features.http.client import Client
 
 NOW = instant("2027-03-03T08:00:00")
 NINE = "DTSTART:20270303T090000Z"
@@ -114,9 +116,11 @@ def test_what_is_busy_and_what_a_rule_is_told():
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
-def test_a_file_as_people_save_it(encoding):
+async def test_a_file_as_people_save_it(tmp_path, encoding):
     data = ("\r\n" + calendar(event("Café", NINE))).encode(encoding).replace(b"\xc3\xa9", b"\xc3\r\n \xa9")
-    [entry] = expand(loader._decode(data), span(NOW), "UTC", 0).entries
+    (file := tmp_path / "saved.ics").write_bytes(data)
+    text = await loader.read_text(Calendar(str(file), [], 0, "UTC"), Client(own_ports=list))
+    [entry] = expand(text, span(NOW), "UTC", 0).entries
     assert entry.payload["subject"] == "Café"
 
 

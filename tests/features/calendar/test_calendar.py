@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import sys
 
 import pytest
 
@@ -119,7 +120,7 @@ async def test_what_cannot_be_read_says_why(rig, feed, tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "calendar_fetch_seconds", 0.05)
     assert "took over" in await why(status=None)
 
-    monkeypatch.setattr(loader, "find_spec", lambda _: None)
+    monkeypatch.setitem(sys.modules, "icalendar", None)
     await add(rig, feed.url)
     await until(lambda: "pip install 'tickwell[calendar]'" in status(rig).reason)
     assert rig.device.conditions.appointments is None
