@@ -47,7 +47,7 @@ DATASETS = {"message": "chat_messages", "approval": "agent_approvals", "failure"
 def await_turn(intent):
     about = intent.get("about")
     about = about and {"objectId": about["objectId"], "dataset": DATASETS[intent["kind"]], "id": about["id"]}
-    for _ in range(1000):  # A restart or a suspend moves the turn.
+    for _ in range(1000):  # A restart or a suspend changes how long there is to wait.
         wait_s = effect("notify.turn", {"target": intent["target"], "about": about})
         if not wait_s:
             return

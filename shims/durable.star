@@ -19,12 +19,12 @@ def main(args):
     effect("work.commit")
 
     settlement = {"facts": [], "staged": [], "cancelled": None, "result": None}
-    tx = struct(  # Each takes a copy, since the program may go on to change what it gave.
+    tx = struct(  # Both functions copy their data, since the program may go on to change what it gave.
         append = lambda kind, data = None: settlement["facts"].append({"kind": kind, "data": json.decode(json.encode(data))}),
         enqueue = lambda program, intent: settlement["staged"].append({"program": program, "intent": json.decode(json.encode(intent))}),
     )
 
-    # An acquire that never saw the request has done its work, and that is committed.
+    # An acquire that never saw the request to cancel has done its work, and that is committed.
     if not seen["cancelled"]:
         settlement["result"] = program.commit(outcome, tx)
         return settlement

@@ -24,7 +24,7 @@ class Address(NamedTuple):
     url: str
     token: str
     agent_token: str
-    """For MCP clients: the tools and the first space's records, with the default grants."""
+    """The token for MCP clients. It opens the tools and the first space's records, with the default grants."""
 
 
 class Home:
@@ -38,7 +38,7 @@ class Home:
         self.key_file = self.path / "device.key"
         self.commands_file = self.path / "commands.toml"
         self.key: DeviceKey | None = None
-        """Set by `keyfile.unlock`, so that nobody is asked for it twice."""
+        """The device key, once `keyfile.unlock` has set it, so that nobody is asked for it twice."""
         self._lock_file = self.path / "lock"
         self.shared_lock_file = self.path / "lock.salvaged"
         """A link to the lock of the home that this one was salvaged from."""
@@ -46,7 +46,7 @@ class Home:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Hold the home, creating it if need be. The system drops the lock however the process ends."""
+        """Locks the home, and creates it if need be. The system drops the lock however the process ends."""
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
         with os.fdopen(os.open(self._lock_file, os.O_WRONLY | os.O_CREAT, 0o600), "w") as lock, ExitStack() as stack:
             self._acquire(lock)
@@ -65,14 +65,17 @@ class Home:
 
     @contextmanager
     def kept_from_starting(self) -> Iterator[None]:
-        """Hold the home without changing anything in it."""
+        """Locks the home, so that no device starts on it, without changing anything in it."""
         with ExitStack() as stack:
             with suppress(FileNotFoundError):
                 self._acquire(stack.enter_context(self._lock_file.open()))
             yield
 
     def share_lock_with(self, other: "Home") -> None:
-        """From now on, only one of the two can run at a time. On one disk, that holds wherever they are moved."""
+        """Links the two homes' locks, so that only one of them can run at a time.
+
+        On one disk, that holds wherever they are moved.
+        """
         self.shared_lock_file.unlink(missing_ok=True)
         try:
             self.shared_lock_file.hardlink_to(other._lock_file)
@@ -89,7 +92,7 @@ class Home:
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:
-        """A private folder on the home's own disk, since /tmp may be memory. The caller holds the lock."""
+        """Yields a private temporary folder on the home's own disk, since /tmp may be memory. Needs the lock."""
         with _report_disk_full(self.path), tempfile.TemporaryDirectory(prefix=_SCRATCH, dir=self.path) as folder:
             yield Path(folder)
 
@@ -106,7 +109,10 @@ class Home:
         write_private(self._address_file, json.dumps(address._asdict()))
 
     def address(self) -> Address:
-        """Where the running device listens. A file that a killed one left is not believed: its port is anyone's."""
+        """Returns where the running device listens.
+
+        A file that a killed device left is not trusted, since anyone may have its port by now.
+        """
         try:
             with self._lock_file.open() as lock:
                 if not _try_lock(lock.fileno(), fcntl.LOCK_SH):
@@ -123,7 +129,10 @@ def write_private(path: Path, text: str) -> None:
 
 @contextmanager
 def open_private(path: Path) -> Iterator[IO[bytes]]:
-    """Replace a file that only its owner can read. After a failure or a crash it is whole, or as it was."""
+    """Opens a temporary file that only its owner can read, and that replaces `path` when the block ends.
+
+    After a failure or a crash, `path` is either complete or as it was.
+    """
     with _report_disk_full(path), tempfile.NamedTemporaryFile(dir=path.parent, prefix=".", delete=False) as file:
         try:
             yield file

@@ -36,7 +36,7 @@ class _Plain(Reply):
 
 
 class _Argon2id(Reply):
-    """The bounds keep a damaged file from taking hours, or all memory."""
+    """The parameters of Argon2id. Their bounds keep a damaged file from taking hours, or all memory."""
 
     name: Literal["argon2id"] = "argon2id"
     salt: Annotated[str, Field(pattern=_hex(argon2id.SALTBYTES))]
@@ -75,7 +75,7 @@ def load_or_create(home: Home) -> DeviceKey:
 
 
 def unlock(home: Home) -> None:
-    """Fetch the key ahead of `load_or_create`, which may mean waiting for a person."""
+    """Loads the key ahead of `load_or_create`. It may wait for a person to give a passphrase or open the keyring."""
     home.key = _load_key(home, _read(home))
 
 
@@ -90,9 +90,9 @@ def status(home: Home) -> KeyStatus:
 
 
 def protect(home: Home, wanted: Protection) -> str | None:
-    """Move the key, reading it back from its new place before the file is replaced.
+    """Puts the key under another protection, and reads it back from there before the file is replaced.
 
-    Gives the name of its old keyring entry, if that could not be removed.
+    Returns the name of its old keyring entry, if that could not be removed.
     """
     key = _load_key(home, before := _read(home))
     if wanted == "none":

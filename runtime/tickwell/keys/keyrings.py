@@ -1,4 +1,4 @@
-"""Entries in the system's keyring, through the optional `keyring` package."""
+"""Reads and writes entries of the system's keyring, through the optional `keyring` package."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,7 +13,7 @@ SERVICE = "tickwell"
 
 
 def put(entry: str, text: str) -> str:
-    """Gives the backend's name."""
+    """Stores an entry, and returns the backend's name."""
     with _backend() as backend:
         backend.set_password(SERVICE, entry, text)
         return str(backend.name)
@@ -25,7 +25,7 @@ def get(entry: str) -> str | None:
 
 
 def discard(entry: str) -> bool:
-    """False if the entry may still be there."""
+    """Deletes an entry. Returns False if it may still be there."""
     try:
         with _backend() as backend:
             backend.delete_password(SERVICE, entry)

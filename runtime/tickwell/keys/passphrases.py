@@ -1,4 +1,4 @@
-"""Where a passphrase comes from: a variable, a file that a variable names, or the terminal. Never an argument."""
+"""Reads a passphrase from a variable, a file that a variable names, or the terminal. It is never an argument."""
 
 import getpass
 import os
@@ -18,7 +18,7 @@ def current() -> bytes:
 
 
 def new(replacing: bool) -> bytes:
-    """While one passphrase replaces another, the usual variables hold the old one."""
+    """Returns the new passphrase. While it is `replacing` another, the usual variables hold the old one."""
     if given := _from_environment(_NEW) or (None if replacing else _from_environment(_CURRENT)):
         return given
     cause, variable = "A new passphrase is needed", _NEW if replacing else _CURRENT
@@ -54,7 +54,7 @@ def _from_terminal(prompt: str, cause: str, variable: str) -> bytes:
 
 
 def _normalize(text: str, source: str) -> bytes:
-    """Keyboards and systems spell the same accented letter in different ways."""
+    """Returns a passphrase as normalized UTF-8, since keyboards and systems spell an accented letter differently."""
     if not text:
         raise BadInput("passphrase.empty", f"{source} is empty. Nothing was changed.")
     return unicodedata.normalize("NFKC", text).encode("utf-8", "surrogateescape")

@@ -19,7 +19,7 @@ _ISO = re.compile(
     re.ASCII | re.S | re.X,
 )
 _DIRECTIVE = re.compile(r"%(-?)(.?)", re.S)
-_LETTERS = "aAbBdefFGHIjmMpRSTuVwyYzZ%"  # Those that mean the same on every system.
+_LETTERS = "aAbBdefFGHIjmMpRSTuVwyYzZ%"  # The directives that mean the same on every system.
 _ZONES: dict[str, bytes] = {}
 
 
@@ -97,7 +97,7 @@ def days_between(start: int | float, end: int | float, tz: str) -> int:
 
 @lru_cache(16)
 def _zone(name: str) -> tzinfo:
-    """The names that the command line takes."""
+    """Returns the zone with this name. It accepts the same names as the command line."""
     plain = name.strip().lower().replace(" ", "_")
     if plain in ("utc", "z"):
         return UTC
@@ -119,7 +119,10 @@ def _seconds(moment: datetime) -> float:
 
 
 def _instants(wall: datetime) -> tuple[str, float, float]:
-    """By the offset before any change of the clocks, and by the offset after it."""
+    """Returns whether a wall time is unique, repeated or skipped, and its earlier and later instants.
+
+    One is by the offset before any change of the clocks, and the other by the offset after it.
+    """
     before, after = _seconds(wall.replace(fold=0)), _seconds(wall.replace(fold=1))
     kind = "unique" if before == after else "repeat" if before < after else "gap"
     return kind, min(before, after), max(before, after)

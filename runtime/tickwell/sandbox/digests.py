@@ -29,7 +29,7 @@ def decode(text: str) -> str:
 
 
 def warm() -> None:
-    """OpenSSL reads its configuration on first use, which is too late once confined."""
+    """Uses each algorithm once. OpenSSL reads its configuration on first use, which a confined worker cannot do."""
     for algorithm in _ALGORITHMS:
         hmac("", "", algorithm, "hex", "text")
 
@@ -52,7 +52,7 @@ def _encode_bytes(data: bytes, encoding: str) -> str:
 
 
 def _from_base64(text: str) -> bytes:
-    """Either alphabet, with or without padding and line breaks."""
+    """Decodes base64 in either alphabet, with or without padding and line breaks."""
     bare = "".join(text.split()).rstrip("=").replace("-", "+").replace("_", "/")
     try:
         return base64.b64decode(bare + "=" * (-len(bare) % 4), validate=True)

@@ -121,7 +121,7 @@ class Frame(NamedTuple):
 
 class Fault(Exception):
     def __init__(self, message: str, frames: list[Frame], is_from_fail: bool = False) -> None:
-        """`deliberate`: the message came from `fail()`, so it may say anything."""
+        """`is_from_fail` means that the guest passed the message to `fail()`, so it may say anything."""
         self.message, self.frames, self.is_from_fail = message, frames, is_from_fail
 
     @classmethod
@@ -131,7 +131,7 @@ class Fault(Exception):
             return cls(traceback, [])
         frames = [Frame(file, int(line), function) for file, line, function in _CALL.findall(head)]
         if places := list(_PLACE.finditer(body)):
-            # The last: a guest's own message comes first, and may look like a place.
+            # Take the last match: a guest's own message comes first, and may look like a place.
             place, body = Frame(places[-1][1], int(places[-1][2])), body[: places[-1].start()]
             if not frames or frames[-1][:2] != place[:2]:
                 frames.append(place)

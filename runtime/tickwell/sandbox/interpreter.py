@@ -1,4 +1,4 @@
-"""Execute one step of a guest. Runs only in a worker."""
+"""Executes one step of a guest. Runs only in a worker."""
 
 import json
 import os
@@ -58,7 +58,10 @@ class Interpreter:
     def __init__(
         self, request_effect: Callable[[WantsEffect], Entry | None], send_output: Callable[[Printed], None]
     ) -> None:
-        """`ask` and `tell` reach the pool during an attended step. No answer means that the run parks."""
+        """Takes the two functions that reach the pool during an attended step.
+
+        If `request_effect` returns None, the run parks.
+        """
         self.texts: dict[str, str] = {}
         self._request_effect, self._send_output, self._parent = request_effect, send_output, os.getppid()
         self._prepared: dict[bytes, _Prepared] = {}
@@ -126,7 +129,7 @@ class Interpreter:
         return min((self._current.ticks + 1) * FUEL_TICK, self._current.step.budget.fuel_steps)
 
     def _load(self, module: sl.Module, tree: sl.AstModule) -> None:
-        """Evaluate a top level that will be cached. It is not charged: a run's fuel must not depend on the cache."""
+        """Evaluates a top level that will be cached. It costs no fuel, since fuel must not depend on the cache."""
         ticks = iter(range(limits.library_fuel_steps_max // FUEL_TICK))
         options = sl.EvalOptions(
             check_cancelled=lambda: next(ticks, None) is None, max_callstack_size=limits.call_depth_max
@@ -156,7 +159,7 @@ class Interpreter:
         return current.stop is not None
 
     def _halt(self, report: Report) -> NoReturn:
-        """Guests cannot catch errors, so raising one unwinds the whole step."""
+        """Ends the step with this report. Guests cannot catch errors, so raising one unwinds the whole step."""
         self._current.stop = report
         raise RuntimeError
 

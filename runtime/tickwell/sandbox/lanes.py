@@ -39,7 +39,7 @@ class QuickLane:
     def __init__(self, proven: Iterable[str]) -> None:
         self.confined = False
         self._is_proven = dict.fromkeys(proven, True)
-        """By the digest of a program's entry: True if proven, False if it hangs. A stranger has none."""
+        """By the digest of a program's entry: True if it is proven, False if it hangs, and absent if unproven."""
         self._proven: deque[_Pending] = deque()
         self._unproven: deque[_Pending] = deque()
         self._wake = asyncio.Event()
@@ -50,7 +50,7 @@ class QuickLane:
         first = await Worker.start()
         self.confined = first.confined
         self._runners = [asyncio.create_task(self._serve_proven(first)), asyncio.create_task(self._serve_unproven())]
-        await asyncio.sleep(0)  # Let the first take charge of its worker.
+        await asyncio.sleep(0)  # Let the first task take charge of its worker.
 
     async def close(self) -> None:
         for runner in self._runners:
@@ -63,7 +63,7 @@ class QuickLane:
         return await pending.report
 
     def clear_hang(self, job: Job) -> None:
-        """The program has just run quickly elsewhere."""
+        """Stops treating the job's program as one that hangs, since it has just run quickly in another lane."""
         if self._is_proven.get(_digest(job)) is False:
             del self._is_proven[_digest(job)]
 
@@ -92,7 +92,7 @@ class QuickLane:
                 self._has_unproven.clear()
 
     async def _serve(self, worker: Worker, queues: list[deque[_Pending]], idle_s: float | None) -> None:
-        """Until the worker is worn or has been idle this long."""
+        """Runs batches on the worker until it must retire or has been idle for `idle_s`, and then stops it."""
         try:
             while worker.usable and (queue := await self._next_queue(queues, idle_s)) and worker.usable:
                 await self._run_batch(worker, deque(queue.popleft() for _ in range(min(len(queue), _BATCH_MAX))))
@@ -100,7 +100,7 @@ class QuickLane:
             await worker.stop()
 
     async def _next_queue(self, queues: list[deque[_Pending]], idle_s: float | None) -> deque[_Pending] | None:
-        """The first queue that holds anything, as soon as one does."""
+        """Waits for a queue to hold anything, and returns the first that does. Returns None after `idle_s`."""
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(idle_s):
                 while not any(queues):
@@ -124,7 +124,11 @@ class QuickLane:
             self._demote(batch)
 
     def _demote(self, batch: deque[_Pending]) -> None:
-        """A proven program becomes a stranger, since a loaded machine can stall anything once. A stranger leaves."""
+        """Demotes the program that stalled a batch, and queues every pending step again.
+
+        A proven program only becomes unproven, since a loaded machine can stall anything once. An unproven program is
+        marked as hanging, and leaves the lane.
+        """
         digest = _digest(batch[0].job)
         if self._is_proven.get(digest):
             del self._is_proven[digest]
@@ -161,7 +165,7 @@ class BusyLane:
 
     @asynccontextmanager
     async def worker(self) -> AsyncIterator[Worker]:
-        """If the block raises, the worker may be in mid-step, and is ended."""
+        """Lends a worker for the block. If the block raises, the worker may be in mid-step, and is stopped."""
         async with self._slots:
             worker = self._take_idle() or await start_with_retry(_NICENESS)
             try:

@@ -1,4 +1,4 @@
-"""Turn a program's sources into interpreter modules. Runs only in a worker.
+"""Turns a program's sources into interpreter modules. Runs only in a worker.
 
 A Python function cannot hand a guest a Starlark function, so `use()` is a lookup in a table that is built ahead: each
 library is evaluated, frozen, and wrapped in a struct. A library may perform no effect while it loads, which is what
@@ -47,7 +47,7 @@ class Linker:
     def __init__(
         self, host: Mapping[str, Callable[..., object]], load: Callable[[sl.Module, sl.AstModule], object]
     ) -> None:
-        """`host` is the prelude's Python. `load` evaluates a top level with effects forbidden."""
+        """Builds the prelude on `host`, its Python functions. `load` evaluates a top level with effects forbidden."""
         extension = sl.LibraryExtension
         self.globals = sl.Globals.extended_by(
             [extension.StructType, extension.Json, extension.Map, extension.Filter, extension.Partial]
@@ -63,19 +63,22 @@ class Linker:
         self._header = self.parse_glue(f'load("prelude", {imports})\nload("links", "use")')
 
     def link(self, program: Program, broken: dict[tuple[str, str], str]) -> Linked:
-        """`broken` is filled, as linking goes, with why a `use()` fails, by module and spec."""
+        """Compiles the program's entry and builds its libraries.
+
+        As it goes, it fills `broken` with the reason for each `use()` that fails, by module and spec.
+        """
         outline, tree = self._compile(program.sources[program.entry], as_entry=True)
         state = _LinkState(program, [program.entry], {}, broken)
         return Linked(outline, tree, self._links(program.entry, self._dependencies(state)))
 
     def scope(self, links: sl.FrozenModule) -> sl.Module:
-        """A new module with the built-in names. They are evaluated apart, so that line numbers stay true."""
+        """Returns a new module with the built-in names. They are evaluated apart, so that line numbers stay true."""
         module = sl.Module()
         self._glue(module, self._header, prelude=self._prelude, links=links)
         return module
 
     def freeze_main(self, linked: Linked) -> sl.FrozenModule:
-        """A module whose `run(args)` calls the program's `main` and gives JSON."""
+        """Returns a module whose `run(args)` calls the program's `main` and returns JSON."""
         module, wrapper = self.scope(linked.links), sl.Module()
         self._load(module, linked.tree)
         glue = 'load("prelude", "encode")\nload("entry", "main")\ndef run(args): return encode(main(args))'
@@ -83,7 +86,10 @@ class Linker:
         return wrapper.freeze()
 
     def check_names(self, source: Source, linked: Linked, known: Iterable[str] = ()) -> None:
-        """Names are resolved before a module's first statement runs, so make that statement stop it."""
+        """Raises a Fault for the first undefined name, and executes nothing.
+
+        Names are resolved before a module's first statement runs, so a first statement is added that stops it.
+        """
         module = self.scope(linked.links)
         for name in known:
             module[name] = None
@@ -96,7 +102,7 @@ class Linker:
                 raise Fault(fault.message, [Frame(source.name, fault.frames[-1].line - 1)]) from None
 
     def parse_guest(self, source: Source) -> sl.AstModule:
-        """As written, with no corrections. Only for a source that has been linked, and so is not too deep."""
+        """Parses a source as written, with no corrections. It must have been linked, which shows it is not too deep."""
         return sl.parse(source.name, syntax.normalize(source.text), self._guest_dialect)
 
     def parse_glue(self, text: str) -> sl.AstModule:
@@ -110,7 +116,8 @@ class Linker:
         text = syntax.normalize(source.text)
         try:
             tree = syntax.parse(text)
-            sl.parse(source.name, text, self._guest_dialect)  # Its complaint, if it has one, is the one to give.
+            # If the interpreter finds an error too, its error is the one to report.
+            sl.parse(source.name, text, self._guest_dialect)
             if isinstance(tree, syntax.Unsupported):
                 raise tree
             outline = syntax.outline(text, tree, as_entry)
@@ -119,7 +126,7 @@ class Linker:
         return outline, sl.parse(source.name, outline.text, self._guest_dialect)
 
     def _dependencies(self, state: "_LinkState") -> dict[str, Hashable]:
-        """Build the libraries that the innermost module uses. Gives the cache key of each, by spec."""
+        """Builds the libraries that the innermost module uses. Returns the cache key of each, by spec."""
         owner, keys = state.stack[-1], {}
         for spec, (found, name) in state.program.uses.get(owner, {}).items():
             if not found:
@@ -133,7 +140,7 @@ class Linker:
         return keys
 
     def _library(self, name: str, state: "_LinkState") -> Hashable:
-        """The library's cache key, or the text of its fault."""
+        """Builds a library unless it is cached. Returns its cache key, or the text of its fault."""
         if name not in state.built:
             source = state.program.sources[name]
             state.stack.append(name)
@@ -159,7 +166,7 @@ class Linker:
         return key
 
     def _links(self, owner: str, dependencies: dict[str, Hashable]) -> sl.FrozenModule:
-        """A module that holds `owner`'s own `use`."""
+        """Returns a module that holds `owner`'s own `use`."""
         module = sl.Module()
         module["owner"], module["specs"] = owner, list(dependencies)
         libraries = {f"library{i}": self._libraries[key] for i, key in enumerate(dependencies.values())}

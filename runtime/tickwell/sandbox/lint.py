@@ -1,4 +1,4 @@
-"""Find what is wrong with a program, executing none of it. Runs only in a worker."""
+"""Finds what is wrong with a program, and executes none of it. Runs only in a worker."""
 
 import ast
 import re
@@ -17,7 +17,10 @@ _UNDEFINED_MAX = 50
 
 
 def lint(linker: Linker, program: Program, predefined: list[str]) -> list[Finding] | WantsModule:
-    """`given` are names that a direct run predefines, and a trigger does not."""
+    """Returns the findings in order of line, or a module that must be linked first.
+
+    `predefined` holds the names that a direct run defines, and a trigger does not.
+    """
     source, broken = program.sources[program.entry], dict[tuple[str, str], str]()
     try:
         linked = linker.link(program, broken)
@@ -59,7 +62,10 @@ def _broken_uses(
 
 
 def _undefined_names(linker: Linker, source: Source, linked: Linked, predefined: list[str]) -> Iterator[Finding]:
-    """The interpreter stops at the first undefined name, so define that one and ask again."""
+    """Yields a finding for each undefined name.
+
+    The interpreter stops at the first, so each one is defined in order to find the next.
+    """
     known = [] if linked.outline.has_main else ["args", *predefined]
     for _ in range(_UNDEFINED_MAX):
         try:

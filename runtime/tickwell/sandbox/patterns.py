@@ -31,7 +31,7 @@ def first(how: str, pattern: str, text: str, flags: int) -> object:
 
 
 def every(pattern: str, text: str, count: int, flags: int) -> tuple[list[object], list[str]]:
-    """The matches, and the text before, between and after them."""
+    """Returns the matches, and the text before, between and after them."""
     matches, between, end = [], [], 0
     for found in _matches(pattern, text, count, flags):
         matches.append(_match_data(found))
@@ -84,7 +84,7 @@ def _compile(pattern: str, flags: int) -> Any:
             cause += f". It may take {limits.pattern_bytes_max >> 20} MiB; repeat less, or split it"
         raise ValueError(f"the pattern is not valid: {cause}") from None
     finally:
-        re2.purge()  # Its own cache holds 128.
+        re2.purge()  # The binding's own cache would keep 128 patterns.
 
 
 def _matches(pattern: str, text: str, count: int, flags: int) -> Iterator[Any]:
@@ -105,7 +105,7 @@ def _match_data(found: Any) -> object:
 
 
 def _template(repl: str, compiled: Any) -> Iterator[str | int]:
-    """Literal text, and the numbers of groups."""
+    """Parses a replacement into literal text and the numbers of groups."""
     end = 0
     for escaped in _TEMPLATE.finditer(repl):
         yield repl[end : escaped.start()]

@@ -1,4 +1,4 @@
-"""Drive a guest to its end: step it, have the host answer what it wants, and step again."""
+"""Runs a guest to its end: executes a step, has the host answer what the guest wants, and steps again."""
 
 import asyncio
 import json
@@ -30,28 +30,28 @@ _BRIEF_S = 0.05
 
 
 class Host(Protocol):
-    """The other side of a run."""
+    """Answers a guest's requests during one run."""
 
     @property
     def waited_s(self) -> float:
-        """How long it has kept the guest waiting through no fault of the guest's, which the deadline leaves out."""
+        """How long the host has kept the guest waiting through no fault of the guest's. The deadline leaves it out."""
 
     @property
     def job(self) -> Job:
-        """The run as it stands. Its journal and its program grow as the guest is answered."""
+        """The run so far. Its journal and its program grow as the guest is answered."""
 
     async def perform(self, wanted: WantsEffect) -> Entry | None:
-        """Answer an effect and add it to the journal. None parks the run."""
+        """Performs an effect and adds it to the journal. Returns None to park the run."""
 
     async def link(self, wanted: WantsModule) -> bool:
-        """Add a module, or the reason that there is none, to the program. False parks the run."""
+        """Adds a module, or the reason that there is none, to the program. Returns False to park the run."""
 
     async def note_busy(self) -> None:
-        """The run is about to take a while."""
+        """Notes that the run is about to take a while."""
 
 
 class IdleHost:
-    """It answers nothing, so a guest gets exactly as far as its job's journal reaches."""
+    """A host that answers nothing, so a guest gets exactly as far as its job's journal reaches."""
 
     waited_s = 0.0
 
@@ -70,24 +70,24 @@ class IdleHost:
 
 class Sandbox(Protocol):
     async def run(self, host: Host) -> Done | Failed | None:
-        """None if the run parked."""
+        """Runs the guest until it ends. Returns None if the run parked."""
 
     async def check(self, job: Job) -> Done | Failed:
-        """Compile the program, and execute none of it."""
+        """Compiles the program, and executes none of it."""
 
     async def lint(self, host: Host) -> list[Finding]:
-        """The host links modules, and performs nothing."""
+        """Returns what is wrong with the program. The host is asked to link modules, but to perform nothing."""
 
 
 class Pool:
     def __init__(self, proven: Iterable[str]) -> None:
         self._quick, self._busy = QuickLane(proven), BusyLane(limits.busy_workers_max)
-        self._check_lane = BusyLane(2)  # Apart, so that a deploy does not wait for busy runs.
+        self._check_lane = BusyLane(2)  # A separate lane, so that a deploy does not wait for busy runs.
 
     @classmethod
     @asynccontextmanager
     async def open(cls, proven: Iterable[str] = ()) -> AsyncIterator["Pool"]:
-        """`proven` holds the digests of programs that are known not to hang."""
+        """Starts a pool for the block. `proven` holds the digests of programs that are known not to hang."""
         pool = cls(proven)
         await pool._quick.start()
         try:
@@ -143,7 +143,10 @@ class Pool:
             job = host.job if host else job  # Its journal now answers what the dead worker had performed.
 
     async def _step(self, worker: Worker, job: Job, mode: Mode, host: Host | None, printed: list[str]) -> Report:
-        """One step. It starts from the top, so its length is all the time that the run has spent executing."""
+        """Executes one step on this worker, within the run's deadline.
+
+        A step starts from the top, so its length is all the time that the run has spent executing.
+        """
         clock = asyncio.get_running_loop().time
         started = clock()
         worker.send(mode, [job])
@@ -157,7 +160,7 @@ class Pool:
                     waited_s = host.waited_s
                     worker.answer(entry := await host.perform(report))
                     started += host.waited_s - waited_s
-                    host = host if entry else None  # Parked: the worker now ends the step with the same wish.
+                    host = host if entry else None  # If the run parked, the worker ends the step with the same request.
                 case _:
                     if clock() - started < _BRIEF_S:
                         self._quick.clear_hang(job)

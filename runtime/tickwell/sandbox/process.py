@@ -59,7 +59,9 @@ class Worker:
         worker = cls(await spawn())
         try:
             worker.confined = await worker._next()
-            if niceness:  # Not sooner: no deadline runs yet, and on a loaded machine a start would take many seconds.
+            # Lower its priority only once it has started: on a loaded machine the start would take many seconds, and no
+            # deadline runs yet.
+            if niceness:
                 with contextlib.suppress(OSError):
                     os.setpriority(os.PRIO_PROCESS, worker._process.pid, niceness)
         except BaseException:
@@ -72,7 +74,7 @@ class Worker:
         return not self.must_retire and self._process.returncode is None
 
     def send(self, mode: Mode, jobs: Sequence[Job]) -> None:
-        """A source crosses once in a worker's life."""
+        """Sends jobs to the worker. Each source is sent only once in a worker's life."""
         sources = (source for job in jobs for source in job.program.sources.values())
         texts = {source.digest: source.text for source in sources if source.digest not in self._digests}
         self._digests.update(texts)
@@ -82,7 +84,7 @@ class Worker:
         self._write(entry)
 
     async def receive(self, seconds: float) -> Report | None:
-        """The next report, or None if none comes in time."""
+        """Returns the next report, or None if none comes in time."""
         message = next(self._inbox, None)
         if message is None:
             try:
@@ -123,7 +125,10 @@ async def spawn() -> asyncio.subprocess.Process:
 
 
 async def start_with_retry(niceness: int = 0) -> Worker:
-    """A machine that is short of processes or memory makes runs late. It must not make them fail."""
+    """Starts a worker, and tries until it succeeds.
+
+    A machine that is short of processes or memory makes runs late. It must not make them fail.
+    """
     while True:
         try:
             return await Worker.start(niceness)

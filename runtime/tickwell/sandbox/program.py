@@ -23,7 +23,7 @@ class Source:
 
     @cached_property
     def literal_uses(self) -> list[str]:
-        """Only a hint, to link ahead. A spec that it misses costs one more step."""
+        """The specs that seem to be passed to `use()`, for linking ahead. A spec that it misses costs one more step."""
         return list(dict.fromkeys(_LITERAL_USE.findall(self.text)))
 
 
@@ -36,7 +36,7 @@ class Program:
 
     @cached_property
     def plan(self) -> bytes:
-        """Everything but the texts, which it names by digest."""
+        """The program in packed form, with a digest in place of each source's text."""
         packed: bytes = msgpack.packb((self.entry, {name: s.digest for name, s in self.sources.items()}, self.uses))
         return packed
 

@@ -1,4 +1,4 @@
-"""What the pool and a worker say to each other, as msgpack. A guest's values cross as JSON text."""
+"""The messages between the pool and a worker, as msgpack. A guest's values cross as JSON text."""
 
 from typing import Any, Literal, NamedTuple, TypeAlias
 
@@ -8,7 +8,8 @@ FUEL_TICK = 1_000
 """The interpreter reports once in this many steps, repeatably. Fuel is counted in those reports."""
 
 Mode: TypeAlias = Literal["quick", "attended", "check", "lint"]
-"""quick: stop at the first new effect, or after a slice of fuel. attended: ask for each effect and carry on.
+"""How a worker executes a step.
+quick: stop at the first new effect, or after a slice of fuel. attended: ask for each effect and carry on.
 check: compile, and execute nothing; the value describes it, if it is a tool.
 lint: the same, and the value is a list of findings."""
 
@@ -69,11 +70,11 @@ class WantsModule(NamedTuple):
 
 
 class WantsTime(NamedTuple):
-    """The slice of a quick step ran out."""
+    """Reports that a quick step used up its slice of fuel."""
 
 
 class Printed(NamedTuple):
-    """Sent as it happens in an attended step, so that it outlives a kill."""
+    """Output of an attended step. It is sent as it is printed, so that it survives a kill."""
 
     text: str
 
@@ -83,7 +84,7 @@ _REPORTS: list[Any] = [Done, Failed, WantsEffect, WantsModule, WantsTime, Printe
 
 
 def pack_report(report: Report, must_retire: bool) -> bytes:
-    """`worn` asks the pool to retire this worker, which has grown."""
+    """Packs a report. `must_retire` asks the pool to replace this worker, which has grown."""
     packed: bytes = msgpack.packb((_REPORTS.index(type(report)), report, must_retire))
     return packed
 

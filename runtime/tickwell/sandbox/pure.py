@@ -51,13 +51,16 @@ _GROUPED_FRACTION = re.compile(r"\.\d*[,_]")
 
 
 def prepare() -> None:
-    """Do whatever needs a file, before the worker is confined."""
+    """Does whatever needs a file, before the worker is confined."""
     dates.read_zones()
     digests.warm()
 
 
 def call(name: str, arguments: list[object]) -> tuple[bool, object]:
-    """(True, the value) or (False, why not). A function's annotations say what a guest may pass it."""
+    """Calls a library's function, and returns (True, its value) or (False, why it failed).
+
+    The function's annotations say what a guest may pass it.
+    """
     function, library = _FUNCTIONS[name], name.partition(".")[0]
     for (parameter, kind), given in zip(function.__annotations__.items(), arguments, strict=False):
         if not isinstance(given, kind) or isinstance(given, bool) != (kind is bool):
@@ -72,7 +75,7 @@ def call(name: str, arguments: list[object]) -> tuple[bool, object]:
 
 
 def _refuse_nan(shown: str) -> None:
-    """Given a value's repr, since NaN and infinity reach Python as None."""
+    """Raises if a value holds NaN or infinity. It takes the value's repr, since those reach Python as None."""
     if ("nan" in shown or "inf" in shown) and _NOT_FINITE.search(_STRING.sub("", shown)):
         raise ValueError("NaN and infinity are not JSON numbers")
 
@@ -83,7 +86,8 @@ def _decode_json(text: str) -> tuple[bool, object]:
         if _depth(value) > limits.json_decode_depth_max:
             raise RecursionError
         if _SURROGATE.search(text):
-            json.dumps(value, ensure_ascii=False).encode()  # A lone one cannot cross into the interpreter.
+            # Raises for a lone surrogate, which cannot cross into the interpreter.
+            json.dumps(value, ensure_ascii=False).encode()
         return True, value
     except RecursionError:
         return False, f"json.decode: the text is nested more than {limits.json_decode_depth_max} deep"
@@ -113,7 +117,7 @@ def _pow(base: float, exponent: float) -> float:
 
 
 def _format(value: object, spec: str) -> str:
-    """Python's `format`, without what only some of its versions take."""
+    """Formats as Python's `format` does, but refuses a spec that only some versions of Python take."""
     if isinstance(spec, str) and _GROUPED_FRACTION.search(spec):
         raise ValueError('format() groups only the digits before the point; write a spec such as ",.2f"')
     return format(value, spec)

@@ -1,4 +1,4 @@
-"""What a source defines, and corrections for what the interpreter gets silently wrong. Runs only in a worker.
+"""Finds what a source defines, and corrects what the interpreter gets silently wrong. Runs only in a worker.
 
 The binding exposes no syntax tree, but Starlark's grammar is a subset of Python's, so Python's parser supplies one.
 A correction is spliced into the line that needs it, so line numbers stay true:
@@ -39,9 +39,9 @@ class Outline(NamedTuple):
     has_main: bool
     is_script: bool
     is_constant: bool
-    """The top level only defines functions and immutable values, so one frozen copy can serve every run."""
+    """Whether the top level defines only functions and immutable values, so that one frozen copy serves every run."""
     tool: str | None
-    """Its docstring, if it sets `__any_tool__ = True`."""
+    """The source's docstring, if it sets `__any_tool__ = True`."""
 
 
 class Unsupported(Exception):
@@ -50,12 +50,15 @@ class Unsupported(Exception):
 
 
 def normalize(text: str) -> str:
-    """The source, however an editor saved it."""
+    """Removes a byte order mark and normalizes line ends, which differ between editors."""
     return re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
 
 
 def parse(text: str) -> ast.Module | Unsupported:
-    """The source's tree, with its f-strings blank. Raises for a depth that could crash the interpreter's parser."""
+    """Returns the source's tree, with its f-strings blank, or else the syntax error.
+
+    Raises for a depth that could crash the interpreter's parser.
+    """
     try:
         tree = ast.parse(_COMMENT_OR_STRING.sub(_blank_f_string, text.encode()).decode(), feature_version=(3, 11))
     except (RecursionError, MemoryError):
@@ -79,13 +82,13 @@ def _blank_f_string(found: re.Match[bytes]) -> bytes:
 
 
 def _f_string_names(literal: str) -> list[str]:
-    """The names that a valid f-string shows, but for those with `!r`. The interpreter reads escapes first."""
+    """Returns the names that a valid f-string shows, except those with `!r`. The interpreter reads escapes first."""
     fields = _FIELD.findall(literal if literal.startswith("fr") else _ESCAPE.sub(_unescape, literal))
     return sorted({name for name, _ in fields if name} - {name for name, as_repr in fields if as_repr})
 
 
 def _unescape(escape: re.Match[str]) -> str:
-    """Only names and braces matter, so an escape such as a tab's is read as a space."""
+    """Returns the character of an escape. Only names and braces matter, so one such as a tab's becomes a space."""
     if escape["other"]:
         return "" if escape["other"] == "\n" else " "
     return chr(int(escape["hex"][1:], 16) if escape["hex"] else int(escape["octal"], 8))
@@ -128,7 +131,7 @@ def _tool_description(tree: ast.Module) -> str | None:
 
 
 def _walk(tree: ast.AST) -> Iterator[ast.AST]:
-    """Parents before children."""
+    """Yields every node, parents before children."""
     stack = [tree]
     while stack:
         yield (node := stack.pop())
@@ -148,7 +151,7 @@ def _bound_names(statements: list[ast.stmt]) -> Iterator[str]:
 
 
 def _branches(statement: ast.If) -> Iterator[list[ast.stmt]]:
-    """The body of the `if`, of each `elif` and of the `else`. A chain may be too long for recursion."""
+    """Yields the body of the `if`, of each `elif` and of the `else`. A chain may be too long for recursion."""
     rest: list[ast.stmt] = [statement]
     while len(rest) == 1 and isinstance(branch := rest[0], ast.If):
         yield branch.body
@@ -165,7 +168,7 @@ def _refuse_calling_main(tree: ast.Module) -> None:
 
 
 def _refuse_main_without_args(tree: ast.Module) -> None:
-    """The interpreter would blame tickwell's call, which is on no line of the source."""
+    """Refuses a `main` with no parameter. The interpreter would blame tickwell's call, which is on no line."""
     for statement in tree.body:
         match statement:
             case ast.FunctionDef(name="main", args=ast.arguments(posonlyargs=[], args=[], vararg=None)):
@@ -237,7 +240,7 @@ class _Splicer:
         self._insertions.append((self._end(node), -order, after))
 
     def replace(self, node: ast.expr, text: str) -> None:
-        """The node is blanked, but for its line breaks, so that nothing moves."""
+        """Replaces a node with `text`. The node is blanked, but for its line breaks, so that nothing moves."""
         span = slice(self._start(node), self._end(node))
         self._data[span] = re.sub(rb"[^\n]", b" ", self._data[span])
         self.wrap(node, f"({text}", ")")

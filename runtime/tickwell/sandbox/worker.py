@@ -34,7 +34,7 @@ _RECURSION_LIMIT = 2_000
 
 
 class MemoryCap:
-    """A run's allowance, on top of what the worker had mapped when it started. Only Linux enforces one."""
+    """Limits a run's memory, on top of what the worker had mapped when it started. Only Linux enforces the limit."""
 
     def __init__(self) -> None:
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # A core file would hold a guest's data in the clear.
@@ -54,7 +54,7 @@ class MemoryCap:
         return self._usage()[1] - self._resident > _GROWTH_MAX
 
     def _usage(self) -> tuple[int, int]:
-        """Bytes mapped and bytes resident."""
+        """Returns the bytes mapped and the bytes resident."""
         if self._statm is None:
             return 0, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
         mapped, resident, *_ = os.pread(self._statm, 100, 0).split()
@@ -62,7 +62,10 @@ class MemoryCap:
 
 
 def confine() -> bool:
-    """Shut out every other system call, for good. Import everything first. False where that cannot be done."""
+    """Forbids, for good, every system call that a worker does not need. Returns False where that cannot be done.
+
+    Everything must be imported first.
+    """
     if sys.platform != "linux":
         return False
     import seccompy

@@ -1,1 +1,1 @@
-"""Times as people write and read them. Pure: the present is always an argument."""
+"""Parses and formats times as people write them. Nothing here reads the clock: the present is always an argument."""

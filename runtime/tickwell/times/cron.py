@@ -30,7 +30,7 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 class Expression:
-    """Made by `parse`. It never changes, so threads may share it."""
+    """A cron expression in a zone, as `parse` makes it. It never changes, so threads may share it."""
 
     def __init__(self, fields: Fields, zone: tzinfo) -> None:
         self._fields, self._zone, self._days = fields, zone, _day_rules(fields)
@@ -42,15 +42,15 @@ class Expression:
         return cron_fields.warnings(self._fields)
 
     def after(self, at: float) -> float | None:
-        """The first fire strictly after `at`. None once the calendar runs out, late in 9999."""
+        """Returns the first fire strictly after `at`, or None once the calendar runs out, late in 9999."""
         return _nearest(self, math.floor(max(at, FIRST)), 1) if at < LAST else None
 
     def latest(self, at: float) -> float | None:
-        """The last fire at or before `at`."""
+        """Returns the last fire at or before `at`."""
         return _nearest(self, math.floor(min(at, LAST)), -1) if at > FIRST else None
 
     def _search(self, at: int, direction: int, fold: int) -> int | None:
-        """The nearest fire in one fold. `way` is 1 for after `at`, and -1 for at or before it."""
+        """Returns the nearest fire in one fold. `direction` is 1 for after `at`, and -1 for at or before it."""
         start = _last_wall_time(at, self._zone, fold) + (direction > 0)
         while (match := self._match(start, direction)) is not None and abs(match - at) < _SEARCH_YEARS * 366 * _DAY:
             both = _instants(match, self._zone)
@@ -63,7 +63,7 @@ class Expression:
         return None
 
     def _match(self, start: int, direction: int) -> int | None:
-        """The nearest wall time that the fields allow, counting `start` itself."""
+        """Returns the nearest wall time that the fields allow, counting `start` itself."""
         today, second = divmod(start, _DAY)
         if direction > 0:
             index = bisect_left(self._daily, second, key=self._time_of_day)
@@ -75,7 +75,7 @@ class Expression:
         return day * _DAY + self._time_of_day(index if day == today else self._daily[0 if direction > 0 else -1])
 
     def _time_of_day(self, index: int) -> int:
-        """One of the day's fires, in seconds. Worked out and not stored, since there may be 86,400."""
+        """Returns one of the day's fires, in seconds. They are computed and not stored, since there may be 86,400."""
         seconds, minutes, hours = self._fields.second.values, self._fields.minute.values, self._fields.hour.values
         rest, second = divmod(index, len(seconds))
         hour, minute = divmod(rest, len(minutes))
@@ -83,7 +83,7 @@ class Expression:
 
 
 def parse(text: str, tz: str = "UTC") -> Expression:
-    """Refuses what is malformed or can never fire. The answer does not depend on the present time."""
+    """Parses an expression, and refuses one that is malformed or can never fire, whatever the present time."""
     if len(text) > limits.phrase_chars_max:
         raise invalid(f"A cron expression is at most {limits.phrase_chars_max} characters. Use ranges and steps.")
     found = _parsed(text, zones.zone(tz))
@@ -94,7 +94,10 @@ def parse(text: str, tz: str = "UTC") -> Expression:
 
 @lru_cache(maxsize=16_384)
 def _parsed(text: str, zone: tzinfo) -> Expression | str:
-    """A refusal is remembered too, as its message: finding that something never fires is the slowest case."""
+    """Returns the expression, or the message that refuses it.
+
+    Refusals are cached too, since finding that something never fires is the slowest case.
+    """
     try:
         cron = Expression(cron_fields.read(text), zone)
     except BadInput as refusal:
@@ -116,10 +119,10 @@ def _nearest(cron: Expression, at: int, direction: int) -> float | None:
 
 
 def _day_rules(fields: Fields) -> tuple[str, ...]:
-    """Expressions for croniter, in plain lists. A day fires if it matches all the fields of any one of them."""
+    """Returns expressions for croniter, in plain lists. A day fires if it matches all the fields of any one of them."""
     days = ",".join([*map(str, fields.day.values), *fields.day.positional])
     months = ",".join(map(str, fields.month.values))
-    # croniter cannot mix plain weekdays with placed ones.
+    # croniter cannot mix plain weekdays with positional ones.
     weekdays = [
         text for text in (",".join(map(str, fields.weekday.values)), ",".join(fields.weekday.positional)) if text
     ]
@@ -130,7 +133,7 @@ def _day_rules(fields: Fields) -> tuple[str, ...]:
 
 @lru_cache(maxsize=16_384)
 def _nearest_day(rules: tuple[str, ...], start: int, direction: int) -> int | None:
-    """Days count from 1970, and `start` itself may be the answer."""
+    """Returns the nearest day that a rule matches, which may be `start` itself. Days count from 1970."""
     from croniter import CroniterBadDateError, croniter  # Only here: a device with no cron trigger never loads it.
 
     days: list[int] = []
@@ -144,7 +147,10 @@ def _nearest_day(rules: tuple[str, ...], start: int, direction: int) -> int | No
 
 
 def _instants(wall: int, zone: tzinfo) -> tuple[int, int]:
-    """One for each fold. They are equal on an ordinary day, and out of order if the clocks skip this wall time."""
+    """Returns a wall time's instant in each fold.
+
+    The two are equal on an ordinary day, and out of order if the clocks skip this wall time.
+    """
     shown = (_EPOCH + timedelta(seconds=wall)).replace(tzinfo=zone)
     return int(shown.timestamp()), int(shown.replace(fold=1).timestamp())
 
@@ -154,7 +160,7 @@ def _wall_time(at: int, zone: tzinfo) -> int:
 
 
 def _last_wall_time(at: int, zone: tzinfo, fold: int) -> int:
-    """The last wall time whose instant in this fold is at or before `at`."""
+    """Returns the last wall time whose instant in this fold is at or before `at`."""
     wall = _wall_time(at, zone)
     both = _instants(wall, zone)
     if both[fold] == at:
@@ -164,7 +170,7 @@ def _last_wall_time(at: int, zone: tzinfo, fold: int) -> int:
 
 
 def _transition(before: int, after: int, zone: tzinfo) -> int:
-    """The instant at which the clocks change, given one on each side of it."""
+    """Returns the instant at which the clocks change, given an instant on each side of it."""
     old = _offset(before, zone)
     return before + bisect_left(range(before, after + 1), True, key=lambda at: _offset(at, zone) != old)
 

@@ -1,4 +1,4 @@
-"""Read a cron expression strictly, into the values that each field allows.
+"""Parses a cron expression strictly, into the values that each field allows.
 
 croniter's own reading is not used: it takes `9-9` for every value and `*/90` for hourly, and draws `R` at random.
 """
@@ -45,11 +45,11 @@ _POSITIONAL_WEEKDAY = re.compile(r"([a-z]+|[0-9]+)#([1-5])|([0-9]+|[a-z]{3})l|l(
 
 class Field(NamedTuple):
     values: tuple[int, ...]
-    """In order. Sunday is 0."""
+    """The allowed values, in order. Sunday is 0."""
     positional: tuple[str, ...]
     """Days named by their place in the month, as croniter spells them: `l`, `l5`, `1#2`."""
     starred: bool
-    """It begins with `*`, which decides how the day fields combine and what a change of the clocks does."""
+    """Whether it begins with `*`. That decides how the day fields combine, and what a change of the clocks does."""
     warnings: tuple[str, ...]
 
 
@@ -63,7 +63,7 @@ class Fields(NamedTuple):
 
     @property
     def either_day(self) -> bool:
-        """As in Debian cron, a day need match only one of the day fields, unless one of them begins with `*`."""
+        """Whether a day need match only one day field. As in Debian cron, that is so unless one begins with `*`."""
         return not (self.day.starred or self.weekday.starred)
 
 
@@ -84,7 +84,7 @@ def read(text: str) -> Fields:
 
 
 def warnings(fields: Fields) -> list[str]:
-    """What cron will do that its author may not expect."""
+    """Returns a warning for each thing that cron will do and its author may not expect."""
     found = [warning for field in fields for warning in field.warnings]
     days, weekdays = fields.day.values, fields.weekday.values
     if fields.either_day:
@@ -128,7 +128,7 @@ def _field(text: str, kind: _Kind) -> Field:
 
 
 def _expand(item: str, kind: _Kind) -> tuple[list[int], bool]:
-    """The values of a single value, range or step, and whether it keeps its pace from one cycle to the next."""
+    """Returns the values of a single value, range or step, and whether its gaps stay even from cycle to cycle."""
     if re.match(r"[rh]\b", item):
         raise invalid(f"{excerpt(item.upper())} picks a {kind.name} by chance, and devices must agree. Give a number.")
     if not (found := _ITEM.fullmatch(item)):

@@ -1,4 +1,4 @@
-"""Lengths of time: "20m", "1h30m", "an hour and a half", "2 weeks and 3 days"."""
+"""Parses lengths of time: "20m", "1h30m", "an hour and a half", "2 weeks and 3 days"."""
 
 import re
 from typing import NamedTuple
@@ -25,7 +25,7 @@ _TERM = re.compile(rf"(?: and)? ?({_AMOUNT})({_HALF})? ?({_UNIT})(?![a-z])({_HAL
 
 
 class Span(NamedTuple):
-    """Months and whole days go by the calendar, and keep the time of day. Seconds are elapsed time."""
+    """A length of time. Months and days go by the calendar, and keep the time of day. Seconds are elapsed time."""
 
     months: int
     days: int
@@ -33,7 +33,7 @@ class Span(NamedTuple):
 
 
 def read_span(text: str, start: int) -> tuple[Span, int] | None:
-    """The length of time that starts here in a plain phrase, and where it ends."""
+    """Returns the length of time at `start` in a normalized phrase, and where it ends, or None if there is none."""
     months = days = seconds = 0.0
     end, last_size = start, None
     while term := _TERM.match(text, end):
@@ -51,7 +51,7 @@ def read_span(text: str, start: int) -> tuple[Span, int] | None:
 
 
 def seconds(text: str) -> float:
-    """A length of time on its own, counting a day as 24 hours."""
+    """Parses a text that is only a length of time, and returns its seconds. A day counts as 24 hours."""
     phrase = normalize(text)
     found = read_span(phrase, 0)
     if not found or found[1] != len(phrase) or found[0].months:

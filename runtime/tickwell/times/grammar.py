@@ -1,4 +1,4 @@
-"""Split a time phrase into its parts. The whole phrase must be consumed, and each part may come once, in any order."""
+"""Splits a time phrase into its parts. The whole phrase must be consumed, and each part may come once, in any order."""
 
 import re
 from collections.abc import Callable
@@ -127,7 +127,7 @@ _SPAN_LEAD, _SPAN_TAIL = re.compile(r"in |after |for |\+ ?"), re.compile(r" (?:f
 
 
 def read(text: str) -> Parts:
-    """`text` is plain, as `words.plain` makes it."""
+    """Returns the parts of a phrase that has been through `words.normalize`."""
     if dashed := re.search(r"(?<![t:\d])\d\d?:\d\d-\d\d?(?::\d\d)?(?= |$)", text):
         raise unclear(f"{dashed[0]} could be a range or a UTC offset. Give one time, with a space before any offset.")
     parts, position = Parts(), 0
@@ -142,7 +142,10 @@ def read(text: str) -> Parts:
 
 
 def _span(text: str, position: int) -> tuple[dict[str, object], int] | None:
-    """Without "in" or "from now", a length of time must be the whole phrase: "tomorrow 9h" is no length."""
+    """Reads a length of time at this position.
+
+    Without "in" or "from now", it must be the whole phrase: "tomorrow 9h" is no length.
+    """
     lead = _SPAN_LEAD.match(text, position)
     if not (found := read_span(text, lead.end() if lead else position)):
         return None

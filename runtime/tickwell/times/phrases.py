@@ -1,4 +1,4 @@
-"""The instant that a phrase names. Where a phrase has two likely readings, it is refused and both are given."""
+"""Finds the instant that a phrase names. A phrase with two likely readings is refused, and the refusal gives both."""
 
 import re
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
@@ -14,7 +14,7 @@ _DAY = timedelta(days=1)
 
 
 def resolve(text: str, zone: tzinfo, now: float) -> float:
-    """Unix seconds, never in the past. Whole ones are an int."""
+    """Returns the instant in unix seconds, as an int if it is whole. Refuses one in the past."""
     phrase = normalize(text)
     try:
         if phrase in ("now", "right now"):
@@ -51,7 +51,7 @@ def _instant(parts: Parts, local_now: datetime, now: float) -> float:
 
 
 def _days(parts: Parts, local_now: datetime, zone: tzinfo) -> list[date]:
-    """The days that the phrase may mean, in order. The first on which its time is still to come is taken."""
+    """Returns the days that the phrase may mean, in order. The caller takes the first whose time is still to come."""
     today = local_now.date()
     if parts.span:
         return [_add_span(local_now, parts.span).date()]
@@ -97,7 +97,10 @@ def _weekdays(wanted: Weekday, today: date) -> list[date]:
 
 
 def time_of_day(parts: Parts, given: Time, zoned_now: datetime | None) -> timedelta:
-    """From the start of the named day. A night runs past its day's end. `there` is None for a time that recurs."""
+    """Returns a time of day, counted from the start of the named day. A night runs past its day's end.
+
+    `zoned_now` is the present in the phrase's zone, or None for a time that recurs.
+    """
     hour, period = given.hour, parts.period
     if given.half == "midnight":
         if period != "night" and (parts.date or parts.weekday or parts.span or parts.days_ahead):
@@ -119,7 +122,10 @@ def time_of_day(parts: Parts, given: Time, zoned_now: datetime | None) -> timede
 
 
 def _could_be_pm(parts: Parts, given: Time, zoned_now: datetime | None) -> bool:
-    """A bare hour always could. "7:30" is 24-hour time, unless it is before 7, or 19:30 would come sooner."""
+    """Returns whether a time with no am or pm is ambiguous, as a bare hour always is.
+
+    "7:30" is 24-hour time, unless it is before 7, or 19:30 would come sooner.
+    """
     if given.minute is None or given.hour < 7:
         return True
     undated = not (parts.date or parts.weekday or parts.span or parts.days_ahead)

@@ -1,4 +1,4 @@
-"""The spec that a recurring phrase or a cron expression names. What one spec cannot say exactly is refused."""
+"""Turns a recurring phrase or a cron expression into a spec. What one spec cannot say exactly is refused."""
 
 import re
 from collections.abc import Collection
@@ -31,7 +31,7 @@ class Interval(TypedDict):
 
 
 def read(text: str, tz: str) -> Cron | Interval | None:
-    """None if the text does not recur. A bare length, such as "15m", does not."""
+    """Returns the spec that the text names, or None if it does not recur. A bare length, such as "15m", does not."""
     expression = collapse_spaces(text)
     if _CRON_START.match(expression[: limits.phrase_chars_max].lower()):
         return _cron_spec(expression, tz)
@@ -40,14 +40,14 @@ def read(text: str, tz: str) -> Cron | Interval | None:
         return None
     parts = recurring_grammar.read(phrase)
     if parts.every and parts == Parts(every=parts.every):
-        zones.zone(tz)  # Not needed, but a wrong one is not passed over.
+        zones.zone(tz)  # An interval needs no zone, but a wrong one is still refused.
         return _interval_spec(parts.every)
     times = _fields_for_interval(parts) if parts.every or parts.hourly else _fields_for_times(parts)
     return _cron_spec(f"{times} {_day_fields(parts)}", parts.zone or tz)
 
 
 def schedule(text: str, tz: str) -> Cron | Interval:
-    """As `read`, where only something that recurs will do: a bare length is an interval."""
+    """Returns the spec that the text names, and refuses a text that does not recur. A bare length is an interval."""
     if spec := read(text, tz):
         return spec
     phrase = normalize(text)
@@ -61,7 +61,7 @@ def schedule(text: str, tz: str) -> Cron | Interval:
 
 
 def upcoming(spec: Cron | Interval, after: float, count: int) -> list[float]:
-    """The next fires, or fewer if the calendar ends. An interval counts from `after`."""
+    """Returns the next fires, or fewer if the calendar ends. An interval counts from `after`."""
     if "every_s" in spec:
         return [at for n in range(1, count + 1) if cron.FIRST < (at := after + n * spec["every_s"]) <= cron.LAST]
     expression, fires = cron.parse(spec["cron"], spec["tz"]), list[float]()
@@ -85,7 +85,7 @@ def _interval_spec(span: Span) -> Interval:
 
 
 def _fields_for_times(parts: Parts) -> str:
-    """The time fields for named times of day."""
+    """Returns cron's time fields for named times of day."""
     if parts.window or parts.minutes_past:
         raise unclear('Say how often too, as in "every hour at :15" or "every 30 minutes from 9am to 5pm".')
     if not parts.times:
@@ -100,7 +100,7 @@ def _fields_for_times(parts: Parts) -> str:
 
 
 def _fields_for_interval(parts: Parts) -> str:
-    """The time fields for an interval that is tied to the clock: by days, a window or minutes past the hour."""
+    """Returns cron's time fields for an interval that is tied to days, a window or minutes past the hour."""
     if parts.every and parts.hourly:
         raise needs_two_schedules()
     step = _interval_spec(parts.every)["every_s"] if parts.every else 3_600
@@ -134,7 +134,7 @@ def _window(parts: Parts) -> tuple[int, int]:
 
 
 def _refuse_shared_pm(times: tuple[str, ...]) -> None:
-    """In "9:30 and 10:30pm", the pm may be meant for both."""
+    """Refuses times such as "9:30 and 10:30pm", where the pm may be meant for both."""
     for text in times[:-1]:
         if times[-1].endswith("pm") and _EITHER_HALF.fullmatch(text):
             raise unclear(f"{text} could be am or pm here. Say which.")
@@ -149,12 +149,15 @@ def _since_midnight(text: str, period: str | None) -> int:
 
 
 def _time_fields(times: set[int], is_interval: bool = False) -> str | None:
-    """Cron fires at every combination of its fields, so None if these times are not all of them."""
+    """Returns the cron fields that fire at exactly these times, or None if there are none.
+
+    Cron fires at every combination of its fields, so the times must be all of those.
+    """
     hours, minutes, seconds = {t // 3_600 for t in times}, {t // 60 % 60 for t in times}, {t % 60 for t in times}
     if not times or len(hours) * len(minutes) * len(seconds) != len(times):
         return None
     fields = [(seconds, 60)] * (seconds != {0}) + [(minutes, 60), (hours, 24)]
-    # A * makes a job follow the clocks when they change, which suits a pace and not a named time.
+    # A * makes a job follow the clocks when they change, which suits an interval and not a named time.
     return " ".join((is_interval and _as_step(values, size)) or _as_list(values) for values, size in fields)
 
 
@@ -176,7 +179,7 @@ def _on_some_days(parts: Parts) -> bool:
 
 
 def _day_fields(parts: Parts) -> str:
-    """The day, month and weekday fields."""
+    """Returns cron's day, month and weekday fields."""
     in_month = parts.days or parts.last_day or parts.nth_weekday
     if sum(map(bool, (parts.weekdays, parts.days, parts.last_day, parts.nth_weekday))) > 1:
         raise needs_two_schedules()

@@ -1,4 +1,4 @@
-"""Split a recurring phrase into its parts. As with a single time, all of it must be consumed, in any order."""
+"""Splits a recurring phrase into its parts. As with a single time, all of it must be consumed, in any order."""
 
 import re
 from collections.abc import Callable
@@ -17,9 +17,9 @@ class Parts:
     cycle: str | None = None
     """One of: day, week, month, year."""
     weekdays: frozenset[int] | None = None
-    """As in cron, Sunday is 0."""
+    """The days of the week. As in cron, Sunday is 0."""
     nth_weekday: tuple[str, int] | None = None
-    """Such as ("last", 5), for the last Friday."""
+    """A weekday by its place in the month, such as ("last", 5) for the last Friday."""
     days: tuple[int, ...] | None = None
     last_day: bool = False
     month: int | None = None
@@ -118,7 +118,7 @@ def recurs(text: str) -> bool:
 
 
 def read(text: str) -> Parts:
-    """`text` is plain, as `words.plain` makes it."""
+    """Returns the parts of a phrase that has been through `words.normalize`."""
     if vague := re.search(rf"\b(?:{_UNEVEN}|every (?:other|(?:second|{_ORDINAL}) day(?! of)))\b", text):
         raise unclear(
             f'{excerpt(vague[0])} does not say which days or times. Name them, as in "the 1st and 15th of every month '
@@ -140,7 +140,7 @@ def needs_two_schedules() -> BadInput:
 
 
 def _interval(text: str, position: int) -> tuple[_Found, int] | None:
-    """A single day, week, month or year is no interval: it goes by the calendar."""
+    """Reads an interval at this position. A single day, week, month or year is none: it goes by the calendar."""
     lead = re.compile(r"(?:once )?(?:every|each) ").match(text, position)
     if not lead or re.match(rf"(?:1 )?(?:day|week|month|year)(?: (?!and )|$)|second {WEEKDAY}\b", text[lead.end() :]):
         return None

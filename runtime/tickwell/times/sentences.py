@@ -35,7 +35,7 @@ _QUALIFIER_WORDS = "about|around|by|before|after|until|till|or|not|but|except|un
 
 _FILLER = re.compile(f"{_FILLER_WORDS}|{_QUALIFIER_WORDS}|")
 _QUALIFIER = re.compile(rf"(?:at|on|in|and|&|of|for|from|this|{_QUALIFIER_WORDS})\b|(?:\S+ ){{0,2}}time\b")
-"""After a time, these words may go on to change it."""
+"""Words that may go on to change a time when they follow it."""
 _DURATION = re.compile(_LENGTH)
 _RANGE = re.compile(rf"(?:\d|[ap]m|quarter|min\w*|noon|midnight|{WEEKDAY}s?) to (?:\d|noon|mid[dn]|{WEEKDAY}s?\b)")
 _TIME = re.compile(
@@ -108,7 +108,10 @@ def split(text: str, tz: str, now: float) -> Sentence:
 
 
 def _head(text: str, all_words: list[_Word]) -> list[_Word]:
-    """The time at the start. It ends at a colon, a line end, or a "to" that is not that of "quarter to 5pm"."""
+    """Returns the words of the time at the start.
+
+    The time ends at a colon, a line end, or a "to" other than that of "quarter to 5pm".
+    """
     time_words = list[_Word]()
     for index, word in enumerate(takewhile(_is_timelike, all_words[: limits.phrase_chars_max])):
         ranges = index > 0 and _RANGE.search(_joined(all_words[index - 1 : index + 2]))
@@ -132,7 +135,7 @@ def _ends_time(gap: str) -> bool:
 
 
 def _split_link(text: str, head: list[_Word], rest: list[_Word], asked: bool) -> tuple[str | None, list[_Word]]:
-    """What joins the time to the text, which is a word, a mark or nothing, and the words after it."""
+    """Returns what joins the time to the text, which is a word, a mark or None, and the words after it."""
     marks = list(takewhile(lambda word: not text[word.start : word.end].strip(_MARKS), rest))
     body = rest[len(marks) :]
     if body and body[0].normalized in (_LINKS if asked else ("to",) if head else ()):
@@ -150,14 +153,14 @@ def _split_link(text: str, head: list[_Word], rest: list[_Word], asked: bool) ->
 
 
 def _tail(body: list[_Word]) -> tuple[list[_Word], list[_Word]]:
-    """The time at the end, and the words before it."""
+    """Returns the words of the time at the end, and the words before them."""
     if body and body[-1].normalized in _COURTESY:
         body = body[:-1]
     time_words = list(takewhile(_is_timelike, reversed(body[-limits.phrase_chars_max :])))[::-1]
     for index in range(len(time_words)):
         if time_words[index].normalized and _TAIL_START.match(_joined(time_words[index:])):
             text_end = _joined(time_words[:index])
-            split_clock = text_end[-1:].isdigit() and time_words[index].normalized[0].isdigit()  # "7 10pm"
+            split_clock = text_end[-1:].isdigit() and time_words[index].normalized[0].isdigit()  # As in "7 10pm".
             if _TEXT_END.fullmatch(f"{text_end} ".lstrip()) and not split_clock:
                 return time_words[index:], body[: index - len(time_words)]
             break
@@ -165,7 +168,10 @@ def _tail(body: list[_Word]) -> tuple[list[_Word], list[_Word]]:
 
 
 def _inner_days(body: list[_Word]) -> list[str]:
-    """As in "at 5pm to call Bob tomorrow about the lease". What follows "about" or "that" is only the subject."""
+    """Returns the days that are named inside the text, as in "at 5pm to call Bob tomorrow about the lease".
+
+    What follows "about" or "that" is only the subject, and is not searched.
+    """
     action = list(takewhile(lambda word: word.normalized not in ("about", "that"), body))
     phrase = _joined(action) + " " * (len(action) < len(body))
     return [*dict.fromkeys(found["day"] for found in _INNER_DAY.finditer(phrase) if not found["bound"])]
@@ -202,7 +208,10 @@ def _two_times(one: str, other: str) -> BadInput:
 
 
 def _split_words(text: str, start: int) -> list[_Word]:
-    """Making a word plain is slow, so one that is too long for a time, or too far from either end, is only lowered."""
+    """Splits the text into words, each with its normalized spelling.
+
+    Normalizing is slow, so a word that is too long for a time, or too far from either end, is only lowered.
+    """
     found, most = list(re.compile(r"\S+").finditer(text, start)), limits.phrase_chars_max
     return [
         _Word(

@@ -1,4 +1,4 @@
-"""The vocabulary of time phrases, and their plain spelling."""
+"""The vocabulary of time phrases, and their normalized spelling."""
 
 import re
 import unicodedata
@@ -22,12 +22,12 @@ _NUMBER_WORD = re.compile(
 
 
 def collapse_spaces(text: str) -> str:
-    """Single spaces, and none of the invisible marks that come with pasted text."""
+    """Returns the text with single spaces, and without the invisible marks that come with pasted text."""
     return " ".join(text.translate({0xFEFF: "", 0x200B: ""}).split())
 
 
 def normalize(text: str) -> str:
-    """Lower case, single spaces, digits for number words, and no punctuation that carries no meaning."""
+    """Returns a phrase in lower case, with single spaces, digits for number words, and no meaningless punctuation."""
     if len(text) > limits.phrase_chars_max:
         raise unclear(f"A time phrase is at most {limits.phrase_chars_max} characters.")
     text = unicodedata.normalize("NFKC", collapse_spaces(text.replace("½", " 1/2"))).lower().rstrip(".!")
@@ -39,7 +39,7 @@ def normalize(text: str) -> str:
 
 
 def weekday_number(word: str) -> int:
-    """Monday is 0."""
+    """Returns a weekday's number. Monday is 0."""
     return [day[:3] for day in WEEKDAYS].index(word[:3])
 
 

@@ -1,4 +1,7 @@
-"""Time zones, from the tzdata package. A system's own data may be older, and devices must agree."""
+"""Looks up time zones, and formats times in them.
+
+Zones come from the tzdata package, since a system's own data may be older, and devices must agree.
+"""
 
 import os
 import re
@@ -16,7 +19,7 @@ _OFFSET = re.compile(r"(?:utc|gmt)?([+-])(\d\d?)(?::?([0-5]\d))?", re.ASCII)
 
 
 def zone(name: str) -> tzinfo:
-    """An IANA name in any letter case, or an offset such as +05:30."""
+    """Returns the zone for an IANA name in any letter case, or for an offset such as +05:30."""
     normalized = collapse_spaces(name).lower().replace(" ", "_")
     if (offset := _OFFSET.fullmatch(normalized)) and int(offset[2]) <= 14:
         return timezone(timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0)) * int(offset[1] + "1"))
@@ -28,12 +31,12 @@ def zone(name: str) -> tzinfo:
 
 
 def canonical(name: str) -> str:
-    """The one spelling of a zone that is stored: "Europe/Berlin", "UTC+05:30"."""
+    """Returns the one spelling of a zone that is stored: "Europe/Berlin", "UTC+05:30"."""
     return str(zone(name))
 
 
 def local_name() -> str:
-    """The zone that TZ names, else the system's."""
+    """Returns the name of the zone that TZ gives, or else of the system's."""
     if (variable := os.environ.get("TZ", "").strip().removeprefix(":")) not in ("", "/etc/localtime"):
         return _name_from_tz(variable)
     import tzlocal  # Only here, to keep commands quick to start.
@@ -49,7 +52,10 @@ def local_name() -> str:
 
 
 def _name_from_tz(variable: str) -> str:
-    """A name, or the path of a zone's file. An offset is refused: in TZ, "UTC+2" is two hours *behind* UTC."""
+    """Returns the name of the zone that TZ gives, as a name or as the path of a zone's file.
+
+    An offset is refused: in TZ, "UTC+2" is two hours *behind* UTC.
+    """
     name = str(Path(variable).resolve()).rpartition("zoneinfo/")[2] if variable.startswith("/") else variable
     if key := _keys().get("utc" if name == "UTC0" else name.lower().replace(" ", "_")):
         return key
@@ -61,7 +67,7 @@ def _name_from_tz(variable: str) -> str:
 
 
 def spoken(at: float, where: tzinfo, now: float | None = None) -> str:
-    """A time as it is read back: "Thu 4 Mar 2027 09:00 EST (in 18 h 50 min)"."""
+    """Formats a time for a person: "Thu 4 Mar 2027 09:00 EST (in 18 h 50 min)"."""
     moment = datetime.fromtimestamp(at, where)
     text = (
         f"{moment:%a} {moment.day} {moment:%b %Y %H:%M}" + (f":{moment:%S}" if moment.second else "") + f" {moment:%Z}"
@@ -70,14 +76,14 @@ def spoken(at: float, where: tzinfo, now: float | None = None) -> str:
 
 
 def distance(seconds: float) -> str:
-    """Such as "in 2 d 3 h" or "5 min ago"."""
+    """Formats a distance from the present, such as "in 2 d 3 h" or "5 min ago"."""
     if not round(seconds):
         return "now"
     return f"in {length(seconds)}" if seconds > 0 else f"{length(seconds)} ago"
 
 
 def length(seconds: float) -> str:
-    """The two largest units: "2 d 3 h"."""
+    """Formats a length of time in its two largest units: "2 d 3 h"."""
     left = round(abs(seconds))
     parts: list[str] = []
     for unit, size in (("d", 86_400), ("h", 3_600), ("min", 60), ("s", 1)):

@@ -1,1 +1,1 @@
-"""The file that has the system keep a device running. Nothing here runs systemctl or launchctl."""
+"""Writes the file with which the system keeps a device running. Nothing here runs systemctl or launchctl."""

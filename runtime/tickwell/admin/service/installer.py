@@ -1,6 +1,6 @@
-"""Write and remove a service's file.
+"""Writes and removes a service's file.
 
-Its last line is a digest of the rest. So a file that someone else wrote, or edited, is known, and is left alone.
+Its last line is a digest of the rest. So a file that someone else wrote, or edited, is recognized, and is left alone.
 """
 
 import hashlib
@@ -26,7 +26,10 @@ def manager_for(home: Home, platform: str = sys.platform) -> Manager:
 
 
 def serve_spec(command: Path, home: Home, flags: list[str], passphrase_file: Path | None) -> ServiceSpec:
-    """Links are not followed: one to the command outlasts an upgrade, where its target may not."""
+    """Returns the spec of a service that runs `tickwell serve`.
+
+    Links are not followed: a link to the command outlasts an upgrade, and its target may not.
+    """
     environment = {"TICKWELL_PASSPHRASE_FILE": str(passphrase_file)} if passphrase_file else {}
     spec = ServiceSpec([str(command), "serve", "--home", str(home.path), *flags], environment)
     if not (command.is_file() and os.access(command, os.X_OK)):
@@ -35,7 +38,10 @@ def serve_spec(command: Path, home: Home, flags: list[str], passphrase_file: Pat
 
 
 def key_warnings(home: Home, passphrase_file: Path | None) -> list[str]:
-    """Refuses a service that could never open its key. Neither the key nor the passphrase is read."""
+    """Returns warnings about how the service will get the device key, and refuses a service that never could.
+
+    Neither the key nor the passphrase is read.
+    """
     protection = keyfile.status(home).protection if home.key_file.exists() or home.database.exists() else "none"
     warnings = []
     if passphrase_file:
@@ -60,7 +66,7 @@ def render(manager: Manager, spec: ServiceSpec) -> str:
 
 
 def install(manager: Manager, spec: ServiceSpec) -> bool:
-    """True if it replaced an earlier one."""
+    """Writes the service's file. Returns whether it replaced an earlier one."""
     replaced = _is_installed(manager)
     manager.file.parent.mkdir(parents=True, exist_ok=True)
     write_private(manager.file, render(manager, spec))

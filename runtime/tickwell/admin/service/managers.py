@@ -1,4 +1,4 @@
-"""The service file and the commands of each service manager: a systemd user unit, or a launchd agent.
+"""Renders the service file and the commands for each service manager: systemd and launchd.
 
 There is no I/O here, except to resolve a home's path.
 """
@@ -18,7 +18,7 @@ import platformdirs
 from tickwell_spaces.errors import BadInput, excerpt
 
 _RESTART_S = 5
-_STOP_S = 15  # A device stops within five.
+_STOP_S = 15  # A device stops within five seconds.
 
 _UNIT = """\
 [Unit]
@@ -59,21 +59,21 @@ class Manager(Protocol):
 
     @property
     def links(self) -> list[Path]:
-        """Where enabling it leaves links to the file."""
+        """The links to the file that enabling the service creates."""
 
     def render(self, spec: ServiceSpec) -> str: ...
 
     def comment(self, text: str) -> str: ...
 
     def start_commands(self, replaced: bool) -> list[str]:
-        """The commands that a person runs once the file is written."""
+        """Returns the commands that a person runs after the file is written."""
 
     def stop_commands(self) -> list[str]:
-        """The same, once it is removed."""
+        """Returns the commands that a person runs after the file is removed."""
 
 
 def service_name(home: Path) -> str:
-    """Each home has a service of its own, however its path is spelled."""
+    """Returns the name of a home's service. Each home has its own, however its path is spelled."""
     if (real := home.resolve()) == platformdirs.user_data_path("tickwell", appauthor=False).resolve():
         return "tickwell"
     words = re.findall(r"[a-z0-9]+", real.name.lower()[:32])
@@ -82,7 +82,10 @@ def service_name(home: Path) -> str:
 
 @dataclass(frozen=True)
 class Systemd:
-    """systemd expands `%` in every setting and `$` in a command's arguments, even in quotes, so each is doubled."""
+    """A systemd user unit.
+
+    systemd expands `%` in every setting and `$` in a command's arguments, even inside quotes, so each is doubled.
+    """
 
     name: str
     config: Path

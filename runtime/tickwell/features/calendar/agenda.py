@@ -1,4 +1,4 @@
-"""An agenda is a calendar worked out for some weeks. Which of its reminders are due is decided here. Pure."""
+"""Decides which of an agenda's reminders are due. An agenda is a calendar expanded for some weeks. No I/O."""
 
 from collections import deque
 from typing import Any, NamedTuple
@@ -33,13 +33,16 @@ class Agenda(NamedTuple):
 
 
 def span(now: float) -> tuple[float, float]:
-    """It moves once a day, so that a calendar that has not changed gives the same agenda."""
+    """Returns the start and end of the time that an agenda covers.
+
+    They move once a day, so that a calendar that has not changed gives the same agenda.
+    """
     today = now // DAY * DAY
     return today - 2 * DAY, today + limits.calendar_days_ahead * DAY
 
 
 class Reminders:
-    """Those of one calendar. Each is given once, however often the agenda is replaced."""
+    """The upcoming reminders of one calendar. Each is emitted once, however often the agenda is replaced."""
 
     def __init__(self, calendar: str, since: float) -> None:
         self._calendar, self._since = calendar, since
@@ -58,13 +61,17 @@ class Reminders:
             for at in entry.alarms
             if at >= self._since
         }
-        self._emitted &= alarms.keys()  # One that leaves the agenda and comes back is known to the event log.
+        # If a reminder leaves the agenda and comes back, the event log drops the repeat.
+        self._emitted &= alarms.keys()
         self._upcoming = deque(
             sorted((at, key, entry) for key, (at, entry) in alarms.items() if key not in self._emitted)
         )
 
     def due(self, now: float) -> list[tuple[str, Entry]]:
-        """With their ids. A late one comes while its event lasts, and of an event's late ones only the last."""
+        """Returns the reminders that are due, with their ids.
+
+        A late reminder is still due while its event lasts. Of an event's late reminders, only the last is returned.
+        """
         latest: dict[tuple[str, float], tuple[str, Entry]] = {}
         for at, key, entry in self._upcoming:
             if at > now:
@@ -74,6 +81,6 @@ class Reminders:
         return list(latest.values())
 
     def mark_emitted(self, now: float) -> None:
-        """What was due at this time has been stored."""
+        """Notes that the reminders which were due at this time have been stored."""
         while self.next_at <= now:
             self._emitted.add(self._upcoming.popleft()[1])

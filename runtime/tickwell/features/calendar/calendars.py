@@ -1,4 +1,4 @@
-"""The account's calendars.
+"""Stores the account's calendars.
 
 Each is one hidden field of a record in the account's space, which no caller can name: a feed's URL is its password.
 """
@@ -34,11 +34,11 @@ class Calendar:
     location: str = field(repr=False)
     """A file's absolute path, or a feed's URL."""
     devices: list[str]
-    """Those that read it."""
+    """The devices that read it."""
     lead_s: float | None
-    """For an event with no alarm of its own. None gives it no reminder."""
+    """How long before an event with no alarm of its own to remind. With None, such an event has no reminder."""
     tz: str
-    """For floating and all-day times. It is stored, so that every device finds the same reminders."""
+    """The zone of floating and all-day times. It is stored, so that every device finds the same reminders."""
 
     @property
     def is_file(self) -> bool:
@@ -60,7 +60,7 @@ def remove(tx: Transaction, name: str) -> None:
     if name not in load(tx):
         _require_known(tx, name)
         raise NotFound("calendar.not_found", f"There is no calendar {excerpt(name)}. See `tickwell calendar`.")
-    tx.set(_CALENDARS, name, {_FIELD: None})  # A tombstone would burn the name.
+    tx.set(_CALENDARS, name, {_FIELD: None})  # After a tombstone, the name could never be used again.
 
 
 def _require_known(snapshot: Snapshot, name: str) -> None:

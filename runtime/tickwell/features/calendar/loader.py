@@ -1,4 +1,4 @@
-"""Get a calendar's text, and have it worked out. No message here quotes a feed's URL."""
+"""Reads a calendar's text from a file or a feed, and has the parser expand it. No message here quotes a feed's URL."""
 
 import asyncio
 import base64
@@ -52,7 +52,7 @@ def require_libraries() -> None:
 
 
 def file_version(path: str) -> object:
-    """Differs once the file has changed."""
+    """Returns a value that changes whenever the file does."""
     with contextlib.suppress(OSError):
         found = Path(path).stat()
         return found.st_ino, found.st_size, found.st_ctime_ns
@@ -72,10 +72,13 @@ async def read_text(calendar: Calendar, web: Client) -> str:
 
 
 async def build_agenda(calendar: Calendar, text: str, span: tuple[float, float]) -> Agenda:
-    """In a process that ends with the job, so the device neither loads the libraries nor waits for them."""
+    """Runs the parser on a calendar's text, in a process that ends with the job.
+
+    The device therefore neither loads the parser's libraries nor blocks on them.
+    """
     job = json.dumps([text, span, calendar.tz, calendar.lead_s]).encode()
     command = (sys.executable, "-I", "-c", _BOOT, *sys.path)
-    # Its errors may quote the calendar, so they go nowhere.
+    # The parser's errors may quote the calendar, so they are discarded.
     process = await asyncio.create_subprocess_exec(*command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL)
     try:
         async with asyncio.timeout(4 * limits.calendar_cpu_seconds):

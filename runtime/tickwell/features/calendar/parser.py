@@ -37,11 +37,11 @@ _FAR_S = 3_660 * DAY
 
 
 class _Timeout(BaseException):
-    """No `except Exception` of a library may catch it."""
+    """Raised when a timer runs out. It is no Exception, so that a library's `except Exception` cannot catch it."""
 
 
 class _Zones:
-    """The calendar's own definitions. icalendar remembers each that it has parsed."""
+    """The time zones that the calendar itself defines. icalendar remembers each one that it has parsed."""
 
     def __init__(self, definitions: list[str], until: datetime, deadline: float) -> None:
         self._definitions = {_property("TZID", each).replace("\\", ""): each for each in definitions}
@@ -49,12 +49,15 @@ class _Zones:
         self.reset()
 
     def reset(self) -> None:
-        """A zone that a timer has interrupted is left locked, or with only some of its changes."""
+        """Forgets every parsed zone. One that a timer has interrupted is left locked, or with only some transitions."""
         icalendar.timezone.tzp.use("zoneinfo")
         self._loaded: set[str] = set()
 
     def load_for(self, event: str) -> None:
-        """On a timer of their own. An event whose zone is missing says so."""
+        """Parses the zones that an event names, each on its own timer.
+
+        A zone that fails is dropped, and its events are later left out with that reason.
+        """
         names = {(quoted or bare).replace("\\", "") for quoted, bare in _TZID.findall(event)}
         while wanted := (names & self._definitions.keys()) - self._loaded:
             name = min(wanted)
@@ -97,7 +100,10 @@ def expand(text: str, span: tuple[float, float], tz: str, lead_s: float | None) 
 
 
 def _split(text: str) -> tuple[str, list[str], dict[str, str]]:
-    """What goes before an event, the definitions of zones, and the events with their exceptions by UID."""
+    """Splits a calendar into the header for each event, the definitions of zones, and the events by UID.
+
+    An event's text includes its exceptions.
+    """
     first, *pieces = _BEGIN.split(re.sub(r"\n[ \t]", "", re.sub(r"\r+\n?", "\n", text)))
     definitions, events = [], defaultdict(list)
     for piece in pieces:
@@ -122,19 +128,22 @@ def _property(name: str, text: str) -> str:
 
 
 def _is_over(event: str, past: str) -> bool:
-    """Most of a calendar is history, which need not be parsed."""
+    """Returns whether the event is wholly in the past. Most of a calendar is, and need not be parsed."""
     return not _OPEN_ENDED.search(event) and max(_DATE.findall(event), default=past) < past
 
 
 def _risk(event: str) -> int:
-    """If time runs out, it is the unusual rules that are left."""
+    """Ranks an event by how slow its rule may be, so that if time runs out it is the unusual rules that are left."""
     rule = _property("RRULE", event).upper()
     return bool(rule) + ("BYSETPOS" in rule) + 2 * bool(re.search("SECOND|MINUTE|HOUR", rule))
 
 
 @contextlib.contextmanager
 def _timer(seconds: float, deadline: float) -> Iterator[None]:
-    """Of processor time, so that a busy machine leaves nothing out."""
+    """Raises `_Timeout` in the block after this much processor time, or at the deadline.
+
+    Counting processor time means that a busy machine leaves nothing out.
+    """
 
     def on_timeout(*_: object) -> None:
         raise _Timeout
@@ -154,16 +163,17 @@ def main() -> None:
 
 
 class _LeftOut(Exception):
-    """With the rest of a sentence about the event."""
+    """Raised to leave an event out. Its message is the rest of a sentence about the event."""
 
 
 def _entries(text: str, uid: str, span: tuple[float, float], zone: tzinfo, lead_s: float | None) -> list[Entry]:
-    """`text` is a calendar that holds this event alone."""
+    """Expands one event, with its repeats and exceptions, into entries. `text` is a calendar that holds it alone."""
     calendar: Any = icalendar.Calendar.from_ical(text)
     for event in calendar.walk("VEVENT"):
         for given in filter(None, map(event.get, ("DTSTART", "DTEND"))):
             if "TZID" in given.params and isinstance(given.dt, datetime) and not given.dt.tzinfo:
-                raise _LeftOut("is in a time zone that is neither known nor defined")  # It would be read as floating.
+                # icalendar would read the time as floating.
+                raise _LeftOut("is in a time zone that is neither known nor defined")
     repeats = any("RRULE" in event for event in calendar.walk("VEVENT"))
     first, last = span
     bounds = (datetime.fromtimestamp(at, UTC) for at in (first, last if repeats else last + _FAR_S))
@@ -181,7 +191,8 @@ def _entries(text: str, uid: str, span: tuple[float, float], zone: tzinfo, lead_
         times = {start.timestamp() - lead_s} if lead_s is not None and not alarms else set()
         for alarm in alarms[: limits.calendar_alarms_max]:
             alarm_times = set(_alarm_times(alarm, start, end, zone))
-            if not isinstance(alarm["TRIGGER"].dt, timedelta):  # It belongs to the first repeat that it precedes.
+            # An alarm at a fixed time belongs to the first repeat that it precedes.
+            if not isinstance(alarm["TRIGGER"].dt, timedelta):
                 alarm_times = {at for at in alarm_times - fixed if not repeats or at <= end.timestamp()}
                 fixed |= alarm_times
             times |= alarm_times

@@ -1,4 +1,4 @@
-"""Calendars as a source. It keeps the agenda of each calendar that this device reads fresh, and emits its reminders."""
+"""The calendar source. It refreshes the agenda of each calendar that this device reads, and emits its reminders."""
 
 import asyncio
 from collections.abc import Callable
@@ -19,7 +19,7 @@ from tickwell_spaces.record import ACCOUNT
 from tickwell_spaces.snapshot import Snapshot
 from tickwell_spaces.transaction import Transaction
 
-_CHECK_S = 5  # At the wall clock, since timers stand still in a suspend, and at a file's date.
+_CHECK_S = 5  # How often to check a file's date, and the wall clock, since timers stop during a suspend.
 _RETRY_S = 60
 _NAMED_MAX = 3
 
@@ -79,11 +79,13 @@ class Calendars(Source):
 
 
 def _agenda_key(calendar: str) -> str:
-    """Of the local value that holds the last good agenda."""
+    """Returns the key of the local value that holds a calendar's last good agenda."""
     return f"agenda {calendar}"
 
 
 class Watcher:
+    """Watches one calendar. It refreshes in the background, so that a slow feed delays no reminder."""
+
     def __init__(self, context: SourceContext, name: str, calendar: Calendar, on_change: Callable[[], None]) -> None:
         self.context, self.name, self.calendar, self._on_change = context, name, calendar, on_change
         self.agenda: Agenda | None = None
@@ -107,7 +109,7 @@ class Watcher:
         async with asyncio.TaskGroup() as tasks:
             while True:
                 self._wake.clear()
-                now = clock.now()  # Before the check, which a suspend in its midst would outdate.
+                now = clock.now()  # Read first, since a suspend during the next check would make its answer stale.
                 if (not refresh or refresh.done()) and await self._is_stale():
                     refresh = tasks.create_task(self._refresh())
                 if refresh and checked_at and now - checked_at > limits.calendar_refresh_seconds:
@@ -168,5 +170,6 @@ class Watcher:
         agenda = self.agenda
         if due := self._reminders.due(now):
             await self.context.store.write(work)
-        if self.agenda is agenda:  # A new one may hold others that are due. The log knows the repeats.
+        # A new agenda may hold other reminders that are due. The event log drops the repeats.
+        if self.agenda is agenda:
             self._reminders.mark_emitted(now)

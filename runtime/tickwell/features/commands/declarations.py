@@ -31,7 +31,7 @@ _Text = Annotated[str, Field(pattern=r"^[^\x00]*$")]
 
 
 class Table(Model):
-    """Part of a TOML file, whose keys are snake_case."""
+    """A table of a TOML file, whose keys are snake_case."""
 
     model_config = ConfigDict(alias_generator=None)
 
@@ -39,11 +39,11 @@ class Table(Model):
 class Argument(Table):
     type: Literal["string", "integer", "number", "boolean", "choice"] = "string"
     default: Any = None
-    """Without one, the argument is required."""
+    """The value when none is given. Without a default, the argument is required."""
     pattern: str | None = None
     choices: list[str] | None = None
     flag: str | None = None
-    """A boolean's word when it is true. When it is false there is then no word."""
+    """The word that a boolean adds to argv when it is true. When it is false, it then adds none."""
     allow_dash: bool = False
 
     @model_validator(mode="after")
@@ -60,7 +60,10 @@ class Argument(Table):
         return self
 
     def read(self, name: str, given: object) -> object:
-        """None stands for the default. Text that spells a number or a boolean is one, since templates give text."""
+        """Returns the checked value of the argument, or its default if `given` is None.
+
+        Text that spells a number or a boolean is converted, since templates produce only text.
+        """
         value = self.default if given is None else given
         if isinstance(value, str):
             word = value.strip().lower()
@@ -75,7 +78,7 @@ class Argument(Table):
         return value
 
     def problem(self, value: object) -> str | None:
-        """What is wrong with this value, as the rest of a sentence."""
+        """Returns what is wrong with this value, as the rest of a sentence, or None."""
         if self.choices and value not in self.choices:
             return f"must be one of {', '.join(self.choices)}"
         if type(value) not in _TYPES[self.type] or (isinstance(value, float) and not math.isfinite(value)):
@@ -133,7 +136,7 @@ class Command(Table):
         return Path(os.path.expanduser(self.cwd))  # noqa: PTH111 - Path's own raises for an unknown user.
 
     def words(self, given: Mapping[str, object]) -> list[str]:
-        """The argv for these arguments. None stands for the default."""
+        """Returns the argv for these arguments. An argument that is None takes its default."""
         if unknown := given.keys() - self.args.keys():
             message = f"There is no argument {excerpt(min(unknown))}. Declared: {', '.join(self.args) or 'none'}."
             raise BadInput("command.invalid_args", message)
@@ -149,7 +152,7 @@ def find(file: Path, name: str) -> Command:
 
 
 def parse(name: str, table: object) -> Command:
-    """Each is parsed apart, so that a wrong one blocks no other."""
+    """Parses one command's table. Each is parsed separately, so that a wrong one blocks no other."""
     if not NAME.fullmatch(name):
         message = f"{excerpt(name)} cannot name a command. Use lower-case letters, digits, dots, dashes or underscores."
         raise BadInput("command.misdeclared", message)
@@ -160,7 +163,7 @@ def parse(name: str, table: object) -> Command:
 
 
 def read(file: Path) -> dict[str, object]:
-    """The file's tables by name, unparsed. No file declares nothing."""
+    """Returns the file's tables by name, unparsed. A missing file has none."""
     try:
         with open(file, "rb", opener=lambda path, flags: os.open(path, flags | os.O_NONBLOCK)) as opened:
             found = os.fstat(opened.fileno())

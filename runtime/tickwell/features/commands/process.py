@@ -1,4 +1,4 @@
-"""One declared command as a process: no shell, little environment, bounded output, and nothing left behind."""
+"""Runs a declared command as a process: no shell, little environment, bounded output, and nothing left behind."""
 
 import asyncio
 import contextlib
@@ -24,7 +24,7 @@ _WATCHDOG = ("/bin/sh", "-c", 'read group && { read never; kill -s KILL -- "-$gr
 
 class Finished(Reply):
     exit_code: int
-    """Minus the signal's number, if one ended it."""
+    """The exit code, or minus the number of the signal that ended the command."""
     stdout: str
     stderr: str
     truncated: bool
@@ -56,7 +56,7 @@ class _Capture:
 
 
 def locate(command: Command) -> str:
-    """The full path of its program."""
+    """Returns the full path of the command's program."""
     if not os.path.isdir(command.folder):  # noqa: PTH112 - Path's own raises where it may not look.
         raise NotFound("command.cannot_start", f"There is no folder {excerpt(command.cwd)}. Make it, or change cwd.")
     written = os.path.expanduser(command.argv[0])  # noqa: PTH111
@@ -68,7 +68,10 @@ def locate(command: Command) -> str:
 
 
 async def run(command: Command, words: list[str], key: str, clock: Clock) -> Finished:
-    """However this ends, by cancellation or the device's death too, the command's process group is killed."""
+    """Runs a command to its end, and returns its exit code and output.
+
+    Its process group is killed however this ends, even by cancellation or the device's death.
+    """
     with _watchdog() as register:
         child = _start(command, words, key)
         register(child.pid)
@@ -77,7 +80,10 @@ async def run(command: Command, words: list[str], key: str, clock: Clock) -> Fin
 
 @contextlib.contextmanager
 def _watchdog() -> Iterator[Callable[[int], None]]:
-    """A process that is told a group, and kills it when its input closes: the kernel does that if the device dies."""
+    """Starts a process that kills a process group if the device dies. Yields the function that names the group.
+
+    The watchdog acts when its input closes, which the kernel does on the device's death.
+    """
     watchdog = Popen(_WATCHDOG, bufsize=0, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, env={}, start_new_session=True)
     assert watchdog.stdin
     with watchdog.stdin as pipe:
@@ -88,7 +94,7 @@ def _watchdog() -> Iterator[Callable[[int], None]]:
         try:
             yield register
         finally:
-            watchdog.kill()  # Before its input closes, since the group's number may soon be another's.
+            watchdog.kill()  # Kill it before its input closes, since the group's number may soon be reused.
             _exit_event(watchdog)
 
 
@@ -118,7 +124,10 @@ def _environment(command: Command) -> dict[str, str]:
 
 
 def _start(command: Command, words: list[str], key: str) -> Popen[bytes]:
-    """Not by the event loop: uvloop passes on stray descriptors, and sockets on which `> /dev/stderr` fails."""
+    """Starts the command with Popen, and not through the event loop.
+
+    uvloop passes on stray descriptors, and sockets on which `> /dev/stderr` fails.
+    """
     argv, env = [locate(command), *words[1:]], _environment(command) | {"TICKWELL_IDEMPOTENCY_KEY": key}
     try:
         return Popen(argv, stdin=DEVNULL, stdout=PIPE, stderr=PIPE, cwd=command.folder, env=env, start_new_session=True)
@@ -128,7 +137,10 @@ def _start(command: Command, words: list[str], key: str) -> Popen[bytes]:
 
 
 def _exit_event(child: Popen[bytes]) -> asyncio.Event:
-    """On a thread of its own, since a command may last for hours and the loop's pool is small."""
+    """Returns an event that is set when the process exits.
+
+    It waits on a thread of its own, since a command may last for hours and the loop's pool is small.
+    """
     loop, exited = asyncio.get_running_loop(), asyncio.Event()
 
     def wait() -> None:

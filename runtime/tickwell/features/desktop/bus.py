@@ -19,7 +19,7 @@ class Unreachable(Exception):
 
 
 class CallFailed(Exception):
-    """A call was answered with an error, which this names."""
+    """A call was answered with an error. The exception's argument is the error's name."""
 
 
 class Message(NamedTuple):
@@ -46,14 +46,14 @@ def _address(variable: str, usual: Path | None) -> str | None:
 
 
 class Bus:
-    """For one task at a time."""
+    """An open connection to a bus. Only one task may use it at a time."""
 
     def __init__(self, connection: Any) -> None:
         self._connection = connection
         self._inbox: list[Message] = []
 
     async def call(self, name: str, path: str, method: str, signature: str | None = None, *body: object) -> Any:
-        """`method` includes its interface. No service is started for the sake of a call."""
+        """Calls a method and returns its first result. `method` includes its interface. The call starts no service."""
         import jeepney
 
         interface, _, member = method.rpartition(".")
@@ -73,7 +73,7 @@ class Bus:
             await self.call(*DAEMON, "org.freedesktop.DBus.AddMatch", "s", rule)
 
     async def receive(self) -> Message:
-        """The next signal or overheard call. Safe to cancel."""
+        """Waits for the next signal or monitored call, and returns it. It is safe to cancel."""
         async with _report_unreachable(None):
             while not self._inbox:
                 self._enqueue(await self._connection.receive())
@@ -107,5 +107,6 @@ async def _report_unreachable(seconds: float | None) -> AsyncIterator[None]:
     try:
         async with asyncio.timeout(seconds):
             yield
-    except (OSError, EOFError, ValueError, RuntimeError) as error:  # The last two: a bad address, or a refused login.
+    except (OSError, EOFError, ValueError, RuntimeError) as error:
+        # jeepney raises ValueError or RuntimeError for a bad address or a refused login.
         raise Unreachable from error

@@ -1,4 +1,4 @@
-"""The screen lock as a source. It keeps `conditions.locked` up to date while there is an event trigger to pause.
+"""The lock source. It keeps `conditions.locked` up to date while there is an event trigger to pause.
 
 It asks logind and the screen savers, or macOS. The environment alone cannot say whether there is a desktop: a user
 service may have no DISPLAY while one runs, and ssh sets one on a server. So logind's sessions decide, and the
@@ -58,12 +58,15 @@ class Session(NamedTuple):
 
 
 def has_display(environment: Mapping[str, str]) -> bool:
-    """One that ssh forwards names a host, as in localhost:10.0."""
+    """Returns whether the environment names a local display. One that ssh forwards names a host: localhost:10.0."""
     return bool(environment.get("WAYLAND_DISPLAY")) or environment.get("DISPLAY", "").startswith((":", "unix:"))
 
 
 def linux_state(sessions: Sequence[Session] | None, saver: bool | None, seems_desktop: bool) -> ScreenState:
-    """None stands for no answer. `saver` is whether a screen saver is active."""
+    """Decides the screen's state from logind's sessions and from `saver`, whether a screen saver is active.
+
+    Either is None if its service did not answer.
+    """
     if saver:
         return "locked"
     if desktops := [each for each in sessions or () if each.is_mine and each.is_graphical]:
@@ -73,12 +76,13 @@ def linux_state(sessions: Sequence[Session] | None, saver: bool | None, seems_de
         return "unknown" if saver is None and all(each.is_locked is None for each in in_use) else "open"
     if saver is not None:
         return "open"
-    could_be = sessions is None or any(each.is_mine and each.has_seat for each in sessions)  # As after startx.
+    # A desktop may run in a text session, as it does after startx.
+    could_be = sessions is None or any(each.is_mine and each.has_seat for each in sessions)
     return "unknown" if seems_desktop and could_be else "none"
 
 
 def macos_state(registry: Mapping[str, Any], uid: int) -> ScreenState:
-    """From the root of the I/O Registry."""
+    """Decides the screen's state from the root of the I/O Registry."""
     mine = [each for each in registry["IOConsoleUsers"] if each.get("kCGSSessionUserIDKey") == uid]
     in_use = any(each.get("kCGSSessionOnConsoleKey") and not each.get("CGSSessionScreenIsLocked") for each in mine)
     return "open" if in_use else "locked" if mine else "none"
@@ -91,7 +95,8 @@ class Lock(Source):
 
     async def prepare(self) -> None:
         if await self.context.store.read(events.has_event_triggers):
-            self._set_state("unknown" if has_display(os.environ) else "none")  # It stands if time runs out.
+            # This guess remains if the query runs out of time.
+            self._set_state("unknown" if has_display(os.environ) else "none")
             async with contextlib.AsyncExitStack() as stack:
                 await self._query(stack)
 
@@ -121,7 +126,10 @@ class Lock(Source):
         return bool(change.record.deleted) if self._state else is_event
 
     async def _watch(self) -> None:
-        """Each round subscribes before it asks, so no change falls between two."""
+        """Queries the state after each change, or at intervals.
+
+        Each round subscribes before it queries, so no change falls between two rounds.
+        """
         while True:
             async with contextlib.AsyncExitStack() as stack:
                 buses = await self._query(stack)
@@ -152,7 +160,10 @@ class Lock(Source):
 
 
 async def _query_linux(stack: contextlib.AsyncExitStack, seems_desktop: bool) -> tuple[ScreenState, list[Bus]]:
-    """And the buses that will speak up when the answer may have changed. They stay open as long as the stack."""
+    """Returns the screen's state, and the buses that will signal when it may have changed.
+
+    The buses stay open as long as the stack does.
+    """
     buses: list[Bus] = []
 
     async def query(address: str | None, request: Callable[[Bus], Awaitable[T]]) -> T | None:
@@ -187,7 +198,7 @@ async def _sessions(system: Bus) -> list[Session]:
         _LOGIND, "/org/freedesktop/login1", f"{_LOGIND}.Manager.ListSessions"
     ):
         if (is_mine := uid == os.getuid()) or seat:
-            with contextlib.suppress(bus.CallFailed):  # It has just ended.
+            with contextlib.suppress(bus.CallFailed):  # The session has just ended.
                 got = await system.call(
                     _LOGIND, path, "org.freedesktop.DBus.Properties.GetAll", "s", f"{_LOGIND}.Session"
                 )

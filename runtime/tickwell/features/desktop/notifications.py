@@ -1,4 +1,4 @@
-"""Desktop notifications as a source. It monitors the session bus, which neither shows nor delays any of them."""
+"""The source of desktop notifications. It monitors the session bus, which neither shows nor delays any of them."""
 
 import asyncio
 import html
@@ -42,7 +42,7 @@ class Toast(NamedTuple):
         return self._asdict() | {"text": "\n".join(filter(None, (self.title, self.body)))}
 
     def quotes(self, earlier: "Toast") -> bool:
-        """It has the other's title or body, and more, in the same place."""
+        """Returns whether this title contains the earlier title and more, or this body the earlier body and more."""
         return any(old and old != new and old in new for old, new in zip(earlier[1:], self[1:], strict=True))
 
 
@@ -50,7 +50,7 @@ class _Recent(NamedTuple):
     at: float
     toast: Toast
     depth: int
-    """How long a chain of notifications it ends, each of which quotes the last."""
+    """The length of the chain that it ends, in which each notification quotes the one before."""
 
 
 def strip_markup(markup: str) -> str:
@@ -63,9 +63,11 @@ def strip_markup(markup: str) -> str:
 
 
 class ToastFilter:
-    """A desktop may pass a call on to its shell, and a progress bar is one notification rewritten many times.
+    """Picks out the calls on the bus that are new notifications, and drops repeats, echoes and floods. No I/O.
 
-    A rule may show a notification itself, and would then hear it. Nothing on the bus says which run sent one.
+    A desktop may pass a call on to its shell, and a progress bar is one notification rewritten many times.
+
+    A rule may show a notification itself, and would then receive it. Nothing on the bus says which run sent one.
     """
 
     def __init__(self) -> None:
@@ -85,7 +87,7 @@ class ToastFilter:
         elif (message.member, message.signature) == ("AddNotification", "ssa{sv}"):
             app, name, fields = message.body
             toast = Toast(_truncate(app), *(_truncate(fields.get(part, ("s", ""))[1]) for part in ("title", "body")))
-            slot = name  # Nothing says whether it is new.
+            slot = name  # This call does not say whether it replaces an earlier notification.
         else:
             return []
         if _OWN.search("\n".join(toast)):
@@ -101,7 +103,7 @@ class ToastFilter:
         return []
 
     def take_settled(self, now: float) -> list[Toast]:
-        """Rewritten ones that have stood still for long enough."""
+        """Removes and returns the rewritten notifications that have not changed for long enough."""
         ready = [key for key, (at, _) in self._settling.items() if at <= now]
         return [toast for key in ready for toast in self._accept(self._settling.pop(key)[1], now, _MINUTE)]
 

@@ -1,4 +1,4 @@
-"""Where a run's grants let it connect. No I/O.
+"""Decides where a run's grants let it connect. No I/O.
 
 A grant for a name opens only that name's public addresses, since whoever answers for the name chooses them. Any other
 address needs a grant that spells it out. `localhost` is never looked up, so a grant for it opens loopback.
@@ -19,25 +19,25 @@ _SPECIAL = [ip_network(text) for text in ("192.0.0.0/24", "2001::/23", "2002::/1
 
 
 class Listeners(NamedTuple):
-    """Where this device itself listens."""
+    """The ports and addresses on which this device itself listens."""
 
     ports: Collection[int | None] = ()
     addresses: Collection[Ip] = ()
-    """Besides loopback."""
+    """Its addresses other than loopback."""
 
     def has(self, address: Ip, port: int) -> bool:
         return port in self.ports and (address.is_loopback or address in self.addresses)
 
 
 def missing_grants(grants: Collection[str], url: Url) -> list[str]:
-    """The grant to add for this URL's host, unless one covers it."""
+    """Returns the grant that this URL's host needs, or nothing if one of `grants` covers it."""
     if EVERYTHING in grants or _has_grant(grants, url.host, url.port):
         return []
     return [f"http:{site_for(url.host, url.port)}"]
 
 
 def allowed_addresses(grants: Collection[str], url: Url, addresses: Sequence[Ip], listeners: Listeners) -> list[Ip]:
-    """Those of the host's addresses that may be dialled: at least one."""
+    """Returns those of the host's addresses that may be dialled. Raises if there is none."""
     if any(listeners.has(address, url.port) for address in addresses):
         raise denied(f"{url.authority} is this device's own port, which no grant opens. Use any@v1 for records.")
     usable = [address for address in addresses if not (address.is_unspecified or address.is_multicast)]

@@ -1,4 +1,4 @@
-"""One call, from its first request to its last redirect. Every hop is checked afresh."""
+"""Makes an HTTP call, from its first request to its last redirect. Every hop is checked afresh."""
 
 import asyncio
 import socket
@@ -27,7 +27,10 @@ class Client:
     async def call(
         self, request: Request, grants: Collection[str], known_secrets: dict[str, Secret], seconds: float
     ) -> str:
-        """The reply as JSON. Neither it nor a refusal holds a secret that is bound to a host on the way."""
+        """Makes a guest's call, and returns the reply as JSON.
+
+        Neither the reply nor a refusal holds a secret that is bound to a host on the way.
+        """
         transport = await self.transport()
         visited: list[Url] = []
         try:
@@ -47,7 +50,10 @@ class Client:
         return await asyncio.to_thread(lambda: _to_json(reply, _redactor(known_secrets, visited)))
 
     async def fetch(self, request: Request) -> Reply:
-        """For a URL that the person gave, which may be on their own network. A redirect opens no other private host."""
+        """Fetches a URL that the person gave, which may be on their own network.
+
+        A redirect cannot lead to any other private host.
+        """
         port = request.url.port
         grants = [f"http:{site_for(host_of(address), port)}" for address in await resolve(request.url.host)]
         return await self._follow_redirects(await self.transport(), request, [EVERYTHING, *grants], {}, [])
@@ -60,7 +66,7 @@ class Client:
         known_secrets: dict[str, Secret],
         visited: list[Url],
     ) -> Reply:
-        """`visited` is filled with the URLs that answered."""
+        """Sends the request and follows its redirects. Appends each URL that answered to `visited`."""
         for _ in range(limits.http_redirects_max + 1):
             url = request.url
             if missing := access.missing_grants(grants, url):
@@ -112,12 +118,15 @@ def _load_transport() -> "Transport":
 
 
 def _redactor(known_secrets: dict[str, Secret], visited: list[Url]) -> Redactor:
-    """Whether or not this call sent them: a server may show what an earlier one did."""
+    """Returns a redactor for every secret that is bound to a visited host.
+
+    That includes those which this call did not send, since a server may show what an earlier call did.
+    """
     return Redactor(secret.value for secret in known_secrets.values() if any(map(secret.bindings, visited)))
 
 
 def _to_json(reply: Reply, redactor: Redactor) -> str:
-    # Before decoding and after: a wrong charset would disguise an echo, and a right one reveal it.
+    # Redact before decoding and after: a wrong charset would disguise a secret, and a right one reveal it.
     text = redactor.text(messages.body_text(redactor.raw(reply.body), reply.headers.get("content-type", "")))
     headers = {redactor.text(name): redactor.text(value) for name, value in reply.headers.items()}
     dumped = values.dump({"status": reply.status, "headers": headers, "text": text})

@@ -17,7 +17,7 @@ _FOR_ANY_SITE = ("accept", "accept-language", "content-type", "user-agent")
 
 _HEADER_NAME = re.compile(r"[a-z0-9!#$%&'*+.^_`|~-]{1,100}", re.ASCII | re.IGNORECASE)
 _HEADER_VALUE = re.compile(r"[\t -~]*")
-# Those that frame or route a request, and those that would make a GET change something with no approval.
+# Headers that frame or route a request, and those that would make a GET change something with no approval.
 _RESERVED_HEADER = re.compile(
     r"host|content-length|transfer-encoding|connection|keep-alive|upgrade|te|trailer|expect|accept-encoding|proxy-.*"
     r"|x-(http-)?method(-override)?"
@@ -34,17 +34,17 @@ class Request:
     method: str
     url: Url
     headers: dict[str, str]
-    """Names are in lower case."""
+    """The headers, by their names in lower case."""
     body: bytes | None = None
     credential: str | None = None
-    """The name of a secret."""
+    """The name of the secret to send."""
     reply_bytes_max: int | None = None
-    """Default: what a guest may be sent."""
+    """The limit on the reply's body. The default is what a guest may be sent."""
 
 
 @dataclass(frozen=True, repr=False)
 class Reply:
-    """As it came: not yet redacted."""
+    """A reply as the server sent it, not yet redacted."""
 
     status: int
     headers: dict[str, str] = field(default_factory=dict)
@@ -69,6 +69,7 @@ def redirected(request: Request, status: int, location: str) -> Request:
 
 
 def header_name(text: str) -> str:
+    """Returns the name in lower case, if a guest or a secret may set it. Raises ValueError, for pydantic."""
     if not _HEADER_NAME.fullmatch(text):
         raise ValueError("a header's name is letters, digits and dashes")
     if _RESERVED_HEADER.fullmatch(text.lower().replace("_", "-")):
@@ -77,12 +78,15 @@ def header_name(text: str) -> str:
 
 
 def header_value(text: str) -> str:
+    """Returns the value, if a header can hold it. Raises ValueError, for pydantic, and never quotes the value."""
     if not _HEADER_VALUE.fullmatch(text):
         raise ValueError("must be printable ASCII on one line; encode it first, as base64 for example")
     return text
 
 
 class Body:
+    """Collects a reply's body, and inflates it no further than the limit."""
+
     def __init__(self, encoding: str, bytes_max: int | None = None) -> None:
         self._bytes_max = bytes_max or limits.http_reply_bytes_max
         self._encoding, self._inflater = encoding.strip().lower(), zlib.decompressobj(_GZIP_OR_ZLIB)

@@ -34,11 +34,11 @@ _MARK = b"[redacted]"
 def _name(text: str) -> str:
     if not _NAME.fullmatch(text):
         raise ValueError("a secret's name is up to 64 letters, digits, dots, dashes and underscores")
-    return text.lower()  # As grants are.
+    return text.lower()  # Grants are in lower case too.
 
 
 def _host(text: str) -> str:
-    """Only `http://` is kept of a scheme: it is the consent to send the secret unencrypted."""
+    """Normalizes a secret's host. Of a scheme only `http://` is kept: it is the consent to send it unencrypted."""
     text = text.strip().lower()
     plain = _PLAIN if text.startswith(_PLAIN) else ""
     if not (site := Site.read(text.removeprefix(plain or "https://").removesuffix("/"))):
@@ -60,7 +60,7 @@ class Secret(Model):
     hosts: Annotated[list[Annotated[str, AfterValidator(_host)]], Field(min_length=1, max_length=20)]
     header: Annotated[str, AfterValidator(messages.header_name)] = "authorization"
     prefix: Annotated[str, Field(max_length=100), AfterValidator(messages.header_value)] | None = None
-    """By default, "Bearer " for Authorization and nothing for another header."""
+    """The text before the value. By default it is "Bearer " for Authorization, and nothing for another header."""
 
     @property
     def effective_prefix(self) -> str:
@@ -70,13 +70,13 @@ class Secret(Model):
         return f"{prefix} " if _SCHEME.fullmatch(prefix) else prefix
 
     def bindings(self, url: Url) -> list[str]:
-        """Those of its hosts that cover this URL, whatever its scheme."""
+        """Returns those of its hosts that cover this URL, whatever the URL's scheme."""
         sites = {host: Site.read(host.removeprefix(_PLAIN)) for host in self.hosts}
         return [host for host, site in sites.items() if site and site.covers(url.host, url.port)]
 
 
 def header_for(known_secrets: dict[str, Secret], name: str, url: Url) -> dict[str, str]:
-    """The header that carries this secret, if it may go to this URL."""
+    """Returns the header that carries this secret. Raises if the secret may not go to this URL."""
     if not (secret := known_secrets.get(name)):
         raise NotFound("secret.not_found", f"There is no secret {name}. Add it with `tickwell secret set {name}`.")
     if not (bindings := secret.bindings(url)):
@@ -109,7 +109,7 @@ def remove(tx: Transaction, name: str) -> None:
     if name not in load(tx):
         _require_known(tx, name)
         raise NotFound("secret.not_found", f"There is no secret {name}. See `tickwell secret`.")
-    tx.set(_SECRETS, name, {_FIELD: None})  # A tombstone would burn the name.
+    tx.set(_SECRETS, name, {_FIELD: None})  # After a tombstone, the name could never be used again.
 
 
 def _require_known(snapshot: Snapshot, name: str) -> None:

@@ -1,4 +1,4 @@
-"""One request on one connection, to an address that has been vetted. Import it late: httpx is slow to load.
+"""Sends one request on one connection, to an address that is allowed. Import it late: httpx is slow to load.
 
 It uses httpx's transport and not its client, so there is no cookie jar, proxy, redirect or log of URLs. No message
 quotes the library's own, which may hold a piece of what the server sent.
@@ -22,7 +22,7 @@ _DEFAULTS = {"user-agent": f"tickwell/{tickwell.__version__}", "accept": "*/*", 
 
 class Transport:
     def __init__(self) -> None:
-        """Slow: it reads the certificates, and the first transport imports the rest of httpx."""
+        """Reads the certificates, and makes a first transport, which imports the rest of httpx. Both are slow."""
         self._tls = httpx.create_ssl_context(trust_env=False)
         self._tls.load_default_certs()
         self._httpx_transport()
@@ -33,7 +33,7 @@ class Transport:
             try:
                 return await self._exchange(request, address, _NEXT_ADDRESS_S if tried < len(addresses) else None)
             except (httpx.ConnectError, httpx.ConnectTimeout) as error:  # Nothing has been sent.
-                cause = cause or _tls_cause(error)  # It says more than another address's silence.
+                cause = cause or _tls_cause(error)  # A TLS failure says more than another address's silence.
             except (httpx.TransportError, OSError):
                 message = f"{site} broke off, or did not answer in HTTP. It may have acted on the request."
                 raise Refusal("http.bad_reply", message) from None
@@ -41,7 +41,10 @@ class Transport:
         raise Refusal("http.unreachable", f"Cannot connect to {site}: {cause}.")
 
     def _httpx_transport(self) -> httpx.AsyncHTTPTransport:
-        """Never shared: a pool goes by address, and would lend one name's verified connection to another."""
+        """Returns a new transport for each request.
+
+        A shared one pools by address, and would lend one name's verified connection to another name.
+        """
         return httpx.AsyncHTTPTransport(verify=self._tls, trust_env=False)
 
     async def _exchange(self, request: Request, address: Ip, connect_s: float | None) -> Reply:

@@ -1,4 +1,4 @@
-"""URLs, and the HOST or HOST:PORT of a grant or a secret. One reading of a host serves all three. No I/O.
+"""Parses URLs, and the HOST or HOST:PORT of a grant or a secret. All three read a host in the same way. No I/O.
 
 No message here quotes a URL: one may come from a server, and hold an echo of a secret.
 """
@@ -74,7 +74,7 @@ class Url(NamedTuple):
             raise _invalid("is malformed") from None
 
     def same_site(self, then: "Url") -> bool:
-        """`then` is the same service, or its move from http to https."""
+        """Returns whether `then` is the same service, or that service moved from http to https."""
         upgraded = (self.scheme, self.port, then.scheme, then.port) == ("http", 80, "https", 443)
         return self.host == then.host and (upgraded or (self.scheme, self.port) == (then.scheme, then.port))
 
@@ -87,12 +87,12 @@ class Url(NamedTuple):
 
 
 def site_for(host: str, port: int) -> Site:
-    """The shortest spelling that covers this host and port."""
+    """Returns the shortest spelling that covers this host and port."""
     return Site(host, None if port in _PORTS.values() else port)
 
 
 def address_of(host: str) -> Ip | None:
-    """None for a name. An IPv4-mapped address is its IPv4 address."""
+    """Returns the address that a host spells, or None for a name. An IPv4-mapped address becomes IPv4."""
     with contextlib.suppress(ValueError):
         address = ip_address(host.strip("[]").partition("%")[0])
         return (address.ipv4_mapped or address) if isinstance(address, IPv6Address) else address

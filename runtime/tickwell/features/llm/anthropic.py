@@ -1,4 +1,4 @@
-"""Anthropic's Messages API."""
+"""The adapter for Anthropic's Messages API."""
 
 import re
 from collections.abc import Iterator
@@ -70,7 +70,7 @@ async def ask(base_url: str, prompt: Prompt, post: transport.Post) -> bytes:
     ) as sdk:
         try:  # With no timeout of its own, a call that allows many tokens is refused.
             reply = await sdk.messages.with_raw_response.create(**request, timeout=limits.llm_seconds)
-        except APIConnectionError as error:  # It wraps whatever the transport raised.
+        except APIConnectionError as error:  # The SDK wraps whatever the transport raised.
             raise error.__cause__ or error from None
         return bytes(reply.http_response.content)
 

@@ -1,4 +1,4 @@
-"""One call to the account's model, within its time."""
+"""Makes one call to the account's model, within a time limit."""
 
 import asyncio
 import importlib
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 
 class Adapter(Protocol):
-    """A provider's module."""
+    """The functions that each provider's module defines."""
 
     async def ask(self, base_url: str, prompt: prompts.Prompt, post: "Post") -> bytes: ...
 
@@ -38,7 +38,7 @@ class Client:
         self._adapters: dict[Provider, Adapter] = {}
 
     async def chat(self, setting: Setting, chat: Chat) -> str:
-        """The answer as JSON. Neither it nor a refusal holds the key."""
+        """Asks the model, and returns its answer as JSON. Neither the answer nor a refusal holds the key."""
         prompt, redactor = prompts.build(chat, setting.name), Redactor([setting.key] if setting.key else [])
         async with self._load_lock:
             if setting.provider not in self._adapters:
@@ -54,7 +54,7 @@ class Client:
         if is_late:
             message = f"The model did not answer within {limits.llm_seconds} s. Try later, or choose a faster one."
             raise Unavailable("llm.timeout", message)
-        # Again, since a call's arguments were JSON inside JSON.
+        # Redact again, since a tool call's arguments were JSON inside JSON.
         return redactor.text(values.dump(replies.answer(adapter.read(request.result()), chat, prompt)))
 
     async def _post(
@@ -84,7 +84,10 @@ class Client:
 
 
 def _load(provider: Provider) -> Adapter:
-    """Slow. An SDK imports much of itself at its first call, so that call is made here, with no network behind it."""
+    """Imports a provider's adapter, which is slow.
+
+    An SDK imports much of itself at its first call, so that call is made here, with no network behind it.
+    """
     try:
         adapter: Adapter = importlib.import_module(f"tickwell.features.llm.{provider}")
     except ImportError:

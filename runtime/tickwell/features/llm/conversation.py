@@ -54,7 +54,7 @@ class Tool(Model):
 
     @property
     def parameters(self) -> dict[str, Any]:
-        """Providers refuse a schema that does not say that it describes an object."""
+        """The input's schema, marked as that of an object. Providers refuse a schema that does not say so."""
         return {"type": "object", "properties": {}} | self.input
 
 

@@ -42,7 +42,7 @@ class Setting:
     name: str
     """The model that answers, unless a call names another."""
     url: str | None = None
-    """None for the provider's own service."""
+    """The server's URL, or None for the provider's own service."""
     key: str | None = field(default=None, repr=False)
 
     @property
@@ -60,9 +60,9 @@ def store(tx: Transaction, setting: Setting) -> None:
 
 
 def clear(tx: Transaction) -> Setting | None:
-    """Gives the setting that there was."""
+    """Removes the setting, and returns the one that was removed."""
     if setting := load(tx):
-        tx.set(_MODELS, _ID, {_FIELD: None})  # A tombstone would burn the id.
+        tx.set(_MODELS, _ID, {_FIELD: None})  # After a tombstone, the id could never be used again.
     else:
         _require_known(tx)
     return setting
@@ -91,6 +91,8 @@ def _lower(value: object) -> object:
 
 
 class SettingInput(Model):
+    """A setting as a person gives it, before it is checked."""
+
     provider: Annotated[Provider, BeforeValidator(_lower)]
     name: ModelName
     url: str | None = None
@@ -115,7 +117,7 @@ class SettingInput(Model):
 
 
 def allowed_addresses(setting: Setting, url: Url, addresses: Sequence[Ip], listeners: access.Listeners) -> list[Ip]:
-    """Those of the host's addresses that may be dialled: at least one."""
+    """Returns those of the host's addresses that may be dialled. Raises if there is none."""
     if any(listeners.has(address, url.port) for address in addresses):
         raise _unusable(f"{url.authority} is this device's own port", "Give the model server's URL")
     if not (usable := [address for address in addresses if not (address.is_unspecified or address.is_multicast)]):
@@ -128,7 +130,10 @@ def allowed_addresses(setting: Setting, url: Url, addresses: Sequence[Ip], liste
 
 
 def _is_private(address: Ip) -> bool:
-    """Not merely `not is_public`: tunnel and translation prefixes lead to the internet too."""
+    """Returns whether the address is on a private network.
+
+    This is stricter than `not is_public`: tunnel and translation prefixes lead to the internet too.
+    """
     return any(address in network for network in _PRIVATE)
 
 

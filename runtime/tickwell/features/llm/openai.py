@@ -1,4 +1,4 @@
-"""Chat Completions, as OpenAI serves them and as Ollama, llama.cpp and many hosted services imitate them."""
+"""The adapter for Chat Completions, as OpenAI serves them and as Ollama, llama.cpp and many services imitate them."""
 
 from collections.abc import Iterator
 from typing import Annotated, Any
@@ -14,7 +14,7 @@ from tickwell.features.llm.replies import ProviderData, RawAnswer, RawCall
 from tickwell_spaces import values
 
 _EARLY_STOPS: dict[str | None, Stop] = {"length": "length", "content_filter": "refused"}
-# Their reasoning models refuse max_tokens, which is the only name that many other servers know.
+# These hosts' reasoning models refuse max_tokens, which is the only name that many other servers know.
 _NEWER_HOSTS = (".api.openai.com", ".openai.azure.com")
 _REASONING = ("reasoning_content", "reasoning_details")
 

@@ -1,4 +1,4 @@
-"""Put a conversation in the shape that the strictest provider takes. No I/O.
+"""Puts a conversation in the shape that the strictest provider takes. No I/O.
 
 It starts and ends on the user's side, and sides alternate. No text is blank. Each call has an id of its own, a lawful
 name and an input, and its result follows at once.
@@ -65,7 +65,10 @@ def build(chat: Chat, default_model: str) -> Prompt:
 
 
 def unique_id(wanted: str, taken: set[str]) -> str:
-    """Some servers give no id, or the same one in every reply."""
+    """Returns `wanted`, or a new id if that is empty or taken, and adds it to `taken`.
+
+    Some servers give no id, or the same one in every reply.
+    """
     if not wanted or wanted in taken:
         wanted = next(made for number in count(len(taken) + 1) if (made := f"call{number:05}") not in taken)
     taken.add(wanted)
@@ -73,7 +76,7 @@ def unique_id(wanted: str, taken: set[str]) -> str:
 
 
 def _exchanges(messages: Sequence[Message]) -> list[Exchange]:
-    """In the first, only the user speaks."""
+    """Groups messages into exchanges. In the first exchange, only the user speaks."""
     exchanges, taken = [Exchange()], set[str]()
     waiting: dict[str, list[ToolUse]] = {}
     for index, message in enumerate(messages):

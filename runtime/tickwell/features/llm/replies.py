@@ -17,7 +17,7 @@ from tickwell_spaces import values
 from tickwell_spaces.errors import BadInput, Refusal, Unavailable, excerpt, shortened
 
 _BYTES_PER_TOKEN = 3  # English takes about four, so an estimate errs towards stopping early.
-_INPUT_DEPTH_MAX = limits.json_depth_max // 2  # It has to fit inside a later request.
+_INPUT_DEPTH_MAX = limits.json_depth_max // 2  # A call's input has to fit inside a later request.
 
 _CAUSE_CHARS_MAX = 240
 _SEE = "with `tickwell model`"
@@ -35,7 +35,7 @@ class ProviderData(BaseModel):
 
     @classmethod
     def from_native(cls, native: object) -> Self:
-        """As a program hands it back."""
+        """Parses a message's `native`, which a program hands back from an earlier answer."""
         try:
             return cls.model_validate(native)
         except ValidationError:
@@ -52,6 +52,8 @@ class RawCall(NamedTuple):
 
 @dataclass(frozen=True)
 class RawAnswer:
+    """An answer as an adapter reads it, before its calls are checked and its usage is filled in."""
+
     text: str
     calls: list[RawCall]
     early_stop: Stop | None
@@ -78,7 +80,7 @@ def answer(reply: RawAnswer, chat: Chat, prompt: Prompt) -> Answer:
 def _call(raw: RawCall, taken: set[str], is_cut: bool) -> ToolCall:
     given, name = (part.strip() if isinstance(part, str) else "" for part in (raw.id, raw.name))
     arguments, problem = _object(raw.arguments), None
-    if is_cut:  # What there is may well parse.
+    if is_cut:  # Truncated arguments may still parse.
         problem = "The reply reached its token limit before this call was complete."
     elif not (given and name):
         problem = f"The call has no {'id' if name else 'name'}."
@@ -97,15 +99,15 @@ def _object(arguments: object) -> dict[str, Any] | None:
 
 
 def _tokens(counted: int | None, content: object) -> int:
-    """A server that does not count says nothing, or zero."""
+    """Returns the server's count of tokens, or an estimate. A server that does not count says nothing, or zero."""
     return counted if counted and counted > 0 else values.size(content) // _BYTES_PER_TOKEN + 1
 
 
 def status_error(reply: Reply, site: str, now: float) -> Refusal:
-    """The reply's body has been redacted."""
+    """Returns the refusal for a failed reply, whose body must already be redacted. Providers use statuses alike."""
     status, cause, wait = reply.status, _server_cause(reply.body), _retry_after(reply.headers, now)
     retry = None if wait is None else f"Retry after {wait} s."
-    if status == 401:  # Its words may show both ends of the key.
+    if status == 401:  # The server's message is left out, since it may show both ends of the key.
         return Refusal("llm.unauthorized", f"{site} wants a valid API key. Give one with `tickwell model set --key`.")
     if status in (402, 403) or (status == 429 and b'"insufficient_quota"' in reply.body):
         return Refusal("llm.unauthorized", f"{site} denies access{cause}. Check the account's credit and permissions.")
@@ -136,7 +138,7 @@ def too_large() -> Refusal:
 
 
 def _server_cause(body: bytes) -> str:
-    """The server's own cause, in brackets, wherever servers are known to put one."""
+    """Returns the server's own explanation in brackets, from wherever servers are known to put one, or ""."""
     try:
         found = values.parse(body, limits.json_depth_max)
     except Refusal:

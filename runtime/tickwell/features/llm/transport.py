@@ -1,4 +1,4 @@
-"""What an SDK sends its request through. Import it late: it loads the SDKs' HTTP library.
+"""The transport through which an SDK sends its request. Import it late: it loads the SDKs' HTTP library.
 
 An SDK reads keys, headers and proxies from the environment. So only its path and its body are taken from it. It never
 holds the key, and sees a reply only once that is redacted and known to be a success.
@@ -10,7 +10,7 @@ from typing import TypeAlias
 import httpx2
 
 Post: TypeAlias = Callable[[str, Mapping[str, str], bytes], Awaitable[bytes]]
-"""From a path, headers and JSON, to JSON or a Refusal."""
+"""Posts JSON to a path, with headers. Returns the reply's JSON, or raises a Refusal."""
 
 NO_KEY = "unused"
 

@@ -1,7 +1,7 @@
-"""Taking a mail. The move is the claim.
+"""Claims a mail on the server by moving it. Whoever moves it first has claimed it.
 
-A server that gets two moves at one instant may carry out both, as Dovecot does, and so double the mail. The UIDs that
-it gives the copies then decide: the lowest has won, and whoever made a later one can already see it.
+A server that gets two moves at one instant may carry out both, as Dovecot does, and so duplicate the mail. The UIDs
+that it gives the copies then decide: the lowest has won, and whoever made a later one can already see it.
 """
 
 import contextlib
@@ -16,6 +16,7 @@ _TRIES, _PAUSE_S = 20, 0.05
 
 
 def claim(session: Session, entry_id: str, folder: str, to: str, name: str) -> bool:
+    """Moves the mail to the folder `to`, and marks it as claimed by `name`. Returns whether this claim won."""
     if not session.can_move:
         raise BadInput("mail.cannot_claim", "This server lacks MOVE or UIDPLUS, so it cannot pick one winner.")
     if session.server_name(to) == session.server_name(folder):
@@ -34,7 +35,10 @@ def claim(session: Session, entry_id: str, folder: str, to: str, name: str) -> b
 
 
 def find_claimer(session: Session, entry_id: str, to: str, before_uid: float = float("inf")) -> str | None:
-    """Who has a mail that has left its folder. A winner writes its name just after the move, so this waits a little."""
+    """Returns the name of whoever claimed a mail that has left its folder, or None.
+
+    A winner writes its name just after the move, so this waits a little for one.
+    """
     for _ in range(_TRIES):
         try:
             session.open(to)
@@ -68,7 +72,7 @@ def _move(session: Session, entry_id: str, folder: str, to: str) -> list[int]:
 
 
 def _discard(session: Session, entry_id: str, to: str, mine: list[int]) -> None:
-    """Remove the double that a lost move made, but only once the winner's copy is known to stay."""
+    """Removes the duplicate that a lost move made, but only once the winner's copy is known to stay."""
     with contextlib.suppress(imaplib.IMAP4.error):
         if find_claimer(session, entry_id, to, min(mine)):
             session.open(to, to_write=True)

@@ -1,6 +1,6 @@
 """One connection to a mailbox, for asyncio.
 
-IMAPClient blocks, so a line has a thread of its own. That is a daemon, since a name lookup cannot be interrupted and
+IMAPClient blocks, so a connection has its own thread. That is a daemon, since a name lookup cannot be interrupted and
 must not hold up the device's exit. No refusal here quotes the server, which may echo a password or a mail.
 """
 
@@ -27,7 +27,7 @@ T = TypeVar("T")
 
 
 class Connection:
-    """It connects when it is first used, and again after a failure."""
+    """Runs blocking IMAP work on a thread. It connects when it is first used, and again after a failure."""
 
     def __init__(self, store: Store, mailbox: Mailbox) -> None:
         self.mailbox, self._store = mailbox, store
@@ -55,7 +55,7 @@ class Connection:
             return await self._run(lambda: work(self._connected()))
 
     async def call_with_retry(self, work: Callable[[Session], T]) -> T:
-        """For work that may be repeated: a connection that has lain unused may be dead."""
+        """Runs work that is safe to repeat. Retries once, since a connection that has lain unused may be dead."""
         if self._session:
             with contextlib.suppress(Unavailable):
                 return await self.call(work)
@@ -100,7 +100,7 @@ class Connection:
     def _connect(self, token: str | None) -> None:
         from imapclient import IMAPClient
 
-        logging.getLogger("imapclient").setLevel(logging.CRITICAL)  # It quotes all that passes.
+        logging.getLogger("imapclient").setLevel(logging.CRITICAL)  # Its log quotes all the traffic.
         mailbox, context = self.mailbox, None if self.mailbox.tls == "none" else mailboxes.ssl_context(self.mailbox.ca)
         client = IMAPClient(
             mailbox.host, mailbox.port, ssl=mailbox.tls == "implicit", ssl_context=context, timeout=limits.mail_seconds
@@ -112,7 +112,7 @@ class Connection:
             client.oauth2_login(mailbox.user, token)
         elif f"{mailbox.user}{mailbox.password}".isascii() and " " not in mailbox.user:
             client.login(mailbox.user, mailbox.password)
-        else:  # LOGIN cannot carry these.
+        else:  # LOGIN cannot carry such a user or password.
             client.plain_login(mailbox.user, mailbox.password)
 
     def _drop(self) -> None:

@@ -1,4 +1,4 @@
-"""A reply, saved as a draft. Nothing in tickwell can send one."""
+"""Saves a reply as a draft. Nothing in tickwell can send one."""
 
 import re
 from datetime import UTC, datetime
@@ -18,7 +18,7 @@ _REFERENCES_MAX = 20
 
 
 def save(session: Session, entry_id: str, folder: str, sender: str, body: str, key: str, now: float) -> list[str]:
-    """Gives the recipients. The same `key` saves no second draft."""
+    """Saves a reply in the drafts folder, and returns its recipients. The same `key` saves no second draft."""
     session.open(folder)
     if not (copies := session.locate(entry_id)):
         raise NotFound("mail.gone", "The mail has left its folder, so no reply was saved.")
@@ -32,7 +32,10 @@ def save(session: Session, entry_id: str, folder: str, sender: str, body: str, k
 
 
 def reply(mail: Mail, sender: str, body: str, message_id: str, now: float) -> bytes:
-    """Pure. What comes from the mail is on one line, and is encoded again wherever it could pass for syntax."""
+    """Builds the reply to a mail. No I/O.
+
+    Whatever comes from the mail is on one line, and is encoded again wherever it could pass for syntax.
+    """
     head, draft = mail.head, MIMEText(re.sub(r"\r\n?|\n", "\r\n", body), "plain", "utf-8")
     subject, own_id = messages.header(head, "subject"), messages.message_ids(head, "message-id")[:1]
     subject = subject if _IS_REPLY.match(subject) else f"Re: {subject}"

@@ -1,4 +1,4 @@
-"""Categories, as IMAP keywords. A keyword is a short ASCII word, in any letter case."""
+"""Reads and writes a mail's categories, as IMAP keywords. A keyword is a short ASCII word, in any letter case."""
 
 import contextlib
 import imaplib
@@ -28,7 +28,7 @@ def of_claimer(name: str) -> str:
 
 
 def of_claim_into(folder: str) -> str:
-    """Says that the mail is in that folder by a claim, and is no news there."""
+    """Returns the keyword that marks a mail as moved into this folder by a claim, and so as not new there."""
     return f"tickwell:into:{ids.derive(mailboxes.folder_path(folder).casefold())[:8]}"
 
 
@@ -42,7 +42,10 @@ def claimer(mail: Mail) -> str | None:
 
 
 def set_status(session: Session, mail: Mail, status: Status | None, others: list[str]) -> None:
-    """A mail has one status. `skipped` replaces none, so that a device off its shift hides no other's work."""
+    """Replaces the mail's one status keyword, and adds `others`.
+
+    `skipped` replaces no status, so that a device off its shift hides no other device's work.
+    """
     present = [flag for flag in mail.flags if flag.lower() in _STATUSES]
     if status and not (status == "skipped" and present):
         keyword = f"tickwell:{status}"
@@ -57,7 +60,7 @@ def note_claim(session: Session, mail: Mail, name: str) -> None:
 
 
 def change(session: Session, mail: Mail, added: list[str], removed: list[str]) -> None:
-    """Best effort: some servers keep no keywords, and some users may not write them."""
+    """Adds and removes keywords, and ignores a refusal: some servers keep none, and some users may not write them."""
     with contextlib.suppress(imaplib.IMAP4.error):
         if removed:
             session.client.remove_flags([mail.uid], removed, silent=True)
@@ -66,7 +69,10 @@ def change(session: Session, mail: Mail, added: list[str], removed: list[str]) -
 
 
 def _keyword(prefix: str, name: str) -> str:
-    """A space becomes _, and any other sign that a keyword cannot hold becomes =XX for each of its bytes."""
+    """Returns the prefix and as much of the name as fits in a keyword.
+
+    A space becomes _, and any other character that a keyword cannot hold becomes =XX for each of its bytes.
+    """
     for char in name:
         escaped = "_" if char == " " else quote(char, safe="").replace("_", "%5F").replace("%", "=")
         if len(prefix + escaped) > _CHARS_MAX:

@@ -43,20 +43,20 @@ _Long = Annotated[str, Field(min_length=1, max_length=limits.mail_setting_chars_
 class Mailbox:
     address: str
     edition: str
-    """New each time that it is added."""
+    """An id that is new each time that the mailbox is added."""
     host: str
     port: int
     tls: Tls
     user: str
     folders: list[str]
     devices: list[str]
-    """Those that watch it."""
+    """The devices that watch it."""
     categories: bool = False
     claim_as: str | None = None
     ca: str | None = None
     """Certificates to trust beside the system's, as PEM."""
     client_id: str | None = None
-    """Set, with `authority` and `tokens`, for Microsoft's sign-in."""
+    """The application's id for Microsoft's sign-in. It is set together with `authority` and `tokens`."""
     authority: str | None = None
     password: str | None = field(default=None, repr=False)
     tokens: str | None = field(default=None, repr=False, compare=False)
@@ -68,7 +68,7 @@ def load(snapshot: Snapshot) -> list[Mailbox]:
 
 
 def addresses(snapshot: Snapshot) -> list[str]:
-    """In lower case."""
+    """Returns the address of each mailbox, in lower case."""
     return [mailbox.address for mailbox in load(snapshot)]
 
 
@@ -84,7 +84,7 @@ def find(snapshot: Snapshot, address: str) -> Mailbox:
 
 
 def implied_grants(given: set[str]) -> set[str]:
-    """What a rule on mail needs beside these. A grant for one mailbox is not widened to all."""
+    """Returns the grants that a rule on mail needs beside `given`. A grant for one mailbox is not widened to all."""
     return set() if any(grant.startswith("mail:") for grant in given) else {"mail"}
 
 
@@ -94,13 +94,14 @@ def store(tx: Transaction, mailbox: Mailbox) -> None:
 
 
 def renew(tx: Transaction, mailbox: Mailbox, tokens: str) -> None:
-    """In a field apart, so that a renewal cannot undo another device's edit or removal."""
+    """Stores renewed tokens. They have their own field, so that this cannot undo another device's edit or removal."""
     if get(tx, mailbox.address) == mailbox:
         tx.set(DATASET, _id(mailbox.address), {_RENEWED: {mailbox.edition: tokens}})
 
 
 def remove(tx: Transaction, mailbox: Mailbox) -> None:
-    tx.set(DATASET, _id(mailbox.address), {_SETTING: None, _RENEWED: None})  # A tombstone would burn the id.
+    # After a tombstone, the id could never be used again.
+    tx.set(DATASET, _id(mailbox.address), {_SETTING: None, _RENEWED: None})
 
 
 def _id(address: str) -> str:
@@ -128,6 +129,8 @@ class Microsoft(Model):
 
 
 class MailboxInput(Model):
+    """A mailbox as a person describes it, before it is checked."""
+
     host: Id | None = None
     port: Annotated[int, Field(ge=1, le=65_535)] | None = None
     tls: Tls | None = None
@@ -140,7 +143,7 @@ class MailboxInput(Model):
     password: Annotated[str, Field(min_length=1, max_length=limits.secret_chars_max)] | None = None
     microsoft: Microsoft | None = None
     check: bool = True
-    """Sign in and find the folders, before anything is kept."""
+    """Whether to sign in and find the folders before anything is stored."""
 
     def mailbox(self, address: str, fleet: Fleet, me: str) -> Mailbox:
         if len(address) > limits.id_chars_max or not _ADDRESS.fullmatch(address := address.strip().lower()):
@@ -180,7 +183,7 @@ class MailboxInput(Model):
 
 
 def folder_path(path: str) -> str:
-    """A folder's path in its one spelling."""
+    """Returns a folder's path in its canonical spelling."""
     parts = [part.strip() for part in unicodedata.normalize("NFC", path).split("/") if part.strip()]
     if not parts or _CONTROL.search(path.strip()):
         raise _invalid(f"{excerpt(path)} is not a folder. Write one like Inbox or Tickets/Open")

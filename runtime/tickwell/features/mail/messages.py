@@ -39,7 +39,7 @@ class Mail:
     size: int
     flags: list[str]
     raw: bytes
-    """Its beginning, or all of it."""
+    """The start of the mail, or all of it."""
 
     @cached_property
     def head(self) -> Message:
@@ -52,7 +52,7 @@ class Mail:
         return f"{self.received}-{ids.derive(*headers, 0 if headers[0] else self.size)}"
 
     def payload(self, mailbox: str, folder: str) -> Fields:
-        """It fits in an event."""
+        """Returns the payload of the mail's event, shortened until it fits in one."""
         head, (body, attachments, is_whole) = self.head, self._content()
         name, sender = (addresses(head, "from") or [(header(head, "from"), "")])[-1]
         own_id, *_ = (*message_ids(head, "message-id"), "")
@@ -80,7 +80,7 @@ class Mail:
         return fields
 
     def _content(self) -> tuple[str, list[str], bool]:
-        """Its text, the names of its attachments, and whether that is all of it."""
+        """Returns the mail's text, the names of its attachments, and whether the text is complete."""
         with contextlib.suppress(Exception):  # Whatever is wrong with a body, the headers still make an event.
             plain, marked_up, attachments = [], [], []
             for part in _leaves(BytesParser().parsebytes(self.raw)):
@@ -89,7 +89,8 @@ class Mail:
                     attachments.append(name or kind)
                 elif kind == "text/html":
                     marked_up.append(_part_text(part))
-                elif kind == "text/plain" or kind.startswith("multipart/"):  # The latter has lost its boundary.
+                elif kind == "text/plain" or kind.startswith("multipart/"):
+                    # A multipart that is a leaf has lost its boundary.
                     plain.append(_part_text(part))
             markup = "" if (body := "\n".join(plain).strip()) else "".join(marked_up)
             is_whole = len(self.raw) >= self.size and len(markup) <= limits.mail_html_chars_max
@@ -108,7 +109,7 @@ def _truncate_list(items: list[str]) -> values.Json:
 
 
 def _leaves(part: Message) -> Iterator[Message]:
-    """An attached mail is one leaf."""
+    """Yields the parts that hold no other parts. An attached mail counts as one."""
     if part.is_multipart() and part.get_content_maintype() == "multipart":
         for inner in part.get_payload():
             assert isinstance(inner, Message)
@@ -123,7 +124,10 @@ def _part_text(part: Message) -> str:
 
 
 def _decode_text(raw: bytes, charset: str | None) -> str:
-    """Labels mean what they do in a browser. Without a useful one, it is UTF-8 if it can be, and else Windows-1252."""
+    """Decodes text, reading a charset's label as a browser does.
+
+    Without a useful label, the text is UTF-8 if it can be, and otherwise Windows-1252.
+    """
     import webencodings
 
     encoding = webencodings.lookup((charset or "").partition("*")[0]) or webencodings.lookup("windows-1252")
@@ -140,7 +144,7 @@ def html_to_text(markup: str) -> str:
 
 
 def _raw_header(message: Message, name: str) -> str:
-    """A header on one line, with its encoded words as they are."""
+    """Returns a header on one line, with its encoded words left encoded."""
     found = ", ".join(str(value) for key, value in message.raw_items() if key.lower() == name)
     raw = found[: limits.mail_header_chars_max].encode("ascii", "surrogateescape")
     return " ".join(_decode_text(raw, None if raw.isascii() or _is_utf8(raw) else _charset(message)).split())
@@ -151,7 +155,7 @@ def header(message: Message, name: str) -> str:
 
 
 def _decode_words(value: str) -> str:
-    """With its encoded words decoded, on one line."""
+    """Decodes the encoded words of a header's value, and returns it on one line."""
     pieces = _WORDS.split(value)
     for number in range(1, len(pieces), 2):
         with contextlib.suppress(HeaderParseError):
@@ -162,7 +166,10 @@ def _decode_words(value: str) -> str:
 
 
 def addresses(message: Message, name: str) -> list[tuple[str, str]]:
-    """Names and addresses. They are parted before names are decoded, so that no name can pass for an address."""
+    """Returns the names and addresses in a header.
+
+    They are split before names are decoded, so that no name can pass for an address.
+    """
     with contextlib.suppress(RecursionError):
         found = getaddresses([_raw_header(message, name).strip(",; ")])
         return [(_decode_words(label), address.lower()) for label, address in found if "@" in address]
@@ -180,7 +187,7 @@ def _charset(part: Message) -> str | None:
 
 
 def _filename(part: Message) -> str:
-    """The standard library's own method loses a name that was sent as raw UTF-8."""
+    """Returns a part's file name. The standard library's own method loses a name that was sent as raw UTF-8."""
     clean = Message()
     for name in ("content-disposition", "content-type"):
         clean[name] = _raw_header(part, name)

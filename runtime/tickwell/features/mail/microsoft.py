@@ -1,4 +1,4 @@
-"""Microsoft 365's sign-in, through MSAL. It blocks. What is kept of a sign-in is MSAL's token cache, as text."""
+"""Signs in to Microsoft 365 through MSAL. Every call blocks. A sign-in is stored as the text of MSAL's token cache."""
 
 import contextlib
 import logging
@@ -17,7 +17,7 @@ def authority(tenant: str) -> str:
 
 
 def sign_in(client_id: str, authority: str, ca: str | None, show: Callable[[str], None]) -> str:
-    """Tell the person where to enter a code, wait until they have, and give the cache."""
+    """Shows the person where to enter a code, waits until they have, and returns the token cache."""
     with _application(client_id, authority, ca, None) as app:
         flow = _require(app.initiate_device_flow(_SCOPES), "user_code")
         show(f"Open {flow['verification_uri']} and enter the code {flow['user_code']}.")
@@ -26,7 +26,7 @@ def sign_in(client_id: str, authority: str, ca: str | None, show: Callable[[str]
 
 
 def access_token(client_id: str, authority: str, ca: str | None, cache: str | None) -> tuple[str, str | None]:
-    """With the cache, if that has changed."""
+    """Returns an access token, and the token cache if that has changed."""
     with _application(client_id, authority, ca, cache) as app:
         found = app.acquire_token_silent_with_error(_SCOPES, next(iter(app.get_accounts()), None))
         token = _require(found or {}, "access_token")["access_token"]
@@ -38,7 +38,7 @@ def _application(client_id: str, authority: str, ca: str | None, cache: str | No
     import httpx  # Only here: a device that calls nobody is 6 MB smaller without it.
     import msal
 
-    logging.getLogger("msal").setLevel(logging.CRITICAL)  # It quotes replies and names accounts.
+    logging.getLogger("msal").setLevel(logging.CRITICAL)  # Its log quotes replies and names accounts.
     try:
         tokens = msal.SerializableTokenCache()
         tokens.deserialize(cache)

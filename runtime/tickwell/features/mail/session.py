@@ -1,4 +1,4 @@
-"""What is done on a connection that is signed in. All of it blocks, and none of it marks a mail as seen."""
+"""The IMAP commands of a connection that is signed in. All of them block, and none marks a mail as seen."""
 
 import unicodedata
 from datetime import UTC, date, datetime, timedelta
@@ -18,7 +18,7 @@ class Session:
         self._names: dict[str, str] = {}
 
     def server_name(self, path: str) -> str:
-        """The server's name for a folder. Only names that it has listed are ever sent to it."""
+        """Returns the server's name for a folder. Only names that the server has listed are ever sent to it."""
         path = mailboxes.folder_path(path)
         if path not in self._names:
             self._names = {
@@ -39,7 +39,7 @@ class Session:
         return opened
 
     def check(self, paths: list[str]) -> dict[str, bool]:
-        """That the folders can be read. Gives what the server can do."""
+        """Checks that the folders can be read, and returns what the server can do."""
         for path in paths:
             self.open(path)
         return {"idle": self.client.has_capability("IDLE"), "claims": self.can_move}
@@ -49,7 +49,7 @@ class Session:
         return all(map(self.client.has_capability, ("MOVE", "UIDPLUS")))
 
     def fetch(self, uid: int, bytes_max: int = limits.mail_head_bytes_max) -> Mail | None:
-        """None if it has left the open folder."""
+        """Fetches the start of a mail. Returns None if the mail has left the open folder."""
         wanted = ["FLAGS", "INTERNALDATE", "RFC822.SIZE", f"BODY.PEEK[]<0.{bytes_max}>"]
         got = self.client.fetch([uid], wanted).get(uid, {})
         if (raw := got.get(b"BODY[]<0>")) is None or b"\\Deleted" in got[b"FLAGS"]:
@@ -58,7 +58,10 @@ class Session:
         return Mail(uid, _seconds(got), got[b"RFC822.SIZE"], flags, raw)
 
     def received(self, first: float, last: float | None = None) -> dict[int, int]:
-        """When each mail of the open folder was received, if in this span. A server searches by its own days."""
+        """Returns when each mail of the open folder was received, by UID, for the mails in this span.
+
+        A server searches by days in its own zone, so the search is wider than the span.
+        """
         days = ["SINCE", _day(first, -1), *(["BEFORE", _day(last, 2)] if last is not None else [])]
         uids, found = self.client.search(days), dict[int, int]()
         for start in range(0, len(uids), _DATES_AT_ONCE):
@@ -67,12 +70,12 @@ class Session:
         return {uid: at for uid, at in found.items() if first <= at and (last is None or at <= last)}
 
     def locate(self, entry_id: str) -> list[Mail]:
-        """Each copy of a mail in the open folder."""
+        """Returns each copy of a mail in the open folder."""
         at = received_at(entry_id)
         return [mail for uid in self.received(at, at) if (mail := self.fetch(uid)) and mail.entry_id == entry_id]
 
     def search(self, path: str, text: str, count: int) -> list[Mail]:
-        """The newest that hold this text."""
+        """Returns the newest mails of a folder that hold this text."""
         self.open(path)
         text = " ".join(text.replace("\0", " ").split())
         if text.isascii():  # IMAPClient would leave a word such as {5} or a(b unquoted.
@@ -83,7 +86,10 @@ class Session:
         return [mail for uid in sorted(uids, reverse=True)[:count] if (mail := self.fetch(uid))]
 
     def move(self, uids: list[int], path: str) -> list[int]:
-        """The new UIDs of what this command moved. A server may say OK to a mail that is gone, without COPYUID."""
+        """Moves mails, and returns the new UIDs of those that this command moved.
+
+        For a mail that is already gone, a server may say OK without COPYUID.
+        """
         imap = self.client._imap  # IMAPClient drops the codes of untagged replies.
         imap.response("COPYUID")
         self.client.move(uids, self.server_name(path))
@@ -92,7 +98,7 @@ class Session:
         return [uid for ends in spans for uid in range(min(ends), max(ends) + 1)]
 
     def clear_untagged(self) -> None:
-        """imaplib keeps all that a server has said unasked, until another folder is opened."""
+        """Drops the server's untagged responses, which imaplib otherwise keeps until another folder is opened."""
         self.client._imap.untagged_responses.clear()
 
 

@@ -1,4 +1,4 @@
-"""The source `mail`: it keeps a watcher on each folder that this device is to watch."""
+"""The mail source. It keeps a watcher on each folder that this device is to watch."""
 
 import asyncio
 
@@ -22,7 +22,7 @@ class Mailboxes(Source):
         super().__init__(context)
         self._changed, self._categories, self._claims = asyncio.Event(), Categories(context), Claims(context)
         self._unwatched: dict[str, str] = {}
-        """Why, by address."""
+        """For each mailbox that is not watched here, the reason, by address."""
         self._cursors: dict[str, Cursor] = {}
         self._watchers: dict[str, list[Watcher]] = {}
 
@@ -61,7 +61,10 @@ class Mailboxes(Source):
             self._claims.notice(changes)
 
     def _partition(self, snapshot: Snapshot) -> tuple[dict[str, Mailbox], dict[str, str]]:
-        """The mailboxes to watch, by edition. A device that was removed leaves its own to its successor."""
+        """Returns the mailboxes to watch here, by edition, and why each other is not watched, by address.
+
+        A device that was removed leaves its mailboxes to its successor.
+        """
         mine, unwatched = {}, {}
         for mailbox in mailboxes.load(snapshot):
             devices = fleet.load(snapshot)
@@ -73,7 +76,7 @@ class Mailboxes(Source):
         return mine, unwatched
 
     def _forget_all_but(self, mine: dict[str, Mailbox]) -> None:
-        """So that a folder which is watched again has no backlog."""
+        """Drops the cursors of other folders, so that a folder which is watched again has no backlog."""
         keys = {cursor_key(mailbox, folder) for mailbox in mine.values() for folder in mailbox.folders}
         for key in self._cursors.keys() - keys:
             del self._cursors[key]

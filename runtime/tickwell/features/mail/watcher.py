@@ -33,17 +33,17 @@ class Cursor(NamedTuple):
     since: int
     """When the newest mail so far was received. It stands in for `uid` if the server numbers the folder afresh."""
     day: int
-    """Of the last look."""
+    """The day of the last check, counted from 1970."""
 
 
 class NewMail(NamedTuple):
     uids: list[int]
     end: Cursor
-    """Where the cursor stands after them."""
+    """The cursor after these mails."""
 
 
 def find_new_mail(session: Session, folder: str, cursor: Cursor | None, now: float) -> NewMail:
-    """A folder that is new to this device has none."""
+    """Finds the mails that came after the cursor. A folder with no cursor is new to this device, and has none."""
     opened, day = session.open(folder), int(now // 86_400)
     top = max(session.client.search("UID *"), default=0) if opened[b"EXISTS"] else 0
     end = Cursor(opened[b"UIDVALIDITY"], top, cursor.since if cursor else int(now), day)
@@ -58,12 +58,12 @@ def find_new_mail(session: Session, folder: str, cursor: Cursor | None, now: flo
 
 
 def _cursor_since(since: float) -> Cursor:
-    """For a folder that could not be reached when watching began."""
+    """Returns the cursor of a folder that could not be reached when watching began."""
     return Cursor(0, 0, int(since), int(since // 86_400))
 
 
 def cursor_key(mailbox: Mailbox, folder: str) -> str:
-    """It outlasts a new password."""
+    """Returns the key of a folder's cursor. It stays the same when the password changes."""
     return ids.derive(mailbox.address, mailbox.host, folder.casefold())
 
 
@@ -118,7 +118,7 @@ class Watcher:
                 await idler.call(_end_idling)
 
     async def _wait(self, wake: asyncio.Event, seconds: float) -> None:
-        """By the wall clock, so that a suspend, which connections seldom survive, ends it."""
+        """Waits by the wall clock, so that a suspend, which connections seldom survive, ends the wait."""
         clock = self._context.clock
         started = clock.now()
         while not wake.is_set() and 0 <= (passed := clock.now() - started) < seconds:
@@ -135,14 +135,18 @@ class Watcher:
             end = end._replace(since=max(end.since, min(received, int(self._context.clock.now()))))
             if event:
                 await self._context.emit(event)
-            if at.validity == end.validity:  # Otherwise a broken look repeats these, and their ids make that harmless.
+            # After a renumbering, an interrupted check repeats these events. Their ids make that harmless.
+            if at.validity == end.validity:
                 self._cursors[self._key] = at._replace(uid=uid, since=end.since)
         self._cursors[self._key] = end
         self.problem, self._failures = None, 0
         self._on_check()
 
     async def _read(self, uid: int, validity: int) -> tuple[int, Event | None]:
-        """A mail that fails again and again, while the folder can be read, is an event with nothing in it."""
+        """Returns when a mail was received, and its event, if it is to have one.
+
+        A mail that fails again and again, while the folder can be read, gets an empty event.
+        """
         failures = self._failed_reads[1] if self._failed_reads[0] == uid else 0
         if failures == _READS_MAX:
             log.warning("A mail could not be read, so its event is empty.")
