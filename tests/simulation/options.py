@@ -6,8 +6,7 @@ import contextvars
 from dataclasses import dataclass
 from functools import cache, partial
 
-from tests.simulation.leases import MemoryArbiter
-
+from tests.simulation.arbiter import MemoryArbiter
 from tests.simulation.network import MemoryTransport
 from tests.simulation.relay import MemoryServer
 from tickwell.device import DeviceOptions
