@@ -39,14 +39,11 @@ from tickwell_spaces.connection import ThreadedConnection
 from tickwell_spaces.keys import DeviceKey
 from tickwell_spaces.logs import log
 from tickwell_spaces.store import Connect, Store
-from tickwell_spaces.sync.addresses import Address
 from tickwell_spaces.sync.mesh import Mesh
 from tickwell_spaces.sync.presence import Presence
-from tickwell_spaces.sync.relay.names import Names
-from tickwell_spaces.sync.relay.relay import Route
+from tickwell_spaces.sync.relay.server import Names, RelaySettings, Route
 from tickwell_spaces.sync.relay.server import Server as RelayServer
-from tickwell_spaces.sync.relay.settings import RelaySettings
-from tickwell_spaces.sync.transport import Transport
+from tickwell_spaces.sync.transport import Address, Transport
 from tickwell_spaces.transaction import Transaction
 
 if TYPE_CHECKING:

@@ -6,16 +6,44 @@ temporary triggers note in memory which rows change. Those rows are then copied 
 place. Until that rename the original is only read, so a crash or a full disk loses nothing.
 
 Everything here runs on the writer's connection, between two commits.
+
+Copy a database under another key. Rows go from one encrypted file to the other through SQLite's page cache.
 """
 
 import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 from tickwell_spaces.connection import OPENING, PAGE_BYTES, Sql, SqlError
+from tickwell_spaces.errors import Unavailable
 
 _INCREMENTAL = 2
 _STEP_PAGES, _STEP_ROWS = 128, 200
+
+
+@contextmanager
+def copy(sql: Sql, path: Path, key: bytes, abandoned: Callable[[], bool]) -> Iterator[None]:
+    """As the block ends, copy the commit that it saw. That only reads the original, so its writer carries on.
+
+    Afterwards the caller closes the connection and, if this failed, removes the file.
+    """
+    path.touch(mode=0o600, exist_ok=False)
+    sql.set_progress_handler(abandoned, 20_000)
+    try:
+        sql.execute("ATTACH DATABASE ? AS copy KEY ?", (str(path), f"x'{key.hex()}'"))
+        sql.execute("PRAGMA copy.auto_vacuum = INCREMENTAL")
+        sql.executescript("PRAGMA copy.journal_mode = OFF; PRAGMA copy.synchronous = FULL; BEGIN")
+        yield
+        sql.execute("SELECT sqlcipher_export('copy')").fetchall()
+        sql.execute("COMMIT")
+    except SqlError as error:
+        if abandoned():
+            raise Unavailable("store.closed", "The device is stopping. Ask again once it is back.") from None
+        # sqlcipher_export passes on the text of a failure, and not its code.
+        message = f"The database could not be copied ({error}). Check that the home's disk has room for a second copy."
+        raise Unavailable("store.copy_failed", message) from None
 
 
 class Usage(NamedTuple):

@@ -14,12 +14,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from tickwell_spaces import rows, schema
-from tickwell_spaces.btrees import Row
+from tickwell_spaces.btrees import Remains, Row, Table
 from tickwell_spaces.connection import UNFIT_VALUE, Sql, SqlError, connect, explain
 from tickwell_spaces.layout import Layout
 from tickwell_spaces.pages import Pages
 from tickwell_spaces.record import Dataset
-from tickwell_spaces.remains import Remains, Table
 from tickwell_spaces.transaction import MISREADINGS
 
 _COPIED_APART = ("versions", "datasets", "records", "writers", "peers", "relay")

@@ -1,4 +1,7 @@
-"""The store: one encrypted SQLite file, one writer, and readers whose scans never hold up a write."""
+"""The store: one encrypted SQLite file, one writer, and readers whose scans never hold up a write.
+
+A connection for reading. One that has met damage is replaced, so that reads which avoid the damage go on.
+"""
 
 import asyncio
 import secrets
@@ -8,7 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import TypeAlias, TypeVar
 
-from tickwell_spaces import compacting, copying, schema, wal
+from tickwell_spaces import compacting, connection, schema
 from tickwell_spaces import query as queries
 from tickwell_spaces.connection import Connection, Sql, SqlError, ThreadedConnection, explain
 from tickwell_spaces.errors import Damaged, DiskFull, Unavailable
@@ -16,13 +19,11 @@ from tickwell_spaces.filters import register_functions
 from tickwell_spaces.layout import Layout
 from tickwell_spaces.logs import log, log_bug
 from tickwell_spaces.query import Page, Query
-from tickwell_spaces.reader import Reader
 from tickwell_spaces.record import Dataset
-from tickwell_spaces.rehearsal import Rehearsals
 from tickwell_spaces.snapshot import Snapshot
 from tickwell_spaces.subscription import Subscription
 from tickwell_spaces.transaction import Change, CreationListener, Hooks, Transaction
-from tickwell_spaces.writer import Writer
+from tickwell_spaces.writer import Rehearsals, Writer
 
 T = TypeVar("T")
 Connect: TypeAlias = Callable[[Path, bytes], Awaitable[Connection]]
@@ -35,6 +36,39 @@ _READERS = _SCANS_MAX + 1  # The last is for the device's own short reads, which
 _PROBE_BYTES = 1 << 20  # More than a page of sync, or a batch of ordinary runs.
 _SWAP_RETRY_S, _SWAP_PATIENCE_S = 0.05, 300
 REGAINING = "Those that reached another device will come back from it. Reminders that they recorded may fire again."
+
+
+class Reader:
+    def __init__(self, connect: Callable[[], Awaitable[Connection]]) -> None:
+        self._connect, self._spoilt = connect, False
+        self._connection: Connection | None = None
+
+    async def open(self) -> Connection:
+        if self._spoilt:
+            await self.close()
+        if not self._connection:
+            self._connection = await self._connect()
+            await self._connection.call(_prepare_reader)
+        return self._connection
+
+    async def call(self, work: Callable[[Sql], T]) -> T:
+        try:
+            return await (await self.open()).call(work)
+        except SqlError as error:
+            raise explain(error) from None
+        except Damaged:
+            self._spoilt = True
+            raise
+
+    async def close(self) -> None:
+        connection, self._connection, self._spoilt = self._connection, None, False
+        if connection:
+            await connection.close()
+
+
+def _prepare_reader(sql: Sql) -> None:
+    register_functions(sql)
+    sql.execute("PRAGMA cache_size = -512")  # In kB. Every commit empties it, so a larger one would seldom be used.
 
 
 class Store:
@@ -177,7 +211,7 @@ class Store:
         reading, given_up = await self._connect(), False  # Its own, so that no query has to wait for it.
 
         def copy(sql: Sql) -> T:
-            with copying.copy(sql, path, key, abandoned=lambda: given_up or self._closing or abandoned()):
+            with compacting.copy(sql, path, key, abandoned=lambda: given_up or self._closing or abandoned()):
                 return work(Snapshot(sql, self.layout))
 
         try:
@@ -311,7 +345,7 @@ class Store:
 def _begin(path: Path, sql: Sql) -> int:
     """Gives the number of commits that the log has lost."""
     register_functions(sql)
-    if dropped := wal.dropped_commits(sql, path):
+    if dropped := connection.dropped_commits(sql, path):
         log.error("The database's log was damaged, and its last %d commits are lost. %s", dropped, REGAINING)
     return dropped
 

@@ -2,22 +2,52 @@
 
 The writer only notes which ids changed. The difference is worked out when the subscriber asks for it, so a slow one
 gets fewer, larger updates, and one that never reads costs a bounded set of ids.
+
+Remembers which records a subscriber was shown, and in what state, in 16 bytes for each.
+
+A dict of the same would take eight times as much, for every subscription to a large dataset.
 """
 
 import asyncio
+import struct
+from collections import defaultdict
 from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass
 from functools import partial
 from typing import TypeAlias, cast
 
 from tickwell_spaces import values
-from tickwell_spaces.fingerprints import Fingerprints
 from tickwell_spaces.query import Hit, Page, Query
 
 Gate: TypeAlias = Callable[[Callable[[int | None], Awaitable[Page]]], Awaitable[Page]]
 """Decides when a query runs, and gives it a bound on its result's bytes, or None for the store's."""
 
 _CHANGED_ID_BYTES = 100  # About, with its place in a set.
+
+_ENTRY = struct.Struct("qq")  # The hashes of a record's id and of its JSON.
+_HASH = struct.Struct("q")
+_BUCKETS = 256
+
+
+class Fingerprints:
+    def __init__(self) -> None:
+        self._buckets: defaultdict[int, bytearray] = defaultdict(bytearray)
+        self.size_bytes = 0
+
+    def add(self, record_id: str, doc: str) -> None:
+        """The id must not be here already."""
+        self._buckets[hash(record_id) % _BUCKETS] += _ENTRY.pack(hash(record_id), hash(doc))
+        self.size_bytes += _ENTRY.size
+
+    def pop(self, record_id: str) -> int | None:
+        """Forgets a record. Gives the hash of its JSON, or None if it was not here."""
+        bucket = self._buckets[hash(record_id) % _BUCKETS]
+        if (at := bucket.find(_HASH.pack(hash(record_id)))) < 0:
+            return None
+        shown: int = _ENTRY.unpack_from(bucket, at)[1]
+        del bucket[at : at + _ENTRY.size]
+        self.size_bytes -= _ENTRY.size
+        return shown
 
 
 def _at_once(ask: Callable[[int | None], Awaitable[Page]]) -> Awaitable[Page]:

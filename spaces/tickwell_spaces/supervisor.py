@@ -1,7 +1,10 @@
-"""Restart long-lived tasks that fail, and remember that they did."""
+"""Restart long-lived tasks that fail, and remember that they did.
+
+Tasks that stand and fall together.
+"""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Coroutine
 from typing import NamedTuple
 
 from tickwell_spaces.clock import Clock
@@ -49,3 +52,16 @@ class Supervisor:
     def _note(self, doing: str, failure: Failure) -> None:
         self.failures[doing] = failure
         self._on_change()
+
+
+async def race(*works: Coroutine[None, None, object]) -> None:
+    """Until the first ends. Raises what it raised."""
+    tasks = [asyncio.create_task(work) for work in works]
+    try:
+        await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        while running := [task for task in tasks if task.cancel()]:  # The NATS client can swallow a cancellation.
+            await asyncio.wait(running, timeout=0.1)
+        errors = [task.exception() for task in tasks if not task.cancelled()]
+    for error in filter(None, errors):
+        raise error

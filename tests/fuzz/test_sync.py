@@ -12,14 +12,13 @@ from tests.spaces.opening import NOTES, RUNS, fill, open_store
 from tests.spaces.sync.nodes import key_of
 from tests.support.generating import seeded
 from tickwell_spaces.errors import BadInput
-from tickwell_spaces.sync import delta, envelope, handshake, messages, roster, signed
+from tickwell_spaces.sync import delta, envelope, handshake, messages, roster
 from tickwell_spaces.sync.delta import START, Delta, Mark
-from tickwell_spaces.sync.invites import Invite
+from tickwell_spaces.sync.handshake import Invite
 from tickwell_spaces.sync.presence import Fault
 from tickwell_spaces.sync.relay import notes, place
-from tickwell_spaces.sync.relay.names import Names
-from tickwell_spaces.sync.relay.server import Entry
-from tickwell_spaces.sync.relay.wrapping import Torn, Wrapping
+from tickwell_spaces.sync.relay.notes import Torn, Wrapping
+from tickwell_spaces.sync.relay.server import Entry, Names
 
 ME, PEER, NEW = map(key_of, "abc")
 STAMP = "0006651728988000000007"
@@ -89,21 +88,21 @@ async def rehearse(store, work):
 @given(st.data(), st.sampled_from(MESSAGES))
 def test_an_altered_message_is_refused_or_means_the_same_when_passed_on(data, message):
     with contextlib.suppress(BadInput):
-        read = signed.unpack(signed.pack(data.draw(altered(message, ODD))), type(message))
-        assert signed.unpack(signed.pack(read), type(message)) == read
+        read = envelope.unpack(envelope.pack(data.draw(altered(message, ODD))), type(message))
+        assert envelope.unpack(envelope.pack(read), type(message)) == read
 
 
 @seeded(100)
 @given(altered(PAGE, ODD))
 async def test_an_altered_page_is_refused_or_leaves_a_store_that_works(store, page):
-    await rehearse(store, lambda tx: delta.apply(tx, PEER.peer_id, signed.unpack(signed.pack(page), Delta)))
+    await rehearse(store, lambda tx: delta.apply(tx, PEER.peer_id, envelope.unpack(envelope.pack(page), Delta)))
 
 
 @seeded(60)
 @given(st.booleans().flatmap(lambda is_urgent: altered(messages.Overtaking(PAGE, is_urgent, START), ODD)))
 async def test_an_altered_overtaking_page_is_refused_or_leaves_a_store_that_works(store, message):
     def work(tx):
-        delta.apply_overtaking(tx, PEER.peer_id, *signed.unpack(signed.pack(message), messages.Overtaking)[:3])
+        delta.apply_overtaking(tx, PEER.peer_id, *envelope.unpack(envelope.pack(message), messages.Overtaking)[:3])
 
     await rehearse(store, work)
 
@@ -116,7 +115,7 @@ async def test_an_altered_overtaking_page_is_refused_or_leaves_a_store_that_work
 )
 async def test_an_altered_statement_is_refused_or_leaves_a_roster_that_works(store, claim):
     def work(tx):
-        roster.add(tx, [roster.read(signed.sign(PEER, "roster", signed.pack(claim)))])
+        roster.add(tx, [roster.read(envelope.sign(PEER, "roster", envelope.pack(claim)))])
         members = roster.load(tx)
         envelope.sending_key(ME, members.devices)
         for key in (ME, PEER, NEW):
@@ -134,7 +133,7 @@ async def test_an_altered_note_on_the_relay_is_refused_or_leaves_a_store_that_wo
         st.sampled_from([(0, (FRAMES, b"", {7: 3}, "sealed")), (1, (FRAMES, {7: 3})), (2, (FRAMES, "sealed"))])
     )
     note = [sealed if part == "sealed" else part for part in data.draw(altered(note, ODD))]
-    frame = signed.sign(sender, "relay", bytes([kind]) + signed.pack(note))
+    frame = envelope.sign(sender, "relay", bytes([kind]) + envelope.pack(note))
     await rehearse(store, lambda tx: place.take(tx, ME, Entry(1, frame), notes.read(frame), False))
 
 

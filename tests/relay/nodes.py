@@ -10,10 +10,8 @@ from tickwell_spaces.sync import handshake
 from tickwell_spaces.sync.relay import notes, pairing
 from tickwell_spaces.sync.relay.connection import Connection
 from tickwell_spaces.sync.relay.jetstream import JetStream
-from tickwell_spaces.sync.relay.names import Names
-from tickwell_spaces.sync.relay.relay import Route
-from tickwell_spaces.sync.relay.settings import RelaySettings
-from tickwell_spaces.sync.relay.wrapping import Wrapping
+from tickwell_spaces.sync.relay.notes import Wrapping
+from tickwell_spaces.sync.relay.server import Names, RelaySettings, Route
 
 
 class RelayedNode(Node):

@@ -16,10 +16,9 @@ from tickwell.cli import relay
 from tickwell.home import Home
 from tickwell.keys import keyfile
 from tickwell_spaces.errors import BadInput
-from tickwell_spaces.sync.invites import Invite
+from tickwell_spaces.sync.handshake import Invite
 from tickwell_spaces.sync.relay.connection import Connection
-from tickwell_spaces.sync.relay.names import Names
-from tickwell_spaces.sync.relay.settings import RelaySettings
+from tickwell_spaces.sync.relay.server import Names, RelaySettings
 
 PASSWORD = "s3cret/pass"
 LOGIN = f'authorization {{ user: home, password: "{PASSWORD}" }}'

@@ -5,8 +5,7 @@ from tests.support.waiting import until
 from tickwell.device import DeviceOptions, open_device
 from tickwell.home import Home
 from tickwell_spaces.sync.relay.connection import Connection
-from tickwell_spaces.sync.relay.names import Names
-from tickwell_spaces.sync.relay.settings import RelaySettings
+from tickwell_spaces.sync.relay.server import Names, RelaySettings
 from tickwell_spaces.sync.transport import LinkDown
 
 

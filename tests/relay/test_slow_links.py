@@ -9,7 +9,7 @@ from tests.support.waiting import PATIENCE_S, until
 from tickwell_spaces.sync.delta import PAGE_BYTES_MAX
 from tickwell_spaces.sync.relay import connection
 from tickwell_spaces.sync.relay.connection import Connection
-from tickwell_spaces.sync.relay.settings import RelaySettings
+from tickwell_spaces.sync.relay.server import RelaySettings
 
 
 @pytest.fixture

@@ -13,8 +13,8 @@ from tickwell.device import DeviceOptions
 from tickwell.home import Home
 from tickwell.operations import devices
 from tickwell_spaces.sync import roster
-from tickwell_spaces.sync.addresses import Address
 from tickwell_spaces.sync.timers import BEAT_S
+from tickwell_spaces.sync.transport import Address
 
 LOOPBACK = DeviceOptions(sync_listen=Address("127.0.0.1", 0))
 _ROWS = "SELECT space, object, name, id, doc FROM records JOIN datasets USING (dataset)"

@@ -18,9 +18,9 @@ from tickwell.features.desktop.bus import Bus
 from tickwell.features.mail.connection import Connection
 from tickwell.sandbox.process import Worker
 from tickwell_spaces.connection import ThreadedConnection
+from tickwell_spaces.supervisor import race
 from tickwell_spaces.sync import direct, handshake
 from tickwell_spaces.sync.relay import beats, connection, jetstream, pairing, reader
-from tickwell_spaces.sync.relay.racing import race
 
 _TIMEOUTS = {
     direct: ["CONNECT_S"],

@@ -16,16 +16,14 @@ from tickwell.storage import open_store
 from tickwell_spaces.clock import Clock
 from tickwell_spaces.keys import DeviceKey
 from tickwell_spaces.store import Store
-from tickwell_spaces.sync import handshake, peers, signed
+from tickwell_spaces.sync import envelope, handshake, peers
 from tickwell_spaces.sync.delta import START
-from tickwell_spaces.sync.invites import Invite
+from tickwell_spaces.sync.handshake import Invite
 from tickwell_spaces.sync.mesh import Mesh
 from tickwell_spaces.sync.messages import Message, Welcome
 from tickwell_spaces.sync.presence import Presence
 from tickwell_spaces.sync.relay import pairing
-from tickwell_spaces.sync.relay.names import Names
-from tickwell_spaces.sync.relay.relay import Route
-from tickwell_spaces.sync.relay.server import Server
+from tickwell_spaces.sync.relay.server import Names, Route, Server
 from tickwell_spaces.sync.transport import LinkDown, Transport
 from tickwell_spaces.transaction import Transaction
 
@@ -61,7 +59,7 @@ async def join(
         server = parts.relay_server(await stack.enter_async_context(parts.connect_relay(Names(invite.secret))))
         welcome, address = await _knock(invite, key, said, transport, server)
         if not isinstance(welcome, Welcome):
-            raise signed.refused("it is not a welcome")
+            raise envelope.refused("it is not a welcome")
 
         def settle_in(tx: Transaction) -> None:
             handshake.settle_in(tx, inviter, welcome)

@@ -17,7 +17,7 @@ from tickwell.scheduler.leases import pending
 from tickwell_spaces.errors import Refusal
 from tickwell_spaces.logs import log
 from tickwell_spaces.snapshot import Snapshot
-from tickwell_spaces.sync.addresses import Address
+from tickwell_spaces.sync.transport import Address
 from tickwell_spaces.transaction import Change
 
 _LATENESS_S = (0.005, 0.01, 0.025, 0.1, 0.25, 1, 5, 15, 60, 600, 3_600)

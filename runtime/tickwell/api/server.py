@@ -25,7 +25,7 @@ from tickwell.device import Device, DeviceOptions, open_device
 from tickwell.home import Address, Home
 from tickwell_spaces.errors import Damaged, Refusal
 from tickwell_spaces.logs import log
-from tickwell_spaces.sync.addresses import Address as SyncAddress
+from tickwell_spaces.sync.transport import Address as SyncAddress
 
 _GRACE_S = 2
 _SOCKET_BYTES = 128 * limits.KIB  # Left alone, the system would buffer megabytes for each stalled caller.

@@ -13,7 +13,7 @@ from tickwell.home import Home
 from tickwell_spaces.errors import BadInput
 
 if TYPE_CHECKING:
-    from tickwell_spaces.sync.addresses import Address
+    from tickwell_spaces.sync.transport import Address
 
 serving_options = options.together(
     click.option(
@@ -54,7 +54,7 @@ class Serving(NamedTuple):
 
     def addresses(self) -> tuple["Address | None", list["Address"], "Address | None"]:
         """To listen on for sync, to advertise, and for metrics."""
-        from tickwell_spaces.sync.addresses import Address
+        from tickwell_spaces.sync.transport import Address
 
         listen, metrics = (Address.read(text) if text else None for text in (self.sync_listen, self.metrics))
         for address in (advertise := [*map(Address.read, self.sync_advertise)]):

@@ -52,7 +52,7 @@ def join(
 
     from tickwell.admin import joining
     from tickwell.device import DeviceOptions
-    from tickwell_spaces.sync.invites import Invite
+    from tickwell_spaces.sync.handshake import Invite
     from tickwell_spaces.sync.transport import LinkDown
 
     given = Invite.read(files.read_text("-", 10_000, "Give only the invite.") if text == ("-",) else "".join(text))

@@ -11,7 +11,7 @@ from tickwell.cli import options, output, typed
 from tickwell_spaces.errors import BadInput
 
 if TYPE_CHECKING:
-    from tickwell_spaces.sync.relay.settings import RelaySettings
+    from tickwell_spaces.sync.relay.server import RelaySettings
 
 relay_options = options.together(
     click.option(
@@ -41,7 +41,7 @@ relay_options = options.together(
 def settings(urls: Sequence[str], ca: Path | None, credentials: Path | None) -> "RelaySettings | None":
     if not urls:
         return None
-    from tickwell_spaces.sync.relay.settings import RelaySettings
+    from tickwell_spaces.sync.relay.server import RelaySettings
 
     secret = _read(credentials) if credentials else os.environ.get("TICKWELL_RELAY_CREDENTIALS", "")
     if not (found := RelaySettings.read([*urls], ca and ca.expanduser().absolute(), secret)).urls:
@@ -53,7 +53,7 @@ def flags(urls: Sequence[str], ca: Path | None, credentials: Path | None) -> lis
     """The same options for another command. They hold no credentials."""
     if not urls:
         return []
-    from tickwell_spaces.sync.relay.settings import RelaySettings
+    from tickwell_spaces.sync.relay.server import RelaySettings
 
     files = {"--relay-ca": ca, "--relay-credentials": credentials}
     named = [f"{flag}={path.expanduser().absolute()}" for flag, path in files.items() if path]

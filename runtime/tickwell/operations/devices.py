@@ -15,7 +15,7 @@ from tickwell.scheduler import takeover
 from tickwell_spaces.catalog import DEVICES
 from tickwell_spaces.errors import BadInput, Denied, excerpt
 from tickwell_spaces.models import Model, Reply
-from tickwell_spaces.sync.invites import Invite
+from tickwell_spaces.sync.handshake import Invite
 from tickwell_spaces.transaction import Transaction
 
 

@@ -19,7 +19,7 @@ from tickwell_spaces import rows, values
 from tickwell_spaces.errors import BadInput
 from tickwell_spaces.record import ACCOUNT, Dataset, Record, Stamp, merge
 from tickwell_spaces.snapshot import Snapshot
-from tickwell_spaces.sync import roster, signed
+from tickwell_spaces.sync import envelope, roster
 from tickwell_spaces.transaction import Transaction
 
 Number: TypeAlias = Annotated[int, Field(ge=0, lt=2**63)]
@@ -177,12 +177,12 @@ def _record(delta: Delta, state: State) -> tuple[Dataset, Record]:
     try:
         dataset, fields, stamps = delta.datasets[place], values.parse(text, _DEPTH_MAX), rows.ungroup_stamps(grouped)
     except (IndexError, BadInput):
-        raise signed.refused("it is malformed") from None
+        raise envelope.refused("it is malformed") from None
     if not isinstance(fields, dict) or fields.keys() != stamps.keys() or "" in fields:
-        raise signed.refused("it is malformed")
+        raise envelope.refused("it is malformed")
     record = Record(record_id, deleted=deleted) if deleted else Record(record_id, fields, stamps)
     if dataset == roster.STATEMENTS and not roster.is_statement(record):
-        raise signed.refused("it alters the list of devices")
+        raise envelope.refused("it alters the list of devices")
     return dataset, record
 
 

@@ -2,24 +2,85 @@
 
 A sending key belongs to one process and one set of recipients, each of which gets it in a sealed box. So any change
 of the roster rotates it, no removed device ever held a key that is still in use, and no key needs agreeing on.
+
+Signed frames: a format version, the signer's public key, an Ed25519 signature, and the payload.
 """
 
 from collections.abc import Mapping
-from functools import lru_cache
-from typing import Annotated, NamedTuple
+from functools import cache, lru_cache
+from typing import Annotated, Any, NamedTuple, TypeVar, cast
 
+import msgpack
 import nacl.exceptions
 import nacl.public
 import nacl.secret
 import nacl.signing
 import nacl.utils
-from pydantic import Field
+from pydantic import ConfigDict, Field, TypeAdapter
 
-from tickwell_spaces.keys import DeviceKey
-from tickwell_spaces.sync import signed
+from tickwell_spaces.errors import BadInput
+from tickwell_spaces.keys import DeviceKey, peer_id
 
 _KEYS_KEPT = 4
 _ID_BYTES = 8
+
+T = TypeVar("T")
+
+VERSION = 1
+_KEY_END, _SIGNATURE_END = 33, 97
+
+
+class Verified(NamedTuple):
+    public_key: bytes
+    payload: bytes
+
+    @property
+    def signer(self) -> str:
+        return peer_id(self.public_key)
+
+
+def sign(key: DeviceKey, purpose: str, payload: bytes) -> bytes:
+    """A frame verifies only for the purpose that it was signed for."""
+    signature = key.signing.sign(_prefix(purpose) + payload).signature
+    return bytes([VERSION]) + key.public + signature + payload
+
+
+def verify(frame: bytes, purpose: str) -> Verified:
+    if frame and frame[0] > VERSION:
+        raise BadInput("sync.newer_version", "The other device runs a newer tickwell. Upgrade this one.")
+    public_key, signature, payload = frame[1:_KEY_END], frame[_KEY_END:_SIGNATURE_END], frame[_SIGNATURE_END:]
+    try:
+        nacl.signing.VerifyKey(public_key).verify(_prefix(purpose, frame[:1]) + payload, signature)
+    except nacl.exceptions.CryptoError:
+        raise refused("its signature is wrong") from None
+    return Verified(public_key, payload)
+
+
+def pack(value: object) -> bytes:
+    packed: bytes = msgpack.packb(value)
+    return packed
+
+
+def unpack(payload: bytes, kind: type[T]) -> T:
+    """Read msgpack from another device as this type."""
+    try:
+        value: T = _adapter(cast(Any, kind)).validate_python(msgpack.unpackb(payload, strict_map_key=False))
+    except (ValueError, TypeError):
+        raise refused("it is malformed") from None
+    return value
+
+
+def refused(cause: str) -> BadInput:
+    return BadInput("sync.refused", f"A message was refused, because {cause}.")
+
+
+@cache
+def _adapter(kind: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(kind, config=ConfigDict(allow_inf_nan=False))
+
+
+def _prefix(purpose: str, version: bytes = bytes([VERSION])) -> bytes:
+    return b"tickwell " + purpose.encode() + b"\0" + version
 
 
 class _Envelope(NamedTuple):
@@ -41,7 +102,7 @@ class SendingKey:
 
     def seal(self, message: bytes, with_key: bool = True) -> bytes:
         sealed = self._cipher.encrypt(message, self._sender.public)
-        return signed.sign(self._sender, "sync", signed.pack((self._id, self._boxes if with_key else [], sealed)))
+        return sign(self._sender, "sync", pack((self._id, self._boxes if with_key else [], sealed)))
 
 
 def sending_key(sender: DeviceKey, recipients: Mapping[str, bytes]) -> SendingKey:
@@ -61,18 +122,18 @@ class Opener:
         self._ciphers = {kept[:_ID_BYTES]: nacl.secret.Aead(kept[_ID_BYTES:])} if kept else {}
 
     def open(self, frame: bytes) -> bytes:
-        verified = signed.verify(frame, "sync")
+        verified = verify(frame, "sync")
         if verified.signer != self._sender:
-            raise signed.refused("another device signed it")
-        key_id, boxes, sealed = signed.unpack(verified.payload, _Envelope)
+            raise refused("another device signed it")
+        key_id, boxes, sealed = unpack(verified.payload, _Envelope)
         try:
             return (self._ciphers.get(key_id) or self._learn(key_id, boxes)).decrypt(sealed, verified.public_key)
         except (nacl.exceptions.CryptoError, ValueError):  # PyNaCl raises the latter for less than a tag.
-            raise signed.refused("it does not decrypt") from None
+            raise refused("it does not decrypt") from None
 
     def _learn(self, key_id: bytes, boxes: list[bytes]) -> nacl.secret.Aead:
         if not (secret := next(filter(None, (unseal(self._key, box) for box in boxes)), None)):
-            raise signed.refused("it is not sealed for this device")
+            raise refused("it is not sealed for this device")
         self._ciphers[key_id], self.kept = nacl.secret.Aead(secret), key_id + secret
         if len(self._ciphers) > _KEYS_KEPT:
             del self._ciphers[next(iter(self._ciphers))]
@@ -88,7 +149,7 @@ def recipient(public_key: bytes) -> nacl.public.PublicKey:
     try:
         return nacl.signing.VerifyKey(public_key).to_curve25519_public_key()
     except nacl.exceptions.CryptoError:
-        raise signed.refused("its key is not one that a device would make") from None
+        raise refused("its key is not one that a device would make") from None
 
 
 def unseal(key: DeviceKey, box: bytes) -> bytes | None:

@@ -2,10 +2,16 @@
 
 A new device knocks with an invite. Any other knocks before each session with the admissions that lead to it, so a
 device that joined, or was restored, while the listener was off still gets in; and a removed one learns that it is out.
+
+The string that one device gives and another pastes: where to call, whom to expect, and a secret for one use.
 """
 
 import asyncio
+import base64
 import hmac
+import re
+import secrets
+import zlib
 from collections.abc import Callable, Sequence
 from typing import Annotated, NamedTuple, TypeAlias
 
@@ -15,9 +21,8 @@ from tickwell_spaces.catalog import DEVICES
 from tickwell_spaces.errors import BadInput, Denied, Refusal
 from tickwell_spaces.keys import DeviceKey, peer_id
 from tickwell_spaces.snapshot import Snapshot
-from tickwell_spaces.sync import delta, envelope, messages, roster, signed
+from tickwell_spaces.sync import delta, envelope, messages, roster
 from tickwell_spaces.sync.here import Here
-from tickwell_spaces.sync.invites import Invite
 from tickwell_spaces.sync.messages import Message, Parting, Verdict, Welcome
 from tickwell_spaces.sync.roster import Roster
 from tickwell_spaces.sync.timers import SILENCE_S
@@ -30,6 +35,47 @@ _KNOCK_BYTES_MAX = 32 << 10
 
 Trust: TypeAlias = Callable[[str, bytes], None]
 """As `Transport.trust`."""
+
+_PREFIX = "tickwell1"
+_BODY = re.compile(_PREFIX + "([a-z2-7]*)")
+
+
+class Invite(NamedTuple):
+    inviter: bytes
+    secret: bytes
+    addresses: list[str]
+    relay: list[str] = []
+    """The URLs of the inviter's relay, if it has one. They hold no credentials."""
+    door: bytes = b""
+    """Where on the relay it takes knocks."""
+
+    @classmethod
+    def fresh(cls, inviter: str, addresses: list[str]) -> "Invite":
+        return cls(bytes.fromhex(inviter), secrets.token_bytes(16), addresses)
+
+    @classmethod
+    def read(cls, text: str) -> "Invite":
+        """Letter case, quotes, line breaks and words around it are ignored, since people paste those too."""
+        found = _BODY.search("".join(filter(str.isalnum, text[:10_000])).lower())
+        if not found:
+            raise BadInput("invite.invalid", f"That is not an invite. `tickwell invite` gives one, starting {_PREFIX}.")
+        data = base64.b32decode(found[1] + "a" * (-len(found[1]) % 8), casefold=True)[: len(found[1]) * 5 // 8]
+        for end in range(1, len(data)):
+            if _checksum(data[:end]) == data[end : end + 4]:
+                return envelope.unpack(data[:end], cls)
+        raise BadInput("invite.invalid", "The invite is cut short or mistyped. Copy all of it again.")
+
+    def __str__(self) -> str:
+        data = envelope.pack(self)
+        return _PREFIX + base64.b32encode(data + _checksum(data)).decode().rstrip("=").lower()
+
+    def proof(self, public_key: bytes) -> bytes:
+        """Shows that the owner of this key holds the invite. The secret itself never crosses the network."""
+        return hmac.digest(self.secret, self.inviter + public_key, "sha256")
+
+
+def _checksum(data: bytes) -> bytes:
+    return zlib.crc32(data).to_bytes(4)
 
 
 class Knock(NamedTuple):
@@ -48,9 +94,9 @@ async def knock(transport: Transport, key: DeviceKey, addresses: Sequence[str], 
 
 async def knock_on(link: Link, key: DeviceKey, said: Knock) -> Message:
     try:
-        await link.send(signed.sign(key, "knock", signed.pack(said)))
+        await link.send(envelope.sign(key, "knock", envelope.pack(said)))
         frame = await _receive(link, _PATIENCE_S if said.invite_proof else SILENCE_S)
-        if len(frame) == 1 and frame[0] < signed.VERSION:
+        if len(frame) == 1 and frame[0] < envelope.VERSION:
             raise BadInput("sync.older_version", "The other device runs an older tickwell. Upgrade it.")
         answer = messages.decode(envelope.Opener(key, said.listener).open(frame))
     finally:
@@ -110,15 +156,15 @@ class Reception:
     async def answer(self, link: Link, trust: Trust) -> None:
         frame = await _receive(link, _PATIENCE_S)
         try:
-            public_key, payload = signed.verify(frame[:_KNOCK_BYTES_MAX], "knock")
+            public_key, payload = envelope.verify(frame[:_KNOCK_BYTES_MAX], "knock")
             envelope.recipient(public_key)
-            said = signed.unpack(payload, Knock)
+            said = envelope.unpack(payload, Knock)
         except BadInput:
-            await link.send(bytes([signed.VERSION]))
+            await link.send(bytes([envelope.VERSION]))
             return
         try:
             if said.listener != self._here.key.peer_id:
-                raise signed.refused("it is for another device")
+                raise envelope.refused("it is for another device")
             answer = await (self._admit if said.invite_proof else self._recognise)(public_key, said, trust)
         except Refusal as refusal:
             answer = Verdict(refusal.code, refusal.message)

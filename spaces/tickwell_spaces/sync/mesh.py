@@ -17,11 +17,12 @@ from tickwell_spaces.store import Store
 from tickwell_spaces.supervisor import Supervisor
 from tickwell_spaces.sync import handshake, peers, roster
 from tickwell_spaces.sync.catch_up import Stage
+from tickwell_spaces.sync.handshake import Invite
 from tickwell_spaces.sync.here import Here
-from tickwell_spaces.sync.invites import Invite
 from tickwell_spaces.sync.messages import Parting
 from tickwell_spaces.sync.presence import Cause, Presence
-from tickwell_spaces.sync.relay.relay import Relay, Route
+from tickwell_spaces.sync.relay.relay import Relay
+from tickwell_spaces.sync.relay.server import Route
 from tickwell_spaces.sync.session import Session
 from tickwell_spaces.sync.timers import BEAT_S, DIAL_PAUSE_MAX_S, dial_pause_s
 from tickwell_spaces.sync.transport import Link, LinkDown, Transport

@@ -5,7 +5,7 @@ A link's two ends agree on a protocol. The first has no Overtaking, and none of 
 
 from typing import NamedTuple, TypeAlias
 
-from tickwell_spaces.sync import signed
+from tickwell_spaces.sync import envelope
 from tickwell_spaces.sync.delta import START, Delta, Mark, Number, Vector
 from tickwell_spaces.sync.presence import Age, Cause, Fault
 from tickwell_spaces.sync.transport import PROTOCOL
@@ -88,10 +88,10 @@ _KINDS: list[type[Message]] = [Ask, Delta, Beat, Parting, Welcome, Verdict, Over
 def encode(message: Message, protocol: int = PROTOCOL) -> bytes:
     is_cut = protocol < 2 and isinstance(message, Ask | Beat)
     fields = message[: -len(message._field_defaults)] if is_cut else message
-    return bytes([_KINDS.index(type(message))]) + signed.pack(fields)
+    return bytes([_KINDS.index(type(message))]) + envelope.pack(fields)
 
 
 def decode(data: bytes) -> Message:
     if not data or data[0] >= len(_KINDS):
-        raise signed.refused("its kind is unknown")
-    return signed.unpack(data[1:], _KINDS[data[0]])
+        raise envelope.refused("its kind is unknown")
+    return envelope.unpack(data[1:], _KINDS[data[0]])

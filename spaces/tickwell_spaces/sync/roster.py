@@ -20,7 +20,7 @@ from tickwell_spaces.errors import BadInput
 from tickwell_spaces.keys import DeviceKey, peer_id
 from tickwell_spaces.record import ACCOUNT, Dataset, Record
 from tickwell_spaces.snapshot import Snapshot
-from tickwell_spaces.sync import envelope, signed
+from tickwell_spaces.sync import envelope
 from tickwell_spaces.transaction import Transaction
 
 STATEMENTS = Dataset(ACCOUNT, "", "roster")
@@ -55,14 +55,14 @@ class Statement(NamedTuple):
 
 
 def read(frame: bytes) -> Statement:
-    verified = signed.verify(frame, "roster")
-    kind, public_key, known, successor = signed.unpack(verified.payload, _Claim)
+    verified = envelope.verify(frame, "roster")
+    kind, public_key, known, successor = envelope.unpack(verified.payload, _Claim)
     envelope.recipient(public_key)  # Or one admission would keep every message from being sealed.
     return Statement(frame, verified.signer, peer_id(public_key), kind, public_key, frozenset(known), successor)
 
 
 def admission(by: DeviceKey, public_key: bytes, kind: Kind = "device") -> Statement:
-    return read(signed.sign(by, "roster", signed.pack(_Claim(kind, public_key, [], ""))))
+    return read(envelope.sign(by, "roster", envelope.pack(_Claim(kind, public_key, [], ""))))
 
 
 class Roster:
@@ -80,7 +80,7 @@ class Roster:
     def revocation(self, by: DeviceKey, peer: str, successor: str, spare_invitees: bool = False) -> Statement:
         known = [_ALL] if spare_invitees else sorted(each for each, s in self._vouched.items() if s.signer == peer)
         claim = _Claim("revoke", self._admitted[peer].public_key, known, successor)
-        return read(signed.sign(by, "roster", signed.pack(claim)))
+        return read(envelope.sign(by, "roster", envelope.pack(claim)))
 
     def removal(self, peer: str) -> Statement | None:
         """The revocation that put this key out, if it is out."""

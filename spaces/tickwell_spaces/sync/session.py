@@ -13,7 +13,7 @@ from collections import deque
 from collections.abc import Callable
 
 from tickwell_spaces.errors import BadInput, DiskFull, Refusal
-from tickwell_spaces.sync import delta, envelope, messages, roster, signed
+from tickwell_spaces.sync import delta, envelope, messages, roster
 from tickwell_spaces.sync.catch_up import Stage
 from tickwell_spaces.sync.delta import Delta, Marks
 from tickwell_spaces.sync.here import Here
@@ -125,7 +125,7 @@ class Session:
                 self._counted_bytes = self.link.received_bytes
                 try:
                     if len(frame) > bytes_max:
-                        raise signed.refused("it is too large")
+                        raise envelope.refused("it is too large")
                     self._receive(messages.decode(self._opener.open(frame)), len(frame))
                 except BadInput as refusal:
                     self._problem = refusal.message

@@ -15,7 +15,7 @@ from tickwell.records import datasets
 from tickwell.records.authority import PERSON
 from tickwell.scheduler.leases import policy
 from tickwell.scheduler.leases.pending import PendingLease
-from tickwell_spaces.sync.relay.settings import RelaySettings
+from tickwell_spaces.sync.relay.server import RelaySettings
 
 SLOW = """
 def main(args):

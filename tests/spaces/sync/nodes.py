@@ -9,10 +9,10 @@ from tests.support.clock import FakeClock
 from tests.support.waiting import NotYet
 from tickwell_spaces.keys import DeviceKey
 from tickwell_spaces.sync import handshake, peers, roster
-from tickwell_spaces.sync.addresses import Address
 from tickwell_spaces.sync.direct import Direct
 from tickwell_spaces.sync.mesh import Mesh
 from tickwell_spaces.sync.presence import Presence
+from tickwell_spaces.sync.transport import Address
 
 LOOPBACK = Address("127.0.0.1", 0)
 

@@ -15,10 +15,9 @@ from tests.spaces.sync.nodes import LOOPBACK, key_of
 from tests.spaces.sync.proxy import Proxy
 from tests.support.waiting import PATIENCE_S, until
 from tickwell_spaces.errors import BadInput, Unavailable
-from tickwell_spaces.sync import direct, tls
-from tickwell_spaces.sync.addresses import Address
+from tickwell_spaces.sync import direct
 from tickwell_spaces.sync.direct import Direct
-from tickwell_spaces.sync.transport import LinkDown
+from tickwell_spaces.sync.transport import Address, LinkDown
 
 
 @pytest.fixture
@@ -45,24 +44,24 @@ def with_ports(listen=None, advertise=()):
 @pytest.mark.filterwarnings("ignore:Parsed a serial number")
 def test_a_certificate_is_the_same_each_time_and_any_damage_makes_it_nobodys():
     key = key_of("a")
-    der = tls.certificate(key)
-    assert (tls.certificate(key_of("a")), tls.holder(der)) == (der, key.peer_id)
+    der = direct.certificate(key)
+    assert (direct.certificate(key_of("a")), direct.holder(der)) == (der, key.peer_id)
     for place in range(len(der)):
-        assert tls.holder(der[:place]) is None
+        assert direct.holder(der[:place]) is None
         for bits in (0x04, 0x80):
-            assert tls.holder(der[:place] + bytes([der[place] ^ bits]) + der[place + 1 :]) is None
+            assert direct.holder(der[:place] + bytes([der[place] ^ bits]) + der[place + 1 :]) is None
 
 
 def test_a_certificate_that_bears_another_devices_name_is_nobodys(monkeypatch):
-    borrowed = tls._name(key_of("b").peer_id)
+    borrowed = direct._name(key_of("b").peer_id)
     with monkeypatch.context() as patched:
-        patched.setattr(tls, "_name", lambda _: borrowed)
-        der = tls.certificate(key_of("a"))
-    assert tls.holder(der) is None
+        patched.setattr(direct, "_name", lambda _: borrowed)
+        der = direct.certificate(key_of("a"))
+    assert direct.holder(der) is None
 
 
 async def test_tls_before_1_3_is_refused(listener):
-    context = tls.client_context(None)
+    context = direct.client_context(None)
     context.minimum_version = context.maximum_version = ssl.TLSVersion.TLSv1_2
     with pytest.raises((ssl.SSLError, ConnectionError)):
         await connect(listener, context)
@@ -71,7 +70,7 @@ async def test_tls_before_1_3_is_refused(listener):
 @pytest.mark.parametrize("in_tls", [False, True], ids=["bare", "in TLS"])
 @pytest.mark.parametrize("junk", [b"GET / HTTP/1.1\r\n\r\n", bytes(range(256)) * 64], ids=["http", "bytes"])
 async def test_junk_is_hung_up_on_quietly_and_the_next_caller_gets_in(listener, caller, caplog, junk, in_tls):
-    reader, writer = await connect(listener, tls.client_context(None) if in_tls else None)
+    reader, writer = await connect(listener, direct.client_context(None) if in_tls else None)
     writer.write(junk)
     with contextlib.suppress(OSError):
         await reader.read()
@@ -85,7 +84,7 @@ async def test_silent_callers_hold_up_neither_others_nor_closing(caller, monkeyp
     monkeypatch.setattr(direct, "CONNECT_S", 10 * PATIENCE_S)
     async with End("listener") as listener:
         await listener.listen()
-        silent = [await connect(listener), await connect(listener, tls.client_context(None))]
+        silent = [await connect(listener), await connect(listener, direct.client_context(None))]
         await caller.dial(listener, as_stranger=True)
         await asyncio.wait_for(listener.transport.close(), PATIENCE_S)
     for _, writer in silent:
@@ -120,7 +119,9 @@ async def test_whoever_answers_cannot_redirect_the_call(listener, caller):
         response.headers["Location"] = f"wss://{listener.addresses[0]}/"
         return response
 
-    async with serve(None, *LOOPBACK, ssl=tls.server_context(key_of("impostor")), process_request=redirect) as impostor:
+    async with serve(
+        None, *LOOPBACK, ssl=direct.server_context(key_of("impostor")), process_request=redirect
+    ) as impostor:
         with pytest.raises(LinkDown):
             await caller.transport.dial(listener.id, [f"127.0.0.1:{impostor.sockets[0].getsockname()[1]}"], True)
     assert listener.accepted.empty()

@@ -12,12 +12,11 @@ from tickwell_spaces import catalog
 from tickwell_spaces.errors import Denied
 from tickwell_spaces.record import Dataset
 from tickwell_spaces.sync import direct as direct_module
-from tickwell_spaces.sync import envelope, handshake, messages, roster, signed
+from tickwell_spaces.sync import envelope, handshake, messages, roster
 from tickwell_spaces.sync import session as session_module
-from tickwell_spaces.sync.addresses import Address
 from tickwell_spaces.sync.direct import Direct
 from tickwell_spaces.sync.timers import BEAT_S, DIAL_PAUSE_MAX_S, SILENCE_S, dial_pause_s
-from tickwell_spaces.sync.transport import LinkDown
+from tickwell_spaces.sync.transport import Address, LinkDown
 
 
 async def is_open(address):
@@ -264,7 +263,7 @@ async def test_a_stranger_and_a_revoked_device_get_no_session(house, laptop, ser
 async def test_a_knock_meant_for_another_device_is_refused(laptop, server):
     transport = direct(server.key)
     link = await transport.dial(laptop.id, [laptop.bound], as_stranger=True)
-    await link.send(signed.sign(server.key, "knock", signed.pack(("other", transport.credential, []))))
+    await link.send(envelope.sign(server.key, "knock", envelope.pack(("other", transport.credential, []))))
     assert (
         "for another device"
         in messages.decode(envelope.Opener(server.key, laptop.id).open(await link.receive())).message

@@ -10,7 +10,7 @@ from tests.support.clock import FakeClock
 from tests.support.rest import rest, stalled
 from tests.support.waiting import until
 from tickwell_spaces.errors import Damaged
-from tickwell_spaces.sync import delta, envelope, messages, roster, signed
+from tickwell_spaces.sync import delta, envelope, messages, roster
 from tickwell_spaces.sync.delta import START, Delta, Mark
 from tickwell_spaces.sync.here import Here
 from tickwell_spaces.sync.messages import Ask, Beat, Overtaking, Parting
@@ -98,7 +98,7 @@ async def puppet(store):
         (b"", "signature is wrong"),
         (sealed(page(1, "bad", "x" * BOUNDS.sync_frame_bytes_max)), "too large"),
         (b"\x02" + sealed(page(1, "bad"))[1:], "newer tickwell"),
-        (signed.sign(PEER, "sync", b"junk"), "malformed"),
+        (envelope.sign(PEER, "sync", b"junk"), "malformed"),
         (sealed(page(1, "bad", '"')), "malformed"),
         (sealed(Parting([b"\x01junk"])), "signature is wrong"),
     ],

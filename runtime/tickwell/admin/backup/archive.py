@@ -16,7 +16,7 @@ from nacl import bindings as sodium
 
 from tickwell_spaces.errors import BadInput, Denied
 from tickwell_spaces.keys import DeviceKey
-from tickwell_spaces.sync import envelope, signed
+from tickwell_spaces.sync import envelope
 
 MAGIC, VERSION = b"tickwell backup\n", 1
 
@@ -36,11 +36,11 @@ def write(recipients: Iterable[bytes], manifest: Manifest, database: IO[bytes]) 
     """The file, piece by piece. It closes `database`."""
     secret = sodium.crypto_secretstream_xchacha20poly1305_keygen()
     state = sodium.crypto_secretstream_xchacha20poly1305_state()
-    boxes = signed.pack(sorted(envelope.seal_to(public_key, secret) for public_key in recipients))
+    boxes = envelope.pack(sorted(envelope.seal_to(public_key, secret) for public_key in recipients))
     header = _header(boxes, sodium.crypto_secretstream_xchacha20poly1305_init_push(state, secret))
     push = sodium.crypto_secretstream_xchacha20poly1305_push
     with database:
-        yield header + _checksum(header) + _frame(push(state, signed.pack(manifest), header))
+        yield header + _checksum(header) + _frame(push(state, envelope.pack(manifest), header))
         while piece := database.read(_PIECE_BYTES):
             yield _frame(push(state, piece))
     yield _frame(push(state, b"", tag=_FINAL))
@@ -61,7 +61,7 @@ class Reader:
 
     def extract(self, recovery: DeviceKey, database: IO[bytes]) -> Manifest:
         """Nothing written to `database` is to be used unless this returns."""
-        opened = (envelope.unseal(recovery, box) for box in signed.unpack(self._boxes, list[bytes]))
+        opened = (envelope.unseal(recovery, box) for box in envelope.unpack(self._boxes, list[bytes]))
         if not (secret := next(filter(None, opened), None)):
             message = "That phrase does not open this backup. Use the one that was in force when the backup was made."
             raise Denied("backup.wrong_phrase", message)
@@ -77,7 +77,7 @@ class Reader:
             raise _damaged() from None
         if self._file.read(1):
             raise _damaged()
-        return signed.unpack(manifest, Manifest)
+        return envelope.unpack(manifest, Manifest)
 
     def _frame(self) -> bytes:
         if (length := int.from_bytes(self._exactly(4))) > _FRAME_BYTES_MAX:

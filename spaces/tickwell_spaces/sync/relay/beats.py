@@ -11,12 +11,11 @@ from collections.abc import AsyncIterator, Callable
 from typing import NamedTuple
 
 from tickwell_spaces.errors import BadInput
+from tickwell_spaces.supervisor import race
 from tickwell_spaces.sync.here import Here
 from tickwell_spaces.sync.relay import notes
-from tickwell_spaces.sync.relay.notes import Beat
-from tickwell_spaces.sync.relay.racing import race
+from tickwell_spaces.sync.relay.notes import Beat, Torn, Wrapping
 from tickwell_spaces.sync.relay.server import Server
-from tickwell_spaces.sync.relay.wrapping import Torn, Wrapping
 from tickwell_spaces.sync.timers import BEAT_S
 
 _FRESH_S = 6

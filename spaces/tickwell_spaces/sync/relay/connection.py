@@ -19,8 +19,7 @@ from tickwell_spaces.clock import Clock
 from tickwell_spaces.errors import Unavailable
 from tickwell_spaces.logs import log
 from tickwell_spaces.supervisor import Supervisor
-from tickwell_spaces.sync.relay.names import Names
-from tickwell_spaces.sync.relay.settings import RelaySettings
+from tickwell_spaces.sync.relay.server import Names, RelaySettings
 from tickwell_spaces.sync.timers import BEAT_S, CONNECT_S, SILENCE_S, dial_pause_s
 from tickwell_spaces.sync.transport import LinkDown
 

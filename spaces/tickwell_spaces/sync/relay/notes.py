@@ -1,13 +1,26 @@
 """What devices say through a relay. Each note is signed, and only what is in a `sealed` field is kept from a removed
 device. `admissions` lead from the founder to the signer, for a reader that has not heard of it yet.
+
+The outer layer of all that a relay carries: pieces that fit its payload limit, under a key that the names give.
+
+The layer hides who signed a note. It is no protection from a removed device, which knows the names.
 """
 
+import secrets
 from typing import NamedTuple, TypeAlias
 
+import nacl.exceptions
+import nacl.secret
+
+from tickwell_spaces.errors import BadInput
 from tickwell_spaces.keys import DeviceKey, peer_id
-from tickwell_spaces.sync import signed
+from tickwell_spaces.sync import envelope
 from tickwell_spaces.sync.delta import Number, Vector
 from tickwell_spaces.sync.presence import Age, Cause
+from tickwell_spaces.sync.relay.server import Names
+
+_OVERHEAD_BYTES = 96
+_UNFINISHED_MAX = 16
 
 
 class Batch(NamedTuple):
@@ -66,11 +79,53 @@ class Said(NamedTuple):
 
 def write(key: DeviceKey, note: Note) -> bytes:
     fields = note[:-1] if isinstance(note, Beat) and not note.fault else note
-    return signed.sign(key, "relay", bytes([_KINDS.index(type(note))]) + signed.pack(fields))
+    return envelope.sign(key, "relay", bytes([_KINDS.index(type(note))]) + envelope.pack(fields))
 
 
 def read(frame: bytes) -> Said:
-    public_key, payload = signed.verify(frame, "relay")
+    public_key, payload = envelope.verify(frame, "relay")
     if not payload or payload[0] >= len(_KINDS):
-        raise signed.refused("its kind is unknown")
-    return Said(public_key, signed.unpack(payload[1:], _KINDS[payload[0]]))
+        raise envelope.refused("its kind is unknown")
+    return Said(public_key, envelope.unpack(payload[1:], _KINDS[payload[0]]))
+
+
+class _Piece(NamedTuple):
+    whole: bytes
+    number: int
+    is_last: bool
+    data: bytes
+
+
+class Torn(Exception):
+    """A piece came without those before it."""
+
+
+class Wrapping:
+    def __init__(self, names: Names, bytes_max: int) -> None:
+        self._cipher, self._bytes_max = nacl.secret.Aead(names.key("wrapping")), bytes_max
+        self._unfinished: dict[bytes, list[bytes]] = {}
+
+    def wrap(self, frame: bytes, payload_bytes_max: int) -> list[bytes]:
+        size = max(payload_bytes_max - _OVERHEAD_BYTES, _OVERHEAD_BYTES)
+        whole = secrets.token_bytes(8) if len(frame) > size else b""
+        pieces = (
+            _Piece(whole, number, start + size >= len(frame), frame[start : start + size])
+            for number, start in enumerate(range(0, len(frame), size))
+        )
+        return [bytes(self._cipher.encrypt(envelope.pack(piece))) for piece in pieces]
+
+    def unwrap(self, data: bytes) -> bytes | None:
+        """The frame that this piece completes. What was not wrapped with this key completes none."""
+        try:
+            piece = envelope.unpack(self._cipher.decrypt(data), _Piece)
+        except (nacl.exceptions.CryptoError, ValueError, BadInput):
+            return None
+        parts = [*self._unfinished.pop(piece.whole, ()), piece.data]
+        if piece.number != len(parts) - 1 or sum(map(len, parts)) > self._bytes_max:
+            raise Torn
+        if piece.is_last:
+            return b"".join(parts)
+        self._unfinished[piece.whole] = parts
+        if len(self._unfinished) > _UNFINISHED_MAX:
+            del self._unfinished[next(iter(self._unfinished))]
+        return None

@@ -8,11 +8,10 @@ from collections.abc import AsyncIterator
 from tickwell_spaces.errors import Refusal
 from tickwell_spaces.keys import DeviceKey
 from tickwell_spaces.sync import handshake
-from tickwell_spaces.sync.invites import Invite
+from tickwell_spaces.sync.handshake import Invite
 from tickwell_spaces.sync.messages import Message
-from tickwell_spaces.sync.relay.names import Names
-from tickwell_spaces.sync.relay.server import Server
-from tickwell_spaces.sync.relay.wrapping import Torn, Wrapping
+from tickwell_spaces.sync.relay.notes import Torn, Wrapping
+from tickwell_spaces.sync.relay.server import Names, Server
 from tickwell_spaces.sync.transport import LinkDown
 
 _CONNECT_S = 5

@@ -16,10 +16,10 @@ from tickwell_spaces.keys import DeviceKey
 from tickwell_spaces.snapshot import Snapshot
 from tickwell_spaces.sync import delta, envelope, handshake, messages, roster
 from tickwell_spaces.sync.delta import START, Delta, Mark, Vector
+from tickwell_spaces.sync.envelope import pack, unpack
 from tickwell_spaces.sync.messages import Message, Parting
 from tickwell_spaces.sync.relay.notes import Ask, Batch, Notice, Said
 from tickwell_spaces.sync.relay.server import Entry
-from tickwell_spaces.sync.signed import pack, unpack
 from tickwell_spaces.transaction import Transaction
 
 GAP = ""

@@ -11,10 +11,9 @@ from tickwell_spaces.sync import handshake, roster
 from tickwell_spaces.sync.catch_up import RELAY
 from tickwell_spaces.sync.here import Here
 from tickwell_spaces.sync.relay import notes, place
-from tickwell_spaces.sync.relay.notes import Ask, Batch, Said
+from tickwell_spaces.sync.relay.notes import Ask, Batch, Said, Torn, Wrapping
 from tickwell_spaces.sync.relay.place import Place
 from tickwell_spaces.sync.relay.server import Entry, Server
-from tickwell_spaces.sync.relay.wrapping import Torn, Wrapping
 from tickwell_spaces.sync.roster import Statement
 from tickwell_spaces.sync.transport import LinkDown
 

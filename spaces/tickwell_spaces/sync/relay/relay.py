@@ -7,24 +7,18 @@ from typing import NamedTuple
 
 from tickwell_spaces.errors import DiskFull, Refusal
 from tickwell_spaces.logs import log_bug
+from tickwell_spaces.supervisor import race
 from tickwell_spaces.sync import handshake
 from tickwell_spaces.sync.here import Here
 from tickwell_spaces.sync.relay import notes
 from tickwell_spaces.sync.relay.beats import Beats
-from tickwell_spaces.sync.relay.names import Names
+from tickwell_spaces.sync.relay.notes import Wrapping
 from tickwell_spaces.sync.relay.outbox import Outbox
 from tickwell_spaces.sync.relay.pairing import Door
-from tickwell_spaces.sync.relay.racing import race
 from tickwell_spaces.sync.relay.reader import Reader
-from tickwell_spaces.sync.relay.server import Server
-from tickwell_spaces.sync.relay.wrapping import Wrapping
+from tickwell_spaces.sync.relay.server import Route
 from tickwell_spaces.sync.timers import dial_pause_s
 from tickwell_spaces.sync.transport import LinkDown
-
-
-class Route(NamedTuple):
-    server: Server
-    names: Names
 
 
 class Status(NamedTuple):

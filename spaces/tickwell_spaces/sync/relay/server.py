@@ -1,11 +1,29 @@
 """All that sync needs of a relay: a stream that keeps an order, and messages that are not kept.
 
 It is trusted for nothing. The stream may lose its start, its end or all of itself at any time.
+
+Where the relay is, and how to get in. Credentials appear in no message, log or repr.
+
+What an account's things are called on a relay: keyed hashes, which only its devices can work out.
 """
 
-from collections.abc import AsyncIterator
+import hashlib
+import re
+import ssl
+from collections.abc import AsyncIterator, Iterable
 from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple, Protocol
+from urllib.parse import unquote, urlsplit
+
+from tickwell_spaces import catalog
+from tickwell_spaces.errors import BadInput
+from tickwell_spaces.snapshot import Snapshot
+from tickwell_spaces.sync import envelope
+from tickwell_spaces.sync.transport import Address
+
+_PORT = 4222
 
 
 class Entry(NamedTuple):
@@ -58,3 +76,68 @@ class Server(Protocol):
         """To the others that are listening now."""
 
     def listen(self, subject: str) -> AbstractAsyncContextManager[AsyncIterator[bytes]]: ...
+
+
+@dataclass(frozen=True)
+class RelaySettings:
+    urls: tuple[str, ...]
+    """The servers of one cluster, without credentials."""
+    ca_file: Path | None = None
+    credentials: str = field(default="", repr=False)
+    """A token, USER:PASSWORD, an NKey seed, or the text of a .creds file."""
+
+    @classmethod
+    def read(cls, given: Iterable[str], ca_file: Path | None = None, credentials: str = "") -> "RelaySettings":
+        """Each text is a URL, or several with commas between them."""
+        found = [_url(text) for texts in given for text in re.split(r"[,\s]+", texts) if text]
+        logins = {login for _, login in found} | {credentials.replace("\r\n", "\n").strip()}
+        if len(logins := logins - {""}) > 1:
+            raise BadInput("relay.invalid", "The relay is given different credentials. Give them once.")
+        settings = cls(tuple(dict.fromkeys(url for url, _ in found)), ca_file, "".join(logins))
+        settings.tls()
+        return settings
+
+    def tls(self) -> ssl.SSLContext | None:
+        """A CA, or any tls:// URL, requires TLS of every server."""
+        if not self.ca_file and not any(url.startswith("tls:") for url in self.urls):
+            return None
+        try:
+            return ssl.create_default_context(cafile=self.ca_file)
+        except OSError:
+            raise BadInput("relay.invalid", f"{self.ca_file} is not a readable file of PEM certificates.") from None
+
+
+def _url(text: str) -> tuple[str, str]:
+    """The URL, and the credentials that were in it. A bad one is not quoted, since it may hold some."""
+    try:
+        parts = urlsplit(text if "://" in text else f"nats://{text}")
+        login, _, place = parts.netloc.rpartition("@")
+        address = Address.read(place if parts.port is not None else f"{place}:{_PORT}")
+        if parts.scheme in ("nats", "tls") and address.port and not (parts.path[1:] or parts.query or parts.fragment):
+            return f"{parts.scheme}://{address}", unquote(login)
+    except (ValueError, BadInput):
+        pass
+    message = "A relay's URL is nats://HOST:PORT or tls://HOST:PORT. In a password there, write / ? # and , as %XX."
+    raise BadInput("relay.invalid", message)
+
+
+class Names:
+    def __init__(self, secret: bytes) -> None:
+        self._key = hashlib.blake2b(secret, digest_size=32, person=b"tickwell/relay").digest()
+
+    @classmethod
+    def of_account(cls, snapshot: Snapshot) -> "Names":
+        """The first space's id is random, never changes, and is in every copy of the account and nowhere else."""
+        return cls(catalog.list_spaces(snapshot)[0].id.encode())
+
+    def key(self, purpose: str, *parts: str | int | float) -> bytes:
+        return hashlib.blake2b(envelope.pack((purpose, *parts)), key=self._key, digest_size=32).digest()
+
+    def name(self, purpose: str, *parts: str | int | float) -> str:
+        """24 hex digits, so it can be a stream, a bucket, a key or part of a subject."""
+        return self.key("name", purpose, *parts)[:12].hex()
+
+
+class Route(NamedTuple):
+    server: Server
+    names: Names

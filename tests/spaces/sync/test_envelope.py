@@ -10,7 +10,7 @@ from tests.spaces import strategies
 from tests.spaces.sync.nodes import key_of
 from tests.support.generating import seeded
 from tickwell_spaces.errors import BadInput
-from tickwell_spaces.sync import envelope, messages, signed
+from tickwell_spaces.sync import envelope, messages
 from tickwell_spaces.sync.delta import START
 from tickwell_spaces.sync.envelope import Opener, SendingKey
 
@@ -42,8 +42,8 @@ def sending(*recipients):
 
 
 def test_a_signed_frame_is_always_the_same_bytes():
-    assert signed.sign(A, "sync", b"hello") == SIGNED
-    assert signed.verify(SIGNED, "sync") == (A.public, b"hello")
+    assert envelope.sign(A, "sync", b"hello") == SIGNED
+    assert envelope.verify(SIGNED, "sync") == (A.public, b"hello")
     nacl.signing.VerifyKey(SIGNED[1:33]).verify(b"tickwell sync\0\x01hello", SIGNED[33:97])
 
 
@@ -54,13 +54,13 @@ def test_an_envelope_of_the_first_version_still_opens():
 @pytest.mark.parametrize("purpose", ["knock", "roster", "syn", "sync\0", ""])
 def test_a_frame_verifies_for_no_other_purpose(purpose):
     with pytest.raises(BadInput, match="signature is wrong"):
-        signed.verify(SIGNED, purpose)
+        envelope.verify(SIGNED, purpose)
 
 
 def test_every_truncation_and_flipped_bit_of_a_frame_is_refused():
     for frame in damaged(SIGNED):
         with pytest.raises(BadInput):
-            signed.verify(frame, "sync")
+            envelope.verify(frame, "sync")
 
 
 def test_damaged_envelopes_are_refused_and_leave_the_opener_working():
@@ -72,18 +72,20 @@ def test_damaged_envelopes_are_refused_and_leave_the_opener_working():
 
 
 def test_an_envelope_that_was_damaged_before_it_was_signed_is_refused():
-    key_id, boxes, sealed = signed.unpack(signed.verify(SEALED_FOR_B, "sync").payload, tuple[bytes, list[bytes], bytes])
+    key_id, boxes, sealed = envelope.unpack(
+        envelope.verify(SEALED_FOR_B, "sync").payload, tuple[bytes, list[bytes], bytes]
+    )
     payloads = [(key_id, boxes, each) for each in damaged(sealed)]
     payloads += [(key_id, [each], sealed) for each in damaged(boxes[0])]
     payloads += [(key_id, [envelope.seal_to(B.public, bytes(size))], sealed) for size in (0, 31, 33)]
     for payload in payloads:
         with pytest.raises(BadInput):
-            Opener(B, A.peer_id).open(signed.sign(A, "sync", signed.pack(payload)))
+            Opener(B, A.peer_id).open(envelope.sign(A, "sync", envelope.pack(payload)))
 
 
 def test_a_newer_version_asks_for_an_upgrade():
     with pytest.raises(BadInput, match="Upgrade this one") as refusal:
-        signed.verify(bytes([signed.VERSION + 1]) + SIGNED[1:], "sync")
+        envelope.verify(bytes([envelope.VERSION + 1]) + SIGNED[1:], "sync")
     assert refusal.value.code == "sync.newer_version"
 
 
@@ -96,7 +98,7 @@ def test_an_envelope_opens_only_for_its_recipients_and_does_not_name_them():
 
 
 def test_a_recipient_cannot_pass_off_an_envelope_as_its_own_or_the_senders():
-    resigned = signed.sign(C, "sync", signed.verify(sending(B, C).seal(b"hello"), "sync").payload)
+    resigned = envelope.sign(C, "sync", envelope.verify(sending(B, C).seal(b"hello"), "sync").payload)
     with pytest.raises(BadInput, match="another device signed it"):
         Opener(B, A.peer_id).open(resigned)
     with pytest.raises(BadInput, match="does not decrypt"):
@@ -113,7 +115,7 @@ def test_an_envelope_without_its_key_opens_only_after_one_with_it():
 
 def test_a_change_of_roster_rotates_the_key():
     def parts(frame):
-        return signed.unpack(signed.verify(frame, "sync").payload, tuple[bytes, list[bytes], bytes])
+        return envelope.unpack(envelope.verify(frame, "sync").payload, tuple[bytes, list[bytes], bytes])
 
     def secrets(key, frame):
         return {secret for box in parts(frame)[1] if (secret := envelope.unseal(key, box))}
@@ -131,7 +133,7 @@ junk = strategies.nested(scalars, st.sampled_from(["a", "session", 0, b"k"]))
 
 
 @seeded(300)
-@given(kind=st.integers(0, 6), body=st.lists(junk, max_size=6).map(signed.pack) | st.binary(max_size=12))
+@given(kind=st.integers(0, 6), body=st.lists(junk, max_size=6).map(envelope.pack) | st.binary(max_size=12))
 def test_a_sealed_message_that_is_malformed_is_refused_and_nothing_else(kind, body):
     opened = Opener(B, A.peer_id).open(sending(B).seal(bytes([kind]) + body))
     with contextlib.suppress(BadInput):

@@ -6,9 +6,9 @@ import pytest
 from tests.spaces.opening import BOUNDS
 from tests.spaces.sync.nodes import direct, limit_pages
 from tickwell_spaces.errors import BadInput, Denied
-from tickwell_spaces.sync import handshake, signed
+from tickwell_spaces.sync import envelope, handshake
 from tickwell_spaces.sync.direct import _Link
-from tickwell_spaces.sync.invites import Invite
+from tickwell_spaces.sync.handshake import Invite
 from tickwell_spaces.sync.messages import Welcome
 
 INVITE = Invite(bytes(range(16)), b"sixteen byte key", ["127.0.0.1:7002", "laptop:7002"])
@@ -143,11 +143,11 @@ async def test_a_knock_that_cannot_be_read_is_answered_with_the_version_alone(ho
     guest = house.node("guest")
     transport = direct(guest.key)
     said = handshake.Knock(laptop.id, transport.credential, [], invite.proof(guest.key.public))
-    good = signed.sign(guest.key, "knock", signed.pack(said))
-    oversized = signed.sign(guest.key, "knock", signed.pack(said._replace(admissions=[bytes(40_000)])))
-    for frame in (b"", good[:-1], b"\x02" + good[1:], oversized, signed.sign(guest.key, "knock", b"junk")):
+    good = envelope.sign(guest.key, "knock", envelope.pack(said))
+    oversized = envelope.sign(guest.key, "knock", envelope.pack(said._replace(admissions=[bytes(40_000)])))
+    for frame in (b"", good[:-1], b"\x02" + good[1:], oversized, envelope.sign(guest.key, "knock", b"junk")):
         link = await transport.dial(laptop.id, invite.addresses, as_stranger=True)
         await link.send(frame)
-        assert await link.receive() == bytes([signed.VERSION])
+        assert await link.receive() == bytes([envelope.VERSION])
         await link.close()
     assert await laptop.members() == {laptop.id}

@@ -4,7 +4,7 @@ import pytest
 
 from tests.spaces.sync.nodes import key_of
 from tickwell_spaces.record import Dataset
-from tickwell_spaces.sync import messages, signed
+from tickwell_spaces.sync import envelope, messages
 from tickwell_spaces.sync.delta import Delta, Mark
 from tickwell_spaces.sync.presence import Fault
 from tickwell_spaces.sync.relay import notes
@@ -54,5 +54,5 @@ def test_what_the_second_protocol_adds_is_sent_on_it_alone():
 @pytest.mark.parametrize(("note", "released"), NOTES, ids=kind)
 def test_a_note_on_the_relay_is_the_released_bytes(note, released):
     frame = notes.write(key_of("a"), note)
-    assert signed.verify(frame, "relay")[1].hex() == released
+    assert envelope.verify(frame, "relay")[1].hex() == released
     assert notes.read(frame).note == note
