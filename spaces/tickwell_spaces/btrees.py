@@ -62,7 +62,7 @@ def walk(pages: Pages, root: int, above: tuple[int, ...] = ()) -> Iterator[Row |
             yield row
 
 
-def tops(pages: Pages) -> set[int]:
+def unreferenced_pages(pages: Pages) -> set[int]:
     """The pages that no other leads to: the roots, and the children of pages that are lost.
 
     Freed pages are not among them, since the store overwrites those with zeros.
@@ -96,9 +96,9 @@ def _node(pages: Pages, number: int) -> _Node | None:
 def _row(pages: Pages, node: _Node, at: int) -> Row:
     size, at = _varint(node.page, at + 4 * (node.kind == _INDEX_INTERIOR))
     rowid, at = _varint(node.page, at) if node.kind == _TABLE_LEAF else (None, at)
-    here = _local_bytes(size, node.kind)
-    payload = bytearray(node.page[at : at + here])
-    following, seen = int.from_bytes(node.page[at + here : at + here + 4]), set[int]()
+    local_bytes = _local_bytes(size, node.kind)
+    payload = bytearray(node.page[at : at + local_bytes])
+    following, seen = int.from_bytes(node.page[at + local_bytes : at + local_bytes + 4]), set[int]()
     while len(payload) < size and following not in seen and (page := pages.read(following)):
         seen.add(following)
         payload += page[4 : 4 + size - len(payload)]
@@ -176,19 +176,19 @@ class Table(NamedTuple):
         has_shape = (row.rowid is not None) == self.has_rowids and row.columns == len(self.columns)
         return has_shape and all(map(Column.fits, self.columns, row.values))
 
-    def named(self, row: Row) -> dict[str, Value]:
+    def as_dict(self, row: Row) -> dict[str, Value]:
         """A row from before a column was added lacks that one."""
         pairs = zip(self.columns, row.values, strict=False)
         return {column.name: row.rowid if column.is_rowid else value for column, value in pairs}
 
 
-class Remains:
+class SurvivingRows:
     def __init__(self, pages: Pages, schema: Table) -> None:
         self.pages, self._roots = pages, {schema.name: 1}
         found = list(self.rows(schema))
-        for line in (schema.named(row) for row in found if row):
-            if isinstance(root := line.get("rootpage"), int):
-                self._roots[str(line["name"])] = root
+        for entry in (schema.as_dict(row) for row in found if row):
+            if isinstance(root := entry.get("rootpage"), int):
+                self._roots[str(entry["name"])] = root
         self._is_schema_whole = None not in found
         self._is_rest_whole = len(pages.lost) <= list(walk(pages, 1)).count(None)
 
@@ -202,25 +202,32 @@ class Remains:
             for row in walk(self.pages, root):
                 is_whole &= row is not None
                 yield row
-            for top in () if is_whole else self._strays(table):
+            for page_number in () if is_whole else self._orphan_pages(table):
                 yield None
-                yield from walk(self.pages, top)
+                yield from walk(self.pages, page_number)
                 yield None
         elif not self._is_schema_whole:
             edge = () if self._is_rest_whole else (None,)
             yield from edge
-            for top in self._strays(table):
-                yield from walk(self.pages, top)
+            for page_number in self._orphan_pages(table):
+                yield from walk(self.pages, page_number)
                 yield from edge
 
     def index(self, name: str) -> Iterator[Row | None]:
         """An index's entries, with None wherever some are missing."""
         return walk(self.pages, self._roots.get(name, 0))
 
-    def _strays(self, table: Table) -> list[int]:
+    def _orphan_pages(self, table: Table) -> list[int]:
         known = set(self._roots.values())
-        return [top for top, row in self._first_rows.items() if top not in known and row and table.fits(row)]
+        return [
+            page_number
+            for page_number, row in self._first_rows.items()
+            if page_number not in known and row and table.fits(row)
+        ]
 
     @cached_property
     def _first_rows(self) -> dict[int, Row | None]:
-        return {top: next(filter(None, walk(self.pages, top)), None) for top in sorted(tops(self.pages))}
+        return {
+            page_number: next(filter(None, walk(self.pages, page_number)), None)
+            for page_number in sorted(unreferenced_pages(self.pages))
+        }

@@ -16,7 +16,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from tickwell_spaces.connection import OPENING, PAGE_BYTES, Sql, SqlError
+from tickwell_spaces.connection import OPEN_LOCK, PAGE_BYTES, Sql, SqlError
 from tickwell_spaces.errors import Unavailable
 
 _INCREMENTAL = 2
@@ -83,7 +83,9 @@ class Rebuild:
         for (table,) in tables.fetchall():
             # A table with no primary key has only its values, since a copy need not keep rowids.
             columns = sql.execute("SELECT name, pk FROM pragma_table_info(?) ORDER BY pk", (table,)).fetchall()
-            key = [f'"{name}"' for name, place in columns if place] or [f'"{name}"' for name, _ in columns]
+            key = [f'"{name}"' for name, key_position in columns if key_position] or [
+                f'"{name}"' for name, _ in columns
+            ]
             self._keys[table] = key
             sql.execute(f'CREATE TEMP TABLE "changed {table}" ({", ".join(key)})')
             for event, rows in (("INSERT", ["new"]), ("DELETE", ["old"]), ("UPDATE", ["old", "new"])):
@@ -122,7 +124,7 @@ class Rebuild:
         """
         if not self.catch_up(sql):
             return False
-        with OPENING:  # A connection to the old file would take the new one's log for its own.
+        with OPEN_LOCK:  # A connection to the old file would take the new one's log for its own.
             if not _leave_wal(sql):
                 return False
             try:
@@ -152,7 +154,7 @@ def _copy_rows(sql: Sql, table: str, key: list[str], count: int) -> int:
 
 def _leave_wal(sql: Sql) -> bool:
     """Fold the log into the file and remove it. SQLite refuses unless this is the only connection."""
-    (patience,) = sql.execute("PRAGMA busy_timeout").fetchone()
+    (timeout_ms,) = sql.execute("PRAGMA busy_timeout").fetchone()
     sql.execute("PRAGMA busy_timeout = 0")
     try:
         return bool(sql.execute("PRAGMA main.journal_mode = DELETE").fetchone() == ("delete",))
@@ -161,4 +163,4 @@ def _leave_wal(sql: Sql) -> bool:
             raise
         return False
     finally:
-        sql.execute(f"PRAGMA busy_timeout = {patience}")
+        sql.execute(f"PRAGMA busy_timeout = {timeout_ms}")

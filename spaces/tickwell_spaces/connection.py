@@ -25,14 +25,14 @@ Sql: TypeAlias = sqlite3.Connection
 """sqlcipher3 ships no types, and its connection has the interface of this one."""
 
 SqlError: type[Exception] = sqlcipher.Error
-UNFIT_VALUE: tuple[type[Exception], ...] = (
+BAD_VALUE_ERRORS: tuple[type[Exception], ...] = (
     sqlcipher.IntegrityError,
     sqlcipher.InterfaceError,
     sqlcipher.ProgrammingError,
 )
 """Those of them that a parameter of the wrong type brings about."""
 PAGE_BYTES = 4096
-OPENING = threading.Lock()
+OPEN_LOCK = threading.Lock()
 """Held while a connection opens, and while a database's file is replaced."""
 
 # Without an adapter, the binding raises and drops two exceptions for each such parameter before it binds it as it is.
@@ -54,7 +54,7 @@ def connect(path: Path, key: bytes) -> Sql:
     """Open the file, and prove the key by reading it. Writes nothing to a file that exists."""
     if not path.exists():
         path.touch(mode=0o600)
-    with OPENING:
+    with OPEN_LOCK:
         sql: Sql = sqlcipher.connect(path, isolation_level=None, cached_statements=256)
         try:
             unlock(sql, path, key)
@@ -72,30 +72,30 @@ def unlock(sql: Sql, path: Path, key: bytes) -> None:
         # Temporary files are not encrypted, so sorts must stay in memory.
         sql.executescript("PRAGMA temp_store = MEMORY; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")
     except (SqlError, MemoryError) as error:  # SQLite takes a page that SQLCipher withholds for a lack of memory.
-        if _name(error) == "SQLITE_NOTADB" and _fits_no_page(sql, path):
+        if _error_name(error) == "SQLITE_NOTADB" and _all_pages_fail(sql, path):
             message = f"{path} does not open with this device key. Put back the key that belongs to it. If this is "
             message += "that key, the file is damaged: `tickwell salvage` copies what is readable to a new home. "
             raise Refusal("store.wrong_key", message + "Nothing was changed.") from None
-        _require_sound(sql)
+        _require_undamaged(sql)
         raise explain(error) from None
-    _require_sound(sql)
+    _require_undamaged(sql)
 
 
-def checked(work: Callable[[Sql], T], sql: Sql) -> T:
+def run_checked(work: Callable[[Sql], T], sql: Sql) -> T:
     """Do `work`, and disown whatever came of it if it met a damaged page.
 
     SQLCipher gives zeros for a page that fails its authentication. SQLite notices that in most pages, but not in the
     last of a long value. From then on the connection commits nothing, and is good only for closing.
     """
     try:
-        return perform(work, sql)
+        return run_work(work, sql)
     finally:
-        _require_sound(sql)
+        _require_undamaged(sql)
 
 
 def explain(error: Exception) -> Exception:
     """The refusal for a fault of the disk. Any other error is a bug, and is returned as it is."""
-    name = _name(error)
+    name = _error_name(error)
     if name.startswith(("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_READONLY", "SQLITE_CANTOPEN")):
         message = f"The disk is full or refuses writes ({error}). Nothing was changed. Free some space and try again."
         return DiskFull("store.disk_full", message)
@@ -110,7 +110,7 @@ def is_disk_fault(error: Exception) -> bool:
     return isinstance(explain(error), Unavailable)
 
 
-def perform(work: Callable[[A], T], argument: A) -> T:
+def run_work(work: Callable[[A], T], argument: A) -> T:
     """A future cannot carry StopIteration: the caller of work that raised it would wait for ever."""
     try:
         return work(argument)
@@ -118,21 +118,21 @@ def perform(work: Callable[[A], T], argument: A) -> T:
         raise RuntimeError("a piece of work raised StopIteration") from error
 
 
-def _require_sound(sql: Sql) -> None:
+def _require_undamaged(sql: Sql) -> None:
     if sql.execute("PRAGMA cipher_status").fetchone() != ("1",):
         raise Damaged from None
 
 
-def _fits_no_page(sql: Sql, path: Path) -> bool:
+def _all_pages_fail(sql: Sql, path: Path) -> bool:
     """Damage spoils some pages, and a wrong key all. So does damage to the salt, which is the first 16 bytes."""
     return len(sql.execute("PRAGMA cipher_integrity_check").fetchall()) >= path.stat().st_size // PAGE_BYTES
 
 
-def _name(error: Exception) -> str:
+def _error_name(error: Exception) -> str:
     return str(getattr(error, "sqlite_errorname", ""))
 
 
-class _Hop:
+class _FunctionRunner:
     """What aiosqlite takes for a connection and its cursor. The "statement" that it executes is a function."""
 
     def __init__(self, open_sql: Callable[[], Sql]) -> None:
@@ -140,7 +140,7 @@ class _Hop:
         self._sql: Sql | None = None
         self._results: list[object] = []
 
-    def execute(self, work: Callable[[Sql], object], _parameters: object) -> "_Hop":
+    def execute(self, work: Callable[[Sql], object], _parameters: object) -> "_FunctionRunner":
         self._sql = self._sql or self._open_sql()
         self._results.append(work(self._sql))
         return self
@@ -160,7 +160,11 @@ class ThreadedConnection:
     @classmethod
     async def open(cls, path: Path, key: bytes) -> "ThreadedConnection":
         # The file opens in the first hop. When its connector fails, aiosqlite leaves a thread that outlives the loop.
-        opened = cls(await aiosqlite.Connection(lambda: cast(Any, _Hop(lambda: connect(path, key))), iter_chunk_size=1))
+        opened = cls(
+            await aiosqlite.Connection(
+                lambda: cast(Any, _FunctionRunner(lambda: connect(path, key))), iter_chunk_size=1
+            )
+        )
         try:
             await opened.call(lambda _: None)
         except BaseException:
@@ -170,7 +174,7 @@ class ThreadedConnection:
 
     async def call(self, work: Callable[[Sql], T]) -> T:
         # The lambda keeps the work's arguments out of aiosqlite's debug log.
-        return cast(T, await self._thread.execute_fetchall(cast(Any, lambda sql: checked(work, sql))))
+        return cast(T, await self._thread.execute_fetchall(cast(Any, lambda sql: run_checked(work, sql))))
 
     async def close(self) -> None:
         await self._thread.close()

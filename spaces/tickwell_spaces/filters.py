@@ -68,7 +68,7 @@ def matches(sql: Sql, bounds: Bounds, filter_: Fields, doc: str) -> bool:
     return sql.execute(statement, compiler.parameters).fetchone() is not None
 
 
-def wrong(message: str) -> BadInput:
+def invalid_query(message: str) -> BadInput:
     return BadInput("query.invalid", message)
 
 
@@ -87,9 +87,9 @@ class Compiler:
     def segments(self, path: str) -> list[str]:
         segments = path.split(".")
         if "" in segments or "\0" in path:
-            raise wrong(f"{excerpt(path)} is not a field path. Write one like spec.at.")
+            raise invalid_query(f"{excerpt(path)} is not a field path. Write one like spec.at.")
         if len(segments) > self._bounds.path_segments_max:
-            raise wrong(f"The path {excerpt(path)} has more than {self._bounds.path_segments_max} parts.")
+            raise invalid_query(f"The path {excerpt(path)} has more than {self._bounds.path_segments_max} parts.")
         return segments
 
     def at(self, keys: list[str]) -> Value:
@@ -99,31 +99,31 @@ class Compiler:
 
     def condition(self, filter_: Json) -> str:
         if not isinstance(filter_, dict):
-            raise wrong(f'A filter is an object, such as {{"kind": "once"}}, not {excerpt(filter_)}.')
+            raise invalid_query(f'A filter is an object, such as {{"kind": "once"}}, not {excerpt(filter_)}.')
         return _all([self._clause(key, operand) for key, operand in filter_.items()])
 
     def _clause(self, key: str, operand: Json) -> str:
         if key in ("$and", "$or", "$nor"):
             if not isinstance(operand, list) or not operand:
-                raise wrong(f"{key} takes a list of one or more filters.")
-            self._spend(len(operand))
+                raise invalid_query(f"{key} takes a list of one or more filters.")
+            self._count_terms(len(operand))
             parts = [self.condition(part) for part in operand]
             return _all(parts) if key == "$and" else _any(parts) if key == "$or" else _not(_any(parts))
         if key == "$not":
             return _not(self.condition(operand))
         if key.startswith("$"):
-            raise wrong(f"{excerpt(key)} cannot start a filter. Use a field name, $and, $or, $nor or $not.")
+            raise invalid_query(f"{excerpt(key)} cannot start a filter. Use a field name, $and, $or, $nor or $not.")
         self.segments(key)  # Refused even where no operator looks at the path, as with an empty $all.
         return self._operators(key, operand if _holds_operators(operand) else {"$eq": operand})
 
     def _operators(self, path: str, operators: Json) -> str:
         assert isinstance(operators, dict)
         if "$options" in operators and "$regex" not in operators:
-            raise wrong("$options needs a $regex beside it.")
+            raise invalid_query("$options needs a $regex beside it.")
         return _all([self._operator(path, name, operators) for name in operators if name != "$options"])
 
     def _operator(self, path: str, name: str, operators: Fields) -> str:
-        self._spend(1)
+        self._count_terms(1)
         match name, operators[name]:
             case "$eq", operand:
                 return self._among(path, [operand])
@@ -134,14 +134,14 @@ class Compiler:
             case "$nin", list(operands):
                 return _not(self._among(path, operands))
             case "$all", list(operands):
-                self._spend(len(operands))
+                self._count_terms(len(operands))
                 return _all([self._among(path, [operand]) for operand in operands]) if operands else "0"
             case "$in" | "$nin" | "$all", operand:
-                raise wrong(f"{name} takes a list, not {excerpt(operand)}.")
+                raise invalid_query(f"{name} takes a list, not {excerpt(operand)}.")
             case "$exists", operand if operand in (True, False):
                 return self._exists(path) if operand else _not(self._exists(path))
             case "$exists", operand:
-                raise wrong(f"$exists takes true or false, not {excerpt(operand)}.")
+                raise invalid_query(f"$exists takes true or false, not {excerpt(operand)}.")
             case "$size", operand:
                 return self._size(path, operand)
             case "$regex", operand:
@@ -149,10 +149,12 @@ class Compiler:
             case "$not", operand if _holds_operators(operand):
                 return _not(self._operators(path, operand))
             case "$not", _:
-                raise wrong('$not on a field takes operators, such as {"$not": {"$gt": 5}}. For a value, use $ne.')
+                raise invalid_query(
+                    '$not on a field takes operators, such as {"$not": {"$gt": 5}}. For a value, use $ne.'
+                )
             case _, operand if name in _ORDERINGS:
                 return self._compare(path, name, operand)
-        raise wrong(f"{excerpt(name)} is not an operator. Use one of {_OPERATORS}.")
+        raise invalid_query(f"{excerpt(name)} is not an operator. Use one of {_OPERATORS}.")
 
     def _among(self, path: str, operands: list[Json]) -> str:
         """However many operands there are, each type of them costs one test."""
@@ -177,7 +179,7 @@ class Compiler:
             ]
             return _any([part for part in tests if isinstance(part, str) and part])
 
-        found = self._reach(path, self._or_element(test))
+        found = self._test_path(path, self._or_element(test))
         return _any([found, _not(self._exists(path))]) if None in operands else found
 
     def _choice(self, scalars: list[Any]) -> str:
@@ -189,35 +191,37 @@ class Compiler:
         if isinstance(operand, dict) and _is_date(operand):
             path, operand = f"{path}.$date", values.date_text(operand["$date"])
         if not isinstance(operand, str) and not _is_number(operand):
-            raise wrong(f"{name} takes a number, a string or a $date, not {excerpt(operand)}.")
+            raise invalid_query(f"{name} takes a number, a string or a $date, not {excerpt(operand)}.")
         types = "'text'" if isinstance(operand, str) else "'integer', 'real'"
         relation = f"{_ORDERINGS[name]} {self.bind(operand)}"
-        return self._reach(path, self._or_element(lambda v: f"({v.type} IN ({types}) AND {v.content} {relation})"))
+        return self._test_path(path, self._or_element(lambda v: f"({v.type} IN ({types}) AND {v.content} {relation})"))
 
     def _exists(self, path: str) -> str:
-        return self._reach(path, lambda value: f"coalesce({value.type}, '') != ''")
+        return self._test_path(path, lambda value: f"coalesce({value.type}, '') != ''")
 
     def _size(self, path: str, size: Json) -> str:
         if type(size) is not int or size < 0:
-            raise wrong(f"$size takes a whole number, not {excerpt(size)}.")
-        return self._reach(path, lambda v: f"json_array_length({_if_type(v, 'array')}) = {self.bind(size)}")
+            raise invalid_query(f"$size takes a whole number, not {excerpt(size)}.")
+        return self._test_path(path, lambda v: f"json_array_length({_if_type(v, 'array')}) = {self.bind(size)}")
 
     def _search(self, path: str, pattern: Json, options: Json) -> str:
         if not isinstance(pattern, str) or not isinstance(options, str) or set(options) - set("ims"):
-            raise wrong("$regex takes a string, and $options any of the letters i, m and s.")
+            raise invalid_query("$regex takes a string, and $options any of the letters i, m and s.")
         if len(pattern) > self._bounds.pattern_chars_max:
-            raise wrong(f"$regex is over {self._bounds.pattern_chars_max:,} characters. For many values, use $in.")
+            raise invalid_query(
+                f"$regex is over {self._bounds.pattern_chars_max:,} characters. For many values, use $in."
+            )
         pattern = f"(?{options}){pattern}" if options else pattern
         try:
             _regex(pattern.encode())
         except regexes.BadPattern as cause:
-            raise wrong(f"$regex {excerpt(pattern)} is not an RE2 pattern: {cause}.") from None
+            raise invalid_query(f"$regex {excerpt(pattern)} is not an RE2 pattern: {cause}.") from None
         bound = self.bind(pattern.encode())
 
         def test(value: Value) -> str:
             return f"regex_search({bound}, CAST({_if_type(value, 'text')} AS BLOB))"
 
-        return self._reach(path, self._or_element(test))
+        return self._test_path(path, self._or_element(test))
 
     def _or_element(self, test: _Test) -> _Test:
         def either(value: Value) -> str:
@@ -230,7 +234,7 @@ class Compiler:
 
         return either
 
-    def _reach(self, path: str, test: _Test) -> str:
+    def _test_path(self, path: str, test: _Test) -> str:
         if column := self._columns.get(path):
             return test(Value(f"nullif(typeof({column}), 'null')", column))
         first, *rest = self.segments(path)
@@ -257,10 +261,12 @@ class Compiler:
         alias = f"e{self._aliases}"
         return f"json_each({container}) AS {alias}", Value(f"{alias}.type", f"{alias}.value")
 
-    def _spend(self, terms: int) -> None:
+    def _count_terms(self, terms: int) -> None:
         self._terms += terms
         if self._terms > self._bounds.filter_terms_max:
-            raise wrong(f"The filter has more than {self._bounds.filter_terms_max} terms. For many values, use $in.")
+            raise invalid_query(
+                f"The filter has more than {self._bounds.filter_terms_max} terms. For many values, use $in."
+            )
 
 
 def _if_type(value: Value, *types: str) -> str:

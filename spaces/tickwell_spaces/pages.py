@@ -47,7 +47,7 @@ class Pages:
         """By page: where the log has its last version."""
         frames = list(self._frames())
         self._mac_key = self._find_mac_key(frames)
-        self._play_log(frames)
+        self._replay_log(frames)
         for number in range(1, self.count + 1):
             if number not in self.lost and not self._is_authentic(number, raw := self._raw(number)):
                 if whole := self._mend(number, raw):
@@ -80,17 +80,17 @@ class Pages:
         return _read(self._database, (number - 1) * PAGE_BYTES)
 
     def _is_authentic(self, number: int, raw: bytes) -> bool:
-        return any(raw) if self._mac_key is None else _holds(self._mac_key, number, raw)
+        return any(raw) if self._mac_key is None else _mac_matches(self._mac_key, number, raw)
 
     def _find_mac_key(self, frames: list[_Frame]) -> bytes | None:
         spread = range(1, self.count + 1, self.count // _SAMPLE_PAGES + 1)
         sample = [(number, self._raw(number)) for number in spread]
         sample += [(frame.number, _read(self._log, frame.offset)) for frame in frames[:_SAMPLE_PAGES]]
-        salts = [self._raw(1)[:_SALT_BYTES], *_flips(self._raw(1)[:_SALT_BYTES])]
+        salts = [self._raw(1)[:_SALT_BYTES], *_single_bit_flips(self._raw(1)[:_SALT_BYTES])]
         salts += {_read(self._log, frame.offset)[:_SALT_BYTES] for frame in frames if frame.number == 1}
         for salt in salts:
             mac_key = _mac_key(self._key, salt)
-            if any(_holds(mac_key, number, raw) for number, raw in sample):
+            if any(_mac_matches(mac_key, number, raw) for number, raw in sample):
                 self.mended += salt != salts[0]
                 return mac_key
         mac_key = _mac_key(self._key, salts[0])
@@ -119,7 +119,7 @@ class Pages:
         for offset in range(_LOG_HEADER.size, size - step + 1, step):
             yield _Frame._make((*_FRAME_HEADER.unpack_from(_read(self._log, offset)), offset + _FRAME_HEADER.size))
 
-    def _play_log(self, frames: list[_Frame]) -> None:
+    def _replay_log(self, frames: list[_Frame]) -> None:
         """Takes in each commit. A damaged frame costs its page, where SQLite would drop every later commit."""
         if not frames:
             return
@@ -130,16 +130,16 @@ class Pages:
         ends = [index for index, frame in enumerate(frames) if ours[index] and frame.pages_after_commit]
         for done, (before, end) in enumerate(zip([-1, *ends], ends, strict=False)):
             is_last = end == ends[-1]
-            if not all(ours[before + 1 : end]) or not self._play_commit(frames[before + 1 : end + 1], is_last):
+            if not all(ours[before + 1 : end]) or not self._replay_commit(frames[before + 1 : end + 1], is_last):
                 self.dropped_commits = 0 if is_last else len(ends) - done  # The last may have been torn by the crash.
                 break
         if 1 in self._logged and 1 not in self.lost:  # Unlike a frame's header, this size is authenticated.
             self.count = int.from_bytes(self.unverified(1)[28:32])
         self.lost = {number for number in self.lost if 1 <= number <= self.count}
 
-    def _play_commit(self, frames: list[_Frame], must_be_whole: bool) -> bool:
-        unfit = [f for f in frames if not self._is_authentic(f.number, _read(self._log, f.offset))]
-        mended = {frame: self._mend(frame.number, _read(self._log, frame.offset)) for frame in unfit}
+    def _replay_commit(self, frames: list[_Frame], must_be_whole: bool) -> bool:
+        damaged = [f for f in frames if not self._is_authentic(f.number, _read(self._log, f.offset))]
+        mended = {frame: self._mend(frame.number, _read(self._log, frame.offset)) for frame in damaged}
         if must_be_whole and not all(mended.values()):
             return False
         for frame in frames:
@@ -176,7 +176,7 @@ def _signed(number: int, raw: bytes) -> bytes:
     return raw[_start(number) : -_MAC_BYTES] + number.to_bytes(4, "little")
 
 
-def _holds(mac_key: bytes, number: int, raw: bytes) -> bool:
+def _mac_matches(mac_key: bytes, number: int, raw: bytes) -> bool:
     return hmac.compare_digest(hmac.digest(mac_key, _signed(number, raw), "sha512"), raw[-_MAC_BYTES:])
 
 
@@ -192,7 +192,7 @@ def _flip_to_match(mac_key: bytes, text: bytes, mac: bytes) -> bytes | None:
     return None
 
 
-def _flips(data: bytes) -> list[bytes]:
+def _single_bit_flips(data: bytes) -> list[bytes]:
     return [(int.from_bytes(data) ^ 1 << bit).to_bytes(len(data)) for bit in range(8 * len(data))]
 
 

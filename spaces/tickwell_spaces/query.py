@@ -13,7 +13,7 @@ from pydantic import Field
 from tickwell_spaces import rows, values
 from tickwell_spaces.connection import SqlError
 from tickwell_spaces.errors import BadInput, TooLarge, Unavailable, excerpt
-from tickwell_spaces.filters import Compiler, wrong
+from tickwell_spaces.filters import Compiler, invalid_query
 from tickwell_spaces.layout import Shape
 from tickwell_spaces.models import Model
 from tickwell_spaces.record import Dataset
@@ -37,35 +37,35 @@ class Projection:
     def __init__(self, marks: Mapping[str, int], segments: Callable[[str], list[str]]) -> None:
         modes = {mark > 0 for path, mark in marks.items() if path != "id" or len(marks) == 1}
         if len(modes) > 1:
-            raise wrong("A projection lists the fields to keep (1) or the fields to leave out (0), not both.")
+            raise invalid_query("A projection lists the fields to keep (1) or the fields to leave out (0), not both.")
         self._keep = True in modes
         self._tree: _Tree = {"id": None} if self._keep else {}
         for path in marks.keys() - {"id"}:
-            _plant(self._tree, segments(path))
+            _add_path(self._tree, segments(path))
 
     def apply(self, doc: str) -> str:
-        return values.dump(self._cut(values.load(doc), self._tree)) if self._tree else doc
+        return values.dump(self._project(values.load(doc), self._tree)) if self._tree else doc
 
-    def _cut(self, value: Json, tree: _Tree) -> Json:
+    def _project(self, value: Json, tree: _Tree) -> Json:
         if isinstance(value, list):
-            return [self._cut(item, tree) for item in value if isinstance(item, dict | list) or not self._keep]
+            return [self._project(item, tree) for item in value if isinstance(item, dict | list) or not self._keep]
         if not isinstance(value, dict):
             return value
         kept = {}
         for key, item in value.items():
             if (branch := tree.get(key)) and isinstance(item, dict | list):
-                kept[key] = self._cut(item, branch)
+                kept[key] = self._project(item, branch)
             elif (key in tree and not branch) == self._keep:
                 kept[key] = item
         return kept
 
 
-def _plant(tree: _Tree, segments: list[str]) -> None:
+def _add_path(tree: _Tree, segments: list[str]) -> None:
     first, *rest = segments
     if not rest:
         tree[first] = None
     elif (branch := tree.setdefault(first, {})) is not None:
-        _plant(branch, rest)
+        _add_path(branch, rest)
 
 
 class Query(Model):
@@ -188,7 +188,7 @@ def _order(compiler: Compiler, shape: Shape, sort: list[str]) -> str:
     for key in sort or [shape.order_by or "id"]:
         path, direction = key.removeprefix("-"), "DESC" if key.startswith("-") else "ASC"
         if path != path.strip() or path.startswith("+"):
-            raise wrong(f"Cannot sort by {excerpt(key)}. Write a field's name, with - in front for descending.")
+            raise invalid_query(f"Cannot sort by {excerpt(key)}. Write a field's name, with - in front for descending.")
         if shape.order_by in (path, f"{path}.$date"):
             terms.append(f"order_key {direction}")
             if len(sort) <= 1:

@@ -58,22 +58,22 @@ def once_per_record(derive: Callable[[Record], T]) -> Callable[[Record], T]:
     """For a pure function that one write asks several times. Callers must not change what it gives."""
 
     @wraps(derive)
-    def remembering(record: Record) -> T:
+    def cached(record: Record) -> T:
         derived: dict[object, T] = record.derived
         if derive not in derived:
             derived[derive] = derive(record)
         return derived[derive]
 
-    return remembering
+    return cached
 
 
-def next_stamp(record: Record, now: float, writer: int) -> Stamp:
+def next_stamp(record: Record, now: float, writer_id: int) -> Stamp:
     newest = int(max(record.stamps.values())[:_TIME_DIGITS], 16) if record.stamps else 0
-    return _STAMP % (max(int(now * 1e6), newest + 1), writer & 0xFFFFFFFF)
+    return _STAMP % (max(int(now * 1e6), newest + 1), writer_id & 0xFFFFFFFF)
 
 
-def is_by(stamp: Stamp, writer: int) -> bool:
-    return stamp.endswith((_STAMP % (0, writer & 0xFFFFFFFF))[_TIME_DIGITS:])
+def is_by(stamp: Stamp, writer_id: int) -> bool:
+    return stamp.endswith((_STAMP % (0, writer_id & 0xFFFFFFFF))[_TIME_DIGITS:])
 
 
 def stamp_time(stamp: Stamp) -> float:

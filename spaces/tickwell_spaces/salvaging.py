@@ -14,14 +14,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from tickwell_spaces import rows, schema
-from tickwell_spaces.btrees import Remains, Row, Table
-from tickwell_spaces.connection import UNFIT_VALUE, Sql, SqlError, connect, explain
+from tickwell_spaces.btrees import Row, SurvivingRows, Table
+from tickwell_spaces.connection import BAD_VALUE_ERRORS, Sql, SqlError, connect, explain
 from tickwell_spaces.layout import Layout
 from tickwell_spaces.pages import Pages
 from tickwell_spaces.record import Dataset
-from tickwell_spaces.transaction import MISREADINGS
+from tickwell_spaces.transaction import RECORD_FORMAT_ERRORS
 
-_COPIED_APART = ("versions", "datasets", "records", "writers", "peers", "relay")
+_COPIED_SEPARATELY = ("versions", "datasets", "records", "writers", "peers", "relay")
 
 
 class Gap(NamedTuple):
@@ -48,87 +48,87 @@ def copy(pages: Pages, path: Path, key: bytes, layout: Layout, derived: Collecti
     try:
         with closing(connect(path, key)) as sql:
             sql.execute("BEGIN")
-            remains, losses = Remains(pages, Table.describe(sql, "sqlite_master")), Losses()
-            _create_tables(sql, remains, layout)
-            _copy_datasets(sql, remains)
-            _copy_records(sql, remains, losses)
-            _copy_addresses(sql, remains)
+            surviving, losses = SurvivingRows(pages, Table.describe(sql, "sqlite_master")), Losses()
+            _create_tables(sql, surviving, layout)
+            _copy_datasets(sql, surviving)
+            _copy_records(sql, surviving, losses)
+            _copy_addresses(sql, surviving)
             for (name,) in sql.execute("SELECT name FROM sqlite_schema WHERE type = 'table'").fetchall():
-                if name not in (*_COPIED_APART, *derived):
-                    _copy_table(sql, remains, Table.describe(sql, name), losses)
+                if name not in (*_COPIED_SEPARATELY, *derived):
+                    _copy_table(sql, surviving, Table.describe(sql, name), losses)
             sql.execute("COMMIT")
     except SqlError as error:
         raise explain(error) from None
     return losses
 
 
-def _create_tables(sql: Sql, remains: Remains, layout: Layout) -> None:
+def _create_tables(sql: Sql, surviving: SurvivingRows, layout: Layout) -> None:
     migrations = {"store": schema.MIGRATIONS, **layout.migrations}
     known = {part: len(steps) for part, steps in migrations.items()} | {"views": layout.views_version}
     schema.migrate(sql, {}, {})
-    found = list(remains.rows(Table.describe(sql, "versions")))
+    found = list(surviving.rows(Table.describe(sql, "versions")))
     stored: dict[str, Any] = {str(row.values[0]): row.values[1] for row in found if row}
-    if None in found or not remains.has_root("versions"):  # Rows that are found by their shape may be an index's.
+    if None in found or not surviving.has_root("versions"):  # Rows that are found by their shape may be an index's.
         stored = {part: stored[part] for part in stored if part in known} if "store" in stored else known
     schema.refuse_newer(stored, known)
     schema.migrate(sql, {}, {part: steps[: stored.get(part, 0)] for part, steps in migrations.items()})
     schema.set_version(sql, "views", layout.views_version)
 
 
-def _copy_datasets(sql: Sql, remains: Remains) -> None:
+def _copy_datasets(sql: Sql, surviving: SurvivingRows) -> None:
     """Their index holds all that the table does."""
     table = Table.describe(sql, "datasets")
-    for row in _whole(remains.rows(table)):
-        _insert(sql, table.name, table.named(row))
-    for row in _whole(remains.index("sqlite_autoindex_datasets_1")):
+    for row in _whole(surviving.rows(table)):
+        _insert(sql, table.name, table.as_dict(row))
+    for row in _whole(surviving.index("sqlite_autoindex_datasets_1")):
         _insert(sql, table.name, dict(zip(("space", "object", "name", "dataset"), row.values, strict=False)))
 
 
-def _copy_records(sql: Sql, remains: Remains, losses: Losses) -> None:
-    table, writer, has_gaps = Table.describe(sql, "records"), secrets.randbits(63), False
+def _copy_records(sql: Sql, surviving: SurvivingRows, losses: Losses) -> None:
+    table, writer_id, has_gaps = Table.describe(sql, "records"), secrets.randbits(63), False
     named = {
         number: Dataset(*where) for number, *where in sql.execute("SELECT dataset, space, object, name FROM datasets")
     }
     missing: set[tuple[Any, Any]] = set()
-    for row in remains.rows(table):
+    for row in surviving.rows(table):
         if not row or len(row.values) < 3:
             has_gaps = True
-        elif row.values[1] not in named or not row.is_whole or not _is_a_record(found := table.named(row)):
+        elif row.values[1] not in named or not row.is_whole or not _is_a_record(found := table.as_dict(row)):
             missing.add((row.values[1], row.values[2]))
         else:
-            _insert(sql, table.name, found | {"writer": writer, "counter": row.rowid})
-    for row in remains.index("records_by_id") if has_gaps else ():
+            _insert(sql, table.name, found | {"writer": writer_id, "counter": row.rowid})
+    for row in surviving.index("records_by_id") if has_gaps else ():
         if not row or len(row.values) < 2:
             losses.may_be_more = True
         elif not sql.execute("SELECT 1 FROM records WHERE dataset = ? AND id = ?", row.values[:2]).fetchone():
             missing.add((row.values[0], row.values[1]))
     losses.records = sorted((named[number], str(record_id)) for number, record_id in missing if number in named)
     losses.unnamed_records = len(missing) - len(losses.records)
-    sql.execute("INSERT INTO writers SELECT ?, seq, seq FROM records ORDER BY seq DESC LIMIT 1", (writer,))
+    sql.execute("INSERT INTO writers SELECT ?, seq, seq FROM records ORDER BY seq DESC LIMIT 1", (writer_id,))
 
 
 def _is_a_record(row: dict[str, Any]) -> bool:
     try:
         rows.decode(row["id"], row["deleted"], row["doc"], row["state"])
-    except MISREADINGS:
+    except RECORD_FORMAT_ERRORS:
         return False
     return True
 
 
-def _copy_addresses(sql: Sql, remains: Remains) -> None:
+def _copy_addresses(sql: Sql, surviving: SurvivingRows) -> None:
     """Where and when each peer was last met, and none of the marks."""
     table = Table.describe(sql, "peers")
-    for row in map(table.named, _whole(remains.rows(table))):
+    for row in map(table.as_dict, _whole(surviving.rows(table))):
         if row.get("address") or row.get("seen_at"):
             _insert(sql, table.name, {name: row.get(name) for name in ("peer", "seen_at", "address")})
 
 
-def _copy_table(sql: Sql, remains: Remains, table: Table, losses: Losses) -> None:
+def _copy_table(sql: Sql, surviving: SurvivingRows, table: Table, losses: Losses) -> None:
     first, last = (-math.inf, 0), (math.inf, 0)
     stretches: list[list[tuple[Any, ...]]] = [[first, first]]  # The first and last key of each run of adjacent rows.
     is_adjacent = is_whole = True
-    for row in remains.rows(table):
-        if not row or not row.is_whole or not _insert(sql, table.name, table.named(row)):
+    for row in surviving.rows(table):
+        if not row or not row.is_whole or not _insert(sql, table.name, table.as_dict(row)):
             is_adjacent = is_whole = False
         elif all(isinstance(value, int) for value in row.values[:2]):
             if not is_adjacent:
@@ -147,6 +147,6 @@ def _insert(sql: Sql, table: str, row: dict[str, Any]) -> bool:
     names = ", ".join(f'"{name}"' for name in row)
     try:
         sql.execute(f'INSERT INTO "{table}" ({names}) VALUES ({", ".join("?" * len(row))})', [*row.values()])
-    except UNFIT_VALUE:
+    except BAD_VALUE_ERRORS:
         return False
     return True

@@ -34,17 +34,19 @@ Annotator = Callable[[Snapshot], Callable[[str, str], str]]
 _SCANS_MAX = 3  # So that one slow query does not keep the others waiting.
 _READERS = _SCANS_MAX + 1  # The last is for the device's own short reads, which no query may hold up.
 _PROBE_BYTES = 1 << 20  # More than a page of sync, or a batch of ordinary runs.
-_SWAP_RETRY_S, _SWAP_PATIENCE_S = 0.05, 300
-REGAINING = "Those that reached another device will come back from it. Reminders that they recorded may fire again."
+_SWAP_RETRY_S, _SWAP_TIMEOUT_S = 0.05, 300
+LOST_COMMITS_ADVICE = (
+    "Those that reached another device will come back from it. Reminders that they recorded may fire again."
+)
 
 
 class Reader:
     def __init__(self, connect: Callable[[], Awaitable[Connection]]) -> None:
-        self._connect, self._spoilt = connect, False
+        self._connect, self._is_damaged = connect, False
         self._connection: Connection | None = None
 
     async def open(self) -> Connection:
-        if self._spoilt:
+        if self._is_damaged:
             await self.close()
         if not self._connection:
             self._connection = await self._connect()
@@ -57,11 +59,11 @@ class Reader:
         except SqlError as error:
             raise explain(error) from None
         except Damaged:
-            self._spoilt = True
+            self._is_damaged = True
             raise
 
     async def close(self) -> None:
-        connection, self._connection, self._spoilt = self._connection, None, False
+        connection, self._connection, self._is_damaged = self._connection, None, False
         if connection:
             await connection.close()
 
@@ -118,10 +120,10 @@ class Store:
         async with AsyncExitStack() as stack:
             writing = await connect(path, key)
             stack.push_async_callback(writing.close)
-            dropped = await writing.call(partial(_begin, path))
+            dropped = await writing.call(partial(_check_log, path))
             # A new writer id for each life of the process: a copied or restored home never reuses a counter.
             writer_id = secrets.randbits(63)
-            transaction = partial(Transaction, layout=layout, hooks=hooks or {}, writer=writer_id, listener=listener)
+            transaction = partial(Transaction, layout=layout, hooks=hooks or {}, writer_id=writer_id, listener=listener)
             tx = await writing.call(lambda sql: _prepare(transaction(sql), now()))
             store = cls(path, key, lambda: connect(path, key), writing, tx, now, annotators or {})
             stack.push_async_callback(lambda: store._writer.connection.close())  # A rebuild replaces the first.
@@ -234,7 +236,7 @@ class Store:
         try:
             await self.between_commits(rebuild.track_changes)
             await self.copy_to(copy, self._key, lambda _: None, abandoned)
-            deadline = time() + _SWAP_PATIENCE_S
+            deadline = time() + _SWAP_TIMEOUT_S
             while time() < deadline and not abandoned():
                 if not await self.between_commits(rebuild.catch_up):
                     continue
@@ -342,11 +344,11 @@ class Store:
                 log_bug("telling of a commit", error)
 
 
-def _begin(path: Path, sql: Sql) -> int:
+def _check_log(path: Path, sql: Sql) -> int:
     """Gives the number of commits that the log has lost."""
     register_functions(sql)
     if dropped := connection.dropped_commits(sql, path):
-        log.error("The database's log was damaged, and its last %d commits are lost. %s", dropped, REGAINING)
+        log.error("The database's log was damaged, and its last %d commits are lost. %s", dropped, LOST_COMMITS_ADVICE)
     return dropped
 
 

@@ -19,7 +19,7 @@ from typing import TypeAlias, cast
 from tickwell_spaces import values
 from tickwell_spaces.query import Hit, Page, Query
 
-Gate: TypeAlias = Callable[[Callable[[int | None], Awaitable[Page]]], Awaitable[Page]]
+Throttle: TypeAlias = Callable[[Callable[[int | None], Awaitable[Page]]], Awaitable[Page]]
 """Decides when a query runs, and gives it a bound on its result's bytes, or None for the store's."""
 
 _CHANGED_ID_BYTES = 100  # About, with its place in a set.
@@ -50,8 +50,8 @@ class Fingerprints:
         return shown
 
 
-def _at_once(ask: Callable[[int | None], Awaitable[Page]]) -> Awaitable[Page]:
-    return ask(None)
+def _unthrottled(run_query: Callable[[int | None], Awaitable[Page]]) -> Awaitable[Page]:
+    return run_query(None)
 
 
 @dataclass(frozen=True)
@@ -63,11 +63,11 @@ class Difference:
 
 class Subscription:
     def __init__(
-        self, query: Query, ask: Callable[[Collection[str] | None, int | None], Awaitable[Page]], backlog_max: int
+        self, query: Query, run_query: Callable[[Collection[str] | None, int | None], Awaitable[Page]], backlog_max: int
     ) -> None:
         self.closed: str | None = None
         """Why no more will come."""
-        self._ask, self._backlog_max = ask, backlog_max
+        self._run_query, self._backlog_max = run_query, backlog_max
         self._windowed = query.limit is not None or query.offset > 0
         self._shown = Fingerprints()
         self._window = "[]"
@@ -93,20 +93,20 @@ class Subscription:
         self._changed.clear()
         self._wake.set()
 
-    async def snapshot(self, gate: Gate = _at_once) -> Page:
-        page = await gate(partial(self._ask, None))
-        self._show(page)
+    async def snapshot(self, throttle: Throttle = _unthrottled) -> Page:
+        page = await throttle(partial(self._run_query, None))
+        self._remember_shown(page)
         return page
 
     async def wait(self) -> None:
         """Return when something may have changed. Safe to cancel."""
         await self._wake.wait()
 
-    async def difference(self, gate: Gate = _at_once) -> Difference | None:
+    async def difference(self, throttle: Throttle = _unthrottled) -> Difference | None:
         """What changed since the last call, or None if nothing did."""
         self._wake.clear()
         changed, self._changed = self._changed, set()
-        page = await gate(partial(self._ask, None if self._windowed else changed))
+        page = await throttle(partial(self._run_query, None if self._windowed else changed))
         added, updated = [], []
         for hit in page.hits:
             if (shown := self._shown.pop(hit.id)) is None:
@@ -116,10 +116,10 @@ class Subscription:
         unseen = set(cast(list[str], values.load(self._window))) if self._windowed else changed
         unseen.difference_update(hit.id for hit in page.hits)
         removed = sorted(record_id for record_id in unseen if self._shown.pop(record_id) is not None)
-        self._show(page)
+        self._remember_shown(page)
         return Difference(added, updated, removed) if added or updated or removed else None
 
-    def _show(self, page: Page) -> None:
+    def _remember_shown(self, page: Page) -> None:
         for hit in page.hits:
             self._shown.add(hit.id, hit.doc)
         if self._windowed:

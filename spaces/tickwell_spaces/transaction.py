@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import NamedTuple, Protocol, TypeAlias, TypeVar
 
 from tickwell_spaces import rows, values
-from tickwell_spaces.connection import UNFIT_VALUE, Sql
+from tickwell_spaces.connection import BAD_VALUE_ERRORS, Sql
 from tickwell_spaces.errors import BadInput
 from tickwell_spaces.layout import PLAIN, Layout
 from tickwell_spaces.logs import log_bug
@@ -21,14 +21,21 @@ Hooks: TypeAlias = "Mapping[str, Sequence[Hook]]"
 """By the dataset's name."""
 
 
-MISREADINGS: tuple[type[Exception], ...] = (LookupError, TypeError, ValueError, AttributeError, BadInput, *UNFIT_VALUE)
+RECORD_FORMAT_ERRORS: tuple[type[Exception], ...] = (
+    LookupError,
+    TypeError,
+    ValueError,
+    AttributeError,
+    BadInput,
+    *BAD_VALUE_ERRORS,
+)
 """What code raises on a record of a form that it did not expect. Trouble with the disk is not among them."""
 
 
 class Change(NamedTuple):
     dataset: Dataset
     record: Record
-    writer: int
+    writer_id: int
     counter: int
 
 
@@ -42,10 +49,10 @@ class CreationListener(Protocol):
 
 class Transaction(Snapshot):
     def __init__(
-        self, sql: Sql, layout: Layout, hooks: Hooks, writer: int, listener: CreationListener | None = None
+        self, sql: Sql, layout: Layout, hooks: Hooks, writer_id: int, listener: CreationListener | None = None
     ) -> None:
         super().__init__(sql, layout)
-        self.writer_id = writer
+        self.writer_id = writer_id
         self.now = 0.0
         """The wall clock when this piece of work began."""
         self.seq = 0
@@ -65,8 +72,8 @@ class Transaction(Snapshot):
         self.seq += 1
         try:
             row = rows.encode(record, self.layout.shape(dataset.name))
-        except MISREADINGS as error:
-            _excuse(error, synced)
+        except RECORD_FORMAT_ERRORS as error:
+            _raise_unless_synced(error, synced)
             row = rows.encode(record, PLAIN)
         number, change = self._number(dataset) or self._declare(dataset), change or (self.writer_id, self.seq)
         listener = self._listener if self._listener and self._listener.watches(self, dataset.name) else None
@@ -82,13 +89,13 @@ class Transaction(Snapshot):
         if listener and is_new:
             try:
                 listener.on_created(self, dataset, record, change[0] == self.writer_id)
-            except MISREADINGS as error:
-                _excuse(error, synced)
+            except RECORD_FORMAT_ERRORS as error:
+                _raise_unless_synced(error, synced)
         for hook in self._hooks.get(dataset.name, ()):
             try:
                 hook(self, dataset, record)
-            except MISREADINGS as error:
-                _excuse(error, synced)
+            except RECORD_FORMAT_ERRORS as error:
+                _raise_unless_synced(error, synced)
 
     def set(self, dataset: Dataset, record_id: str, fields: Fields) -> None:
         """Write these fields, unless the id is deleted."""
@@ -117,7 +124,7 @@ class Transaction(Snapshot):
                 )
                 for hook in self._hooks.get(dataset.name, ()):
                     hook(self, dataset, record)
-            except MISREADINGS as error:
+            except RECORD_FORMAT_ERRORS as error:
                 log_bug("reading a stored record", error)
 
     def set_local(self, name: str, value: Json) -> None:
@@ -169,7 +176,7 @@ class Transaction(Snapshot):
         return self.sql.execute("INSERT INTO datasets (space, object, name) VALUES (?, ?, ?)", dataset).lastrowid
 
 
-def _excuse(error: Exception, synced: bool) -> None:
+def _raise_unless_synced(error: Exception, synced: bool) -> None:
     if not synced:
         raise error
     log_bug("reading a record from another device, which may run a newer tickwell", error)

@@ -48,17 +48,17 @@ def parse(text: str | bytes, depth_max: int) -> Json:
             raise _too_deep(depth_max) from None
         cause = "a lone surrogate or a broken \\u escape" if "escape" in str(error) else "malformed JSON"
         raise BadInput("json.invalid", f"The input holds {cause}: {error}.") from None
-    _admit(value, depth_max, depth_max)
+    _validate(value, depth_max, depth_max)
     return value
 
 
-def _admit(value: Json, depth_left: int, depth_max: int) -> None:
+def _validate(value: Json, depth_left: int, depth_max: int) -> None:
     if isinstance(value, dict | list):
         if not depth_left:
             raise _too_deep(depth_max)
         for item in value.values() if isinstance(value, dict) else value:
             if type(item) is not str:
-                _admit(item, depth_left - 1, depth_max)
+                _validate(item, depth_left - 1, depth_max)
     elif isinstance(value, float) and not math.isfinite(value):
         raise BadInput("json.invalid", "NaN and Infinity are not JSON numbers. Send null or a string.")
     elif isinstance(value, int) and not -(2**63) <= value < 2**63:

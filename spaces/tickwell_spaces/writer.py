@@ -19,7 +19,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, TypeVar
 
-from tickwell_spaces.connection import Connection, Sql, checked, connect, explain, perform
+from tickwell_spaces.connection import Connection, Sql, connect, explain, run_checked, run_work
 from tickwell_spaces.errors import Unavailable
 from tickwell_spaces.filters import register_functions
 from tickwell_spaces.transaction import Change, Transaction
@@ -29,7 +29,7 @@ T = TypeVar("T")
 _GROUP_MAX = 256  # Enough to make the fsync's share small; few enough that the first in a group is not kept long.
 
 
-class _Piece(NamedTuple):
+class _Write(NamedTuple):
     work: Callable[[Transaction], object]
     repeatable: bool
     done: asyncio.Future[Any]
@@ -47,7 +47,7 @@ class Writer:
         self.connection, self._tx, self._now, self._notify = connection, tx, now, notify
         self.pause = asyncio.Lock()
         """No commit begins while this is held."""
-        self._waiting: deque[_Piece] = deque()
+        self._waiting: deque[_Write] = deque()
         self._draining: asyncio.Task[None] | None = None
         self._closed, self._groups = False, 0
 
@@ -61,7 +61,7 @@ class Writer:
         if self._closed:
             raise Unavailable("store.closed", "The device is stopping. Nothing was changed.")
         done: asyncio.Future[T] = asyncio.get_running_loop().create_future()
-        self._waiting.append(_Piece(work, repeatable, done))
+        self._waiting.append(_Write(work, repeatable, done))
         self._draining = self._draining or asyncio.create_task(self._drain())
         return await done
 
@@ -97,11 +97,13 @@ class Writer:
         finally:
             self._draining = None
 
-    def _commit(self, group: list[_Piece], sql: Sql) -> tuple[list[_Outcome], list[Change]]:
+    def _commit(self, group: list[_Write], sql: Sql) -> tuple[list[_Outcome], list[Change]]:
         tx, first_seq = self._tx, self._tx.seq
         try:
             sql.execute("BEGIN IMMEDIATE")
-            outcomes = self._together(group, sql) or [self._attempt(piece.work, sql) for piece in group]
+            outcomes = self._run_in_one_savepoint(group, sql) or [
+                self._run_in_savepoint(write.work, sql) for write in group
+            ]
             if tx.changes:
                 sql.execute("INSERT OR REPLACE INTO writers VALUES (?, ?, ?)", (tx.writer_id, tx.seq, tx.seq))
             sql.execute("COMMIT")
@@ -114,24 +116,24 @@ class Writer:
         changes, tx.changes = tx.changes, []
         return outcomes, changes
 
-    def _together(self, group: list[_Piece], sql: Sql) -> list[_Outcome] | None:
+    def _run_in_one_savepoint(self, group: list[_Write], sql: Sql) -> list[_Outcome] | None:
         """None if each piece needs a savepoint of its own."""
         outcomes: list[_Outcome] = []
 
-        def in_turn(tx: Transaction) -> None:
-            for piece in group:
+        def run_all(tx: Transaction) -> None:
+            for write in group:
                 tx.now = self._now()
-                outcomes.append(_Outcome(piece.work(tx)))
+                outcomes.append(_Outcome(write.work(tx)))
 
-        may_share = len(group) > 1 and all(piece.repeatable for piece in group)
-        return outcomes if may_share and not self._attempt(in_turn, sql).error else None
+        may_share = len(group) > 1 and all(write.repeatable for write in group)
+        return outcomes if may_share and not self._run_in_savepoint(run_all, sql).error else None
 
-    def _attempt(self, work: Callable[[Transaction], object], sql: Sql) -> _Outcome:
+    def _run_in_savepoint(self, work: Callable[[Transaction], object], sql: Sql) -> _Outcome:
         tx, changes_kept, seq = self._tx, len(self._tx.changes), self._tx.seq
         tx.now = self._now()
         sql.execute("SAVEPOINT work")
         try:
-            outcome = _Outcome(perform(work, tx))
+            outcome = _Outcome(run_work(work, tx))
         except Exception as error:
             if not sql.in_transaction:  # SQLite gave up the whole transaction, as it may on a full disk.
                 raise
@@ -161,6 +163,6 @@ class Rehearsals:
 
         def apart(_: Sql) -> T:
             with closing(connect(self._path, self._key)) as sql:
-                return checked(uncommitted, sql)
+                return run_checked(uncommitted, sql)
 
         return await self._writing(apart)

@@ -16,8 +16,8 @@ from tickwell_spaces.sync import delta, envelope, handshake, messages, roster
 from tickwell_spaces.sync.delta import START, Delta, Mark
 from tickwell_spaces.sync.handshake import Invite
 from tickwell_spaces.sync.presence import Fault
-from tickwell_spaces.sync.relay import notes, place
-from tickwell_spaces.sync.relay.notes import Torn, Wrapping
+from tickwell_spaces.sync.relay import cursor, notes
+from tickwell_spaces.sync.relay.notes import MissingPiece, Wrapping
 from tickwell_spaces.sync.relay.server import Entry, Names
 
 ME, PEER, NEW = map(key_of, "abc")
@@ -44,15 +44,15 @@ STATES = [
 PAGE = Delta(START, Mark(7, 3), {7: 0}, [NOTES, RUNS], STATES, {7: 3})
 INVITE = Invite(bytes(16), bytes(16), ["127.0.0.1:7002"], ["nats://127.0.0.1:4222"], bytes(16))
 MESSAGES = [
-    messages.Ask(b"s", 1, Mark(2, 3), {4: 5}, 6),
+    messages.SyncRequest(b"s", 1, Mark(2, 3), {4: 5}, 6),
     messages.Beat(b"s", 1, START, True, START, {"peer": 1.5}, 1.8e9),
-    messages.Ask(b"s", 1, Mark(2, 3), {4: 5}, 6, Mark(2, 9), "its disk is full"),
+    messages.SyncRequest(b"s", 1, Mark(2, 3), {4: 5}, 6, Mark(2, 9), "its disk is full"),
     messages.Beat(b"s", 1, START, True, START, {}, 1.8e9, Mark(2, 9), True, START, True, "full", {"p": Fault(1, "c")}),
     messages.Overtaking(PAGE, True, Mark(2, 3), True),
-    messages.Parting(FRAMES),
+    messages.RemovalProof(FRAMES),
     messages.Welcome(ME.peer_id, FRAMES, PAGE, 3),
-    messages.Verdict("invite.used", "It was used."),
-    handshake.Knock(ME.peer_id, b"certificate", FRAMES, b"proof", "laptop"),
+    messages.HandshakeResult("invite.used", "It was used."),
+    handshake.Hello(ME.peer_id, b"certificate", FRAMES, b"proof", "laptop"),
     notes.Beat(1, b"c", [b"a"], 2, {"peer": 1.5}, 1.8e9),
     notes.Beat(1, b"c", [b"a"], 2, {"peer": 1.5}, 1.8e9, "its disk is full"),
     INVITE,
@@ -74,7 +74,7 @@ async def rehearse(store, work):
         with contextlib.suppress(BadInput):
             work(tx)
         assert ME.peer_id in roster.load(tx).devices or roster.load(tx).removal(ME.peer_id)
-        place.load(tx)
+        cursor.load(tx)
         page = delta.read(tx, START, {})
         assert messages.decode(messages.encode(page)) == page
         for dataset in {*page.datasets} - {roster.STATEMENTS}:
@@ -113,14 +113,14 @@ async def test_an_altered_overtaking_page_is_refused_or_leaves_a_store_that_work
         lambda k: altered((k, NEW.public, ["*"], ME.peer_id), [*ODD, ME.public, PEER.public, NEW.peer_id])
     )
 )
-async def test_an_altered_statement_is_refused_or_leaves_a_roster_that_works(store, claim):
+async def test_an_altered_statement_is_refused_or_leaves_a_roster_that_works(store, payload):
     def work(tx):
-        roster.add(tx, [roster.read(envelope.sign(PEER, "roster", envelope.pack(claim)))])
+        roster.add(tx, [roster.read(envelope.sign(PEER, "roster", envelope.pack(payload)))])
         members = roster.load(tx)
         envelope.sending_key(ME, members.devices)
         for key in (ME, PEER, NEW):
             assert members.heir(key.peer_id) in (None, *members.devices)
-            members.notice(key.peer_id)
+            members.removal_proof(key.peer_id)
 
     await rehearse(store, work)
 
@@ -134,7 +134,7 @@ async def test_an_altered_note_on_the_relay_is_refused_or_leaves_a_store_that_wo
     )
     note = [sealed if part == "sealed" else part for part in data.draw(altered(note, ODD))]
     frame = envelope.sign(sender, "relay", bytes([kind]) + envelope.pack(note))
-    await rehearse(store, lambda tx: place.take(tx, ME, Entry(1, frame), notes.read(frame), False))
+    await rehearse(store, lambda tx: cursor.advance(tx, ME, Entry(1, frame), notes.read(frame), False))
 
 
 @seeded(60)
@@ -144,7 +144,7 @@ def test_pieces_that_are_lost_repeated_or_shuffled_never_make_a_frame_that_was_n
     pieces = [piece for frame in frames for piece in wrapping.wrap(frame, 200)]
     assert [frame for piece in pieces if (frame := wrapping.unwrap(piece))] == frames
     for index in data.draw(st.lists(st.integers(0, len(pieces) - 1), max_size=12)):
-        with contextlib.suppress(Torn):
+        with contextlib.suppress(MissingPiece):
             assert wrapping.unwrap(pieces[index]) in (None, *frames)
 
 

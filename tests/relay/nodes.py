@@ -20,11 +20,11 @@ class RelayedNode(Node):
         self.cable, self.names, self.dialable, self.relayed = house.cluster.cable(), house.names, False, True
         self.connection = None
 
-    async def knock(self, invite):
-        said = handshake.Knock(invite.inviter.hex(), b"", [], invite.proof(self.key.public), "new")
+    async def send_hello(self, invite):
+        hello = handshake.Hello(invite.inviter.hex(), b"", [], invite.proof(self.key.public), "new")
         async with contextlib.AsyncExitStack() as stack:
             server = (await self._route(stack)).server
-            return await pairing.knock(server, invite, self.key, said, BOUNDS.sync_frame_bytes_max)
+            return await pairing.send_hello(server, invite, self.key, hello, BOUNDS.sync_frame_bytes_max)
 
     def in_step_with(self, other):
         return self.mesh.has_synced(other.id) or NotYet(f"{self} has not caught up with {other}.")

@@ -41,9 +41,9 @@ async def test_a_new_device_gets_everything_though_each_record_is_over_the_paylo
 
 async def test_an_invite_works_once(house, laptop):
     invite, _ = await laptop.mesh.invite()
-    await house.node("first").knock(invite)
+    await house.node("first").send_hello(invite)
     with pytest.raises(Denied, match="has been used"):
-        await house.node("second").knock(invite)
+        await house.node("second").send_hello(invite)
 
 
 async def test_edits_made_apart_merge_and_a_delete_wins(house, laptop, server):

@@ -12,7 +12,7 @@ from tests.support.rest import rest
 from tests.support.waiting import PATIENCE_S, until
 from tickwell_spaces.errors import BadInput
 from tickwell_spaces.sync import envelope, mesh, roster
-from tickwell_spaces.sync.relay.notes import Ask, Batch
+from tickwell_spaces.sync.relay.notes import Batch, ResyncRequest
 from tickwell_spaces.sync.timers import BEAT_S
 
 
@@ -78,7 +78,7 @@ async def test_a_write_is_one_message_however_many_devices_have_it(house, laptop
     await house.converge(laptop, *others)
     await house.spend(2.5)
     new = (await house.stored())[before:]
-    assert [said.sender for said in new] == [laptop.id] * 10
+    assert [signed.sender for signed in new] == [laptop.id] * 10
     assert max(len(note.sealed) for _, note in new) < 400  # No room for the key's boxes.
 
 
@@ -144,11 +144,11 @@ async def test_a_device_that_missed_what_has_expired_asks_and_one_other_answers(
     await house.eventually(lambda: server.has("large"))
     await house.spend(1.5)
     stored = await house.stored()
-    assert [said.sender for said in stored if isinstance(said.note, Ask)] == [server.id]
+    assert [signed.sender for signed in stored if isinstance(signed.note, ResyncRequest)] == [server.id]
     assert copies(stored) == 1
 
 
-async def test_an_ask_waits_in_the_stream_for_a_device_that_can_answer(house, laptop, server):
+async def test_a_request_waits_in_the_stream_for_a_device_that_can_answer(house, laptop, server):
     await server.stop()
     await laptop.write("purged")
     await house.eventually(laptop.has_sent_all)
@@ -177,17 +177,17 @@ async def test_no_key_that_a_revoked_device_holds_opens_what_came_after(house, l
     removed = await house.add("removed", laptop)
     await house.settle(removed, server)
     await removed.stop()
-    before, chains = len(await house.stored()), removed.mesh.relay._reader.place.chains
+    before, chains = len(await house.stored()), removed.mesh.relay._reader.cursor.chains
     await laptop.revoke(removed)
     await laptop.write("after")
     await house.eventually(lambda: server.has("after"))
     await server.write("later")
     await house.eventually(lambda: laptop.has("later"))
-    batches = [said for said in (await house.stored())[before:] if isinstance(said.note, Batch)]
-    assert {said.sender for said in batches} == {laptop.id, server.id}
-    for said in batches:
+    batches = [signed for signed in (await house.stored())[before:] if isinstance(signed.note, Batch)]
+    assert {signed.sender for signed in batches} == {laptop.id, server.id}
+    for signed in batches:
         with pytest.raises(BadInput, match="not sealed for this device"):
-            envelope.Opener(removed.key, said.sender, chains[said.sender].key).open(said.note.sealed)
+            envelope.Opener(removed.key, signed.sender, chains[signed.sender].key).open(signed.note.sealed)
 
 
 async def test_junk_and_repeats_in_the_stream_change_nothing(house, laptop, server):

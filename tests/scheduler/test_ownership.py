@@ -171,7 +171,7 @@ async def test_a_revoked_devices_triggers_role_and_runs_pass_to_its_successor(ho
     await laptop.upsert({"pill": laptop.reminder("pill", 2), "nap": laptop.reminder("nap", 0, program="slow@v1")})
     await house.settle()
     await devices.revoke(laptop.device, "server", devices.Revoke(successor="spare"))
-    await until(lambda: server.peer not in server.device.mesh.here.roster.devices)
+    await until(lambda: server.peer not in server.device.mesh.context.roster.devices)
     await laptop.upsert({"late": laptop.reminder("late", 2, owner=server.peer)})
     await house.advance(2)
 

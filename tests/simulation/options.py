@@ -64,7 +64,7 @@ class InlineConnection:
         await self._pause()
         if QUERY_S.get():
             await asyncio.sleep(QUERY_S.get())
-        result = connection.perform(work, _OnFullDisk(self._sql) if self._machine.is_disk_full else self._sql)
+        result = connection.run_work(work, _OnFullDisk(self._sql) if self._machine.is_disk_full else self._sql)
         await self._pause()
         return result
 

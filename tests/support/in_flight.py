@@ -24,11 +24,11 @@ from tickwell_spaces.sync.relay import beats, connection, jetstream, pairing, re
 
 _TIMEOUTS = {
     direct: ["CONNECT_S"],
-    handshake: ["SILENCE_S", "_PATIENCE_S"],
+    handshake: ["SILENCE_S", "_PAIRING_TIMEOUT_S"],
     connection: ["CONNECT_S", "SILENCE_S", "_REQUEST_S"],
     jetstream: ["_SILENCE_S", "_APPEND_S"],
     pairing: ["_CONNECT_S"],
-    reader: ["_ECHO_S"],
+    reader: ["_READ_BACK_S"],
 }
 
 
@@ -65,7 +65,7 @@ def count(patch):
     watch(direct._Link, "receive", "a frame on a link", links.is_owed)
 
     relays = _Relays(patch)
-    watch(connection.Connection, "_use", "a dial of the relay", lambda made: not made.connected)
+    watch(connection.Connection, "_connect_and_watch", "a dial of the relay", lambda made: not made.connected)
     watch(connection.Connection, "_keep_connected", "a redial of the relay", relays.is_about_to_dial)
     watch(Client, "request", "a request to the relay", lambda client: client.is_connected)
     watch(reader.Reader, "_follow", "an entry of the relay's stream", relays.is_behind)
@@ -90,7 +90,7 @@ class _Links:
 
     def __init__(self, patch):
         self._sent, self._received, self._closed = Counter(), Counter(), set()
-        send, receive, lost = direct._Link.send, direct._Link.receive, direct._Counting.connection_lost
+        send, receive, lost = direct._Link.send, direct._Link.receive, direct._CountingConnection.connection_lost
 
         async def sending(link, frame):
             self._sent[_ends(link._connection)[0]] += 1
@@ -108,7 +108,7 @@ class _Links:
 
         patch.setattr(direct._Link, "send", sending)
         patch.setattr(direct._Link, "receive", receiving)
-        patch.setattr(direct._Counting, "connection_lost", losing)
+        patch.setattr(direct._CountingConnection, "connection_lost", losing)
 
     def is_owed(self, link):
         """Whether a frame, or the end of the link, is on its way to this end."""
@@ -117,7 +117,7 @@ class _Links:
 
 
 def _ends(end):
-    key, is_caller = end.request.headers.get("Sec-WebSocket-Key"), isinstance(end, direct._Dialled)
+    key, is_caller = end.request.headers.get("Sec-WebSocket-Key"), isinstance(end, direct._DialledConnection)
     return (key, is_caller), (key, not is_caller)
 
 
@@ -148,9 +148,9 @@ class _Relays:
         return not made.connected and not made.problem
 
     def is_behind(self, follower):
-        if follower._here.store.commit_under_way is not None:  # That is counted by itself, unless a test stalls it.
+        if follower._context.store.commit_under_way is not None:  # That is counted by itself, unless a test stalls it.
             return False
-        return not follower.drained.is_set() or follower.place.seq < self._last.get(follower._stream, 0)
+        return not follower.drained.is_set() or follower.cursor.seq < self._last.get(follower._stream, 0)
 
     async def ping(self):
         """Wait for what is published and not stored: one ping follows it to the server, and a second from there."""

@@ -55,15 +55,15 @@ async def join(
         stack.enter_context(home.locked())
         home.require_empty()
         transport = parts.transport(key)
-        said = handshake.Knock(inviter, transport.credential, [], invite.proof(key.public), name)
+        said = handshake.Hello(inviter, transport.credential, [], invite.proof(key.public), name)
         server = parts.relay_server(await stack.enter_async_context(parts.connect_relay(Names(invite.secret))))
         welcome, address = await _knock(invite, key, said, transport, server)
         if not isinstance(welcome, Welcome):
             raise envelope.refused("it is not a welcome")
 
         def settle_in(tx: Transaction) -> None:
-            handshake.settle_in(tx, inviter, welcome)
-            peers.remember(tx, {inviter: peers.Memory(address=address)})
+            handshake.apply_welcome(tx, inviter, welcome)
+            peers.save(tx, {inviter: peers.StoredPeer(address=address)})
 
         keyfile.create(home, key)
         async with open_store(home, key, clock, Timetable(key.peer_id), parts.connect) as store:
@@ -78,23 +78,23 @@ async def join(
 
 
 async def _knock(
-    invite: Invite, key: DeviceKey, said: handshake.Knock, transport: Transport, server: Server | None
+    invite: Invite, key: DeviceKey, said: handshake.Hello, transport: Transport, server: Server | None
 ) -> tuple[Message, str | None]:
     """The answer, and the address that gave it if it came directly."""
     try:
-        if server and invite.door:
+        if server and invite.pairing_subject:
             advice = "Check that it is running, and that `tickwell doctor` there finds the same relay."
-            return await pairing.knock(server, invite, key, said, limits.sync_frame_bytes_max), None
+            return await pairing.send_hello(server, invite, key, said, limits.sync_frame_bytes_max), None
         advice = "Check that it is running and that its port is open, or start it with --sync-advertise HOST:PORT."
-        return await handshake.knock(transport, key, invite.addresses, said)
+        return await handshake.send_hello(transport, key, invite.addresses, said)
     except LinkDown as refusal:
-        if server and server.problem and invite.door:
+        if server and server.problem and invite.pairing_subject:
             raise LinkDown(server.problem) from None
         raise LinkDown(f"{refusal.message} {advice} The invite may also have expired.") from None
 
 
 async def _copy(mesh: Mesh, inviter: str, on_progress: Callable[[int], None]) -> bool:
-    store, clock = mesh.here.store, mesh.here.clock
+    store, clock = mesh.context.store, mesh.context.clock
     progress = [await _count(store)]
     store.listeners.append(lambda changes: progress.append(progress.pop() + len(changes)))
 
@@ -115,7 +115,7 @@ async def _take_role(mesh: Mesh, inviter: str) -> None:
         fleet.activate(tx, mesh.presence.me)
         return tx.seq
 
-    seq = await mesh.here.store.write(work)
+    seq = await mesh.context.store.write(work)
     if session := mesh.sessions.get(inviter):
         session.seek_confirmation()
         await mesh.wait_for(lambda: (session.confirmed or START).seq >= seq, _STALLED_S)

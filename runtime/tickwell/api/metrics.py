@@ -57,7 +57,7 @@ class _Outcomes:
         for change in changes:
             run: Any = change.record.fields
             is_run = change.dataset.name in (datasets.TRIGGER_RUNS, datasets.OTHER_RUNS) and "endedAt" in run
-            if not is_run or change.writer != self._writer:
+            if not is_run or change.writer_id != self._writer:
                 continue
             if run["device"] != self._me:
                 self._lapses.inc("lapsed" in run)
@@ -89,7 +89,7 @@ class _Gauges(Collector):
         heard = GaugeMetricFamily("tickwell_peer_reachable", "Whether a peer was heard from lately", labels=["peer"])
         for peer in mesh.others:
             heard.add_metric([peer], mesh.presence.reachable(peer))
-            if (behind := (await mesh.standing(peer)).lag) is not None:
+            if (behind := (await mesh.peer_status(peer)).lag) is not None:
                 lag.add_metric([peer], behind)
         connected = mesh.presence.relay()
         relay = GaugeMetricFamily("tickwell_relay_connected", "Whether the relay is connected", value=bool(connected))

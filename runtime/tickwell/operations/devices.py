@@ -84,7 +84,7 @@ async def listing(device: Device) -> Listing:
     known, presence = await device.store.read(fleet.load), device.mesh.presence
 
     async def member(peer: str) -> Member:
-        lag, problem, _ = (0, None, None) if peer == device.peer_id else await device.mesh.standing(peer)
+        lag, problem, _ = (0, None, None) if peer == device.peer_id else await device.mesh.peer_status(peer)
         return Member(
             peer_id=peer,
             name=known.name(peer),

@@ -46,7 +46,7 @@ def revoke(tx: Transaction, key: DeviceKey, peer: str, successor: str, spare_inv
 
 async def serve(context: RunContext, mesh: Mesh) -> None:
     store, changed = context.store, asyncio.Event()
-    members = mesh.here.roster
+    members = mesh.context.roster
 
     def may_be_orphan(change: Change) -> bool:
         """A run's record can arrive long after the start, or the revocation, that left it without a journal."""
@@ -54,7 +54,7 @@ async def serve(context: RunContext, mesh: Mesh) -> None:
         if change.dataset.name not in _RECEIPTS or fields.get("status") not in receipts.UNENDED:
             return False
         if fields.get("device") == context.device:
-            return change.writer != store.writer_id
+            return change.writer_id != store.writer_id
         return str(fields.get("device")) not in members.devices
 
     def note(changes: list[Change]) -> None:
@@ -84,7 +84,7 @@ async def finish_restore(context: RunContext, mesh: Mesh) -> None:
     if not await context.store.read(fleet.being_replaced):
         return
     await mesh.caught_up(Stage.INFORMED)
-    while not await write_with_retry(context, partial(_replace, mesh.here.key, has_synced())):
+    while not await write_with_retry(context, partial(_replace, mesh.context.key, has_synced())):
         while not await mesh.wait_for(has_synced, 3_600):
             continue
 

@@ -36,7 +36,7 @@ _DEPTH_MAX = 128  # Beyond any record that a device admits.
 
 
 class Mark(NamedTuple):
-    writer: Number
+    writer_id: Number
     """The life that wrote row `seq`. An old copy of a home reaches the same numbers under another."""
     seq: Number
 
@@ -71,11 +71,11 @@ def vector(snapshot: Snapshot) -> Vector:
 
 
 def covers(held: Mapping[int, int], wanted: Mapping[int, int]) -> bool:
-    return all(held.get(writer, 0) >= counter for writer, counter in wanted.items())
+    return all(held.get(writer_id, 0) >= counter for writer_id, counter in wanted.items())
 
 
 def joined(a: Vector, b: Vector) -> Vector:
-    return a | {writer: counter for writer, counter in b.items() if counter > a.get(writer, 0)}
+    return a | {writer_id: counter for writer_id, counter in b.items() if counter > a.get(writer_id, 0)}
 
 
 def mark_of(snapshot: Snapshot, sender: str) -> Mark:
@@ -85,7 +85,7 @@ def mark_of(snapshot: Snapshot, sender: str) -> Mark:
 
 
 def marks_of(snapshot: Snapshot, sender: str) -> Marks:
-    return Marks(mark_of(snapshot, sender), mark_of(snapshot, _urgent_path(sender)))
+    return Marks(mark_of(snapshot, sender), mark_of(snapshot, _urgent_mark_key(sender)))
 
 
 def position(snapshot: Snapshot, mark: Mark) -> int:
@@ -116,26 +116,26 @@ def _read(snapshot: Snapshot, after: Mark, seq: int, condition: str, theirs: Map
                     WHERE seq > :seq AND ({condition}) ORDER BY seq"""
     names, size, scanned = {"urgent": snapshot.layout.urgent, "new": snapshot.layout.urgent_while_new}, 0, 0
     assumed: Vector = {}
-    places: dict[int, int] = {}
+    indexes: dict[int, int] = {}
     states: list[State] = []
     cursor = snapshot.sql.execute(
         statement, {"seq": seq} | {key: values.dump(sorted(each)) for key, each in names.items()}
     )
     while (more := size < size_max and scanned < _PAGE_ROWS) and (row := cursor.fetchone()):
-        seq, writer, counter, dataset, *stored = row
+        seq, writer_id, counter, dataset, *stored = row
         scanned += 1
-        if counter <= theirs.get(writer, 0):
-            assumed[writer] = max(counter, assumed.get(writer, 0))
+        if counter <= theirs.get(writer_id, 0):
+            assumed[writer_id] = max(counter, assumed.get(writer_id, 0))
             continue
-        record, place = rows.decode(*stored), places.setdefault(dataset, len(places))
+        record, index = rows.decode(*stored), indexes.setdefault(dataset, len(indexes))
         fields = values.dump(record.fields)
-        states.append((place, record.id, writer, counter, record.deleted, rows.group_stamps(record.stamps), fields))
+        states.append((index, record.id, writer_id, counter, record.deleted, rows.group_stamps(record.stamps), fields))
         size += len(record.id) + len(stored[2]) + len(stored[3])
     cursor.close()
     if more:  # The last rows may be ones that the condition left out.
         seq = max(seq, snapshot.sql.execute("SELECT coalesce(max(seq), 0) FROM records").fetchone()[0])
     statement = "SELECT space, object, name FROM datasets WHERE dataset = ?"
-    datasets = [Dataset(*snapshot.sql.execute(statement, (number,)).fetchone()) for number in places]
+    datasets = [Dataset(*snapshot.sql.execute(statement, (number,)).fetchone()) for number in indexes]
     return Delta(after, _mark(snapshot, seq), assumed, datasets, states, vector(snapshot) if more else None)
 
 
@@ -164,18 +164,20 @@ def apply(tx: Transaction, sender: str, delta: Delta) -> bool:
 
 def apply_overtaking(tx: Transaction, sender: str, delta: Delta, is_urgent: bool, other: Mark) -> bool:
     """As `apply`, for a page that leaves out rows which the receiver's other mark for this sender covers."""
-    paths = (_urgent_path(sender), sender) if is_urgent else (sender, _urgent_path(sender))
-    return other == mark_of(tx, paths[1]) and apply(tx, paths[0], delta._replace(vector=None) if is_urgent else delta)
+    mark_keys = (_urgent_mark_key(sender), sender) if is_urgent else (sender, _urgent_mark_key(sender))
+    return other == mark_of(tx, mark_keys[1]) and apply(
+        tx, mark_keys[0], delta._replace(vector=None) if is_urgent else delta
+    )
 
 
-def _urgent_path(sender: str) -> str:
+def _urgent_mark_key(sender: str) -> str:
     return f"{sender} urgent"
 
 
 def _record(delta: Delta, state: State) -> tuple[Dataset, Record]:
-    place, record_id, _, _, deleted, grouped, text = state
+    index, record_id, _, _, deleted, grouped, text = state
     try:
-        dataset, fields, stamps = delta.datasets[place], values.parse(text, _DEPTH_MAX), rows.ungroup_stamps(grouped)
+        dataset, fields, stamps = delta.datasets[index], values.parse(text, _DEPTH_MAX), rows.ungroup_stamps(grouped)
     except (IndexError, BadInput):
         raise envelope.refused("it is malformed") from None
     if not isinstance(fields, dict) or fields.keys() != stamps.keys() or "" in fields:

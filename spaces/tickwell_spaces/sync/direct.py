@@ -43,7 +43,7 @@ def certificate(key: DeviceKey) -> bytes:
     return _certificate(key).public_bytes(serialization.Encoding.DER)
 
 
-def holder(der: bytes) -> str | None:
+def certificate_owner(der: bytes) -> str | None:
     """The device that a certificate belongs to, if it is one that a device would make."""
     try:
         parsed = x509.load_der_x509_certificate(der)
@@ -57,24 +57,24 @@ def holder(der: bytes) -> str | None:
     if not isinstance(public_key, Ed25519PublicKey) or is_ca:
         return None
     peer = peer_id(public_key.public_bytes_raw())
-    return peer if parsed.subject == _name(peer) else None
+    return peer if parsed.subject == _subject_name(peer) else None
 
 
 def server_context(key: DeviceKey) -> ssl.SSLContext:
     """A caller shows a certificate that has been pinned in the context, or none."""
-    context = _context(ssl.PROTOCOL_TLS_SERVER, key)
+    context = _tls_context(ssl.PROTOCOL_TLS_SERVER, key)
     context.verify_mode, context.num_tickets = ssl.CERT_OPTIONAL, 0
     return context
 
 
 def client_context(key: DeviceKey | None) -> ssl.SSLContext:
     """The handshake proves that the server holds its certificate's key. The caller must then check `holder`."""
-    context = _context(ssl.PROTOCOL_TLS_CLIENT, key)
+    context = _tls_context(ssl.PROTOCOL_TLS_CLIENT, key)
     context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
     return context
 
 
-def _context(protocol: int, key: DeviceKey | None) -> ssl.SSLContext:
+def _tls_context(protocol: int, key: DeviceKey | None) -> ssl.SSLContext:
     context = ssl.SSLContext(protocol)
     context.minimum_version = ssl.TLSVersion.TLSv1_3
     if key:
@@ -82,7 +82,7 @@ def _context(protocol: int, key: DeviceKey | None) -> ssl.SSLContext:
         password, pem = secrets.token_hex(32).encode(), serialization.Encoding.PEM
         encryption = serialization.BestAvailableEncryption(password)
         with tempfile.NamedTemporaryFile() as file:
-            file.write(_private(key).private_bytes(pem, serialization.PrivateFormat.PKCS8, encryption))
+            file.write(_private_key(key).private_bytes(pem, serialization.PrivateFormat.PKCS8, encryption))
             file.write(_certificate(key).public_bytes(pem))
             file.flush()
             context.load_cert_chain(file.name, password=password)
@@ -90,21 +90,21 @@ def _context(protocol: int, key: DeviceKey | None) -> ssl.SSLContext:
 
 
 def _certificate(key: DeviceKey) -> x509.Certificate:
-    name, private = _name(key.peer_id), _private(key)
+    name, private = _subject_name(key.peer_id), _private_key(key)
     valid = datetime(1970, 1, 1, tzinfo=UTC), datetime(9999, 12, 31, tzinfo=UTC)
     builder = x509.CertificateBuilder(name, name, private.public_key(), 1, *valid)
     return builder.add_extension(x509.BasicConstraints(ca=False, path_length=None), critical=True).sign(private, None)
 
 
-def _private(key: DeviceKey) -> Ed25519PrivateKey:
+def _private_key(key: DeviceKey) -> Ed25519PrivateKey:
     return Ed25519PrivateKey.from_private_bytes(bytes(key.signing))
 
 
-def _name(peer: str) -> x509.Name:
+def _subject_name(peer: str) -> x509.Name:
     return x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, peer)])
 
 
-class _Counting(Connection):
+class _CountingConnection(Connection):
     """Counts bytes as TLS hands them over, so only the peer's count."""
 
     received_bytes = 0
@@ -114,19 +114,19 @@ class _Counting(Connection):
         super().data_received(data)
 
 
-class _Dialled(_Counting, ClientConnection):
+class _DialledConnection(_CountingConnection, ClientConnection):
     pass
 
 
-class _Accepted(_Counting, ServerConnection):
+class _AcceptedConnection(_CountingConnection, ServerConnection):
     pass
 
 
 class _Link:
     def __init__(self, connection: Connection, address: str | None) -> None:
-        assert isinstance(connection, _Counting)
+        assert isinstance(connection, _CountingConnection)
         certificate = connection.transport.get_extra_info("ssl_object").getpeercert(binary_form=True)
-        self.peer: str | None = holder(certificate) if certificate else None
+        self.peer: str | None = certificate_owner(certificate) if certificate else None
         self.address, self._connection = address, connection
         self.protocol = PROTOCOL if connection.subprotocol else 1
 
@@ -175,7 +175,7 @@ class Direct:
 
     def trust(self, peer: str, credential: bytes) -> None:
         """A context cannot forget a certificate, so whoever takes a link must check its peer against the roster."""
-        if holder(credential) != peer:
+        if certificate_owner(credential) != peer:
             raise envelope.refused("its certificate is not its own")
         if peer not in self._trusted:
             self._as_server.load_verify_locations(cadata=credential)
@@ -184,14 +184,14 @@ class Direct:
     async def listen(self, accept: Callable[[Link], Awaitable[None]], before: Sequence[str]) -> list[str]:
         async def handle(connection: Connection) -> None:
             link = _Link(connection, None)
-            with self._room_for(connection) if link.peer is None else contextlib.nullcontext():
+            with self._limit_strangers(connection) if link.peer is None else contextlib.nullcontext():
                 await accept(link)
 
         self._server = self._server or await serve(
             handle,
             sock=self._bind(before),
             ssl=self._as_server,
-            create_connection=_Accepted,
+            create_connection=_AcceptedConnection,
             select_subprotocol=lambda _, offered: _SUBPROTOCOL if _SUBPROTOCOL in offered else None,
             server_header=None,
             compression=None,
@@ -234,7 +234,7 @@ class Direct:
                     await server.wait_closed()
 
     @contextlib.contextmanager
-    def _room_for(self, stranger: Connection) -> Iterator[None]:
+    def _limit_strangers(self, stranger: Connection) -> Iterator[None]:
         """The oldest makes way. Every session starts with a knock, so idle callers must not keep the places."""
         self._strangers.append(stranger)
         if len(self._strangers) > _STRANGERS_MAX:
@@ -253,7 +253,7 @@ class Direct:
                 host=where.host,  # With these given, whoever answers cannot redirect the call elsewhere.
                 port=where.port,
                 ssl=self._as_stranger if as_stranger else self._as_member,
-                create_connection=_Dialled,
+                create_connection=_DialledConnection,
                 subprotocols=[_SUBPROTOCOL],
                 proxy=None,
                 user_agent_header=None,

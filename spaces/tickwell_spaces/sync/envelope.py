@@ -94,7 +94,7 @@ class SendingKey:
     def __init__(self, sender: DeviceKey, recipients: frozenset[bytes], for_sender: bool = False) -> None:
         secret = nacl.utils.random(nacl.secret.Aead.KEY_SIZE)
         self._sender, self._cipher, self._id = sender, nacl.secret.Aead(secret), nacl.utils.random(_ID_BYTES)
-        self.kept = self._id + secret
+        self.exported = self._id + secret
         """As an `Opener` keeps it."""
         recipients = recipients if for_sender else recipients - {sender.public}
         # Without names, so that a carrier does not learn the recipients.
@@ -115,11 +115,11 @@ _sending_key = lru_cache(maxsize=16)(SendingKey)
 class Opener:
     """Opens what one device has sealed."""
 
-    def __init__(self, key: DeviceKey, sender: str, kept: bytes = b"") -> None:
+    def __init__(self, key: DeviceKey, sender: str, exported: bytes = b"") -> None:
         self._key, self._sender = key, sender
-        self.kept = kept
+        self.exported = exported
         """The last key that it learned, from which another can carry on. It is a secret."""
-        self._ciphers = {kept[:_ID_BYTES]: nacl.secret.Aead(kept[_ID_BYTES:])} if kept else {}
+        self._ciphers = {exported[:_ID_BYTES]: nacl.secret.Aead(exported[_ID_BYTES:])} if exported else {}
 
     def open(self, frame: bytes) -> bytes:
         verified = verify(frame, "sync")
@@ -134,7 +134,7 @@ class Opener:
     def _learn(self, key_id: bytes, boxes: list[bytes]) -> nacl.secret.Aead:
         if not (secret := next(filter(None, (unseal(self._key, box) for box in boxes)), None)):
             raise refused("it is not sealed for this device")
-        self._ciphers[key_id], self.kept = nacl.secret.Aead(secret), key_id + secret
+        self._ciphers[key_id], self.exported = nacl.secret.Aead(secret), key_id + secret
         if len(self._ciphers) > _KEYS_KEPT:
             del self._ciphers[next(iter(self._ciphers))]
         return self._ciphers[key_id]

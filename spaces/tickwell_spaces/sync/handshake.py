@@ -22,16 +22,16 @@ from tickwell_spaces.errors import BadInput, Denied, Refusal
 from tickwell_spaces.keys import DeviceKey, peer_id
 from tickwell_spaces.snapshot import Snapshot
 from tickwell_spaces.sync import delta, envelope, messages, roster
-from tickwell_spaces.sync.here import Here
-from tickwell_spaces.sync.messages import Message, Parting, Verdict, Welcome
+from tickwell_spaces.sync.context import SyncContext
+from tickwell_spaces.sync.messages import HandshakeResult, Message, RemovalProof, Welcome
 from tickwell_spaces.sync.roster import Roster
 from tickwell_spaces.sync.timers import SILENCE_S
 from tickwell_spaces.sync.transport import Link, LinkDown, Transport
 from tickwell_spaces.sync.window import FIRST_BYTES
 from tickwell_spaces.transaction import Transaction
 
-_PATIENCE_S = 20  # For a stranger's knock, or a welcome, which holds a page.
-_KNOCK_BYTES_MAX = 32 << 10
+_PAIRING_TIMEOUT_S = 20  # For a stranger's knock, or a welcome, which holds a page.
+_HELLO_BYTES_MAX = 32 << 10
 
 Trust: TypeAlias = Callable[[str, bytes], None]
 """As `Transport.trust`."""
@@ -46,7 +46,7 @@ class Invite(NamedTuple):
     addresses: list[str]
     relay: list[str] = []
     """The URLs of the inviter's relay, if it has one. They hold no credentials."""
-    door: bytes = b""
+    pairing_subject: bytes = b""
     """Where on the relay it takes knocks."""
 
     @classmethod
@@ -78,7 +78,7 @@ def _checksum(data: bytes) -> bytes:
     return zlib.crc32(data).to_bytes(4)
 
 
-class Knock(NamedTuple):
+class Hello(NamedTuple):
     listener: str
     credential: bytes
     admissions: list[bytes]
@@ -86,128 +86,130 @@ class Knock(NamedTuple):
     name: Annotated[str, Field(max_length=256)] = ""
 
 
-async def knock(transport: Transport, key: DeviceKey, addresses: Sequence[str], said: Knock) -> tuple[Message, str]:
+async def send_hello(
+    transport: Transport, key: DeviceKey, addresses: Sequence[str], hello: Hello
+) -> tuple[Message, str]:
     """The answer, and the address that gave it. A no is raised."""
-    link = await transport.dial(said.listener, addresses, as_stranger=True)
-    return await knock_on(link, key, said), link.address or addresses[0]
+    link = await transport.dial(hello.listener, addresses, as_stranger=True)
+    return await send_hello_on(link, key, hello), link.address or addresses[0]
 
 
-async def knock_on(link: Link, key: DeviceKey, said: Knock) -> Message:
+async def send_hello_on(link: Link, key: DeviceKey, hello: Hello) -> Message:
     try:
-        await link.send(envelope.sign(key, "knock", envelope.pack(said)))
-        frame = await _receive(link, _PATIENCE_S if said.invite_proof else SILENCE_S)
+        await link.send(envelope.sign(key, "knock", envelope.pack(hello)))
+        frame = await _receive(link, _PAIRING_TIMEOUT_S if hello.invite_proof else SILENCE_S)
         if len(frame) == 1 and frame[0] < envelope.VERSION:
             raise BadInput("sync.older_version", "The other device runs an older tickwell. Upgrade it.")
-        answer = messages.decode(envelope.Opener(key, said.listener).open(frame))
+        answer = messages.decode(envelope.Opener(key, hello.listener).open(frame))
     finally:
         await link.close()
-    if isinstance(answer, Verdict) and answer.code:
+    if isinstance(answer, HandshakeResult) and answer.code:
         raise Denied(answer.code, answer.message)
     return answer
 
 
-def settle_in(tx: Transaction, inviter: str, welcome: Welcome) -> None:
+def apply_welcome(tx: Transaction, inviter: str, welcome: Welcome) -> None:
     roster.begin(tx, welcome.founder, map(roster.read, welcome.statements))
     delta.apply(tx, inviter, welcome.first_page)
 
 
-def take_parting(tx: Transaction, sender: str, parting: Parting) -> None:
+def apply_removal_proof(tx: Transaction, sender: str, proof: RemovalProof) -> None:
     """The sender may have been revoked while it held back its answer."""
     if sender in roster.load(tx).devices:
-        roster.add(tx, map(roster.read, parting.statements))
+        roster.add(tx, map(roster.read, proof.statements))
 
 
-def supposing(members: Roster, me: str, admissions: list[bytes]) -> Roster:
+def roster_with(members: Roster, me: str, admissions: list[bytes]) -> Roster:
     """The roster as it would be with these."""
     shown = [statement for statement in map(roster.read, admissions) if statement.kind != "revoke"]
     # A copy of the founder's home from before it paired has no roster, but knows its own signature.
     return Roster(members.founder or me, [*members.statements, *shown])
 
 
-def recognise(tx: Transaction, me: str, caller: str, admissions: list[bytes]) -> None:
+def add_if_admitted(tx: Transaction, me: str, caller: str, admissions: list[bytes]) -> None:
     """Add a device that this one has not heard of, if the admissions lead to it."""
     if caller not in (known := roster.load(tx)).devices:
-        supposed = supposing(known, me, admissions)
-        if supposed.devices.keys() >= {caller, me}:
-            roster.begin(tx, supposed.founder or "", supposed.credentials(caller))
+        extended = roster_with(known, me, admissions)
+        if extended.devices.keys() >= {caller, me}:
+            roster.begin(tx, extended.founder or "", extended.admission_chain(caller))
 
 
-class Reception:
+class HandshakeServer:
     """Answers knocks. Invites live in memory, so a restart withdraws them."""
 
-    def __init__(self, here: Here) -> None:
-        self._here = here
+    def __init__(self, context: SyncContext) -> None:
+        self._context = context
         self._invites: dict[bytes, tuple[Invite, float, float]] = {}
         self._admitting = asyncio.Lock()
 
     @property
     def open_invites(self) -> list[Invite]:
-        now, monotonic = self._here.clock.now(), self._here.clock.monotonic()
+        now, monotonic = self._context.clock.now(), self._context.clock.monotonic()
         self._invites = {key: held for key, held in self._invites.items() if now < held[1] and monotonic < held[2]}
         return [invite for invite, _, _ in self._invites.values()]
 
     def invite(self, addresses: list[str]) -> tuple[Invite, float]:
         """An invite, and when it expires."""
-        clock, seconds = self._here.clock, self._here.store.layout.bounds.invite_seconds
-        invite, expires_at = Invite.fresh(self._here.key.peer_id, addresses), clock.now() + seconds
+        clock, seconds = self._context.clock, self._context.store.layout.bounds.invite_seconds
+        invite, expires_at = Invite.fresh(self._context.key.peer_id, addresses), clock.now() + seconds
         self._invites[invite.secret] = (invite, expires_at, clock.monotonic() + seconds)
         return invite, expires_at
 
     async def answer(self, link: Link, trust: Trust) -> None:
-        frame = await _receive(link, _PATIENCE_S)
+        frame = await _receive(link, _PAIRING_TIMEOUT_S)
         try:
-            public_key, payload = envelope.verify(frame[:_KNOCK_BYTES_MAX], "knock")
+            public_key, payload = envelope.verify(frame[:_HELLO_BYTES_MAX], "knock")
             envelope.recipient(public_key)
-            said = envelope.unpack(payload, Knock)
+            hello = envelope.unpack(payload, Hello)
         except BadInput:
             await link.send(bytes([envelope.VERSION]))
             return
         try:
-            if said.listener != self._here.key.peer_id:
+            if hello.listener != self._context.key.peer_id:
                 raise envelope.refused("it is for another device")
-            answer = await (self._admit if said.invite_proof else self._recognise)(public_key, said, trust)
+            answer = await (self._admit if hello.invite_proof else self._answer_member)(public_key, hello, trust)
         except Refusal as refusal:
-            answer = Verdict(refusal.code, refusal.message)
-        await link.send(envelope.SendingKey(self._here.key, frozenset([public_key])).seal(messages.encode(answer)))
+            answer = HandshakeResult(refusal.code, refusal.message)
+        await link.send(envelope.SendingKey(self._context.key, frozenset([public_key])).seal(messages.encode(answer)))
 
-    async def _admit(self, public_key: bytes, said: Knock, trust: Trust) -> Message:
+    async def _admit(self, public_key: bytes, hello: Hello, trust: Trust) -> Message:
         """The invite stays open until the welcome is ready: a refusal leaves it good, and the listener stays up."""
-        key, guest = self._here.key, peer_id(public_key)
+        key, joiner = self._context.key, peer_id(public_key)
 
         def work(tx: Transaction) -> None:
             require_room(tx, key)
             roster.add(tx, [roster.admission(key, public_key)])
-            if guest not in roster.load(tx).devices:
+            if joiner not in roster.load(tx).devices:
                 raise Denied("device.removed", "This device was removed from the account. Join from an empty home.")
-            tx.set(DEVICES, guest, {"name": said.name})
+            tx.set(DEVICES, joiner, {"name": hello.name})
 
         async with self._admitting:
-            invite = self._offered(public_key, said.invite_proof)
-            trust(guest, said.credential)
-            await self._here.store.write(work)
+            invite = self._find_invite(public_key, hello.invite_proof)
+            trust(joiner, hello.credential)
+            await self._context.store.write(work)
             try:
-                return await self._here.store.read(_welcome)
+                return await self._context.store.read(_welcome)
             finally:
                 self._invites.pop(invite.secret, None)
 
-    def _offered(self, public_key: bytes, proof: bytes) -> Invite:
+    def _find_invite(self, public_key: bytes, proof: bytes) -> Invite:
         for invite in self.open_invites:
             if hmac.compare_digest(invite.proof(public_key), proof):
                 return invite
         raise Denied("invite.spent", "That invite has been used, or has expired. Run `tickwell invite` again.")
 
-    async def _recognise(self, public_key: bytes, said: Knock, trust: Trust) -> Message:
-        caller, known = peer_id(public_key), await self._here.store.read(roster.load)
-        me = self._here.key.peer_id
-        supposed = supposing(known, me, said.admissions)
-        if notice := supposed.notice(caller):
-            return Parting([statement.frame for statement in notice])
-        if not supposed.devices.keys() >= {caller, me}:
+    async def _answer_member(self, public_key: bytes, hello: Hello, trust: Trust) -> Message:
+        caller, known = peer_id(public_key), await self._context.store.read(roster.load)
+        me = self._context.key.peer_id
+        extended = roster_with(known, me, hello.admissions)
+        if removal_proof := extended.removal_proof(caller):
+            return RemovalProof([statement.frame for statement in removal_proof])
+        if not extended.devices.keys() >= {caller, me}:
             raise Denied("sync.stranger", "That device no longer shares an account with this one.")
-        trust(caller, said.credential)
+        trust(caller, hello.credential)
         if caller not in known.devices:
-            await self._here.store.write(lambda tx: recognise(tx, me, caller, said.admissions))
-        return Verdict()
+            await self._context.store.write(lambda tx: add_if_admitted(tx, me, caller, hello.admissions))
+        return HandshakeResult()
 
 
 def _welcome(snapshot: Snapshot) -> Welcome:

@@ -11,14 +11,14 @@ from tickwell_spaces.sync.presence import Age, Cause, Fault
 from tickwell_spaces.sync.transport import PROTOCOL
 
 
-class Ask(NamedTuple):
+class SyncRequest(NamedTuple):
     """Send me your rows from here on."""
 
     session: bytes
     number: Number
     mark: Mark
     vector: Vector
-    writer: Number
+    writer_id: Number
     urgent_mark: Mark = START
     fault: Cause = ""
 
@@ -59,7 +59,7 @@ class Overtaking(NamedTuple):
     """Its records may have overtaken others on their way to me, which have yet to come."""
 
 
-class Parting(NamedTuple):
+class RemovalProof(NamedTuple):
     """You have been removed, as these statements prove."""
 
     statements: list[bytes]
@@ -74,19 +74,19 @@ class Welcome(NamedTuple):
     records: Number
 
 
-class Verdict(NamedTuple):
+class HandshakeResult(NamedTuple):
     """The answer to a knock: no code means yes."""
 
     code: str = ""
     message: str = ""
 
 
-Message: TypeAlias = Ask | Delta | Beat | Parting | Welcome | Verdict | Overtaking
-_KINDS: list[type[Message]] = [Ask, Delta, Beat, Parting, Welcome, Verdict, Overtaking]
+Message: TypeAlias = SyncRequest | Delta | Beat | RemovalProof | Welcome | HandshakeResult | Overtaking
+_KINDS: list[type[Message]] = [SyncRequest, Delta, Beat, RemovalProof, Welcome, HandshakeResult, Overtaking]
 
 
 def encode(message: Message, protocol: int = PROTOCOL) -> bytes:
-    is_cut = protocol < 2 and isinstance(message, Ask | Beat)
+    is_cut = protocol < 2 and isinstance(message, SyncRequest | Beat)
     fields = message[: -len(message._field_defaults)] if is_cut else message
     return bytes([_KINDS.index(type(message))]) + envelope.pack(fields)
 

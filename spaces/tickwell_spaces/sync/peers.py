@@ -9,16 +9,16 @@ from tickwell_spaces.sync.delta import Mark
 from tickwell_spaces.transaction import Transaction
 
 
-class Memory(NamedTuple):
+class StoredPeer(NamedTuple):
     seen_at: float | None = None
     confirmed: Mark | None = None
     address: str | None = None
     """The last that answered, which may be one that the peer does not know it has."""
 
 
-def remember(tx: Transaction, memories: dict[str, Memory]) -> None:
+def save(tx: Transaction, stored: dict[str, StoredPeer]) -> None:
     """What is None stays as it was."""
-    for peer, (seen, confirmed, address) in memories.items():
+    for peer, (seen, confirmed, address) in stored.items():
         tx.sql.execute("INSERT OR IGNORE INTO peers (peer) VALUES (?)", (peer,))
         tx.sql.execute(
             """UPDATE peers SET seen_at = coalesce(?, seen_at), confirmed_seq = coalesce(?, confirmed_seq),

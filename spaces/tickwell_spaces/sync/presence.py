@@ -7,7 +7,7 @@ from pydantic import Field
 
 from tickwell_spaces.clock import Clock, Moment
 from tickwell_spaces.sync.catch_up import CatchUp
-from tickwell_spaces.sync.timers import DOZE_S
+from tickwell_spaces.sync.timers import SUSPEND_S
 
 _HOP_S = 0.5  # Added to hearsay, so that two devices cannot keep a third alive by telling each other about it.
 
@@ -84,7 +84,7 @@ class Presence:
 
     def dozed(self) -> bool:
         """The machine slept, the process got no time, or the clock was set."""
-        return self.dozed_s > DOZE_S
+        return self.dozed_s > SUSPEND_S
 
     @property
     def dozed_s(self) -> float:

@@ -31,7 +31,7 @@ Kind: TypeAlias = Literal["device", "recovery", "revoke"]
 _FOUNDER, _ALL = "founder", "*"
 
 
-class _Claim(NamedTuple):
+class _Payload(NamedTuple):
     kind: Kind
     public_key: Annotated[bytes, Field(min_length=32, max_length=32)]
     known: list[str]
@@ -56,38 +56,40 @@ class Statement(NamedTuple):
 
 def read(frame: bytes) -> Statement:
     verified = envelope.verify(frame, "roster")
-    kind, public_key, known, successor = envelope.unpack(verified.payload, _Claim)
+    kind, public_key, known, successor = envelope.unpack(verified.payload, _Payload)
     envelope.recipient(public_key)  # Or one admission would keep every message from being sealed.
     return Statement(frame, verified.signer, peer_id(public_key), kind, public_key, frozenset(known), successor)
 
 
 def admission(by: DeviceKey, public_key: bytes, kind: Kind = "device") -> Statement:
-    return read(envelope.sign(by, "roster", envelope.pack(_Claim(kind, public_key, [], ""))))
+    return read(envelope.sign(by, "roster", envelope.pack(_Payload(kind, public_key, [], ""))))
 
 
 class Roster:
     def __init__(self, founder: str | None, statements: Iterable[Statement]) -> None:
         """A device that has never paired has no founder, and an empty roster."""
         self.founder, self.statements = founder, sorted(set(statements), key=lambda statement: statement.frame)
-        self._admitted = self._reach(lambda _: True)
+        self._admitted = self._reachable(lambda _: True)
         self._revocations = [s for s in self.statements if s.kind == "revoke" and s.signer in self._admitted]
-        self._vouched = self._reach(lambda admission: not self._cuts(admission))
+        self._valid = self._reachable(lambda admission: not self._voiding(admission))
         revoked = {revocation.subject for revocation in self._revocations}
-        standing = [s for peer, s in sorted(self._vouched.items()) if peer not in revoked]
-        self.devices = {s.subject: s.public_key for s in standing if s.kind == "device"}
-        self.recovery_keys = {s.subject: s.public_key for s in standing if s.kind == "recovery"}
+        current = [s for peer, s in sorted(self._valid.items()) if peer not in revoked]
+        self.devices = {s.subject: s.public_key for s in current if s.kind == "device"}
+        self.recovery_keys = {s.subject: s.public_key for s in current if s.kind == "recovery"}
 
     def revocation(self, by: DeviceKey, peer: str, successor: str, spare_invitees: bool = False) -> Statement:
-        known = [_ALL] if spare_invitees else sorted(each for each, s in self._vouched.items() if s.signer == peer)
-        claim = _Claim("revoke", self._admitted[peer].public_key, known, successor)
-        return read(envelope.sign(by, "roster", envelope.pack(claim)))
+        known = [_ALL] if spare_invitees else sorted(each for each, s in self._valid.items() if s.signer == peer)
+        payload = _Payload("revoke", self._admitted[peer].public_key, known, successor)
+        return read(envelope.sign(by, "roster", envelope.pack(payload)))
 
     def removal(self, peer: str) -> Statement | None:
         """The revocation that put this key out, if it is out."""
         if peer in self.devices or peer in self.recovery_keys or peer not in self._admitted:
             return None
         own = [revocation for revocation in self._revocations if revocation.subject == peer]
-        return (own or [cut for admission in self.credentials(peer) for cut in self._cuts(admission)])[0]
+        return (
+            own or [revocation for admission in self.admission_chain(peer) for revocation in self._voiding(admission)]
+        )[0]
 
     def heir(self, peer: str) -> str | None:
         """The device itself or, if it was removed, the one that has its duties now. None for a stranger."""
@@ -99,27 +101,27 @@ class Roster:
             peer = removal.successor
         return peer if peer in self.devices else None
 
-    def credentials(self, peer: str) -> list[Statement]:
+    def admission_chain(self, peer: str) -> list[Statement]:
         """The admissions that lead from the founder to this key."""
-        chain = self._vouched if peer in self._vouched else self._admitted
+        chain = self._valid if peer in self._valid else self._admitted
         found = [chain[peer]]
         while found[0].subject != self.founder:
             found.insert(0, chain[found[0].signer])
         return found
 
-    def notice(self, peer: str) -> list[Statement]:
+    def removal_proof(self, peer: str) -> list[Statement]:
         """What proves to a removed device that it is out, and tells it little else."""
         removal = self.removal(peer)
-        return [*self.credentials(removal.signer), removal] if removal else []
+        return [*self.admission_chain(removal.signer), removal] if removal else []
 
-    def _cuts(self, admission: Statement) -> list[Statement]:
+    def _voiding(self, admission: Statement) -> list[Statement]:
         return [
             r
             for r in self._revocations
             if r.subject == admission.signer and r.known.isdisjoint((admission.subject, _ALL))
         ]
 
-    def _reach(self, allowed: Callable[[Statement], bool]) -> dict[str, Statement]:
+    def _reachable(self, allowed: Callable[[Statement], bool]) -> dict[str, Statement]:
         """The admission of each key that a chain of allowed ones leads to."""
         admissions = [statement for statement in self.statements if statement.kind != "revoke"]
         queue = [s for s in admissions if s.signer == s.subject == self.founder][:1]

@@ -15,22 +15,22 @@ from collections.abc import Callable
 from tickwell_spaces.errors import BadInput, DiskFull, Refusal
 from tickwell_spaces.sync import delta, envelope, messages, roster
 from tickwell_spaces.sync.catch_up import Stage
+from tickwell_spaces.sync.context import SyncContext
 from tickwell_spaces.sync.delta import Delta, Marks
-from tickwell_spaces.sync.here import Here
-from tickwell_spaces.sync.messages import Ask, Beat, Message, Overtaking, Parting
+from tickwell_spaces.sync.messages import Beat, Message, Overtaking, RemovalProof, SyncRequest
 from tickwell_spaces.sync.sender import Sender
 from tickwell_spaces.sync.timers import BEAT_S, SILENCE_S
 from tickwell_spaces.sync.transport import Link, LinkDown
 from tickwell_spaces.sync.window import BYTES_MIN
 from tickwell_spaces.transaction import Transaction
 
-_ASK_AGAIN_S = 5
-_LOOK_S = 1
+_REQUEST_AGAIN_S = 5
+_POLL_S = 1
 
 
 class Session:
-    def __init__(self, here: Here, link: Link, peer: str, on_progress: Callable[[], None]) -> None:
-        self.link, self.peer, self.began = link, peer, here.clock.monotonic()
+    def __init__(self, context: SyncContext, link: Link, peer: str, on_progress: Callable[[], None]) -> None:
+        self.link, self.peer, self.began = link, peer, context.clock.monotonic()
         self.stage = Stage.WAITING
         """How much this device has of what the peer had when the session began."""
         self.is_passing_on = False
@@ -39,17 +39,17 @@ class Session:
         """How far the peer says that it has this device's rows."""
         self.clock_offset_s: float | None = None
         """How far the peer's clock is ahead of this one, less the time that its last beat took to arrive."""
-        self._beat_now, self._ask_now, self._ended = asyncio.Event(), asyncio.Event(), asyncio.Event()
-        self._sender = Sender(here, link, peer, self._beat_now.set)
-        self._here, self._on_progress = here, on_progress
-        self._opener = envelope.Opener(here.key, peer)
+        self._beat_now, self._request_now, self._ended = asyncio.Event(), asyncio.Event(), asyncio.Event()
+        self._sender = Sender(context, link, peer, self._beat_now.set)
+        self._context, self._on_progress = context, on_progress
+        self._opener = envelope.Opener(context.key, peer)
         self._id, self._number = secrets.token_bytes(16), 0
 
         self._inbox: deque[tuple[Message, int]] = deque()
         """What waits for the disk, or must be taken after what does, with its size. The first is being taken."""
-        self._inbox_bytes, self._arrived, self._taken = 0, asyncio.Event(), asyncio.Event()
+        self._inbox_bytes, self._arrived, self._applied = 0, asyncio.Event(), asyncio.Event()
         self._received, self._last_beat, self._unconfirmed_bytes = Marks(), 0, 0
-        self._heard, self._counted_bytes, self._in_step_at = here.clock.moment(), 0, self.began
+        self._heard, self._counted_bytes, self._in_step_at = context.clock.moment(), 0, self.began
         self._problem: str | None = None
 
     @property
@@ -72,7 +72,7 @@ class Session:
 
     def seek_confirmation(self) -> None:
         """Have `confirmed` brought up to date soon: an ask is answered with a beat, after what was sent before it."""
-        self._sender.when_idle(self._ask_now.set)
+        self._sender.when_idle(self._request_now.set)
 
     def beat(self) -> None:
         """Send the next beat now."""
@@ -80,10 +80,17 @@ class Session:
 
     async def run(self) -> None:
         """Until the link fails, the peer is removed, or `end` is called."""
-        loops = (self._listen, self._keep_taking, self._keep_asking, self._keep_beating, self._sender.run, self._watch)
+        loops = (
+            self._keep_receiving,
+            self._keep_applying,
+            self._keep_requesting,
+            self._keep_beating,
+            self._sender.run,
+            self._watch_for_silence,
+        )
         tasks = [asyncio.create_task(loop()) for loop in loops]
         try:
-            with self._here.store.listening(self._sender.note):
+            with self._context.store.listening(self._sender.note):
                 for task in (await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED))[0]:
                     with contextlib.suppress(LinkDown):
                         task.result()
@@ -97,27 +104,27 @@ class Session:
     def end(self) -> None:
         self._ended.set()
 
-    async def _watch(self) -> None:
+    async def _watch_for_silence(self) -> None:
         """Return after a silence. A page that is still crossing a slow link is not one."""
-        clock, inbox_bytes_max = self._here.clock, self._here.store.layout.bounds.sync_frame_bytes_max
+        clock, inbox_bytes_max = self._context.clock, self._context.store.layout.bounds.sync_frame_bytes_max
         while not self._ended.is_set():
             is_arriving = self.link.received_bytes > self._counted_bytes
             self._counted_bytes = self.link.received_bytes
             if is_arriving or self._inbox_bytes > inbox_bytes_max:
                 self._hear()
             if is_arriving and not self.caught_up:
-                self._here.presence.catch_up.note_backlog(self.peer)
+                self._context.presence.catch_up.note_backlog(self.peer)
             if is_arriving or self._inbox:
                 self._in_step_at = clock.monotonic()
             if clock.age_s(self._heard) >= SILENCE_S:
                 return
-            if clock.monotonic() - self._in_step_at > _ASK_AGAIN_S:
+            if clock.monotonic() - self._in_step_at > _REQUEST_AGAIN_S:
                 self._in_step_at = clock.monotonic()
-                self._ask_now.set()
-            await clock.wait(self._ended, _LOOK_S)
+                self._request_now.set()
+            await clock.wait(self._ended, _POLL_S)
 
-    async def _listen(self) -> None:
-        bytes_max = self._here.store.layout.bounds.sync_frame_bytes_max
+    async def _keep_receiving(self) -> None:
+        bytes_max = self._context.store.layout.bounds.sync_frame_bytes_max
         with contextlib.suppress(LinkDown):
             while True:
                 await self._inbox_down_to(bytes_max)
@@ -133,33 +140,35 @@ class Session:
 
     async def _inbox_down_to(self, size: int) -> None:
         while self._inbox_bytes > size:
-            self._taken.clear()
-            await self._taken.wait()
+            self._applied.clear()
+            await self._applied.wait()
 
     def _receive(self, message: Message, size: int) -> None:
         """Act on what needs no disk, and queue the rest."""
-        here, asked = self._here, self._sender.ask
+        context, previous = self._context, self._sender.request
         match message:
-            case Ask() if not asked or asked.session != message.session or asked.number < message.number:
+            case SyncRequest() if (
+                not previous or previous.session != message.session or previous.number < message.number
+            ):
                 # Before the answer, so that no fire is taken over that the answer does not show.
-                if message.fault != here.presence.fault(self.peer):
-                    here.presence.hear(self.peer, message.fault)
+                if message.fault != context.presence.fault(self.peer):
+                    context.presence.hear(self.peer, message.fault)
                 self._sender.answer(message)
-                if not asked:
+                if not previous:
                     self._beat_now.set()
                 if not self._inbox:
                     return
             case Beat() if message.session == self._id and message.number > self._last_beat:
                 self._last_beat, self.confirmed = message.number, message.received
-                self.clock_offset_s = message.wall - here.clock.now()
+                self.clock_offset_s = message.wall - context.clock.now()
                 self._sender.confirm(Marks(message.received, message.urgent_received))
                 self._hear(message.fault)
-                members = here.roster.devices.keys() - {here.key.peer_id}
-                here.presence.hear_of(
+                members = context.roster.devices.keys() - {context.key.peer_id}
+                context.presence.hear_of(
                     {peer: age_s for peer, age_s in message.heard.items() if peer in members},
                     {peer: fault for peer, fault in message.faults.items() if peer in members},
                 )
-            case Delta() | Overtaking() | Parting():
+            case Delta() | Overtaking() | RemovalProof():
                 pass
             case _:
                 return
@@ -168,46 +177,46 @@ class Session:
         self._arrived.set()
 
     def _hear(self, fault: str | None = None) -> None:
-        self._heard = self._here.clock.moment()
-        self._here.presence.hear(self.peer, fault)
+        self._heard = self._context.clock.moment()
+        self._context.presence.hear(self.peer, fault)
 
-    async def _keep_taking(self) -> None:
+    async def _keep_applying(self) -> None:
         while True:
             self._arrived.clear()
             while self._inbox:
                 message, size = self._inbox[0]
                 try:
-                    await self._take(message, size)
+                    await self._apply(message, size)
                 except BadInput as refusal:
                     self._problem = refusal.message
                 except DiskFull as refusal:  # A new link would fare no better. It is out of step, and will ask again.
                     self._problem, self.stage = refusal.message, Stage.WAITING
                 self._inbox.popleft()
                 self._inbox_bytes -= size
-                self._taken.set()
+                self._applied.set()
             await self._arrived.wait()
 
-    async def _take(self, message: Message, size: int) -> None:
-        here = self._here
+    async def _apply(self, message: Message, size: int) -> None:
+        context = self._context
         match message:
             case Delta() | Overtaking():
-                await self._take_page(message, size)
-            case Ask():  # The beat that answered it could not yet confirm the pages before it.
+                await self._apply_page(message, size)
+            case SyncRequest():  # The beat that answered it could not yet confirm the pages before it.
                 self._beat_now.set()
             case Beat():
                 if Marks(message.sent, message.urgent_sent) == self._received:
-                    self._take_beat_in_step(message)
+                    self._apply_beat_in_step(message)
                 self._on_progress()
-            case Parting():
+            case RemovalProof():
                 statements = [roster.read(frame) for frame in message.statements]
-                await here.store.write(lambda tx: roster.add(tx, statements if self._is_member(tx) else ()))
+                await context.store.write(lambda tx: roster.add(tx, statements if self._is_member(tx) else ()))
 
-    async def _take_page(self, message: Delta | Overtaking, size: int) -> None:
+    async def _apply_page(self, message: Delta | Overtaking, size: int) -> None:
         page, is_urgent = (message, False) if isinstance(message, Delta) else (message.delta, message.is_urgent)
         is_last = page.vector is not None and not (
             isinstance(message, Overtaking) and (is_urgent or message.is_passed_on)
         )
-        catch_up = self._here.presence.catch_up
+        catch_up = self._context.presence.catch_up
 
         def work(tx: Transaction) -> Marks | None:
             if not self._is_member(tx):
@@ -221,61 +230,69 @@ class Session:
                 catch_up.note_backlog(self.peer, overtakes=is_urgent)
             return delta.marks_of(tx, self.peer) if fits else None
 
-        if not (marks := await self._here.store.write(work)):
+        if not (marks := await self._context.store.write(work)):
             return
         self._received, self._unconfirmed_bytes = marks, self._unconfirmed_bytes + size
         if page.upto != page.after:
             self._hear()
-            self._in_step_at, self._problem = self._here.clock.monotonic(), None
+            self._in_step_at, self._problem = self._context.clock.monotonic(), None
         if is_last:
             catch_up.note_drained(self.peer)
         if self._unconfirmed_bytes >= BYTES_MIN // 2:  # The peer's window waits for word of it.
             self._beat_now.set()
 
-    def _take_beat_in_step(self, beat: Beat) -> None:
-        self._in_step_at, self._problem = self._here.clock.monotonic(), None
+    def _apply_beat_in_step(self, beat: Beat) -> None:
+        self._in_step_at, self._problem = self._context.clock.monotonic(), None
         self.is_passing_on = beat.drained and (beat.is_current or self.link.protocol < 2)
         if beat.drained and (beat.is_current or not self.caught_up):
-            self._here.presence.catch_up.note_drained(self.peer)
+            self._context.presence.catch_up.note_drained(self.peer)
         if beat.drained and not self.caught_up:
             self._beat_now.set()
         self.stage = max(self.stage, Stage.CURRENT if beat.drained else Stage.INFORMED if beat.informed else self.stage)
 
     def _is_member(self, tx: Transaction) -> bool:
-        return self._here.shares_account(tx, self.peer)
+        return self._context.shares_account(tx, self.peer)
 
-    async def _keep_asking(self) -> None:
-        here = self._here
+    async def _keep_requesting(self) -> None:
+        context = self._context
         while True:
-            await here.store.flush()  # An earlier session's last page may still be on its way to the disk.
-            self._received, held = await here.store.read(lambda s: (delta.marks_of(s, self.peer), delta.vector(s)))
+            await context.store.flush()  # An earlier session's last page may still be on its way to the disk.
+            self._received, held = await context.store.read(lambda s: (delta.marks_of(s, self.peer), delta.vector(s)))
             history, urgent = self._received
-            ask = Ask(self._id, self._next(), history, held, here.store.writer_id, urgent, here.presence.own_fault)
-            await self._sender.say(ask)[1]
-            await self._ask_now.wait()
-            self._ask_now.clear()
+            request = SyncRequest(
+                self._id,
+                self._next_number(),
+                history,
+                held,
+                context.store.writer_id,
+                urgent,
+                context.presence.own_fault,
+            )
+            await self._sender.send_message(request)[1]
+            await self._request_now.wait()
+            self._request_now.clear()
 
     async def _keep_beating(self) -> None:
         """The first protocol cannot say "I cannot fire", so such a peer is told by silence."""
-        here, sender = self._here, self._sender
+        context, sender = self._context, self._sender
         while True:
             self._beat_now.clear()
-            if sender.ask and (self.link.protocol >= 2 or not here.presence.own_fault):
+            if sender.request and (self.link.protocol >= 2 or not context.presence.own_fault):
                 self._unconfirmed_bytes = 0
-                await sender.say(self._next_beat(sender.ask))[1]
+                await sender.send_message(self._next_beat(sender.request))[1]
             sender.flush()
-            await here.clock.wait(self._beat_now, BEAT_S)
+            await context.clock.wait(self._beat_now, BEAT_S)
 
-    def _next_beat(self, ask: Ask) -> Beat:
-        presence, sender = self._here.presence, self._sender
+    def _next_beat(self, request: SyncRequest) -> Beat:
+        presence, sender = self._context.presence, self._sender
         return Beat(
-            session=ask.session,
-            number=self._next(),
+            session=request.session,
+            number=self._next_number(),
             sent=sender.sent.history,
             drained=sender.drained,
             received=self._received.history,
             heard=presence.hearsay(),
-            wall=self._here.clock.now(),
+            wall=self._context.clock.now(),
             urgent_sent=sender.sent.urgent,
             informed=sender.informed,
             urgent_received=self._received.urgent,
@@ -284,6 +301,6 @@ class Session:
             faults=presence.faults(),
         )
 
-    def _next(self) -> int:
+    def _next_number(self) -> int:
         self._number += 1
         return self._number

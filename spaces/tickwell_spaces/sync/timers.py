@@ -7,7 +7,7 @@ DIAL_PAUSE_MAX_S + CONNECT_S < the wait for peers   a device that cannot dial is
 
 BEAT_S = 2
 SILENCE_S = 5
-DOZE_S = 6
+SUSPEND_S = 6
 CONNECT_S = 4
 DIAL_PAUSE_MAX_S = 10
 

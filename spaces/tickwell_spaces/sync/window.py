@@ -16,7 +16,7 @@ _IDLE_S = 10  # After this long the link may be another, and is measured again.
 
 
 class _Sent(NamedTuple):
-    place: object
+    token: object
     size: int
     at: float
 
@@ -35,13 +35,13 @@ class Window:
             self._size = min(self._size, FIRST_BYTES)
         return min(self._size // 2, PAGE_BYTES_MAX)
 
-    def note_sent(self, place: object, size: int, now: float) -> None:
+    def note_sent(self, token: object, size: int, now: float) -> None:
         """`place` is what the peer will confirm once it has this page."""
-        self._sent.append(_Sent(place, size, now))
+        self._sent.append(_Sent(token, size, now))
         self._unconfirmed += size
 
-    def confirm(self, place: object, now: float) -> None:
-        count = max((number for number, sent in enumerate(self._sent, 1) if sent.place == place), default=0)
+    def confirm(self, token: object, now: float) -> None:
+        count = max((number for number, sent in enumerate(self._sent, 1) if sent.token == token), default=0)
         if not (arrived := [self._sent.popleft() for _ in range(count)]):
             return
         size, took_s = sum(sent.size for sent in arrived), now - arrived[-1].at

@@ -249,7 +249,7 @@ async def test_a_device_paired_after_the_backup_stays_though_no_peer_answered_at
     await restore(new_home, data, recovery)
     await house.start(new := Rig(new_home, house.clock, LOOPBACK))
     await house.advance(limits.peer_wait_seconds_default + 1)
-    await until(lambda: old.peer not in new.device.mesh.here.roster.devices)
+    await until(lambda: old.peer not in new.device.mesh.context.roster.devices)
 
     house.running.append(await known.start())
     await house.clock.run_until(lambda: known.peer in new.device.mesh.sessions)  # It dials again.

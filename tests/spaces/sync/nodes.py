@@ -78,17 +78,17 @@ class Node:
     async def stop(self):
         await self._running.aclose()
 
-    async def knock(self, invite, **instead):
+    async def send_hello(self, invite, **instead):
         transport = direct(self.key)
-        said = handshake.Knock(invite.inviter.hex(), transport.credential, [], invite.proof(self.key.public), "new")
-        return (await handshake.knock(transport, self.key, invite.addresses, said._replace(**instead)))[0]
+        hello = handshake.Hello(invite.inviter.hex(), transport.credential, [], invite.proof(self.key.public), "new")
+        return (await handshake.send_hello(transport, self.key, invite.addresses, hello._replace(**instead)))[0]
 
     async def join(self, inviter):
         invite, _ = await inviter.mesh.invite()
-        welcome = await self.knock(invite)
+        welcome = await self.send_hello(invite)
         async with open_store(self.path) as store:
-            await store.write(lambda tx: handshake.settle_in(tx, inviter.id, welcome))
-            await store.write(lambda tx: peers.remember(tx, {inviter.id: peers.Memory(address=invite.addresses[0])}))
+            await store.write(lambda tx: handshake.apply_welcome(tx, inviter.id, welcome))
+            await store.write(lambda tx: peers.save(tx, {inviter.id: peers.StoredPeer(address=invite.addresses[0])}))
         return self
 
     async def revoke(self, other):

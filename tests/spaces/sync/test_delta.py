@@ -262,8 +262,8 @@ async def test_many_edits_of_one_record_grow_neither_file(store, other):
         return snapshot.sql.execute("PRAGMA page_count").fetchone()
 
     sizes = []
-    for turn in range(40):
-        await store.write(lambda tx, turn=turn: [tx.set(NOTES, "one", {"n": [turn, i]}) for i in range(50)])
+    for edit in range(40):
+        await store.write(lambda tx, edit=edit: [tx.set(NOTES, "one", {"n": [edit, i]}) for i in range(50)])
         assert sent_ids(await pull(store, other)) == ["one"]
         sizes.append([await store.read(pages), await other.read(pages)])
     assert sizes[-1] == sizes[0]

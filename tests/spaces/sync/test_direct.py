@@ -45,19 +45,19 @@ def with_ports(listen=None, advertise=()):
 def test_a_certificate_is_the_same_each_time_and_any_damage_makes_it_nobodys():
     key = key_of("a")
     der = direct.certificate(key)
-    assert (direct.certificate(key_of("a")), direct.holder(der)) == (der, key.peer_id)
+    assert (direct.certificate(key_of("a")), direct.certificate_owner(der)) == (der, key.peer_id)
     for place in range(len(der)):
-        assert direct.holder(der[:place]) is None
+        assert direct.certificate_owner(der[:place]) is None
         for bits in (0x04, 0x80):
-            assert direct.holder(der[:place] + bytes([der[place] ^ bits]) + der[place + 1 :]) is None
+            assert direct.certificate_owner(der[:place] + bytes([der[place] ^ bits]) + der[place + 1 :]) is None
 
 
 def test_a_certificate_that_bears_another_devices_name_is_nobodys(monkeypatch):
-    borrowed = direct._name(key_of("b").peer_id)
+    borrowed = direct._subject_name(key_of("b").peer_id)
     with monkeypatch.context() as patched:
-        patched.setattr(direct, "_name", lambda _: borrowed)
+        patched.setattr(direct, "_subject_name", lambda _: borrowed)
         der = direct.certificate(key_of("a"))
-    assert direct.holder(der) is None
+    assert direct.certificate_owner(der) is None
 
 
 async def test_tls_before_1_3_is_refused(listener):
@@ -91,7 +91,7 @@ async def test_silent_callers_hold_up_neither_others_nor_closing(caller, monkeyp
         writer.transport.abort()
 
 
-async def test_a_crowd_of_silent_strangers_makes_way_for_the_next_knock(listener, caller):
+async def test_a_crowd_of_silent_strangers_makes_way_for_the_next_hello(listener, caller):
     crowd = [await caller.dial(listener, as_stranger=True) for _ in range(direct._STRANGERS_MAX)]
     await (await caller.dial(listener, as_stranger=True)).send(b"knock")
     async with asyncio.timeout(PATIENCE_S):

@@ -45,16 +45,16 @@ def test_other_text_is_not_an_invite(text):
 
 async def test_an_invite_works_once(house, laptop, invite):
     first, second = house.node("first"), house.node("second")
-    assert isinstance(await first.knock(invite), Welcome)
+    assert isinstance(await first.send_hello(invite), Welcome)
     for node in (second, first):
         with pytest.raises(Denied, match="has been used"):
-            await node.knock(invite)
+            await node.send_hello(invite)
     assert await laptop.members() == {laptop.id, first.id}
 
 
 async def test_of_devices_that_race_for_an_invite_one_gets_in(house, laptop, invite):
     racers = [house.node(f"racer{i}") for i in range(5)]
-    answers = await asyncio.gather(*(node.knock(invite) for node in racers), return_exceptions=True)
+    answers = await asyncio.gather(*(node.send_hello(invite) for node in racers), return_exceptions=True)
     (winner,) = [node for node, answer in zip(racers, answers, strict=True) if isinstance(answer, Welcome)]
     assert [answer.code for answer in answers if isinstance(answer, Denied)] == ["invite.spent"] * 4
     assert await laptop.members() == {laptop.id, winner.id}
@@ -68,7 +68,7 @@ async def test_an_invite_expires(house, how):
     await (house.clock.step if how == "asleep" else house.clock.advance)(BOUNDS.invite_seconds)
     await house.clock.step(-3_600 if how == "with the clock set back" else 0)
     with pytest.raises(Denied, match="has expired"):
-        await house.node("late").knock(invite)
+        await house.node("late").send_hello(invite)
 
 
 async def test_the_secret_is_never_sent_and_its_proof_serves_no_other_key(house, invite, monkeypatch):
@@ -76,18 +76,18 @@ async def test_the_secret_is_never_sent_and_its_proof_serves_no_other_key(house,
     monkeypatch.setattr(_Link, "send", lambda link, frame: sent.append(frame) or send(link, frame))
     guest, watcher = house.node("guest"), house.node("watcher")
     with pytest.raises(Denied):
-        await watcher.knock(invite, invite_proof=invite.proof(guest.key.public))
-    assert isinstance(await guest.knock(invite), Welcome)
+        await watcher.send_hello(invite, invite_proof=invite.proof(guest.key.public))
+    assert isinstance(await guest.send_hello(invite), Welcome)
     assert len(sent) == 4
     assert not any(invite.secret in frame for frame in sent)
 
 
-async def test_a_knock_with_a_bad_certificate_admits_nobody_and_spends_nothing(house, laptop, invite):
+async def test_a_hello_with_a_bad_certificate_admits_nobody_and_spends_nothing(house, laptop, invite):
     guest = house.node("guest")
     with pytest.raises(Denied, match="certificate"):
-        await guest.knock(invite, credential=b"junk")
+        await guest.send_hello(invite, credential=b"junk")
     assert await laptop.members() == {laptop.id}
-    assert isinstance(await guest.knock(invite), Welcome)
+    assert isinstance(await guest.send_hello(invite), Welcome)
 
 
 async def test_an_invite_outlasts_a_full_disk(house, laptop, invite):
@@ -97,26 +97,26 @@ async def test_an_invite_outlasts_a_full_disk(house, laptop, invite):
     await laptop.store.write(lambda tx: tx.sql.execute(trigger))
     await limit_pages(laptop.store, 1)
     with pytest.raises(Denied, match="disk is full"):
-        await guest.knock(invite)
+        await guest.send_hello(invite)
     await limit_pages(laptop.store, 1_000_000)
-    assert isinstance(await guest.knock(invite), Welcome)
+    assert isinstance(await guest.send_hello(invite), Welcome)
 
 
 async def test_the_listener_stays_open_while_the_first_device_is_being_admitted(house, laptop, invite, monkeypatch):
     async def review_first(work):
         monkeypatch.undo()
-        await laptop.mesh._review()
+        await laptop.mesh._reconcile()
         return await laptop.store.write(work)
 
     monkeypatch.setattr(laptop.store, "write", review_first)
-    assert isinstance(await house.node("guest").knock(invite), Welcome)
+    assert isinstance(await house.node("guest").send_hello(invite), Welcome)
 
 
 async def test_a_revoked_key_gets_nothing_even_with_an_invite(laptop, server, invite):
     await server.stop()
     await laptop.revoke(server)
     with pytest.raises(Denied, match="was removed"):
-        await server.knock(invite)
+        await server.send_hello(invite)
 
 
 async def test_an_invite_dies_with_the_device_that_gave_it(house, laptop, server):
@@ -126,25 +126,25 @@ async def test_an_invite_dies_with_the_device_that_gave_it(house, laptop, server
     await server.revoke(laptop)
     await house.eventually(laptop.is_out)
     with pytest.raises(Denied, match="was removed"):
-        await house.node("guest").knock(invite)
+        await house.node("guest").send_hello(invite)
 
 
 async def test_an_account_takes_no_more_devices_than_its_limit(house, laptop):
     invites = [(await laptop.mesh.invite())[0] for _ in range(BOUNDS.devices_max)]
     for i, invite in enumerate(invites[1:]):
-        await house.node(f"guest{i}").knock(invite)
+        await house.node(f"guest{i}").send_hello(invite)
     with pytest.raises(Denied, match="devices at most"):
-        await house.node("one more").knock(invites[0])
+        await house.node("one more").send_hello(invites[0])
     with pytest.raises(BadInput, match="devices at most"):
         await laptop.mesh.invite()
 
 
-async def test_a_knock_that_cannot_be_read_is_answered_with_the_version_alone(house, laptop, invite):
+async def test_a_hello_that_cannot_be_read_is_answered_with_the_version_alone(house, laptop, invite):
     guest = house.node("guest")
     transport = direct(guest.key)
-    said = handshake.Knock(laptop.id, transport.credential, [], invite.proof(guest.key.public))
-    good = envelope.sign(guest.key, "knock", envelope.pack(said))
-    oversized = envelope.sign(guest.key, "knock", envelope.pack(said._replace(admissions=[bytes(40_000)])))
+    hello = handshake.Hello(laptop.id, transport.credential, [], invite.proof(guest.key.public))
+    good = envelope.sign(guest.key, "knock", envelope.pack(hello))
+    oversized = envelope.sign(guest.key, "knock", envelope.pack(hello._replace(admissions=[bytes(40_000)])))
     for frame in (b"", good[:-1], b"\x02" + good[1:], oversized, envelope.sign(guest.key, "knock", b"junk")):
         link = await transport.dial(laptop.id, invite.addresses, as_stranger=True)
         await link.send(frame)

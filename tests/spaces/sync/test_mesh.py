@@ -37,7 +37,7 @@ async def test_a_write_is_pushed_either_way_with_no_time_passing(laptop, server)
 
 async def test_a_new_device_gets_more_than_fits_in_a_frame(house, laptop):
     async def nothing_lags():
-        return (await laptop.mesh.standing(server.id))[:2] == (0, None)
+        return (await laptop.mesh.peer_status(server.id))[:2] == (0, None)
 
     await fill(laptop.store, {f"n{i}": {"text": "x" * 50_000} for i in range(30)})
     server = await house.add("server", laptop)
@@ -159,7 +159,7 @@ async def test_an_old_copy_of_a_home_and_its_peer_end_alike(house, laptop, serve
 
 async def test_a_full_disk_on_the_receiver_is_reported_and_loses_nothing(house, laptop, server):
     async def problem():
-        return (await server.mesh.standing(laptop.id)).problem
+        return (await server.mesh.peer_status(laptop.id)).problem
 
     await limit_pages(server.store, 1)
     await fill(laptop.store, {f"n{i}": {"text": "x" * 50_000} for i in range(8)})
@@ -221,7 +221,7 @@ async def test_a_device_revoked_while_it_is_being_dialled_cannot_revoke_in_retur
         knocked.set()
         await revoked.wait()
         key = envelope.SendingKey(server.key, frozenset([laptop.key.public]))
-        await link.send(key.seal(messages.encode(messages.Parting([counter.frame]))))
+        await link.send(key.seal(messages.encode(messages.RemovalProof([counter.frame]))))
         answered.set()
 
     transport = direct(server.key)
@@ -251,8 +251,8 @@ async def test_a_stranger_and_a_revoked_device_get_no_session(house, laptop, ser
     outsider = direct(stranger.key)
     own = [roster.admission(stranger.key, key.public).frame for key in (stranger.key, laptop.key)]
     with pytest.raises(Denied, match="no longer shares an account"):
-        await handshake.knock(
-            outsider, stranger.key, [laptop.bound], handshake.Knock(laptop.id, outsider.credential, own)
+        await handshake.send_hello(
+            outsider, stranger.key, [laptop.bound], handshake.Hello(laptop.id, outsider.credential, own)
         )
     for transport in (outsider, direct(phone.key)):  # The phone's certificate is still pinned.
         with pytest.raises(LinkDown):
@@ -260,7 +260,7 @@ async def test_a_stranger_and_a_revoked_device_get_no_session(house, laptop, ser
     assert await laptop.members() == {laptop.id, server.id}
 
 
-async def test_a_knock_meant_for_another_device_is_refused(laptop, server):
+async def test_a_hello_meant_for_another_device_is_refused(laptop, server):
     transport = direct(server.key)
     link = await transport.dial(laptop.id, [laptop.bound], as_stranger=True)
     await link.send(envelope.sign(server.key, "knock", envelope.pack(("other", transport.credential, []))))
@@ -303,7 +303,7 @@ async def test_the_listener_opens_for_an_invite_and_closes_when_it_expires(house
     await house.eventually(is_closed)
 
     invite, _ = await node.mesh.invite()
-    assert isinstance(await house.node("late").knock(invite), messages.Welcome)
+    assert isinstance(await house.node("late").send_hello(invite), messages.Welcome)
 
 
 async def test_it_listens_from_the_start_with_a_peer_or_when_told_to(house, laptop, server):

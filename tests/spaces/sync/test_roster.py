@@ -33,7 +33,7 @@ def names(members):
 def test_whoever_a_chain_of_admissions_reaches_belongs():
     members = held(*admissions("ab bc de ed"))
     assert names(members) == "abc"
-    assert members.credentials(ID["c"]) == admissions("aa ab bc")
+    assert members.admission_chain(ID["c"]) == admissions("aa ab bc")
 
 
 def test_a_device_that_has_never_paired_admits_nobody():
@@ -46,7 +46,7 @@ def test_a_second_founder_counts_for_nothing():
     members = held(*admissions("ab"), *theirs, coup)
     assert names(members) == "ab"
     assert members.heir(ID["d"]) is None
-    assert members.notice(ID["d"]) == []
+    assert members.removal_proof(ID["d"]) == []
 
 
 def test_a_revoked_devices_known_invitees_stay_and_the_rest_go_with_theirs():
@@ -112,7 +112,7 @@ def test_any_history_gives_one_roster_in_any_order_and_each_removal_can_be_prove
     for peer in NAMES:
         assert members.heir(peer) == shuffled.heir(peer)
         if peer in members.devices:
-            assert peer in Roster(ID["a"], members.credentials(peer)).devices
-        elif notice := members.notice(peer):
+            assert peer in Roster(ID["a"], members.admission_chain(peer)).devices
+        elif proof := members.removal_proof(peer):
             assert members.heir(peer) in (members.devices or [None])
-            assert peer not in Roster(ID["a"], [*members.credentials(peer), *notice]).devices
+            assert peer not in Roster(ID["a"], [*members.admission_chain(peer), *proof]).devices

@@ -11,9 +11,9 @@ from tests.support.rest import rest, stalled
 from tests.support.waiting import until
 from tickwell_spaces.errors import Damaged
 from tickwell_spaces.sync import delta, envelope, messages, roster
+from tickwell_spaces.sync.context import SyncContext
 from tickwell_spaces.sync.delta import START, Delta, Mark
-from tickwell_spaces.sync.here import Here
-from tickwell_spaces.sync.messages import Ask, Beat, Overtaking, Parting
+from tickwell_spaces.sync.messages import Beat, Overtaking, RemovalProof, SyncRequest
 from tickwell_spaces.sync.presence import Presence
 from tickwell_spaces.sync.session import Session
 from tickwell_spaces.sync.timers import BEAT_S, SILENCE_S
@@ -40,14 +40,14 @@ class Puppet:
         self.received_bytes += len(frame)
         return frame
 
-    async def say(self, said):
+    async def say(self, message):
         """Return once the session has dealt with it."""
-        self.inbound.put_nowait(said if isinstance(said, bytes) else sealed(said))
+        self.inbound.put_nowait(message if isinstance(message, bytes) else sealed(message))
         await rest()
 
     async def beat(self, sent=START, received=START, **fields):
-        ask, self._number = self.all(Ask)[0], self._number + 1
-        await self.say(Beat(ask.session, self._number, sent, True, received, {}, 0, **fields))
+        request, self._number = self.all(SyncRequest)[0], self._number + 1
+        await self.say(Beat(request.session, self._number, sent, True, received, {}, 0, **fields))
 
     async def keep_beating(self, seconds, **fields):
         for _ in range(0, seconds, BEAT_S):
@@ -78,10 +78,10 @@ async def puppet(store):
     )
     puppet = Puppet()
     puppet.presence = Presence(ME.peer_id, puppet.clock, BOUNDS.reachable_seconds)
-    here = Here(store, ME, puppet.clock, puppet.presence, await store.read(roster.load))
-    puppet.session = Session(here, puppet, PEER.peer_id, lambda: None)
+    context = SyncContext(store, ME, puppet.clock, puppet.presence, await store.read(roster.load))
+    puppet.session = Session(context, puppet, PEER.peer_id, lambda: None)
     puppet.running = asyncio.create_task(puppet.session.run())
-    await puppet.say(Ask(b"theirs", 1, START, {}, WRITER))
+    await puppet.say(SyncRequest(b"theirs", 1, START, {}, WRITER))
     await until(lambda: puppet.all(Beat))
     yield puppet
     puppet.session.end()
@@ -100,7 +100,7 @@ async def puppet(store):
         (b"\x02" + sealed(page(1, "bad"))[1:], "newer tickwell"),
         (envelope.sign(PEER, "sync", b"junk"), "malformed"),
         (sealed(page(1, "bad", '"')), "malformed"),
-        (sealed(Parting([b"\x01junk"])), "signature is wrong"),
+        (sealed(RemovalProof([b"\x01junk"])), "signature is wrong"),
     ],
     ids=[
         "third",
@@ -135,7 +135,7 @@ async def test_a_replayed_page_neither_revives_a_record_nor_shows_the_peer_alive
 
 
 async def test_only_a_fresh_beat_of_this_session_shows_the_peer_alive(puppet):
-    beat = Beat(puppet.all(Ask)[0].session, 1, START, True, START, {THIRD.peer_id: 1, "stranger": 1}, 0)
+    beat = Beat(puppet.all(SyncRequest)[0].session, 1, START, True, START, {THIRD.peer_id: 1, "stranger": 1}, 0)
     await puppet.say(beat._replace(session=b"an older one"))
     assert (puppet.presence.hearsay(), puppet.session.caught_up) == ({}, False)
 
@@ -152,7 +152,7 @@ async def test_after_a_lost_page_it_asks_again_from_its_mark(store, puppet):
     await puppet.say(page(3, "three"))
     assert list(await contents(store)) == ["one"]
     await puppet.keep_beating(6, sent=Mark(WRITER, 3))
-    assert [ask.mark for ask in puppet.all(Ask)] == [START, Mark(WRITER, 1)]
+    assert [request.mark for request in puppet.all(SyncRequest)] == [START, Mark(WRITER, 1)]
 
 
 async def test_it_pushes_its_own_writes_at_once_and_never_the_peers(store, puppet):
@@ -168,7 +168,7 @@ async def test_a_full_disk_keeps_the_link_and_the_page_is_asked_for_again(store,
     assert "disk is full" in puppet.session.problem and not puppet.session.caught_up
     await limit_pages(store, 2**30)
     await puppet.keep_beating(6, sent=long.upto)
-    assert len(puppet.all(Ask)) == 2
+    assert len(puppet.all(SyncRequest)) == 2
     await puppet.say(long)
     assert (list(await contents(store)), puppet.session.problem) == (["long"], None)
 
@@ -209,12 +209,12 @@ async def test_it_seeks_confirmation_only_after_its_last_page(store, puppet):
     await fill(store, {"ours": {"n": 1}})
     puppet.session.seek_confirmation()
     await rest()
-    assert [type(message) for message in puppet.heard[-2:]] == [Delta, Ask]
+    assert [type(message) for message in puppet.heard[-2:]] == [Delta, SyncRequest]
 
 
-async def test_an_ask_is_answered_with_word_of_all_the_pages_before_it(store, puppet):
+async def test_a_request_is_answered_with_word_of_all_the_pages_before_it(store, puppet):
     async with stalled(store.write):
-        for message in (*(page(seq, f"n{seq}") for seq in range(1, 6)), Ask(b"theirs", 2, START, {}, WRITER)):
+        for message in (*(page(seq, f"n{seq}") for seq in range(1, 6)), SyncRequest(b"theirs", 2, START, {}, WRITER)):
             await puppet.say(message)
     await rest()
     assert puppet.all(Beat)[-1].received == Mark(WRITER, 5)
@@ -230,7 +230,7 @@ async def test_bytes_of_an_unfinished_frame_count_as_life_and_are_no_reason_to_a
         puppet.received_bytes += 100
         await puppet.clock.spend(1)
     await rest()
-    assert puppet.presence.reachable(PEER.peer_id) and not puppet.running.done() and len(puppet.all(Ask)) == 1
+    assert puppet.presence.reachable(PEER.peer_id) and not puppet.running.done() and len(puppet.all(SyncRequest)) == 1
     await puppet.clock.run_until(puppet.running.done, SILENCE_S + 1)
 
 
@@ -260,11 +260,13 @@ async def test_a_revoked_peer_gets_the_proof_and_nothing_else_and_its_pages_are_
         tx.set(NOTES, "after", {"n": 1})
 
     counter = (await store.read(roster.load)).revocation(PEER, ME.peer_id, PEER.peer_id)
-    await puppet.say(Ask(b"theirs", 2, START, {store.writer_id: 2**62}, WRITER))  # So that no write seems urgent.
+    await puppet.say(
+        SyncRequest(b"theirs", 2, START, {store.writer_id: 2**62}, WRITER)
+    )  # So that no write seems urgent.
     await store.write(revoke)
-    await puppet.say(Parting([counter.frame]))
+    await puppet.say(RemovalProof([counter.frame]))
     await puppet.say(page(1, "late"))
-    puppet.inbound.put_nowait(sealed(Ask(b"theirs", 3, START, {}, WRITER)))
+    puppet.inbound.put_nowait(sealed(SyncRequest(b"theirs", 3, START, {}, WRITER)))
     await until(puppet.running.done)
 
     assert puppet.ids() == []

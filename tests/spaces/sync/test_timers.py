@@ -1,10 +1,10 @@
 from tickwell import limits
-from tickwell_spaces.sync.timers import BEAT_S, CONNECT_S, DIAL_PAUSE_MAX_S, DOZE_S, SILENCE_S, dial_pause_s
+from tickwell_spaces.sync.timers import BEAT_S, CONNECT_S, DIAL_PAUSE_MAX_S, SILENCE_S, SUSPEND_S, dial_pause_s
 
 
 def test_the_timers_are_in_the_order_that_keeps_a_live_device_from_being_taken_for_away():
     assert BEAT_S < SILENCE_S < limits.reachable_seconds
-    assert limits.reachable_seconds > BEAT_S + DOZE_S
+    assert limits.reachable_seconds > BEAT_S + SUSPEND_S
     assert limits.peer_wait_seconds_default > DIAL_PAUSE_MAX_S + CONNECT_S
 
 

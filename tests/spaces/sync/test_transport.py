@@ -54,7 +54,7 @@ async def test_a_last_frame_outlives_the_close_and_then_both_ends_are_down(links
             await link.send(b"more")
 
 
-async def test_a_stranger_can_knock_but_has_no_name_even_once_trusted(ends):
+async def test_a_stranger_can_send_a_hello_but_has_no_name_even_once_trusted(ends):
     listener, caller = ends
     listener.transport.trust(caller.id, caller.transport.credential)
     await (await caller.dial(listener, as_stranger=True)).send(b"knock")

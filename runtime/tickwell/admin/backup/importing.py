@@ -24,7 +24,7 @@ from tickwell_spaces import catalog, chat, values
 from tickwell_spaces.errors import BadInput, TooLarge
 from tickwell_spaces.models import Model, Reply
 from tickwell_spaces.record import WRITER_DIGITS, Dataset, Record, next_stamp, stamp_time
-from tickwell_spaces.transaction import MISREADINGS
+from tickwell_spaces.transaction import RECORD_FORMAT_ERRORS
 from tickwell_spaces.values import Fields
 
 _ID = re.compile("[0-9a-f]{24,}")
@@ -105,7 +105,7 @@ class _Loading:
                     self._record(line)
                 except BadInput:
                     raise
-                except MISREADINGS:
+                except RECORD_FORMAT_ERRORS:
                     raise BadInput("import.invalid", "Its fields are not those of a record of that dataset.") from None
 
     def finish(self) -> Loaded:

@@ -13,7 +13,7 @@ from tickwell.sandbox.program import Program
 from tickwell.scheduler.timetable import Timetable
 from tickwell_spaces.record import Dataset
 from tickwell_spaces.salvaging import Gap, Losses
-from tickwell_spaces.transaction import MISREADINGS, Transaction
+from tickwell_spaces.transaction import RECORD_FORMAT_ERRORS, Transaction
 from tickwell_spaces.values import Fields
 
 _WHY = "Its journal was lost when the database was damaged."
@@ -50,7 +50,7 @@ def _drop_garbled_runs(tx: Transaction) -> None:
         try:
             tables.unpack_spec(ordered)
             Program.digests(plan)
-        except MISREADINGS:
+        except RECORD_FORMAT_ERRORS:
             garbled.append((row,))
     tx.sql.executemany("DELETE FROM runs WHERE run = ?", garbled)
 

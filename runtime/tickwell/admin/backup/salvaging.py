@@ -22,7 +22,7 @@ from tickwell_spaces.models import Reply
 from tickwell_spaces.pages import Pages
 from tickwell_spaces.record import ACCOUNT
 from tickwell_spaces.salvaging import Losses
-from tickwell_spaces.store import REGAINING
+from tickwell_spaces.store import LOST_COMMITS_ADVICE
 from tickwell_spaces.transaction import Transaction
 
 _DERIVED = ("board", "placings", "listeners", "rules", "open_work", "stumbles", "unanswered", "quarantine")
@@ -126,7 +126,9 @@ def _mend(tx: Transaction, key: DeviceKey, table: Timetable, pages: Pages, losse
 def _warnings(pages: Pages, losses: Losses) -> list[str]:
     found = list(dict.fromkeys(_IF_LOST[name] for name in losses.gaps if name in _IF_LOST))
     if pages.dropped_commits:
-        found.append(f"The log is damaged, and at least its last {pages.dropped_commits} commits are lost. {REGAINING}")
+        found.append(
+            f"The log is damaged, and at least its last {pages.dropped_commits} commits are lost. {LOST_COMMITS_ADVICE}"
+        )
     if not pages.is_verified:
         found.append("The start of the file is lost, and with it the means to tell whether other pages are damaged.")
     return found

@@ -9,9 +9,9 @@ from sqlcipher3 import dbapi2 as sqlcipher
 from tickwell import limits
 from tickwell.admin.doctor.checks import Check, failed, ok, warning
 from tickwell_spaces import ids
-from tickwell_spaces.connection import Sql, SqlError, ThreadedConnection, checked, explain, unlock
+from tickwell_spaces.connection import Sql, SqlError, ThreadedConnection, explain, run_checked, unlock
 from tickwell_spaces.errors import Damaged
-from tickwell_spaces.store import REGAINING, Store
+from tickwell_spaces.store import LOST_COMMITS_ADVICE, Store
 
 _FREE_BYTES_MIN = 16 * limits.MIB  # One large request, in the log and then in the database.
 _FREE_BYTES_AMPLE = 256 * limits.MIB
@@ -36,7 +36,7 @@ async def write(store: Store) -> Check:
 def integrity(sql: Sql) -> Check:
     """It reads every page that is in use, and so authenticates each. Raises Damaged."""
     try:
-        verdict = checked(lambda sql: sql.execute("PRAGMA quick_check(1)").fetchone(), sql)
+        verdict = run_checked(lambda sql: sql.execute("PRAGMA quick_check(1)").fetchone(), sql)
     except SqlError as error:
         raise explain(error) from None
     if verdict != ("ok",):
@@ -46,7 +46,7 @@ def integrity(sql: Sql) -> Check:
 
 def log(store: Store) -> list[Check]:
     message = f"The database's log was damaged when the device started, and {store.dropped_commits} commits were lost."
-    return [warning("disk.log", message, REGAINING)] if store.dropped_commits else []
+    return [warning("disk.log", message, LOST_COMMITS_ADVICE)] if store.dropped_commits else []
 
 
 async def integrity_while_running(path: Path, key: bytes) -> Check:

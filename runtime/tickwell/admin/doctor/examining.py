@@ -73,7 +73,10 @@ async def _peers(device: Device) -> list[Check]:
     listing = await devices.listing(device)
     checks = peers.examine(listing, device.clock.now())
     for member in listing.devices:
-        if member.connected and (offset_s := (await device.mesh.standing(member.peer_id)).clock_offset_s) is not None:
+        if (
+            member.connected
+            and (offset_s := (await device.mesh.peer_status(member.peer_id)).clock_offset_s) is not None
+        ):
             checks.append(clock.against(member.name, offset_s))
     return checks
 

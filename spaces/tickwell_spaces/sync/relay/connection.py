@@ -31,7 +31,7 @@ except ImportError:
     raise Unavailable("relay.not_installed", _advice) from None
 
 _REQUEST_S = 3
-_LOOK_S = 1
+_POLL_S = 1
 
 logging.getLogger("nats").setLevel(logging.CRITICAL + 1)  # It would quote what a server sent.
 
@@ -47,8 +47,8 @@ class Connection:
         self.uploading = 0
         """How many large messages are on their way up. Each has a deadline of its own, and pings wait behind it."""
         self._options = {"tls": settings.tls(), **_login(settings.credentials)}
-        self._made: tuple[Client, JetStreamContext] | None = None
-        self._up, self._down, self._hurry = asyncio.Event(), asyncio.Event(), asyncio.Event()
+        self._current: tuple[Client, JetStreamContext] | None = None
+        self._up, self._down, self._retry_now = asyncio.Event(), asyncio.Event(), asyncio.Event()
 
     @classmethod
     @contextlib.asynccontextmanager
@@ -65,17 +65,17 @@ class Connection:
 
     @property
     def connected(self) -> bool:
-        return self._made is not None and self._made[0].is_connected
+        return self._current is not None and self._current[0].is_connected
 
     @property
     def client(self) -> Client:
         """Each reconnection makes a new one, so keep nothing that was made from it past an error. Raises LinkDown."""
-        return self._present()[0]
+        return self._require_current()[0]
 
     @property
     def jetstream(self) -> JetStreamContext:
         """Of the present `client`. Raises LinkDown."""
-        return self._present()[1]
+        return self._require_current()[1]
 
     @property
     def replicas(self) -> int:
@@ -94,26 +94,26 @@ class Connection:
 
     def reconnect(self) -> None:
         """After a suspend, pings would take longer to find a dead connection than a device waits before it fires."""
-        self._made = None
+        self._current = None
         self._down.set()
-        self._hurry.set()
+        self._retry_now.set()
 
-    def _present(self) -> tuple[Client, JetStreamContext]:
-        if not (self._made and self.connected):
+    def _require_current(self) -> tuple[Client, JetStreamContext]:
+        if not (self._current and self.connected):
             raise LinkDown(self.problem or "The relay is not connected.")
-        return self._made
+        return self._current
 
     async def _keep_connected(self) -> None:
         loop = asyncio.get_running_loop()
         down_since = loop.time()
         for url in itertools.cycle(random.sample(self.urls, len(self.urls))):
-            if await self._use(url) or self._hurry.is_set():
-                self._hurry.clear()
+            if await self._connect_and_watch(url) or self._retry_now.is_set():
+                self._retry_now.clear()
                 down_since = loop.time()
             pause_s = dial_pause_s(loop.time() - down_since)
-            await Clock().wait(self._hurry, pause_s * random.uniform(0.5, 1) / len(self.urls))
+            await Clock().wait(self._retry_now, pause_s * random.uniform(0.5, 1) / len(self.urls))
 
-    async def _use(self, url: str) -> bool:
+    async def _connect_and_watch(self, url: str) -> bool:
         """Until the connection breaks. False if none was made."""
         client, closed, errors = Client(), asyncio.Event(), list[Exception]()
 
@@ -138,7 +138,7 @@ class Connection:
                 **self._options,
             )
             log.info("Connected to the relay at %s.", url)
-            self._made, self.problem = (client, client.jetstream(timeout=_REQUEST_S)), None
+            self._current, self.problem = (client, client.jetstream(timeout=_REQUEST_S)), None
             self._down = closed
             self._up.set()
             await self._watch(client, closed)
@@ -149,7 +149,7 @@ class Connection:
             self.problem = _explain(url, errors[0] if errors else error)
             return False
         finally:
-            self._made = None
+            self._current = None
             closed.set()
             with contextlib.suppress(Exception):
                 async with asyncio.timeout(0.5):
@@ -169,7 +169,7 @@ class Connection:
 
         setattr(transport, "read", counted)  # noqa: B010 - The client counts only whole messages.
         while not closed.is_set() and (self.uploading or clock.age_s(heard) < SILENCE_S):
-            await clock.wait(closed, _LOOK_S)
+            await clock.wait(closed, _POLL_S)
 
 
 def _login(credentials: str) -> dict[str, Any]:

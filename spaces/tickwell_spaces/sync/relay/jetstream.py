@@ -54,7 +54,7 @@ class JetStream:
 
     async def ensure(self, stream: str, kept_s: float) -> Extent:
         jetstream, name = self._connection.jetstream, f"tickwell-{stream}"
-        with _explained():
+        with _as_link_down():
             try:
                 info = await jetstream.stream_info(name)
             except NotFoundError:
@@ -69,10 +69,10 @@ class JetStream:
         connection, is_large = self._connection, len(data) > _SLOW_BYTES_PER_S
         connection.uploading += is_large
         try:
-            with _explained():
-                patience_s = _APPEND_S + len(data) / _SLOW_BYTES_PER_S
-                publishing = connection.jetstream.publish(f"tickwell.{stream}.{sender}", data, patience_s + _BUSY_S)
-                stored = await self._unless_silent(publishing, patience_s)
+            with _as_link_down():
+                timeout_s = _APPEND_S + len(data) / _SLOW_BYTES_PER_S
+                publishing = connection.jetstream.publish(f"tickwell.{stream}.{sender}", data, timeout_s + _BUSY_S)
+                stored = await self._with_timeout(publishing, timeout_s)
         finally:
             connection.uploading -= is_large
         self._appended_bytes += len(data)
@@ -89,22 +89,22 @@ class JetStream:
             mem_storage=True,
         )
         async with self._subscribed(f"{(inbox := self._connection.client.new_inbox())}.*") as queue:
-            with _explained():
+            with _as_link_down():
                 info = await self._connection.jetstream.add_consumer(f"tickwell-{stream}", config)
             yield self._deliveries(info, inbox, queue)
 
     async def announce(self, subject: str, data: bytes) -> None:
-        with _explained():
+        with _as_link_down():
             await self._connection.client.publish(f"tickwell.{subject}", data)
 
     @contextlib.asynccontextmanager
     async def listen(self, subject: str) -> AsyncIterator[AsyncIterator[bytes]]:
-        async def heard() -> AsyncIterator[bytes]:
+        async def received() -> AsyncIterator[bytes]:
             while True:
                 yield (await queue.get()).data
 
         async with self._subscribed(f"tickwell.{subject}") as queue:
-            yield heard()
+            yield received()
 
     async def _deliveries(
         self, consumer: api.ConsumerInfo, inbox: str, queue: asyncio.Queue[Msg]
@@ -117,12 +117,12 @@ class JetStream:
         for pull in itertools.count():
             began, reply, entries, size, first = now(), f"{inbox}.{pull}", list[Entry](), 0, count
             wanted = {"batch": 1} if is_next_large else {"batch": _PULLED_MAX, "max_bytes": window.page_bytes(began)}
-            with _explained():
+            with _as_link_down():
                 request = json.dumps(wanted | {"expires": _IDLE_S * 10**9}).encode()
                 await self._connection.client.publish(subject, request, reply)
             is_over = is_next_large = False
             while not is_over:
-                with _explained():
+                with _as_link_down():
                     message = await self._next(queue)
                     if message.reply.startswith("$JS.ACK."):
                         count, pending, size = count + 1, message.metadata.num_pending, size + len(message.data)
@@ -147,13 +147,13 @@ class JetStream:
         """The server ends a pull that it has nothing for, so a silence means that the consumer is gone."""
         while queue.empty():
             try:
-                return await self._unless_silent(queue.get(), _SILENCE_S)
+                return await self._with_timeout(queue.get(), _SILENCE_S)
             except TimeoutError:
                 if not self._connection.uploading:  # Else the pull waits behind that, which has a deadline of its own.
                     raise
         return queue.get_nowait()
 
-    async def _unless_silent(self, work: Coroutine[None, None, T], seconds: float) -> T:
+    async def _with_timeout(self, work: Coroutine[None, None, T], seconds: float) -> T:
         """Raises TimeoutError after this long, unless other messages are keeping a slow link busy."""
         connection, task = self._connection, asyncio.create_task(work)
         try:
@@ -170,7 +170,7 @@ class JetStream:
     @contextlib.asynccontextmanager
     async def _subscribed(self, subject: str) -> AsyncIterator[asyncio.Queue[Msg]]:
         queue = asyncio.Queue[Msg](_QUEUED_MAX)
-        with _explained():
+        with _as_link_down():
             subscription = await self._connection.client.subscribe(subject, cb=queue.put)
         try:
             yield queue
@@ -190,7 +190,7 @@ def _read_ending(message: Msg) -> tuple[bool, int | None]:
 
 
 @contextlib.contextmanager
-def _explained() -> Iterator[None]:
+def _as_link_down() -> Iterator[None]:
     try:
         yield
     except APIError as error:

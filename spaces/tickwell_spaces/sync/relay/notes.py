@@ -27,21 +27,21 @@ class Batch(NamedTuple):
     """A page of records, for everybody."""
 
     admissions: list[bytes]
-    era: bytes
+    epoch: bytes
     """Names the last Ask that I had read when I began this chain."""
     vector: Vector | None
     """The delta's. It is outside the seal, so that a newcomer too can tell what the stream holds."""
     sealed: bytes
 
 
-class Ask(NamedTuple):
+class ResyncRequest(NamedTuple):
     """I have lost the thread, and this is what I hold."""
 
     admissions: list[bytes]
     vector: Vector
 
 
-class Notice(NamedTuple):
+class SealedRemovalProof(NamedTuple):
     """A Parting, for one removed device."""
 
     admissions: list[bytes]
@@ -64,11 +64,11 @@ class Beat(NamedTuple):
     """Why I cannot fire. It is sent only when set: a device that does not know it hears no beat, and takes over."""
 
 
-Note: TypeAlias = Batch | Ask | Notice | Beat
-_KINDS: list[type[Note]] = [Batch, Ask, Notice, Beat]
+Note: TypeAlias = Batch | ResyncRequest | SealedRemovalProof | Beat
+_KINDS: list[type[Note]] = [Batch, ResyncRequest, SealedRemovalProof, Beat]
 
 
-class Said(NamedTuple):
+class SignedNote(NamedTuple):
     public_key: bytes
     note: Note
 
@@ -82,21 +82,21 @@ def write(key: DeviceKey, note: Note) -> bytes:
     return envelope.sign(key, "relay", bytes([_KINDS.index(type(note))]) + envelope.pack(fields))
 
 
-def read(frame: bytes) -> Said:
+def read(frame: bytes) -> SignedNote:
     public_key, payload = envelope.verify(frame, "relay")
     if not payload or payload[0] >= len(_KINDS):
         raise envelope.refused("its kind is unknown")
-    return Said(public_key, envelope.unpack(payload[1:], _KINDS[payload[0]]))
+    return SignedNote(public_key, envelope.unpack(payload[1:], _KINDS[payload[0]]))
 
 
 class _Piece(NamedTuple):
-    whole: bytes
+    frame_id: bytes
     number: int
     is_last: bool
     data: bytes
 
 
-class Torn(Exception):
+class MissingPiece(Exception):
     """A piece came without those before it."""
 
 
@@ -107,9 +107,9 @@ class Wrapping:
 
     def wrap(self, frame: bytes, payload_bytes_max: int) -> list[bytes]:
         size = max(payload_bytes_max - _OVERHEAD_BYTES, _OVERHEAD_BYTES)
-        whole = secrets.token_bytes(8) if len(frame) > size else b""
+        frame_id = secrets.token_bytes(8) if len(frame) > size else b""
         pieces = (
-            _Piece(whole, number, start + size >= len(frame), frame[start : start + size])
+            _Piece(frame_id, number, start + size >= len(frame), frame[start : start + size])
             for number, start in enumerate(range(0, len(frame), size))
         )
         return [bytes(self._cipher.encrypt(envelope.pack(piece))) for piece in pieces]
@@ -120,12 +120,12 @@ class Wrapping:
             piece = envelope.unpack(self._cipher.decrypt(data), _Piece)
         except (nacl.exceptions.CryptoError, ValueError, BadInput):
             return None
-        parts = [*self._unfinished.pop(piece.whole, ()), piece.data]
+        parts = [*self._unfinished.pop(piece.frame_id, ()), piece.data]
         if piece.number != len(parts) - 1 or sum(map(len, parts)) > self._bytes_max:
-            raise Torn
+            raise MissingPiece
         if piece.is_last:
             return b"".join(parts)
-        self._unfinished[piece.whole] = parts
+        self._unfinished[piece.frame_id] = parts
         if len(self._unfinished) > _UNFINISHED_MAX:
             del self._unfinished[next(iter(self._unfinished))]
         return None

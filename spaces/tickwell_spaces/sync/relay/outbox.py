@@ -15,12 +15,12 @@ from typing import NamedTuple
 from tickwell_spaces.keys import DeviceKey
 from tickwell_spaces.snapshot import Snapshot
 from tickwell_spaces.sync import delta, envelope, messages, roster
+from tickwell_spaces.sync.context import SyncContext
 from tickwell_spaces.sync.delta import START, Delta, Mark, Vector
-from tickwell_spaces.sync.here import Here
-from tickwell_spaces.sync.messages import Parting
-from tickwell_spaces.sync.relay import place
+from tickwell_spaces.sync.messages import RemovalProof
+from tickwell_spaces.sync.relay import cursor
 from tickwell_spaces.sync.relay.beats import Beats
-from tickwell_spaces.sync.relay.notes import Ask, Batch, Note, Notice
+from tickwell_spaces.sync.relay.notes import Batch, Note, ResyncRequest, SealedRemovalProof
 from tickwell_spaces.sync.relay.reader import Reader
 from tickwell_spaces.sync.roster import Roster
 from tickwell_spaces.sync.transport import LinkDown
@@ -28,88 +28,92 @@ from tickwell_spaces.sync.window import Window
 from tickwell_spaces.transaction import Change
 
 _PAGE_BYTES_MAX = 32 << 10  # However fast this link is, a reader's may be slow.
-_TURN_S = 0.5
-_ASK_AGAIN_S = 5
+_STAGGER_S = 0.5
+_REQUEST_AGAIN_S = 5
 _YIELD_S = 5  # How long its own writes give way to another device's long transfer.
 
 
 class Chain(NamedTuple):
     key: envelope.SendingKey
     members: Roster
-    era: bytes
+    epoch: bytes
     sent: Mark = START
-    told: Vector = {}
+    sent_vector: Vector = {}
     is_under_way: bool = False
     """The last batch stopped short of the last row."""
-    passed: Mark = START
+    skipped_to: Mark = START
     assumed: Vector = {}
     """Covers the rows from `sent` to `passed`, which the stream holds already."""
 
     @classmethod
-    def begin(cls, key: DeviceKey, members: Roster, era: bytes) -> "Chain":
+    def begin(cls, key: DeviceKey, members: Roster, epoch: bytes) -> "Chain":
         """The sender is a recipient too, so that an old copy of its home can read back what it lost."""
-        return cls(envelope.SendingKey(key, frozenset(members.devices.values()), for_sender=True), members, era)
+        return cls(envelope.SendingKey(key, frozenset(members.devices.values()), for_sender=True), members, epoch)
 
     def resumed(self, snapshot: Snapshot, me: str) -> "Chain | None":
         """After a break, the stream says which batches arrived. It must have been read to its end."""
-        followed, mark = place.load(snapshot).chains.get(me), place.mark_of(snapshot, me)
-        if followed and followed.key == self.key.kept:
-            return Chain(self.key, self.members, self.era, mark, {}, not followed.is_whole, mark)
+        state, mark = cursor.load(snapshot).chains.get(me), cursor.mark_of(snapshot, me)
+        if state and state.key == self.key.exported:
+            return Chain(self.key, self.members, self.epoch, mark, {}, not state.is_whole, mark)
         return None
 
-    def needs(self, page: Delta) -> bool:
+    def must_send(self, page: Delta) -> bool:
         """A chain's first batch, and the last of a transfer, say something even without records."""
         return bool(page.states) or (page.vector is not None and (self.sent == START or self.is_under_way))
 
-    def passing(self, page: Delta) -> "Chain":
+    def skip(self, page: Delta) -> "Chain":
         """Past a page that has no records."""
-        return self._replace(passed=page.upto, assumed=delta.joined(self.assumed, page.assumed))
+        return self._replace(skipped_to=page.upto, assumed=delta.joined(self.assumed, page.assumed))
 
-    def sending(self, page: Delta, admissions: list[bytes]) -> "tuple[Chain, Batch]":
+    def next_batch(self, page: Delta, admissions: list[bytes]) -> "tuple[Chain, Batch]":
         is_first = self.sent == START
         whole = page._replace(after=self.sent, assumed=delta.joined(self.assumed, page.assumed), vector=None)
-        news = None if page.vector is None else {w: c for w, c in page.vector.items() if self.told.get(w) != c}
-        batch = Batch(admissions if is_first else [], self.era, news, self.key.seal(messages.encode(whole), is_first))
-        told = page.vector or self.told
-        return Chain(self.key, self.members, self.era, page.upto, told, news is None, page.upto), batch
+        changed = (
+            None if page.vector is None else {w: c for w, c in page.vector.items() if self.sent_vector.get(w) != c}
+        )
+        batch = Batch(
+            admissions if is_first else [], self.epoch, changed, self.key.seal(messages.encode(whole), is_first)
+        )
+        sent_vector = page.vector or self.sent_vector
+        return Chain(self.key, self.members, self.epoch, page.upto, sent_vector, changed is None, page.upto), batch
 
 
 class Outbox:
     def __init__(
         self,
-        here: Here,
+        context: SyncContext,
         reader: Reader,
         beats: Beats,
         append: Callable[[Note], Awaitable[int]],
         on_progress: Callable[[], None],
     ) -> None:
-        self._here, self._reader, self._beats, self._append, self._on_progress = (
-            here,
+        self._context, self._reader, self._beats, self._append, self._on_progress = (
+            context,
             reader,
             beats,
             append,
             on_progress,
         )
         self._chain: Chain | None = None
-        self._members, self._window = here.roster, Window()
+        self._members, self._window = context.roster, Window()
         self._changed, self._urgent = asyncio.Event(), asyncio.Event()
-        self._asked_at, self._appended, self._resting = -math.inf, 0, False
+        self._requested_at, self._appended, self._is_idle = -math.inf, 0, False
         self._sent_once = 0
         """Its own writes up to this row have been in a stream, so others may have them too."""
         self._wrote_at = math.inf
         """When the oldest of its own writes that have yet to go was made."""
-        self._held: tuple[object, float] | None = None
+        self._held_back: tuple[object, float] | None = None
         """The first record that is being held back, and since when."""
 
     @property
     def flushed(self) -> bool:
         """This device's own writes are in the stream."""
-        return self._resting and not self._urgent.is_set()
+        return self._is_idle and not self._urgent.is_set()
 
     def note(self, changes: list[Change]) -> None:
         self._changed.set()
-        if any(change.writer == self._here.store.writer_id for change in changes):
-            self._wrote_at = min(self._wrote_at, self._here.clock.monotonic())
+        if any(change.writer_id == self._context.store.writer_id for change in changes):
+            self._wrote_at = min(self._wrote_at, self._context.clock.monotonic())
             self._urgent.set()
 
     def hurry(self) -> None:
@@ -121,124 +125,126 @@ class Outbox:
         if not self._has_readers(roster.load(snapshot)):
             return 0
         holds, after = (
-            place.load(snapshot).holds,
-            delta.position(snapshot, chain.passed if (chain := self._chain) else START),
+            cursor.load(snapshot).holds,
+            delta.position(snapshot, chain.skipped_to if (chain := self._chain) else START),
         )
         rows = snapshot.sql.execute("SELECT writer, counter FROM records WHERE seq > ?", (after,))
-        return sum(counter > holds.get(writer, 0) for writer, counter in rows)
+        return sum(counter > holds.get(writer_id, 0) for writer_id, counter in rows)
 
     async def run(self) -> None:
-        here, self._held = self._here, None
+        context, self._held_back = self._context, None
         try:
             await self._reader.drained.wait()
             if chain := self._chain:
-                self._chain = await here.store.read(lambda snapshot: chain.resumed(snapshot, here.key.peer_id))
+                self._chain = await context.store.read(lambda snapshot: chain.resumed(snapshot, context.key.peer_id))
             while True:
                 self._changed.clear()
                 self._urgent.clear()
-                self._resting = False
-                pause_s = min(await self._ask(), await self._step())
-                if self._resting and pause_s == math.inf:
+                self._is_idle = False
+                pause_s = min(await self._request_resync(), await self._send_next_page())
+                if self._is_idle and pause_s == math.inf:
                     await self._changed.wait()
                 if pause_s:
-                    await here.clock.wait(self._urgent, min(pause_s, _TURN_S))
+                    await context.clock.wait(self._urgent, min(pause_s, _STAGGER_S))
         finally:
-            self._resting, self._beats.published = False, None
+            self._is_idle, self._beats.published = False, None
 
-    async def _ask(self) -> float:
+    async def _request_resync(self) -> float:
         """If this device has lost the thread. Gives how soon to look again."""
-        here, reader = self._here, self._reader
-        if not reader.place.lost or not self._has_readers(members := await here.store.read(roster.load)):
+        context, reader = self._context, self._reader
+        if not reader.cursor.lost or not self._has_readers(members := await context.store.read(roster.load)):
             return math.inf
-        if here.clock.monotonic() < self._asked_at + _ASK_AGAIN_S:
-            return _TURN_S
-        seq = await self._append(Ask(self._admissions(members), await here.store.read(delta.vector)))
-        self._asked_at = here.clock.monotonic()
-        await reader.reach(seq)
+        if context.clock.monotonic() < self._requested_at + _REQUEST_AGAIN_S:
+            return _STAGGER_S
+        seq = await self._append(ResyncRequest(self._admissions(members), await context.store.read(delta.vector)))
+        self._requested_at = context.clock.monotonic()
+        await reader.wait_for_seq(seq)
         return 0
 
-    async def _step(self) -> float:
+    async def _send_next_page(self) -> float:
         """Send one page, if it is time. Gives how soon to look again."""
-        size_max = min(self._window.page_bytes(self._here.clock.monotonic()), _PAGE_BYTES_MAX)
-        members, self._chain, page = await self._here.store.read(partial(self._draft, size_max))
-        await self._tell_removed(members)
+        size_max = min(self._window.page_bytes(self._context.clock.monotonic()), _PAGE_BYTES_MAX)
+        members, self._chain, page = await self._context.store.read(partial(self._read_next_page, size_max))
+        await self._send_removal_proofs(members)
         if (chain := self._chain) and page:
-            if not chain.needs(page):
-                self._chain = chain.passing(page)
-            elif pause_s := self._patience(chain, page):
-                self._resting = self._wrote_at == math.inf and chain.sent != START
+            if not chain.must_send(page):
+                self._chain = chain.skip(page)
+            elif pause_s := self._delay_s(chain, page):
+                self._is_idle = self._wrote_at == math.inf and chain.sent != START
                 return pause_s
             else:
-                chain, batch = chain.sending(page, self._admissions(members))
+                chain, batch = chain.next_batch(page, self._admissions(members))
                 self._appended, self._chain = await self._append_measured(batch), chain
                 self._sent_once = max(self._sent_once, page.upto.seq)
             if page.vector is None:
                 return 0
-            self._beats.report(max(self._appended, self._reader.place.seq))
-        self._resting, self._held = True, None
-        self._wrote_at = self._here.clock.monotonic() if self._urgent.is_set() else math.inf
+            self._beats.report(max(self._appended, self._reader.cursor.seq))
+        self._is_idle, self._held_back = True, None
+        self._wrote_at = self._context.clock.monotonic() if self._urgent.is_set() else math.inf
         self._on_progress()
         return math.inf
 
     async def _append_measured(self, batch: Batch) -> int:
         """Its pages are as large as the link carries in a few seconds, since beats wait behind each."""
-        self._window.note_sent(batch, len(batch.sealed), self._here.clock.monotonic())
+        self._window.note_sent(batch, len(batch.sealed), self._context.clock.monotonic())
         try:
             seq = await self._append(batch)
         except LinkDown:
             self._window = Window()
             raise
-        self._window.confirm(batch, self._here.clock.monotonic())
+        self._window.confirm(batch, self._context.clock.monotonic())
         return seq
 
-    def _draft(self, size_max: int, snapshot: Snapshot) -> tuple[Roster, Chain | None, Delta | None]:
+    def _read_next_page(self, size_max: int, snapshot: Snapshot) -> tuple[Roster, Chain | None, Delta | None]:
         """The roster is read with the records, so nothing written after a revocation goes under an older key."""
-        members, now, chain = roster.load(snapshot), place.load(snapshot), self._chain
+        members, now, chain = roster.load(snapshot), cursor.load(snapshot), self._chain
         if not self._has_readers(members):
             return members, None, None
-        if not chain or (chain.members.devices, chain.era) != (members.devices, now.era):
-            chain = Chain.begin(self._here.key, members, now.era)
-        return members, chain, delta.read(snapshot, chain.passed, now.holds, size_max)
+        if not chain or (chain.members.devices, chain.epoch) != (members.devices, now.epoch):
+            chain = Chain.begin(self._context.key, members, now.epoch)
+        return members, chain, delta.read(snapshot, chain.skipped_to, now.holds, size_max)
 
-    def _patience(self, chain: Chain, page: Delta) -> float:
-        me, now = self._here.key.peer_id, self._here.clock.monotonic()
-        writer = self._here.store.writer_id
-        shared = [state[2:4] for state in page.states if state[2] != writer or state[3] <= self._sent_once]
+    def _delay_s(self, chain: Chain, page: Delta) -> float:
+        me, now = self._context.key.peer_id, self._context.clock.monotonic()
+        writer_id = self._context.store.writer_id
+        shared = [state[2:4] for state in page.states if state[2] != writer_id or state[3] <= self._sent_once]
         if not shared:
             return 0
         has_own, is_first = len(shared) < len(page.states), chain.sent == START
         is_under_way = chain.is_under_way
-        if not self._held or not (is_under_way or self._held[0] == shared[0]):
-            self._held = shared[0], now
-        waited_s = now - self._held[1]
+        if not self._held_back or not (is_under_way or self._held_back[0] == shared[0]):
+            self._held_back = shared[0], now
+        waited_s = now - self._held_back[1]
         # What another is in the middle of sending would be sent again, since only its last page says what it covers.
-        if any(rival < me or not is_under_way for rival in self._reader.transferring()):
-            return 0 if self._wrote_at < now - _YIELD_S else _TURN_S
+        if any(other < me or not is_under_way for other in self._reader.transferring()):
+            return 0 if self._wrote_at < now - _YIELD_S else _STAGGER_S
         if is_under_way or (has_own and not is_first):
             return 0
         # Some have heard the asker's first beat and some have not, so they would count it differently.
-        ahead = {peer for peer in self._beats.live() if peer < me} - ({self._reader.place.asker} if is_first else set())
-        turn = len(ahead) + (not is_first)
-        return max(turn * _TURN_S - waited_s, 0)
+        ahead = {peer for peer in self._beats.live() if peer < me} - (
+            {self._reader.cursor.requester} if is_first else set()
+        )
+        rank = len(ahead) + (not is_first)
+        return max(rank * _STAGGER_S - waited_s, 0)
 
-    async def _tell_removed(self, members: Roster) -> None:
+    async def _send_removal_proofs(self, members: Roster) -> None:
         """The revoker tells a device at once. Any member tells one that asks."""
-        key, removed = self._here.key, self._reader.removed
+        key, removed = self._context.key, self._reader.removed
         for peer in sorted(self._members.devices.keys() - members.devices.keys()):
             if (removal := members.removal(peer)) and removal.signer == key.peer_id:
-                removed[self._members.devices[peer]] = members.notice(peer)
+                removed[self._members.devices[peer]] = members.removal_proof(peer)
         self._members = members
         while removed and key.peer_id in members.devices:
             public_key, statements = next(iter(removed.items()))
-            parting = messages.encode(Parting([statement.frame for statement in statements]))
-            sealed = envelope.SendingKey(key, frozenset([public_key])).seal(parting)
-            await self._append(Notice(self._admissions(members), sealed))
+            proof = messages.encode(RemovalProof([statement.frame for statement in statements]))
+            sealed = envelope.SendingKey(key, frozenset([public_key])).seal(proof)
+            await self._append(SealedRemovalProof(self._admissions(members), sealed))
             del removed[public_key]
 
     def _has_readers(self, members: Roster) -> bool:
         """A removed device counts, since it is by failing to read that it comes to ask."""
         ever = {statement.subject for statement in members.statements if statement.kind == "device"}
-        return self._here.key.peer_id in members.devices and len(ever) > 1
+        return self._context.key.peer_id in members.devices and len(ever) > 1
 
     def _admissions(self, members: Roster) -> list[bytes]:
-        return [statement.frame for statement in members.credentials(self._here.key.peer_id)]
+        return [statement.frame for statement in members.admission_chain(self._context.key.peer_id)]

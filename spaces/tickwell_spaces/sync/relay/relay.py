@@ -9,12 +9,12 @@ from tickwell_spaces.errors import DiskFull, Refusal
 from tickwell_spaces.logs import log_bug
 from tickwell_spaces.supervisor import race
 from tickwell_spaces.sync import handshake
-from tickwell_spaces.sync.here import Here
+from tickwell_spaces.sync.context import SyncContext
 from tickwell_spaces.sync.relay import notes
 from tickwell_spaces.sync.relay.beats import Beats
 from tickwell_spaces.sync.relay.notes import Wrapping
 from tickwell_spaces.sync.relay.outbox import Outbox
-from tickwell_spaces.sync.relay.pairing import Door
+from tickwell_spaces.sync.relay.pairing import PairingListener
 from tickwell_spaces.sync.relay.reader import Reader
 from tickwell_spaces.sync.relay.server import Route
 from tickwell_spaces.sync.timers import dial_pause_s
@@ -34,17 +34,17 @@ class Status(NamedTuple):
 
 class Relay:
     def __init__(
-        self, here: Here, route: Route, reception: handshake.Reception, on_progress: Callable[[], None]
+        self, context: SyncContext, route: Route, handshakes: handshake.HandshakeServer, on_progress: Callable[[], None]
     ) -> None:
-        (server, names), me, bytes_max = route, here.key.peer_id, here.store.layout.bounds.sync_frame_bytes_max
-        self._here, self._server, self._on_progress = here, server, on_progress
+        (server, names), me, bytes_max = route, context.key.peer_id, context.store.layout.bounds.sync_frame_bytes_max
+        self._context, self._server, self._on_progress = context, server, on_progress
         self._stream, self._sender = names.name("stream"), names.name("sender", me)
         self._wrapping = Wrapping(names, bytes_max)
-        self.door = Door(server, names.name("door", me), reception, bytes_max)
-        self._beats = Beats(here, server, names.name("beats"), Wrapping(names, bytes_max), on_progress)
-        self._reader = Reader(here, server, self._stream, self._wrapping, self._has_read)
-        self._outbox = Outbox(here, self._reader, self._beats, self._append, self._progressed)
-        self._woken, self._worked_at = asyncio.Event(), here.clock.monotonic()
+        self.pairing = PairingListener(server, names.name("door", me), handshakes, bytes_max)
+        self._beats = Beats(context, server, names.name("beats"), Wrapping(names, bytes_max), on_progress)
+        self._reader = Reader(context, server, self._stream, self._wrapping, self._has_read)
+        self._outbox = Outbox(context, self._reader, self._beats, self._append, self._progressed)
+        self._woken, self._worked_at = asyncio.Event(), context.clock.monotonic()
         self._problem: str | None = None
 
     @property
@@ -57,22 +57,22 @@ class Relay:
 
     def in_step(self, peer: str) -> bool:
         """That device is on the relay now, and this one has what it had at its last beat."""
-        heard, place = self._beats.live().get(peer), self._reader.place
-        return bool(heard and heard.published is not None and place.seq >= heard.published and place.follows(peer))
+        heard, cursor = self._beats.live().get(peer), self._reader.cursor
+        return bool(heard and heard.published is not None and cursor.seq >= heard.published and cursor.follows(peer))
 
     def hears(self, peer: str) -> bool:
         return peer in self._beats.live()
 
-    def has_last_word_of(self, peer: str) -> bool:
+    def has_read_all_from(self, peer: str) -> bool:
         """That device is not on the relay now, and this one has read all that it left there."""
-        return self.connected and not self.hears(peer) and self._reader.place.follows(peer)
+        return self.connected and not self.hears(peer) and self._reader.cursor.follows(peer)
 
     def clock_offset_s(self, peer: str) -> float | None:
         return heard.clock_offset_s if (heard := self._beats.live().get(peer)) else None
 
     async def status(self) -> Status:
         problem = self._server.problem or self._problem or self._reader.problem
-        unsent = await self._here.store.read(self._outbox.unsent)
+        unsent = await self._context.store.read(self._outbox.unsent)
         return Status([*self._server.urls], self.connected, problem, unsent, self._reader.pending)
 
     def wake(self) -> None:
@@ -83,21 +83,21 @@ class Relay:
     async def run(self) -> None:
         """Beats and knocks need only the connection, so they go on while the stream has no leader."""
         server = self._server
-        with self._here.store.listening(self._outbox.note):
+        with self._context.store.listening(self._outbox.note):
             while True:
                 await server.wait_connected()
                 self._woken.clear()
-                self._worked_at = self._here.clock.monotonic()
-                duties = (self._beats.run, self.door.run, self._sync)
-                await race(server.wait_disconnected(), self._woken.wait(), *map(self._keep_at, duties))
+                self._worked_at = self._context.clock.monotonic()
+                works = (self._beats.run, self.pairing.run, self._sync)
+                await race(server.wait_disconnected(), self._woken.wait(), *map(self._keep_running, works))
                 self._on_progress()
 
-    async def _keep_at(self, duty: Callable[[], Coroutine[None, None, None]]) -> None:
+    async def _keep_running(self, work: Callable[[], Coroutine[None, None, None]]) -> None:
         """The pause grows with the outage."""
-        clock = self._here.clock
+        clock = self._context.clock
         while True:
             try:
-                await duty()
+                await work()
             except DiskFull:
                 pass  # It is this device's fault, which it reports itself, and not the relay's.
             except Refusal as refusal:
@@ -111,19 +111,19 @@ class Relay:
     async def _sync(self) -> None:
         await race(self._reader.run(), self._outbox.run())
 
-    def _has_read(self, must_speak: bool) -> None:
-        if must_speak:
+    def _has_read(self, must_append: bool) -> None:
+        if must_append:
             self._outbox.hurry()
         self._progressed()
 
     def _progressed(self) -> None:
         if self._outbox.flushed:  # Not before, or a stream that can be read but not written would seem well.
-            self._problem, self._worked_at = None, self._here.clock.monotonic()
+            self._problem, self._worked_at = None, self._context.clock.monotonic()
         self._on_progress()
 
     async def _append(self, note: notes.Note) -> int:
-        seq = self._reader.place.seq
-        for piece in self._wrapping.wrap(notes.write(self._here.key, note), self._server.payload_bytes_max):
+        seq = self._reader.cursor.seq
+        for piece in self._wrapping.wrap(notes.write(self._context.key, note), self._server.payload_bytes_max):
             if seq >= (seq := await self._server.append(self._stream, self._sender, piece)):
                 raise LinkDown("The relay's stream has gone back.")
         return seq

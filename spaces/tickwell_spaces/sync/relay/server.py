@@ -111,8 +111,8 @@ def _url(text: str) -> tuple[str, str]:
     """The URL, and the credentials that were in it. A bad one is not quoted, since it may hold some."""
     try:
         parts = urlsplit(text if "://" in text else f"nats://{text}")
-        login, _, place = parts.netloc.rpartition("@")
-        address = Address.read(place if parts.port is not None else f"{place}:{_PORT}")
+        login, _, host_port = parts.netloc.rpartition("@")
+        address = Address.read(host_port if parts.port is not None else f"{host_port}:{_PORT}")
         if parts.scheme in ("nats", "tls") and address.port and not (parts.path[1:] or parts.query or parts.fragment):
             return f"{parts.scheme}://{address}", unquote(login)
     except (ValueError, BadInput):

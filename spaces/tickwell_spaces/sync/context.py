@@ -12,7 +12,7 @@ from tickwell_spaces.sync.roster import Roster
 
 
 @dataclass
-class Here:
+class SyncContext:
     """This device."""
 
     store: Store

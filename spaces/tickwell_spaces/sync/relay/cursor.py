@@ -17,105 +17,107 @@ from tickwell_spaces.snapshot import Snapshot
 from tickwell_spaces.sync import delta, envelope, handshake, messages, roster
 from tickwell_spaces.sync.delta import START, Delta, Mark, Vector
 from tickwell_spaces.sync.envelope import pack, unpack
-from tickwell_spaces.sync.messages import Message, Parting
-from tickwell_spaces.sync.relay.notes import Ask, Batch, Notice, Said
+from tickwell_spaces.sync.messages import Message, RemovalProof
+from tickwell_spaces.sync.relay.notes import Batch, ResyncRequest, SealedRemovalProof, SignedNote
 from tickwell_spaces.sync.relay.server import Entry
 from tickwell_spaces.transaction import Transaction
 
 GAP = ""
 
 
-class Followed(NamedTuple):
+class ChainState(NamedTuple):
     key: bytes
-    era: bytes
+    epoch: bytes
     is_whole: bool
     """Its last batch reached the sender's last row."""
 
 
-class Place(NamedTuple):
+class Cursor(NamedTuple):
     seq: int = 0
     digest: bytes = b""
     """Of the entry with that number. A stream that was wiped or rolled back has another there, or none."""
     holds: Vector = {}
     """What a device has if it has followed the stream this far."""
-    era: bytes = b""
-    asker: str = ""
+    epoch: bytes = b""
+    requester: str = ""
     """Who began the era."""
-    chains: dict[str, Followed] = {}
+    chains: dict[str, ChainState] = {}
     lost: frozenset[str] = frozenset()
     """The senders whose chains broke since this device last asked, and GAP if it missed entries."""
 
     def follows(self, sender: str) -> bool:
         chain = self.chains.get(sender)
-        return chain is not None and chain.era == self.era and chain.is_whole and not self.lost
+        return chain is not None and chain.epoch == self.epoch and chain.is_whole and not self.lost
 
 
-def load(snapshot: Snapshot) -> Place:
+def load(snapshot: Snapshot) -> Cursor:
     row = snapshot.sql.execute("SELECT place FROM relay").fetchone()
-    return unpack(row[0], Place) if row else Place()
+    return unpack(row[0], Cursor) if row else Cursor()
 
 
-def save(tx: Transaction, place: Place) -> Place:
-    tx.sql.execute("INSERT OR REPLACE INTO relay VALUES (0, ?)", (pack((*place[:-1], sorted(place.lost))),))
-    return place
+def save(tx: Transaction, cursor: Cursor) -> Cursor:
+    tx.sql.execute("INSERT OR REPLACE INTO relay VALUES (0, ?)", (pack((*cursor[:-1], sorted(cursor.lost))),))
+    return cursor
 
 
 def mark_of(snapshot: Snapshot, sender: str) -> Mark:
     """Apart from the mark of a direct link, which moves at its own pace."""
-    return delta.mark_of(snapshot, _path(sender))
+    return delta.mark_of(snapshot, _mark_key(sender))
 
 
 def digest(entry: Entry) -> bytes:
     return hashlib.blake2b(entry.data, digest_size=8).digest()
 
 
-def take(tx: Transaction, key: DeviceKey, entry: Entry, said: Said | None, is_torn: bool) -> Place:
+def advance(tx: Transaction, key: DeviceKey, entry: Entry, signed: SignedNote | None, has_gap: bool) -> Cursor:
     """Move on to this entry. `said` is the note that it completes."""
-    place = load(tx)
-    if is_torn or entry.seq != place.seq + 1:
-        place = place._replace(lost=place.lost | {GAP})
-    place = place._replace(seq=entry.seq, digest=digest(entry))
-    if not said or not isinstance(note := said.note, Batch | Ask | Notice):
-        return save(tx, place)
+    cursor = load(tx)
+    if has_gap or entry.seq != cursor.seq + 1:
+        cursor = cursor._replace(lost=cursor.lost | {GAP})
+    cursor = cursor._replace(seq=entry.seq, digest=digest(entry))
+    if not signed or not isinstance(note := signed.note, Batch | ResyncRequest | SealedRemovalProof):
+        return save(tx, cursor)
     if note.admissions:
-        handshake.recognise(tx, key.peer_id, said.sender, note.admissions)
-    is_member = roster.load(tx).devices.keys() >= {said.sender, key.peer_id}
+        handshake.add_if_admitted(tx, key.peer_id, signed.sender, note.admissions)
+    is_member = roster.load(tx).devices.keys() >= {signed.sender, key.peer_id}
     match note:
-        case Ask():
+        case ResyncRequest():
             # Whoever asks, since readers may differ on who belongs, and must not on the era.
-            place = place._replace(era=place.digest, asker=said.sender)
-            if said.sender == key.peer_id:
+            cursor = cursor._replace(epoch=cursor.digest, requester=signed.sender)
+            if signed.sender == key.peer_id:
                 is_true = delta.covers(delta.vector(tx), note.vector)  # Not if this home is an old copy.
-                place = place._replace(lost=frozenset() if is_true else frozenset([GAP]))
+                cursor = cursor._replace(lost=frozenset() if is_true else frozenset([GAP]))
             if is_member:
-                place = place._replace(holds={w: min(c, place.holds.get(w, 0)) for w, c in note.vector.items()})
+                cursor = cursor._replace(holds={w: min(c, cursor.holds.get(w, 0)) for w, c in note.vector.items()})
         case Batch() if is_member:
-            place = _take_batch(tx, key, place, said.sender, note)
-        case Notice() if is_member:
-            if isinstance(parting := _open(envelope.Opener(key, said.sender), note.sealed), Parting):
-                handshake.take_parting(tx, said.sender, parting)
-    return save(tx, place)
+            cursor = _apply_batch(tx, key, cursor, signed.sender, note)
+        case SealedRemovalProof() if is_member:
+            if isinstance(proof := _open(envelope.Opener(key, signed.sender), note.sealed), RemovalProof):
+                handshake.apply_removal_proof(tx, signed.sender, proof)
+    return save(tx, cursor)
 
 
-def _take_batch(tx: Transaction, key: DeviceKey, place: Place, sender: str, batch: Batch) -> Place:
-    chains = dict(place.chains)
+def _apply_batch(tx: Transaction, key: DeviceKey, cursor: Cursor, sender: str, batch: Batch) -> Cursor:
+    chains = dict(cursor.chains)
     opener = envelope.Opener(key, sender, before.key if (before := chains.pop(sender, None)) else b"")
-    if batch.vector and (batch.era == place.era or GAP in place.lost):  # The asker may not follow an older chain.
-        place = place._replace(holds=delta.joined(place.holds, batch.vector))
+    if batch.vector and (batch.epoch == cursor.epoch or GAP in cursor.lost):  # The asker may not follow an older chain.
+        cursor = cursor._replace(holds=delta.joined(cursor.holds, batch.vector))
     page = _open(opener, batch.sealed)
     if isinstance(page, Delta) and _apply(tx, sender, page._replace(vector=batch.vector)):
-        chains[sender] = Followed(opener.kept, batch.era, batch.vector is not None)
-        return place._replace(chains=chains, lost=place.lost - {sender})
-    has_yet_to_hear = place.asker == key.peer_id and batch.era != place.era
-    return place._replace(chains=chains, lost=place.lost if has_yet_to_hear else place.lost | {sender})
+        chains[sender] = ChainState(opener.exported, batch.epoch, batch.vector is not None)
+        return cursor._replace(chains=chains, lost=cursor.lost - {sender})
+    has_yet_to_hear = cursor.requester == key.peer_id and batch.epoch != cursor.epoch
+    return cursor._replace(chains=chains, lost=cursor.lost if has_yet_to_hear else cursor.lost | {sender})
 
 
 def _apply(tx: Transaction, sender: str, page: Delta) -> bool:
     if page.after == START:
         page = page._replace(after=mark_of(tx, sender))
-    if page.upto.writer == tx.writer_id:  # This process sent it. One that an earlier life sent may hold what was lost.
+    if (
+        page.upto.writer_id == tx.writer_id
+    ):  # This process sent it. One that an earlier life sent may hold what was lost.
         page = page._replace(assumed={}, states=[])
-    return delta.apply(tx, _path(sender), page)
+    return delta.apply(tx, _mark_key(sender), page)
 
 
 def _open(opener: envelope.Opener, sealed: bytes) -> Message | None:
@@ -125,5 +127,5 @@ def _open(opener: envelope.Opener, sealed: bytes) -> Message | None:
         return None
 
 
-def _path(sender: str) -> str:
+def _mark_key(sender: str) -> str:
     return f"{sender} by relay"
