@@ -54,6 +54,35 @@ class Supervisor:
         self._on_change()
 
 
+class BackgroundTasks:
+    """Holds tasks that end together, and logs any that fails as a bug while `doing`."""
+
+    def __init__(self, supervisor: Supervisor, doing: str) -> None:
+        self.is_closing = False
+        self._supervisor, self._doing = supervisor, doing
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    def keep(self, doing: str, work: Callable[[], Awaitable[None]]) -> None:
+        """Starts a task that the supervisor restarts whenever it fails."""
+        self.spawn(self._supervisor.keep(doing, work))
+
+    def spawn(self, work: Coroutine[None, None, None]) -> asyncio.Task[None]:
+        self._tasks.add(task := asyncio.create_task(work))
+        task.add_done_callback(self._ended)
+        return task
+
+    async def close(self) -> None:
+        self.is_closing = True
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    def _ended(self, task: asyncio.Task[None]) -> None:
+        self._tasks.discard(task)
+        if not task.cancelled() and (error := task.exception()):
+            log_bug(self._doing, error)
+
+
 async def race(*works: Coroutine[None, None, object]) -> None:
     """Until the first ends. Raises what it raised."""
     tasks = [asyncio.create_task(work) for work in works]

@@ -22,5 +22,11 @@ class SyncContext:
     roster: Roster
     """As of a moment ago. Whatever sends or takes records reads the roster together with them."""
 
+    @property
+    def others(self) -> list[str]:
+        """The account's other devices. Empty if this one has been removed."""
+        devices, me = self.roster.devices, self.presence.me
+        return [peer for peer in devices if peer != me] if me in devices else []
+
     def shares_account(self, snapshot: Snapshot, peer: str) -> bool:
         return roster.load(snapshot).devices.keys() >= {peer, self.key.peer_id}

@@ -14,7 +14,7 @@ from tests.spaces.sync.ends import End
 from tests.spaces.sync.nodes import LOOPBACK, key_of
 from tests.spaces.sync.proxy import Proxy
 from tests.support.waiting import PATIENCE_S, until
-from tickwell_spaces.errors import BadInput, Unavailable
+from tickwell_spaces.errors import Unavailable
 from tickwell_spaces.sync import direct
 from tickwell_spaces.sync.direct import Direct
 from tickwell_spaces.sync.transport import Address, LinkDown
@@ -151,14 +151,3 @@ async def test_an_advertised_port_is_not_the_one_to_listen_on_after_a_restart(mo
             assert await end.listen() == ["home.example:9000"]
             await end.transport.close()
     assert asked == [LOOPBACK, LOOPBACK]
-
-
-@pytest.mark.parametrize("text", ["127.0.0.1:7002", "[::1]:1", "my-server.local:65535"])
-def test_an_address_reads_back_as_written(text):
-    assert str(Address.read(f" {text.upper()} ")) == text
-
-
-@pytest.mark.parametrize("text", ["", "host", ":1", "host:65536", "::1:7002", "a/b:1", "user@host:1", "host:\u0661"])
-def test_anything_else_is_not_an_address(text):
-    with pytest.raises(BadInput, match="HOST:PORT"):
-        Address.read(text)

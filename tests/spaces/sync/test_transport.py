@@ -9,7 +9,7 @@ from tests.spaces.opening import BOUNDS
 from tests.spaces.sync.ends import End
 from tests.spaces.sync.nodes import direct
 from tickwell_spaces.errors import BadInput
-from tickwell_spaces.sync.transport import LinkDown
+from tickwell_spaces.sync.transport import Address, LinkDown
 
 TRANSPORTS = [direct]
 
@@ -122,3 +122,14 @@ async def test_an_oversized_frame_never_arrives(links):
     with pytest.raises(LinkDown):
         await links[1].receive()
     await sending
+
+
+@pytest.mark.parametrize("text", ["127.0.0.1:7002", "[::1]:1", "my-server.local:65535"])
+def test_an_address_reads_back_as_written(text):
+    assert str(Address.read(f" {text.upper()} ")) == text
+
+
+@pytest.mark.parametrize("text", ["", "host", ":1", "host:65536", "::1:7002", "a/b:1", "user@host:1", "host:\u0661"])
+def test_anything_else_is_not_an_address(text):
+    with pytest.raises(BadInput, match="HOST:PORT"):
+        Address.read(text)
