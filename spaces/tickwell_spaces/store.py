@@ -23,7 +23,7 @@ from tickwell_spaces.record import Dataset
 from tickwell_spaces.snapshot import Snapshot
 from tickwell_spaces.subscription import Subscription
 from tickwell_spaces.transaction import Change, CreationListener, Hooks, Transaction
-from tickwell_spaces.writer import Rehearsals, Writer
+from tickwell_spaces.writer import Writer
 
 T = TypeVar("T")
 Connect: TypeAlias = Callable[[Path, bytes], Awaitable[Connection]]
@@ -63,9 +63,9 @@ class Reader:
             raise
 
     async def close(self) -> None:
-        connection, self._connection, self._is_damaged = self._connection, None, False
-        if connection:
-            await connection.close()
+        opened, self._connection, self._is_damaged = self._connection, None, False
+        if opened:
+            await opened.close()
 
 
 def _prepare_reader(sql: Sql) -> None:
@@ -74,8 +74,6 @@ def _prepare_reader(sql: Sql) -> None:
 
 
 class Store:
-    _rehearsals: Rehearsals
-
     def __init__(
         self,
         path: Path,
@@ -85,6 +83,7 @@ class Store:
         tx: Transaction,
         now: Callable[[], float],
         annotators: Mapping[str, Annotator],
+        dropped_commits: int,
     ) -> None:
         self.path, self.layout, self.writer_id = path, tx.layout, tx.writer_id
         self.listeners: list[Callable[[list[Change]], None]] = []
@@ -93,7 +92,7 @@ class Store:
         """A write has met damage, so no more can succeed. A read that meets it fails alone."""
         self.refusal_listeners: list[Callable[[], None]] = []
         """Each is called after a write that the disk refused."""
-        self.dropped_commits = 0
+        self.dropped_commits = dropped_commits
         """How many the log had lost to damage when the store opened."""
         self.used = asyncio.Event()
         """Set by each read and write."""
@@ -125,10 +124,8 @@ class Store:
             writer_id = secrets.randbits(63)
             transaction = partial(Transaction, layout=layout, hooks=hooks or {}, writer_id=writer_id, listener=listener)
             tx = await writing.call(lambda sql: _prepare(transaction(sql), now()))
-            store = cls(path, key, lambda: connect(path, key), writing, tx, now, annotators or {})
+            store = cls(path, key, lambda: connect(path, key), writing, tx, now, annotators or {}, dropped)
             stack.push_async_callback(lambda: store._writer.connection.close())  # A rebuild replaces the first.
-            store.dropped_commits = dropped
-            store._rehearsals = Rehearsals(path, key, store.between_commits, tx, now)
             for _ in range(_READERS):
                 reader = Reader(store._connect)
                 stack.push_async_callback(reader.close)
@@ -204,7 +201,7 @@ class Store:
         if self._closing:
             raise Unavailable("store.closed", "The device is stopping. Ask again once it is back.")
         self.used.set()
-        return await self._rehearsals.run(work)
+        return await self._writer.rehearse(work, partial(connection.connect, self.path, self._key))
 
     async def copy_to(
         self, path: Path, key: bytes, work: Callable[[Snapshot], T], abandoned: Callable[[], bool] = lambda: False
@@ -224,11 +221,7 @@ class Store:
 
     async def between_commits(self, work: Callable[[Sql], T]) -> T:
         """Run `work` on the writer's connection, outside any transaction."""
-        try:
-            async with self._writer.pause:
-                return await self._writer.connection.call(work)
-        except SqlError as error:
-            raise explain(error) from None
+        return await self._writer.between_commits(work)
 
     async def rebuild(self, copy: Path, abandoned: Callable[[], bool]) -> None:
         """Replace the file with a compact copy, while reads and writes go on. The caller removes any copy left."""

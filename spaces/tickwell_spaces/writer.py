@@ -4,22 +4,16 @@ Each piece runs in a savepoint, so one that raises leaves nothing behind and spo
 after the commit is on disk.
 
 A savepoint copies every page that it changes. So pieces that are safe to repeat first try to share one.
-
-Runs work that needs a transaction, and keeps none of its writes.
-
-A connection that meets damage can never commit again. So a rehearsal has one of its own, and fails alone, as a read
-does. It runs on the writer's thread, between two commits, so that the two never contend for the file.
 """
 
 import asyncio
 from collections import deque
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from contextlib import closing
 from functools import partial
-from pathlib import Path
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
-from tickwell_spaces.connection import Connection, Sql, connect, explain, run_checked, run_work
+from tickwell_spaces.connection import Connection, Sql, SqlError, explain, run_checked, run_work
 from tickwell_spaces.errors import Unavailable
 from tickwell_spaces.filters import register_functions
 from tickwell_spaces.transaction import Change, Transaction
@@ -64,6 +58,31 @@ class Writer:
         self._waiting.append(_Write(work, repeatable, done))
         self._draining = self._draining or asyncio.create_task(self._drain())
         return await done
+
+    async def between_commits(self, work: Callable[[Sql], T]) -> T:
+        try:
+            async with self.pause:
+                return await self.connection.call(work)
+        except SqlError as error:
+            raise explain(error) from None
+
+    async def rehearse(self, work: Callable[[Transaction], T], open_sql: Callable[[], Sql]) -> T:
+        """Runs `work` in a transaction that is never committed.
+
+        A connection that meets damage can never commit again. So a rehearsal opens one of its own, and fails alone, as
+        a read does. It runs on the writer's thread, between two commits, so that the two never contend for the file.
+        """
+
+        def uncommitted(sql: Sql) -> T:
+            register_functions(sql)
+            sql.execute("BEGIN")
+            return work(self._tx.on_connection(sql, self._now()))
+
+        def on_own_connection(_: Sql) -> T:
+            with closing(open_sql()) as sql:
+                return run_checked(uncommitted, sql)
+
+        return await self.between_commits(on_own_connection)
 
     async def reconnect(self, connection: Connection) -> None:
         """Go on with another connection to the same data. The caller holds `pause`."""
@@ -143,26 +162,3 @@ class Writer:
             outcome = _Outcome(error=explain(error))
         sql.execute("RELEASE work")
         return outcome
-
-
-class _BetweenCommits(Protocol):
-    def __call__(self, work: Callable[[Sql], T]) -> Awaitable[T]: ...
-
-
-class Rehearsals:
-    def __init__(
-        self, path: Path, key: bytes, writing: _BetweenCommits, tx: Transaction, now: Callable[[], float]
-    ) -> None:
-        self._path, self._key, self._writing, self._tx, self._now = path, key, writing, tx, now
-
-    async def run(self, work: Callable[[Transaction], T]) -> T:
-        def uncommitted(sql: Sql) -> T:
-            register_functions(sql)
-            sql.execute("BEGIN")
-            return work(self._tx.on_connection(sql, self._now()))
-
-        def apart(_: Sql) -> T:
-            with closing(connect(self._path, self._key)) as sql:
-                return run_checked(uncommitted, sql)
-
-        return await self._writing(apart)

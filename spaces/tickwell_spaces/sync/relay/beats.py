@@ -34,7 +34,7 @@ class Beats:
     def __init__(
         self, context: SyncContext, server: Server, subject: str, wrapping: Wrapping, on_progress: Callable[[], None]
     ) -> None:
-        self.published: int | None = None
+        self._published: int | None = None
         self._context, self._server, self._subject, self._wrapping = context, server, subject, wrapping
         self._on_progress, self._due, self._number = on_progress, asyncio.Event(), 0
         self._challenges: dict[bytes, float] = {}
@@ -46,9 +46,13 @@ class Beats:
         return {peer: heard for peer, heard in self._heard.items() if heard.at >= since}
 
     def report(self, published: int) -> None:
-        if self.published is None:
+        """Has each beat say that all this device had is in the stream by this number. The first report goes at once."""
+        if self._published is None:
             self._due.set()
-        self.published = published
+        self._published = published
+
+    def withdraw_report(self) -> None:
+        self._published = None
 
     def forget(self) -> None:
         """The monotonic clock stood still during a suspend, so old challenges would pass for fresh."""
@@ -75,7 +79,7 @@ class Beats:
         self._challenges = {old: at for old, at in self._challenges.items() if now - at < _FRESH_S} | {challenge: now}
         self._number += 1
         indirect = {peer: age for peer, age in self._context.presence.hearsay().items() if peer not in live}
-        state = (self.published, indirect, self._context.clock.now(), self._context.presence.own_fault)
+        state = (self._published, indirect, self._context.clock.now(), self._context.presence.own_fault)
         return Beat(self._number, challenge, [*self._answers.values()], *state)
 
     async def _keep_receiving(self, heard: AsyncIterator[bytes]) -> None:

@@ -147,7 +147,8 @@ class Outbox:
                 if pause_s:
                     await context.clock.wait(self._urgent, min(pause_s, _STAGGER_S))
         finally:
-            self._is_idle, self._beats.published = False, None
+            self._is_idle = False
+            self._beats.withdraw_report()
 
     async def _request_resync(self) -> float:
         """If this device has lost the thread. Gives how soon to look again."""
