@@ -6,12 +6,13 @@ from functools import partial
 
 import pytest
 
-from tests.spaces.opening import BOUNDS, fill
+from tests.spaces.opening import BOUNDS, fill, open_store
 from tests.spaces.sync.nodes import contents
 from tests.support.rest import rest
 from tests.support.waiting import PATIENCE_S, until
 from tickwell_spaces.errors import BadInput
 from tickwell_spaces.sync import envelope, mesh, roster
+from tickwell_spaces.sync.relay import cursor
 from tickwell_spaces.sync.relay.notes import Batch, ResyncRequest
 from tickwell_spaces.sync.timers import BEAT_S
 
@@ -177,7 +178,9 @@ async def test_no_key_that_a_revoked_device_holds_opens_what_came_after(house, l
     removed = await house.add("removed", laptop)
     await house.settle(removed, server)
     await removed.stop()
-    before, chains = len(await house.stored()), removed.mesh.relay._reader.cursor.chains
+    async with open_store(removed.path) as store:
+        chains = (await store.read(cursor.load)).chains
+    before = len(await house.stored())
     await laptop.revoke(removed)
     await laptop.write("after")
     await house.eventually(lambda: server.has("after"))

@@ -15,8 +15,7 @@ from tickwell.scheduler.timetable import Timetable
 from tickwell_spaces import ids
 from tickwell_spaces.logs import log
 from tickwell_spaces.sync import delta
-from tickwell_spaces.sync.catch_up import Stage
-from tickwell_spaces.sync.mesh import Mesh
+from tickwell_spaces.sync.catch_up import CatchUp, Stage
 
 
 def assert_caught(promise, weather):
@@ -26,6 +25,11 @@ def assert_caught(promise, weather):
             assert f"make simulate SEED={seed}" in outcome.report
             return
     raise AssertionError(f"no seed reported a {promise}")
+
+
+def wait_for_no_peer(monkeypatch):
+    review = CatchUp.review
+    monkeypatch.setattr(CatchUp, "review", lambda catch_up, peers, _: review(catch_up, peers, lambda _: Stage.CURRENT))
 
 
 def test_a_merge_that_lets_a_write_revive_a_tombstone_is_caught(monkeypatch):
@@ -82,7 +86,7 @@ def test_firing_on_waking_without_syncing_first_is_caught(monkeypatch):
         await faults.sleep(a, 20, offline=True)
 
     assert not simulate(1, lid_closed).problems
-    monkeypatch.setattr(Mesh, "_stage_with", lambda *_: Stage.CURRENT)
+    wait_for_no_peer(monkeypatch)
     assert simulate(1, lid_closed).problems[0].startswith("second run")
 
 
@@ -159,5 +163,5 @@ def test_firing_on_starting_without_reading_the_relays_backlog_is_caught(monkeyp
 
     outcome = simulate(13, snoozed_meanwhile, ["relay"])
     assert not outcome.problems and outcome.counts["occurrences"] == 1
-    monkeypatch.setattr(Mesh, "_stage_with", lambda *_: Stage.CURRENT)
+    wait_for_no_peer(monkeypatch)
     assert simulate(13, snoozed_meanwhile, ["relay"]).counts["occurrences"] == 2

@@ -40,14 +40,19 @@ class Proxied(Direct):
         self._node = node
 
     async def listen(self, accept, before):
-        (self._node.bound,) = await super().listen(accept, before)
+        def accepted(link):
+            self._node.on_link(link)
+            return accept(link)
+
+        (self._node.bound,) = await super().listen(accepted, before)
         self._node.proxy.target = self._node.bound if self._node.dialable else None
         return [self._node.proxy.address]
 
     async def dial(self, peer, addresses, as_stranger):
         self._node.dials.append(self._node.clock.monotonic())
         await self._node.may_dial.wait()
-        return await super().dial(peer, addresses, as_stranger)
+        self._node.on_link(link := await super().dial(peer, addresses, as_stranger))
+        return link
 
     async def close(self):
         self._node.proxy.target = self._node.bound = None
@@ -60,6 +65,8 @@ class Node:
         self.id, self.proxy, self.dials = self.key.peer_id, Proxy(), []
         self.dialable, self.bound, self.may_dial = True, None, asyncio.Event()
         self.may_dial.set()
+        self.on_link = lambda link: None
+        """Is given each link that the node dials or accepts, before the mesh is."""
         self.store, self._running = None, contextlib.AsyncExitStack()
 
     def __repr__(self):

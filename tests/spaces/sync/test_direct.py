@@ -7,6 +7,9 @@ import ssl
 from http import HTTPStatus
 
 import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from cryptography.hazmat.primitives.serialization import Encoding
 from websockets.asyncio.server import serve
 
 from tests.spaces.opening import BOUNDS
@@ -52,12 +55,17 @@ def test_a_certificate_is_the_same_each_time_and_any_damage_makes_it_nobodys():
             assert direct.certificate_owner(der[:place] + bytes([der[place] ^ bits]) + der[place + 1 :]) is None
 
 
-def test_a_certificate_that_bears_another_devices_name_is_nobodys(monkeypatch):
-    borrowed = direct._subject_name(key_of("b").peer_id)
-    with monkeypatch.context() as patched:
-        patched.setattr(direct, "_subject_name", lambda _: borrowed)
-        der = direct.certificate(key_of("a"))
-    assert direct.certificate_owner(der) is None
+def test_a_certificate_that_bears_another_devices_name_is_nobodys():
+    def signed_by_a(peer):
+        name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, peer)])
+        valid = own.not_valid_before_utc, own.not_valid_after_utc
+        builder = x509.CertificateBuilder(name, name, own.public_key(), 1, *valid, list(own.extensions))
+        return builder.sign(Ed25519PrivateKey.from_private_bytes(bytes(a.signing)), None).public_bytes(Encoding.DER)
+
+    a, b = key_of("a"), key_of("b")
+    own = x509.load_der_x509_certificate(direct.certificate(a))
+    assert direct.certificate_owner(signed_by_a(a.peer_id)) == a.peer_id
+    assert direct.certificate_owner(signed_by_a(b.peer_id)) is None
 
 
 async def test_tls_before_1_3_is_refused(listener):
@@ -92,7 +100,7 @@ async def test_silent_callers_hold_up_neither_others_nor_closing(caller, monkeyp
 
 
 async def test_a_crowd_of_silent_strangers_makes_way_for_the_next_hello(listener, caller):
-    crowd = [await caller.dial(listener, as_stranger=True) for _ in range(direct._STRANGERS_MAX)]
+    crowd = [await caller.dial(listener, as_stranger=True) for _ in range(16)]  # As many as it keeps.
     await (await caller.dial(listener, as_stranger=True)).send(b"knock")
     async with asyncio.timeout(PATIENCE_S):
         accepted = [await listener.accepted.get() for _ in range(len(crowd) + 1)]

@@ -5,9 +5,10 @@ import pytest
 
 from tests.spaces.opening import BOUNDS
 from tests.spaces.sync.nodes import direct, limit_pages
+from tests.support.rest import rest
+from tickwell_spaces.catalog import DEVICES
 from tickwell_spaces.errors import BadInput, Denied
 from tickwell_spaces.sync import envelope, handshake
-from tickwell_spaces.sync.direct import _Link
 from tickwell_spaces.sync.handshake import Invite
 from tickwell_spaces.sync.messages import Welcome
 
@@ -71,15 +72,31 @@ async def test_an_invite_expires(house, how):
         await house.node("late").send_hello(invite)
 
 
-async def test_the_secret_is_never_sent_and_its_proof_serves_no_other_key(house, invite, monkeypatch):
-    sent, send = [], _Link.send
-    monkeypatch.setattr(_Link, "send", lambda link, frame: sent.append(frame) or send(link, frame))
-    guest, watcher = house.node("guest"), house.node("watcher")
+async def test_the_secret_is_never_sent_and_its_proof_serves_no_other_key(house, laptop, invite):
+    class Recorded:
+        def __init__(self, link):
+            self._link, self.close = link, link.close
+
+        async def send(self, frame):
+            crossed.append(frame)
+            await self._link.send(frame)
+
+        async def receive(self):
+            crossed.append(frame := await self._link.receive())
+            return frame
+
+    async def show_the_guests_proof(node):
+        transport = direct(node.key)
+        link = await transport.dial(laptop.id, invite.addresses, as_stranger=True)
+        hello = handshake.Hello(laptop.id, transport.credential, [], invite.proof(guest.key.public))
+        return await handshake.send_hello_on(Recorded(link), node.key, hello)
+
+    crossed, guest = [], house.node("guest")
     with pytest.raises(Denied):
-        await watcher.send_hello(invite, invite_proof=invite.proof(guest.key.public))
-    assert isinstance(await guest.send_hello(invite), Welcome)
-    assert len(sent) == 4
-    assert not any(invite.secret in frame for frame in sent)
+        await show_the_guests_proof(house.node("watcher"))
+    assert isinstance(await show_the_guests_proof(guest), Welcome)
+    assert len(crossed) == 4
+    assert not any(invite.secret in frame for frame in crossed)
 
 
 async def test_a_hello_with_a_bad_certificate_admits_nobody_and_spends_nothing(house, laptop, invite):
@@ -103,12 +120,15 @@ async def test_an_invite_outlasts_a_full_disk(house, laptop, invite):
 
 
 async def test_the_listener_stays_open_while_the_first_device_is_being_admitted(house, laptop, invite, monkeypatch):
-    async def review_first(work):
+    async def rename_first(work):
         monkeypatch.undo()
-        await laptop.mesh._reconcile()
+        # Any change of the account's records makes the mesh decide again whether to listen.
+        await laptop.store.write(lambda tx: tx.set(DEVICES, laptop.id, {"name": "renamed"}))
+        await rest()
+        assert laptop.bound
         return await laptop.store.write(work)
 
-    monkeypatch.setattr(laptop.store, "write", review_first)
+    monkeypatch.setattr(laptop.store, "write", rename_first)
     assert isinstance(await house.node("guest").send_hello(invite), Welcome)
 
 

@@ -6,6 +6,7 @@ import pytest
 
 from tests.spaces.opening import BOUNDS
 from tests.spaces.sync.nodes import LOOPBACK, direct
+from tests.support.rest import rest
 from tests.support.waiting import until
 from tickwell_spaces.errors import Denied
 from tickwell_spaces.sync import direct as direct_module
@@ -153,7 +154,8 @@ async def test_a_device_revoked_while_it_is_being_dialled_cannot_revoke_in_retur
     await house.eventually(knocked.is_set)
     await laptop.revoke(server)
     revoked.set()
-    await house.eventually(lambda: answered.is_set() and not laptop.mesh._dialling)
+    await house.eventually(answered.is_set)
+    await rest()
     await transport.close()
     assert await laptop.members() == {laptop.id}
 

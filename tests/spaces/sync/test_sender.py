@@ -8,7 +8,7 @@ import pytest
 from tests.spaces.opening import NOTES, TRIGGERS, fill
 from tests.spaces.sync.nodes import contents
 from tests.support.rest import rest
-from tickwell_spaces.sync import direct, envelope, messages, roster
+from tickwell_spaces.sync import envelope, messages, roster
 from tickwell_spaces.sync.catch_up import Stage
 from tickwell_spaces.sync.delta import Delta
 from tickwell_spaces.sync.messages import Overtaking
@@ -20,20 +20,23 @@ URGENT = {f"t{number}": {"text": "x" * 2_000} for number in range(40)}
 class Tap:
     """Sees the records that go to one device. `passes(link, ids)` may hold back a page, or lose it."""
 
-    def __init__(self, sender, receiver, monkeypatch):
+    def __init__(self, sender, receiver):
         self.sent, self.passes = [], None
-        opener, send = envelope.Opener(receiver.key, sender.id), direct._Link.send
+        self._receiver, self._opener = receiver.id, envelope.Opener(receiver.key, sender.id)
+        sender.on_link = self._tap
 
-        async def tapped(link, frame):
-            message = messages.decode(opener.open(frame)) if link.peer == receiver.id else None
+    def _tap(self, link):
+        async def tapped(frame):
+            message = messages.decode(self._opener.open(frame))
             if isinstance(page := message.delta if isinstance(message, Overtaking) else message, Delta):
                 ids = [state[1] for state in page.states if page.datasets[state[0]] in (NOTES, TRIGGERS)]
                 if self.passes and not await self.passes(link, ids):
                     return
                 self.sent += ids
-            await send(link, frame)
+            await send(frame)
 
-        monkeypatch.setattr(direct._Link, "send", tapped)
+        if link.peer == self._receiver:
+            send, link.send = link.send, tapped
 
     def hold_at(self, record_id):
         """Gives the event that lets the page with this record go on."""
@@ -51,11 +54,11 @@ async def server(house, laptop):
 
 
 @pytest.fixture
-async def tap(laptop, server, monkeypatch):
+async def tap(laptop, server):
     await server.stop()
     await fill(laptop.store, HISTORY)
     await fill(laptop.store, URGENT, TRIGGERS)
-    return Tap(laptop, server, monkeypatch)
+    return Tap(laptop, server)
 
 
 async def converge(house, laptop, server, within_s=10):
