@@ -36,8 +36,8 @@ def test_each_occurrence_gives_one_message_and_runs_twice_only_if_its_winner_van
         cut_off.cable.cut()
         steady.upsert({"open": {}}, "gate")
         cut_off.upsert({"offline": {"n": 1}}, "notes")
-        [claims] = (name for name in cluster.servers[0].streams() if name.startswith("KV_"))
-        wait_for(lambda: cluster.leader(claims)).kill()
+        [leases] = (name for name in cluster.servers[0].streams() if name.startswith("KV_"))
+        wait_for(lambda: cluster.leader(leases)).kill()
         wait_for(lambda: len(steady.said()) >= FIRES, every_s=0.3)
 
         cut_off.cable.mend()

@@ -14,6 +14,6 @@ class MemoryArbiter:
 
     async def claim(self, key, over):
         try:
-            return await self._server.claim(key, self._me, over)
+            return await self._server.acquire_lease(key, self._me, over)
         except LinkDown:
             raise Unavailable("relay.unreachable", "The relay took no claim.") from None

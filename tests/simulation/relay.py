@@ -16,7 +16,7 @@ class MemoryRelay:
         self.world, self.entries, self.last = world, [], 0
         self.payload_bytes_max = world.rng.choice([2_000, 1 << 20])
         self.connections, self.taps, self.listeners = [], [], []
-        self.claims, self.forgot_at = {}, []
+        self.leases, self.forgot_at = {}, []
 
     def append(self, data):
         self.last += 1
@@ -25,17 +25,17 @@ class MemoryRelay:
             tap.put(Delivery(self.entries[-1:], 0))
         return self.last
 
-    def claim(self, key, peer, over):
-        if self.claims.get(key) in (None, over):
-            self.claims[key] = peer
-        return self.claims[key]
+    def acquire_lease(self, key, peer, over):
+        if self.leases.get(key) in (None, over):
+            self.leases[key] = peer
+        return self.leases[key]
 
     def expire(self, count):
         del self.entries[:count]
 
     def roll_back(self, count):
         """It restarts without its last entries, whose numbers will be used again, and without its claims."""
-        self.claims = {}
+        self.leases = {}
         self.forgot_at.append(self.world.loop.now)
         self.last = max(self.last - count, 0)
         self.entries = [entry for entry in self.entries if entry.seq <= self.last]
@@ -115,8 +115,8 @@ class MemoryServer:
         assert len(data) <= self.payload_bytes_max
         return await self._request(lambda: self._relay.append(data))
 
-    async def claim(self, key, peer, over):
-        return await self._request(lambda: self._relay.claim(key, peer, over))
+    async def acquire_lease(self, key, peer, over):
+        return await self._request(lambda: self._relay.acquire_lease(key, peer, over))
 
     @contextlib.asynccontextmanager
     async def follow(self, stream, seq):

@@ -82,14 +82,14 @@ async def a_clock_is_set_back_while_a_fire_waits_for_its_claim(world, workload):
     await workload.create(a, REMIND, {"owner": a.peer, "failover": [b.peer]}, due_in_s=40)
     await asyncio.sleep(1)
     a.clock.error += 60
-    claim = world.relay.claim
+    claim = world.relay.acquire_lease
 
     def set_back_meanwhile(*bid):
-        world.relay.claim = claim
+        world.relay.acquire_lease = claim
         a.clock.error -= 60
         return claim(*bid)
 
-    world.relay.claim = set_back_meanwhile
+    world.relay.acquire_lease = set_back_meanwhile
     await asyncio.sleep(45)
 
 

@@ -101,10 +101,10 @@ async def test_silent_callers_hold_up_neither_others_nor_closing(caller, monkeyp
 
 async def test_a_crowd_of_silent_strangers_makes_way_for_the_next_hello(listener, caller):
     crowd = [await caller.dial(listener, as_stranger=True) for _ in range(16)]  # As many as it keeps.
-    await (await caller.dial(listener, as_stranger=True)).send(b"knock")
+    await (await caller.dial(listener, as_stranger=True)).send(b"hello")
     async with asyncio.timeout(PATIENCE_S):
         accepted = [await listener.accepted.get() for _ in range(len(crowd) + 1)]
-        assert await accepted[-1].receive() == b"knock"
+        assert await accepted[-1].receive() == b"hello"
         with pytest.raises(LinkDown):
             await crowd[0].receive()
 

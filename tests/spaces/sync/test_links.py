@@ -139,11 +139,11 @@ async def test_a_device_revoked_while_away_learns_it_and_so_does_its_unknown_inv
 async def test_a_device_revoked_while_it_is_being_dialled_cannot_revoke_in_return(house, laptop, server):
     counter = (await server.store.read(roster.load)).revocation(server.key, laptop.id, server.id)
     await server.stop()
-    knocked, revoked, answered = asyncio.Event(), asyncio.Event(), asyncio.Event()
+    dialled, revoked, answered = asyncio.Event(), asyncio.Event(), asyncio.Event()
 
     async def answer_late(link):
         await link.receive()
-        knocked.set()
+        dialled.set()
         await revoked.wait()
         key = envelope.SendingKey(server.key, frozenset([laptop.key.public]))
         await link.send(key.seal(messages.encode(messages.RemovalProof([counter.frame]))))
@@ -151,7 +151,7 @@ async def test_a_device_revoked_while_it_is_being_dialled_cannot_revoke_in_retur
 
     transport = direct(server.key)
     (server.proxy.target,) = await transport.listen(answer_late, [])
-    await house.eventually(knocked.is_set)
+    await house.eventually(dialled.is_set)
     await laptop.revoke(server)
     revoked.set()
     await house.eventually(answered.is_set)

@@ -112,7 +112,7 @@ async def puppet(store):
         "newer",
         "junk",
         "bad-json",
-        "bad-parting",
+        "bad-removal-proof",
     ],
 )
 async def test_a_bad_frame_is_refused_without_harm_and_sync_goes_on(store, puppet, frame, problem):

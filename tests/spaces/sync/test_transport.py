@@ -57,9 +57,9 @@ async def test_a_last_frame_outlives_the_close_and_then_both_ends_are_down(links
 async def test_a_stranger_can_send_a_hello_but_has_no_name_even_once_trusted(ends):
     listener, caller = ends
     listener.transport.trust(caller.id, caller.transport.credential)
-    await (await caller.dial(listener, as_stranger=True)).send(b"knock")
+    await (await caller.dial(listener, as_stranger=True)).send(b"hello")
     accepted = await listener.accepted.get()
-    assert (accepted.peer, await accepted.receive()) == (None, b"knock")
+    assert (accepted.peer, await accepted.receive()) == (None, b"hello")
 
 
 async def test_an_untrusted_caller_gets_no_link_until_it_is_trusted(ends):
