@@ -1,11 +1,9 @@
 """Reads the rows of SQLite's b-trees from whichever of their pages survive.
 
-The format is at https://sqlite.org/fileformat2.html#b_tree_pages.
-
-Finds each table's surviving rows in a damaged database.
-
-Rows under a lost interior page, or in a table whose line of the schema is lost, belong to no known tree. They are
+Rows under a lost interior page, or in a table whose entry in the schema is lost, belong to no known tree. They are
 recognised by the number and types of their columns.
+
+The format is at https://sqlite.org/fileformat2.html#b_tree_pages.
 """
 
 import math
@@ -31,7 +29,7 @@ class Row(NamedTuple):
     """None in an index, or a table without rowids."""
     values: list[Value]
     columns: int
-    """More than there are values, if the end of a long row is lost."""
+    """The number of columns that were stored. It exceeds the number of values if the end of a long row is lost."""
 
     @property
     def is_whole(self) -> bool:
@@ -43,11 +41,11 @@ class _Node(NamedTuple):
     page: bytes
     cells: tuple[int, ...]
     children: list[int]
-    """One more than there are cells, or none in a leaf."""
+    """The child pages: one more than there are cells, or none in a leaf."""
 
 
 def walk(pages: Pages, root: int, above: tuple[int, ...] = ()) -> Iterator[Row | None]:
-    """A tree's rows in order, with None wherever some are missing."""
+    """Yields a tree's rows in order, with None wherever some are missing."""
     if root in above or not (node := _node(pages, root)):
         yield None
         return
@@ -63,7 +61,7 @@ def walk(pages: Pages, root: int, above: tuple[int, ...] = ()) -> Iterator[Row |
 
 
 def unreferenced_pages(pages: Pages) -> set[int]:
-    """The pages that no other leads to: the roots, and the children of pages that are lost.
+    """Returns the pages that no other points to: the roots, and the children of pages that are lost.
 
     Freed pages are not among them, since the store overwrites those with zeros.
     """
@@ -114,7 +112,7 @@ def _local_bytes(size: int, kind: int) -> int:
 
 
 def _values(payload: bytes) -> tuple[list[Value], int]:
-    """Those that the payload holds whole, and how many there should be."""
+    """Returns the values that the payload holds whole, and how many there should be."""
     start, at = _varint(payload, 0)
     types: list[int] = []
     while at < start:
@@ -135,7 +133,7 @@ def _values(payload: bytes) -> tuple[list[Value], int]:
 
 
 def _varint(data: bytes, at: int) -> tuple[int, int]:
-    """The number, and where it ends."""
+    """Returns the number at this offset, and the offset after it."""
     number = 0
     for end in range(at, at + 8):
         number = number << 7 | data[end] & 0x7F
@@ -160,7 +158,7 @@ class Table(NamedTuple):
     name: str
     has_rowids: bool
     columns: list[Column]
-    """In the order that they are stored."""
+    """The columns, in the order that they are stored."""
 
     @classmethod
     def describe(cls, sql: Sql, name: str) -> "Table":
@@ -177,7 +175,7 @@ class Table(NamedTuple):
         return has_shape and all(map(Column.fits, self.columns, row.values))
 
     def as_dict(self, row: Row) -> dict[str, Value]:
-        """A row from before a column was added lacks that one."""
+        """Returns a row's values by column name. A row from before a column was added lacks that one."""
         pairs = zip(self.columns, row.values, strict=False)
         return {column.name: row.rowid if column.is_rowid else value for column, value in pairs}
 
@@ -196,7 +194,10 @@ class SurvivingRows:
         return name in self._roots
 
     def rows(self, table: Table) -> Iterator[Row | None]:
-        """In order, with None wherever some may be missing, and around each stretch that is out of order."""
+        """Yields a table's rows in order, with None wherever some may be missing.
+
+        None also comes before and after each stretch that is out of order.
+        """
         if root := self._roots.get(table.name):
             is_whole = True
             for row in walk(self.pages, root):
@@ -214,7 +215,7 @@ class SurvivingRows:
                 yield from edge
 
     def index(self, name: str) -> Iterator[Row | None]:
-        """An index's entries, with None wherever some are missing."""
+        """Yields an index's entries, with None wherever some are missing."""
         return walk(self.pages, self._roots.get(name, 0))
 
     def _orphan_pages(self, table: Table) -> list[int]:

@@ -1,4 +1,4 @@
-"""Which spaces and objects exist. Both are ordinary records, so they merge and sync like any other."""
+"""Lists and creates spaces and objects. Both are ordinary records, so they merge and sync like any other."""
 
 from functools import lru_cache
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from tickwell_spaces.transaction import Transaction
 
 SPACES = Dataset(ACCOUNT, "", "spaces")
 DEVICES = Dataset(ACCOUNT, "", "devices")
-"""By peer id: each device's name and addresses. `sync.roster` says which of them belong."""
+"""Each device's name and addresses, by peer id. `sync.roster` says which of them belong."""
 
 
 class Space(NamedTuple):
@@ -26,7 +26,7 @@ def create_space(tx: Transaction, name: str) -> Space:
 
 
 def list_spaces(tx: Snapshot) -> list[Space]:
-    """Oldest first, whatever the clocks said."""
+    """Returns the spaces, oldest first, whatever the clocks said."""
     records = sorted(tx.scan(SPACES), key=lambda record: (record.fields["position"], record.stamps["position"]))
     return [Space(record.id, str(record.fields["name"])) for record in records]
 
@@ -42,7 +42,7 @@ def child_id(space: str, bundle: str, seed: str) -> str:
 
 
 def ensure_child(tx: Transaction, space: str, bundle: str, seed: str) -> str:
-    """The object that this seed names, the same on every device."""
+    """Returns the id of the object that this seed names, creating it if need be. It is the same on every device."""
     object_id = child_id(space, bundle, seed)
     if not tx.get(objects(space), object_id):
         tx.set(objects(space), object_id, {"bundle": bundle, "seed": seed})
@@ -54,7 +54,7 @@ def has_object(tx: Snapshot, space: str, object_id: str) -> bool:
 
 
 def require_object(tx: Snapshot, space: str, object_id: str) -> None:
-    """A mistyped id must not swallow records that nobody will look for."""
+    """Raises NotFound unless the object exists, so that a mistyped id cannot swallow records."""
     if not has_object(tx, space, object_id):
         require_space(tx, space)
         message = f"This space has no object {excerpt(object_id)}. `tickwell env` prints ANCHOR and CHAT."

@@ -11,7 +11,7 @@ SHAPE = Shape(order_by="createdAt.$date")
 
 
 def post(tx: Transaction, space: str, chat_id: str, message_id: str, fields: Fields) -> None:
-    """An id that was used before, even for a message since deleted, posts nothing."""
+    """Writes a message, unless its id was used before, even for a message since deleted."""
     dataset = Dataset(space, chat_id, MESSAGES)
     if not tx.get(dataset, message_id):
         message = Record(message_id)

@@ -1,4 +1,4 @@
-"""The wall clock, and waiting on it. Nothing else in a device reads the time of day."""
+"""Reads the wall clock, and waits on it. Nothing else in a device reads the time of day."""
 
 import asyncio
 import contextlib
@@ -25,11 +25,11 @@ class Clock:
         return Moment(self.now(), self.monotonic())
 
     def age_s(self, moment: Moment) -> float:
-        """By whichever clock says more, since the monotonic one stands still during a suspend."""
+        """Returns the seconds since a moment, by whichever clock says more: the monotonic one stops in a suspend."""
         return max(abs(self.now() - moment.wall), self.monotonic() - moment.monotonic)
 
     async def wait(self, wake: asyncio.Event, seconds: float) -> None:
-        """Return when `wake` is set, or after about this long. The timer stands still while the machine sleeps."""
+        """Waits until `wake` is set, or for about this long. The timer stops while the machine sleeps."""
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 await wake.wait()

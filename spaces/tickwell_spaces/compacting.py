@@ -1,13 +1,11 @@
-"""Give a database's free pages back to the disk, in steps between which the writer carries on.
+"""Copies a database and gives its free pages back to the disk, while the writer carries on.
 
 A file that has `auto_vacuum` sheds pages in place. One without can gain it only by being rebuilt. VACUUM would do that
 in one long write, with the whole copy in memory. Here a copy is made on the side instead, under the same key, while
 temporary triggers note in memory which rows change. Those rows are then copied again, and the copy takes the file's
 place. Until that rename the original is only read, so a crash or a full disk loses nothing.
 
-Everything here runs on the writer's connection, between two commits.
-
-Copy a database under another key. Rows go from one encrypted file to the other through SQLite's page cache.
+`shrink_step` and the steps of a `Rebuild` run on the writer's connection, between two commits.
 """
 
 import os
@@ -25,9 +23,10 @@ _STEP_PAGES, _STEP_ROWS = 128, 200
 
 @contextmanager
 def copy(sql: Sql, path: Path, key: bytes, abandoned: Callable[[], bool]) -> Iterator[None]:
-    """As the block ends, copy the commit that it saw. That only reads the original, so its writer carries on.
+    """Copies the commit that the block saw to a new file under `key`, as the block ends.
 
-    Afterwards the caller closes the connection and, if this failed, removes the file.
+    Rows go from one encrypted file to the other through SQLite's page cache. The original is only read, so its writer
+    carries on. Afterwards the caller closes the connection and, if this failed, removes the file.
     """
     path.touch(mode=0o600, exist_ok=False)
     sql.set_progress_handler(abandoned, 20_000)
@@ -60,7 +59,7 @@ def usage(sql: Sql) -> Usage:
 
 
 def shrink_step(sql: Sql) -> bool:
-    """Cut some free pages off the file. False if that leaves none, or frees none."""
+    """Cuts some free pages off the file. Returns False if that leaves none, or frees none."""
     before = usage(sql).free_bytes
     sql.executescript(f"PRAGMA incremental_vacuum({_STEP_PAGES})")  # `execute` would stop after the first page.
     sql.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()  # Only this truncates the file.
@@ -77,8 +76,8 @@ class Rebuild:
         """The columns that identify a row of each table."""
 
     def track_changes(self, sql: Sql) -> None:
-        """Call before the copy is begun."""
-        sql.execute("PRAGMA recursive_triggers = ON")  # Or a row that REPLACE removes would go unnoted.
+        """Starts noting which rows change. It must be called before the copy is begun."""
+        sql.execute("PRAGMA recursive_triggers = ON")  # Otherwise a row that REPLACE removes would go unnoted.
         tables = sql.execute("SELECT name FROM main.sqlite_schema WHERE type = 'table' AND name NOT GLOB 'sqlite_*'")
         for (table,) in tables.fetchall():
             # A table with no primary key has only its values, since a copy need not keep rowids.
@@ -103,7 +102,7 @@ class Rebuild:
         sql.execute("PRAGMA recursive_triggers = OFF")
 
     def catch_up(self, sql: Sql) -> bool:
-        """Copy some of the rows that have changed. True if the copy is now equal, and on disk."""
+        """Copies some of the rows that have changed. Returns True if the copy is now equal, and on disk."""
         sql.execute("ATTACH DATABASE ? AS copy KEY ?", (str(self._copy), f"x'{self._key.hex()}'"))
         try:
             sql.executescript("PRAGMA copy.journal_mode = MEMORY; PRAGMA copy.secure_delete = ON; BEGIN")
@@ -118,9 +117,9 @@ class Rebuild:
             sql.execute("DETACH DATABASE copy")
 
     def swap(self, sql: Sql) -> bool:
-        """Put the copy in the file's place. False if it is not ready, or another connection has the file open.
+        """Puts the copy in the file's place. Returns False if it is not ready, or another connection has the file open.
 
-        Once `has_swapped` is set, this connection is good only for closing, even if this raised.
+        Once `has_swapped` is set, this connection can only be closed, even if this raised.
         """
         if not self.catch_up(sql):
             return False
@@ -142,7 +141,10 @@ class Rebuild:
 
 
 def _copy_rows(sql: Sql, table: str, key: list[str], count: int) -> int:
-    """A row that displaces another in a unique index does so rightly: that one has changed too, and has its turn."""
+    """Copies up to `count` changed rows, and returns how many it took.
+
+    A row may displace another in a unique index. That is right: the other has changed too, and is copied later.
+    """
     noted = sql.execute(f'SELECT rowid, * FROM "changed {table}" ORDER BY rowid LIMIT ?', (count,)).fetchall()
     where, changed = " AND ".join(f"{column} IS ?" for column in key), list(dict.fromkeys(row[1:] for row in noted))
     if noted:
@@ -153,7 +155,7 @@ def _copy_rows(sql: Sql, table: str, key: list[str], count: int) -> int:
 
 
 def _leave_wal(sql: Sql) -> bool:
-    """Fold the log into the file and remove it. SQLite refuses unless this is the only connection."""
+    """Folds the log into the file and removes it. Returns False unless this is the only connection."""
     (timeout_ms,) = sql.execute("PRAGMA busy_timeout").fetchone()
     sql.execute("PRAGMA busy_timeout = 0")
     try:

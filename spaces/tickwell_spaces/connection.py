@@ -1,10 +1,6 @@
-"""One SQLCipher connection on a thread of its own. A whole piece of work crosses to that thread in one hop.
+"""Opens SQLCipher connections, each on a thread of its own, and reports faults of the file.
 
-Notice commits that a damaged write-ahead log has lost.
-
-After a crash SQLite keeps the log up to its first bad frame and says nothing, since a torn last commit looks the same.
-But each commit was on disk before the next began. So if two lie past that frame, the first of them had been whole.
-The format is at https://sqlite.org/fileformat2.html#walformat.
+A whole piece of work crosses to its connection's thread in one call.
 """
 
 import sqlite3
@@ -22,7 +18,7 @@ from tickwell_spaces.errors import Damaged, DiskFull, Refusal, Unavailable
 A = TypeVar("A")
 T = TypeVar("T")
 Sql: TypeAlias = sqlite3.Connection
-"""sqlcipher3 ships no types, and its connection has the interface of this one."""
+"""A connection. sqlcipher3 ships no types, and its connection has the interface of this one."""
 
 SqlError: type[Exception] = sqlcipher.Error
 BAD_VALUE_ERRORS: tuple[type[Exception], ...] = (
@@ -30,7 +26,7 @@ BAD_VALUE_ERRORS: tuple[type[Exception], ...] = (
     sqlcipher.InterfaceError,
     sqlcipher.ProgrammingError,
 )
-"""Those of them that a parameter of the wrong type brings about."""
+"""The SQL errors that a parameter of the wrong type causes."""
 PAGE_BYTES = 4096
 OPEN_LOCK = threading.Lock()
 """Held while a connection opens, and while a database's file is replaced."""
@@ -51,7 +47,7 @@ class Connection(Protocol):
 
 
 def connect(path: Path, key: bytes) -> Sql:
-    """Open the file, and prove the key by reading it. Writes nothing to a file that exists."""
+    """Opens the file, and proves the key by reading it. Writes nothing to a file that exists."""
     if not path.exists():
         path.touch(mode=0o600)
     with OPEN_LOCK:
@@ -82,10 +78,10 @@ def unlock(sql: Sql, path: Path, key: bytes) -> None:
 
 
 def run_checked(work: Callable[[Sql], T], sql: Sql) -> T:
-    """Do `work`, and disown whatever came of it if it met a damaged page.
+    """Runs `work`, and raises Damaged in place of its outcome if it met a damaged page.
 
     SQLCipher gives zeros for a page that fails its authentication. SQLite notices that in most pages, but not in the
-    last of a long value. From then on the connection commits nothing, and is good only for closing.
+    last of a long value. From then on the connection commits nothing, and can only be closed.
     """
     try:
         return run_work(work, sql)
@@ -94,7 +90,7 @@ def run_checked(work: Callable[[Sql], T], sql: Sql) -> T:
 
 
 def explain(error: Exception) -> Exception:
-    """The refusal for a fault of the disk. Any other error is a bug, and is returned as it is."""
+    """Returns the refusal for a fault of the disk. Any other error is a bug, and is returned as it is."""
     name = _error_name(error)
     if name.startswith(("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_READONLY", "SQLITE_CANTOPEN")):
         message = f"The disk is full or refuses writes ({error}). Nothing was changed. Free some space and try again."
@@ -111,7 +107,10 @@ def is_disk_fault(error: Exception) -> bool:
 
 
 def run_work(work: Callable[[A], T], argument: A) -> T:
-    """A future cannot carry StopIteration: the caller of work that raised it would wait for ever."""
+    """Runs `work`, raising StopIteration as a RuntimeError.
+
+    A future cannot carry it, so the caller would wait for ever.
+    """
     try:
         return work(argument)
     except StopIteration as error:
@@ -124,7 +123,10 @@ def _require_undamaged(sql: Sql) -> None:
 
 
 def _all_pages_fail(sql: Sql, path: Path) -> bool:
-    """Damage spoils some pages, and a wrong key all. So does damage to the salt, which is the first 16 bytes."""
+    """Returns whether no page is authentic, which points to a wrong key.
+
+    Damage spoils only some pages, unless it is to the salt, which is the first 16 bytes.
+    """
     return len(sql.execute("PRAGMA cipher_integrity_check").fetchall()) >= path.stat().st_size // PAGE_BYTES
 
 
@@ -133,7 +135,7 @@ def _error_name(error: Exception) -> str:
 
 
 class _FunctionRunner:
-    """What aiosqlite takes for a connection and its cursor. The "statement" that it executes is a function."""
+    """Stands in for aiosqlite's connection and cursor. The "statement" that it executes is a function."""
 
     def __init__(self, open_sql: Callable[[], Sql]) -> None:
         self._open_sql = open_sql
@@ -181,7 +183,13 @@ class ThreadedConnection:
 
 
 def dropped_commits(sql: Sql, database: Path) -> int:
-    """Ask before the first write. Damage in the very last commit counts as none."""
+    """Returns how many commits a damaged write-ahead log has lost. It must be called before the first write.
+
+    After a crash SQLite keeps the log up to its first bad frame and says nothing, since a torn last commit looks the
+    same. But each commit was on disk before the next began. So if two lie past that frame, the first of them had been
+    whole. Damage in the very last commit counts as none. The format is at
+    https://sqlite.org/fileformat2.html#walformat.
+    """
     if (kept := sql.execute("PRAGMA wal_checkpoint(NOOP)").fetchone()[1]) < 0:
         return 0
     commits = 0

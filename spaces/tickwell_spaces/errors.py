@@ -56,7 +56,7 @@ class Damaged(Unavailable):
 
 
 def excerpt(value: object, length: int = 60) -> str:
-    """A value as a message may quote it: escaped, on one line, and short."""
+    """Returns a value as a message may quote it: escaped, on one line, and short."""
     return shortened(repr(value), length)
 
 

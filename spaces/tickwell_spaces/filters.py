@@ -1,4 +1,4 @@
-"""Compile a MongoDB-style filter to a SQL condition on `records`.
+"""Compiles a MongoDB-style filter to a SQL condition on `records`.
 
 A dotted path reaches any number of values, since it goes into every object of an array on its way (a numeric segment
 picks one element instead). A test holds if it holds for a value reached, or for an element of one. Negations hold
@@ -32,7 +32,7 @@ _Test: TypeAlias = Callable[[Value], str]
 
 def register_functions(sql: Sql) -> None:
     def search(pattern: bytes, text: bytes | None) -> bool:
-        """Takes blobs, since the driver cuts a text argument short at its first NUL."""
+        """Returns whether the pattern is found. It takes blobs, since the driver cuts a text at its first NUL."""
         return text is not None and _regex(pattern).search(text) is not None
 
     def among(text: str, candidates: str) -> bool:
@@ -46,7 +46,7 @@ _regex = lru_cache(maxsize=64)(regexes.compiled)
 
 
 def _canonical(value: Json) -> object:
-    """A hashable form that is equal where `values.same` is true."""
+    """Returns a hashable form that is equal where `values.same` is true."""
     if isinstance(value, dict):
         return frozenset((key, _canonical(item)) for key, item in value.items())
     if isinstance(value, list):
@@ -60,7 +60,7 @@ def _canonical_set(candidates: str) -> frozenset[object]:
 
 
 def matches(sql: Sql, bounds: Bounds, filter_: Fields, doc: str) -> bool:
-    """Whether one record, given as the JSON that a query would show, passes a filter."""
+    """Returns whether one record, given as the JSON that a query would show, passes a filter."""
     if not filter_:
         return True
     compiler = Compiler(bounds, {})
@@ -93,7 +93,7 @@ class Compiler:
         return segments
 
     def at(self, keys: list[str]) -> Value:
-        """The value under these keys, through objects only."""
+        """Returns the SQL for the value under these keys, through objects only."""
         path = self.bind("$" + "".join("." + json.dumps(key, ensure_ascii=False) for key in keys))
         return Value(f"json_type(doc, {path})", f"json_extract(doc, {path})")
 
@@ -157,7 +157,7 @@ class Compiler:
         raise invalid_query(f"{excerpt(name)} is not an operator. Use one of {_OPERATORS}.")
 
     def _among(self, path: str, operands: list[Json]) -> str:
-        """However many operands there are, each type of them costs one test."""
+        """Compiles a test that the path holds one of the operands. Each type of them costs one test, however many."""
         operands = [
             {"$date": values.date_text(o["$date"])} if _is_date(o) and isinstance(o, dict) else o for o in operands
         ]
@@ -294,5 +294,5 @@ def _any(parts: list[str]) -> str:
 
 
 def _not(condition: str) -> str:
-    """A test of a missing value is NULL in SQL, and its negation must be true."""
+    """Negates a condition. A test of a missing value is NULL in SQL, and its negation must be true."""
     return f"(({condition}) IS NOT TRUE)"

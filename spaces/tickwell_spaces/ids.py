@@ -1,4 +1,4 @@
-"""Ids: unguessable ones, and ones that every device derives alike."""
+"""Makes ids: unguessable ones, and ones that every device derives alike."""
 
 import hashlib
 import secrets
@@ -15,5 +15,5 @@ def derive(*parts: str | int | float) -> str:
 
 
 def dated(seconds: float, *parts: str | int | float) -> str:
-    """A derived id that starts with a time, so that records made together lie together on disk."""
+    """Derives an id that starts with a time, so that records made together lie together on disk."""
     return f"{int(seconds) % 2**32:08x}{derive(*parts)}"

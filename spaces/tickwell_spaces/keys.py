@@ -1,4 +1,4 @@
-"""One secret for each device, and a key for each purpose derived from it with keyed BLAKE2b."""
+"""Derives a key for each purpose from a device's one secret, with keyed BLAKE2b."""
 
 import hashlib
 from dataclasses import dataclass, field
@@ -39,5 +39,5 @@ class DeviceKey:
 
 
 def peer_id(public_key: bytes) -> str:
-    """A device's name among its peers: the fingerprint of its signing key."""
+    """Returns a device's name among its peers: the fingerprint of its signing key."""
     return hashlib.blake2b(public_key, digest_size=16, person=b"tickwell/peer").hexdigest()

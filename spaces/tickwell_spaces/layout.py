@@ -1,4 +1,4 @@
-"""What the program that opens a store tells it: its limits, its special datasets and its own tables."""
+"""Describes a store to open: its limits, its special datasets and the opening program's own tables."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -25,10 +25,10 @@ class Bounds:
 
 @dataclass(frozen=True)
 class Shape:
-    """How the records of one dataset name read, and what is indexed."""
+    """Says how the records of one dataset name are shown, and what is indexed."""
 
     view: Callable[[Record], Fields] = Record.visible
-    """What queries see and filter on. A pure function, so that every device shows the same."""
+    """Gives the fields that queries see and filter on. It must be pure, so that every device shows the same."""
     group_by: str | None = None
     """The path of a text field that is indexed together with `order_by`."""
     order_by: str | None = None
@@ -49,7 +49,7 @@ class Layout:
     urgent: frozenset[str] = frozenset()
     """The names of the datasets that sync ahead of a backlog, as the account's own records and the catalog do."""
     urgent_while_new: frozenset[str] = frozenset()
-    """Those whose latest records go with them. Their shapes are ordered by a time."""
+    """The names of the datasets whose latest records are urgent too. Their shapes are ordered by a time."""
 
     def shape(self, dataset_name: str) -> Shape:
         return self.shapes.get(dataset_name, PLAIN)

@@ -7,5 +7,5 @@ log = logging.getLogger("tickwell")
 
 
 def log_bug(doing: str, error: BaseException) -> None:
-    """Where it happened and its type. An exception's message may quote a user's text, so it is left out."""
+    """Logs an error's type and traceback. Its message may quote a user's text, so that is left out."""
     log.error("%s while %s:\n%s", type(error).__name__, doing, "".join(traceback.format_tb(error.__traceback__)))

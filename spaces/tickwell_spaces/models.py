@@ -12,7 +12,10 @@ _FINDINGS_LISTED = 50_000  # pydantic lists all or none, and a million would hol
 
 
 class Model(BaseModel):
-    """snake_case in Python, camelCase in JSON. Nothing is coerced: "5" is no number and 1 is not true."""
+    """A request, in snake_case in Python and camelCase in JSON.
+
+    Nothing is coerced: "5" is no number and 1 is not true.
+    """
 
     model_config = ConfigDict(
         alias_generator=to_camel,
@@ -35,13 +38,16 @@ class Model(BaseModel):
 
 
 class Reply(Model):
-    """What the host builds, by its Python names."""
+    """A model that the host builds, so it also takes its fields by their Python names."""
 
     model_config = ConfigDict(validate_by_name=True)
 
 
 def invalid(errors: Iterable[Mapping[str, Any]]) -> BadInput:
-    """Word pydantic's findings, without echoing the input. `details.fields` has each cause by its field's path."""
+    """Returns pydantic's findings as a refusal that does not echo the input.
+
+    `details.fields` has each cause by its field's path.
+    """
     causes = [(_path(error), _cause(error)) for error, _ in zip(errors, range(5), strict=False)]
     fields = {path: cause for path, cause in causes if path}
     message = "; ".join(dict.fromkeys(cause for _, cause in causes)) + "."

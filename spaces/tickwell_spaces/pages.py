@@ -30,7 +30,7 @@ _MENDINGS_MAX = 200  # Each takes a fraction of a second. With more damage than 
 class _Frame(NamedTuple):
     number: int
     pages_after_commit: int
-    """Zero, unless it ends a commit."""
+    """The size of the database, if this frame ends a commit. Otherwise zero."""
     salts: int
     offset: int
 
@@ -44,7 +44,7 @@ class Pages:
         self.mended = self.dropped_commits = self._mendings = 0
         self._replaced: dict[int, bytes] = {}
         self._logged: dict[int, int] = {}
-        """By page: where the log has its last version."""
+        """The offset in the log of each page's last version."""
         frames = list(self._frames())
         self._mac_key = self._find_mac_key(frames)
         self._replay_log(frames)
@@ -57,15 +57,18 @@ class Pages:
 
     @property
     def is_verified(self) -> bool:
-        """False if the salt is lost. Pages then decrypt, and nothing tells whether they are as they were written."""
+        """Whether pages can be authenticated.
+
+        If the salt is lost they still decrypt, but may not be as they were written.
+        """
         return self._mac_key is not None
 
     def read(self, number: int) -> bytes | None:
-        """None if it is lost."""
+        """Returns a page's plain text, or None if it is lost."""
         return None if number in self.lost or not 1 <= number <= self.count else self.unverified(number)
 
     def unverified(self, number: int) -> bytes:
-        """A page's plain text, whether or not it is authentic."""
+        """Returns a page's plain text, whether or not it is authentic."""
         raw, start = self._raw(number), _start(number)
         iv = raw[USABLE_BYTES : USABLE_BYTES + _IV_BYTES]
         return raw[:start] + Cipher(algorithms.AES(self._key), modes.CBC(iv)).decryptor().update(
@@ -102,7 +105,7 @@ class Pages:
         raise Refusal("store.wrong_key", message + "If this is that key, nothing can be salvaged.")
 
     def _mend(self, number: int, raw: bytes) -> tuple[int, bytes] | None:
-        """The page and its number, if flipping one bit of either makes them authentic."""
+        """Returns the page's number and bytes, if flipping one bit of either makes them authentic."""
         if self._mac_key is None or self._mendings >= _MENDINGS_MAX or not any(raw):
             return None
         self._mendings += 1
@@ -120,7 +123,10 @@ class Pages:
             yield _Frame._make((*_FRAME_HEADER.unpack_from(_read(self._log, offset)), offset + _FRAME_HEADER.size))
 
     def _replay_log(self, frames: list[_Frame]) -> None:
-        """Takes in each commit. A damaged frame costs its page, where SQLite would drop every later commit."""
+        """Applies each commit of the log.
+
+        A damaged frame costs its page, where SQLite would drop every later commit.
+        """
         if not frames:
             return
         (salts,) = _LOG_HEADER.unpack_from(_read(self._log, 0))
@@ -157,7 +163,7 @@ class Pages:
 
 
 def _read(file: IO[bytes] | None, offset: int) -> bytes:
-    """A page's worth. What the file lacks, or a failing disk refuses, reads as zeros."""
+    """Reads one page's bytes. What the file lacks, or a failing disk refuses, reads as zeros."""
     try:
         return (os.pread(file.fileno(), PAGE_BYTES, offset) if file else b"").ljust(PAGE_BYTES, b"\0")
     except OSError:

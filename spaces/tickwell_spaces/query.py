@@ -1,7 +1,4 @@
-"""Queries: a filter, an order, a window and a projection over one dataset.
-
-Projections, as in MongoDB: the fields to keep (1) or the fields to leave out (0 or -1). `id` always stays.
-"""
+"""Runs queries: a filter, an order, a window and a projection over one dataset."""
 
 import time
 from collections.abc import Callable, Collection, Mapping
@@ -34,6 +31,11 @@ _Tree: TypeAlias = "dict[str, _Tree | None]"
 
 
 class Projection:
+    """Cuts a record to the fields to keep (1), or drops those to leave out (0 or -1), as in MongoDB.
+
+    `id` always stays.
+    """
+
     def __init__(self, marks: Mapping[str, int], segments: Callable[[str], list[str]]) -> None:
         modes = {mark > 0 for path, mark in marks.items() if path != "id" or len(marks) == 1}
         if len(modes) > 1:
@@ -80,7 +82,7 @@ class Query(Model):
 
     @property
     def is_lookup(self) -> bool:
-        """It asks for one record by its id, and so takes an instant."""
+        """Whether the query asks for one record by its id, and so takes an instant."""
         return self.filter is not None and self.filter.keys() == {"id"} and isinstance(self.filter["id"], str)
 
 
@@ -101,7 +103,7 @@ class Page:
         return [values.load_fields(hit.doc) for hit in self.hits]
 
     def records_json(self) -> str:
-        """The stored text, joined: a large reply is never parsed."""
+        """Returns the records as a JSON array. It joins their stored text, so a large reply is never parsed."""
         return f"[{','.join(hit.doc for hit in self.hits)}]"
 
 
@@ -114,7 +116,7 @@ def run(
     abandoned: Callable[[], bool],
     annotate: Callable[[str], str] = str,
 ) -> Page:
-    """`only` narrows the query to these ids. `annotate` may add to each record's JSON."""
+    """Runs a query within its limits. `only` narrows it to these ids, and `annotate` may add to each record's JSON."""
     seconds_max = snapshot.layout.bounds.query_seconds_max
     deadline = time.monotonic() + seconds_max
     snapshot.sql.set_progress_handler(lambda: abandoned() or time.monotonic() > deadline, 20_000)
@@ -183,7 +185,10 @@ def _run(
 
 
 def _order(compiler: Compiler, shape: Shape, sort: list[str]) -> str:
-    """A total order, so that pages never overlap. Ties go by id or, on the indexed order, by arrival."""
+    """Returns the SQL of a total order, so that pages never overlap.
+
+    Ties go by id or, on the indexed order, by arrival.
+    """
     terms = []
     for key in sort or [shape.order_by or "id"]:
         path, direction = key.removeprefix("-"), "DESC" if key.startswith("-") else "ASC"

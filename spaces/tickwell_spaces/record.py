@@ -17,7 +17,7 @@ from tickwell_spaces.values import Fields
 T = TypeVar("T")
 
 Stamp: TypeAlias = str
-"""Microseconds, then the writer, in fixed-width hex. Stamps compare as text; a suffix may refine the order."""
+"""Microseconds, then the writer id, in fixed-width hex. Stamps compare as text; a suffix may refine the order."""
 
 HIDDEN = "$"
 """Fields that start with this belong to the host. They merge like any other, and queries do not show them."""
@@ -38,7 +38,7 @@ class Dataset(NamedTuple):
 
 @dataclass(slots=True)
 class Record:
-    """Readers share one, so nothing in it is ever changed in place."""
+    """One state of a record, or its tombstone. Readers share it, so nothing in it is ever changed in place."""
 
     id: Final[str]
     fields: Final[Fields] = field(default_factory=dict)
@@ -55,7 +55,10 @@ class Record:
 
 
 def once_per_record(derive: Callable[[Record], T]) -> Callable[[Record], T]:
-    """For a pure function that one write asks several times. Callers must not change what it gives."""
+    """Caches a pure function's result on the record, for a write that asks several times.
+
+    Callers must not change the result.
+    """
 
     @wraps(derive)
     def cached(record: Record) -> T:

@@ -1,4 +1,4 @@
-"""Patterns from outside, through RE2. It takes linear time, so none can stall a device.
+"""Compiles patterns from outside with RE2. It takes linear time, so no pattern can stall a device.
 
 The library loads on first use, since a device that has no pattern is 3 MB smaller without it.
 """
@@ -8,11 +8,11 @@ from typing import Any
 
 
 class BadPattern(ValueError):
-    """Its text is RE2's reason."""
+    """RE2 refused a pattern. The text is its reason."""
 
 
 def compiled(pattern: str | bytes, latin1: bool = False, **options: object) -> Any:
-    """`options` are RE2's own."""
+    """Compiles a pattern, or raises BadPattern. `options` are RE2's own."""
     import re2
 
     encoding = re2.Options.Encoding.LATIN1 if latin1 else re2.Options.Encoding.UTF8
@@ -23,7 +23,7 @@ def compiled(pattern: str | bytes, latin1: bool = False, **options: object) -> A
 
 
 def compiled_set(patterns: Iterable[str], **options: object) -> Any:
-    """None if they do not fit in its memory together."""
+    """Compiles patterns to be searched for together. Returns None if they do not fit in RE2's memory."""
     import re2
 
     together = re2.Set.SearchSet(_options(options))

@@ -1,4 +1,4 @@
-"""A record as a row.
+"""Converts between a record and its row in the database.
 
 `doc` is the JSON that queries see. `state` is the rest, in msgpack: the stamps, and each field whose stored value
 `doc` does not show. No value is kept twice.
@@ -42,7 +42,7 @@ def decode(record_id: str, deleted: Stamp | None, doc: str, state: bytes) -> Rec
 
 
 def group_stamps(stamps: dict[str, Stamp]) -> dict[Stamp, list[str]]:
-    """Fields that were written together share one copy of their stamp."""
+    """Returns field names by stamp, so that fields written together share one copy of it."""
     grouped: dict[Stamp, list[str]] = {}
     for name, stamp in stamps.items():
         grouped.setdefault(stamp, []).append(name)
@@ -54,7 +54,7 @@ def ungroup_stamps(grouped: dict[Stamp, list[str]]) -> dict[str, Stamp]:
 
 
 def _at(doc: Json, path: str) -> Json:
-    """Only a scalar can be indexed."""
+    """Returns the scalar at a path, or None. Only a scalar can be indexed."""
     for key in path.split("."):
         doc = doc.get(key) if isinstance(doc, dict) else None
     return None if isinstance(doc, dict | list) else doc

@@ -1,7 +1,7 @@
 """Copies what is readable in a damaged store into a new file, and finds out what is missing.
 
-The copy claims nothing to its peers. Every record keeps its stamps, but counts as a change by one new writer, and the
-version vector and the marks start empty. So at their next meeting each side sends all that it has, and merges.
+The copy assumes nothing about its peers. Every record keeps its stamps, but counts as a change by one new writer, and
+the version vector and the marks start empty. So at their next meeting each side sends all that it has, and merges.
 """
 
 import math
@@ -35,16 +35,21 @@ class Gap(NamedTuple):
 class Losses:
     records: list[tuple[Dataset, str]] = field(default_factory=list)
     unnamed_records: int = 0
-    """Known to be lost, with nothing left to name them by."""
+    """How many more are known to be lost, with nothing left to name them by."""
     may_be_more: bool = False
     """The records and their index are both damaged, so some may be lost without a trace."""
     gaps: dict[str, list[Gap]] = field(default_factory=dict)
-    """For each of the device's own tables that may lack rows. A key is a row's first two values, which are numbers in
-    the only tables whose gaps are listed."""
+    """The gaps in each of the device's own tables that may lack rows.
+
+    A key is a row's first two values, which are numbers in the only tables whose gaps are listed.
+    """
 
 
 def copy(pages: Pages, path: Path, key: bytes, layout: Layout, derived: Collection[str]) -> Losses:
-    """The new file has the old one's format. The `derived` tables are left empty, for the caller to rebuild."""
+    """Writes the surviving rows to a new file in the old one's format, and returns what was lost.
+
+    The `derived` tables are left empty, for the caller to rebuild.
+    """
     try:
         with closing(connect(path, key)) as sql:
             sql.execute("BEGIN")
@@ -76,7 +81,7 @@ def _create_tables(sql: Sql, surviving: SurvivingRows, layout: Layout) -> None:
 
 
 def _copy_datasets(sql: Sql, surviving: SurvivingRows) -> None:
-    """Their index holds all that the table does."""
+    """Copies the datasets from their table and from its index, which holds all that the table does."""
     table = Table.describe(sql, "datasets")
     for row in _whole(surviving.rows(table)):
         _insert(sql, table.name, table.as_dict(row))
@@ -116,7 +121,7 @@ def _is_a_record(row: dict[str, Any]) -> bool:
 
 
 def _copy_addresses(sql: Sql, surviving: SurvivingRows) -> None:
-    """Where and when each peer was last met, and none of the marks."""
+    """Copies where and when each peer was last met, and none of the marks."""
     table = Table.describe(sql, "peers")
     for row in map(table.as_dict, _whole(surviving.rows(table))):
         if row.get("address") or row.get("seen_at"):

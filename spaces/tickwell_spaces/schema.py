@@ -1,4 +1,4 @@
-"""The tables, and the path from any earlier version of them to this one.
+"""Defines the tables, and migrates any earlier version of them to this one.
 
 Each part of the program that owns tables has its own version, in `versions`. A released step is never edited.
 """
@@ -15,7 +15,7 @@ MIGRATIONS = [
             dataset INTEGER PRIMARY KEY,
             space TEXT NOT NULL, object TEXT NOT NULL, name TEXT NOT NULL,
             UNIQUE (space, object, name))""",
-        # A writer is one life of one process. `covered` is the version vector: every change of that writer up to this
+        # A writer id names one start of a process. `covered` is the version vector: each of its changes up to this
         # counter is here. `last_seq` is set for this home's own writers.
         "CREATE TABLE writers (writer INTEGER PRIMARY KEY, covered INTEGER NOT NULL, last_seq INTEGER)",
         # `seq` orders changes on this device. (`writer`, `counter`) names the change on every device.
@@ -55,7 +55,7 @@ def refuse_newer(stored: Mapping[str, int], known: Mapping[str, int]) -> None:
 
 
 def migrate(sql: Sql, stored: Mapping[str, int], migrations: Mapping[str, Sequence[Sequence[str]]]) -> None:
-    """Run the missing steps, inside the caller's transaction."""
+    """Runs the missing steps, inside the caller's transaction."""
     sql.execute("CREATE TABLE IF NOT EXISTS versions (part TEXT PRIMARY KEY, version INTEGER NOT NULL) WITHOUT ROWID")
     for part, steps in migrations.items():
         for step in steps[stored.get(part, 0) :]:

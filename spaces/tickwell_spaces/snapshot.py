@@ -1,4 +1,4 @@
-"""What a piece of work can read, on either thread: records, and its own tables through `sql`."""
+"""Gives a piece of work its reads, on a reader's thread or the writer's: records, and its own tables through `sql`."""
 
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
@@ -25,7 +25,7 @@ class Snapshot:
         self._of_account: dict[object, Any] = {}
 
     def get(self, dataset: Dataset, record_id: str) -> Record | None:
-        """The record or its tombstone; None if the id was never used."""
+        """Returns the record or its tombstone, or None if the id was never used."""
         if record := self._recent.get(key := (dataset, record_id)):
             return record
         statement = "SELECT deleted, doc, state FROM records WHERE dataset = ? AND id = ?"
@@ -43,7 +43,7 @@ class Snapshot:
         return None if record is None or record.deleted else record
 
     def scan(self, dataset: Dataset) -> Iterator[Record]:
-        """Every live record, by id, a page at a time. The caller may write to the dataset meanwhile."""
+        """Yields every live record by id, reading a page at a time. The caller may write to the dataset meanwhile."""
         statement = """SELECT id, deleted, doc, state FROM records
                        WHERE dataset = ? AND id > ? AND deleted IS NULL ORDER BY id LIMIT 500"""
         after = ""
@@ -52,13 +52,13 @@ class Snapshot:
             after = page[-1][0]
 
     def latest(self, dataset: Dataset, group: str, count: int) -> list[Record]:
-        """The last records of one group of an indexed dataset, last first."""
+        """Returns the last records of one group of an indexed dataset, last first."""
         statement = """SELECT id, deleted, doc, state FROM records WHERE dataset = ? AND group_key = ?
                        ORDER BY order_key DESC, seq DESC LIMIT ?"""
         return [rows.decode(*row) for row in self.sql.execute(statement, (self._number(dataset), group, count))]
 
     def earlier_than(self, dataset: Dataset, order_key: float) -> Iterator[Record]:
-        """The records of an indexed dataset that come before this key, in order."""
+        """Yields the records of an indexed dataset that come before this key, in order."""
         statement = "SELECT id, deleted, doc, state FROM records WHERE dataset = ? AND order_key < ? ORDER BY order_key"
         with closing(self.sql.execute(statement, (self._number(dataset), order_key))) as cursor:
             yield from (rows.decode(*row) for row in cursor)
@@ -68,22 +68,22 @@ class Snapshot:
         return [Dataset(*row) for row in found]
 
     def ids_where(self, dataset: Dataset, field: str, text: str) -> list[str]:
-        """The records that show this text in a field. It reads the whole dataset."""
+        """Returns the ids of the records that show this text in a field. It reads the whole dataset."""
         statement = "SELECT id FROM records WHERE dataset = ? AND json_extract(doc, ?) = ? ORDER BY id"
         return [found for (found,) in self.sql.execute(statement, (self._number(dataset), f"$.{field}", text))]
 
     def count(self) -> int:
-        """Of all records and tombstones."""
+        """Returns the number of records and tombstones in the whole store."""
         return int(self.sql.execute("SELECT count(*) FROM records").fetchone()[0])
 
     def of_account(self, derive: "Callable[[Snapshot], T]") -> T:
-        """A value derived from the account's own records and the local values, kept until one of those changes."""
+        """Returns `derive(self)`, cached until one of the account's own records or a local value changes."""
         if derive not in self._of_account:
             self._of_account[derive] = derive(self)
         return cast(T, self._of_account[derive])
 
     def get_local(self, name: str) -> Json:
-        """A value that stays on this device."""
+        """Returns a value that stays on this device, or None if it was never set."""
         row = self.sql.execute("SELECT value FROM local WHERE name = ?", (name,)).fetchone()
         return values.load(row[0]) if row else None
 

@@ -1,7 +1,4 @@
-"""The store: one encrypted SQLite file, one writer, and readers whose scans never hold up a write.
-
-A connection for reading. One that has met damage is replaced, so that reads which avoid the damage go on.
-"""
+"""The store: one encrypted SQLite file, one writer, and readers whose scans never hold up a write."""
 
 import asyncio
 import secrets
@@ -41,6 +38,8 @@ LOST_COMMITS_ADVICE = (
 
 
 class Reader:
+    """Holds a connection for reading. It replaces one that has met damage, so reads that avoid the damage go on."""
+
     def __init__(self, connect: Callable[[], Awaitable[Connection]]) -> None:
         self._connect, self._is_damaged = connect, False
         self._connection: Connection | None = None
@@ -89,11 +88,11 @@ class Store:
         self.listeners: list[Callable[[list[Change]], None]] = []
         """Each is called after every commit that changed records, and must not block."""
         self.broken = asyncio.Event()
-        """A write has met damage, so no more can succeed. A read that meets it fails alone."""
+        """Set once a write has met damage, so that no more can succeed. A read that meets it fails alone."""
         self.refusal_listeners: list[Callable[[], None]] = []
         """Each is called after a write that the disk refused."""
         self.dropped_commits = dropped_commits
-        """How many the log had lost to damage when the store opened."""
+        """How many commits the log had lost to damage when the store opened."""
         self.used = asyncio.Event()
         """Set by each read and write."""
         self._annotators = annotators
@@ -120,7 +119,7 @@ class Store:
             writing = await connect(path, key)
             stack.push_async_callback(writing.close)
             dropped = await writing.call(partial(_check_log, path))
-            # A new writer id for each life of the process: a copied or restored home never reuses a counter.
+            # A new writer id for each start of the process: a copied or restored home never reuses a counter.
             writer_id = secrets.randbits(63)
             transaction = partial(Transaction, layout=layout, hooks=hooks or {}, writer_id=writer_id, listener=listener)
             tx = await writing.call(lambda sql: _prepare(transaction(sql), now()))
@@ -135,7 +134,7 @@ class Store:
             yield store
 
     async def write(self, work: Callable[[Transaction], T], repeatable: bool = False) -> T:
-        """Run `work` atomically on the writer's thread. When this returns, its writes are on disk.
+        """Runs `work` atomically on the writer's thread. When this returns, its writes are on disk.
 
         Work that is `repeatable` may be undone and run again before that, which makes it cheaper.
         """
@@ -151,13 +150,13 @@ class Store:
             raise
 
     async def flush(self) -> None:
-        """Return when each write that has been asked for so far is committed or refused."""
+        """Waits until each write that has been asked for so far is committed or refused."""
         if self._writer.under_way is not None:
             with suppress(DiskFull):
                 await self.write(lambda _: None, repeatable=True)
 
     async def has_room(self) -> bool:
-        """Whether the disk takes a write of some size now. The write leaves nothing behind."""
+        """Returns whether the disk takes a write of some size now. The write leaves nothing behind."""
 
         def work(tx: Transaction) -> None:
             tx.sql.execute("INSERT OR REPLACE INTO local VALUES ('probe', zeroblob(?))", (_PROBE_BYTES,))
@@ -171,11 +170,11 @@ class Store:
 
     @property
     def commit_under_way(self) -> int | None:
-        """A number that differs for each commit."""
+        """A number that identifies the commit under way, or None if there is none."""
         return self._writer.under_way
 
     async def read(self, work: Callable[[Snapshot], T]) -> T:
-        """Run `work` on a reader's thread. It sees one commit throughout."""
+        """Runs `work` on a reader's thread. It sees one commit throughout."""
 
         def consistently(sql: Sql) -> T:
             sql.execute("BEGIN")
@@ -197,7 +196,7 @@ class Store:
             self._readers.put_nowait(reader)
 
     async def rehearse(self, work: Callable[[Transaction], T]) -> T:
-        """What `work` would give or raise as a write. Nothing is kept, and damage that it meets breaks nothing."""
+        """Runs `work` as a write, and keeps none of its changes. Damage that it meets does not break the store."""
         if self._closing:
             raise Unavailable("store.closed", "The device is stopping. Ask again once it is back.")
         self.used.set()
@@ -206,8 +205,8 @@ class Store:
     async def copy_to(
         self, path: Path, key: bytes, work: Callable[[Snapshot], T], abandoned: Callable[[], bool] = lambda: False
     ) -> T:
-        """Copy one commit to a new file under another key. `work` runs first, and sees the same commit."""
-        reading, given_up = await self._connect(), False  # Its own, so that no query has to wait for it.
+        """Copies one commit to a new file under another key. `work` runs first, and sees the same commit."""
+        reading, given_up = await self._connect(), False  # A connection of its own holds up no query.
 
         def copy(sql: Sql) -> T:
             with compacting.copy(sql, path, key, abandoned=lambda: given_up or self._closing or abandoned()):
@@ -220,11 +219,11 @@ class Store:
             await reading.close()
 
     async def between_commits(self, work: Callable[[Sql], T]) -> T:
-        """Run `work` on the writer's connection, outside any transaction."""
+        """Runs `work` on the writer's connection, outside any transaction."""
         return await self._writer.between_commits(work)
 
     async def rebuild(self, copy: Path, abandoned: Callable[[], bool]) -> None:
-        """Replace the file with a compact copy, while reads and writes go on. The caller removes any copy left."""
+        """Replaces the file with a compact copy, while reads and writes go on. The caller removes any copy left."""
         rebuild, time = compacting.Rebuild(self.path, copy, self._key), asyncio.get_running_loop().time
         try:
             await self.between_commits(rebuild.track_changes)
@@ -250,7 +249,7 @@ class Store:
                 await self.between_commits(rebuild.stop_tracking)
 
     async def _swap(self, rebuild: compacting.Rebuild) -> bool:
-        """False if something else is using the file. No write ever waits for a read to end."""
+        """Puts the copy in place. Returns False if the file is in use, so that no write waits for a read to end."""
         async with self._writer.pause:
             if self._readers.qsize() < _READERS:
                 return False
@@ -308,7 +307,7 @@ class Store:
 
     @contextmanager
     def listening(self, listener: Callable[[list[Change]], None]) -> Iterator[None]:
-        """Have one of `listeners` for the length of the block."""
+        """Adds a listener to `listeners` for the length of the block."""
         self.listeners.append(listener)
         try:
             yield
@@ -333,12 +332,12 @@ class Store:
         for listener in list(self.listeners):
             try:
                 listener(changes)
-            except Exception as error:  # Or the writes that are queued behind this commit would wait for ever.
+            except Exception as error:  # Otherwise the writes queued behind this commit would wait for ever.
                 log_bug("telling of a commit", error)
 
 
 def _check_log(path: Path, sql: Sql) -> int:
-    """Gives the number of commits that the log has lost."""
+    """Returns the number of commits that the log has lost, and logs any loss."""
     register_functions(sql)
     if dropped := connection.dropped_commits(sql, path):
         log.error("The database's log was damaged, and its last %d commits are lost. %s", dropped, LOST_COMMITS_ADVICE)
@@ -351,7 +350,7 @@ def _set_up_writing(sql: Sql) -> None:
 
 
 def _prepare(tx: Transaction, now: float) -> Transaction:
-    """Bring the file up to this version in one transaction. A file that is up to date is only read."""
+    """Migrates the file to this version in one transaction. A file that is up to date is only read."""
     sql, layout, tx.now = tx.sql, tx.layout, now
     migrations = {"store": schema.MIGRATIONS, **layout.migrations}
     known = {part: len(steps) for part, steps in migrations.items()} | {"views": layout.views_version}

@@ -2,10 +2,6 @@
 
 The writer only notes which ids changed. The difference is worked out when the subscriber asks for it, so a slow one
 gets fewer, larger updates, and one that never reads costs a bounded set of ids.
-
-Remembers which records a subscriber was shown, and in what state, in 16 bytes for each.
-
-A dict of the same would take eight times as much, for every subscription to a large dataset.
 """
 
 import asyncio
@@ -30,17 +26,22 @@ _BUCKETS = 256
 
 
 class Fingerprints:
+    """Remembers which records a subscriber was shown, and in what state, in 16 bytes for each.
+
+    A dict of the same would take eight times as much, for every subscription to a large dataset.
+    """
+
     def __init__(self) -> None:
         self._buckets: defaultdict[int, bytearray] = defaultdict(bytearray)
         self.size_bytes = 0
 
     def add(self, record_id: str, doc: str) -> None:
-        """The id must not be here already."""
+        """Remembers a record, whose id must not be here already."""
         self._buckets[hash(record_id) % _BUCKETS] += _ENTRY.pack(hash(record_id), hash(doc))
         self.size_bytes += _ENTRY.size
 
     def pop(self, record_id: str) -> int | None:
-        """Forgets a record. Gives the hash of its JSON, or None if it was not here."""
+        """Forgets a record. Returns the hash of its JSON, or None if it was not here."""
         bucket = self._buckets[hash(record_id) % _BUCKETS]
         if (at := bucket.find(_HASH.pack(hash(record_id)))) < 0:
             return None
@@ -66,7 +67,7 @@ class Subscription:
         self, query: Query, run_query: Callable[[Collection[str] | None, int | None], Awaitable[Page]], backlog_max: int
     ) -> None:
         self.closed: str | None = None
-        """Why no more will come."""
+        """Why the subscription has ended, or None while it is open."""
         self._run_query, self._backlog_max = run_query, backlog_max
         self._windowed = query.limit is not None or query.offset > 0
         self._shown = Fingerprints()
@@ -76,7 +77,7 @@ class Subscription:
         self._wake = asyncio.Event()
 
     def size_bytes(self) -> int:
-        """About how much memory it keeps."""
+        """Returns about how much memory the subscription keeps."""
         return self._shown.size_bytes + len(self._window) + _CHANGED_ID_BYTES * len(self._changed)
 
     def note(self, record_id: str) -> None:
@@ -99,11 +100,11 @@ class Subscription:
         return page
 
     async def wait(self) -> None:
-        """Return when something may have changed. Safe to cancel."""
+        """Waits until something may have changed. It is safe to cancel."""
         await self._wake.wait()
 
     async def difference(self, throttle: Throttle = _unthrottled) -> Difference | None:
-        """What changed since the last call, or None if nothing did."""
+        """Returns what changed since the last call, or None if nothing did."""
         self._wake.clear()
         changed, self._changed = self._changed, set()
         page = await throttle(partial(self._run_query, None if self._windowed else changed))

@@ -1,7 +1,4 @@
-"""Restart long-lived tasks that fail, and remember that they did.
-
-Tasks that stand and fall together.
-"""
+"""Runs long-lived tasks: restarts those that fail, remembers that they did, and ends groups of them together."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine
@@ -27,11 +24,11 @@ class Failure(NamedTuple):
 class Supervisor:
     def __init__(self, clock: Clock, on_change: Callable[[], None] = lambda: None) -> None:
         self.failures: dict[str, Failure] = {}
-        """The latest of each task, by what the task does."""
+        """The latest failure of each task, by what the task does."""
         self._clock, self._on_change = clock, on_change
 
     async def keep(self, doing: str, work: Callable[[], Awaitable[object]]) -> None:
-        """Run `work` until it returns, starting it again after each failure. `doing` completes "It failed while"."""
+        """Runs `work` until it returns, starting it again after each failure. `doing` completes "It failed while"."""
         clock, in_a_row = self._clock, 0
         while True:
             began = clock.monotonic()
@@ -84,7 +81,7 @@ class BackgroundTasks:
 
 
 async def race(*works: Coroutine[None, None, object]) -> None:
-    """Until the first ends. Raises what it raised."""
+    """Runs the coroutines until the first ends, then cancels the rest. Raises what that one raised."""
     tasks = [asyncio.create_task(work) for work in works]
     try:
         await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)

@@ -1,4 +1,4 @@
-"""What a piece of work can change, on the writer's thread."""
+"""Gives a piece of work its writes, on the writer's thread."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -18,7 +18,7 @@ T = TypeVar("T")
 Hook: TypeAlias = "Callable[[Transaction, Dataset, Record], None]"
 """Keeps a table of the caller's in step with a dataset. It runs in the transaction of each write, whoever made it."""
 Hooks: TypeAlias = "Mapping[str, Sequence[Hook]]"
-"""By the dataset's name."""
+"""The hooks of each dataset, by its name."""
 
 
 RECORD_FORMAT_ERRORS: tuple[type[Exception], ...] = (
@@ -29,7 +29,7 @@ RECORD_FORMAT_ERRORS: tuple[type[Exception], ...] = (
     BadInput,
     *BAD_VALUE_ERRORS,
 )
-"""What code raises on a record of a form that it did not expect. Trouble with the disk is not among them."""
+"""The errors that code raises on a record of a form that it did not expect. Faults of the disk are not among them."""
 
 
 class Change(NamedTuple):
@@ -65,7 +65,7 @@ class Transaction(Snapshot):
     def put(
         self, dataset: Dataset, record: Record, change: tuple[int, int] | None = None, synced: bool = False
     ) -> None:
-        """Store a record that descends from the stored one. `change` names it if another writer made it.
+        """Stores a record that descends from the stored one. `change` names it if another writer made it.
 
         One that is `synced` is stored even if its shape or a hook cannot read it, or it would hold up all that follow.
         """
@@ -98,24 +98,24 @@ class Transaction(Snapshot):
                 _raise_unless_synced(error, synced)
 
     def set(self, dataset: Dataset, record_id: str, fields: Fields) -> None:
-        """Write these fields, unless the id is deleted."""
+        """Writes these fields, unless the id is deleted."""
         record = self.get(dataset, record_id) or Record(record_id)
         if not record.deleted:
             self.put(dataset, record.edited(fields, self.stamp(record)))
 
     def delete(self, dataset: Dataset, record_id: str) -> None:
-        """Wipe the record and burn its id, even if the record has not reached this device yet."""
+        """Replaces the record with a tombstone for good, even if the record has not reached this device yet."""
         record = self.get(dataset, record_id) or Record(record_id)
         if not record.deleted:
             self.put(dataset, Record(record_id, deleted=self.stamp(record)))
 
     def expire(self, dataset: Dataset, record_id: str) -> None:
-        """Drop a record from this store alone. That is no change, so nothing syncs and the id is not burned."""
+        """Drops a record from this store alone. That is no change, so nothing syncs and the id can be used again."""
         self.sql.execute("DELETE FROM records WHERE dataset = ? AND id = ?", (self._number(dataset), record_id))
         self._recent.pop((dataset, record_id), None)
 
     def render_again(self, dataset: Dataset) -> None:
-        """Bring stored views and hooks up to date with the code. This is no change, so nothing syncs."""
+        """Brings stored views and hooks up to date with the code. This is no change, so nothing syncs."""
         for record in self.scan(dataset):
             try:
                 self.sql.execute(
@@ -132,7 +132,7 @@ class Transaction(Snapshot):
         self._of_account.clear()
 
     def rehearse(self, work: Callable[[], T]) -> T:
-        """What `work` would give or raise. None of its writes is kept."""
+        """Runs `work`, and keeps none of its writes."""
         changes_kept, seq = len(self.changes), self.seq
         self.sql.execute("SAVEPOINT rehearsal")
         try:
@@ -145,14 +145,14 @@ class Transaction(Snapshot):
             self.seq = seq
 
     def on_connection(self, sql: Sql, now: float) -> "Transaction":
-        """One like this, with the same hooks and listeners, for work that will not be committed."""
+        """Returns a copy with the same hooks and listener on another connection, for work that is not committed."""
         other = Transaction(sql, self.layout, self._hooks, self.writer_id, self._listener)
         other.now, other.seq = now, self.seq
         return other
 
     @contextmanager
     def unannounced(self) -> Iterator[None]:
-        """Keeps the records that the block creates from the creation listener."""
+        """Hides the records that the block creates from the creation listener."""
         listener, self._listener = self._listener, None
         try:
             yield
@@ -160,7 +160,7 @@ class Transaction(Snapshot):
             self._listener = listener
 
     def shed(self) -> None:
-        """Empty the caches, but for the pages that were used last."""
+        """Empties the caches, except for the pages that were used last."""
         self._recent.clear()
         (size,) = self.sql.execute("PRAGMA cache_size").fetchone()
         self.sql.execute("PRAGMA cache_size = -512")

@@ -1,6 +1,6 @@
 """JSON values: the only kind of data that a record holds.
 
-A value is admitted once, at the edge. What is admitted survives JSON, SQLite and msgpack unchanged.
+A value is checked once, at the edge. One that passes survives JSON, SQLite and msgpack unchanged.
 """
 
 import math
@@ -22,12 +22,12 @@ def dump(value: object) -> str:
 
 
 def size(value: object) -> int:
-    """In bytes of JSON."""
+    """Returns a value's size in bytes of JSON."""
     return len(pydantic_core.to_json(value))
 
 
 def load(text: str) -> Json:
-    """Read JSON that this program wrote."""
+    """Reads JSON that this program wrote."""
     value: Json = pydantic_core.from_json(text, cache_strings="keys")
     return value
 
@@ -38,7 +38,7 @@ def load_fields(text: str) -> Fields:
 
 
 def parse(text: str | bytes, depth_max: int) -> Json:
-    """Read JSON from outside."""
+    """Reads JSON from outside, and refuses what could not be stored unchanged."""
     try:
         value: Json = pydantic_core.from_json(text.encode() if isinstance(text, str) else text, cache_strings="keys")
     except UnicodeEncodeError:
@@ -70,7 +70,7 @@ def _too_deep(depth_max: int) -> BadInput:
 
 
 def same(a: Json, b: Json) -> bool:
-    """JSON equality: key order is ignored and 1 is 1.0, but true is not 1."""
+    """Returns whether two values are equal as JSON: key order is ignored and 1 is 1.0, but true is not 1."""
     if isinstance(a, dict):
         return isinstance(b, dict) and a.keys() == b.keys() and all(same(item, b[key]) for key, item in a.items())
     if isinstance(a, list):
@@ -79,17 +79,17 @@ def same(a: Json, b: Json) -> bool:
 
 
 def changes(stored: Fields, written: Fields) -> Fields:
-    """Writing an identical value is no edit."""
+    """Returns the written fields that differ from the stored ones. Writing an identical value is no edit."""
     return {name: value for name, value in written.items() if not same(stored.get(name), value)}
 
 
 def date(seconds: float) -> Fields:
-    """An instant as records hold it. The text has a fixed width, so it sorts by time."""
+    """Returns an instant as records hold it. The text has a fixed width, so it sorts by time."""
     return {"$date": _iso(_EPOCH + timedelta(seconds=seconds))}
 
 
 def date_text(value: Json) -> str:
-    """The stored spelling of a `$date` given as ISO 8601 with an offset, or as unix milliseconds."""
+    """Returns the stored spelling of a `$date` given as ISO 8601 with an offset, or as unix milliseconds."""
     try:
         if isinstance(value, int | float) and not isinstance(value, bool):
             return _iso(_EPOCH + timedelta(milliseconds=value))

@@ -1,4 +1,4 @@
-"""The one writer. Work that arrives while a commit is under way shares the next one.
+"""Commits all writes, on one connection. Work that arrives while a commit is under way shares the next one.
 
 Each piece runs in a savepoint, so one that raises leaves nothing behind and spoils no other. Its caller hears only
 after the commit is on disk.
@@ -51,7 +51,10 @@ class Writer:
         return self._groups if self._draining else None
 
     async def write(self, work: Callable[[Transaction], T], repeatable: bool) -> T:
-        """Once submitted, the work happens whole or not at all, even if its caller is cancelled."""
+        """Runs `work` in the next commit.
+
+        Once submitted, it happens whole or not at all, even if its caller is cancelled.
+        """
         if self._closed:
             raise Unavailable("store.closed", "The device is stopping. Nothing was changed.")
         done: asyncio.Future[T] = asyncio.get_running_loop().create_future()
@@ -85,7 +88,7 @@ class Writer:
         return await self.between_commits(on_own_connection)
 
     async def reconnect(self, connection: Connection) -> None:
-        """Go on with another connection to the same data. The caller holds `pause`."""
+        """Switches to another connection to the same data. The caller holds `pause`."""
         self.connection = connection
         await connection.call(lambda sql: setattr(self._tx, "sql", sql))
 
@@ -136,7 +139,7 @@ class Writer:
         return outcomes, changes
 
     def _run_in_one_savepoint(self, group: list[_Write], sql: Sql) -> list[_Outcome] | None:
-        """None if each piece needs a savepoint of its own."""
+        """Runs the whole group in one savepoint. Returns None if each piece needs one of its own."""
         outcomes: list[_Outcome] = []
 
         def run_all(tx: Transaction) -> None:

@@ -68,7 +68,7 @@ async def store(tmp_path):
 
 
 async def rehearse(store, work):
-    """Either it is refused, or the store still works: its records can be read, passed on and edited."""
+    """Checks that `work` is refused, or leaves a store whose records can be read, passed on and edited."""
 
     def checked(tx):
         with contextlib.suppress(BadInput):

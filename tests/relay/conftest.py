@@ -7,7 +7,7 @@ from tests.support.nats import Cluster
 
 @pytest.fixture
 def cluster(tmp_path):
-    """One server. Its payload limit is low, so that pages travel in pieces."""
+    """Starts one server. Its payload limit is low, so that pages travel in pieces."""
     with Cluster(tmp_path, config="max_payload: 32KB") as cluster:
         yield cluster
 

@@ -63,13 +63,13 @@ class RelayedHousehold(Household):
 
     @contextlib.asynccontextmanager
     async def operator(self):
-        """The server's own view."""
+        """Connects straight to the server, past every device's cable."""
         async with Connection.open(RelaySettings.read(self.cluster.urls), self.names) as connection:
             await connection.wait_connected()
             yield connection
 
     async def stored(self):
-        """The notes in the stream, as anyone who has ever been in the account can read them."""
+        """Returns the notes in the stream, as anyone who has ever been in the account can read them."""
         wrapping = Wrapping(self.names, BOUNDS.sync_frame_bytes_max)
         async with self.operator() as operator:
             state = (await operator.jetstream.stream_info(self.stream)).state

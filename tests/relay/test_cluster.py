@@ -1,4 +1,4 @@
-"""On real time: an election cannot be hurried."""
+"""Sync through a cluster that loses its leader. It runs on real time, since an election cannot be hurried."""
 
 import asyncio
 import itertools

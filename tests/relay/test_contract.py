@@ -74,7 +74,7 @@ async def test_a_device_is_reachable_while_it_runs_and_then_away(house, laptop, 
 
 
 async def stay_in_touch(house, a, b):
-    """For longer than a silent device is reachable, and on the links that they have now."""
+    """Checks that two devices hear each other, on their present links, for longer than a silent one is reachable."""
     sessions, end = [dict(node.mesh.sessions) for node in (a, b)], house.clock.monotonic() + BOUNDS.reachable_seconds
 
     def is_over():

@@ -14,7 +14,7 @@ from tickwell_spaces.sync.relay.server import RelaySettings
 
 @pytest.fixture
 def cluster(tmp_path):
-    """With the usual limit on a payload."""
+    """Starts one server, with the usual limit on a payload."""
     with Cluster(tmp_path) as cluster:
         yield cluster
 

@@ -18,7 +18,7 @@ from tickwell_spaces.sync.timers import BEAT_S
 
 
 async def visit(house, node, *ids):
-    """It comes on alone, writes, and goes off again."""
+    """Starts a device alone, has it write, and stops it. Returns the ids that it held."""
     await (await node.start()).write(*ids)
     await house.eventually(node.has_sent_all)
     held = set(await contents(node.store))
@@ -27,7 +27,7 @@ async def visit(house, node, *ids):
 
 
 def copies(stored):
-    """Of the one large record."""
+    """Counts the batches that carry the one large record."""
     return sum(isinstance(note, Batch) and len(note.sealed) > 20_000 for _, note in stored)
 
 
@@ -73,7 +73,7 @@ async def test_a_write_is_one_message_however_many_devices_have_it(house, laptop
     for number in range(10):
         await laptop.write(f"n{number}")
         await until(laptop.has_sent_all)
-    for other in others:  # With the clock still, so that none takes its turn before it has read the stream.
+    for other in others:  # With the clock still, so that none ends its delay before it has read the stream.
         await until(partial(other.has, *(f"n{number}" for number in range(10))))
         await until(other.has_sent_all)
     await house.converge(laptop, *others)

@@ -16,7 +16,7 @@ def pair(a, b):
 
 
 class Network:
-    """Faults are counted, so that they can overlap."""
+    """Holds the links and their faults. Faults are counted, so that they can overlap."""
 
     def __init__(self, loop, rng):
         self.loop, self.rng = loop, rng
@@ -34,12 +34,12 @@ class Network:
         return not self.cut[pair(caller, listener)] and not self.barred[caller, listener]
 
     def reset(self, between):
-        """Break the links of a pair, so that both ends notice."""
+        """Breaks the links of a pair, so that both ends notice."""
         for link in [link for link in self.links if link.between == between]:
             link.drop()
 
     def silence(self, name):
-        """The links that this machine has now carry nothing more, and neither end is told."""
+        """Makes this machine's present links carry nothing more, and tells neither end."""
         for link in self.links:
             link.is_silent |= name in link.between
 

@@ -34,7 +34,7 @@ class MemoryRelay:
         del self.entries[:count]
 
     def roll_back(self, count):
-        """It restarts without its last entries, whose numbers will be used again, and without its claims."""
+        """Restarts the relay without its leases or its last entries, whose numbers will be used again."""
         self.leases = {}
         self.forgot_at.append(self.world.loop.now)
         self.last = max(self.last - count, 0)
@@ -158,7 +158,7 @@ class MemoryServer:
         return self._process.crashed or self.network.cut[self._link]
 
     async def _request(self, serve):
-        """Either the request or its answer may be lost."""
+        """Calls `serve` across the link. Either the request or its answer may be lost."""
         await self._cross()
         answer = serve()
         await self._cross()

@@ -24,7 +24,7 @@ def matches(doc, filter_):
 
 
 def ordered(docs, sort):
-    """Ties keep the order that they came in."""
+    """Sorts documents. Ties keep the order that they came in."""
     for key in reversed(sort):
         docs = sorted(docs, key=lambda doc, key=key: _sort_key(doc, key.removeprefix("-")), reverse=key[0] == "-")
     return docs
@@ -86,7 +86,7 @@ def _holds(reached, operators):
 
 
 def _sort_key(value, path):
-    """Types in MongoDB's order. A sort goes through objects only, and orders objects and arrays by their text."""
+    """Ranks types as MongoDB does. A sort goes through objects only, and orders objects and arrays by their text."""
     for key in path.split("."):
         value = value.get(key) if isinstance(value, dict) else None
     return _RANKS[type(value)], to_json(value) if isinstance(value, dict | list | None) else value

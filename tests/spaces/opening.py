@@ -38,7 +38,7 @@ def open_store(path, layout=LAYOUT, *, key=KEY, now=lambda: NOW, hooks=None, ann
 
 
 async def fill(store, records, dataset=NOTES):
-    """Write `{id: fields}` in one transaction, in that order."""
+    """Writes `{id: fields}` in one transaction, in that order."""
     await store.write(lambda tx: [tx.set(dataset, record_id, fields) for record_id, fields in records.items()])
 
 

@@ -55,7 +55,7 @@ def sorts(paths):
 
 
 async def stored(store, records, like=NOTES):
-    """A new dataset with these records, written last id first, and the documents that it should show, by id."""
+    """Writes these records to a new dataset, last id first. Returns it, and the documents it should show, by id."""
     dataset = like._replace(object_id=f"object-{next(_objects)}")
     by_id = {f"r{index:02}": fields for index, fields in enumerate(records)}
     await fill(store, dict(reversed(by_id.items())), dataset)

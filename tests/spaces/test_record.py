@@ -15,7 +15,7 @@ _edit = st.dictionaries(some.name, st.none() | st.integers(0, 9), min_size=1)
 
 @st.composite
 def copies(draw, deletes=True):
-    """One record on three devices, after they edit, delete and sync it with clocks that jump about."""
+    """Returns one record on three devices, after they edit, delete and sync it with clocks that jump about."""
     held = [Record("r")] * 3
     actions = st.sampled_from(["edit"] * 8 + ["sync"] * 3 + ["delete"] * deletes)
     for action, device, other, now, fields in draw(st.lists(st.tuples(actions, _device, _device, _clock, _edit))):

@@ -31,7 +31,7 @@ async def create(path, layout=LAYOUT):
 
 
 async def refusal_code(path, layout=LAYOUT, **options):
-    """The code that opening is refused with. No file may change."""
+    """Returns the code that opening is refused with, and checks that no file changes."""
     before = files(path)
     with pytest.raises(Refusal, match="Nothing was changed") as refusal:
         async with open_store(path, layout, **options):

@@ -10,7 +10,7 @@ from tickwell_spaces.query import Query
 
 
 async def news(subscription):
-    """The ids added, updated and removed."""
+    """Returns the ids added, updated and removed."""
     await asyncio.wait_for(subscription.wait(), PATIENCE_S)
     if difference := await subscription.difference():
         return [hit.id for hit in difference.added], [hit.id for hit in difference.updated], difference.removed

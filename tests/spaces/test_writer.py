@@ -13,7 +13,7 @@ def setting(record_id, dataset=NOTES):
 
 
 async def together(store, *pieces):
-    """Submit the pieces as one group. The timeout only turns a caller that is never answered into a failure."""
+    """Submits the pieces as one group. The timeout only turns a caller that is never answered into a failure."""
     return await asyncio.wait_for(asyncio.gather(*map(store.write, pieces), return_exceptions=True), PATIENCE_S)
 
 
@@ -32,7 +32,7 @@ class Held:
 
 @pytest.fixture
 def commits(store):
-    """The ids that each commit changed."""
+    """Collects the ids that each commit changed."""
     heard = []
     store.listeners.append(lambda changes: heard.append([change.record.id for change in changes]))
     return heard

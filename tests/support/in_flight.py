@@ -33,7 +33,7 @@ _TIMEOUTS = {
 
 
 def lift_timeouts(patch):
-    """Keep a slow machine from tripping sync's real timeouts, after which it would pause on a clock that stands."""
+    """Keeps a slow machine from tripping sync's real timeouts, after which it would pause on a stopped clock."""
     for module, names in _TIMEOUTS.items():
         for name in names:
             patch.setattr(module, name, PATIENCE_S)
@@ -41,7 +41,7 @@ def lift_timeouts(patch):
 
 
 def count(patch):
-    """Have `rest` know of each kind of work."""
+    """Makes `rest` wait for each kind of work."""
 
     def watch(owner, name, *terms):
         patch.setattr(owner, name, rest.counted(getattr(owner, name), *terms))
@@ -73,7 +73,10 @@ def count(patch):
 
 
 def _close_listeners_cleanly(patch):
-    """asyncio forgets a socket that it accepts as its server closes, so the caller would wait out a lifted timeout."""
+    """Makes a listener stop accepting before it closes.
+
+    asyncio forgets a socket that it accepts as its server closes, so the caller would wait out a lifted timeout.
+    """
     close = direct.Direct.close
 
     async def closing(transport):
@@ -111,7 +114,7 @@ class _Links:
         patch.setattr(direct._CountingConnection, "connection_lost", losing)
 
     def is_owed(self, link):
-        """Whether a frame, or the end of the link, is on its way to this end."""
+        """Returns whether a frame, or the end of the link, is on its way to this end."""
         near, far = _ends(link._connection)
         return self._sent[far] > self._received[near] or far in self._closed or link._connection.state != State.OPEN
 
@@ -143,7 +146,10 @@ class _Relays:
         patch.setattr(jetstream.JetStream, "append", appending)
 
     def is_about_to_dial(self, made):
-        """A connection whose last try failed is at rest. A test that mends it must wait until it is back."""
+        """Returns whether a connection has yet to try.
+
+        One whose last try failed is at rest, so a test that mends it must wait until it is back.
+        """
         self._connections.add(made)
         return not made.connected and not made.problem
 
@@ -153,7 +159,7 @@ class _Relays:
         return not follower.drained.is_set() or follower.cursor.seq < self._last.get(follower._stream, 0)
 
     async def ping(self):
-        """Wait for what is published and not stored: one ping follows it to the server, and a second from there."""
+        """Waits for what is published and not stored: one ping follows it to the server, and a second from there."""
         up = [made for made in self._connections if made.connected]
         published = {made.client: made.client.stats["out_msgs"] for made in up}
         if all(self._pinged_after.get(client) == number for client, number in published.items()):

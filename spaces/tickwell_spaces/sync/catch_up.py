@@ -1,8 +1,8 @@
-"""How far a device that has come back has caught up with its peers. No I/O.
+"""Tracks how far a device that has come back has caught up with its peers. No I/O.
 
-A device that starts, wakes or recovers knows only an old world: its peers may have run, moved or cancelled what it
-finds overdue. Each return begins a *round*, in which it waits for each peer until that one's records are here, or none
-has come for a while.
+A device that starts, wakes or recovers has stale records: its peers may have run, moved or cancelled what it finds
+overdue. Each return begins a *round*, in which it waits for each peer until that one's records are here, or none has
+come for a while.
 """
 
 from collections.abc import Callable, Collection
@@ -19,15 +19,18 @@ _BACKLOG_PAUSE_S = 10  # A transfer that stops for longer has broken off.
 
 class Stage(IntEnum):
     STOPPED = 0
-    """It cannot fire, and its peers may be taking its place."""
+    """This device cannot fire, and its peers may be taking its place."""
     WAITING = 1
     INFORMED = 2
-    """It has its peers' urgent datasets. Their history is still arriving."""
+    """This device has its peers' urgent datasets. Their history is still arriving."""
     CURRENT = 3
 
 
 class CatchUp:
-    """The event loop changes it, but for `note_backlog`. Any thread may call that, and read it."""
+    """Holds the state of the present round.
+
+    Only the event loop changes it, except through `note_backlog`. Any thread may call that, and may read it.
+    """
 
     def __init__(self, clock: Clock) -> None:
         self._clock, self.round = clock, 0
@@ -37,14 +40,14 @@ class CatchUp:
         self.begin(None)
 
     def begin(self, awaited: Collection[str] | None) -> None:
-        """Start a round that waits for these peers, or for all."""
+        """Starts a round that waits for these peers, or for all if given None."""
         self.stage, self.round = Stage.WAITING, self.round + 1
-        self.since = self._clock.now() - BEAT_S  # A doze is noticed up to that much after its end.
-        """What was written here from this time on rests on no old news."""
+        self.since = self._clock.now() - BEAT_S  # A suspend is noticed up to that much after its end.
+        """When the device came back. What was written here from then on is not stale."""
         self._wait_s = float("inf")
         self.waiting_for: list[str] = []
         self.has_word = False
-        """Some peer's urgent datasets have arrived."""
+        """Whether some peer's urgent datasets have arrived in this round."""
         self._awaited, self._began = awaited, self._clock.monotonic()
         self._arrivals: dict[str, float] = {}
 
@@ -56,12 +59,12 @@ class CatchUp:
         self.stage, self.round = Stage.STOPPED, self.round + 1
 
     def note_link(self, peer: str) -> None:
-        """A link has been made. Only the first restarts the wait, or a peer that keeps failing would never end it."""
+        """Notes a new link. Only a peer's first restarts the wait, or one that keeps failing would never end it."""
         self._backlogs[peer] = self._clock.monotonic()
         self._arrivals.setdefault(peer, self._clock.monotonic())
 
     def note_backlog(self, sender: str, overtakes: bool = False) -> None:
-        """A part of a longer transfer is arriving. It `overtakes` if it comes before records that are older."""
+        """Notes that part of a longer transfer is arriving. It `overtakes` if it comes before older records."""
         self._overtaking.update([sender] * overtakes)
         self._backlogs[sender] = self._arrivals[sender] = self._clock.monotonic()
 
@@ -70,16 +73,16 @@ class CatchUp:
         self._overtaking.discard(sender)
 
     def is_overtaken(self, but: str) -> bool:
-        """Whether this device holds records ahead of older ones that are still arriving."""
+        """Returns whether this device holds records ahead of older ones that are still arriving."""
         return bool(self._overtaking - {but}) and self.has_backlog(but)
 
     def has_backlog(self, but: str = "") -> bool:
-        """Whether a transfer is under way, so that a record may be here without the one that answers it."""
+        """Returns whether a transfer is under way, so that a record may be here without the one that answers it."""
         since = self._clock.monotonic() - _BACKLOG_PAUSE_S
         return any(at > since and sender != but for sender, at in list(self._backlogs.items()))
 
     def review(self, peers: Collection[str], stage_with: Callable[[str], Stage]) -> None:
-        """Move on as far as the slowest peer that is still waited for allows."""
+        """Advances the stage to that of the slowest peer that is still waited for."""
         if Stage.STOPPED < self.stage < Stage.CURRENT:
             stages = {peer: stage_with(peer) for peer in peers if self._awaits(peer)}
             reached = min(stages.values(), default=Stage.CURRENT)

@@ -1,4 +1,4 @@
-"""What every part of sync is given."""
+"""The store, key, clock, presence and roster of this device, which every part of sync is given."""
 
 from dataclasses import dataclass
 
@@ -13,14 +13,12 @@ from tickwell_spaces.sync.roster import Roster
 
 @dataclass
 class SyncContext:
-    """This device."""
-
     store: Store
     key: DeviceKey
     clock: Clock
     presence: Presence
     roster: Roster
-    """As of a moment ago. Whatever sends or takes records reads the roster together with them."""
+    """The roster as of a moment ago. Code that sends or applies records reads it afresh, together with them."""
 
     @property
     def others(self) -> list[str]:

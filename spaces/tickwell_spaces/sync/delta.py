@@ -1,11 +1,11 @@
-"""What one store has that another lacks: whole records in their present state, never a history.
+"""Reads and applies what one store has that another lacks: whole records in their present state, never a history.
 
 A store numbers its rows in the order that it wrote them, and a *mark* is a place in that order. A receiver keeps a mark
 for each sender, so a broken transfer resumes, and reconnecting reads only what changed.
 
-Each state of a record also has a name, (writer, counter), that it keeps on every device. A *vector* gives, for each
-writer, the counter up to which a store holds every state or a later one. A sender leaves out what the receiver's vector
-covers, so what arrived by one path is not sent again by another.
+Each state of a record also has a name, (writer id, counter), that it keeps on every device. A *vector* gives, for each
+writer id, the counter up to which a store holds every state or a later one. A sender leaves out what the receiver's
+vector covers, so what arrived by one path is not sent again by another.
 
 A delta says all that it relies on, and applies only where that holds. So it may be lost, repeated or late without harm.
 """
@@ -37,7 +37,7 @@ _DEPTH_MAX = 128  # Beyond any record that a device admits.
 
 class Mark(NamedTuple):
     writer_id: Number
-    """The life that wrote row `seq`. An old copy of a home reaches the same numbers under another."""
+    """The id of the process that wrote row `seq`. An old copy of a home reaches the same numbers under another."""
     seq: Number
 
 
@@ -45,25 +45,25 @@ START = Mark(0, 0)
 
 
 class Marks(NamedTuple):
-    """A receiver has all of a sender's rows up to the first, and those of urgent datasets up to either."""
+    """A receiver's two marks. It has all of a sender's rows up to `history`, and urgent datasets up to either."""
 
     history: Mark = START
     urgent: Mark = START
 
 
 State: TypeAlias = tuple[Number, str, Number, Number, _Stamp | None, dict[_Stamp, list[str]], str]
-"""The dataset's place in the delta's list, id, writer, counter, tombstone, stamps, and fields as JSON."""
+"""The dataset's index in the delta's list, id, writer id, counter, tombstone, stamps, and fields as JSON."""
 
 
 class Delta(NamedTuple):
     after: Mark
     upto: Mark
     assumed: Vector
-    """Covers the rows between the marks that were left out."""
+    """A vector that the receiver must hold. It covers the rows between the marks that were left out."""
     datasets: list[Dataset]
     states: list[State]
     vector: Vector | None
-    """Entries of the sender's own, if `upto` was its last row."""
+    """Entries of the sender's own vector, if `upto` was its last row. Otherwise None."""
 
 
 def vector(snapshot: Snapshot) -> Vector:
@@ -79,7 +79,7 @@ def joined(a: Vector, b: Vector) -> Vector:
 
 
 def mark_of(snapshot: Snapshot, sender: str) -> Mark:
-    """How far this store has the sender's rows."""
+    """Returns how far this store has the sender's rows."""
     row = snapshot.sql.execute("SELECT mark_writer, mark_seq FROM peers WHERE peer = ?", (sender,)).fetchone()
     return Mark(*row) if row else START
 
@@ -89,20 +89,20 @@ def marks_of(snapshot: Snapshot, sender: str) -> Marks:
 
 
 def position(snapshot: Snapshot, mark: Mark) -> int:
-    """Where a peer's mark lies among this store's rows. A mark from another history lies before them all."""
+    """Returns where a peer's mark lies among this store's rows. A mark from another history lies before them all."""
     return mark.seq if _mark(snapshot, mark.seq) == mark else 0
 
 
 def read(
     snapshot: Snapshot, after: Mark, theirs: Mapping[int, int], size_max: int = PAGE_BYTES_MAX, urgent: Mark = START
 ) -> Delta:
-    """The next page for a peer that has this mark and at least this vector, and urgent datasets up to `urgent`."""
+    """Returns the next page for a peer that has this mark, at least this vector, and urgent datasets up to `urgent`."""
     condition = f"seq > {position(snapshot, urgent)} OR NOT {_IS_URGENT}"
     return _read(snapshot, after, position(snapshot, after), condition, theirs, size_max)
 
 
 def read_urgent(snapshot: Snapshot, marks: Marks, theirs: Mapping[int, int], size_max: int, now: float) -> Delta:
-    """The next page of urgent datasets alone. The last has an empty vector, since it completes no writer's states.
+    """Returns the next page of urgent datasets alone. The last has an empty vector: it completes no writer's states.
 
     Records that are urgent only while they are new come again with the history, since no mark can say which they were.
     """
@@ -140,7 +140,7 @@ def _read(snapshot: Snapshot, after: Mark, seq: int, condition: str, theirs: Map
 
 
 def apply(tx: Transaction, sender: str, delta: Delta) -> bool:
-    """Merge the records and advance the mark and vector, together. False if the delta does not fit here."""
+    """Merges the records and advances the mark and vector, together. Returns False if the delta does not fit here."""
     if delta.after != mark_of(tx, sender) or not covers(vector(tx) if delta.assumed else {}, delta.assumed):
         return False
     for state in delta.states:
@@ -163,7 +163,7 @@ def apply(tx: Transaction, sender: str, delta: Delta) -> bool:
 
 
 def apply_overtaking(tx: Transaction, sender: str, delta: Delta, is_urgent: bool, other: Mark) -> bool:
-    """As `apply`, for a page that leaves out rows which the receiver's other mark for this sender covers."""
+    """Applies a page that leaves out rows which the receiver's other mark for this sender covers. See `apply`."""
     mark_keys = (_urgent_mark_key(sender), sender) if is_urgent else (sender, _urgent_mark_key(sender))
     return other == mark_of(tx, mark_keys[1]) and apply(
         tx, mark_keys[0], delta._replace(vector=None) if is_urgent else delta

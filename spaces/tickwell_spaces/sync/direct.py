@@ -1,6 +1,6 @@
-"""The direct transport: WebSockets over mutual TLS, pinned to the devices' keys.
+"""The direct transport: WebSockets over mutual TLS 1.3, pinned to the devices' keys.
 
-TLS 1.3 with self-signed certificates. A device is its Ed25519 key, and a certificate only carries that.
+A device is identified by its Ed25519 key. Its certificate is self-signed, and only carries that key.
 """
 
 import asyncio
@@ -39,12 +39,12 @@ _quiet.disabled = True  # It would log a traceback for each port scan.
 
 
 def certificate(key: DeviceKey) -> bytes:
-    """The same bytes each time, and valid whatever a clock says."""
+    """Returns the device's certificate, which is the same bytes each time and valid whatever a clock says."""
     return _certificate(key).public_bytes(serialization.Encoding.DER)
 
 
 def certificate_owner(der: bytes) -> str | None:
-    """The device that a certificate belongs to, if it is one that a device would make."""
+    """Returns the peer id that a certificate belongs to, or None if it is not one that a device would make."""
     try:
         parsed = x509.load_der_x509_certificate(der)
         parsed.verify_directly_issued_by(parsed)
@@ -61,14 +61,17 @@ def certificate_owner(der: bytes) -> str | None:
 
 
 def server_context(key: DeviceKey) -> ssl.SSLContext:
-    """A caller shows a certificate that has been pinned in the context, or none."""
+    """Returns a listener's TLS context. A caller shows a certificate that has been pinned in it, or none."""
     context = _tls_context(ssl.PROTOCOL_TLS_SERVER, key)
     context.verify_mode, context.num_tickets = ssl.CERT_OPTIONAL, 0
     return context
 
 
 def client_context(key: DeviceKey | None) -> ssl.SSLContext:
-    """The handshake proves that the server holds its certificate's key. The caller must then check `holder`."""
+    """Returns a dialler's TLS context, which proves only that the server holds its certificate's key.
+
+    The caller must then check `certificate_owner`.
+    """
     context = _tls_context(ssl.PROTOCOL_TLS_CLIENT, key)
     context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
     return context
@@ -105,7 +108,7 @@ def _subject_name(peer: str) -> x509.Name:
 
 
 class _CountingConnection(Connection):
-    """Counts bytes as TLS hands them over, so only the peer's count."""
+    """Counts bytes as TLS hands them over, so that only bytes from the peer are counted."""
 
     received_bytes = 0
 
@@ -147,7 +150,7 @@ class _Link:
             raise LinkDown from None
 
     async def close(self) -> None:
-        """What has been sent gets a moment to leave. A peer that is not reading must not hold this up."""
+        """Closes the link, giving what was sent a moment to leave. A peer that is not reading cannot hold this up."""
         try:
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(0.5):
@@ -174,7 +177,10 @@ class Direct:
         return next(iter(self._server.sockets)).getsockname()[1] if self._server else None
 
     def trust(self, peer: str, credential: bytes) -> None:
-        """A context cannot forget a certificate, so whoever takes a link must check its peer against the roster."""
+        """Pins a peer's certificate.
+
+        A TLS context cannot forget one, so whoever accepts a link must check its peer against the roster.
+        """
         if certificate_owner(credential) != peer:
             raise envelope.refused("its certificate is not its own")
         if peer not in self._trusted:
@@ -207,7 +213,7 @@ class Direct:
         return [str(address) for address in self._advertise or own]
 
     async def dial(self, peer: str, addresses: Sequence[str], as_stranger: bool) -> Link:
-        """Try the addresses a moment apart, and keep the first that is this peer."""
+        """Tries the addresses a moment apart, and returns the first link that reaches this peer."""
         attempts = [
             asyncio.create_task(self._attempt(peer, address, as_stranger, after_s=_STAGGER_S * index))
             for index, address in enumerate(addresses)
@@ -235,7 +241,10 @@ class Direct:
 
     @contextlib.contextmanager
     def _limit_strangers(self, stranger: Connection) -> Iterator[None]:
-        """The oldest makes way. Every session starts with a knock, so idle callers must not keep the places."""
+        """Counts a stranger's connection for the length of the block, and drops the oldest if there are too many.
+
+        Every session starts with a handshake, so idle callers must not keep the places.
+        """
         self._strangers.append(stranger)
         if len(self._strangers) > _STRANGERS_MAX:
             self._strangers.pop(0).transport.abort()

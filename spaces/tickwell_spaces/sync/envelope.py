@@ -1,9 +1,10 @@
-"""Seal a message for the devices of a roster: XChaCha20-Poly1305 under a sending key, then the sender's signature.
+"""Signs, seals and opens the frames that devices exchange.
 
-A sending key belongs to one process and one set of recipients, each of which gets it in a sealed box. So any change
-of the roster rotates it, no removed device ever held a key that is still in use, and no key needs agreeing on.
+A signed frame is a format version, the signer's public key, an Ed25519 signature, and the payload. A sealed message is
+encrypted for the devices of a roster, with XChaCha20-Poly1305 under a sending key, and then signed.
 
-Signed frames: a format version, the signer's public key, an Ed25519 signature, and the payload.
+A sending key belongs to one process and one set of recipients, each of which gets it in a sealed box. So any change of
+the roster rotates it, no removed device ever held a key that is still in use, and no key needs agreeing on.
 """
 
 from collections.abc import Mapping
@@ -40,7 +41,7 @@ class Verified(NamedTuple):
 
 
 def sign(key: DeviceKey, purpose: str, payload: bytes) -> bytes:
-    """A frame verifies only for the purpose that it was signed for."""
+    """Returns a signed frame, which verifies only for this purpose."""
     signature = key.signing.sign(_prefix(purpose) + payload).signature
     return bytes([VERSION]) + key.public + signature + payload
 
@@ -62,7 +63,7 @@ def pack(value: object) -> bytes:
 
 
 def unpack(payload: bytes, kind: type[T]) -> T:
-    """Read msgpack from another device as this type."""
+    """Reads msgpack from another device as this type, or raises BadInput."""
     try:
         value: T = _adapter(cast(Any, kind)).validate_python(msgpack.unpackb(payload, strict_map_key=False))
     except (ValueError, TypeError):
@@ -86,7 +87,7 @@ def _prefix(purpose: str, version: bytes = bytes([VERSION])) -> bytes:
 class _Envelope(NamedTuple):
     key_id: Annotated[bytes, Field(min_length=_ID_BYTES, max_length=_ID_BYTES)]
     boxes: list[bytes]
-    """The key, for each recipient. They are left out where the receiver is known to have it."""
+    """The key, sealed to each recipient. The boxes are left out where the receiver is known to have it."""
     sealed: bytes
 
 
@@ -95,7 +96,7 @@ class SendingKey:
         secret = nacl.utils.random(nacl.secret.Aead.KEY_SIZE)
         self._sender, self._cipher, self._id = sender, nacl.secret.Aead(secret), nacl.utils.random(_ID_BYTES)
         self.exported = self._id + secret
-        """As an `Opener` keeps it."""
+        """The key's id and secret, in the form of `Opener.exported`."""
         recipients = recipients if for_sender else recipients - {sender.public}
         # Without names, so that a carrier does not learn the recipients.
         self._boxes = sorted(seal_to(public_key, secret) for public_key in recipients)
@@ -118,7 +119,7 @@ class Opener:
     def __init__(self, key: DeviceKey, sender: str, exported: bytes = b"") -> None:
         self._key, self._sender = key, sender
         self.exported = exported
-        """The last key that it learned, from which another can carry on. It is a secret."""
+        """The id and secret of the last key that it learned, from which another Opener can carry on."""
         self._ciphers = {exported[:_ID_BYTES]: nacl.secret.Aead(exported[_ID_BYTES:])} if exported else {}
 
     def open(self, frame: bytes) -> bytes:
@@ -145,7 +146,7 @@ def seal_to(public_key: bytes, secret: bytes) -> bytes:
 
 
 def recipient(public_key: bytes) -> nacl.public.PublicKey:
-    """Not every key can be sealed to, even of those whose signatures verify."""
+    """Converts a signing key to one that can be sealed to. Some cannot be, though their signatures verify."""
     try:
         return nacl.signing.VerifyKey(public_key).to_curve25519_public_key()
     except nacl.exceptions.CryptoError:
@@ -153,7 +154,7 @@ def recipient(public_key: bytes) -> nacl.public.PublicKey:
 
 
 def unseal(key: DeviceKey, box: bytes) -> bytes | None:
-    """None if the box is for another key."""
+    """Returns the secret in a box, or None if the box is for another key."""
     try:
         return nacl.public.SealedBox(key.signing.to_curve25519_private_key()).decrypt(box)
     except nacl.exceptions.CryptoError:

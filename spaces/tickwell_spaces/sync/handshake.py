@@ -1,9 +1,8 @@
-"""What a device says before the other knows it: one signed knock, and one sealed answer.
+"""Introduces a device to a listener that does not know it yet: one signed hello, and one sealed answer.
 
-A new device knocks with an invite. Any other knocks before each session with the admissions that lead to it, so a
-device that joined, or was restored, while the listener was off still gets in; and a removed one learns that it is out.
-
-The string that one device gives and another pastes: where to call, whom to expect, and a secret for one use.
+A new device's hello proves that it holds an invite. Any other device sends one before each session, with the admissions
+that lead to it. So a device that joined, or was restored, while the listener was off still gets in; and a removed one
+learns that it is out.
 """
 
 import asyncio
@@ -30,24 +29,26 @@ from tickwell_spaces.sync.transport import Link, LinkDown, Transport
 from tickwell_spaces.sync.window import FIRST_BYTES
 from tickwell_spaces.transaction import Transaction
 
-_PAIRING_TIMEOUT_S = 20  # For a stranger's knock, or a welcome, which holds a page.
+_PAIRING_TIMEOUT_S = 20  # For a stranger's hello, or a welcome, which holds a page.
 _HELLO_BYTES_MAX = 32 << 10
 
 Trust: TypeAlias = Callable[[str, bytes], None]
-"""As `Transport.trust`."""
+"""Pins a peer's credential, as `Transport.trust` does."""
 
 _PREFIX = "tickwell1"
 _BODY = re.compile(_PREFIX + "([a-z2-7]*)")
 
 
 class Invite(NamedTuple):
+    """The string that one device gives and another pastes: where to call, whom to expect, and a secret for one use."""
+
     inviter: bytes
     secret: bytes
     addresses: list[str]
     relay: list[str] = []
     """The URLs of the inviter's relay, if it has one. They hold no credentials."""
     pairing_subject: bytes = b""
-    """Where on the relay it takes knocks."""
+    """The subject on the relay where the inviter listens for a hello."""
 
     @classmethod
     def fresh(cls, inviter: str, addresses: list[str]) -> "Invite":
@@ -55,7 +56,10 @@ class Invite(NamedTuple):
 
     @classmethod
     def read(cls, text: str) -> "Invite":
-        """Letter case, quotes, line breaks and words around it are ignored, since people paste those too."""
+        """Parses an invite.
+
+        Letter case, quotes, line breaks and words around it are ignored, since people paste those too.
+        """
         found = _BODY.search("".join(filter(str.isalnum, text[:10_000])).lower())
         if not found:
             raise BadInput("invite.invalid", f"That is not an invite. `tickwell invite` gives one, starting {_PREFIX}.")
@@ -70,7 +74,7 @@ class Invite(NamedTuple):
         return _PREFIX + base64.b32encode(data + _checksum(data)).decode().rstrip("=").lower()
 
     def proof(self, public_key: bytes) -> bytes:
-        """Shows that the owner of this key holds the invite. The secret itself never crosses the network."""
+        """Returns proof that the owner of this key holds the invite. The secret itself never crosses the network."""
         return hmac.digest(self.secret, self.inviter + public_key, "sha256")
 
 
@@ -89,14 +93,14 @@ class Hello(NamedTuple):
 async def send_hello(
     transport: Transport, key: DeviceKey, addresses: Sequence[str], hello: Hello
 ) -> tuple[Message, str]:
-    """The answer, and the address that gave it. A no is raised."""
+    """Dials the listener, and returns its answer with the address that gave it. Raises Denied if it refuses."""
     link = await transport.dial(hello.listener, addresses, as_stranger=True)
     return await send_hello_on(link, key, hello), link.address or addresses[0]
 
 
 async def send_hello_on(link: Link, key: DeviceKey, hello: Hello) -> Message:
     try:
-        await link.send(envelope.sign(key, "knock", envelope.pack(hello)))
+        await link.send(envelope.sign(key, "knock", envelope.pack(hello)))  # Released devices expect this label.
         frame = await _receive(link, _PAIRING_TIMEOUT_S if hello.invite_proof else SILENCE_S)
         if len(frame) == 1 and frame[0] < envelope.VERSION:
             raise BadInput("sync.older_version", "The other device runs an older tickwell. Upgrade it.")
@@ -114,20 +118,20 @@ def apply_welcome(tx: Transaction, inviter: str, welcome: Welcome) -> None:
 
 
 def apply_removal_proof(tx: Transaction, sender: str, proof: RemovalProof) -> None:
-    """The sender may have been revoked while it held back its answer."""
+    """Adds the proof to the roster, unless its sender was itself revoked while it held back its answer."""
     if sender in roster.load(tx).devices:
         roster.add(tx, map(roster.read, proof.statements))
 
 
 def roster_with(members: Roster, me: str, admissions: list[bytes]) -> Roster:
-    """The roster as it would be with these."""
+    """Returns the roster as it would be with these admissions."""
     shown = [statement for statement in map(roster.read, admissions) if statement.kind != "revoke"]
     # A copy of the founder's home from before it paired has no roster, but knows its own signature.
     return Roster(members.founder or me, [*members.statements, *shown])
 
 
 def add_if_admitted(tx: Transaction, me: str, caller: str, admissions: list[bytes]) -> None:
-    """Add a device that this one has not heard of, if the admissions lead to it."""
+    """Adds a device that this one has not heard of, if the admissions lead to it."""
     if caller not in (known := roster.load(tx)).devices:
         extended = roster_with(known, me, admissions)
         if extended.devices.keys() >= {caller, me}:
@@ -135,7 +139,7 @@ def add_if_admitted(tx: Transaction, me: str, caller: str, admissions: list[byte
 
 
 class HandshakeServer:
-    """Answers knocks. Invites live in memory, so a restart withdraws them."""
+    """Answers each hello. Invites live in memory, so a restart withdraws them."""
 
     def __init__(self, context: SyncContext) -> None:
         self._context = context
@@ -149,7 +153,7 @@ class HandshakeServer:
         return [invite for invite, _, _ in self._invites.values()]
 
     def invite(self, addresses: list[str]) -> tuple[Invite, float]:
-        """An invite, and when it expires."""
+        """Returns a new invite, and the time that it expires."""
         clock, seconds = self._context.clock, self._context.store.layout.bounds.invite_seconds
         invite, expires_at = Invite.fresh(self._context.key.peer_id, addresses), clock.now() + seconds
         self._invites[invite.secret] = (invite, expires_at, clock.monotonic() + seconds)
@@ -173,7 +177,10 @@ class HandshakeServer:
         await link.send(envelope.SendingKey(self._context.key, frozenset([public_key])).seal(messages.encode(answer)))
 
     async def _admit(self, public_key: bytes, hello: Hello, trust: Trust) -> Message:
-        """The invite stays open until the welcome is ready: a refusal leaves it good, and the listener stays up."""
+        """Admits a device that holds an invite, and returns its welcome.
+
+        The invite stays open until the welcome is ready, so a refusal does not spend it, and the listener stays up.
+        """
         key, joiner = self._context.key, peer_id(public_key)
 
         def work(tx: Transaction) -> None:
@@ -218,7 +225,7 @@ def _welcome(snapshot: Snapshot) -> Welcome:
 
 
 def require_room(tx: Transaction, key: DeviceKey) -> None:
-    """Refuse unless this device can admit one more."""
+    """Raises a refusal unless this device can admit one more."""
     members, devices_max = roster.ensure_founded(tx, key), tx.layout.bounds.devices_max
     if key.peer_id not in members.devices:
         raise Denied("device.removed", "This device was removed from its account. Join again from an empty home.")

@@ -1,4 +1,4 @@
-"""Keep one session with each other device, whichever side can dial. Records reach the rest through those."""
+"""Keeps one session with each other device, whichever side can dial. Records reach the rest through those."""
 
 import asyncio
 import contextlib
@@ -45,7 +45,7 @@ class Links:
         self._down_since: dict[str, float] = {}
         self._changed, self._reconciling = asyncio.Event(), asyncio.Lock()
         self._trusted_by: set[str] = set()
-        """The peers that knew this device a moment ago, so that the next dial needs no knock."""
+        """The peers that knew this device a moment ago, so that the next dial needs no handshake."""
 
     @property
     def port(self) -> int | None:
@@ -86,7 +86,7 @@ class Links:
                 log.warning("Sync is hindered. %s", refusal.message)
 
     async def reconcile(self) -> None:
-        """Bring the listener and the dialling into line with the roster."""
+        """Reloads the roster, and starts or stops the listener, the dials and the sessions to match it."""
         async with self._reconciling:
             self._context.roster = await self._context.store.read(roster.load)
             for peer in self._context.others:
@@ -104,7 +104,10 @@ class Links:
                 await self._transport.close()
 
     async def _end_after_grace(self, session: Session) -> None:
-        """A session ends once it has told a removed peer so, which the peer could put off by not reading."""
+        """Ends a removed peer's session after a few seconds.
+
+        The session ends by itself once it has told the peer so, but the peer could put that off by not reading.
+        """
         await self._context.clock.wait(asyncio.Event(), _REMOVAL_GRACE_S)
         session.end()
         if not self._context.others:

@@ -1,4 +1,4 @@
-"""Keep one session with each other device, whichever side can dial. Records reach the rest through those."""
+"""Runs sync for one device, over its direct links and its relay, and decides when it has caught up with its peers."""
 
 import asyncio
 import contextlib
@@ -23,7 +23,7 @@ from tickwell_spaces.sync.timers import BEAT_S
 from tickwell_spaces.sync.transport import Transport
 
 _FLUSH_S = 1
-_SPREAD_S = 2.5 * BEAT_S  # For word of this device to reach a peer through another, and its answer to come back.
+_SPREAD_S = 2.5 * BEAT_S  # For news of this device to reach a peer through another, and its answer to come back.
 _BRIEF_SUSPEND_S = 20
 
 
@@ -66,7 +66,10 @@ class Mesh:
         route: Route | None = None,
         supervisor: Supervisor | None = None,
     ) -> AsyncIterator["Mesh"]:
-        """By default it listens only while it has a peer or an open invite. Until then it makes no transport."""
+        """Syncs for the length of the block.
+
+        By default it listens only while it has a peer or an open invite. Until then it makes no transport.
+        """
         presence.recall(await store.read(peers.seen_at))
         context = SyncContext(store, key, clock, presence, await store.read(roster.load))
         tasks = BackgroundTasks(supervisor or Supervisor(clock), "syncing")
@@ -98,36 +101,39 @@ class Mesh:
         return self._links.port
 
     async def invite(self) -> tuple[Invite, float]:
-        """An invite, and when it expires."""
+        """Returns a new invite, and the time that it expires."""
         await self.context.store.write(lambda tx: handshake.require_room(tx, self.context.key))
         invite, expires_at = await self._links.invite()
         return self.relay.pairing.add_to(invite) if self.relay else invite, expires_at
 
     def has_synced(self, peer: str) -> bool:
-        """This device has what that one had when they last met, directly or on the relay."""
+        """Returns whether this device has what the peer had when they last met, directly or on the relay."""
         session = self.sessions.get(peer)
         return bool((session and session.caught_up) or (self.relay and self.relay.in_step(peer)))
 
     async def flush(self, seconds: float) -> None:
-        """Give this device's last writes a moment to reach the relay."""
+        """Waits up to this long for this device's last writes to reach the relay."""
         if relay := self.relay:
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(seconds):
                     await self.wait_for(lambda: relay.flushed or not relay.connected, seconds)
 
     async def caught_up(self, stage: Stage = Stage.CURRENT) -> None:
-        """Return when this device has what its peers had, or has waited long enough for those that do not answer."""
+        """Waits until this device has what its peers had, or has waited long enough for those that do not answer."""
         self.tick()
         while not await self.wait_for(lambda: self.presence.catch_up.stage >= stage, 3_600):
             continue
 
     def tick(self) -> None:
-        """Notice a doze, after which links are dead and what was heard is stale; and the end of a wait for peers."""
+        """Checks for a suspend, and for the end of a wait for peers.
+
+        After a suspend links are dead and what was heard is stale, so it reconnects.
+        """
         presence = self.presence
         if presence.dozed():
             if self.sessions or self.relay:
                 log.info("Reconnecting, since this device slept, got no time for a while, or had its clock set.")
-            # A peer that was gone before a brief doze cannot have come back and fired within it.
+            # A peer that was gone before a brief suspend cannot have come back and fired within it.
             is_brief = presence.dozed_s < _BRIEF_SUSPEND_S and presence.catch_up.stage == Stage.CURRENT
             awaited = self._seen_since(self.context.clock.now() - 2 * _BRIEF_SUSPEND_S) if is_brief else None
             presence.wake()
@@ -136,7 +142,7 @@ class Mesh:
         self._progressed()
 
     def report(self, fault: Cause) -> None:
-        """Tell the peers why this device cannot fire or, with no cause, that it can again."""
+        """Tells the peers why this device cannot fire or, given no cause, that it can again."""
         presence, was_faulty = self.presence, bool(self.presence.own_fault)
         presence.own_fault = fault
         if fault and not was_faulty and self.others:
@@ -180,7 +186,7 @@ class Mesh:
         return [peer for peer in self.others if (self.presence.seen_at(peer) or 0) >= at]
 
     def _reconnect(self, awaited: Collection[str] | None) -> None:
-        """Begin a round of catching up, on new links."""
+        """Begins a round of catching up, on new links."""
         self.presence.catch_up.begin(awaited)
         if self.presence.own_fault and self.others:
             self._faulty_since = 0
@@ -192,7 +198,7 @@ class Mesh:
         self._links.reconcile_soon()
 
     def _stage_with(self, peer: str) -> Stage:
-        """How much this device has of what the peer had when this one came back."""
+        """Returns how much this device has of what the peer had when this one came back."""
         if self.relay and self.relay.in_step(peer):
             return Stage.CURRENT
         if session := self.sessions.get(peer):

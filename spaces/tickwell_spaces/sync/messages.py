@@ -1,4 +1,4 @@
-"""What devices say to each other inside an envelope. Each is a msgpack array, after a byte that gives its kind.
+"""Defines the messages inside an envelope. Each is a msgpack array, after a byte that gives its kind.
 
 A link's two ends agree on a protocol. The first has no Overtaking, and none of the fields that have a default here.
 """
@@ -12,7 +12,7 @@ from tickwell_spaces.sync.transport import PROTOCOL
 
 
 class SyncRequest(NamedTuple):
-    """Send me your rows from here on."""
+    """Asks the receiver to send its rows from these marks on."""
 
     session: bytes
     number: Number
@@ -24,28 +24,28 @@ class SyncRequest(NamedTuple):
 
 
 class Beat(NamedTuple):
-    """I am here. It names the session of the Ask that it answers, so an old one proves nothing."""
+    """A heartbeat. It names the session of the SyncRequest that it answers, so an old one proves nothing."""
 
     session: bytes
     number: Number
     sent: Mark
     drained: bool
-    """Everything that I had when you asked has been sent."""
+    """Whether the sender has sent everything that it had at the request."""
     received: Mark
     heard: dict[str, Age]
-    """Seconds since I knew each other device to be able to fire."""
+    """The seconds since the sender knew each other device to be able to fire."""
     wall: float
-    """What my clock reads. It is only reported: nothing is decided by it."""
+    """The time on the sender's clock. It is only reported: nothing is decided by it."""
     urgent_sent: Mark = START
     informed: bool = False
-    """The urgent datasets that I had when you asked have been sent."""
+    """Whether the sender has sent the urgent datasets that it had at the request."""
     urgent_received: Mark = START
     is_current: bool = False
-    """I have sent you all that my other peers have sent me, and no backlog of theirs is arriving."""
+    """Whether the sender has passed on all that its other peers sent it, and no backlog of theirs is arriving."""
     fault: Cause = ""
-    """Why I cannot fire."""
+    """Why the sender cannot fire."""
     faults: dict[str, Fault] = {}
-    """The same, for each other device that I hear from."""
+    """Why each other device that the sender hears from cannot fire."""
 
 
 class Overtaking(NamedTuple):
@@ -54,19 +54,19 @@ class Overtaking(NamedTuple):
     delta: Delta
     is_urgent: bool
     other: Mark
-    """Your other mark. It covers what this page leaves out."""
+    """The receiver's other mark. It covers what this page leaves out."""
     is_passed_on: bool = False
-    """Its records may have overtaken others on their way to me, which have yet to come."""
+    """Whether its records may have overtaken older ones, which have yet to reach the sender."""
 
 
 class RemovalProof(NamedTuple):
-    """You have been removed, as these statements prove."""
+    """Tells a device that it has been removed, with the statements that prove it."""
 
     statements: list[bytes]
 
 
 class Welcome(NamedTuple):
-    """You have joined. The first page of records holds the first space, so the home is usable from here on."""
+    """Tells a device that it has joined. The first page holds the first space, so the home is usable at once."""
 
     founder: str
     statements: list[bytes]
@@ -75,7 +75,7 @@ class Welcome(NamedTuple):
 
 
 class HandshakeResult(NamedTuple):
-    """The answer to a knock: no code means yes."""
+    """Accepts a hello or, if it has a code, refuses it."""
 
     code: str = ""
     message: str = ""

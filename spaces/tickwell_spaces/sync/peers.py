@@ -1,4 +1,4 @@
-"""What this device remembers of each peer between sessions. None of it syncs."""
+"""Stores what this device knows of each peer between sessions. None of it syncs."""
 
 from typing import NamedTuple, cast
 
@@ -13,11 +13,11 @@ class StoredPeer(NamedTuple):
     seen_at: float | None = None
     confirmed: Mark | None = None
     address: str | None = None
-    """The last that answered, which may be one that the peer does not know it has."""
+    """The last address that answered, which may be one that the peer does not know it has."""
 
 
 def save(tx: Transaction, stored: dict[str, StoredPeer]) -> None:
-    """What is None stays as it was."""
+    """Writes each peer's fields. One that is None stays as it was."""
     for peer, (seen, confirmed, address) in stored.items():
         tx.sql.execute("INSERT OR IGNORE INTO peers (peer) VALUES (?)", (peer,))
         tx.sql.execute(
@@ -42,7 +42,7 @@ def addresses(snapshot: Snapshot, peer: str) -> list[str]:
 
 
 def lag(snapshot: Snapshot, peer: str, confirmed: Mark | None) -> int | None:
-    """How many changed records the peer has not confirmed. None if the two have never spoken directly."""
+    """Returns how many changed records the peer has not confirmed, or None if the two have never been linked."""
     row = snapshot.sql.execute("SELECT confirmed_seq FROM peers WHERE peer = ?", (peer,)).fetchone()
     seq = delta.position(snapshot, confirmed) if confirmed else row and row[0]
     if seq is None:

@@ -1,4 +1,4 @@
-"""Who belongs: a pure function of a growing set of signed statements, so devices that hold the same set agree.
+"""Decides who belongs: a pure function of a growing set of signed statements, so devices that hold the same set agree.
 
 The founder admits itself, and any admitted key may admit or revoke another. A revocation lists the invitees of its
 subject that the revoker knew; any other is out too, so a stolen device cannot leave an accomplice behind. Every
@@ -26,7 +26,10 @@ from tickwell_spaces.transaction import Transaction
 STATEMENTS = Dataset(ACCOUNT, "", "roster")
 
 Kind: TypeAlias = Literal["device", "recovery", "revoke"]
-"""A recovery key can admit a restored device. It is sent nothing, and cannot connect."""
+"""What a statement does: it admits a device, admits a recovery key, or revokes either.
+
+A recovery key can admit a restored device. It is sent nothing, and cannot connect.
+"""
 
 _FOUNDER, _ALL = "founder", "*"
 
@@ -49,7 +52,7 @@ class Statement(NamedTuple):
 
     @property
     def record(self) -> Record:
-        """The same on every device."""
+        """The statement as a record, which is the same on every device."""
         text = base64.b64encode(self.frame).decode()
         return Record(ids.derive(text)).edited({"statement": text}, "0")
 
@@ -57,7 +60,7 @@ class Statement(NamedTuple):
 def read(frame: bytes) -> Statement:
     verified = envelope.verify(frame, "roster")
     kind, public_key, known, successor = envelope.unpack(verified.payload, _Payload)
-    envelope.recipient(public_key)  # Or one admission would keep every message from being sealed.
+    envelope.recipient(public_key)  # Otherwise one bad admission would keep every message from being sealed.
     return Statement(frame, verified.signer, peer_id(public_key), kind, public_key, frozenset(known), successor)
 
 
@@ -83,7 +86,7 @@ class Roster:
         return read(envelope.sign(by, "roster", envelope.pack(payload)))
 
     def removal(self, peer: str) -> Statement | None:
-        """The revocation that put this key out, if it is out."""
+        """Returns the revocation that put this key out, if it is out."""
         if peer in self.devices or peer in self.recovery_keys or peer not in self._admitted:
             return None
         own = [revocation for revocation in self._revocations if revocation.subject == peer]
@@ -92,7 +95,7 @@ class Roster:
         )[0]
 
     def heir(self, peer: str) -> str | None:
-        """The device itself or, if it was removed, the one that has its duties now. None for a stranger."""
+        """Returns the device itself or, if it was removed, the one that has its duties now. None for a stranger."""
         passed = set()
         while removal := self.removal(peer):
             if peer in passed or removal.successor not in self._admitted:
@@ -102,7 +105,7 @@ class Roster:
         return peer if peer in self.devices else None
 
     def admission_chain(self, peer: str) -> list[Statement]:
-        """The admissions that lead from the founder to this key."""
+        """Returns the admissions that lead from the founder to this key."""
         chain = self._valid if peer in self._valid else self._admitted
         found = [chain[peer]]
         while found[0].subject != self.founder:
@@ -110,11 +113,12 @@ class Roster:
         return found
 
     def removal_proof(self, peer: str) -> list[Statement]:
-        """What proves to a removed device that it is out, and tells it little else."""
+        """Returns the statements that prove to a removed device that it is out, and tell it little else."""
         removal = self.removal(peer)
         return [*self.admission_chain(removal.signer), removal] if removal else []
 
     def _voiding(self, admission: Statement) -> list[Statement]:
+        """Returns the revocations that void an admission: those of its signer that did not list its subject."""
         return [
             r
             for r in self._revocations
@@ -122,7 +126,7 @@ class Roster:
         ]
 
     def _reachable(self, allowed: Callable[[Statement], bool]) -> dict[str, Statement]:
-        """The admission of each key that a chain of allowed ones leads to."""
+        """Returns the admission of each key that a chain of allowed ones leads to."""
         admissions = [statement for statement in self.statements if statement.kind != "revoke"]
         queue = [s for s in admissions if s.signer == s.subject == self.founder][:1]
         reached = {s.subject: s for s in queue}
@@ -139,7 +143,10 @@ def load(snapshot: Snapshot) -> Roster:
 
 
 def begin(tx: Transaction, founder: str, statements: Iterable[Statement]) -> None:
-    """The founder is pinned on each device, so that no statement can name another."""
+    """Stores the founder and these statements.
+
+    The founder is pinned on each device, so no statement can name another.
+    """
     tx.set_local(_FOUNDER, founder)
     add(tx, statements)
 
@@ -157,7 +164,10 @@ def add(tx: Transaction, statements: Iterable[Statement]) -> None:
 
 
 def is_statement(record: Record) -> bool:
-    """Nothing else may enter the dataset: a tombstone there would undo a revocation."""
+    """Returns whether a record is a statement.
+
+    Nothing else may enter the dataset: a tombstone would undo a revocation.
+    """
     try:
         return _statement(record).record == record
     except (BadInput, ValueError):
@@ -173,5 +183,5 @@ def _load(snapshot: Snapshot) -> Roster:
     return _roster(str(founder) if founder else None, tuple(map(_statement, snapshot.scan(STATEMENTS))))
 
 
-_read_stored = lru_cache(maxsize=4_096)(read)  # Not `read` itself, which strangers can reach.
+_read_stored = lru_cache(maxsize=4_096)(read)  # `read` itself is not cached, since strangers can reach it.
 _roster = lru_cache(maxsize=8)(Roster)

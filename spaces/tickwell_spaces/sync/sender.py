@@ -1,4 +1,4 @@
-"""The sending half of a session: answer the peer's ask with pages, and push more as the store is written.
+"""The sending half of a session. It answers the peer's request with pages, and pushes more as the store is written.
 
 Where the peer lacks more than a page, the urgent datasets go first, under a mark of their own. The history that follows
 leaves out what went ahead.
@@ -26,16 +26,16 @@ class _NextPage(NamedTuple):
     """None if the peer is no longer a member."""
     is_urgent: bool = False
     is_overtaken: bool = False
-    """It is a page of history that leaves out what went ahead."""
+    """Whether it is a page of history that leaves out what went ahead."""
 
 
 class Sender:
     def __init__(self, context: SyncContext, link: Link, peer: str, on_stage_change: Callable[[], None]) -> None:
-        """`on_news` is called when the peer should be told of `informed` or `drained` at once."""
+        """`on_stage_change` is called when the peer should be told of `informed` or `drained` at once."""
         self.request: SyncRequest | None = None
         self.sent = Marks()
         self.informed = self.drained = False
-        """All that this device had at the ask has been sent: of the urgent datasets, and of everything."""
+        """Whether all that this device had at the request has been sent: of the urgent datasets, and of everything."""
         self.problem: str | None = None
         self._context, self._link, self._peer, self._on_stage_change = context, link, peer, on_stage_change
         self._peer_vector: Vector = {}
@@ -46,7 +46,7 @@ class Sender:
 
     @property
     def is_idle(self) -> bool:
-        """Nothing that the peer lacks is waiting to be sent."""
+        """Whether all that the peer lacks has been sent."""
         return self.drained and not self._must_push and not self._is_pushing
 
     def answer(self, request: SyncRequest) -> None:
@@ -61,11 +61,11 @@ class Sender:
         self._wake.set()
 
     def note_held(self, vector: Vector) -> None:
-        """The peer holds these states, so they are no news to it."""
+        """Notes that the peer holds these states, so that they are not sent to it."""
         self._peer_vector = delta.joined(self._peer_vector, vector)
 
     def note(self, changes: list[Change]) -> None:
-        """What the peer already has, such as its own writes, can wait for `flush`."""
+        """Pushes a commit's changes. Those that the peer already has, such as its own writes, wait for `flush`."""
         self._has_unsent = True
         if any(change.counter > self._peer_vector.get(change.writer_id, 0) for change in changes):
             self._request_push()
@@ -79,7 +79,7 @@ class Sender:
             self._request_push()
 
     async def run(self) -> None:
-        """Return when the peer is no longer a member, and has been told so."""
+        """Sends pages until the peer is no longer a member, and has been told so."""
         answered = None
         while True:
             self._wake.clear()
@@ -95,7 +95,7 @@ class Sender:
                 return
 
     def send_message(self, message: Message, members: Roster | None = None) -> tuple[int, Awaitable[None]]:
-        """Seal a message for the present members. Gives its size, and what to await to send it."""
+        """Seals a message for the present members. Returns its size, and what to await to send it."""
         key = envelope.sending_key(self._context.key, (members or self._context.roster).devices)
         with_key, self._key_sent = key is not self._key_sent or not isinstance(message, Delta | Overtaking), key
         frame = key.seal(messages.encode(message, self._link.protocol), with_key)
@@ -106,7 +106,7 @@ class Sender:
         self._wake.set()
 
     async def _push(self, request: SyncRequest) -> bool:
-        """Send one page. False if there is no longer a peer to send it to."""
+        """Sends one page. Returns False if the peer is no longer a member."""
         self._must_push = self._has_unsent = False
         terms = (
             self.sent,
@@ -166,7 +166,7 @@ class Sender:
             message = (
                 Overtaking(page, False, before.urgent, is_passed_on) if next_page.is_overtaken or is_passed_on else page
             )
-        # In a long transfer the two take turns, so that a new edit of a trigger overtakes it too.
+        # In a long transfer the two kinds alternate, so that a new edit of a trigger overtakes it too.
         self._urgent_is_next = self._link.protocol >= 2 and not is_last
         self._must_push |= next_page.is_urgent or not is_last
         if stage_before != (self.informed, self.drained):

@@ -1,7 +1,7 @@
-"""Sync with one peer over one link, in both directions.
+"""Syncs with one peer over one link, in both directions.
 
-Each side asks once, and the other then pushes deltas as it writes, with a beat every two seconds. There is one repair,
-whatever went wrong: a side that has been out of step for a while asks again.
+Each side sends one request, and the other then pushes deltas as it writes, with a beat every two seconds. There is one
+repair, whatever went wrong: a side that has been out of step for a while sends a new request.
 
 Sending and hearing beats wait for no disk, so a slow query or a long write never makes a device look away.
 """
@@ -34,7 +34,7 @@ class Session:
         self.stage = Stage.WAITING
         """How much this device has of what the peer had when the session began."""
         self.is_passing_on = False
-        """At its last beat the peer was in step with its other peers, so this device has their records too."""
+        """Whether the peer was in step with its other peers at its last beat, so this device has their records too."""
         self.confirmed: delta.Mark | None = None
         """How far the peer says that it has this device's rows."""
         self.clock_offset_s: float | None = None
@@ -46,7 +46,10 @@ class Session:
         self._id, self._number = secrets.token_bytes(16), 0
 
         self._inbox: deque[tuple[Message, int]] = deque()
-        """What waits for the disk, or must be taken after what does, with its size. The first is being taken."""
+        """The messages that wait for the disk, or behind one that does, with their sizes.
+
+        The first is being applied.
+        """
         self._inbox_bytes, self._arrived, self._applied = 0, asyncio.Event(), asyncio.Event()
         self._received, self._last_beat, self._unconfirmed_bytes = Marks(), 0, 0
         self._heard, self._counted_bytes, self._in_step_at = context.clock.moment(), 0, self.began
@@ -62,24 +65,24 @@ class Session:
 
     @property
     def is_idle(self) -> bool:
-        """All that has arrived is dealt with, and all that the peer lacks is sent."""
+        """Whether all that has arrived is applied, and all that the peer lacks is sent."""
         return not self._inbox and self._sender.is_idle
 
     @property
     def is_confirmed(self) -> bool:
-        """The peer has said that it holds all that was sent."""
+        """Whether the peer has said that it holds all that was sent."""
         return self._sender.is_idle and self.confirmed == self._sender.sent.history
 
     def seek_confirmation(self) -> None:
-        """Have `confirmed` brought up to date soon: an ask is answered with a beat, after what was sent before it."""
+        """Brings `confirmed` up to date soon, by a request: the beat that answers it covers all sent before it."""
         self._sender.when_idle(self._request_now.set)
 
     def beat(self) -> None:
-        """Send the next beat now."""
+        """Sends the next beat now."""
         self._beat_now.set()
 
     async def run(self) -> None:
-        """Until the link fails, the peer is removed, or `end` is called."""
+        """Syncs until the link fails, the peer is removed, or `end` is called."""
         loops = (
             self._keep_receiving,
             self._keep_applying,
@@ -105,7 +108,10 @@ class Session:
         self._ended.set()
 
     async def _watch_for_silence(self) -> None:
-        """Return after a silence. A page that is still crossing a slow link is not one."""
+        """Returns when the link has been silent for too long.
+
+        A page that is still crossing a slow link is not silence.
+        """
         clock, inbox_bytes_max = self._context.clock, self._context.store.layout.bounds.sync_frame_bytes_max
         while not self._ended.is_set():
             is_arriving = self.link.received_bytes > self._counted_bytes
@@ -136,7 +142,7 @@ class Session:
                     self._receive(messages.decode(self._opener.open(frame)), len(frame))
                 except BadInput as refusal:
                     self._problem = refusal.message
-        await self._inbox_down_to(0)  # The peer's last words may be its last writes, or a parting.
+        await self._inbox_down_to(0)  # The peer's last messages may be its last writes, or a removal proof.
 
     async def _inbox_down_to(self, size: int) -> None:
         while self._inbox_bytes > size:
@@ -144,13 +150,13 @@ class Session:
             await self._applied.wait()
 
     def _receive(self, message: Message, size: int) -> None:
-        """Act on what needs no disk, and queue the rest."""
+        """Handles what needs no disk, and queues the rest."""
         context, previous = self._context, self._sender.request
         match message:
             case SyncRequest() if (
                 not previous or previous.session != message.session or previous.number < message.number
             ):
-                # Before the answer, so that no fire is taken over that the answer does not show.
+                # The fault is noted before the answer, so that no fire is taken over that the answer does not show.
                 if message.fault != context.presence.fault(self.peer):
                     context.presence.hear(self.peer, message.fault)
                 self._sender.answer(message)
@@ -189,7 +195,9 @@ class Session:
                     await self._apply(message, size)
                 except BadInput as refusal:
                     self._problem = refusal.message
-                except DiskFull as refusal:  # A new link would fare no better. It is out of step, and will ask again.
+                except (
+                    DiskFull
+                ) as refusal:  # A new link would fare no better. It is out of step, and will send a request.
                     self._problem, self.stage = refusal.message, Stage.WAITING
                 self._inbox.popleft()
                 self._inbox_bytes -= size
@@ -221,12 +229,13 @@ class Session:
         def work(tx: Transaction) -> Marks | None:
             if not self._is_member(tx):
                 return None
-            self._sender.note_held(page.vector or {})  # Before the commit, or these records would pass for news.
+            # This must precede the commit, or the sender would take these records for ones that the peer lacks.
+            self._sender.note_held(page.vector or {})
             if isinstance(message, Delta):
                 fits = delta.apply(tx, self.peer, page)
             else:
                 fits = delta.apply_overtaking(tx, self.peer, *message[:3])
-            if fits and not is_last:  # Before the commit too, which wakes whoever reads them.
+            if fits and not is_last:  # This too must precede the commit, which wakes whoever reads the records.
                 catch_up.note_backlog(self.peer, overtakes=is_urgent)
             return delta.marks_of(tx, self.peer) if fits else None
 
@@ -238,7 +247,7 @@ class Session:
             self._in_step_at, self._problem = self._context.clock.monotonic(), None
         if is_last:
             catch_up.note_drained(self.peer)
-        if self._unconfirmed_bytes >= BYTES_MIN // 2:  # The peer's window waits for word of it.
+        if self._unconfirmed_bytes >= BYTES_MIN // 2:  # The peer's window waits for this to be confirmed.
             self._beat_now.set()
 
     def _apply_beat_in_step(self, beat: Beat) -> None:
@@ -273,7 +282,7 @@ class Session:
             self._request_now.clear()
 
     async def _keep_beating(self) -> None:
-        """The first protocol cannot say "I cannot fire", so such a peer is told by silence."""
+        """Sends beats. The first protocol cannot report a fault, so a peer that speaks it is told by silence."""
         context, sender = self._context, self._sender
         while True:
             self._beat_now.clear()

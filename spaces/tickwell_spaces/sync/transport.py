@@ -1,7 +1,4 @@
-"""All that sync needs of a network. A transport carries opaque frames, and may lose, repeat or reorder them.
-
-HOST:PORT, and the hosts that this machine can be reached at.
-"""
+"""Defines what sync needs of a network. A transport carries opaque frames, and may lose, repeat or reorder them."""
 
 import ipaddress
 import re
@@ -12,7 +9,7 @@ from typing import NamedTuple, Protocol
 from tickwell_spaces.errors import BadInput, Unavailable, excerpt
 
 PROTOCOL = 2
-"""The newest that this version speaks. `messages` says what each has."""
+"""The newest protocol that this version speaks. `messages` says what each has."""
 
 _ADDRESS = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]{1,253})):([0-9]{1,5})", re.ASCII)
 _HOSTS_MAX = 5  # Each makes an invite longer.
@@ -39,7 +36,7 @@ class Address(NamedTuple):
 
 
 def own_hosts() -> list[str]:
-    """Its IPv4 addresses, and its name, which outlasts them."""
+    """Returns this machine's IPv4 addresses, and its name, which outlasts them."""
     import ifaddr
 
     found = [ipaddress.ip_address(str(ip.ip)) for adapter in ifaddr.get_adapters() for ip in adapter.ips if ip.is_IPv4]
@@ -54,19 +51,19 @@ class LinkDown(Unavailable):
 
 
 class Link(Protocol):
-    """`send` and `receive` raise LinkDown."""
+    """A connection to one other device. `send` and `receive` raise LinkDown."""
 
     @property
     def peer(self) -> str | None:
-        """Who is at the other end. None for a caller that has come as a stranger, to knock."""
+        """The device at the other end. None for a stranger: a caller that shows no credential, to send a hello."""
 
     @property
     def address(self) -> str | None:
-        """Where it was dialled, if this device dialled it."""
+        """The address that was dialled, if this device dialled."""
 
     @property
     def protocol(self) -> int:
-        """The newest that both ends speak."""
+        """The newest protocol that both ends speak."""
 
     @property
     def received_bytes(self) -> int:
@@ -82,16 +79,16 @@ class Link(Protocol):
 class Transport(Protocol):
     @property
     def credential(self) -> bytes:
-        """What a listener must be given, by a knock, before it will know this device."""
+        """The bytes that a listener must be given, in a hello, before it will know this device."""
 
     @property
     def port(self) -> int | None:
-        """The one that it listens on now, whatever it advertises."""
+        """The port that it listens on now, whatever it advertises."""
 
     def trust(self, peer: str, credential: bytes) -> None: ...
 
     async def listen(self, accept: Callable[[Link], Awaitable[None]], before: Sequence[str]) -> list[str]:
-        """Listen, if not yet listening, and give the addresses to tell others. `before` has the ones last told."""
+        """Listens, if not yet listening, and returns the addresses to tell others. `before` has those last told."""
 
     async def dial(self, peer: str, addresses: Sequence[str], as_stranger: bool) -> Link: ...
 

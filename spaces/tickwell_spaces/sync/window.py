@@ -1,4 +1,4 @@
-"""How many bytes may be on their way to a peer. No I/O.
+"""Limits how many bytes may be on their way to a peer. No I/O.
 
 A socket's buffers hold minutes of a slow link, and whatever is sent next waits behind them. So a sender keeps to what
 the link carries in a few seconds: it doubles the window while confirmations come quickly, and halves it when they lag.
@@ -36,7 +36,7 @@ class Window:
         return min(self._size // 2, PAGE_BYTES_MAX)
 
     def note_sent(self, token: object, size: int, now: float) -> None:
-        """`place` is what the peer will confirm once it has this page."""
+        """Counts a page as on its way. `token` is what the peer will confirm once it has the page."""
         self._sent.append(_Sent(token, size, now))
         self._unconfirmed += size
 
@@ -52,6 +52,6 @@ class Window:
         self._unconfirmed -= size
 
     def forget_sent(self) -> None:
-        """What was on its way is lost, or will be refused."""
+        """Stops counting what was on its way, since it is lost or will be refused."""
         self._sent.clear()
         self._unconfirmed = 0

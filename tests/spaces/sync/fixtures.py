@@ -1,4 +1,4 @@
-"""For tests of sync by any way. Each folder says in `make_house` which way."""
+"""Fixtures for tests of sync, direct or relayed. Each folder's `make_house` says which."""
 
 import logging
 
@@ -7,7 +7,7 @@ import pytest
 
 @pytest.fixture
 async def house(make_house, caplog):
-    """A bug in a task of the mesh is only logged, so the log is checked too."""
+    """Yields a household, and then checks the log, since a bug in a task of the mesh is only logged."""
     house = make_house()
     yield house
     await house.close()

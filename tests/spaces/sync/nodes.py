@@ -30,7 +30,7 @@ async def contents(store, dataset=NOTES):
 
 
 async def limit_pages(store, count):
-    """SQLite raises a lower limit to the present size, so 1 is a full disk."""
+    """Limits the store's size. SQLite raises a lower limit to the present size, so 1 is a full disk."""
     await store.write(lambda tx: tx.sql.execute(f"PRAGMA max_page_count = {count}").fetchone())
 
 
@@ -146,7 +146,7 @@ class Household:
         await self.eventually(lambda: a.in_step_with(b) and b.in_step_with(a))
 
     async def eventually(self, check, within_s=60):
-        """As `until`, while time passes."""
+        """Waits for a check to pass, as `until` does, while the fake clock runs."""
         __tracebackhide__ = True
         return await self.clock.run_until(check, within_s)
 

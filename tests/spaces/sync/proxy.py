@@ -15,7 +15,7 @@ class Proxy:
         self.carried = bytearray()
         self.first_call_at: float | None = None
         self.bytes_per_s: float | None = None
-        """Each way, for each connection."""
+        """The speed of each connection, each way."""
         self._silenced: set[socket.socket] = set()
         self._listener = socket.create_server(("127.0.0.1", 0))
         self._sockets: list[socket.socket] = []
@@ -23,14 +23,14 @@ class Proxy:
         threading.Thread(target=self._accept, daemon=True).start()
 
     def cut(self) -> None:
-        """Drop every connection, and forget the target and what was carried."""
+        """Drops every connection, and forgets the target and what was carried."""
         self.target = None
         while self._sockets:
             _hang_up(self._sockets.pop())
         self.carried, self.first_call_at = bytearray(), None
 
     def silence(self) -> None:
-        """The present connections carry nothing more, and neither end is told."""
+        """Makes the present connections carry nothing more, and tells neither end."""
         self._silenced.update(self._sockets)
 
     def close(self) -> None:

@@ -72,7 +72,7 @@ def tables(snapshot):
 
 
 async def next_overtaking(source, sink, sender="sender", is_urgent=True, size=PAGE_BYTES):
-    """A page of urgent datasets, or one of history without those that the sink has."""
+    """Returns a page of urgent datasets, or one of history without those that the sink has."""
     marks, vector = await sink.read(lambda snapshot: (delta.marks_of(snapshot, sender), delta.vector(snapshot)))
     if is_urgent:
         return Overtaking(await source.read(lambda s: delta.read_urgent(s, marks, vector, size, NOW)), True, marks[0])

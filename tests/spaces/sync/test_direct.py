@@ -1,4 +1,4 @@
-"""What is particular to the direct transport: TLS, ports and addresses."""
+"""What is particular to the direct transport: TLS and ports."""
 
 import asyncio
 import contextlib
@@ -150,7 +150,7 @@ async def test_by_default_it_takes_any_port_if_the_usual_one_is_taken_and_then_k
 
 
 async def test_an_advertised_port_is_not_the_one_to_listen_on_after_a_restart(monkeypatch):
-    """It is the outside of a forwarded port."""
+    """The advertised port may be the outside of a forwarded one."""
     monkeypatch.setattr(direct, "DEFAULT", LOOPBACK)
     asked, create_server = [], socket.create_server
     monkeypatch.setattr(socket, "create_server", lambda address, **_: asked.append(address) or create_server(LOOPBACK))

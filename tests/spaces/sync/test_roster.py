@@ -14,7 +14,7 @@ ID = {name: peer for peer, name in NAMES.items()}
 
 
 def admissions(pairs, kind="device"):
-    """In "ab bc", a admits b and b admits c."""
+    """Returns an admission for each pair of letters. In "ab bc", a admits b and b admits c."""
     return [roster.admission(KEYS[by], KEYS[whom].public, kind) for by, whom in pairs.split()]
 
 

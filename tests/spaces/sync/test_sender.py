@@ -39,7 +39,7 @@ class Tap:
             send, link.send = link.send, tapped
 
     def hold_at(self, record_id):
-        """Gives the event that lets the page with this record go on."""
+        """Holds back the page with this record, and returns the event that lets it go on."""
 
         async def passes(link, ids):
             return record_id not in ids or await released.wait()

@@ -41,7 +41,7 @@ class Puppet:
         return frame
 
     async def say(self, message):
-        """Return once the session has dealt with it."""
+        """Sends a message, and waits until the session has dealt with it."""
         self.inbound.put_nowait(message if isinstance(message, bytes) else sealed(message))
         await rest()
 

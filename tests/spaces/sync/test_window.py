@@ -8,7 +8,7 @@ from tickwell_spaces.sync.window import BYTES_MIN, FIRST_BYTES, Window
 
 
 def transfer(window, bytes_per_s, now=0, pages=200):
-    """Send as fast as the window allows, with a round trip of 0.1 s. Gives the end, the delays and the bytes."""
+    """Sends as fast as the window allows, with a round trip of 0.1 s. Returns the end, the delays and the bytes."""
     on_the_way, delays_s, free_at, sent_bytes = deque(), [], now, 0
     for place in range(pages):
         while window.is_full:

@@ -1,6 +1,6 @@
-"""Sync through a server that stores what it cannot read. Start at `relay.Relay`.
+"""Syncs through a server that stores what it cannot read. Start at `relay.Relay`.
 
-An account has one stream there. Each device's `outbox` appends what the stream lacks, once for everybody, and each
-keeps a `place` in it. `beats` pass by the stream. All of those are `notes`, and `wrapping` hides who signed them.
-`server` is all that they need of NATS, and only `connection` and `jetstream` import its client.
+An account has one stream there. Each device's `outbox` appends what the stream lacks, once for everybody, and its
+`reader` moves a `cursor` through it. `beats` bypass the stream. All that they send are `notes`, wrapped to hide who
+signed them. `server` is all that they need of NATS, and only `connection` and `jetstream` import its client.
 """

@@ -1,4 +1,4 @@
-"""Heartbeats through the relay. One is for everybody, and none is stored.
+"""Sends and receives heartbeats through the relay. Each is for everybody, and none is stored.
 
 Each has a fresh challenge, and answers the latest of every other device. A beat counts only if it answers a recent one
 of the hearer's, and only once, so a relay cannot keep a device alive by repeating its beats or by saving them up.
@@ -24,7 +24,7 @@ _GAP_S = 0.05  # Between the extra beats that greet a device, or that tell of a 
 
 class LastBeat(NamedTuple):
     order: tuple[float, int]
-    """When the challenge that it answered was set, and its own number."""
+    """When the challenge that the beat answered was set, and the beat's own number."""
     at: float
     published: int | None
     clock_offset_s: float
@@ -46,7 +46,7 @@ class Beats:
         return {peer: heard for peer, heard in self._heard.items() if heard.at >= since}
 
     def report(self, published: int) -> None:
-        """Has each beat say that all this device had is in the stream by this number. The first report goes at once."""
+        """Tells the peers that all this device had is in the stream by this number. The first report goes at once."""
         if self._published is None:
             self._due.set()
         self._published = published
@@ -55,7 +55,7 @@ class Beats:
         self._published = None
 
     def forget(self) -> None:
-        """The monotonic clock stood still during a suspend, so old challenges would pass for fresh."""
+        """Drops all challenges and beats. The monotonic clock stops in a suspend, so old ones would pass for fresh."""
         self._challenges, self._heard = {}, {}
 
     async def run(self) -> None:

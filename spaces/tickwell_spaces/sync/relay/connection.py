@@ -1,4 +1,4 @@
-"""A connection to a NATS cluster that is made again whenever it breaks.
+"""Keeps a connection to a NATS cluster, and makes it again whenever it breaks.
 
 The client's own reconnecting is off. It gives up after some of a server's errors, sends late what was published during
 an outage, and takes the credentials to any address that a server advertises.
@@ -53,7 +53,7 @@ class Connection:
     @classmethod
     @contextlib.asynccontextmanager
     async def open(cls, settings: RelaySettings, names: Names) -> AsyncIterator["Connection"]:
-        """Returns at once, whether or not a server answers."""
+        """Keeps connecting for the length of the block, which begins at once, whether or not a server answers."""
         connection = cls(settings, names)
         task = asyncio.create_task(Supervisor(Clock()).keep("connecting to the relay", connection._keep_connected))
         try:
@@ -69,17 +69,20 @@ class Connection:
 
     @property
     def client(self) -> Client:
-        """Each reconnection makes a new one, so keep nothing that was made from it past an error. Raises LinkDown."""
+        """The present client. Raises LinkDown.
+
+        Each reconnection makes a new one, so nothing that was made from it may be kept past an error.
+        """
         return self._require_current()[0]
 
     @property
     def jetstream(self) -> JetStreamContext:
-        """Of the present `client`. Raises LinkDown."""
+        """The JetStream context of the present `client`. Raises LinkDown."""
         return self._require_current()[1]
 
     @property
     def replicas(self) -> int:
-        """For a new stream or bucket. Raises LinkDown."""
+        """How many replicas a new stream or bucket should have. Raises LinkDown."""
         return 3 if self.client._server_info.get("cluster") else 1
 
     async def wait_connected(self) -> None:
@@ -88,12 +91,15 @@ class Connection:
             await self._up.wait()
 
     async def wait_disconnected(self) -> None:
-        """Until the present `client` is closed, even if another has taken its place by then."""
+        """Waits until the present `client` is closed, even if another has taken its place by then."""
         if self.connected:
             await self._down.wait()
 
     def reconnect(self) -> None:
-        """After a suspend, pings would take longer to find a dead connection than a device waits before it fires."""
+        """Drops the connection and makes another at once.
+
+        After a suspend, pings would take longer to find a dead connection than a device waits before it fires.
+        """
         self._current = None
         self._down.set()
         self._retry_now.set()
@@ -114,7 +120,7 @@ class Connection:
             await Clock().wait(self._retry_now, pause_s * random.uniform(0.5, 1) / len(self.urls))
 
     async def _connect_and_watch(self, url: str) -> bool:
-        """Until the connection breaks. False if none was made."""
+        """Connects, and waits until the connection breaks. Returns False if none was made."""
         client, closed, errors = Client(), asyncio.Event(), list[Exception]()
 
         async def on_error(error: Exception) -> None:
@@ -156,7 +162,7 @@ class Connection:
                     await client.close()
 
     async def _watch(self, client: Client, closed: asyncio.Event) -> None:
-        """Return when the connection has closed, or has been silent though the server is pinged."""
+        """Waits until the connection has closed, or has been silent though the server is pinged."""
         clock, transport = Clock(), client._transport
         assert transport
         read, heard = transport.read, clock.moment()
@@ -182,7 +188,7 @@ def _login(credentials: str) -> dict[str, Any]:
 
 
 def _explain(url: str, error: Exception) -> str:
-    """In words of our own, since the error's are the server's."""
+    """Returns why connecting failed, without quoting the error, whose words are the server's."""
     if isinstance(error, ssl.SSLCertVerificationError):
         return f"The certificate of the relay at {url} is not trusted: {error.verify_message}. Check --relay-ca."
     if "authorization" in str(error).lower():

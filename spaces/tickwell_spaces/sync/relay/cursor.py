@@ -1,11 +1,11 @@
-"""What a device has made of the stream so far. It changes in the same transaction as the records.
+"""Applies the stream's entries to the store, and moves this device's cursor in the same transaction.
 
 A sender's batches form a *chain*, under one key. The first starts from the sender's first row, leaves out what the
 stream holds, and says what it left out; each later one fits only on the one before. So a reader applies a batch only
 where nothing is missing beneath it, whatever the relay did.
 
-There is one repair. A reader that finds a gap, or a batch that it cannot open or fit, appends an Ask. That begins an
-*era*: everybody takes the stream to hold no more than the asker does, and begins a new chain.
+There is one repair. A reader that finds a gap, or a batch that it cannot open or fit, appends a ResyncRequest. That
+begins an *epoch*: everybody takes the stream to hold no more than the requester does, and begins a new chain.
 """
 
 import hashlib
@@ -29,21 +29,21 @@ class ChainState(NamedTuple):
     key: bytes
     epoch: bytes
     is_whole: bool
-    """Its last batch reached the sender's last row."""
+    """Whether the chain's last batch reached the sender's last row."""
 
 
 class Cursor(NamedTuple):
     seq: int = 0
     digest: bytes = b""
-    """Of the entry with that number. A stream that was wiped or rolled back has another there, or none."""
+    """The digest of entry `seq`. A stream that was wiped or rolled back has another entry there, or none."""
     holds: Vector = {}
-    """What a device has if it has followed the stream this far."""
+    """The vector that a device has if it has followed the stream this far."""
     epoch: bytes = b""
     requester: str = ""
-    """Who began the era."""
+    """The device that began the epoch."""
     chains: dict[str, ChainState] = {}
     lost: frozenset[str] = frozenset()
-    """The senders whose chains broke since this device last asked, and GAP if it missed entries."""
+    """The senders whose chains broke since this device's last ResyncRequest, and GAP if it missed entries."""
 
     def follows(self, sender: str) -> bool:
         chain = self.chains.get(sender)
@@ -61,7 +61,7 @@ def save(tx: Transaction, cursor: Cursor) -> Cursor:
 
 
 def mark_of(snapshot: Snapshot, sender: str) -> Mark:
-    """Apart from the mark of a direct link, which moves at its own pace."""
+    """Returns how far this store has the sender's rows by relay. A direct link has a mark of its own."""
     return delta.mark_of(snapshot, _mark_key(sender))
 
 
@@ -70,7 +70,7 @@ def digest(entry: Entry) -> bytes:
 
 
 def advance(tx: Transaction, key: DeviceKey, entry: Entry, signed: SignedNote | None, has_gap: bool) -> Cursor:
-    """Move on to this entry. `said` is the note that it completes."""
+    """Moves the cursor to this entry, and applies `signed`, the note that the entry completes."""
     cursor = load(tx)
     if has_gap or entry.seq != cursor.seq + 1:
         cursor = cursor._replace(lost=cursor.lost | {GAP})
@@ -82,10 +82,10 @@ def advance(tx: Transaction, key: DeviceKey, entry: Entry, signed: SignedNote | 
     is_member = roster.load(tx).devices.keys() >= {signed.sender, key.peer_id}
     match note:
         case ResyncRequest():
-            # Whoever asks, since readers may differ on who belongs, and must not on the era.
+            # Anyone's request begins an epoch: readers may differ on who belongs, and must not on the epoch.
             cursor = cursor._replace(epoch=cursor.digest, requester=signed.sender)
             if signed.sender == key.peer_id:
-                is_true = delta.covers(delta.vector(tx), note.vector)  # Not if this home is an old copy.
+                is_true = delta.covers(delta.vector(tx), note.vector)  # False if this home is an old copy.
                 cursor = cursor._replace(lost=frozenset() if is_true else frozenset([GAP]))
             if is_member:
                 cursor = cursor._replace(holds={w: min(c, cursor.holds.get(w, 0)) for w, c in note.vector.items()})
@@ -100,7 +100,9 @@ def advance(tx: Transaction, key: DeviceKey, entry: Entry, signed: SignedNote | 
 def _apply_batch(tx: Transaction, key: DeviceKey, cursor: Cursor, sender: str, batch: Batch) -> Cursor:
     chains = dict(cursor.chains)
     opener = envelope.Opener(key, sender, before.key if (before := chains.pop(sender, None)) else b"")
-    if batch.vector and (batch.epoch == cursor.epoch or GAP in cursor.lost):  # The asker may not follow an older chain.
+    if batch.vector and (
+        batch.epoch == cursor.epoch or GAP in cursor.lost
+    ):  # The requester may not follow an older chain.
         cursor = cursor._replace(holds=delta.joined(cursor.holds, batch.vector))
     page = _open(opener, batch.sealed)
     if isinstance(page, Delta) and _apply(tx, sender, page._replace(vector=batch.vector)):
@@ -113,9 +115,7 @@ def _apply_batch(tx: Transaction, key: DeviceKey, cursor: Cursor, sender: str, b
 def _apply(tx: Transaction, sender: str, page: Delta) -> bool:
     if page.after == START:
         page = page._replace(after=mark_of(tx, sender))
-    if (
-        page.upto.writer_id == tx.writer_id
-    ):  # This process sent it. One that an earlier life sent may hold what was lost.
+    if page.upto.writer_id == tx.writer_id:  # This process sent it. An earlier process's may hold what was lost.
         page = page._replace(assumed={}, states=[])
     return delta.apply(tx, _mark_key(sender), page)
 

@@ -1,6 +1,6 @@
-"""A relay's `Server`, on NATS.
+"""Implements a relay's `Server` on NATS JetStream.
 
-A reader's place is kept on its device, so a consumer is only a tap: in memory, unacknowledged, and made anew at any
+A reader's cursor is kept on its device, so a consumer is disposable: in memory, unacknowledged, and made anew at any
 doubt. The client's ordered consumer would hide from the reader that the stream had been replaced.
 
 Entries are pulled, as many bytes at a time as the link carries in a few seconds. Beats and answers wait behind them,
@@ -109,7 +109,10 @@ class JetStream:
     async def _deliveries(
         self, consumer: api.ConsumerInfo, inbox: str, queue: asyncio.Queue[Msg]
     ) -> AsyncIterator[Delivery]:
-        """A delivery is one commit, which a reminder may have to wait for. It holds no more than one pull."""
+        """Yields the stream's entries, at most one pull at a time.
+
+        Each delivery is one commit, which a reminder may have to wait for.
+        """
         if not (pending := consumer.num_pending or 0):
             yield Delivery([], 0)
         subject = f"{api.DEFAULT_PREFIX}.CONSUMER.MSG.NEXT.{consumer.stream_name}.{consumer.name}"
@@ -144,7 +147,10 @@ class JetStream:
                     entries = []
 
     async def _next(self, queue: asyncio.Queue[Msg]) -> Msg:
-        """The server ends a pull that it has nothing for, so a silence means that the consumer is gone."""
+        """Returns the next message, or raises TimeoutError if the consumer is gone.
+
+        The server ends a pull that it has nothing for, so a consumer that exists is never silent.
+        """
         while queue.empty():
             try:
                 return await self._with_timeout(queue.get(), _SILENCE_S)
@@ -154,7 +160,7 @@ class JetStream:
         return queue.get_nowait()
 
     async def _with_timeout(self, work: Coroutine[None, None, T], seconds: float) -> T:
-        """Raises TimeoutError after this long, unless other messages are keeping a slow link busy."""
+        """Awaits `work`. Raises TimeoutError after this long, unless other messages are keeping a slow link busy."""
         connection, task = self._connection, asyncio.create_task(work)
         try:
             while True:
@@ -180,7 +186,7 @@ class JetStream:
 
 
 def _read_ending(message: Msg) -> tuple[bool, int | None]:
-    """Whether a pull ended because the next entry did not fit, and how much of its batch was left, if that is said."""
+    """Returns whether a pull ended because the next entry did not fit, and how much of its batch was left, if said."""
     headers = message.headers or {}
     is_full = "maxbytes" in headers.get(api.Header.DESCRIPTION, "").lower()
     if not is_full and headers.get(api.Header.STATUS) != "408":

@@ -1,9 +1,10 @@
-"""What devices say through a relay. Each note is signed, and only what is in a `sealed` field is kept from a removed
-device. `admissions` lead from the founder to the signer, for a reader that has not heard of it yet.
+"""Defines the notes that devices send through a relay, and the wrapping around them.
 
-The outer layer of all that a relay carries: pieces that fit its payload limit, under a key that the names give.
+Each note is signed. Its `admissions` lead from the founder to the signer, for a reader that has not heard of it yet.
 
-The layer hides who signed a note. It is no protection from a removed device, which knows the names.
+All that a relay carries is wrapped: cut into pieces that fit its payload limit, and encrypted under a key from the
+account's `Names`. That hides who signed a note. It is no protection from a removed device, which knows the names: only
+what is in a `sealed` field is kept from one.
 """
 
 import secrets
@@ -28,40 +29,43 @@ class Batch(NamedTuple):
 
     admissions: list[bytes]
     epoch: bytes
-    """Names the last Ask that I had read when I began this chain."""
+    """Identifies the last ResyncRequest that the sender had read when it began this chain."""
     vector: Vector | None
-    """The delta's. It is outside the seal, so that a newcomer too can tell what the stream holds."""
+    """The delta's vector. It is outside the seal, so that a newcomer too can tell what the stream holds."""
     sealed: bytes
 
 
 class ResyncRequest(NamedTuple):
-    """I have lost the thread, and this is what I hold."""
+    """Says that the sender cannot follow the stream, and gives the vector that it holds."""
 
     admissions: list[bytes]
     vector: Vector
 
 
 class SealedRemovalProof(NamedTuple):
-    """A Parting, for one removed device."""
+    """A RemovalProof, sealed for one removed device."""
 
     admissions: list[bytes]
     sealed: bytes
 
 
 class Beat(NamedTuple):
-    """I am here. It is not stored."""
+    """A heartbeat. The relay does not store it."""
 
     number: Number
     challenge: bytes
     answers: list[bytes]
-    """The latest challenge of each device that I hear."""
+    """The latest challenge of each device that the sender hears."""
     published: Number | None
-    """All that I had when I connected is in the stream by this number."""
+    """The entry by which the stream has all that the sender had when it connected."""
     heard: dict[str, Age]
-    """Seconds since I heard from each device that is not on the relay."""
+    """The seconds since the sender heard from each device that is not on the relay."""
     wall: float
     fault: Cause = ""
-    """Why I cannot fire. It is sent only when set: a device that does not know it hears no beat, and takes over."""
+    """Why the sender cannot fire.
+
+    It is sent only when set: a device that does not know this field then hears no beat, and takes over.
+    """
 
 
 Note: TypeAlias = Batch | ResyncRequest | SealedRemovalProof | Beat
@@ -115,7 +119,7 @@ class Wrapping:
         return [bytes(self._cipher.encrypt(envelope.pack(piece))) for piece in pieces]
 
     def unwrap(self, data: bytes) -> bytes | None:
-        """The frame that this piece completes. What was not wrapped with this key completes none."""
+        """Returns the frame that this piece completes, if any. Data that was not wrapped with this key is ignored."""
         try:
             piece = envelope.unpack(self._cipher.decrypt(data), _Piece)
         except (nacl.exceptions.CryptoError, ValueError, BadInput):

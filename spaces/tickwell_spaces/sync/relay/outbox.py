@@ -1,9 +1,7 @@
-"""Append what the stream lacks, so that each record goes up about once however many devices have it.
+"""Appends what the stream lacks, so that each record goes up about once however many devices have it.
 
-A device's new writes go at once. Records that came by a direct link, or that the stream has lost, wait for
-this device's turn, by when their writer or a device earlier in line has usually sent them.
-
-This device's batches under one key: what it has sent, and the next page. See `place` for how they are read.
+A device's new writes go at once. Records that came by a direct link, or that the stream has lost, wait a little for
+each device that ranks ahead of this one. By then their writer, or one of those, has usually sent them.
 """
 
 import asyncio
@@ -34,35 +32,43 @@ _YIELD_S = 5  # How long its own writes give way to another device's long transf
 
 
 class Chain(NamedTuple):
+    """Tracks what this device has sent under one key. `cursor` says how the batches of a chain are read."""
+
     key: envelope.SendingKey
     members: Roster
     epoch: bytes
     sent: Mark = START
     sent_vector: Vector = {}
     is_under_way: bool = False
-    """The last batch stopped short of the last row."""
+    """Whether the last batch stopped short of the last row."""
     skipped_to: Mark = START
     assumed: Vector = {}
-    """Covers the rows from `sent` to `passed`, which the stream holds already."""
+    """A vector that covers the rows from `sent` to `skipped_to`, which the stream holds already."""
 
     @classmethod
     def begin(cls, key: DeviceKey, members: Roster, epoch: bytes) -> "Chain":
-        """The sender is a recipient too, so that an old copy of its home can read back what it lost."""
+        """Starts a chain under a new key.
+
+        The sender is a recipient too, so that an old copy of its home can read back what it lost.
+        """
         return cls(envelope.SendingKey(key, frozenset(members.devices.values()), for_sender=True), members, epoch)
 
     def resumed(self, snapshot: Snapshot, me: str) -> "Chain | None":
-        """After a break, the stream says which batches arrived. It must have been read to its end."""
+        """Returns the chain as far as its batches reached the stream before a break, or None if it must begin anew.
+
+        The stream must have been read to its end.
+        """
         state, mark = cursor.load(snapshot).chains.get(me), cursor.mark_of(snapshot, me)
         if state and state.key == self.key.exported:
             return Chain(self.key, self.members, self.epoch, mark, {}, not state.is_whole, mark)
         return None
 
     def must_send(self, page: Delta) -> bool:
-        """A chain's first batch, and the last of a transfer, say something even without records."""
+        """Returns whether a page must be sent. A chain's first, and a transfer's last, must be even without records."""
         return bool(page.states) or (page.vector is not None and (self.sent == START or self.is_under_way))
 
     def skip(self, page: Delta) -> "Chain":
-        """Past a page that has no records."""
+        """Returns the chain moved past a page that has no records."""
         return self._replace(skipped_to=page.upto, assumed=delta.joined(self.assumed, page.assumed))
 
     def next_batch(self, page: Delta, admissions: list[bytes]) -> "tuple[Chain, Batch]":
@@ -99,15 +105,15 @@ class Outbox:
         self._changed, self._urgent = asyncio.Event(), asyncio.Event()
         self._requested_at, self._appended, self._is_idle = -math.inf, 0, False
         self._sent_once = 0
-        """Its own writes up to this row have been in a stream, so others may have them too."""
+        """This device's own writes up to this row have been in a stream, so others may have them too."""
         self._wrote_at = math.inf
-        """When the oldest of its own writes that have yet to go was made."""
+        """When this device made the oldest of its own writes that have yet to go."""
         self._held_back: tuple[object, float] | None = None
         """The first record that is being held back, and since when."""
 
     @property
     def flushed(self) -> bool:
-        """This device's own writes are in the stream."""
+        """Whether this device's own writes are in the stream."""
         return self._is_idle and not self._urgent.is_set()
 
     def note(self, changes: list[Change]) -> None:
@@ -121,7 +127,7 @@ class Outbox:
         self._urgent.set()
 
     def unsent(self, snapshot: Snapshot) -> int:
-        """How many records the stream lacks."""
+        """Returns how many records the stream lacks."""
         if not self._has_readers(roster.load(snapshot)):
             return 0
         holds, after = (
@@ -151,7 +157,7 @@ class Outbox:
             self._beats.withdraw_report()
 
     async def _request_resync(self) -> float:
-        """If this device has lost the thread. Gives how soon to look again."""
+        """Appends a ResyncRequest if this device cannot follow the stream. Returns how soon to check again."""
         context, reader = self._context, self._reader
         if not reader.cursor.lost or not self._has_readers(members := await context.store.read(roster.load)):
             return math.inf
@@ -163,7 +169,7 @@ class Outbox:
         return 0
 
     async def _send_next_page(self) -> float:
-        """Send one page, if it is time. Gives how soon to look again."""
+        """Sends one page, unless it must wait. Returns how soon to check again."""
         size_max = min(self._window.page_bytes(self._context.clock.monotonic()), _PAGE_BYTES_MAX)
         members, self._chain, page = await self._context.store.read(partial(self._read_next_page, size_max))
         await self._send_removal_proofs(members)
@@ -186,7 +192,10 @@ class Outbox:
         return math.inf
 
     async def _append_measured(self, batch: Batch) -> int:
-        """Its pages are as large as the link carries in a few seconds, since beats wait behind each."""
+        """Appends a batch, and measures how long that takes.
+
+        Pages are kept to what the link carries in a few seconds, since beats wait behind each.
+        """
         self._window.note_sent(batch, len(batch.sealed), self._context.clock.monotonic())
         try:
             seq = await self._append(batch)
@@ -197,7 +206,7 @@ class Outbox:
         return seq
 
     def _read_next_page(self, size_max: int, snapshot: Snapshot) -> tuple[Roster, Chain | None, Delta | None]:
-        """The roster is read with the records, so nothing written after a revocation goes under an older key."""
+        """Reads the next page together with the roster, so nothing written after a revocation uses an older key."""
         members, now, chain = roster.load(snapshot), cursor.load(snapshot), self._chain
         if not self._has_readers(members):
             return members, None, None
@@ -206,6 +215,7 @@ class Outbox:
         return members, chain, delta.read(snapshot, chain.skipped_to, now.holds, size_max)
 
     def _delay_s(self, chain: Chain, page: Delta) -> float:
+        """Returns how long to hold back a page whose records another device may be about to send."""
         me, now = self._context.key.peer_id, self._context.clock.monotonic()
         writer_id = self._context.store.writer_id
         shared = [state[2:4] for state in page.states if state[2] != writer_id or state[3] <= self._sent_once]
@@ -221,7 +231,7 @@ class Outbox:
             return 0 if self._wrote_at < now - _YIELD_S else _STAGGER_S
         if is_under_way or (has_own and not is_first):
             return 0
-        # Some have heard the asker's first beat and some have not, so they would count it differently.
+        # Some have heard the requester's first beat and some have not, so they would count it differently.
         ahead = {peer for peer in self._beats.live() if peer < me} - (
             {self._reader.cursor.requester} if is_first else set()
         )
@@ -229,7 +239,7 @@ class Outbox:
         return max(rank * _STAGGER_S - waited_s, 0)
 
     async def _send_removal_proofs(self, members: Roster) -> None:
-        """The revoker tells a device at once. Any member tells one that asks."""
+        """Tells removed devices so. The revoker does that at once, and any member does when one requests a resync."""
         key, removed = self._context.key, self._reader.removed
         for peer in sorted(self._members.devices.keys() - members.devices.keys()):
             if (removal := members.removal(peer)) and removal.signer == key.peer_id:
@@ -243,7 +253,10 @@ class Outbox:
             del removed[public_key]
 
     def _has_readers(self, members: Roster) -> bool:
-        """A removed device counts, since it is by failing to read that it comes to ask."""
+        """Returns whether this device is a member, and another may read the stream.
+
+        A removed device counts, since it is by failing to read that it comes to request a resync.
+        """
         ever = {statement.subject for statement in members.statements if statement.kind == "device"}
         return self._context.key.peer_id in members.devices and len(ever) > 1
 

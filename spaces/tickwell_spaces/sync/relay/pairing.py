@@ -1,4 +1,4 @@
-"""Pairing through a relay: the usual knock and answer, wrapped under the invite's secret, and not stored."""
+"""Pairs through a relay. The usual hello and answer are wrapped under the invite's secret, and are not stored."""
 
 import asyncio
 import contextlib
@@ -21,7 +21,10 @@ _REPEAT_S = 1
 
 
 class _JoinerLink:
-    """A knock starts with where to answer it. It is repeated, since the inviter may be just reconnecting."""
+    """The joining device's end of the handshake.
+
+    It puts the subject for the answer before its hello, and repeats that, since the inviter may be just reconnecting.
+    """
 
     peer = address = None
     protocol, received_bytes = 1, 0
@@ -75,6 +78,8 @@ class _InviterLink:
 
 
 class PairingListener:
+    """Answers each hello that comes through the relay for one of this device's invites."""
+
     def __init__(self, server: Server, name: str, handshakes: handshake.HandshakeServer, bytes_max: int) -> None:
         self._server, self._name, self._handshakes, self._bytes_max = server, name, handshakes, bytes_max
         self._wrappings: list[Wrapping] = []
@@ -95,7 +100,7 @@ class PairingListener:
 
 
 async def send_hello(server: Server, invite: Invite, key: DeviceKey, hello: handshake.Hello, bytes_max: int) -> Message:
-    """As `knocking.knock`."""
+    """Sends a hello through the relay, and returns the inviter's answer. Raises Denied if it refuses."""
     try:
         async with asyncio.timeout(_CONNECT_S):
             await server.wait_connected()

@@ -1,4 +1,4 @@
-"""Read the stream into the store, from this device's place in it."""
+"""Reads the stream into the store, from this device's cursor on."""
 
 import asyncio
 import math
@@ -25,20 +25,20 @@ class Reader:
     def __init__(
         self, context: SyncContext, server: Server, stream: str, wrapping: Wrapping, on_progress: Callable[[bool], None]
     ) -> None:
-        """`on_progress` is told whether this device now has something to say."""
+        """`on_progress` is told whether this device now has something to append."""
         self.cursor, self.pending = Cursor(), 0
         self.drained = asyncio.Event()
-        """It has been at the stream's end since it last connected."""
+        """Set once the reader has been at the stream's end since it last connected."""
         self.problem: str | None = None
         """Why the last note was refused."""
         self.removed: dict[bytes, list[Statement]] = {}
-        """By public key: the proof owed to each removed device that has asked."""
+        """The proof owed to each removed device that has requested a resync, by its public key."""
         self._context, self._server, self._stream, self._wrapping = context, server, stream, wrapping
         self._on_progress, self._moved = on_progress, asyncio.Event()
         self._transferring: dict[str, float] = {}
 
     def transferring(self) -> list[str]:
-        """The other devices that are in the middle of sending more than a page."""
+        """Returns the other devices that are in the middle of sending more than a page."""
         # On a slow link the next page may be long in coming, though the stream has it.
         since = -math.inf if self.pending else self._context.clock.monotonic() - _TRANSFER_PAUSE_S
         return [peer for peer, at in self._transferring.items() if at > since and peer != self._context.key.peer_id]
@@ -53,10 +53,10 @@ class Reader:
             raise LinkDown("The relay does not give back what it was given.") from None
 
     async def run(self) -> None:
-        """Returns if it must start again from the stream's beginning."""
+        """Follows the stream. Returns, with the cursor reset, if it must start again from the stream's beginning."""
         store = self._context.store
         try:
-            self.cursor = await store.write(cursor.load)  # As a write, to queue behind any that are left over.
+            self.cursor = await store.write(cursor.load)  # A write queues behind any that are left over.
             await self._follow()
             log.warning("The relay's stream was wiped or rolled back. The devices will refill it.")
             self.drained.clear()
@@ -65,7 +65,7 @@ class Reader:
             self.drained.clear()
 
     async def _follow(self) -> None:
-        """Returns if the stream is not the one that was read before."""
+        """Applies each delivery. Returns if the stream is not the one that was read before."""
         first, last = await self._server.ensure(self._stream, self._context.store.layout.bounds.relay_kept_seconds)
         if last < self.cursor.seq:
             return
@@ -87,7 +87,7 @@ class Reader:
                 known = known._replace(epoch=self.cursor.epoch)
 
     async def _apply(self, entries: list[Entry], is_expired: bool = False) -> None:
-        """Each entry is a piece of work of its own, and they share a commit."""
+        """Applies the entries in one commit, each as a piece of work of its own."""
         store, key = self._context.store, self._context.key
         opened = [(entry, None, True) if is_expired else self._open(entry) for entry in entries]
         for _, signed, _ in opened:

@@ -1,4 +1,4 @@
-"""Keep this device in step with its account's stream, for as long as it runs, whatever becomes of the server."""
+"""Keeps this device in step with its account's stream, for as long as it runs, whatever becomes of the server."""
 
 import asyncio
 import random
@@ -24,12 +24,12 @@ from tickwell_spaces.sync.transport import LinkDown
 class Status(NamedTuple):
     urls: list[str]
     connected: bool
-    """The stream is being read, and has been read to its end."""
+    """Whether the stream is being read, and has been read to its end."""
     problem: str | None
     unsent: int
-    """Records that the stream lacks."""
+    """How many records the stream lacks."""
     unread: int
-    """Entries of the stream, as far as is known."""
+    """How many entries of the stream are left to read, as far as is known."""
 
 
 class Relay:
@@ -56,7 +56,7 @@ class Relay:
         return self._outbox.flushed
 
     def in_step(self, peer: str) -> bool:
-        """That device is on the relay now, and this one has what it had at its last beat."""
+        """Returns whether the peer is on the relay now, and this device has what it had at its last beat."""
         heard, cursor = self._beats.live().get(peer), self._reader.cursor
         return bool(heard and heard.published is not None and cursor.seq >= heard.published and cursor.follows(peer))
 
@@ -64,7 +64,7 @@ class Relay:
         return peer in self._beats.live()
 
     def has_read_all_from(self, peer: str) -> bool:
-        """That device is not on the relay now, and this one has read all that it left there."""
+        """Returns whether the peer is off the relay now, and this device has read all that it left there."""
         return self.connected and not self.hears(peer) and self._reader.cursor.follows(peer)
 
     def clock_offset_s(self, peer: str) -> float | None:
@@ -81,7 +81,7 @@ class Relay:
         self._woken.set()
 
     async def run(self) -> None:
-        """Beats and knocks need only the connection, so they go on while the stream has no leader."""
+        """Runs beats, pairing and sync on each connection. The first two go on while the stream has no leader."""
         server = self._server
         with self._context.store.listening(self._outbox.note):
             while True:
@@ -93,7 +93,7 @@ class Relay:
                 self._on_progress()
 
     async def _keep_running(self, work: Callable[[], Coroutine[None, None, None]]) -> None:
-        """The pause grows with the outage."""
+        """Runs `work` again whenever it ends, after a pause that grows with the outage."""
         clock = self._context.clock
         while True:
             try:
@@ -117,7 +117,7 @@ class Relay:
         self._progressed()
 
     def _progressed(self) -> None:
-        if self._outbox.flushed:  # Not before, or a stream that can be read but not written would seem well.
+        if self._outbox.flushed:  # Otherwise a stream that can be read but not written would seem well.
             self._problem, self._worked_at = None, self._context.clock.monotonic()
         self._on_progress()
 

@@ -1,10 +1,7 @@
-"""All that sync needs of a relay: a stream that keeps an order, and messages that are not kept.
+"""Says where a relay is, what an account's things are called on it, and what sync needs of it.
 
-It is trusted for nothing. The stream may lose its start, its end or all of itself at any time.
-
-Where the relay is, and how to get in. Credentials appear in no message, log or repr.
-
-What an account's things are called on a relay: keyed hashes, which only its devices can work out.
+Sync needs a stream that keeps an order, and messages that are not kept. The server is trusted for nothing: the stream
+may lose its start, its end or all of itself at any time.
 """
 
 import hashlib
@@ -33,18 +30,18 @@ class Entry(NamedTuple):
 
 class Extent(NamedTuple):
     first: int
-    """One more than `last` if the stream is empty."""
+    """The number of the first entry, or one more than `last` if the stream is empty."""
     last: int
 
 
 class Delivery(NamedTuple):
     entries: list[Entry]
     pending: int
-    """How many more the stream holds."""
+    """How many more entries the stream holds."""
 
 
 class Server(Protocol):
-    """Whatever needs the connection raises LinkDown."""
+    """A connection to a relay. Each member that needs it to be up raises LinkDown if it is not."""
 
     @property
     def urls(self) -> tuple[str, ...]: ...
@@ -61,25 +58,27 @@ class Server(Protocol):
     async def wait_disconnected(self) -> None: ...
 
     def reconnect(self) -> None:
-        """Now, without waiting to find the connection dead."""
+        """Makes the connection again now, without waiting to find it dead."""
 
     async def ensure(self, stream: str, kept_s: float) -> Extent:
-        """Make the stream, if it is not there."""
+        """Creates the stream if it is not there, and returns its extent."""
 
     async def append(self, stream: str, sender: str, data: bytes) -> int:
-        """Its number. After a failure, it may or may not be in the stream."""
+        """Appends an entry and returns its number. After a failure, it may or may not be in the stream."""
 
     def follow(self, stream: str, seq: int) -> AbstractAsyncContextManager[AsyncIterator[Delivery]]:
-        """In order, from this number on, for ever. If there is nothing to read, the first delivery says so."""
+        """Yields entries in order, from this number on, for ever. If there are none, the first delivery says so."""
 
     async def announce(self, subject: str, data: bytes) -> None:
-        """To the others that are listening now."""
+        """Sends a message to the others that are listening now. It is not stored."""
 
     def listen(self, subject: str) -> AbstractAsyncContextManager[AsyncIterator[bytes]]: ...
 
 
 @dataclass(frozen=True)
 class RelaySettings:
+    """Says where the relay is, and how to get in. Credentials appear in no message, log or repr."""
+
     urls: tuple[str, ...]
     """The servers of one cluster, without credentials."""
     ca_file: Path | None = None
@@ -88,7 +87,7 @@ class RelaySettings:
 
     @classmethod
     def read(cls, given: Iterable[str], ca_file: Path | None = None, credentials: str = "") -> "RelaySettings":
-        """Each text is a URL, or several with commas between them."""
+        """Parses the settings. Each text is a URL, or several with commas between them."""
         found = [_url(text) for texts in given for text in re.split(r"[,\s]+", texts) if text]
         logins = {login for _, login in found} | {credentials.replace("\r\n", "\n").strip()}
         if len(logins := logins - {""}) > 1:
@@ -98,7 +97,7 @@ class RelaySettings:
         return settings
 
     def tls(self) -> ssl.SSLContext | None:
-        """A CA, or any tls:// URL, requires TLS of every server."""
+        """Returns the TLS context, if there is one. A CA, or any tls:// URL, requires TLS of every server."""
         if not self.ca_file and not any(url.startswith("tls:") for url in self.urls):
             return None
         try:
@@ -108,7 +107,7 @@ class RelaySettings:
 
 
 def _url(text: str) -> tuple[str, str]:
-    """The URL, and the credentials that were in it. A bad one is not quoted, since it may hold some."""
+    """Splits a URL from the credentials in it. A bad one is not quoted, since it may hold some."""
     try:
         parts = urlsplit(text if "://" in text else f"nats://{text}")
         login, _, host_port = parts.netloc.rpartition("@")
@@ -122,19 +121,24 @@ def _url(text: str) -> tuple[str, str]:
 
 
 class Names:
+    """Derives an account's names and keys on a relay: keyed hashes, which only its devices can work out."""
+
     def __init__(self, secret: bytes) -> None:
         self._key = hashlib.blake2b(secret, digest_size=32, person=b"tickwell/relay").digest()
 
     @classmethod
     def of_account(cls, snapshot: Snapshot) -> "Names":
-        """The first space's id is random, never changes, and is in every copy of the account and nowhere else."""
+        """Returns the names that the first space's id gives.
+
+        That id is random, never changes, and is in every copy of the account and nowhere else.
+        """
         return cls(catalog.list_spaces(snapshot)[0].id.encode())
 
     def key(self, purpose: str, *parts: str | int | float) -> bytes:
         return hashlib.blake2b(envelope.pack((purpose, *parts)), key=self._key, digest_size=32).digest()
 
     def name(self, purpose: str, *parts: str | int | float) -> str:
-        """24 hex digits, so it can be a stream, a bucket, a key or part of a subject."""
+        """Returns 24 hex digits, which can name a stream, a bucket, a key or part of a subject."""
         return self.key("name", purpose, *parts)[:12].hex()
 
 
