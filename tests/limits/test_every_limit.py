@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from tests.limits import cutting, lapsing, refusing
+from tests.limits import expiry_probes, refusal_probes, truncation_probes
 from tickwell import limits
 
 TESTS = Path(__file__).parents[1]
@@ -34,7 +34,7 @@ def test_each_limit_has_a_probe_or_a_test_that_names_it():
         if path != Path(__file__)
         for word in re.findall(r"\w+", path.read_text("utf-8"))
     }
-    tried = {*refusing.PROBES, *cutting.PROBES, *lapsing.PROBES, *BY_BEHAVIOUR, *named}
+    tried = {*refusal_probes.PROBES, *truncation_probes.PROBES, *expiry_probes.PROBES, *BY_BEHAVIOUR, *named}
     every = {name for name in vars(limits) if name.islower() and name[0] != "_"}
     assert every - tried - UNTRIED == set()
     assert UNTRIED | BY_BEHAVIOUR.keys() <= every and all((TESTS / path).exists() for path in BY_BEHAVIOUR.values())

@@ -1,7 +1,7 @@
 """For each limit of time, whether the thing still holds after `n` seconds."""
 
-from tests.limits.cutting import heard
-from tests.limits.refusing import MORNING
+from tests.limits.refusal_probes import MORNING
+from tests.limits.truncation_probes import heard
 from tests.support.ics import calendar, event
 from tickwell.api.sessions import Sessions
 from tickwell.features.calendar.agenda import Reminders, span

@@ -5,7 +5,7 @@ import inspect
 
 import pytest
 
-from tests.limits import cutting, lapsing, refusing
+from tests.limits import expiry_probes, refusal_probes, truncation_probes
 from tests.support.waiting import PATIENCE_S
 from tickwell import limits
 from tickwell.features.rulebook import tables
@@ -26,24 +26,27 @@ def spellings(value):
     return [str(value), f"{value:,}", *units]
 
 
-@pytest.mark.parametrize("name", refusing.PROBES)
+@pytest.mark.parametrize("name", refusal_probes.PROBES)
 async def test_just_under_works_and_far_over_is_refused_with_the_limit(bench, name, limit):
-    await attempt(refusing.PROBES[name], bench, limit)
+    await attempt(refusal_probes.PROBES[name], bench, limit)
     with pytest.raises(Refusal) as refused:
-        await attempt(refusing.PROBES[name], bench, limit / FAR if name.endswith("_min") else limit * FAR)
+        await attempt(refusal_probes.PROBES[name], bench, limit / FAR if name.endswith("_min") else limit * FAR)
     message = refused.value.message
     assert any(words in message for words in spellings(limit)), message
     assert len(message) < limits.run_error_chars_max
 
 
-@pytest.mark.parametrize("name", cutting.PROBES)
+@pytest.mark.parametrize("name", truncation_probes.PROBES)
 async def test_all_of_what_fits_is_kept_and_no_more(bench, name, limit):
-    assert [await attempt(cutting.PROBES[name], bench, size) for size in (limit, limit * FAR)] == [limit, limit]
+    assert [await attempt(truncation_probes.PROBES[name], bench, size) for size in (limit, limit * FAR)] == [
+        limit,
+        limit,
+    ]
 
 
-@pytest.mark.parametrize("name", lapsing.PROBES)
+@pytest.mark.parametrize("name", expiry_probes.PROBES)
 async def test_it_holds_until_its_time_and_then_lapses(bench, name, limit):
-    assert [await attempt(lapsing.PROBES[name], bench, age) for age in (limit - 1, limit + 1)] == [True, False]
+    assert [await attempt(expiry_probes.PROBES[name], bench, age) for age in (limit - 1, limit + 1)] == [True, False]
 
 
 async def test_a_run_that_names_no_limits_gets_the_defaults(bench):

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from tests.limits.refusing import WORK
+from tests.limits.refusal_probes import WORK
 from tests.support.clock import FakeClock
 from tests.support.rig import Rig
 from tests.support.waiting import until

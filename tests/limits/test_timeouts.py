@@ -4,7 +4,7 @@ import socket
 
 import pytest
 
-from tests.limits import refusing
+from tests.limits import refusal_probes
 from tickwell import limits
 from tickwell.features.notify import services
 from tickwell.features.notify.targets import Target
@@ -35,4 +35,4 @@ async def test_a_silent_mail_server_is_given_up_on(bench, silent, monkeypatch):
 async def test_a_calendar_that_has_used_up_its_time_leaves_the_rest_out(monkeypatch):
     monkeypatch.setattr(limits, "calendar_cpu_seconds", 0)
     with pytest.raises(Refusal, match="takes too long"):
-        refusing.agenda(refusing.repeating(2))
+        refusal_probes.agenda(refusal_probes.repeating(2))

@@ -1,6 +1,6 @@
 """For each limit that cuts or drops, how much is kept of something of size `n`."""
 
-from tests.limits.refusing import MORNING
+from tests.limits.refusal_probes import MORNING
 from tests.support.ics import alarm, calendar, event
 from tickwell.api.sessions import Sessions
 from tickwell.features.calendar.agenda import span
