@@ -1,3 +1,5 @@
+import pytest
+
 from tickwell import limits
 from tickwell.records.datasets import OTHER_RUNS
 
@@ -62,6 +64,7 @@ async def test_notify_refuses_a_sentence_and_another_space(rig):
     assert await rig.said() == []
 
 
+@pytest.mark.limit("progress_message_chars_max")
 async def test_another_job_starts_afresh_and_a_long_message_is_cut(rig):
     run = await rig.run(USE + 'p.start("a", 9)\np.tick("a", 5)\np.tick("b", message = "x" * 5000)')
     progress = await shown(rig, run)

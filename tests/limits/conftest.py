@@ -1,3 +1,6 @@
+import asyncio
+import contextlib
+
 import httpx
 import pytest
 import pytest_asyncio
@@ -25,6 +28,7 @@ LOWERED = {
     "calendar_entries_max": 20,
     "queued_runs_max": 2,
     "outside_calls_max": 2,
+    "timeline_stages_max": 4,
 }
 """Too slow for the suite. The long profile tries them at their real values."""
 
@@ -46,9 +50,9 @@ async def _answer(request, key):
     return "x" * (request.size - 2)
 
 
-class Unwatching(DeviceOptions):
+class WithoutSources(DeviceOptions):
     def sources(self):
-        """So a mailbox or a calendar is only stored."""
+        """Returns none, so a mailbox or a calendar is only stored."""
         return ()
 
 
@@ -78,15 +82,40 @@ class Bench(Rig):
         return outcome
 
 
+@contextlib.asynccontextmanager
+async def open_bench(folder, options=None):
+    bench = await Bench(Home(folder / "home"), FakeClock(), options).start()
+    bench.site, token = await Site().start(), {"Authorization": f"Bearer {bench.device.token}"}
+    transport = httpx.ASGITransport(create_app(bench.device))
+    async with httpx.AsyncClient(transport=transport, base_url="http://127.0.0.1", headers=token) as bench.http:
+        yield bench
+    bench.site.server.close()
+    await bench.stop()
+
+
 @pytest_asyncio.fixture(scope="module", loop_scope="module")
 async def bench(tmp_path_factory):
+    """One device for a whole file. It runs no sources."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(process, "spawn", WORKERS.start_async)
-        parts = Unwatching(host_effects=[host_effect("test.answer", Size, _answer, mutates=False)])
-        bench = await Bench(Home(tmp_path_factory.mktemp("limits") / "home"), FakeClock(), parts).start()
-        bench.site, token = await Site().start(), {"Authorization": f"Bearer {bench.device.token}"}
-        transport = httpx.ASGITransport(create_app(bench.device))
-        async with httpx.AsyncClient(transport=transport, base_url="http://127.0.0.1", headers=token) as bench.http:
+        options = WithoutSources(host_effects=[host_effect("test.answer", Size, _answer, mutates=False)])
+        async with open_bench(tmp_path_factory.mktemp("limits"), options) as bench:
             yield bench
-        bench.site.server.close()
-        await bench.stop()
+
+
+@pytest.fixture
+async def device(tmp_path):
+    """A device for one test, with its sources."""
+    async with open_bench(tmp_path) as bench:
+        yield bench
+
+
+@pytest.fixture
+def skip_time(monkeypatch):
+    """A function that moves the event loop's own clock forward, for the timeouts that are on real time."""
+
+    def skip(seconds):
+        loop = asyncio.get_running_loop()
+        monkeypatch.setattr(loop, "time", lambda before=loop.time: before() + seconds)
+
+    return skip

@@ -1,6 +1,7 @@
 """Limits, just under and far over."""
 
 import asyncio
+import dataclasses
 import inspect
 
 import pytest
@@ -38,10 +39,8 @@ async def test_just_under_works_and_far_over_is_refused_with_the_limit(bench, na
 
 @pytest.mark.parametrize("name", truncation_probes.PROBES)
 async def test_all_of_what_fits_is_kept_and_no_more(bench, name, limit):
-    assert [await attempt(truncation_probes.PROBES[name], bench, size) for size in (limit, limit * FAR)] == [
-        limit,
-        limit,
-    ]
+    probe = truncation_probes.PROBES[name]
+    assert [await attempt(probe, bench, size) for size in (limit, limit * FAR)] == [limit, limit]
 
 
 @pytest.mark.parametrize("name", expiry_probes.PROBES)
@@ -71,3 +70,9 @@ async def test_a_toml_key_of_many_parts_is_refused_before_it_is_parsed(text, mon
 async def test_a_body_with_a_flood_of_faults_has_them_counted_and_not_listed(bench):
     with pytest.raises(Refusal, match="100,000 keys are unknown"):
         await bench.in_notes("query", **dict.fromkeys(map(str, range(100_000))))
+
+
+async def test_the_store_is_given_the_devices_limits(bench):
+    """The tests of the store and of sync use bounds of their own."""
+    bounds = dataclasses.asdict(bench.device.store.layout.bounds)
+    assert bounds == {name: getattr(limits, name) for name in bounds}

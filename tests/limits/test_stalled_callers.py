@@ -6,6 +6,7 @@ import json
 import socket
 
 import httpx
+import psutil
 import pytest
 
 from tests.support.rest import rest
@@ -22,8 +23,8 @@ BULK_BYTES = 2_000_000
 
 
 class Api:
-    def __init__(self, rig, app, port):
-        self.rig, self.traffic, self.port, self.callers = rig, app.state.traffic, port, []
+    def __init__(self, rig, port):
+        self.rig, self.port, self.callers = rig, port, []
         self.base, self.notes = f"/v1/spaces/{rig.space}", {"objectId": rig.anchor, "dataset": "notes"}
 
     def head(self, method, path, length=0):
@@ -35,7 +36,7 @@ class Api:
         return self.head(method, path, len(content)) + content
 
     async def stall(self, data=b""):
-        """A caller that sends this, and then neither reads nor writes."""
+        """Returns a caller that has sent this, and then neither reads nor writes."""
         self.callers.append(caller := socket.socket())
         caller.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4_096)
         caller.setblocking(False)
@@ -43,20 +44,23 @@ class Api:
         await asyncio.get_running_loop().sock_sendall(caller, data)
         return caller
 
-    def awaited(self):
-        """The connections that the device is waiting for, by the callers' ports."""
-        return {connection.client[1]: connection for connection in self.traffic._stalled_s}
+    def connected(self):
+        """Returns the stalled callers whose connections the device has open."""
+        accepted = [each for each in psutil.Process().net_connections() if each.raddr and each.laddr.port == self.port]
+        ports = {each.raddr.port for each in accepted}
+        return [caller for caller in self.callers if caller.getsockname()[1] in ports]
 
-    def of(self, caller):
-        return self.awaited().get(caller.getsockname()[1])
+    def answered(self):
+        """Returns the stalled callers that have been sent more than the headers of a reply."""
+        return [caller for caller in self.callers if len(peek(caller)) > 1_000]
 
-    def unread(self):
-        return [size for connection in self.awaited().values() if (size := connection.unread_bytes)]
+    async def until_answered(self, caller):
+        await until(lambda: caller in self.answered())
+        await rest()
 
-    async def holding(self, caller, size):
-        """Wait until the device holds this much for a caller, and has filled its socket."""
-        await until(lambda: self.of(caller) and self.of(caller).unread_bytes >= size)
-        await self.rig.device.store.read(lambda _: None)
+    def upsert(self, records):
+        rows = [{"id": name, "fields": fields} for name, fields in records.items()]
+        return self.http.post(f"{self.base}/upsert", json=self.notes | {"records": rows})
 
     async def tick(self, seconds):
         for _ in range(round(seconds / TICK_S)):
@@ -64,8 +68,14 @@ class Api:
         await rest()
 
 
+def peek(caller):
+    with contextlib.suppress(BlockingIOError, ConnectionError):
+        return caller.recv(4_096, socket.MSG_PEEK)
+    return b""
+
+
 async def received(caller):
-    """All that arrives until the device hangs up."""
+    """Returns all that arrives until the device hangs up."""
     data = b""
     async with asyncio.timeout(PATIENCE_S):
         with contextlib.suppress(ConnectionError):
@@ -78,7 +88,7 @@ async def received(caller):
 async def api(rig):
     app, stopping = create_app(rig.device), asyncio.Event()
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        api = Api(rig, app, listener.getsockname()[1])
+        api = Api(rig, listener.getsockname()[1])
         serving = asyncio.create_task(server.answer(app, listener, stopping))
         await until(lambda: listener.getsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF) > 100_000)
         headers = {"Authorization": f"Bearer {rig.device.token}", "Connection": "close"}
@@ -92,6 +102,7 @@ async def api(rig):
         await serving
 
 
+@pytest.mark.limit("stalled_request_seconds")
 @pytest.mark.parametrize("stage", ["idle", "headers", "body", "refused body"])
 async def test_a_stalled_request_is_cut_off(api, stage):
     head = api.head("POST", "upsert", 1_000)
@@ -102,9 +113,9 @@ async def test_a_stalled_request_is_cut_off(api, stage):
         caller.send(b"{")  # It stops uvicorn's own timer for good.
     await api.http.get("/v1/health")
     await api.tick(limits.stalled_request_seconds - 1)
-    assert api.of(caller)
+    assert api.connected() == [caller]
     await api.tick(2)
-    assert not api.of(caller) and b" 200 " not in await received(caller)
+    assert api.connected() == [] and b" 200 " not in await received(caller)
 
 
 async def test_a_trickle_is_a_stall_and_a_steady_upload_is_not(api):
@@ -114,7 +125,6 @@ async def test_a_trickle_is_a_stall_and_a_steady_upload_is_not(api):
     for start in (0, 70_000):
         await asyncio.get_running_loop().sock_sendall(steady, body[start : start + 70_000])
         trickling.send(b" ")
-        await until(lambda s=start: api.of(steady) and api.of(steady)._body_bytes == s + 70_000)
         await api.tick(limits.stalled_request_seconds - 5)
     await asyncio.get_running_loop().sock_sendall(steady, body[140_000:])
     assert await until(lambda: api.rig.query("notes")) and await received(trickling) == b""
@@ -127,23 +137,24 @@ async def test_a_request_that_the_device_is_slow_to_answer_is_not_cut_off(api):
     assert (await running).json()["value"] == 7
 
 
+@pytest.mark.limit("request_bodies_bytes_max", "small_message_bytes_max", "stall_grace_seconds")
 async def test_stalled_uploads_share_a_bound_and_give_way(api):
     fit = limits.request_bodies_bytes_max // limits.request_body_bytes_max
     start = api.head("POST", "upsert", limits.request_body_bytes_max) + b" " * (limits.small_message_bytes_max + 1)
-    for _ in range(3 * fit):
+    for _ in range(fit - 1):
         await api.stall(start)
-    await until(lambda: len(api.traffic._upload_queue) == 2 * fit)
-    assert sum(api.traffic._uploads.values()) == limits.request_bodies_bytes_max
+    await rest()
+    assert (await api.upsert(BULK)).json()["created"] == len(BULK)
 
-    def upsert(records):
-        rows = [{"id": name, "fields": fields} for name, fields in records.items()]
-        return api.http.post(f"{api.base}/upsert", json=api.notes | {"records": rows})
-
-    assert (await upsert({"small": {}})).json()["created"] == 1
-    large = asyncio.ensure_future(upsert(BULK))
-    await until(lambda: len(api.traffic._upload_queue) > 2 * fit)
-    await api.tick(limits.stall_grace_seconds + TICK_S)
-    assert (await large).json()["created"] == len(BULK)
+    for _ in range(2 * fit + 1):
+        await api.stall(start)
+    await rest()
+    assert (await api.upsert({"small": {}})).json()["created"] == 1
+    large = asyncio.ensure_future(api.upsert({f"more-{name}": fields for name, fields in BULK.items()}))
+    await api.tick(limits.stall_grace_seconds)
+    assert not large.done() and api.connected() == api.callers
+    await api.tick(TICK_S)
+    assert (await large).json()["created"] == len(BULK) and api.callers[0] not in api.connected()
 
 
 async def test_many_large_uploads_and_replies_that_behave_all_go_through(api, monkeypatch):
@@ -156,18 +167,20 @@ async def test_many_large_uploads_and_replies_that_behave_all_go_through(api, mo
     assert [len(reply.json()["records"]) for reply in read] == [len(BULK)] * 10
 
 
+@pytest.mark.limit("unread_reply_bytes_max", "unread_reply_seconds")
 async def test_a_large_unread_reply_is_dropped_and_a_small_one_may_wait(api):
     await api.rig.upsert(BULK, "notes")
     large = await api.stall(api.request("POST", "query", api.notes))
     pager = await api.stall(api.request("GET", "/v1/export").replace(b"Host", b"Connection: close\r\nHost"))
-    await api.holding(large, limits.unread_reply_bytes_max)
-    await api.holding(pager, 1)
+    await api.until_answered(large)
+    await api.until_answered(pager)
     await api.tick(limits.unread_reply_seconds - 1)
-    assert api.of(large)
+    assert api.connected() == [large, pager]
     await api.tick(limits.unread_reply_seconds)
     assert len(await received(large)) < BULK_BYTES < len(await received(pager))
 
 
+@pytest.mark.limit("unread_replies_bytes_max")
 @pytest.mark.parametrize("kind", ["query/subscribe", "query", "trace"])
 async def test_unread_replies_share_a_bound_and_give_way(api, monkeypatch, kind):
     monkeypatch.setattr(limits, "unread_replies_bytes_max", 2 * BULK_BYTES)
@@ -176,14 +189,16 @@ async def test_unread_replies_share_a_bound_and_give_way(api, monkeypatch, kind)
     request = api.request("GET", f"/v1/runs/{run.id}") if kind == "trace" else api.request("POST", kind, api.notes)
     for _ in range(20):
         await api.stall(request)
-    await until(lambda: len(api.traffic._reply_queue) + len(api.unread()) == 20)
-    assert len(api.unread()) <= 7  # The bound, the largest, and those that were being built as it was reached.
+    await until(api.answered)
+    await rest()
+    assert len(api.answered()) <= 7  # The bound, the largest, and those that were being built as it was reached.
 
     small = await api.http.post(f"{api.base}/query", json=api.notes | {"projection": {"id": 1}})
     assert len(small.json()["records"]) == len(BULK)
-    waiting, large = len(api.traffic._reply_queue), asyncio.ensure_future(api.http.post(small.url, json=api.notes))
-    await until(lambda: len(api.traffic._reply_queue) > waiting)
-    await api.tick(limits.stall_grace_seconds + TICK_S)
+    large = asyncio.ensure_future(api.http.post(small.url, json=api.notes))
+    await api.tick(limits.stall_grace_seconds)
+    assert not large.done()
+    await api.tick(TICK_S)
     assert len((await large).json()["records"]) == len(BULK)
 
 
@@ -192,24 +207,25 @@ async def test_the_changes_that_an_unread_subscription_keeps_count_too(api, monk
     await api.rig.upsert(BULK, "notes")
     request = api.request("POST", "query/subscribe", api.notes | {"filter": {"id": {"$lt": "n07"}}})
     for _ in range(2):
-        await api.holding(await api.stall(request), 700_000)
+        await api.until_answered(await api.stall(request))
     await api.tick(2 * limits.stall_grace_seconds)
-    assert len(api.unread()) == 2
+    assert len(api.connected()) == 2
     await api.rig.upsert({f"x{i}": {} for i in range(4_000)}, "notes")
     await api.tick(TICK_S)
-    assert len(api.unread()) == 1
+    assert len(api.connected()) == 1
 
 
+@pytest.mark.limit("stalled_callers_max")
 async def test_the_longest_idle_connections_make_way(api):
     for _ in range(limits.stalled_callers_max + 10):
         await api.stall()
-    await until(lambda: len(api.awaited()) == len(api.callers))
+    await until(lambda: api.connected() == api.callers)
     assert (await api.http.get("/v1/health")).is_success
-    await until(lambda: len(api.awaited()) == len(api.callers))
     await api.tick(limits.stall_grace_seconds + TICK_S)
-    assert len(api.awaited()) == limits.stalled_callers_max and await received(api.callers[0]) == b""
+    assert api.connected() == api.callers[10:] and await received(api.callers[0]) == b""
 
 
+@pytest.mark.limit("request_head_bytes_max")
 async def test_headers_that_never_end_are_refused(api):
     under = {"X-Long": "x" * (limits.request_head_bytes_max - 1_000)}
     assert (await api.http.get("/v1/health", headers=under)).is_success
@@ -217,6 +233,7 @@ async def test_headers_that_never_end_are_refused(api):
     assert (await received(caller)).startswith(b"HTTP/1.1 400")
 
 
+@pytest.mark.limit("pipelined_requests_max")
 @pytest.mark.parametrize("times", [1, 10])
 async def test_requests_may_be_pipelined_up_to_a_bound(api, times, caplog):
     one, count = b"GET /v1/health HTTP/1.1\r\nHost: 127.0.0.1\r\n\r\n", times * limits.pipelined_requests_max

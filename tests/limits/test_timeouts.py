@@ -19,6 +19,7 @@ def silent():
         yield f"127.0.0.1:{listener.getsockname()[1]}"
 
 
+@pytest.mark.limit("notify_seconds")
 async def test_a_silent_notification_service_is_given_up_on(silent, monkeypatch):
     monkeypatch.setattr(limits, "notify_seconds", 0.2)
     with pytest.raises(Refusal) as refused:
@@ -26,12 +27,14 @@ async def test_a_silent_notification_service_is_given_up_on(silent, monkeypatch)
     assert refused.value.code == "notify.failed"
 
 
+@pytest.mark.limit("mail_seconds")
 async def test_a_silent_mail_server_is_given_up_on(bench, silent, monkeypatch):
     monkeypatch.setattr(limits, "mail_seconds", 0.2)
     reply = await bench.http.put("/v1/mailboxes/a@example.org", json={"host": silent, "password": "p"})
     assert (reply.status_code, reply.json()["error"]["code"]) == (503, "mail.unreachable")
 
 
+@pytest.mark.limit("calendar_cpu_seconds")
 async def test_a_calendar_that_has_used_up_its_time_leaves_the_rest_out(monkeypatch):
     monkeypatch.setattr(limits, "calendar_cpu_seconds", 0)
     with pytest.raises(Refusal, match="takes too long"):

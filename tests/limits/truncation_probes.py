@@ -8,7 +8,6 @@ from tickwell.features.calendar.parser import expand
 from tickwell.features.desktop import bus, notifications
 from tickwell.features.mail import messages
 from tickwell.features.mail.messages import Mail
-from tickwell.runs import receipts
 
 
 def entries(*lines, first="20270303T090000Z"):
@@ -30,11 +29,13 @@ async def description(b, n):
     return next(len(tool["description"]) for tool in offered if tool["name"] == "tool_v1")
 
 
-def stages(b, n):
-    kept = []
-    for number in range(n):
-        kept = receipts._with_stage(kept, ("running", "sleeping")[number % 2], number)
-    return len(kept)
+async def stages(b, n):
+    """Each sleep adds two stages to the run's record."""
+    started = await b.script(f"[sleep(1) for _ in range({n // 2})]", wait=False)
+    for _ in range(n // 2):
+        await b.advance(1)
+    [run] = await b.query("agent_runs", filter={"id": started["traceRef"]})
+    return len(run["stages"])
 
 
 async def sessions(b, n):

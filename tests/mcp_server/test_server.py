@@ -111,6 +111,7 @@ async def test_more_grants_wait_for_the_person_and_nothing_of_the_clients_can_an
         assert replaced["status"] == "awaiting_approval"
 
 
+@pytest.mark.limit("mcp_tools_poll_seconds")
 async def test_only_programs_that_say_so_are_tools_wherever_they_were_deployed(served, monkeypatch):
     monkeypatch.setattr(limits, "mcp_tools_poll_seconds", 0.02)
     async with in_process(served.home) as client, client.listen(tools_list_changed=True) as changes:

@@ -95,6 +95,7 @@ async def test_run_now_leaves_the_schedule_as_it_is(rig, timing):
     assert await rig.said() == ["job"] * 3
 
 
+@pytest.mark.limit("claim_seconds")
 async def test_a_claim_hides_a_problem_for_four_hours_and_a_success_clears_the_mark(rig):
     await failing(rig, every_s=DAY)
     with pytest.raises(BadInput, match="not failing"):

@@ -76,6 +76,7 @@ async def test_automation_cannot_rewrite_its_rules(rig, body):
     assert len(await rig.query("agent_triggers")) == 1
 
 
+@pytest.mark.limit("chain_depth_max")
 async def test_a_chain_of_follow_ups_ends(rig, monkeypatch):
     monkeypatch.setattr(limits, "chain_depth_max", 3)
     again = '{"kind": "once", "spec": {"at": now()}, "program": "job@v1", "args": a}'
@@ -84,6 +85,7 @@ async def test_a_chain_of_follow_ups_ends(rig, monkeypatch):
     assert sorted(run["status"] for run in runs) == ["error", "ok", "ok", "ok"]
 
 
+@pytest.mark.limit("follow_ups_per_minute_max")
 async def test_a_fan_out_is_refused_whole_and_costs_no_other_chain_anything(rig):
     many = '[{"id": str(i), "fields": a["once"]} for i in range(601)]'
     trigger = await fire(rig, f'c.upsert_records(a["space"], a["anchor"], "agent_triggers", {many})')

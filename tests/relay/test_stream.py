@@ -122,6 +122,7 @@ async def test_a_stream_that_was_rolled_back_is_refilled(house, cluster, laptop,
     assert "lost" in await visit(house, server)
 
 
+@pytest.mark.limit("relay_kept_seconds")
 async def test_a_device_that_missed_what_has_expired_asks_and_one_other_answers(house, laptop, server):
     others = [await house.add(name, laptop) for name in ("c", "d")]
     await server.stop()

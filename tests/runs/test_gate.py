@@ -67,6 +67,7 @@ async def test_each_mutation_waits_for_its_own_approval_across_a_restart(rig):
     assert ((await rig.device.engine.load(run.id)).status, outsider.keys) == ("denied", [])
 
 
+@pytest.mark.limit("approval_seconds")
 async def test_a_request_expires_into_denied_and_a_cancelled_run_withdraws_its_own(rig):
     expiring, cancelled = [await rig.run(WRITE, autonomy="confirm") for _ in range(2)]
     await rig.device.store.write(lambda tx: rig.device.stops.request(tx, PERSON, cancelled.id))

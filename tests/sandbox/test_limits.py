@@ -86,6 +86,7 @@ CHAINS = {
 }
 
 
+@pytest.mark.limit("source_depth_max")
 @pytest.mark.parametrize("kind", CHAINS)
 async def test_a_chain_may_reach_the_depth_limit_and_not_pass_it(pool, kind):
     links = limits.source_depth_max - 2  # Its statement and its first term are levels too.
@@ -98,6 +99,7 @@ async def test_a_library_exports_what_every_branch_of_a_long_elif_chain_binds(po
     assert value(await pool.run(Host('dir(use("lib@v1"))', libraries={"lib@v1": text}))) == ["a"]
 
 
+@pytest.mark.limit("json_decode_depth_max")
 @pytest.mark.parametrize(("opening", "closing"), [("[", "]"), ('{"a":', "}")], ids=["lists", "dicts"])
 async def test_json_is_decoded_to_the_depth_limit_and_no_deeper(pool, opening, closing):
     def decoding(depth):
@@ -108,6 +110,7 @@ async def test_json_is_decoded_to_the_depth_limit_and_no_deeper(pool, opening, c
         assert "nested more than 999 deep" in error(await pool.run(decoding(depth)))
 
 
+@pytest.mark.limit("run_output_chars_max")
 async def test_output_past_the_cap_is_dropped_and_the_run_goes_on(pool):
     report = await pool.run(Host('for i in range(200):\n    print("x" * 999)\n"finished"'))
     assert value(report) == "finished"
@@ -127,6 +130,7 @@ async def test_an_effects_input_is_capped_in_bytes(pool):
     assert host.performed == []
 
 
+@pytest.mark.limit("effects_per_run_max")
 async def test_effects_are_counted(pool):
     journal = [Entry("time.now", "null", True, "1")] * (limits.effects_per_run_max - 1)
     host = Host("for i in range(1000000):\n    now()", journal=journal)
@@ -134,5 +138,6 @@ async def test_effects_are_counted(pool):
     assert len(host.performed) == 1
 
 
+@pytest.mark.limit("run_error_chars_max")
 async def test_a_long_error_is_cut(pool):
     assert len(error(await pool.run(Host('fail("x" * 100000)')))) <= limits.run_error_chars_max

@@ -12,6 +12,7 @@ from tests.sandbox.test_guests import GUESTS, chunks, host_for
 from tickwell import limits
 from tickwell.sandbox.pool import Pool
 from tickwell.sandbox.program import Source
+from tickwell.sandbox.protocol import Entry
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="only Linux confines a worker")
 
@@ -107,6 +108,17 @@ async def test_idle_workers_that_are_killed_are_replaced(started):
     async with Pool.open() as pool:
         await kill(started)
         assert value(await pool.run(Host("1 + 1"))) == 2
+
+
+@pytest.mark.limit("busy_workers_max")
+async def test_busy_runs_past_the_limit_wait_for_a_worker(started, monkeypatch):
+    monkeypatch.setattr(limits, "busy_workers_max", 2)
+    journal = [Entry("time.now", "null", True, "1")] * 100  # Too long for a quick worker.
+    async with Pool.open() as pool:
+        quick = len(started)
+        hosts = [Host("len([now() for _ in range(100)])", journal=journal) for _ in range(5)]
+        assert [value(report) for report in await asyncio.gather(*map(pool.run, hosts))] == [100] * 5
+        assert len(started) - quick == limits.busy_workers_max
 
 
 async def test_runaways_do_not_hold_up_a_proven_program_and_none_outlives_the_pool(started):

@@ -71,6 +71,7 @@ async def test_what_comes_during_a_pause_is_not_replayed(rig):
     assert (sorted(await rig.said()), (await rig.trigger("watch"))["finished"]) == (["b", "c"], True)
 
 
+@pytest.mark.limit("feedback_rounds_max")
 @pytest.mark.parametrize("copies", [1, 3])
 async def test_two_triggers_that_feed_each_other_are_stopped_and_marked(rig, copies):
     await rig.upsert({"a": on_chat(rig, "a", copies=copies), "b": on_chat(rig, "b", copies=copies)})

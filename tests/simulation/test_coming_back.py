@@ -49,6 +49,7 @@ async def start_all(world):
             await machine.start()
 
 
+@pytest.mark.limit("peer_wait_seconds_default")
 @pytest.mark.parametrize(("setting", "wait_s"), [(None, WAIT_S), (90, 90), (0, 0)])
 def test_what_is_overdue_waits_for_absent_peers_and_then_fires_in_order(setting, wait_s):
     async def story(world, workload, laptop, _):

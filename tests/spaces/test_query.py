@@ -158,6 +158,16 @@ async def test_a_result_over_the_limit_in_bytes_is_refused(store, text):
         await store.query(NOTES, Query(), bytes_max=1000)
 
 
+@pytest.mark.limit("query_result_bytes_max")
+async def test_a_query_that_names_no_size_is_held_to_the_stores_limit(path):
+    async with open_store(path, replace(LAYOUT, bounds=replace(BOUNDS, query_result_bytes_max=1_000))) as store:
+        await fill(store, {"a": {"text": "x" * 600}})
+        assert await found_ids(store) == ["a"]
+        await fill(store, {"b": {"text": "x" * 600}})
+        with pytest.raises(TooLarge, match="over 1,000 bytes"):
+            await find(store)
+
+
 async def test_only_what_is_returned_counts_against_the_size_limit(store):
     await fill(store, {"a": {"text": "x" * 600}, "b": {"text": "x" * 600}})
     page = await store.query(NOTES, Query(limit=1), bytes_max=1000)
@@ -165,6 +175,7 @@ async def test_only_what_is_returned_counts_against_the_size_limit(store):
     assert len((await store.query(NOTES, Query(projection={"id": 1}), bytes_max=1000)).hits) == 2
 
 
+@pytest.mark.limit("query_seconds_max")
 async def test_a_query_past_its_deadline_is_refused_and_the_reader_lives_on(path):
     async with open_store(path, replace(LAYOUT, bounds=replace(BOUNDS, query_seconds_max=-1))) as store:
         await fill(store, _MANY)

@@ -74,6 +74,7 @@ async def test_a_window_follows_records_that_did_not_change_themselves(store):
         assert await news(rest) == ([], [], ["a"])
 
 
+@pytest.mark.limit("subscription_backlog_max")
 async def test_a_subscriber_that_never_reads_overflows_unless_it_has_a_window(store):
     with store.subscribe(NOTES, Query()) as whole, store.subscribe(NOTES, Query(limit=1)) as windowed:
         await fill(store, {str(n): {"n": n} for n in range(BOUNDS.subscription_backlog_max)})
@@ -96,6 +97,7 @@ async def test_closing_the_store_wakes_a_waiting_subscriber(path):
         assert subscription.closed == "server_shutdown"
 
 
+@pytest.mark.limit("subscriptions_max")
 async def test_subscriptions_are_limited_and_leaving_one_frees_its_place(store):
     with ExitStack() as stack:
         for _ in range(BOUNDS.subscriptions_max):

@@ -142,6 +142,7 @@ def lines_with(number, change):
     return lines
 
 
+@pytest.mark.limit("import_line_bytes_max")
 @pytest.mark.parametrize(
     ("lines", "message"),
     [

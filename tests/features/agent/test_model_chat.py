@@ -70,6 +70,7 @@ async def test_a_message_from_a_run_gets_no_configuration_tools(rig, model):
     assert await rig.trigger("pill") and await rig.approvals() == []
 
 
+@pytest.mark.limit("unasked_turns_per_minute_max")
 async def test_a_flood_of_such_messages_costs_a_bounded_number_of_turns(rig, model):
     model.script(*[says("Noted.")] * limits.unasked_turns_per_minute_max)
     await rig.run('[c.chat_send(space, chat, {"text": str(n)}) for n in range(100)]')

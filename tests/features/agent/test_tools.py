@@ -45,6 +45,7 @@ async def test_a_repeated_call_sets_no_twin(rig, tool, when):
     assert (await tool("list"))["total"] == 2
 
 
+@pytest.mark.limit("twin_seconds")
 async def test_the_same_words_later_are_a_new_reminder(rig, tool):
     for pause, when in ((61, "in 1 minute"), (0, "in 1 minute"), (limits.twin_seconds, "in 1 hour"), (0, "in 1 hour")):
         assert (await tool("remind", when=when, text="tea"))["status"] == "done"
@@ -147,6 +148,7 @@ async def test_the_value_of_another_callers_run_is_not_shown(rig, tool):
     assert "value" not in (await tool("runs", id=run.id))["runs"][0]
 
 
+@pytest.mark.limit("tool_wait_seconds")
 async def test_a_slow_program_goes_on_after_the_call_has_returned(rig, tool):
     client, given = Caller("mcp", space=rig.space), {"source": 'sleep(3600)\n"at last"'}
     calling = asyncio.ensure_future(operations.call(rig.device, client, "try", given, None))

@@ -77,6 +77,7 @@ def test_when_reminders_come(parts, expected):
     assert (rings(found), found.left_out) == (expected, [])
 
 
+@pytest.mark.limit("calendar_event_cpu_seconds")
 def test_a_broken_or_endless_event_hides_no_other(monkeypatch):
     monkeypatch.setattr(limits, "calendar_event_cpu_seconds", 0.4)
     found = agenda(

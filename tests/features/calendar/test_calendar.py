@@ -102,6 +102,7 @@ async def test_two_devices_make_one_reminder(house, feed):
     assert await two.said() == ["both"] and len(await two.query(datasets.EVENTS)) == 1
 
 
+@pytest.mark.limit("calendar_bytes_max", "calendar_fetch_seconds")
 async def test_what_cannot_be_read_says_why(rig, feed, tmp_path, monkeypatch):
     async def why(location=feed.url, **changes):
         vars(feed).update(changes)

@@ -80,6 +80,7 @@ async def test_a_failing_exit_fails_run_and_is_a_value_for_try_run(rig):
     assert (tried["ok"], tried["value"]["exitCode"]) == (False, 3)
 
 
+@pytest.mark.limit("command_output_bytes_max")
 async def test_long_output_keeps_the_start_of_stdout_and_the_end_of_stderr(rig):
     declare(rig.home.path, "import sys\nfor to in sys.stdout, sys.stderr: to.write('<' + '\\1' * 5_000_000 + '>')")
     done, filling = await value(rig, 'command.run("job")'), "\1" * (limits.command_output_bytes_max - 1)

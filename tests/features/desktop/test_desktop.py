@@ -54,6 +54,7 @@ def test_no_test_can_find_a_real_desktop():
     assert (bus.session_address(), bus.system_address(), lock.has_display(os.environ)) == (None, None, False)
 
 
+@pytest.mark.limit("bus_retry_seconds")
 async def test_notifications_are_read_while_a_rule_listens_and_after_the_bus_restarts(session, rig):
     async def notify(*args, **more):
         await session.call("org.freedesktop.Notifications", *NOTIFY, *toast(*args, **more))
@@ -119,6 +120,7 @@ def test_markup_becomes_text(markup, text):
     assert notifications.strip_markup(markup) == text
 
 
+@pytest.mark.limit("toasts_per_minute_max")
 def test_a_flood_is_cut_and_counted():
     toasts = notifications.ToastFilter()
     given = [

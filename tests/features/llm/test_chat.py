@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.support.provider import NAME, both, calls, malformed, provider, refuses, says, sends
 from tickwell import limits
 from tickwell.runs.replay import replay
@@ -26,6 +28,7 @@ def again(answer):
     return assistant(answer["text"], calls=answer["calls"], native=answer.get("native"))
 
 
+@pytest.mark.limit("llm_tokens_default")
 @both
 async def test_a_plain_answer(model, ask):
     model.script(says("Grüß dich ⏰", usage=(7, 3)))

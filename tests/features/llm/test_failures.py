@@ -3,11 +3,14 @@
 import asyncio
 import sys
 
+import pytest
+
 from tests.support.provider import both, drops, fails, hangs, says, sends
 from tests.support.waiting import until
 from tickwell import limits
 
 
+@pytest.mark.limit("llm_reply_bytes_max")
 @both
 async def test_each_failure_of_a_provider_has_its_code(model, ask):
     cases = [
@@ -36,6 +39,7 @@ async def test_each_failure_of_a_provider_has_its_code(model, ask):
     assert len(model.requests) == len(cases)
 
 
+@pytest.mark.limit("llm_seconds")
 async def test_a_silent_model_times_out(rig, model, ask):
     model.script(hangs())
     asking = asyncio.create_task(ask())

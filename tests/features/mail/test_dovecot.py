@@ -95,6 +95,7 @@ async def test_there_is_no_backlog_at_a_start_and_mail_fires_once_across_a_recon
     assert len(await rig.query(datasets.EVENTS)) == 4 and desk.flags(folder) == [set()] * 6
 
 
+@pytest.mark.limit("mail_poll_seconds")
 async def test_a_server_without_idle_is_polled_even_after_a_suspend_and_no_mail_blocks_the_next(rig, server):
     desk = Desk(server, ODD_USER, ODD_PASSWORD)
     await rig.upsert({"r": rule(rig)})
@@ -187,6 +188,7 @@ def test_an_earlier_copy_in_the_claim_folder_wins_only_if_a_claim_made_it(desk, 
     assert desk.flags("Taken") == [theirs] + [{keywords.of_claim_into("Taken"), "Claimed:me"}] * (not is_rival)
 
 
+@pytest.mark.limit("mail_catch_up_days")
 def test_a_device_that_was_long_away_reads_only_the_last_week(desk):
     session, day = Session(desk.client), 86_400
     start = watcher.find_new_mail(session, "Inbox", None, LONG_AGO).end

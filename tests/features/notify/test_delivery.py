@@ -3,6 +3,8 @@
 import logging
 import socket
 
+import pytest
+
 from tests.support.outside import Outsider
 from tests.support.waiting import PATIENCE_S, until
 from tickwell import limits
@@ -82,6 +84,7 @@ async def test_a_502_shows_as_failing_and_is_retried_after_a_restart(rig, servic
     assert service.secret not in await exported(rig) + str(journals) + caplog.text
 
 
+@pytest.mark.limit("notify_attempts")
 async def test_a_delivery_that_gave_up_is_resent_without_running_the_program_again(rig, service):
     await add(rig, service)
     service.status = 502
@@ -178,6 +181,7 @@ async def test_of_several_devices_only_the_one_that_fired_sends(house, service):
     assert service.texts == ["⏰ Reminder: pill"]
 
 
+@pytest.mark.limit("notify_burst_max", "notify_interval_seconds")
 async def test_a_flood_is_paced_even_after_a_night_and_loses_nothing_and_delays_no_reminder(rig, service, monkeypatch):
     monkeypatch.setattr(limits, "notify_burst_max", 2)
     await add(rig, service)

@@ -98,6 +98,7 @@ async def test_a_failing_acquire_is_redriven_under_one_key_with_back_off_up_to_i
     assert (len(outsider.keys), len(set(outsider.keys))) == (3, 1)
 
 
+@pytest.mark.limit("work_claim_seconds")
 async def test_a_superseded_attempt_writes_nothing(rig):
     outsider = Outsider(rig, hold=1)
     work_id = await submit(rig, CALL)
@@ -117,6 +118,7 @@ async def test_cancelled_before_acquire_it_calls_nothing(rig):
     assert (await kinds(rig, work_id), outsider.keys) == (["requested", "cancel_requested", "undone", "cancelled"], [])
 
 
+@pytest.mark.limit("cancel_grace_seconds")
 @pytest.mark.parametrize(
     ("then", "answers", "ending"),
     [("ctx.cancelled()", True, "cancelled"), ("pass", True, "completed"), ("pass", False, "cancelled")],

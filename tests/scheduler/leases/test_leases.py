@@ -125,6 +125,17 @@ def test_a_holder_that_returns_does_not_displace_its_heir():
     assert policy.lapse(contest, lambda peer: False, 1).holder == "b"
 
 
+@pytest.mark.limit("bid_delay_seconds")
+async def test_the_next_device_leaves_a_fire_to_a_live_owner_for_the_bid_delay(fleet):
+    household, a, b, _ = fleet
+    await a.upsert({"r": a.reminder("pill", 1, owner=a.peer, failover=[b.peer])})
+    await cut(a)
+    await household.advance(limits.bid_delay_seconds)
+    assert await b.said() == []
+    await household.advance(2)
+    assert await b.said() == ["pill"]
+
+
 async def test_an_owner_that_is_cut_off_cannot_run_it_and_the_next_does(fleet):
     household, a, b, _ = fleet
     await a.upsert({"r": a.reminder("pill", 1, owner=a.peer, failover=[b.peer])})

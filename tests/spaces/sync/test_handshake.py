@@ -61,6 +61,7 @@ async def test_of_devices_that_race_for_an_invite_one_gets_in(house, laptop, inv
     assert await laptop.members() == {laptop.id, winner.id}
 
 
+@pytest.mark.limit("invite_seconds")
 @pytest.mark.parametrize("how", ["running", "asleep", "with the clock set back"])
 async def test_an_invite_expires(house, how):
     laptop = await house.node("laptop").start(listen=True)

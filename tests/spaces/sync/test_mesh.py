@@ -43,6 +43,7 @@ async def test_records_and_presence_pass_through_a_middle_device(house, laptop):
     await house.eventually(lambda: right.presence.away(left.id) and laptop.presence.away(left.id))
 
 
+@pytest.mark.limit("reachable_seconds")
 async def test_a_fault_and_its_end_are_told_through_a_middle_device(house, laptop):
     left, right = [await house.add(name, laptop, dialable=False) for name in ("left", "right")]
     await house.eventually(lambda: right.presence.can_fire(left.id))

@@ -88,6 +88,7 @@ async def puppet(store):
     await puppet.running
 
 
+@pytest.mark.limit("sync_frame_bytes_max")
 @pytest.mark.parametrize(
     ("frame", "problem"),
     [
