@@ -4,10 +4,11 @@ import asyncio
 
 import pytest
 
+from tests.simulation import faults
 from tests.simulation.network import pair
 from tests.simulation.relay import RELAY
 from tests.simulation.simulate import simulate
-from tests.simulation.workload import REMIND
+from tests.simulation.workload import CALLER, REMIND
 
 
 def on_one_clock(story):
@@ -104,6 +105,29 @@ async def the_first_choice_goes_away_before_it_has_recorded_a_miss(world, worklo
     await second.start()
     await asyncio.sleep(30)
     await first.start()
+
+
+def test_two_runs_of_one_occurrence_do_not_both_give_way():
+    async def story(world, workload):
+        a, b, *_ = world.machines
+        a.step_s_min, b.step_s_min = 3, 20
+        await asyncio.sleep(11)
+        await workload.create(a, CALLER, {"owner": a.peer, "failover": [b.peer]}, due_in_s=3)
+        await asyncio.sleep(1)
+        world.network.cut.update(cut := [pair(machine.name, RELAY) for machine in world.machines[1:]])
+        for machine in world.machines[1:]:
+            machine.process.server.drop()
+        await world.next_start()
+        sleeping = asyncio.create_task(faults.sleep(a, 20, offline=True))
+        await asyncio.sleep(1)
+        await faults.wipe_relay(world)  # So the other wins too, knowing nothing of the first.
+        world.network.cut.subtract(cut)
+        await sleeping
+        await asyncio.sleep(60)
+        assert len(world.truth.second_runs()) == 1 and [call.machine for call in world.truth.calls] == [b.name]
+
+    outcome = simulate(14, on_one_clock(story), ["relay"])
+    assert not outcome.problems, "\n".join([*outcome.history, *outcome.problems])
 
 
 def test_a_requested_run_outlasts_a_snooze_while_it_waits_for_its_claim():

@@ -9,6 +9,7 @@ from tickwell.runs import children, durable, receipts, replies, rollups, tables
 from tickwell.runs.rollups import Outcome
 from tickwell.runs.run import Order, Run
 from tickwell.runs.states import Status, has_ended
+from tickwell.runs.stopping import RUN_ELSEWHERE
 from tickwell.sandbox.program import Program
 from tickwell_spaces.transaction import Transaction
 
@@ -36,7 +37,7 @@ class Moves:
             return run
         if retry := self._retry(tx, run):
             rollups.roll_up(tx, occurrence, Outcome(retry.id, "retrying", run.started_at, run.result.error))
-        elif run.status != "running":  # A run that parks has consumed its shot.
+        elif run.status != "running" and not _gave_way(tx, run):  # A run that parks has consumed its shot.
             duration_ms = round(run.duration_ms, 1) if has_ended(run.status) else None
             began = (old, run.status, run.order.attempt) != ("queued", "cancelled", 1)
             outcome = Outcome(run.id, run.status, run.started_at, run.result.error, duration_ms, began)
@@ -89,3 +90,8 @@ class Moves:
         ):
             return None
         return self.queue(tx, order._replace(attempt=order.attempt + 1), tx.now + terms.pause_s(order.attempt))
+
+
+def _gave_way(tx: Transaction, run: Run) -> bool:
+    """Then the outcome is the other device's to write. This one's would stop that run as its rival."""
+    return run.status == "cancelled" and tables.standing(tx.sql, run.id)[1] == RUN_ELSEWHERE
