@@ -130,6 +130,27 @@ def test_two_runs_of_one_occurrence_do_not_both_give_way():
     assert not outcome.problems, "\n".join([*outcome.history, *outcome.problems])
 
 
+def test_an_old_copy_hears_from_its_peers_before_it_believes_a_relay_that_has_lost_entries():
+    async def story(world, workload):
+        a = world.machines[0]
+        await workload.create(a, REMIND, {"owner": a.peer}, due_in_s=15)
+        await asyncio.sleep(12)
+        before = world.relay.last
+        await asyncio.sleep(8)
+        await a.overwrite()
+        world.relay.roll_back(world.relay.last - before)
+        for other in world.machines[1:]:
+            world.network.cut[pair(other.name, RELAY)] += 1
+        await a.start()
+        await asyncio.sleep(0.7)
+        world.network.cut.clear()
+        await asyncio.sleep(10)
+        assert not world.truth.second_runs()
+
+    outcome = simulate(14, on_one_clock(story), ["relay"])
+    assert not outcome.problems, "\n".join([*outcome.history, *outcome.problems])
+
+
 def test_a_requested_run_outlasts_a_snooze_while_it_waits_for_its_claim():
     async def story(world, workload):
         a = world.machines[0]

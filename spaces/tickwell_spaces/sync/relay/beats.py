@@ -6,6 +6,7 @@ of the hearer's, and only once, so a relay cannot keep a device alive by repeati
 
 import asyncio
 import contextlib
+import math
 import secrets
 from collections.abc import AsyncIterator, Callable
 from typing import NamedTuple
@@ -41,6 +42,12 @@ class Beats:
         self._challenges: dict[bytes, float] = {}
         self._answers: dict[str, bytes] = {}
         self._heard: dict[str, Heard] = {}
+        self._listening_since = math.inf
+
+    @property
+    def has_listened(self) -> bool:
+        """Whether any device that is on the relay has had the time to be heard."""
+        return self._here.clock.monotonic() - self._listening_since >= BEAT_S
 
     def live(self) -> dict[str, Heard]:
         since = self._here.clock.monotonic() - self._here.store.layout.bounds.reachable_seconds
@@ -53,11 +60,13 @@ class Beats:
 
     def forget(self) -> None:
         """The monotonic clock stood still during a suspend, so old challenges would pass for fresh."""
-        self._challenges, self._heard = {}, {}
+        self._challenges, self._heard, self._listening_since = {}, {}, math.inf
 
     async def run(self) -> None:
         self._answers = {}  # A beat that answers nobody is answered at once.
+        self._listening_since = math.inf
         async with self._server.listen(self._subject) as heard:
+            self._listening_since = self._here.clock.monotonic()
             await race(self._hear(heard), self._beat())
 
     async def _beat(self) -> None:

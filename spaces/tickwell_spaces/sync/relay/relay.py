@@ -71,7 +71,8 @@ class Relay:
 
     def has_last_word_of(self, peer: str) -> bool:
         """That device is not on the relay now, and this one has read all that it left there."""
-        return self.connected and not self.hears(peer) and self._reader.place.follows(peer)
+        is_off = self._beats.has_listened and not self.hears(peer)
+        return self.connected and is_off and self._reader.place.follows(peer)
 
     def clock_offset_s(self, peer: str) -> float | None:
         return heard.clock_offset_s if (heard := self._beats.live().get(peer)) else None
