@@ -1,5 +1,7 @@
 import shutil
 
+import pytest
+
 from tests.spaces.opening import BOUNDS, fill
 from tests.spaces.sync.nodes import contents, limit_pages
 from tests.support.waiting import until

@@ -6,6 +6,7 @@ of the hearer's, and only once, so a relay cannot keep a device alive by repeati
 
 import asyncio
 import contextlib
+import math
 import secrets
 from collections.abc import AsyncIterator, Callable
 from typing import NamedTuple
@@ -40,6 +41,12 @@ class Beats:
         self._challenges: dict[bytes, float] = {}
         self._answers: dict[str, bytes] = {}
         self._heard: dict[str, LastBeat] = {}
+        self._listening_since = math.inf
+
+    @property
+    def has_listened(self) -> bool:
+        """Whether any device that is on the relay has had the time to be heard."""
+        return self._context.clock.monotonic() - self._listening_since >= BEAT_S
 
     def live(self) -> dict[str, LastBeat]:
         since = self._context.clock.monotonic() - self._context.store.layout.bounds.reachable_seconds
@@ -56,11 +63,13 @@ class Beats:
 
     def forget(self) -> None:
         """Drops all challenges and beats. The monotonic clock stops in a suspend, so old ones would pass for fresh."""
-        self._challenges, self._heard = {}, {}
+        self._challenges, self._heard, self._listening_since = {}, {}, math.inf
 
     async def run(self) -> None:
         self._answers = {}  # A beat that answers nobody is answered at once.
+        self._listening_since = math.inf
         async with self._server.listen(self._subject) as heard:
+            self._listening_since = self._context.clock.monotonic()
             await race(self._keep_receiving(heard), self._keep_beating())
 
     async def _keep_beating(self) -> None:

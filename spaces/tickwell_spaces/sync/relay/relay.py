@@ -65,7 +65,8 @@ class Relay:
 
     def has_read_all_from(self, peer: str) -> bool:
         """Returns whether the peer is off the relay now, and this device has read all that it left there."""
-        return self.connected and not self.hears(peer) and self._reader.cursor.follows(peer)
+        is_off = self._beats.has_listened and not self.hears(peer)
+        return self.connected and is_off and self._reader.cursor.follows(peer)
 
     def clock_offset_s(self, peer: str) -> float | None:
         return heard.clock_offset_s if (heard := self._beats.live().get(peer)) else None
