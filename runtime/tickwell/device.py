@@ -1,44 +1,44 @@
 """A device: a home, opened, with its parts wired together. Every front works through one."""
 
-import asyncio
 import contextlib
 import socket
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from tickwell import limits
 from tickwell.effects import host, registry
-from tickwell.features import running
-from tickwell.features.http.client import Client
+from tickwell.features import sources
+from tickwell.features.registry import FEATURES, OPERATIONS
 from tickwell.features.sources import Source, SourceContext
 from tickwell.home import Home
 from tickwell.keys import keyfile
-from tickwell.operations.context import Context
+from tickwell.operations.context import Services
 from tickwell.records import fleet, programs
-from tickwell.records.authority import PERSON, Caller
+from tickwell.records.authority import PERSON
+from tickwell.records.events import SourceStatus
 from tickwell.records.rota import Conditions
 from tickwell.records.writer import RecordWriter
 from tickwell.runs import tables
+from tickwell.runs.effect import Effect
 from tickwell.runs.engine import Engine
 from tickwell.runs.execution import RunContext
-from tickwell.runs.stopping import Stops
-from tickwell.runs.transitions import Transitions
 from tickwell.sandbox import program
 from tickwell.sandbox.pool import Pool, Sandbox
-from tickwell.scheduler import retention, takeover
+from tickwell.scheduler import sweep_time, takeover
 from tickwell.scheduler.health import SCHEDULING, Health
 from tickwell.scheduler.leases.policy import LeaseStore
+from tickwell.scheduler.retention import Sweeper
 from tickwell.scheduler.scheduler import Scheduler
 from tickwell.scheduler.timetable import Timetable
-from tickwell.storage import open_store
+from tickwell.storage import open_store, transitions_of
 from tickwell_spaces import catalog
 from tickwell_spaces.clock import Clock
 from tickwell_spaces.connection import ThreadedConnection
 from tickwell_spaces.keys import DeviceKey
 from tickwell_spaces.logs import log
-from tickwell_spaces.store import Connect, Store
+from tickwell_spaces.store import Connect
 from tickwell_spaces.sync.mesh import Mesh
 from tickwell_spaces.sync.presence import Presence
 from tickwell_spaces.sync.relay.server import Names, RelaySettings, Route
@@ -48,9 +48,6 @@ from tickwell_spaces.transaction import Transaction
 
 if TYPE_CHECKING:
     from tickwell_spaces.sync.relay.connection import Connection
-
-P = TypeVar("P")
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -76,7 +73,7 @@ class DeviceOptions:
         return LeaseBucket.open(relay, mesh.presence.me, lambda: [mesh.presence.me, *mesh.others])
 
     def sources(self) -> Sequence[type[Source]]:
-        return running.KINDS
+        return [kind for feature in FEATURES for kind in feature.sources]
 
     def connect_relay(self, names: Names) -> "contextlib.AbstractAsyncContextManager[Connection | None]":
         if not self.relay:
@@ -107,26 +104,42 @@ class DeviceOptions:
 
 
 @dataclass(frozen=True)
-class Device:
-    key: DeviceKey
-    space: str
-    """The first space, which requests use unless they name another."""
-    clock: Clock
-    store: Store
-    mesh: Mesh
-    writer: RecordWriter
-    engine: Engine
-    stops: Stops
-    scheduler: Scheduler
-    health: Health
-    conditions: Conditions
-    sources: list[Source]
-    home: Home
-    stopping: asyncio.Event = field(default_factory=asyncio.Event)
+class Device(Services):
+    """A running device. The parts that features add to are made when they are first used."""
 
-    @property
-    def peer_id(self) -> str:
-        return self.key.peer_id
+    options: DeviceOptions
+    timetable: Timetable
+    leases: LeaseStore | None
+
+    @cached_property
+    def effects(self) -> dict[str, Effect]:
+        built_in = registry.effects(self.store, self.writer, self.transitions)
+        for feature in FEATURES:
+            built_in |= feature.effects(self)
+        return built_in | host.effects(self.options.host_effects, built_in)
+
+    @cached_property
+    def engine(self) -> Engine:
+        return Engine(RunContext(self.store, self.sandbox, self.clock, self.effects, self.transitions, self.mesh))
+
+    @cached_property
+    def scheduler(self) -> Scheduler:
+        parts = (self.engine, self.transitions, self.timetable, self.conditions, self.leases)
+        return Scheduler(self.store, self.clock, self.mesh, *parts, [kind for each in FEATURES for kind in each.queues])
+
+    @cached_property
+    def sweeper(self) -> Sweeper:
+        return Sweeper(self.store, self.clock, self.peer_id, [begin for each in FEATURES for begin in each.expiries])
+
+    @cached_property
+    def sources(self) -> list[Source]:
+        context = SourceContext(
+            self.store, self.clock, self.peer_id, self.space, self.home, self.own_ports, self.conditions
+        )
+        return [kind(context) for kind in self.options.sources()]
+
+    def source_statuses(self) -> list[SourceStatus]:
+        return [status for source in self.sources for status in source.statuses()]
 
     @cached_property
     def token(self) -> str:
@@ -135,13 +148,6 @@ class Device:
     @cached_property
     def agent_token(self) -> str:
         return self.key.derive("agent token").hex()
-
-    async def act(self, operation: Callable[[Context, P], T], caller: Caller, space: str, request: P) -> T:
-        return await self.store.write(lambda tx: operation(Context(tx, self.writer, caller, space, tx.now), request))
-
-    async def rehearse(self, operation: Callable[[Context, P], T], caller: Caller, space: str, request: P) -> T:
-        """As `act`, for a request that must change nothing."""
-        return await self.store.rehearse(lambda tx: operation(Context(tx, self.writer, caller, space, tx.now), request))
 
     def begin_stopping(self) -> None:
         """Let go of callers that would otherwise wait indefinitely."""
@@ -152,77 +158,74 @@ class Device:
 
 @contextlib.asynccontextmanager
 async def open_device(
-    home: Home, clock: Clock | None = None, parts: DeviceOptions | None = None
+    home: Home, clock: Clock | None = None, options: DeviceOptions | None = None
 ) -> AsyncIterator[Device]:
-    """Run a device for the length of the block. An empty home gets keys, a space, its anchor and its chat."""
-    clock, parts = clock or Clock(), parts or DeviceOptions()
+    """Runs a device for the length of the block. An empty home gets keys, a space, its anchor and its chat."""
     async with contextlib.AsyncExitStack() as stack:
-        stack.enter_context(home.locked())
-        key = keyfile.load_or_create(home)
-
-        def is_relay_up() -> bool | None:
-            return leases.connected and bool(mesh.relay and mesh.relay.connected) if leases else None
-
-        table, presence = Timetable(key.peer_id), Presence(key.peer_id, clock, limits.reachable_seconds, is_relay_up)
-        store, writer = (
-            await stack.enter_async_context(open_store(home, key, clock, table, parts.connect, presence)),
-            RecordWriter(presence, tables.unended),
-        )
-        space, names = await store.write(lambda tx: (_furnish(tx, writer, key.peer_id), Names.of_account(tx)))
-        supervisor = (health := Health(store, clock)).supervisor
-
-        sandbox = await stack.enter_async_context(parts.sandbox())
-        relay = await stack.enter_async_context(parts.connect_relay(names))
-        route = Route(server, names) if (server := parts.relay_server(relay)) else None
-        listen = True if parts.sync_listen else None
-        mesh = await stack.enter_async_context(
-            Mesh.open(store, key, clock, presence, lambda: parts.transport(key), listen, route, supervisor)
-        )
-        web, conditions = Client(lambda: (parts.api_port, mesh.port)), Conditions()
-        context = SourceContext(store, clock, key.peer_id, space, home, web, conditions)
-        sources = await stack.enter_async_context(running.running(context, parts.sources(), supervisor))
-        transitions = Transitions(key.peer_id, table.alarm.bring_forward)
-        effects = registry.effects(context, sandbox, writer, transitions, parts.host_effects)
-        engine = Engine(RunContext(store, sandbox, clock, effects, transitions, mesh))
-        stack.push_async_callback(engine.close)
-
-        leases = await stack.enter_async_context(parts.leases(relay, mesh))
-        scheduler = Scheduler(engine, table, conditions, leases)
-        duties: dict[str, Callable[[], Awaitable[None]]] = {
-            SCHEDULING: scheduler.serve,
-            "checking that it can fire": partial(health.serve, mesh),
-            "finishing a restore": partial(takeover.finish_restore, engine.context, mesh),
-            "taking over a removed device's runs": partial(takeover.serve, engine.context, mesh),
-            "removing what has expired": partial(retention.serve, engine.context),
+        device = await _assemble(stack, home, clock or Clock(), options or DeviceOptions())
+        store, mesh, supervisor = device.store, device.mesh, device.health.supervisor
+        await stack.enter_async_context(sources.running(device.sources, supervisor))
+        stack.push_async_callback(device.engine.close)
+        tasks: dict[str, Callable[[], Awaitable[None]]] = {
+            SCHEDULING: device.scheduler.serve,
+            "checking that it can fire": partial(device.health.serve, mesh),
+            "finishing a restore": partial(takeover.finish_restore, store, device.clock, mesh, device.key),
+            "taking over a removed device's runs": partial(
+                takeover.serve, store, device.clock, mesh, device.transitions
+            ),
+            "removing what has expired": device.sweeper.serve,
         }
-        for doing, duty in duties.items():
-            stack.push_async_callback(_stop, asyncio.create_task(supervisor.keep(doing, duty)))
-        yield Device(
-            key,
-            space,
-            clock,
-            store,
-            mesh,
-            writer,
-            engine,
-            Stops(table.alarm.bring_forward),
-            scheduler,
-            health,
-            conditions,
-            sources,
-            home,
-        )
+        async with supervisor.keeping(tasks):
+            yield device
 
 
-def _furnish(tx: Transaction, writer: RecordWriter, peer_id: str) -> str:
+async def _assemble(stack: contextlib.AsyncExitStack, home: Home, clock: Clock, options: DeviceOptions) -> Device:
+    """Opens the store, the sandbox and the connections. `stack` closes them."""
+    stack.enter_context(home.locked())
+    key, enter = keyfile.load_or_create(home), stack.enter_async_context
+
+    def is_relay_up() -> bool | None:
+        return leases.connected and bool(mesh.relay and mesh.relay.connected) if leases else None
+
+    timetable, presence = Timetable(key.peer_id), Presence(key.peer_id, clock, limits.reachable_seconds, is_relay_up)
+    store = await enter(open_store(home, key, clock, timetable, options.connect, presence))
+    writer = RecordWriter(presence, tables.unended, [advise for feature in FEATURES for advise in feature.advice])
+    space, names = await store.write(lambda tx: (_set_up(tx, writer, key.peer_id), Names.of_account(tx)))
+    health = Health(store, clock)
+
+    sandbox = await enter(options.sandbox())
+    relay = await enter(options.connect_relay(names))
+    route = Route(server, names) if (server := options.relay_server(relay)) else None
+    listen = True if options.sync_listen else None
+    mesh = await enter(
+        Mesh.open(store, key, clock, presence, lambda: options.transport(key), listen, route, health.supervisor)
+    )
+    leases = await enter(options.leases(relay, mesh))
+    return Device(
+        key=key,
+        space=space,
+        home=home,
+        clock=clock,
+        store=store,
+        mesh=mesh,
+        sandbox=sandbox,
+        writer=writer,
+        transitions=transitions_of(timetable),
+        conditions=Conditions(),
+        health=health,
+        operations=OPERATIONS,
+        own_ports=lambda: (options.api_port, mesh.port),
+        options=options,
+        timetable=timetable,
+        leases=leases,
+    )
+
+
+def _set_up(tx: Transaction, writer: RecordWriter, peer_id: str) -> str:
+    """Gives a new account its first device and space. Returns the id of that space."""
     if not catalog.list_spaces(tx):
         tx.set(catalog.DEVICES, peer_id, {"name": socket.gethostname()})
         fleet.activate(tx, peer_id)
         writer.create_space(tx, PERSON, "Personal")
-    retention.begin(tx)
+    sweep_time.begin(tx)
     return catalog.list_spaces(tx)[0].id
-
-
-async def _stop(task: asyncio.Task[None]) -> None:
-    task.cancel()
-    await asyncio.gather(task, return_exceptions=True)

@@ -12,13 +12,14 @@ from tickwell import limits
 from tickwell.device import Device, DeviceOptions, open_device
 from tickwell.effects.host import HostEffect, host_effect
 from tickwell.home import Home
+from tickwell.operations import programs as deploying
 from tickwell.operations import reminders, work
+from tickwell.operations.context import Context
 from tickwell.operations.scheduling import Scheduled
-from tickwell.operations.work import State
 from tickwell.records import datasets, programs
 from tickwell.records.authority import EVERYTHING, PERSON
-from tickwell.runs import deploying
 from tickwell.runs.effect import Input
+from tickwell.runs.work.ledger import State
 from tickwell_spaces import chat, values
 from tickwell_spaces.errors import BadInput, Damaged, NotFound, Refusal, Unavailable
 from tickwell_spaces.query import Hit, Query
@@ -48,6 +49,10 @@ class Embedded:
             raise Unavailable("device.stopped", "The device has stopped. Use it inside the block of open_home.")
         return self._opened
 
+    @property
+    def _context(self) -> Context:
+        return Context(self._device, PERSON, self._device.space)
+
     async def register(self, name: str, source: str) -> None:
         """Deploy a program, unless that very text is deployed: an application does this at every start."""
         device = self._device
@@ -58,7 +63,7 @@ class Embedded:
             return False
 
         if not await device.store.read(is_deployed):
-            await deploying.deploy(device.engine.context, PERSON, device.space, name, source)
+            await deploying.deploy(self._context, name, deploying.Deployment(source=source))
 
     async def enqueue(
         self,
@@ -72,22 +77,22 @@ class Embedded:
         """Gives the work's id once it is on disk. The same `key` gives the same work."""
         options = {"key": key, "at": at.timestamp() if isinstance(at, datetime) else at, "grants": _listed(grants)}
         body = {"program": program, "intent": _json(intent)} | {name: v for name, v in options.items() if v is not None}
-        return await work.enqueue(self._device, PERSON, self._device.space, work.Enqueue.parse(body))
+        return (await work.enqueue(self._context, work.Enqueue.parse(body))).id
 
     async def state(self, work_id: str) -> State:
-        return await work.state(self._device, self._device.space, work_id)
+        return await work.work_state(self._context, work_id)
 
     async def result(self, work_id: str) -> State:
         """Wait until the work has settled, however it does. Giving up the wait does not cancel the work."""
-        return await work.settled(self._device, self._device.space, work_id)
+        return await work.settled(self._context, work_id)
 
     async def cancel(self, work_id: str) -> work.Cancellation:
         """After `requested`, an attempt may yet complete the work: `result` tells."""
-        return await work.cancel(self._device, PERSON, self._device.space, work_id)
+        return (await work.cancel_work(self._context, work_id)).result
 
     async def remind(self, when: str, text: str, *, tz: str | None = None) -> Scheduled:
         request = reminders.Remind.parse({"when": when, "text": text, "tz": tz})
-        return await self._device.act(reminders.remind, PERSON, self._device.space, request)
+        return await self._context.write(reminders.remind, request)
 
     async def query(
         self,
@@ -123,7 +128,7 @@ async def open_home(
     """Run a device for the length of the block. Effects are given here because unfinished work resumes at once."""
     async with contextlib.AsyncExitStack() as stack:
         device = await stack.enter_async_context(
-            open_device(Home(home), parts=DeviceOptions(host_effects=tuple(effects)))
+            open_device(Home(home), options=DeviceOptions(host_effects=tuple(effects)))
         )
         watching = asyncio.create_task(_stop_when_broken(device, stack))
         try:

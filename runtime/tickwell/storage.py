@@ -3,18 +3,16 @@
 import contextlib
 from functools import partial
 
-from tickwell.features.agent import chat_expiry, chat_turns
-from tickwell.features.notify import notices, watermarks
+from tickwell.features.registry import FEATURES
 from tickwell.home import Home
 from tickwell.operations import listing
 from tickwell.records import audit, datasets, events, programs, quarantine
 from tickwell.records.triggers import permissions, status
 from tickwell.records.triggers.owner_warnings import OwnerWarnings
-from tickwell.runs import approvals, children, receipts, tables
-from tickwell.runs.stopping import Stops
+from tickwell.runs import approvals, children, receipts, stopping, tables
 from tickwell.runs.transitions import Transitions
-from tickwell.runs.work import attempts, ledger
-from tickwell.scheduler import inbox, retention, timetable
+from tickwell.runs.work import ledger
+from tickwell.scheduler import inbox, open_work, retention, timetable
 from tickwell.scheduler.leases import pending
 from tickwell.scheduler.timetable import Timetable
 from tickwell_spaces import chat
@@ -24,7 +22,7 @@ from tickwell_spaces.keys import DeviceKey
 from tickwell_spaces.layout import Layout
 from tickwell_spaces.store import Connect, Store
 from tickwell_spaces.sync.presence import Presence
-from tickwell_spaces.transaction import Hooks
+from tickwell_spaces.transaction import Hook, Hooks
 
 LAYOUT = Layout(
     datasets.BOUNDS,
@@ -42,24 +40,27 @@ LAYOUT = Layout(
     },
     views_version=1,
     urgent=datasets.URGENT,
-    urgent_while_new=frozenset(
-        [datasets.TRIGGER_RUNS]
-    ),  # A device that is handed a trigger must know of its last events.
+    # A device that is handed a trigger must know of its last events.
+    urgent_while_new=frozenset([datasets.TRIGGER_RUNS]),
     migrations={
-        "answering": chat_turns.MIGRATIONS,
         "children": children.MIGRATIONS,
         "contests": pending.MIGRATIONS,
         "inbox": inbox.MIGRATIONS,
         "board": listing.MIGRATIONS,
         "chains": permissions.MIGRATIONS,
-        "work": attempts.MIGRATIONS,
+        "work": open_work.MIGRATIONS,
         "quarantine": quarantine.MIGRATIONS,
         "rules": events.MIGRATIONS,
         "runs": tables.MIGRATIONS,
-        "stumbles": notices.MIGRATIONS,
         "timetable": timetable.MIGRATIONS,
+        **{key: steps for feature in FEATURES for key, steps in feature.migrations.items()},
     },
 )
+
+
+def transitions_of(table: Timetable) -> Transitions:
+    """Returns the way to change runs' states that wakes this timetable's scheduler, and tells the features."""
+    return Transitions(table.device, table.alarm.bring_forward, [kind for each in FEATURES for kind in each.run_hooks])
 
 
 def open_store(
@@ -75,35 +76,33 @@ def open_store(
     Only a running device gives its `presence`. Without it no event is noted, so joining or restoring fires nothing.
     """
     listener = inbox.Inbox(table.device, table.alarm)
-    stops = Stops(table.alarm.bring_forward)
-    tell, unanswered = notices.Notices(table.device), chat_turns.Unanswered(table.alarm)
-    cursors = attempts.WorkIndex(Transitions(table.device, table.alarm.bring_forward))
-    hooks: Hooks = {
-        chat.MESSAGES: [tell.follow_message, unanswered.follow_message, chat_expiry.reject_expired],
-        datasets.ANSWERED: [unanswered.follow_mark],
-        datasets.TRIGGERS: [
-            table.note,
-            listing.follow,
-            events.index_rule,
-            stops.follow_trigger,
-            pending.follow_trigger,
-            listener.follow_trigger,
-            tell.follow_trigger,
-        ],
-        datasets.TRIGGER_RUNS: [stops.follow_receipt, pending.follow_receipt, retention.reject_expired],
-        datasets.OTHER_RUNS: [stops.follow_receipt, pending.follow_receipt, retention.reject_expired],
-        datasets.RUN_REQUESTS: [retention.reject_expired],
-        datasets.EVENTS: [retention.reject_expired],
-        datasets.AUDIT: [retention.reject_expired],
-        datasets.APPROVALS: [
-            approvals.follower(table.alarm.bring_forward),
-            tell.follow_approval,
-            retention.reject_expired,
-        ],
-        datasets.LEDGER: [watermarks.unless_settled(cursors.follow), notices.follow_fact],
-        watermarks.WATERMARKS.name: [watermarks.follower(table.alarm.bring_forward)],
-    }
-    opening = partial(Store.open, home.database, key.database, LAYOUT, clock.now, hooks, connect)
+    opening = partial(Store.open, home.database, key.database, LAYOUT, clock.now, _hooks(table, listener), connect)
     if not presence:
         return opening()
     return opening(listener, {datasets.TRIGGERS: lambda snapshot: OwnerWarnings(snapshot, presence).annotate})
+
+
+def _hooks(table: Timetable, listener: inbox.Inbox) -> Hooks:
+    """Returns what follows each write to a dataset: the core's hooks, and then the features'."""
+    transitions = transitions_of(table)
+    of_receipts: list[Hook] = [partial(stopping.follow_receipt, transitions), pending.follow_receipt]
+    hooks: dict[str, list[Hook]] = {
+        datasets.TRIGGERS: [
+            table.note,
+            listing.follow_trigger,
+            events.index_rule,
+            partial(stopping.follow_trigger, transitions),
+            pending.follow_trigger,
+            listener.follow_trigger,
+        ],
+        datasets.TRIGGER_RUNS: [*of_receipts],
+        datasets.OTHER_RUNS: [*of_receipts],
+        datasets.APPROVALS: [partial(approvals.wake_if_answered, transitions)],
+        datasets.LEDGER: [partial(open_work.follow_fact, transitions)],
+    }
+    for feature in FEATURES:
+        for name, added in feature.record_hooks.items():
+            hooks.setdefault(name, []).extend(partial(hook, transitions) for hook in added)
+    for name in retention.KEPT_FOR:
+        hooks.setdefault(name, []).append(retention.reject_expired)
+    return hooks

@@ -12,9 +12,6 @@ class Moment(NamedTuple):
 
 
 class Clock:
-    coarseness_s = 0.001
-    """How late `wait` may return on an idle machine."""
-
     def now(self) -> float:
         return time.time()
 

@@ -93,8 +93,6 @@ class Store:
         """Each is called after a write that the disk refused."""
         self.dropped_commits = dropped_commits
         """How many commits the log had lost to damage when the store opened."""
-        self.used = asyncio.Event()
-        """Set by each read and write."""
         self._annotators = annotators
         self._readers: asyncio.LifoQueue[Reader] = asyncio.LifoQueue()
         self._scans = asyncio.Semaphore(_SCANS_MAX)
@@ -138,7 +136,6 @@ class Store:
 
         Work that is `repeatable` may be undone and run again before that, which makes it cheaper.
         """
-        self.used.set()
         try:
             return await self._writer.write(work, repeatable)
         except Damaged:
@@ -183,7 +180,6 @@ class Store:
             finally:
                 sql.rollback()
 
-        self.used.set()
         reader = await self._readers.get()
         try:
             return await reader.call(consistently)
@@ -199,7 +195,6 @@ class Store:
         """Runs `work` as a write, and keeps none of its changes. Damage that it meets does not break the store."""
         if self._closing:
             raise Unavailable("store.closed", "The device is stopping. Ask again once it is back.")
-        self.used.set()
         return await self._writer.rehearse(work, partial(connection.connect, self.path, self._key))
 
     async def copy_to(

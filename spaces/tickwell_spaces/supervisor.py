@@ -1,7 +1,8 @@
 """Runs long-lived tasks: restarts those that fail, remembers that they did, and ends groups of them together."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine
+import contextlib
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Mapping
 from typing import NamedTuple
 
 from tickwell_spaces.clock import Clock
@@ -45,6 +46,14 @@ class Supervisor:
             self._note(doing, failure)
             await clock.wait(asyncio.Event(), _PAUSES_S[min(in_a_row, len(_PAUSES_S)) - 1])
             self._note(doing, failure._replace(is_down=False))
+
+    @contextlib.asynccontextmanager
+    async def keeping(self, works: Mapping[str, Callable[[], Awaitable[object]]]) -> AsyncIterator[None]:
+        """Keeps each work running for the length of the block. They are stopped one by one, the last first."""
+        async with contextlib.AsyncExitStack() as stack:
+            for doing, work in works.items():
+                stack.push_async_callback(_stop, asyncio.create_task(self.keep(doing, work)))
+            yield
 
     def _note(self, doing: str, failure: Failure) -> None:
         self.failures[doing] = failure
@@ -91,3 +100,8 @@ async def race(*works: Coroutine[None, None, object]) -> None:
         errors = [task.exception() for task in tasks if not task.cancelled()]
     for error in filter(None, errors):
         raise error
+
+
+async def _stop(task: asyncio.Task[None]) -> None:
+    task.cancel()
+    await asyncio.gather(task, return_exceptions=True)

@@ -159,13 +159,6 @@ class Transaction(Snapshot):
         finally:
             self._listener = listener
 
-    def shed(self) -> None:
-        """Empties the caches, except for the pages that were used last."""
-        self._recent.clear()
-        (size,) = self.sql.execute("PRAGMA cache_size").fetchone()
-        self.sql.execute("PRAGMA cache_size = -512")
-        self.sql.execute(f"PRAGMA cache_size = {size}")
-
     def rolled_back(self, changes_kept: int) -> None:
         del self.changes[changes_kept:]
         self._numbers.clear()

@@ -11,7 +11,28 @@ def test_a_recurring_reminder_keeps_its_zone_and_reads_three_times_back(shared_s
     assert len(lines) == 3 and all("07:30 IST" in line for line in lines)
     trigger = shared_served.cli("show", lines[0].split()[1])
     assert (trigger["spec"], trigger["catchUp"]) == ({"cron": "30 7 * * 1-5", "tz": "Asia/Kolkata"}, True)
-    assert "cannot be snoozed" in refusal(shared_served, "snooze", trigger["id"])
+
+
+def test_a_snoozed_recurring_reminder_keeps_its_schedule_and_comes_once_more(shared_served):
+    daily = shared_served.cli("remind", "every day at 9am", "stretch")["id"]
+    before, line = shared_served.cli("show", daily), said(shared_served, "snooze", daily, "1h")
+    assert line.startswith("It keeps its schedule, and comes once more as remind-") and "(in 1 h)" in line
+    once = shared_served.cli("show", line.split(" as ")[1].split()[0])
+    assert (once["kind"], once["args"]["text"], shared_served.cli("show", daily)) == ("once", "stretch", before)
+    job = shared_served.cli("schedule", "1h", "agent:remind@v1")["id"]
+    assert "cannot be snoozed" in refusal(shared_served, "snooze", job)
+
+
+def test_a_replaced_schedule_keeps_nothing_of_the_old_one_but_its_owner(shared_served):
+    me = shared_served.cli("devices")["self"]
+    first = ["--failover", me, "--max-consecutive-failures", "0", "--grace", "5m", "--attempts", "2", "--name", "Old"]
+    shared_served.cli("schedule", "every day at 9am", "agent:remind@v1", "--id", "replaced", *first)
+    old = shared_served.cli("show", "replaced")
+    assert (old["failover"], old["maxConsecutiveFailures"], old["graceS"]) == ([me], 0, 300)
+    shared_served.cli("schedule", "manual", "agent:remind@v1", "--id", "replaced")
+    new = shared_served.cli("show", "replaced")
+    assert not new.keys() & {"failover", "maxConsecutiveFailures", "graceS", "retry", "name", "tz"}
+    assert new["owner"] == old["owner"]
 
 
 def test_schedule_takes_phrases_cron_and_lengths_and_refuses_what_cannot_fire(shared_served):

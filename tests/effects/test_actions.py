@@ -5,7 +5,6 @@ import json
 import pytest
 
 from tickwell.records import datasets
-from tickwell.records.authority import PERSON
 from tickwell.runs.linking import Linker
 
 STEP = """
@@ -70,7 +69,7 @@ async def test_one_approval_covers_a_group(rig, act):
 
 async def test_cancelling_a_run_stops_its_actions(rig, act):
     run = await act({"name": "a", "sleep": 60}, {"name": "b"})
-    await rig.device.store.write(lambda tx: rig.device.stops.request(tx, PERSON, run))
+    await rig.cancel_run(run)
     await rig.settle()
     await rig.advance(60)
     assert await rig.query("steps") == []

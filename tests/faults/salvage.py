@@ -8,7 +8,6 @@ from tickwell.admin.doctor import disk
 from tickwell.home import Home
 from tickwell.keys import keyfile
 from tickwell.operations import work
-from tickwell.records.authority import PERSON
 from tickwell_spaces import pages, rows
 from tickwell_spaces.connection import PAGE_BYTES
 
@@ -40,7 +39,7 @@ async def stock(rig):
     times = {"spent": 0, "pending": 3_600, "cancelled": 3_600}
     await rig.upsert({name: rig.reminder(name, after, owner=rig.peer) for name, after in times.items()} | {"nap": nap})
     await rig.delete("cancelled")
-    await work.enqueue(rig.device, PERSON, rig.space, work.Enqueue(program="job@v1", intent={}))
+    await rig.enqueue(work.Enqueue(program="job@v1", intent={}))
     await rig.ask("what is set?")
     await rig.settle()
 

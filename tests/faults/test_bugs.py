@@ -5,13 +5,12 @@ import pytest
 from tests.support.waiting import until
 from tickwell.admin.doctor import examining
 from tickwell.features.agent import chat_turns
-from tickwell.operations import diagnosis
 from tickwell.records import datasets
 from tickwell.runs import execution
 from tickwell.sandbox.process import Worker
 from tickwell.scheduler import retention
-from tickwell.scheduler.event_dispatch import EventDispatcher
-from tickwell.scheduler.firing import Firing
+from tickwell.scheduler.event_dispatch import EventQueue
+from tickwell.scheduler.firing import TriggerQueue
 from tickwell.scheduler.timetable import Timetable
 
 PRIVATE = "what a user wrote"
@@ -29,12 +28,12 @@ def fail_when(monkeypatch, owner, name, is_hit):
 
 
 async def complaints(rig):
-    checks = await examining.running(rig.device)
+    checks = await rig.act(examining.running)
     return [(c.status, c.message) for c in checks if c.name.startswith("scheduler.") and c.status != "ok"]
 
 
 async def why(rig, trigger_id):
-    return await diagnosis.why(rig.device.store, rig.space, diagnosis.Why(id=trigger_id, tz="UTC"), rig.clock.now())
+    return await rig.why(trigger_id)
 
 
 async def test_a_scheduler_that_fails_says_so_and_is_started_again(rig, monkeypatch, caplog):
@@ -62,7 +61,7 @@ async def test_any_other_long_lived_task_is_started_again(rig, monkeypatch):
         sweeps.append(rig.clock.now())
         raise ZeroDivisionError
 
-    monkeypatch.setattr(retention, "sweep", sweep)
+    monkeypatch.setattr(retention.Sweeper, "sweep", sweep)
     for _ in range(5):
         await rig.advance(60)
     assert len(sweeps) >= 2 and "while removing what has expired" in (await complaints(rig))[0][1]
@@ -95,8 +94,8 @@ async def test_an_approval_goes_with_a_run_that_cannot_be_resumed(rig):
 async def test_a_trigger_that_cannot_be_fired_is_set_aside_until_it_can(rig, monkeypatch, caplog, kind):
     listening = {"kind": "event", "spec": {"dataset": "notes", "objectId": rig.anchor}} if kind == "event" else {}
     with monkeypatch.context() as patch:
-        fail_when(patch, Firing, "look_at", lambda _, space, trigger_id, started: trigger_id == "odd" and not listening)
-        fail_when(patch, EventDispatcher, "look_at", lambda *_: True)
+        fail_when(patch, TriggerQueue, "handle", lambda _, item: item.id == "odd" and not listening)
+        fail_when(patch, EventQueue, "handle", lambda *_: True)
         await rig.upsert({"odd": rig.reminder("odd", 0) | listening, "pill": rig.reminder("pill", 0)})
         await rig.upsert({"note": {}}, "notes")
         await rig.settle()
@@ -110,7 +109,7 @@ async def test_a_trigger_that_cannot_be_fired_is_set_aside_until_it_can(rig, mon
 
 
 async def test_a_chat_message_that_cannot_be_answered_holds_up_no_other(rig, monkeypatch):
-    fail_when(monkeypatch, chat_turns, "_order", lambda tx, space, message: message.fields["text"] == "odd")
+    fail_when(monkeypatch, chat_turns, "_spec", lambda tx, space, message: message.fields["text"] == "odd")
     assert await rig.ask("odd") == "" and await rig.ask("help")
     assert [message.split()[:3] for _, message in await complaints(rig)] == [["The", "chat", "message"]]
 

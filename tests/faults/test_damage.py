@@ -70,6 +70,10 @@ async def test_doctor_finds_a_flip_in_any_page_that_is_in_use(stocked):
         assert disk.integrity(sql).status == "ok" and missed <= sql.execute("PRAGMA freelist_count").fetchone()[0]
 
 
+def has_stopped(device):
+    return device.store.broken.is_set() or "Damaged" in device.mesh.presence.own_fault
+
+
 async def test_whichever_page_is_hit_a_device_reads_right_or_says_that_it_is_damaged(stocked, tmp_path, caplog):
     path, outcomes = stocked.home.database, []
     others = random.Random(0).sample(range(100, path.stat().st_size, PAGE_BYTES), 16)
@@ -79,9 +83,9 @@ async def test_whichever_page_is_hit_a_device_reads_right_or_says_that_it_is_dam
         hit, outcome = Rig(home, FakeClock("2027-03-03T09:00:00")), "does not start"
         with contextlib.suppress(Damaged):
             device, outcome = (await hit.start()).device, "refuses"
-            await until(lambda d=device: d.store.broken.is_set() or (d.scheduler.idle and d.engine.idle))
+            await until(lambda d=device: has_stopped(d) or (d.scheduler.idle and d.engine.idle))
             assert await hit.query("notes") == stocked.notes
-            assert await hit.said() == ["pill"] or device.store.broken.is_set()
+            assert await hit.said() == ["pill"] or has_stopped(device)
             outcome = "goes on"
         await hit.stop()
         outcomes.append(outcome)
@@ -181,7 +185,7 @@ async def test_joining_afresh_and_revoking_recovers_everything(house):
         await laptop.start()
 
     fresh = await house.add("fresh")
-    await devices.revoke(server.device, laptop.peer, devices.Revoke(successor=fresh.peer))
+    await server.act(devices.revoke_device, laptop.peer, devices.Revoke(successor=fresh.peer))
     await house.settle()
     await server.upsert({"pill": {"spec": {"at": house.clock.wall}}})
     await until(fresh.said)

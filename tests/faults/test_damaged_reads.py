@@ -35,7 +35,7 @@ async def spoil(rig, table):
         (root,) = sql.execute(statement, (table,)).fetchone()
 
     def forget(tx):
-        tx.shed()
+        tx.rolled_back(len(tx.changes))
         tx.sql.execute("PRAGMA shrink_memory")
 
     await rig.device.store.write(forget)

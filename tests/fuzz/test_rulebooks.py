@@ -11,7 +11,6 @@ from tests.features.rulebook.test_rulebook import SAMPLE, declare, load
 from tests.fuzz.mutating import ODD_VALUES, altered, retyped
 from tests.support.generating import seeded
 from tickwell.features.rulebook import exporting, importing, tables
-from tickwell.records.authority import PERSON
 from tickwell_spaces.errors import BadInput
 
 WHOLE = tomllib.loads(SAMPLE)
@@ -26,11 +25,11 @@ BOOKS = [
 ODD = [*(value for value in ODD_VALUES if value not in (None, [None])), float("inf"), 2**64, datetime.date.max]
 
 
-def there_and_back(context, text, commands_file):
+def there_and_back(context, text):
     """What importing the export of this text would change."""
 
     def imported(toml):
-        return importing.load(context, importing.Import(toml=toml, tz="UTC"), tables.read(toml), commands_file)
+        return importing.load(context, tables.read(toml), "UTC")
 
     try:
         first = imported(text)
@@ -39,7 +38,7 @@ def there_and_back(context, text, commands_file):
         assert refusal.message.replace("\n", "").isprintable()
         return
     assert {change.action for change in imported(text).changes} <= {"keep"}
-    exported = exporting.export(context, commands_file)
+    exported = exporting.export(context)
     again = imported(exported.toml)
     assert {change.action for change in again.changes} <= {"keep"}
     assert len(again.triggers) == len(first.triggers) and not exported.warnings
@@ -47,10 +46,10 @@ def there_and_back(context, text, commands_file):
 
 async def rehearse(rig, text):
     def work(context, text):
-        context.tx.rehearse(lambda: there_and_back(context, text, rig.home.commands_file))
+        context.tx.rehearse(lambda: there_and_back(context, text))
 
     declare(rig)
-    await rig.device.act(work, PERSON, rig.space, text)
+    await rig.act(work, text)
 
 
 @seeded(100)

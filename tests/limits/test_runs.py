@@ -81,10 +81,10 @@ async def test_an_agents_message_gets_a_turn_only_while_it_is_fresh(rig, past, t
 @pytest.mark.limit("work_attempts_default")
 async def test_work_that_names_no_attempts_gets_the_default(rig):
     await rig.deploy("bad@v1", WORK.replace("return i", 'fail("no")'))
-    work_id = await work.enqueue(rig.device, PERSON, rig.space, work.Enqueue(program="bad@v1", intent={}))
+    work_id = await rig.enqueue(work.Enqueue(program="bad@v1", intent={}))
     for _ in range(2 * limits.work_attempts_default):
         await rig.advance(3_600)
-    assert (await work.state(rig.device, rig.space, work_id)).status == "failed"
+    assert (await rig.act(work.work_state, work_id)).status == "failed"
     assert len(await rig.query(datasets.LEDGER)) == 1 + limits.work_attempts_default
 
 

@@ -2,9 +2,8 @@
 
 import pytest
 
-from tickwell.operations import drafts, reminders
+from tickwell.operations import reminders, triggers
 from tickwell.records import datasets
-from tickwell.records.authority import PERSON
 from tickwell_spaces.errors import Refusal
 
 
@@ -39,10 +38,10 @@ async def test_each_view_holds_its_triggers_soonest_first(rig):
 
 async def test_a_preview_keeps_nothing_and_a_save_refuses_what_cannot_fire(rig):
     sentence = reminders.Sentence(text="tomorrow 9am call the dentist", tz="UTC")
-    understood = await rig.device.act(reminders.understand, PERSON, rig.space, sentence)
+    understood = await rig.act(reminders.preview_reminder, sentence)
     assert understood.text == "call the dentist" and understood.next[0].startswith("Thu 4 Mar 2027 09:00")
     draft = {"fields": {"program": "agent:remind@v1"}, "when": "15m", "tz": "UTC", "dryRun": True}
-    assert len((await rig.device.act(drafts.save, PERSON, rig.space, drafts.Draft.parse(draft))).next) == 3
+    assert len((await rig.act(triggers.save_trigger, triggers.Draft.parse(draft))).next) == 3
     with pytest.raises(Refusal, match="program is required"):
-        await rig.device.act(drafts.save, PERSON, rig.space, drafts.Draft(fields={}, when="15m"))
+        await rig.act(triggers.save_trigger, triggers.Draft(fields={}, when="15m"))
     assert await rig.query(datasets.TRIGGERS) == await rig.listed(show="all") == []

@@ -3,10 +3,9 @@
 import pytest
 
 from tests.support.clock import instant
-from tickwell.operations import diagnosis, triggers
+from tickwell.operations import triggers
 from tickwell.records import settings
-from tickwell.records.authority import PERSON, Caller
-from tickwell.scheduler import retention
+from tickwell.records.authority import Caller
 from tickwell_spaces.errors import BadInput, NotFound
 
 HOUR, DAY = 3600, 86_400
@@ -28,7 +27,7 @@ async def tick(rig, seconds, times):
 
 
 async def why(rig):
-    return await diagnosis.why(rig.device.store, rig.space, diagnosis.Why(id="job", tz="UTC"), rig.clock.now())
+    return await rig.why("job")
 
 
 async def problems(rig):
@@ -36,7 +35,7 @@ async def problems(rig):
 
 
 async def mark(rig, state, **more):
-    return await rig.device.act(triggers.mark, PERSON, rig.space, triggers.Mark(id="job", state=state, **more))
+    return (await rig.act(triggers.mark, triggers.Mark(id="job", state=state, **more))).warnings
 
 
 async def test_the_breaker_opens_and_only_enabling_resets_it(rig):
@@ -87,9 +86,9 @@ async def test_a_retry_runs_the_program_as_mended(rig):
 async def test_run_now_leaves_the_schedule_as_it_is(rig, timing):
     await rig.upsert({"job": rig.reminder("job", HOUR, enabled=False) | timing})
     for _ in range(2):
-        await rig.device.act(triggers.run_now, PERSON, rig.space, JOB)
+        await rig.act(triggers.run_now, JOB)
         await rig.settle()
-    await rig.device.act(triggers.resume, PERSON, rig.space, JOB)
+    await rig.act(triggers.resume, JOB)
     await rig.advance(HOUR)
     assert [run["runBy"] for run in await rig.runs("job")] == ["run-now", "run-now", "schedule"]
     assert await rig.said() == ["job"] * 3
@@ -173,7 +172,7 @@ async def test_runs_expire_from_their_end_without_tombstones_and_journals_may_go
 
     async def after(days):
         await rig.advance(days * DAY)
-        await retention.sweep(rig.device.engine.context)
+        await rig.device.sweeper.sweep()
         return [run.get("triggerId") for run in await rig.query("agent_trigger_runs", includeDeleted=True)]
 
     assert sorted(await after(2)) == ["job", "nap"]
@@ -188,7 +187,7 @@ async def test_a_clock_that_jumps_erases_nothing(rig):
     await rig.settle()
     for iso in ("2098-01-01T00:00:00", "2098-01-01T20:00:00", "2027-03-04T00:00:00"):
         await rig.clock.step(instant(iso) - rig.clock.wall)
-        await retention.sweep(rig.device.engine.context)
+        await rig.device.sweeper.sweep()
     assert await rig.statuses("job") == ["ok"]
 
 

@@ -11,7 +11,6 @@ from tickwell.features.llm import model
 from tickwell.features.mail import mailboxes
 from tickwell.operations import shifts
 from tickwell.records import datasets, rota, settings
-from tickwell.records.authority import PERSON
 from tickwell.records.rota import Conditions
 from tickwell.runs.work import ledger
 from tickwell_spaces import ids, rows, values
@@ -74,7 +73,7 @@ async def test_an_account_setting_is_read_as_far_as_it_is_known_and_never_writte
 
 async def test_a_rota_keeps_what_is_unknown_and_is_closed_if_it_cannot_be_read(rig):
     def change(**changes):
-        return rig.device.act(shifts.change_rota, PERSON, rig.space, changes)
+        return rig.act(shifts.change_rota, changes)
 
     async def closed():
         return rota.Gate(await rig.device.store.read(lambda s: rota.load(s, rig.space)), Conditions()).closed(

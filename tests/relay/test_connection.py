@@ -16,7 +16,7 @@ async def test_a_device_starts_without_its_relay_and_finds_it(tmp_path):
     with Cluster(tmp_path) as cluster:
         cluster.kill()
         async with open_device(
-            Home(tmp_path / "home"), parts=DeviceOptions(relay=RelaySettings.read(cluster.urls))
+            Home(tmp_path / "home"), options=DeviceOptions(relay=RelaySettings.read(cluster.urls))
         ) as device:
             assert "does not answer" in await until(problem)
             cluster.start()

@@ -61,7 +61,7 @@ async def keep(scratch, folder):
         await house.advance(2)
         server = await house.add("server")
         await server.upsert({"synced": {"text": "from the server"}}, "notes")
-        await devices.set_group(laptop.device, "home", devices.Group(members=["laptop", "server"]))
+        await laptop.act(devices.set_group, "home", devices.Group(members=["laptop", "server"]))
         await house.advance(1)
     finally:
         await house.close()
@@ -70,8 +70,8 @@ async def keep(scratch, folder):
         await store.write(_forget_addresses)
     laptop = await Rig(home, house.clock, Unplugged()).start()
     try:
-        await making.admit(
-            laptop.device, making.RecoveryKey.parse({"publicKey": phrase.read(TEST_PHRASE).public.hex()})
+        await laptop.act(
+            making.admit_recovery_key, making.RecoveryKey.parse({"publicKey": phrase.read(TEST_PHRASE).public.hex()})
         )
         (folder / "home").mkdir(parents=True)
         (folder / "home.backup").write_bytes(b"".join(await making.make(laptop.device)))
@@ -126,8 +126,8 @@ async def ring(rig, name):
     """Set off the triggers that no clock starts."""
     await rig.upsert({name: {}}, "doorbell")
     event = {"source": "webhook", "event": "alert", "payload": {"subject": f"disk {name}"}}
-    await rig.device.act(events.emit, PERSON, rig.space, Event.parse(event))
-    await rig.device.act(triggers.run_now, PERSON, rig.space, triggers.RunNow(id="manual"))
+    await rig.act(events.emit, Event.parse(event))
+    await rig.act(triggers.run_now, triggers.RunNow(id="manual"))
     await rig.settle()
 
 
@@ -135,7 +135,7 @@ async def _runs(rig):
     await rig.run('c.upsert_record(space, anchor, "notes", "approved", {"by": "a person"})', autonomy="confirm")
     for key, sleep_s, at in (("done", 0, None), ("parked", HOUR, None), ("due later", 0, rig.clock.wall + HOUR)):
         request = work.Enqueue(program="job@v1", intent={"sleep": sleep_s}, key=key, at=at)
-        await work.enqueue(rig.device, PERSON, rig.space, request)
+        await rig.enqueue(request)
 
 
 async def _settings(rig):
@@ -143,7 +143,7 @@ async def _settings(rig):
     await rig.device.store.write(lambda tx: secrets.put(tx, "token", secret))
     await rig.device.store.write(lambda tx: settings.change(tx, rig.space, {"graceS": 120}))
     hours = {"enabled": True, "tz": "UTC", "days": {"wed": {"start": "07:00", "end": "17:00"}}}
-    await rig.device.act(shifts.change_rota, PERSON, rig.space, hours)
+    await rig.act(shifts.change_rota, hours)
 
 
 def _forget_addresses(tx):

@@ -13,6 +13,7 @@ from tickwell.api.app import create_app
 from tickwell.cli.main import app
 from tickwell.device import open_device
 from tickwell.features.agent.tools import table
+from tickwell.features.registry import OPERATIONS
 from tickwell.home import Home
 from tickwell.records import programs
 from tickwell.sandbox.linker import _GUEST_NAMES
@@ -21,14 +22,16 @@ _LIBRARIES = {file.name.removesuffix(".star") for file in resources.files("tickw
 
 
 async def public(scratch):
-    async with open_device(Home(scratch / "empty"), parts=Unplugged()) as device:
-        effects, paths = list(device.engine.context.effects), create_app(device).openapi()["paths"]
+    async with open_device(Home(scratch / "empty"), options=Unplugged()) as device:
+        effects, paths = list(device.effects), create_app(device).openapi()["paths"]
     kinds = {
         "python": (line for name in embed.__all__ for line in _python(f"embed.{name}", getattr(embed, name))),
         "guest": _guest(),
         "effect": effects,
         "route": (f"{method.upper()} {re.sub(r'{[^}]*}', '*', path)}" for path in paths for method in paths[path]),
-        "tool": (f"{tool.name} {key}" for tool in table.built_in() for key in ("", *tool.input["properties"])),
+        "tool": (
+            f"{tool.name} {key}" for tool in table.built_in(OPERATIONS) for key in ("", *tool.input["properties"])
+        ),
         "command": _command("tickwell", app),
     }
     return sorted({f"{kind} {name}".strip() for kind, names in kinds.items() for name in names})

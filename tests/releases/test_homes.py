@@ -16,7 +16,6 @@ from tickwell.features.http import secrets
 from tickwell.home import Home
 from tickwell.operations import devices, work
 from tickwell.records import settings
-from tickwell.records.authority import PERSON
 from tickwell.runs.replay import replay
 from tickwell_spaces.sync.catch_up import Stage
 from tickwell_spaces.sync.mesh import Mesh
@@ -43,7 +42,7 @@ async def rig(request, kept, tmp_path, monkeypatch):
     rig = await Rig(home, FakeClock("2027-03-03T08:01:00"), Unplugged()).start()
 
     async def is_active():
-        return (await devices.listing(rig.device)).active["bao"] == rig.peer
+        return (await rig.act(devices.list_devices)).active["bao"] == rig.peer
 
     await until(is_active)
     await rig.settle()
@@ -69,7 +68,7 @@ async def test_everything_is_there(rig, kept):
     assert [each.code for each in (await rig.upsert({"gone": {}}, "notes")).rejections] == ["upsert.record_deleted"]
     assert (await rig.device.store.read(secrets.load))["token"].value == "a-test-value"
     assert (await rig.device.store.read(settings.defaults)).grace_s == 120
-    members = (await devices.listing(rig.device)).devices
+    members = (await rig.act(devices.list_devices)).devices
     assert [(member.name, member.groups) for member in members] == [("laptop", ["home"]), ("server", ["home"])]
     assert {"once", "cron", "interval", "record", "rule", "manual"} <= {each["id"] for each in await rig.listed()}
 
@@ -77,7 +76,7 @@ async def test_everything_is_there(rig, kept):
     ended = [await rig.device.engine.load(run["id"]) for run in runs if run["status"] in ("ok", "error")]
     assert len(ended) > 10 and sum(len(run.journal) for run in ended) > 10
     for run in ended:
-        assert (await replay(rig.device.engine.context.sandbox, run)).difference is None, run.spec.program
+        assert (await replay(rig.device.sandbox, run)).difference is None, run.spec.program
 
 
 async def test_what_was_pending_happens_once_and_what_was_spent_stays_so(rig):
@@ -94,4 +93,4 @@ async def test_what_was_pending_happens_once_and_what_was_spent_stays_so(rig):
     endings = await rig.query("ledger", filter={"terminal": True})
     assert [(fact["kind"], fact["data"]["result"]) for fact in endings] == [("work.completed", "first")] * 3
     repeated = work.Enqueue(program="job@v1", intent={"sleep": 0}, key="done")
-    assert await work.enqueue(rig.device, PERSON, rig.space, repeated) == endings[0]["workId"]
+    assert await rig.enqueue(repeated) == endings[0]["workId"]

@@ -3,17 +3,16 @@
 from tests.support.waiting import until
 from tickwell.features.notify import operations
 from tickwell.records import settings
-from tickwell.scheduler import retention
 
 HOUR, DAY = 3_600, 86_400
 
 
 async def age(rig, days):
     """Sweep at least every six days, so that no step is a jump of the clock."""
-    await retention.sweep(rig.device.engine.context)
+    await rig.device.sweeper.sweep()
     while days > 0:
         await rig.clock.step(min(days, 6) * DAY)
-        await retention.sweep(rig.device.engine.context)
+        await rig.device.sweeper.sweep()
         days -= 6
 
 
@@ -30,7 +29,7 @@ async def keep(rig, **terms):
 
 
 async def add_target(rig, service, **options):
-    await operations.add(rig.device, operations.Add.parse({"url": service.url} | options))
+    await rig.act(operations.add_target, operations.Add.parse({"url": service.url} | options))
 
 
 async def notified(rig, service, text):

@@ -8,13 +8,11 @@ from tests.retention.aging import DAY, HOUR, add_target, age, arrive, come_back,
 from tests.support.waiting import until
 from tickwell.features.notify import deliveries, delivery_expiry, targets
 from tickwell.operations import devices, triggers, work
-from tickwell.records.authority import PERSON
 from tickwell.runs.work import ledger
-from tickwell.scheduler import retention
 
 
 async def statuses(rig):
-    return [each.status for each in (await deliveries.log(rig.device, 100, False)).deliveries]
+    return [each.status for each in (await rig.act(deliveries.list_deliveries, 100, False)).deliveries]
 
 
 async def reaches(rig, *wanted):
@@ -36,7 +34,7 @@ async def test_with_chat_retention_a_notified_fire_leaves_nothing(rig, service):
     counts = []
     for _ in range(2):
         service.status = 502
-        await rig.device.act(triggers.run_now, PERSON, rig.space, triggers.RunNow(id="job"))
+        await rig.act(triggers.run_now, triggers.RunNow(id="job"))
         await until(lambda: service.refused > len(counts))
         await rig.settle()
         service.status = 200
@@ -56,8 +54,8 @@ async def test_peoples_own_work_stays_even_with_the_delivering_program(rig, serv
     await add_target(rig, service)
     intent = {"target": "json", "kind": "message", "about": None}
     own = work.Enqueue(program=targets.DELIVERER, intent=intent, key="mine", grants=["notify"])
-    work_id = await work.enqueue(rig.device, PERSON, rig.space, own)
-    await work.settled(rig.device, rig.space, work_id)
+    work_id = await rig.enqueue(own)
+    await rig.act(work.settled, work_id)
     await notified(rig, service, "pill")
     await age(rig, 29)
     assert len(await rig.query("ledger")) == 4
@@ -112,7 +110,7 @@ async def test_a_trigger_that_stays_switched_off_is_told_of_once(rig, service, n
     await reaches(rig, "sent")
     await age(rig, 31)
     await rig.advance(1)
-    await rig.device.act(triggers.run_now, PERSON, rig.space, triggers.RunNow(id="t"))
+    await rig.act(triggers.run_now, triggers.RunNow(id="t"))
     await until(lambda: rig.runs("t"))
     await rig.settle()
     assert len(service.taken) == 1
@@ -145,7 +143,7 @@ async def test_an_heir_that_missed_the_ending_sends_nothing(house, pair, service
     await come_back(house, laptop)
     await reaches(laptop)
     await house.stop(server)
-    await devices.revoke(laptop.device, "server", devices.Revoke())
+    await laptop.act(devices.revoke_device, "server", devices.Revoke())
     await laptop.restart()
     await age(laptop, 2)
     assert (len(service.taken), await laptop.query("ledger")) == (1, [])
@@ -164,7 +162,7 @@ async def test_an_ending_is_kept_for_a_peer_that_left_while_it_was_under_way(hou
     await house.stop(laptop)
 
     async def has_expired():
-        await retention.sweep(server.device.engine.context)
+        await server.device.sweeper.sweep()
         return not await server.query("ledger")
 
     assert await until(has_expired)

@@ -66,7 +66,7 @@ async def test_a_released_home_shrinks_at_a_sweep_and_goes_on_firing(tmp_path):
         path.chmod(0o700 if path.is_dir() else 0o600)
     rig = await Rig(home, FakeClock("2027-03-03T08:01:00"), Unplugged()).start()
     try:
-        await devices.revoke(rig.device, "server", devices.Revoke())  # Or it would be waited for.
+        await rig.act(devices.revoke_device, "server", devices.Revoke())  # Or it would be waited for.
         await rig.restart()
         events, fields = datasets.on_anchor(rig.space, datasets.EVENTS), {"ts": rig.clock.wall, "text": SECRET * 400}
         await fill(rig.device.store, {f"e{n}": fields for n in range(1_000)}, events)

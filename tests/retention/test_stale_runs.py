@@ -8,7 +8,7 @@ from tests.retention.aging import DAY, HOUR, add_target, age, arrive, come_back,
 from tests.support.waiting import until
 from tickwell.operations import devices, work
 from tickwell.records import datasets
-from tickwell.records.authority import PERSON
+from tickwell.runs.run import Triggered
 from tickwell.scheduler import stale_runs
 from tickwell_spaces.record import merge
 
@@ -58,7 +58,7 @@ async def test_finished_runs_of_every_kind_close_and_a_long_sleep_stays(house, l
     await server.upsert({"short": nap(server, 5), "long": nap(server, 60 * DAY), "changed": nap(server, 5)})
     await server.run("sleep(5)", wait=False)
     await server.run(f"sleep({60 * DAY})", wait=False)
-    work_id = await work.enqueue(server.device, PERSON, server.space, work.Enqueue(program="job@v1", intent={}))
+    work_id = await server.enqueue(work.Enqueue(program="job@v1", intent={}))
     await until(has_open(laptop, 6))
     await finish_naps(house, laptop, server, 2)
     await server.upsert({"changed": {"spec": {"at": house.clock.wall + 99 * DAY}}})
@@ -70,7 +70,7 @@ async def test_finished_runs_of_every_kind_close_and_a_long_sleep_stays(house, l
     for rig in (laptop, server):
         assert [run["status"] for run in await open_runs(rig)] == ["sleeping"] * 2
         assert [(await rig.trigger(name))["lastStatus"] for name in ("short", "long")] == ["ok", "sleeping"]
-        assert (await work.state(rig.device, rig.space, work_id)).status == "completed"
+        assert (await rig.act(work.work_state, work_id)).status == "completed"
         for name in ("agent_runs", "agent_trigger_runs"):
             assert await rig.query(name, filter={"status": "interrupted"}) == []
 
@@ -89,7 +89,7 @@ async def test_cancelling_a_finished_run_leaves_its_trigger_ok(house, laptop, se
         triggers = await held(server, dataset := runs._replace(name=datasets.TRIGGERS))
         await server.stop()
         await arrive(laptop, dataset, *triggers)
-    result = await laptop.device.store.write(lambda tx: laptop.device.stops.request(tx, PERSON, stale.id))
+    result = await laptop.cancel_run(stale.id)
     assert result == ("already_completed" if synced else "requested")
     await laptop.stop()
 
@@ -111,7 +111,7 @@ async def test_an_orphans_true_ending_wins_when_it_arrives_later(house, laptop, 
     truth = [await held(server, dataset) for dataset in places]
     await house.stop(server)
     house.running.append(await laptop.start())
-    await devices.revoke(laptop.device, "server", devices.Revoke())
+    await laptop.act(devices.revoke_device, "server", devices.Revoke())
     await until(has_open(laptop, 0))
     assert (await laptop.statuses("job"), (await laptop.trigger("job"))["lastStatus"]) == (
         ["interrupted"],
@@ -134,7 +134,7 @@ async def test_an_orphan_takes_the_outcome_that_its_trigger_already_shows(house,
     await house.stop(server)
     house.running.append(await laptop.start())
     await arrive(laptop, dataset, *triggers)  # Ahead of the run's record.
-    await devices.revoke(laptop.device, "server", devices.Revoke())
+    await laptop.act(devices.revoke_device, "server", devices.Revoke())
     await until(has_open(laptop, 0))
     assert (await laptop.statuses("job"), (await laptop.trigger("job"))["lastStatus"]) == (["ok"], "ok")
 
@@ -143,7 +143,7 @@ async def test_an_orphans_request_for_approval_is_withdrawn(house, laptop, serve
     await server.run('c.upsert_record(space, anchor, "notes", "n", {})', autonomy="confirm")
     await house.settle()
     await house.stop(server)
-    await devices.revoke(laptop.device, "server", devices.Revoke())
+    await laptop.act(devices.revoke_device, "server", devices.Revoke())
     await until(has_open(laptop, 0))
     assert [each["status"] for each in await laptop.query("agent_approvals")] == ["withdrawn"]
 
@@ -178,12 +178,14 @@ async def test_a_contest_for_an_old_occurrence_closes_once_its_trigger_has_moved
     await rig.upsert({"job": rig.reminder("job", 0, kind="cron", spec={"every_s": 60})})
     await rig.advance(60)
     await rig.advance(60)
-    orders = [(await rig.device.engine.load(run["id"])).order for run in await rig.runs("job")]
-    orders.append(orders[1]._replace(occurrence=orders[1].occurrence._replace(at=rig.clock.wall + 60)))  # It never ran.
+    specs = [(await rig.device.engine.load(run["id"])).spec for run in await rig.runs("job")]
+    specs.append(
+        specs[1]._replace(cause=Triggered(specs[1].occurrence._replace(at=rig.clock.wall + 60)))
+    )  # It never ran.
     [record] = await held(rig, datasets.on_anchor(rig.space, datasets.TRIGGERS))
 
     def are_over(tx):
-        return [stale_runs.is_long_over(tx, order, record) for order in orders]
+        return [stale_runs.is_long_over(tx, spec, record) for spec in specs]
 
     assert await rig.device.store.write(are_over) == [False] * 3
     await age(rig, 41)

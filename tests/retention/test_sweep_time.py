@@ -20,7 +20,7 @@ async def start_and_sweep(rig, at):
     await rig.stop()
     await rig.clock.step(at - rig.clock.wall)
     await rig.start()
-    await retention.sweep(rig.device.engine.context)
+    await rig.device.sweeper.sweep()
 
 
 @pytest.mark.parametrize(("days", "starts"), [(8, 5), (45, 2), (365, 2)])
@@ -33,13 +33,13 @@ async def test_a_device_that_is_seldom_on_sweeps_by_the_time_of_its_last_start(r
 
 
 async def test_a_laptop_that_wakes_for_a_minute_at_a_time_sweeps(rig, monkeypatch):
-    sweep, swept = retention.sweep, []
+    sweep, swept = retention.Sweeper.sweep, []
 
-    async def noted(around):
-        await sweep(around)
+    async def noted(sweeper):
+        await sweep(sweeper)
         swept.append(rig.clock.wall)
 
-    monkeypatch.setattr(retention, "sweep", noted)
+    monkeypatch.setattr(retention.Sweeper, "sweep", noted)
     for _ in range(5):
         await rig.clock.step(8 * DAY)
         await rig.advance(60)

@@ -40,9 +40,7 @@ async def test_runs_that_wait_on_calls_hold_no_worker(rig):
     outsider.release()
     await rig.settle()
     assert len(set(outsider.keys)) == 2 * count
-    assert (
-        await replay(rig.device.engine.context.sandbox, await rig.device.engine.load(runs[0].id))
-    ).difference is None
+    assert (await replay(rig.device.sandbox, await rig.device.engine.load(runs[0].id))).difference is None
 
 
 async def test_each_mutation_waits_for_its_own_approval_across_a_restart(rig):
@@ -70,7 +68,7 @@ async def test_each_mutation_waits_for_its_own_approval_across_a_restart(rig):
 @pytest.mark.limit("approval_seconds")
 async def test_a_request_expires_into_denied_and_a_cancelled_run_withdraws_its_own(rig):
     expiring, cancelled = [await rig.run(WRITE, autonomy="confirm") for _ in range(2)]
-    await rig.device.store.write(lambda tx: rig.device.stops.request(tx, PERSON, cancelled.id))
+    await rig.cancel_run(cancelled.id)
     await rig.settle()
     await rig.advance(limits.approval_seconds)
     found = {request["traceRef"]: request["status"] for request in await rig.query("agent_approvals")}

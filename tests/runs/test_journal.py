@@ -5,7 +5,6 @@ import json
 import pytest
 
 from tests.support.waiting import until
-from tickwell.records.authority import PERSON
 from tickwell.runs.replay import replay
 
 DAY = 86_400
@@ -18,7 +17,7 @@ now()
 
 
 async def replayed(rig, run_id):
-    return await replay(rig.device.engine.context.sandbox, await rig.device.engine.load(run_id))
+    return await replay(rig.device.sandbox, await rig.device.engine.load(run_id))
 
 
 async def test_every_effect_and_source_is_kept_and_a_replay_performs_nothing(rig):
@@ -88,7 +87,7 @@ async def test_a_cancelled_run_performs_nothing_more(rig, delay):
     run = await rig.run(source, wait=False, limits={"fuelPerRun": 1e13, "timeoutS": 3600})
     await until(lambda: rig.query("agent_runs"))
     for result in ("requested", "already_completed"):
-        assert await rig.device.store.write(lambda tx: rig.device.stops.request(tx, PERSON, run.id)) == result
+        assert await rig.cancel_run(run.id) == result
         await rig.advance(5)
     assert ((await rig.device.engine.load(run.id)).status, await rig.said()) == ("cancelled", [])
 

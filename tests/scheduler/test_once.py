@@ -3,7 +3,6 @@
 import pytest
 
 from tickwell.operations import prune, reminders
-from tickwell.records.authority import PERSON
 from tickwell_spaces.errors import BadInput
 
 HOUR = 3600
@@ -150,7 +149,7 @@ async def test_a_snooze_made_mid_run_outlives_that_runs_receipt(rig):
     await rig.deploy("slow@v1", 'def main(args):\n    sleep(10)\n    use("remind@v1").main(args)')
     await rig.upsert({"pill": rig.reminder("pill", 0, program="slow@v1")})
     await rig.settle()
-    moved = await rig.device.act(reminders.snooze, PERSON, rig.space, reminders.Snooze(id="pill", when="1m", tz="UTC"))
+    moved = await rig.act(reminders.snooze, reminders.Snooze(id="pill", when="1m", tz="UTC"))
     assert "still under way" in moved.warnings[0]
     await rig.advance(10)
     assert (await rig.trigger("pill"))["enabled"]
@@ -175,7 +174,7 @@ async def test_a_reminder_that_asks_for_a_reminder_is_only_text(rig):
 
 async def test_a_phrase_is_read_in_the_askers_zone(rig):
     request = reminders.Remind(when="2027-07-01T09:00", text="call", tz="Asia/Kolkata")
-    await rig.device.act(reminders.remind, PERSON, rig.space, request)
+    await rig.act(reminders.remind, request)
     await rig.advance_to("2027-07-01T03:29:59")
     assert await rig.said() == []
     await rig.advance(1)
@@ -185,7 +184,7 @@ async def test_a_phrase_is_read_in_the_askers_zone(rig):
 async def test_a_time_in_the_past_is_refused_with_todays_date(rig):
     request = reminders.Remind(when="2026-03-03 09:00", text="call", tz="UTC")
     with pytest.raises(BadInput, match="It is now Wed 3 Mar 2027 08:00"):
-        await rig.device.act(reminders.remind, PERSON, rig.space, request)
+        await rig.act(reminders.remind, request)
     assert await rig.query("agent_triggers") == []
 
 
@@ -193,7 +192,7 @@ async def test_prune_takes_old_spent_triggers_with_their_runs_and_leaves_the_cha
     await rig.upsert({name: rig.reminder(name, h * HOUR) for name, h in (("old", 0), ("new", 2), ("live", 9))})
     await rig.settle()
     await rig.advance(2 * HOUR)
-    pruned = await prune.prune(rig.device, PERSON, rig.space, prune.Prune.parse({"olderThanS": HOUR}))
+    pruned = await rig.act(prune.prune, prune.Prune.parse({"olderThanS": HOUR}))
     assert (pruned.record_ids, pruned.runs) == (["old"], 1)
     assert [trigger["id"] for trigger in await rig.query("agent_triggers")] == ["live", "new"]
     assert (await rig.runs("old"), await rig.said()) == ([], ["old", "new"])
@@ -205,7 +204,7 @@ async def test_prune_leaves_no_trace_of_a_deleted_trigger_or_a_script(rig):
     await rig.run("'a secret in the source'")
     await rig.settle()
     await rig.delete("pill")
-    assert (await prune.prune(rig.device, PERSON, rig.space, prune.Prune())).runs == 2
+    assert (await rig.act(prune.prune, prune.Prune())).runs == 2
     statement = "SELECT (SELECT count(*) FROM runs) + (SELECT count(*) FROM journal) + (SELECT count(*) FROM sources)"
     assert await rig.device.store.read(lambda snapshot: snapshot.sql.execute(statement).fetchone()) == (0,)
 
@@ -228,4 +227,4 @@ async def test_a_write_warns_of_what_will_not_be_delivered(rig):
 
 async def test_a_bare_number_is_not_taken_for_a_snoozes_hour(rig):
     with pytest.raises(BadInput, match="Write 15m"):
-        await rig.device.act(reminders.snooze, PERSON, rig.space, reminders.Snooze(id="pill", when="15"))
+        await rig.act(reminders.snooze, reminders.Snooze(id="pill", when="15"))

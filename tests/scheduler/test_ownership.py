@@ -8,8 +8,6 @@ from tests.support.waiting import until
 from tickwell import limits
 from tickwell.operations import devices, prune, triggers
 from tickwell.records import settings
-from tickwell.records.authority import PERSON
-from tickwell.scheduler import retention
 from tickwell.scheduler.ownership import HandOver, Mine, Theirs, decide
 from tickwell_spaces.errors import BadInput, NotFound, Unavailable
 
@@ -85,7 +83,7 @@ async def test_a_new_owner_does_not_repeat_what_the_old_one_has_started(house, l
     [run] = await until(lambda: server.runs("job"))
     await server.upsert({"job": {"owner": server.peer}, "after": server.reminder("after", 0)})
     await until(laptop.said)
-    await server.device.store.write(lambda tx: server.device.stops.request(tx, PERSON, run["id"]))
+    await server.cancel_run(run["id"])
     await house.advance(2)
     assert (await ran_on(server, "job"), await server.statuses("job")) == ([laptop.peer], ["cancelled"])
 
@@ -94,7 +92,7 @@ async def test_a_handover_waits_for_the_old_owner_only_until_it_is_away(house, l
     await laptop.upsert({"pill": laptop.reminder("pill", 2, owner=laptop.peer)})
     await house.settle()
     await house.stop(laptop)
-    await server.device.act(triggers.pin, PERSON, server.space, triggers.Pin(id="pill", on=" SERVER "))
+    await server.act(triggers.pin, triggers.Pin(id="pill", on=" SERVER "))
     await house.advance(9)
     assert await server.said() == []
     await house.advance(3)
@@ -138,7 +136,7 @@ async def test_a_device_that_wakes_syncs_before_it_fires(house, laptop, server):
 
 
 async def test_one_of_a_group_fires_and_the_work_is_spread(house, laptop, server):
-    await devices.set_group(laptop.device, "Home", devices.Group(members=["laptop", "server"]))
+    await laptop.act(devices.set_group, "Home", devices.Group(members=["laptop", "server"]))
     await laptop.upsert({f"r{i}": laptop.reminder(str(i), 1, owner="any:home") for i in range(40)})
     await laptop.upsert({f"s{i}": laptop.reminder(str(i), 5, owner="any:home") for i in range(40, 80)})
     await house.advance(1)
@@ -150,7 +148,7 @@ async def test_one_of_a_group_fires_and_the_work_is_spread(house, laptop, server
 
 
 async def test_every_member_fires_and_a_later_member_does_not(house, laptop, server):
-    await devices.set_group(laptop.device, "home", devices.Group(members=["laptop", "server"]))
+    await laptop.act(devices.set_group, "home", devices.Group(members=["laptop", "server"]))
     await laptop.upsert({"each": laptop.reminder("each", 1, owner="all:home")})
     await house.settle()
     await house.stop(server)
@@ -160,7 +158,7 @@ async def test_every_member_fires_and_a_later_member_does_not(house, laptop, ser
     assert [(await laptop.trigger("each"))[name] for name in ("enabled", "runCount")] == [False, 2]
 
     await house.add("spare")
-    await devices.set_group(laptop.device, "home", devices.Group(members=["laptop", "server", "spare"]))
+    await laptop.act(devices.set_group, "home", devices.Group(members=["laptop", "server", "spare"]))
     await house.advance(1)
     assert await ran_on(laptop, "each") == sorted([laptop.peer, server.peer])
 
@@ -170,13 +168,15 @@ async def test_a_revoked_devices_triggers_role_and_runs_pass_to_its_successor(ho
     await laptop.deploy("slow@v1", SLOW)
     await laptop.upsert({"pill": laptop.reminder("pill", 2), "nap": laptop.reminder("nap", 0, program="slow@v1")})
     await house.settle()
-    await devices.revoke(laptop.device, "server", devices.Revoke(successor="spare"))
+    await laptop.act(devices.revoke_device, "server", devices.Revoke(successor="spare"))
     await until(lambda: server.peer not in server.device.mesh.context.roster.devices)
     await laptop.upsert({"late": laptop.reminder("late", 2, owner=server.peer)})
     await house.advance(2)
 
     assert [await ran_on(laptop, name) for name in ("pill", "late")] == [[spare.peer]] * 2
-    assert (await laptop.trigger("pill"))["owner"] == (await devices.listing(laptop.device)).active["bao"] == spare.peer
+    assert (
+        (await laptop.trigger("pill"))["owner"] == (await laptop.act(devices.list_devices)).active["bao"] == spare.peer
+    )
     assert (await laptop.trigger("nap"))["lastStatus"] == "interrupted"
     assert (await server.said(), await server.trigger("late")) == ([], None)
     assert "was removed" in (await server.upsert({"x": server.reminder("x", 0)})).warnings[0].reason
@@ -205,10 +205,10 @@ async def test_an_old_copy_of_a_home_refires_nothing_and_its_new_writes_arrive(h
 
 async def test_a_device_cannot_revoke_itself_and_a_shared_name_is_not_guessed_at(house, laptop, server):
     with pytest.raises(BadInput, match="cannot revoke itself"):
-        await devices.revoke(laptop.device, "laptop", devices.Revoke())
-    await devices.rename(laptop.device, "server", devices.Rename(name="Laptop"))
+        await laptop.act(devices.revoke_device, "laptop", devices.Revoke())
+    await laptop.act(devices.rename_device, "server", devices.Rename(name="Laptop"))
     with pytest.raises(BadInput, match="could be"):
-        await devices.revoke(laptop.device, "laptop", devices.Revoke())
+        await laptop.act(devices.revoke_device, "laptop", devices.Revoke())
 
 
 async def test_a_recurring_trigger_runs_once_each_through_handover_and_failover(house, laptop, server):
@@ -227,7 +227,7 @@ async def test_a_recurring_trigger_runs_once_each_through_handover_and_failover(
 
 
 async def test_every_member_runs_a_recurring_trigger(house, laptop, server):
-    await devices.set_group(laptop.device, "home", devices.Group(members=["laptop", "server"]))
+    await laptop.act(devices.set_group, "home", devices.Group(members=["laptop", "server"]))
     await laptop.upsert(
         {"beat": laptop.reminder("beat", 0, kind="cron", spec={"every_s": 2}, owner="all:home", maxRuns=2)}
     )
@@ -259,7 +259,7 @@ async def test_run_now_reaches_the_owner_from_any_device(house, laptop, server):
     await laptop.upsert({"job": laptop.reminder("job", 0, owner=laptop.peer)})
     await house.settle()
     await laptop.upsert({"job": {"owner": server.peer}})
-    await laptop.device.act(triggers.run_now, PERSON, laptop.space, triggers.RunNow(id="job"))
+    await laptop.act(triggers.run_now, triggers.RunNow(id="job"))
     await house.advance(1)
     assert [run["device"] for run in await laptop.runs("job")] == [laptop.peer, server.peer]
 
@@ -272,7 +272,7 @@ async def test_a_run_that_has_expired_here_is_not_taken_back_from_a_peer(house, 
     await house.clock.advance(2 * 3600)
     await house.start(server)
     await server.device.store.write(lambda tx: settings.change(tx, server.space, {"keepRunsS": 3600}))
-    await retention.sweep(server.device.engine.context)
+    await server.device.sweeper.sweep()
     house.running.append(await laptop.start())
     await until(server.said)
     await until(lambda: server.query("agent_triggers", filter={"lastStatus": "ok"}))
@@ -280,12 +280,12 @@ async def test_a_run_that_has_expired_here_is_not_taken_back_from_a_peer(house, 
 
 
 async def test_a_group_is_not_left_empty_under_its_triggers(house, laptop, server):
-    await devices.set_group(laptop.device, "servers", devices.Group(members=["server"]))
+    await laptop.act(devices.set_group, "servers", devices.Group(members=["server"]))
     await laptop.upsert({"pill": laptop.reminder("pill", 2, owner="any:servers")})
     with pytest.raises(BadInput, match="'pill' is on this group"):
-        await devices.set_group(laptop.device, "servers", devices.Group(members=[]))
+        await laptop.act(devices.set_group, "servers", devices.Group(members=[]))
     await house.stop(server)
-    await devices.revoke(laptop.device, "server", devices.Revoke())
+    await laptop.act(devices.revoke_device, "server", devices.Revoke())
     await house.advance(2)
     assert await laptop.said() == ["pill"]
 
@@ -296,8 +296,8 @@ async def test_prune_does_not_risk_a_snooze_made_on_a_device_that_is_away(house,
     await house.stop(server)
     await house.advance(11)
     with pytest.raises(Unavailable, match="server is away"):
-        await prune.prune(laptop.device, PERSON, laptop.space, prune.Prune())
-    assert (await prune.prune(laptop.device, PERSON, laptop.space, prune.Prune(force=True))).record_ids == ["pill"]
+        await laptop.act(prune.prune, prune.Prune())
+    assert (await laptop.act(prune.prune, prune.Prune(force=True))).record_ids == ["pill"]
 
 
 async def test_a_copy_from_before_pairing_finds_its_account_again(house, laptop, tmp_path):

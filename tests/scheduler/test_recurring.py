@@ -7,7 +7,6 @@ import pytest
 from tests.support.clock import instant
 from tickwell.operations import triggers
 from tickwell.records import settings
-from tickwell.records.authority import PERSON
 
 MINUTE, HOUR, DAY = 60, 3600, 86_400
 SLOW = 'def main(args):\n    sleep(25)\n    use("remind@v1").main(args)'
@@ -93,7 +92,7 @@ async def test_the_devices_defaults_apply_where_a_trigger_does_not_say(rig):
     await rig.device.store.write(lambda tx: settings.change(tx, rig.space, {"graceS": HOUR, "timeoutS": 7}))
     await rig.restart(at="2027-03-03T09:59:00")
     [run] = await rig.runs("job")
-    assert (await rig.device.engine.load(run["id"])).order.budget.timeout_s == 7
+    assert (await rig.device.engine.load(run["id"])).spec.budget.timeout_s == 7
 
 
 async def test_an_edit_does_not_fire_for_a_time_just_past(rig):
@@ -242,7 +241,7 @@ async def test_a_new_interval_waits_one_whole_period_whatever_the_clocks_fractio
 async def test_neither_a_run_by_hand_nor_one_that_never_began_uses_up_max_runs(rig):
     await rig.deploy("slow@v1", SLOW)
     await rig.upsert(every(rig, 10, program="slow@v1", overlap="queue", maxRuns=1))
-    await rig.device.act(triggers.run_now, PERSON, rig.space, triggers.RunNow(id="job"))
+    await rig.act(triggers.run_now, triggers.RunNow(id="job"))
     await rig.settle()
     await rig.advance(10)
     await rig.upsert({"job": {"enabled": False}})
@@ -258,7 +257,7 @@ async def test_a_queued_run_starts_as_its_trigger_is_then_defined(rig):
     await tick(rig, 20, 2)
     await rig.upsert({"job": {"grants": None, "program": "remind@v1"}})
     await rig.advance(5)
-    order = (await rig.device.engine.load((await rig.runs("job"))[-1]["id"])).order
+    order = (await rig.device.engine.load((await rig.runs("job"))[-1]["id"])).spec
     assert (order.program, order.grants, await rig.said()) == ("remind@v1", (), ["job", "job"])
 
 

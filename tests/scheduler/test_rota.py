@@ -7,7 +7,6 @@ from tests.support.clock import instant
 from tests.support.provider import calls, provider, says
 from tickwell.operations import reminders, shifts
 from tickwell.records import datasets
-from tickwell.records.authority import PERSON
 from tickwell.records.rota import Appointment, Conditions, Gate, Rota, Shift
 from tickwell_spaces.errors import Refusal
 
@@ -15,7 +14,7 @@ NIGHTS = {"enabled": True, "tz": "europe/berlin", "days": {"mon": {"start": "22:
 
 
 async def change(rig, **changes):
-    await rig.device.act(shifts.change_rota, PERSON, rig.space, changes)
+    await rig.act(shifts.change_rota, changes)
 
 
 @pytest.mark.parametrize(
@@ -65,9 +64,7 @@ async def test_a_closed_rota_drops_and_logs_and_never_blocks_reminders_or_chat(r
     await rig.upsert(
         {"r": rule(rig), "free": rule(rig, "free", ignoreRota=True), "h": hourly, "o": rig.reminder("once", 5)}
     )
-    await rig.device.act(
-        reminders.remind, PERSON, rig.space, reminders.Remind(when="every day at 9am", text="pill", tz="UTC")
-    )
+    await rig.act(reminders.remind, reminders.Remind(when="every day at 9am", text="pill", tz="UTC"))
     await change(rig, enabled=True, tz="UTC", days={"wed": {"start": "09:30", "end": "17:00"}})
     logged = await emit(rig, {"subject": "gated"})
     assert [each["verdict"] for each in logged["outcomes"]] == ["fired", "skipped"] and "rota" in logged["reason"]
@@ -80,7 +77,7 @@ async def test_a_closed_rota_drops_and_logs_and_never_blocks_reminders_or_chat(r
 
 async def test_a_break_ends_by_itself(rig):
     await rig.upsert({"r": rule(rig)})
-    await rig.device.act(shifts.take_break, PERSON, rig.space, shifts.Break(seconds=900))
+    await rig.act(shifts.take_break, shifts.Break(seconds=900))
     assert "break lasts until Wed 3 Mar 2027 08:15" in (await emit(rig, {"subject": "a"}))["reason"]
     await rig.advance(900)
     assert (await emit(rig, {"subject": "b"}))["verdict"] == "fired"

@@ -31,14 +31,14 @@ def steps(rig, *ids, **args):
 
 
 async def emit(rig, payload, source="webhook", event="alert", caller=PERSON, **more):
-    await rig.device.act(events.emit, caller, rig.space, Event(source=source, event=event, payload=payload, **more))
+    await rig.act(events.emit, Event(source=source, event=event, payload=payload, **more), caller=caller)
     await rig.settle()
     return (await rig.query(datasets.EVENTS, sort=["-ts"], limit=1))[0]
 
 
 async def stages(rig, run_id):
-    _, receipt = await rig.device.store.read(lambda snapshot: receipts.find(snapshot, run_id))
-    return [each["stage"] for each in receipts.timeline(receipt.fields)]
+    receipt = await rig.device.store.read(lambda snapshot: receipts.find(snapshot, run_id))
+    return [each["stage"] for each in receipt.timeline()]
 
 
 async def test_all_patterns_must_be_found_and_the_log_says_why_not(rig):
@@ -163,7 +163,7 @@ async def test_agent_mode_gets_the_rules_the_event_and_its_allowlist(rig):
 
 async def test_trigger_now_takes_a_made_up_event_that_need_not_match(rig):
     await rig.upsert({"r": rule(rig, match={"subject": "never"})})
-    await rig.device.act(triggers.run_now, PERSON, rig.space, triggers.RunNow(id="r", event={"subject": "test"}))
+    await rig.act(triggers.run_now, triggers.RunNow(id="r", event={"subject": "test"}))
     await rig.settle()
     assert await rig.said() == ["test"]
 
@@ -206,7 +206,7 @@ async def test_the_source_and_no_field_decides_whether_an_agent_has_the_tools_fo
 @pytest.mark.parametrize(("given", "grants"), [(None, ["llm", "mail"]), (["mail:a@b.org"], ["llm", "mail:a@b.org"])])
 async def test_a_mail_agent_that_the_chat_sets_up_may_search(rig, given, grants):
     wanted = automating.Rule(id="r", source="outlook", event="new_mail", rules="Help.", grants=given)
-    await rig.device.act(automating.rule, PERSON, rig.space, wanted)
+    await rig.act(automating.rule, wanted)
     assert (await rig.trigger("r"))["grants"] == grants
 
 

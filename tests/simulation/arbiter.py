@@ -12,7 +12,7 @@ class MemoryArbiter:
     def connected(self):
         return self._server.connected
 
-    async def claim(self, key, over):
+    async def acquire(self, key, over):
         try:
             return await self._server.acquire_lease(key, self._me, over)
         except LinkDown:

@@ -11,7 +11,9 @@ from tickwell.admin import joining
 from tickwell.device import open_device
 from tickwell.home import Home
 from tickwell.operations import devices
+from tickwell.operations.context import Context
 from tickwell.records import datasets
+from tickwell.records.authority import PERSON
 from tickwell.records.triggers import trigger
 from tickwell.runs.effect import Input, Outside
 
@@ -78,10 +80,15 @@ class Machine:
         self.home, self.witnessed = self._copy(self.backup[0]), self.backup[1].copy()
         self.world.truth.restored[self.name].append(self.world.loop.now)
 
+    async def act(self, operation, *args):
+        return await Context(self.device, PERSON, self.device.space).call(operation, *args)
+
     async def revoke(self, removed, successor):
         self.world.note(f"{self.name} revokes {removed.name} in favour of {successor.name}")
         self.world.truth.revoked[removed.name] = self.world.loop.now
-        await self.process.spawn(devices.revoke(self.device, removed.peer, devices.Revoke(successor=successor.peer)))
+        await self.process.spawn(
+            self.act(devices.revoke_device, removed.peer, devices.Revoke(successor=successor.peer))
+        )
         self.back_up()  # An older copy could take the only record of the revocation with it.
 
     def _copy(self, home):
@@ -110,7 +117,7 @@ class Process:
         async with open_device(self.machine.home, self.machine.clock, SimulatedParts.of(self)) as device:
             device.store.listeners.append(self._witness)
             self._count_starts(device.engine)
-            self._count_calls(device.engine.context.effects)
+            self._count_calls(device.effects)
             opened.set_result(device)
             await self._closing.wait()
 
@@ -118,12 +125,12 @@ class Process:
         """Receipts would not do: a crash loses some, and a second run on one device has the id of the first."""
         begin = engine.begin
 
-        def counted(tx, order, program):
-            if not self.crashed and (due := order.occurrence):
-                run_id = order.run_id(engine.context.device)
+        def counted(tx, spec, program):
+            if not self.crashed and (due := spec.occurrence):
+                run_id = spec.run_id(self.machine.peer)
                 occurrence = (due.trigger, due.event.removeprefix(trigger.BY_HAND) or due.at, due.member)
                 self.world.started(Start(self.world.loop.now, self.machine.name, run_id, occurrence, tx.now))
-            return begin(tx, order, program)
+            return begin(tx, spec, program)
 
         engine.begin = counted
 

@@ -21,8 +21,6 @@ QUERY_S = contextvars.ContextVar("query seconds", default=0)
 
 
 class MachineClock(Clock):
-    coarseness_s = 0
-
     def __init__(self, loop, timeline, error):
         self._loop, self._timeline, self.error = loop, timeline, error
 
@@ -122,7 +120,7 @@ class SimulatedParts(DeviceOptions):
 
 @cache
 def _interpreter():
-    return Interpreter(ask=None, tell=None)
+    return Interpreter(request_effect=None, send_output=None)
 
 
 def _execute(job, mode):

@@ -11,9 +11,8 @@ from tests.simulation.network import pair
 from tests.simulation.simulate import simulate
 from tests.simulation.workload import CALLER, REMIND, SLEEPER
 from tickwell import limits
-from tickwell.operations import diagnosis, triggers
+from tickwell.operations import diagnosis, runs, triggers
 from tickwell.records import datasets, settings
-from tickwell.records.authority import PERSON
 from tickwell.scheduler.scheduler import Scheduler
 
 WAIT_S = limits.peer_wait_seconds_default
@@ -75,13 +74,13 @@ def test_what_is_set_or_asked_for_since_does_not_wait_and_an_edit_frees_nothing(
         await laptop.start()
         await workload.edit(laptop, overdue, {"name": "renamed"})
         fresh = await workload.create(laptop, CALLER, {}, due_in_s=1)
-        asking = laptop.device.act(triggers.run_now, PERSON, world.space, triggers.RunNow(id=overdue))
+        asking = laptop.act(triggers.run_now, triggers.RunNow(id=overdue))
         asked = await laptop.process.spawn(asking)
         await asyncio.sleep(WAIT_S - 5)
         assert [start.occurrence[1] for start in starts(world, overdue)] == [asked.id]
         assert sorted(call.occurrence[0] for call in world.truth.calls) == ["notice", "notice", fresh]
-        why = diagnosis.why(laptop.device.store, world.space, diagnosis.Why(id=overdue, tz="UTC"), laptop.clock.now())
-        assert "has just come back" in await laptop.process.spawn(why)
+        why = laptop.act(diagnosis.why, diagnosis.Why(id=overdue, tz="UTC"))
+        assert "has just come back" in (await laptop.process.spawn(why)).why
         await start_all(world)
 
     check(story)
@@ -128,7 +127,7 @@ def test_a_parked_run_that_was_cancelled_meanwhile_does_not_wake():
         await laptop.stop()
         await workload.write_history(server, 300_000)
         [run] = [start.run for start in starts(world, sleeper)]
-        await server.process.spawn(server.device.store.write(lambda tx: server.device.stops.request(tx, PERSON, run)))
+        await server.process.spawn(server.act(runs.cancel_run, run))
         await asyncio.sleep(700)  # Its record is no longer new enough to go ahead.
         world.network.bytes_per_s[laptop.name] = 8_000
         await laptop.start()

@@ -11,12 +11,11 @@ from typing import NamedTuple
 
 from tests.simulation.options import EPOCH
 from tickwell.features.notify import targets
-from tickwell.operations import devices, triggers
+from tickwell.operations import devices, programs, triggers
 from tickwell.records import datasets
 from tickwell.records.authority import PERSON
 from tickwell.records.fleet import EACH_OF, ONE_OF
 from tickwell.records.requests import Delete, Upsert
-from tickwell.runs import deploying
 from tickwell_spaces.errors import NotFound, Unavailable
 from tickwell_spaces.record import Dataset, Record
 
@@ -61,11 +60,9 @@ class Workload:
         first, rng = self._world.machines[0], self._rng
         self.group = rng.sample(self._world.machines, rng.randint(2, 3))
         members = devices.Group(members=[machine.peer for machine in self.group])
-        await first.process.spawn(devices.set_group(first.device, GROUP, members))
-        for program in ((SLEEPER, _SLEEPER_SOURCE), (CALLER, _CALLER_SOURCE)):
-            await first.process.spawn(
-                deploying.deploy(first.device.engine.context, PERSON, self._world.space, *program)
-            )
+        await first.process.spawn(first.act(devices.set_group, GROUP, members))
+        for name, source in ((SLEEPER, _SLEEPER_SOURCE), (CALLER, _CALLER_SOURCE)):
+            await first.process.spawn(first.act(programs.deploy, name, programs.Deployment(source=source)))
 
     async def add_phone(self):
         first, phone = self._world.machines[0], targets.Target("phone", "phone", "json://phone", nudge=False)
@@ -120,9 +117,7 @@ class Workload:
     async def run_now(self, machine):
         if (trigger_id := self._some_trigger()) and machine.device:
             with contextlib.suppress(NotFound, Unavailable):
-                asked = await machine.device.act(
-                    triggers.run_now, PERSON, self._world.space, triggers.RunNow(id=trigger_id)
-                )
+                asked = await machine.act(triggers.run_now, triggers.RunNow(id=trigger_id))
                 self.requests[trigger_id].append(asked.id)
                 self._world.note(f"{machine.name} asks for a run of {trigger_id}: {asked.id}")
 

@@ -239,7 +239,6 @@ async def test_a_record_that_was_just_read_is_never_stale(store):
         (setting("a"), 1),
         (rehearsed, 1),
         (lambda tx: tx.set(NOTES, "a", {"n": 2}), 2),
-        (lambda tx: tx.shed(), 2),
         (lambda tx: tx.expire(NOTES, "a"), None),
         (setting("a"), 1),
         (lambda tx: tx.delete(NOTES, "a"), None),

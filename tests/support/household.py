@@ -32,14 +32,14 @@ class Household:
             invite, _ = await self.running[0].device.mesh.invite()
             assert (await joining.join(rig.home, invite, name, active, clock=self.clock)).complete
         await self.start(rig)
-        await devices.rename(rig.device, rig.peer, devices.Rename(name=name))
+        await rig.act(devices.rename_device, rig.peer, devices.Rename(name=name))
         await self.settle()
         return rig
 
     async def start(self, rig):
-        if not rig.parts.sync_listen.port:  # It keeps one, so that others find it after a restart.
+        if not rig.options.sync_listen.port:  # It keeps one, so that others find it after a restart.
             self._reserved.append(port := Port())
-            rig.parts = replace(rig.parts, sync_listen=Address("127.0.0.1", port.number))
+            rig.options = replace(rig.options, sync_listen=Address("127.0.0.1", port.number))
         self.running.append(await rig.start())
         await self.settle()
 

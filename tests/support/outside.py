@@ -11,7 +11,7 @@ class Outsider:
         self.plug_into(rig)
 
     def plug_into(self, rig):
-        rig.device.engine.context.effects["test.call"] = Outside(Input, self._perform)
+        rig.device.effects["test.call"] = Outside(Input, self._perform)
 
     def release(self):
         self._released.set()

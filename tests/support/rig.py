@@ -6,23 +6,25 @@ from tests.support.clock import instant
 from tests.support.rest import at_rest
 from tests.support.waiting import NotYet, until
 from tickwell.device import open_device
-from tickwell.operations import listing
+from tickwell.features.agent.operations import ToolCall, call_tool
+from tickwell.operations import diagnosis, listing, programs, runs, work
+from tickwell.operations.context import Context
 from tickwell.records import datasets, settings
 from tickwell.records.authority import PERSON
 from tickwell.records.requests import Delete, Message, Upsert
-from tickwell.runs import approvals, deploying, requests
+from tickwell.runs import approvals
 from tickwell_spaces import ids
 from tickwell_spaces.query import Query
 from tickwell_spaces.record import Dataset
 
 
 class Rig:
-    def __init__(self, home, clock, parts=None):
-        self.home, self.clock, self.parts = home, clock, parts
+    def __init__(self, home, clock, options=None):
+        self.home, self.clock, self.options = home, clock, options
         self._stack = contextlib.AsyncExitStack()
 
     async def start(self):
-        self.device = await self._stack.enter_async_context(open_device(self.home, self.clock, self.parts))
+        self.device = await self._stack.enter_async_context(open_device(self.home, self.clock, self.options))
         self.space, self.peer = self.device.space, self.device.peer_id
         self.anchor, self.chat = datasets.anchor(self.space), datasets.general_chat(self.space)
         return self
@@ -68,6 +70,13 @@ class Rig:
     async def advance_to(self, iso):
         await self.advance(instant(iso) - self.clock.wall)
 
+    def context(self, caller=PERSON):
+        return Context(self.device, caller, self.space)
+
+    async def act(self, operation, *args, caller=PERSON):
+        """Call an operation's function."""
+        return await self.context(caller).call(operation, *args)
+
     def reminder(self, text, after, **fields):
         args = {"space": self.space, "chatId": self.chat, "text": text}
         spec = {"at": self.clock.wall + after}
@@ -90,11 +99,7 @@ class Rig:
         return next(iter(await self.query(datasets.TRIGGERS, filter={"id": trigger_id})), None)
 
     async def listed(self, **wanted):
-        presence, now = self.device.writer.presence, self.clock.now()
-        found = await self.device.store.read(
-            lambda s: listing.list_triggers(s, presence, self.space, listing.Wanted(**wanted), now)
-        )
-        return found.triggers
+        return (await self.act(listing.list_triggers, listing.Wanted(**wanted))).triggers
 
     async def runs(self, trigger_id):
         return await self.query(datasets.TRIGGER_RUNS, filter={"triggerId": trigger_id})
@@ -135,11 +140,23 @@ class Rig:
         await self.settle()
         return asked
 
+    async def enqueue(self, request, caller=PERSON):
+        return (await self.act(work.enqueue, request, caller=caller)).id
+
+    async def call_tool(self, name, given, caller=PERSON):
+        return await self.act(call_tool, name, ToolCall(input=given, tz="UTC"), caller=caller)
+
+    async def why(self, trigger_id):
+        return (await self.act(diagnosis.why, diagnosis.Why(id=trigger_id, tz="UTC"))).why
+
+    async def cancel_run(self, run_id):
+        return (await self.act(runs.cancel_run, run_id)).result
+
     async def deploy(self, name, source, caller=PERSON):
-        await deploying.deploy(self.device.engine.context, caller, self.space, name, source)
+        await self.act(programs.deploy, name, programs.Deployment(source=source), caller=caller)
 
     async def run(self, source, caller=PERSON, **options):
         """Run a script that has `c` (any@v1), `space`, `anchor` and `chat`."""
         names = {"space": self.space, "anchor": self.anchor, "chat": self.chat}
         body = {"source": 'c = use("any@v1")\n' + source, "globals": names} | options
-        return await requests.start(self.device.engine, caller, requests.RunRequest.parse(body))
+        return await runs.start(self.context(caller), runs.RunRequest.parse(body))

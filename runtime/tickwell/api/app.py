@@ -9,26 +9,8 @@ from pydantic.warnings import UnsupportedFieldAttributeWarning
 from starlette.exceptions import HTTPException
 
 import tickwell
-from tickwell.api import (
-    automation,
-    backup,
-    calendars,
-    console,
-    devices,
-    doctor,
-    errors,
-    mailboxes,
-    model,
-    notify,
-    programs,
-    records,
-    runs,
-    secrets,
-    spaces,
-    tools,
-    triggers,
-    work,
-)
+from tickwell.admin import operations as admin
+from tickwell.api import backup, console, errors, queries, routes, trace
 from tickwell.api.sessions import Sessions
 from tickwell.api.traffic import Traffic
 from tickwell.device import Device
@@ -76,25 +58,11 @@ def create_app(device: Device, require_token: bool = False) -> FastAPI:
     app.state.device, app.state.require_token = device, require_token
     app.state.sessions, app.state.traffic = Sessions(device), Traffic(device.clock)
     app.add_middleware(errors.Guard)
-    for part in (
-        records,  # Routes are tried in order, so the busiest come first.
-        automation,
-        work,
-        spaces,
-        triggers,
-        calendars,
-        tools,
-        programs,
-        runs,
-        secrets,
-        model,
-        mailboxes,
-        devices,
-        notify,
-        backup,
-        console,
-        doctor,
-    ):
+    app.include_router(queries.router)  # Routes are tried in order, so the busiest come first.
+    for operation in (*device.operations, *admin.OPERATIONS):
+        if operation.route:
+            routes.add(app.router, device, operation, operation.route)
+    for part in (trace, backup, console):
         app.include_router(part.router)
     app.include_router(_health)
     return app

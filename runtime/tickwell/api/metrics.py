@@ -3,15 +3,14 @@
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Iterable
-from typing import Any
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector, start_http_server
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from tickwell.device import Device
-from tickwell.records import datasets
 from tickwell.runs import receipts, tables
+from tickwell.runs.receipts import Receipt
 from tickwell.scheduler import inbox, timetable
 from tickwell.scheduler.leases import pending
 from tickwell_spaces.errors import Refusal
@@ -55,21 +54,16 @@ class _Outcomes:
 
     def note(self, changes: list[Change]) -> None:
         for change in changes:
-            run: Any = change.record.fields
-            is_run = change.dataset.name in (datasets.TRIGGER_RUNS, datasets.OTHER_RUNS) and "endedAt" in run
-            if not is_run or change.writer_id != self._writer:
+            if change.dataset.name not in receipts.DATASETS or change.writer_id != self._writer:
                 continue
-            if run["device"] != self._me:
-                self._lapses.inc("lapsed" in run)
+            if (run := Receipt(change.dataset, change.record)).ended_at is None:
                 continue
-            self._runs.labels(run["status"], run["runBy"]).inc()
-            if (
-                run["runBy"] == "schedule"
-                and run["status"] != "skipped"
-                and "attempt" not in run
-                and "scheduledAt" in run
-            ):
-                self._lateness.observe(run["ts"] - run["scheduledAt"])
+            if run.device != self._me:
+                self._lapses.inc(run.has_lapsed)
+                continue
+            self._runs.labels(run.status, run.run_by).inc()
+            if run.run_by == "schedule" and run.status != "skipped" and run.attempt == 1 and run.scheduled_at:
+                self._lateness.observe(run.started_at - run.scheduled_at)
 
 
 class _Gauges(Collector):

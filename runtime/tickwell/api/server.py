@@ -18,7 +18,6 @@ import uvloop
 from fastapi import FastAPI
 
 from tickwell import limits
-from tickwell.api import resting
 from tickwell.api.app import create_app
 from tickwell.api.connection import Connection
 from tickwell.device import Device, DeviceOptions, open_device
@@ -60,35 +59,34 @@ def log_to_stderr(as_json: bool) -> None:
     logging.raiseExceptions = False  # A line that a full disk refuses is not worth a traceback.
 
 
-def serve(home: Home, port: int, require_token: bool, parts: DeviceOptions, metrics: SyncAddress | None = None) -> None:
+def serve(
+    home: Home, port: int, require_token: bool, options: DeviceOptions, metrics: SyncAddress | None = None
+) -> None:
     home.refuse_if_in_use()  # First, since that device is the likely reason for a taken port.
-    resting.prepare()
     with _listen(port) as listener:
-        uvloop.run(_serve(home, listener, require_token, parts, metrics))
+        uvloop.run(_serve(home, listener, require_token, options, metrics))
 
 
 async def _serve(
-    home: Home, listener: socket.socket, require_token: bool, parts: DeviceOptions, metrics: SyncAddress | None
+    home: Home, listener: socket.socket, require_token: bool, options: DeviceOptions, metrics: SyncAddress | None
 ) -> None:
     stopping = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
     async with (
-        open_device(home, parts=replace(parts, api_port=listener.getsockname()[1])) as device,
+        open_device(home, options=replace(options, api_port=listener.getsockname()[1])) as device,
         _measured(device, metrics),
     ):
         app = create_app(device, require_token)
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         home.announce(Address(url, device.token, device.agent_token))
         log.info("Serving %s at %s", home.path, url)
-        resting_task = asyncio.create_task(device.health.supervisor.keep("resting", lambda: resting.serve(device)))
         serving = asyncio.create_task(answer(app, listener, stopping))
         # A device that can never write again must not look alive, to its peers or to a service manager.
         broken = asyncio.create_task(device.store.broken.wait())
         for task in (serving, broken):
             task.add_done_callback(lambda _: stopping.set())
         await stopping.wait()
-        resting_task.cancel()
         device.begin_stopping()
         await serving
         if not broken.cancel():

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import ConfigDict
 
 from tickwell.cli.output import one_line
-from tickwell.records.triggers.definition import Limits
+from tickwell.records.triggers.options import Limits
 from tickwell_spaces import values
 from tickwell_spaces.models import Model
 from tickwell_spaces.values import Json

@@ -27,7 +27,7 @@ def check(file: str, space: str | None, as_json: bool, home: Path | None) -> Non
     from tickwell.cli.answers import FromList
     from tickwell.cli.local_modules import LocalModules
     from tickwell.cli.rehearsal import NAMES, Rehearsal
-    from tickwell.records.triggers.definition import Limits
+    from tickwell.records.triggers.options import Limits
 
     shelf = LocalModules(file, {}, _device(home, space))
     findings, name = asyncio.run(Rehearsal(shelf, FromList([]), {}, NAMES, Limits()).lint()), shelf.program.entry
@@ -67,7 +67,7 @@ def test(
     from tickwell.cli.answers import FromList, FromTrace
     from tickwell.cli.local_modules import LocalModules
     from tickwell.cli.rehearsal import NAMES, Rehearsal
-    from tickwell.records.triggers.definition import Limits
+    from tickwell.records.triggers.options import Limits
 
     if trace and (answers or args):
         raise BadInput("test.conflict", "A trace gives the args and the answers. Leave out --args and --answers.")

@@ -6,7 +6,7 @@ from tickwell import limits
 from tickwell.cli.answers import Differs, FromList, FromTrace
 from tickwell.cli.local_modules import LocalModules
 from tickwell.records.settings import Defaults
-from tickwell.records.triggers.definition import Limits
+from tickwell.records.triggers.options import Limits
 from tickwell.runs.execution import ending
 from tickwell.runs.run import Result, budget
 from tickwell.sandbox.pool import Pool

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -13,7 +14,14 @@ from tickwell.cli.scheduling import read_back
 from tickwell.times import zones
 from tickwell_spaces.errors import BadInput, excerpt
 
-_COUNT = click.IntRange(min=1)
+if TYPE_CHECKING:
+    from tickwell.records.triggers.options import Declared
+
+_FORMS: dict[str, tuple[Any, str | None]] = {
+    "length": (typed.LENGTH, None),
+    "word": (typed.WORD, None),
+    "time": (click.STRING, "WHEN"),
+}
 
 _job = options.together(
     click.argument("program", required=False, help="A deployed program, such as backup@v1."),
@@ -28,31 +36,40 @@ _job = options.together(
     click.option("--model", metavar="NAME", help="The prompt's model."),
     options.grants,
 )
-_terms = options.together(
-    click.option("--id", metavar="ID", help="Its id. One that exists is replaced."),
-    click.option("--name", help="What to call it."),
-    click.option(
-        "--autonomy", type=typed.WORD, metavar="confirm|autonomous", help="Whether you are asked before a change."
-    ),
-    click.option("--catch-up", is_flag=True, help="Run once for fires that were missed."),
-    click.option("--window", "catch_up_window_s", type=typed.LENGTH, help="How late a catch-up may be."),
-    click.option("--grace", "grace_s", type=typed.LENGTH, help="How late a fire may start."),
-    click.option("--jitter", "jitter_s", type=typed.LENGTH, help="Delay each fire by up to this."),
-    click.option("--overlap", type=typed.WORD, metavar="skip|queue|allow", help="While a run is under way."),
-    click.option("--ignore-rota", is_flag=True, help="Fire outside working hours too."),
-    click.option("--until", metavar="WHEN", help="Fire no later than this."),
-    click.option("--max-runs", type=_COUNT, metavar="N", help="Finish after this many runs."),
-    options.on,
-    options.failover,
-)
 
 
-@click.command()
+class _WithOptionFlags(click.Command):
+    """Has a flag for each of a trigger's options, before --on. They are made late, since that imports pydantic."""
+
+    def __init__(self, *args: Any, **named: Any) -> None:
+        super().__init__(*args, **named)
+        self._own: list[click.Parameter] = vars(self).pop("params")
+
+    @cached_property
+    def params(self) -> list[click.Parameter]:  # type: ignore[override]
+        from tickwell.records.triggers.options import declared
+
+        flags = [_flag(part) for each in declared() for part in each.parts or [each] if part.option.flag is not None]
+        place = next(index for index, param in enumerate(self._own) if param.name == "on")
+        return [*self._own[:place], *flags, *self._own[place:]]
+
+
+def _flag(each: "Declared") -> click.Option:
+    option = each.option
+    names = [f"--{option.flag or each.key.replace('_', '-')}", each.name]
+    if option.form == "switch":
+        return click.Option(names, is_flag=True, default=None, help=option.help)
+    kind, metavar = (click.IntRange(min=each.minimum), "N") if option.form == "count" else _FORMS[option.form]
+    return click.Option(names, type=kind, metavar=option.metavar or metavar, help=option.help)
+
+
+@click.command(cls=_WithOptionFlags)
 @click.argument("when", help='"every weekday at 7:30", "0 9 * * 1", 15m, one time, or manual.')
 @_job
-@_terms
-@click.option("--attempts", type=_COUNT, metavar="N", help="Try a failing run this often in all.")
-@click.option("--timeout", "timeout_s", type=typed.LENGTH, help="Each run's deadline.")
+@click.option("--id", metavar="ID", help="Its id. One that exists is replaced, and keeps only its owner.")
+@click.option("--name", help="What to call it.")
+@options.on
+@options.failover
 @click.option(
     "--default", multiple=True, metavar="NAME=VALUE", help="For a manual trigger's {{ NAME }}. May be repeated."
 )
@@ -63,15 +80,14 @@ _terms = options.together(
 def schedule(
     client: Client,
     command: str | None,
-    attempts: int | None,
-    timeout_s: float | None,
     default: Sequence[str],
     tz: str | None,
     as_json: bool,
     **named: Any,
 ) -> None:
     """Run a program, a command or a prompt on a schedule. The next times are read back."""
-    body = {_camel(name): value for name, value in named.items() if _is_given(name, value)}
+    body = _take_options(named)
+    body |= {name: value for name, value in named.items() if value is not None and value != ()}
     _check_job(body, command)
     if command is not None:
         body["program"], body["grants"] = "agent:command@v1", [*named["grants"], f"command:{command}"]
@@ -81,9 +97,8 @@ def schedule(
     body["defaults"] = typed.named_values("--default", default, named["defaults"])
     if body["defaults"] and named["when"].strip().lower() != "manual":
         raise click.UsageError("--default and --defaults go with `tickwell schedule manual`.")
-    body["catchUp"] = named["catch_up"] or "catchUpWindowS" in body or None
-    body["retry"] = attempts and {"attempts": attempts}
-    body["limits"] = None if timeout_s is None else {"timeoutS": timeout_s}
+    if "catchUpWindowS" in body:
+        body["catchUp"] = True
     reply = client.in_space("schedules", body | {"tz": tz or zones.local_name()})
     manual = "Saved {id}. It runs when it is started, as by `tickwell run-now`."
     read_back(reply, manual if reply["at"] is None else "Scheduled {id} for {local}.", as_json)
@@ -91,12 +106,16 @@ def schedule(
         output.say(f"Each device that may fire it must declare {command}. `tickwell commands` there checks that.")
 
 
-def _camel(name: str) -> str:
-    return re.sub("_(.)", lambda found: found[1].upper(), name)
+def _take_options(named: dict[str, Any]) -> dict[str, Any]:
+    """Removes the options' flags from the command's arguments, and returns those that were given, as fields."""
 
+    from tickwell.records.triggers.options import Declared, declared
 
-def _is_given(name: str, value: object) -> bool:
-    return value is not None and value != () and (value is not False or name == "args")
+    def take(each: Declared) -> Any:
+        parts = {part.stored: value for part in each.parts if (value := take(part)) is not None}
+        return parts or named.pop(each.name, None)
+
+    return {each.stored: value for each in declared() if (value := take(each)) is not None}
 
 
 def _check_job(body: dict[str, Any], command: str | None) -> None:
@@ -117,11 +136,12 @@ def _check_job(body: dict[str, Any], command: str | None) -> None:
 def _check_tools(client: Client, tools: Sequence[str], grants: Sequence[str]) -> None:
     """Otherwise a misspelt one would come out only when the prompt runs."""
     from tickwell.features.agent.tools import table
+    from tickwell.features.registry import OPERATIONS
     from tickwell.records import datasets
 
     programs = [each["id"] for each in client.query(datasets.PROGRAMS)["records"] if "tool" in each]
     commands = [name for kind, _, name in (g.strip().lower().partition(":") for g in grants) if kind == "command"]
-    known = [*(name for name, tool in table.TOOLS.items() if not tool.configures), *programs, *commands]
+    known = [*table.for_automation(OPERATIONS), *programs, *commands]
     aliases = [*(spec.replace("@", "_") for spec in programs), *map(table.command_tool, commands)]
     for name in tools:
         if name.strip().lower() not in known + aliases:

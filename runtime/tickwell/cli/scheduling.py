@@ -42,9 +42,11 @@ def remind(
 @options.as_json
 @options.in_space
 def snooze(client: Client, trigger_id: str, when: str, tz: str | None, as_json: bool) -> None:
-    """Give a reminder a new time, whether it has fired or not."""
+    """Give a reminder a new time, whether it has fired or not. A recurring one comes once more."""
     body = {"id": trigger_id, "when": when, "tz": tz or zones.local_name()}
-    read_back(client.in_space("triggers/snooze", body), "Moved {id} to {local}.", as_json)
+    reply = client.in_space("triggers/snooze", body)
+    once_more = "It keeps its schedule, and comes once more as {id} on {local}."
+    read_back(reply, "Moved {id} to {local}." if reply["id"] == trigger_id else once_more, as_json)
 
 
 @click.command()

@@ -12,9 +12,9 @@ from tickwell.records.requests import Id, Message, not_blank
 from tickwell.records.writer import RecordWriter
 from tickwell.runs import receipts, tables
 from tickwell.runs.effect import Call, Effect, Input, Write
+from tickwell.runs.transitions import Transitions
 from tickwell_spaces.errors import NotFound, excerpt, shortened
 from tickwell_spaces.models import Model
-from tickwell_spaces.snapshot import Snapshot
 from tickwell_spaces.transaction import Transaction
 from tickwell_spaces.values import Fields
 
@@ -49,12 +49,7 @@ class End(Report):
         return [] if space in (None, caller.space) else [f"space:{space}"]
 
 
-def _of_run(snapshot: Snapshot, run_id: str) -> Fields | None:
-    found = receipts.find(snapshot, run_id)
-    return cast(Fields | None, found[1].fields.get("progress")) if found else None
-
-
-def effects(writer: RecordWriter, device: str) -> dict[str, Effect]:
+def effects(writer: RecordWriter, transitions: Transitions) -> dict[str, Effect]:
     def start(tx: Transaction, call: Call, request: Start) -> None:
         show(tx, call, request, _fresh(request.job) | {"total": request.total})
 
@@ -74,11 +69,11 @@ def effects(writer: RecordWriter, device: str) -> dict[str, Effect]:
     def show(tx: Transaction, call: Call, request: Report, progress: Fields) -> None:
         run_id = call.caller.run or ""
         if not receipts.find(tx, run_id) and (run := tables.load(tx.sql, run_id)):
-            receipts.write(tx, run, device)  # A quick run has none until it ends.
+            transitions.write_receipt(tx, run)  # A quick run has none until it ends.
         if request.message is not None:
             progress["message"] = shortened(request.message, limits.progress_message_chars_max)
-        if found := receipts.find(tx, run_id):
-            tx.set(found[0], run_id, {"progress": progress})
+        if receipt := receipts.find(tx, run_id):
+            receipt.update(tx, {"progress": progress})
 
     return {
         "progress.done": Write(End, partial(end, "done"), harmless=True),
@@ -94,7 +89,7 @@ def _fresh(job: str) -> Fields:
 
 def _last(tx: Transaction, call: Call, job: str) -> Fields:
     """A run shows one job at a time, so naming another begins it."""
-    last = _of_run(tx, call.caller.run or "")
+    last = receipt.progress if (receipt := receipts.find(tx, call.caller.run or "")) else None
     return last if last and last["job"] == job else _fresh(job)
 
 

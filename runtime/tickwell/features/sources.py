@@ -1,30 +1,21 @@
-"""The one interface of a source."""
+"""A source watches something outside and turns what happens there into events. One that fails stops no other."""
 
 import asyncio
 import contextlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 
-from tickwell.features.http.client import Client
+from tickwell import limits
 from tickwell.home import Home
 from tickwell.records import events
 from tickwell.records.authority import Caller
-from tickwell.records.events import Event, Taken
+from tickwell.records.events import Event, SourceStatus, Taken
 from tickwell.records.rota import Conditions
 from tickwell_spaces.clock import Clock
-from tickwell_spaces.models import Reply
 from tickwell_spaces.store import Store
+from tickwell_spaces.supervisor import Supervisor
 from tickwell_spaces.transaction import Change, Transaction
-
-
-class Status(Reply):
-    source: str
-    name: str | None = None
-    """Of a mailbox or a calendar."""
-    available: bool
-    reason: str | None = None
-    """Why it is not, and what to do."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +28,7 @@ class SourceContext:
     space: str
     """Where events go."""
     home: Home
-    web: Client
+    own_ports: Callable[[], Collection[int | None]]
     conditions: Conditions
 
     def add(self, tx: Transaction, event: Event) -> Taken:
@@ -71,4 +62,18 @@ class Source(ABC):
         """Watch until cancelled. It replays no backlog at the start, and neither repeats nor drops on a reconnect."""
 
     @abstractmethod
-    def statuses(self) -> list[Status]: ...
+    def statuses(self) -> list[SourceStatus]: ...
+
+
+@contextlib.asynccontextmanager
+async def running(sources: Sequence[Source], supervisor: Supervisor) -> AsyncIterator[None]:
+    """Prepares the sources, and then serves them for the length of the block."""
+    await asyncio.gather(*map(_prepare, sources))
+    async with supervisor.keeping({f"watching {type(each).__name__}": each.serve for each in sources}):
+        yield
+
+
+async def _prepare(source: Source) -> None:
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(limits.source_start_seconds):
+            await source.prepare()

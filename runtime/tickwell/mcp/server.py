@@ -119,9 +119,10 @@ async def _serve(server: Server[None]) -> None:
 
 
 def _built_in() -> list[dict[str, Any]]:
-    from tickwell.features.agent.tools import table  # Only here: it brings in most of a device.
+    from tickwell.features.agent.tools import table  # Only here: these bring in most of a device.
+    from tickwell.features.registry import OPERATIONS
 
-    return [offer.shown() for offer in table.built_in()]
+    return [offer.shown() for offer in table.built_in(OPERATIONS)]
 
 
 def _tool(found: dict[str, Any]) -> types.Tool:

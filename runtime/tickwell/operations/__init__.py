@@ -1,1 +1,1 @@
-"""What people and agents do with triggers. Every front, and every tool of an agent, comes down to these."""
+"""All that a caller can do to the core. Each module ends with its `OPERATIONS`, and `registry` lists them."""

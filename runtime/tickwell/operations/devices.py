@@ -1,13 +1,13 @@
-"""Managing an account's devices: listing, naming, grouping, the active role, and removal."""
+"""Lists, names, groups, invites and revokes an account's devices. Each is named by its id, its start, or its name."""
 
 import re
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from tickwell.device import Device
+from tickwell.operations.context import Context
+from tickwell.operations.operation import Operation, group
 from tickwell.records import datasets, fleet
-from tickwell.records.authority import PERSON
 from tickwell.records.fleet import Fleet
 from tickwell.records.requests import Id
 from tickwell.records.triggers import trigger
@@ -15,7 +15,6 @@ from tickwell.scheduler import takeover
 from tickwell_spaces.catalog import DEVICES
 from tickwell_spaces.errors import BadInput, Denied, excerpt
 from tickwell_spaces.models import Model, Reply
-from tickwell_spaces.sync.handshake import Invite
 from tickwell_spaces.transaction import Transaction
 
 
@@ -80,7 +79,20 @@ class Revoked(Reply):
     successor: str
 
 
-async def listing(device: Device) -> Listing:
+class Activate(Model):
+    app: Literal["bao"]
+    device: Id | None = None
+    """By default, this one."""
+
+
+class Invitation(Reply):
+    invite: str
+    expires_at: float
+    addresses: list[str]
+
+
+async def list_devices(context: Context) -> Listing:
+    device = context.device
     known, presence = await device.store.read(fleet.load), device.mesh.presence
 
     async def member(peer: str) -> Member:
@@ -91,7 +103,7 @@ async def listing(device: Device) -> Listing:
             connected=presence.reachable(peer),
             last_seen_at=presence.seen_at(peer),
             lag=lag,
-            groups=sorted(group for group, members in known.groups.items() if peer in members),
+            groups=sorted(name for name, members in known.groups.items() if peer in members),
             problem=None if presence.own_fault else problem,  # Then it is this device's own.
             cannot_fire=presence.fault(peer) or None,
         )
@@ -108,77 +120,74 @@ async def listing(device: Device) -> Listing:
     )
 
 
-async def activate(device: Device, which: str | None) -> None:
+def activate(context: Context, request: Activate) -> None:
     """New triggers that name no owner go to the active device."""
-
-    def work(tx: Transaction) -> None:
-        fleet.activate(tx, peer := _managed(tx, device).find(which or device.peer_id))
-        device.writer.audit(tx, PERSON, None, "device.activate", [peer])
-
-    await device.store.write(work)
+    fleet.activate(context.tx, peer := _managed(context).find(request.device or context.device.peer_id))
+    context.audit("device.activate", [peer])
 
 
-async def rename(device: Device, which: str, request: Rename) -> None:
-    def work(tx: Transaction) -> None:
-        tx.set(DEVICES, peer := _managed(tx, device).find(which), {"name": request.name})
-        device.writer.audit(tx, PERSON, None, "device.rename", [peer], {"name": request.name})
-
-    await device.store.write(work)
+def rename_device(context: Context, device: Id, request: Rename) -> None:
+    context.tx.set(DEVICES, peer := _managed(context).find(device), {"name": request.name})
+    context.audit("device.rename", [peer], {"name": request.name})
 
 
-async def invite(device: Device) -> tuple[Invite, float]:
-    """An invite, and when it expires."""
-    made = await device.mesh.invite()
-    await device.store.write(lambda tx: device.writer.audit(tx, PERSON, None, "device.invite", []))
-    return made
+async def invite(context: Context) -> Invitation:
+    """Good for one `tickwell join`. Whoever uses it gets everything in the account."""
+    made, expires_at = await context.device.mesh.invite()
+    await context.write(Context.audit, "device.invite", [])
+    return Invitation(invite=str(made), expires_at=expires_at, addresses=made.addresses)
 
 
-async def set_group(device: Device, name: str, request: Group) -> None:
-    """No members removes the group."""
-    if not re.fullmatch(r"[\w.-]{1,64}", group := name.strip().lower()):
+def set_group(context: Context, name: Id, request: Group) -> None:
+    """A trigger's owner may be `any:NAME` or `all:NAME`. No members removes the group."""
+    if not re.fullmatch(r"[\w.-]{1,64}", group_name := name.strip().lower()):
         raise BadInput("group.invalid_name", f"{excerpt(name)} cannot name a group. Use letters, digits, . - and _.")
-
-    def work(tx: Transaction) -> None:
-        known = _managed(tx, device)
-        wanted = {known.find(which) for which in request.members}
-        if not wanted and (user := _trigger_of_group(tx, group)):
-            raise BadInput("group.in_use", f"The trigger {excerpt(user)} is on this group. Pin or cancel it first.")
-        for record in list(tx.scan(DEVICES)):
-            if bool(record.fields.get(fleet.IN_GROUP + group)) != (record.id in wanted):
-                tx.set(DEVICES, record.id, {fleet.IN_GROUP + group: record.id in wanted or None})
-        device.writer.audit(tx, PERSON, None, "group.set", [group], {"members": " ".join(sorted(wanted))})
-
-    await device.store.write(work)
+    tx, known, field = context.tx, _managed(context), fleet.IN_GROUP + group_name
+    wanted = {known.find(which) for which in request.members}
+    if not wanted and (user := _trigger_of_group(tx, group_name)):
+        raise BadInput("group.in_use", f"The trigger {excerpt(user)} is on this group. Pin or cancel it first.")
+    for record in list(tx.scan(DEVICES)):
+        if bool(record.fields.get(field)) != (record.id in wanted):
+            tx.set(DEVICES, record.id, {field: record.id in wanted or None})
+    context.audit("group.set", [group_name], {"members": " ".join(sorted(wanted))})
 
 
-async def revoke(device: Device, which: str, request: Revoke) -> Revoked:
-    """Remove a device or a recovery key. Its triggers and its role pass to the successor."""
-
-    def work(tx: Transaction) -> Revoked:
-        known = _managed(tx, device)
-        peer = known.find(which, also=list(known.roster.recovery_keys))
-        successor = known.find(request.successor or device.peer_id)
-        if peer == device.peer_id:
-            raise BadInput("device.is_self", "A device cannot revoke itself. Run this on another device.")
-        if peer == successor:
-            raise BadInput("device.is_self", "A device cannot be its own successor.")
-        takeover.revoke(tx, device.key, peer, successor)
-        device.writer.audit(tx, PERSON, None, "device.revoke", [peer], {"successor": successor})
-        return Revoked(removed=peer, successor=successor)
-
-    return await device.store.write(work)
+def revoke_device(context: Context, device: Id, request: Revoke) -> Revoked:
+    """Nothing sent from now on can be opened by that device. Its triggers and its role pass to the successor."""
+    known, me = _managed(context), context.device.peer_id
+    peer, successor = known.find(device, also=list(known.roster.recovery_keys)), known.find(request.successor or me)
+    if peer == me:
+        raise BadInput("device.is_self", "A device cannot revoke itself. Run this on another device.")
+    if peer == successor:
+        raise BadInput("device.is_self", "A device cannot be its own successor.")
+    takeover.revoke(context.tx, context.device.key, peer, successor)
+    context.audit("device.revoke", [peer], {"successor": successor})
+    return Revoked(removed=peer, successor=successor)
 
 
-def _trigger_of_group(tx: Transaction, group: str) -> str | None:
+def _trigger_of_group(tx: Transaction, name: str) -> str | None:
     for dataset in tx.datasets(datasets.TRIGGERS):
-        for owner in (fleet.ONE_OF + group, fleet.EACH_OF + group):
+        for owner in (fleet.ONE_OF + name, fleet.EACH_OF + name):
             for trigger_id in tx.ids_where(dataset, "owner", owner):
                 if (record := tx.live(dataset, trigger_id)) and not trigger.is_spent(record):
                     return trigger_id
     return None
 
 
-def _managed(tx: Transaction, device: Device) -> Fleet:
-    if device.peer_id not in (known := fleet.load(tx)).members:
+def _managed(context: Context) -> Fleet:
+    """Returns the account's devices, or refuses if this one is no longer among them."""
+    if context.device.peer_id not in (known := fleet.load(context.tx)).members:
         raise Denied("device.removed", "This device was removed from its account, so it cannot manage devices.")
     return known
+
+
+OPERATIONS = group(
+    "devices",
+    "/v1",
+    Operation(list_devices, "GET /devices"),
+    Operation(activate, "POST /devices/activate", 204),
+    Operation(invite, "POST /devices/invite", 201),
+    Operation(rename_device, "POST /devices/{device:path}/rename", 204),
+    Operation(revoke_device, "POST /devices/{device:path}/revoke"),
+    Operation(set_group, "PUT /groups/{name:path}", 204),
+)

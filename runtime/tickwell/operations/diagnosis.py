@@ -3,17 +3,16 @@
 from datetime import tzinfo
 from typing import Any
 
-from tickwell.operations.context import no_such
+from tickwell.operations.context import Context, no_such_trigger
+from tickwell.operations.operation import Operation, Zoned, group
+from tickwell.operations.scheduling import Which
 from tickwell.records import datasets
-from tickwell.records.requests import Id
 from tickwell.records.triggers import kinds
 from tickwell.records.triggers.kinds import REPEATING
 from tickwell.runs import receipts, tables
 from tickwell.times import zones
-from tickwell_spaces import catalog
 from tickwell_spaces.models import Model
 from tickwell_spaces.query import Query
-from tickwell_spaces.store import Store
 
 Shown = dict[str, Any]
 """A record as queries give it."""
@@ -21,18 +20,25 @@ Shown = dict[str, Any]
 _STARTED_BY = {"catch-up": " to catch up", "event": " for an event", "run-now": " on request"}
 
 
-class Why(Model):
-    id: Id
-    tz: str | None = None
+class Why(Zoned, Which):
+    pass
 
 
-async def why(store: Store, space: str, request: Why, now: float) -> str:
-    zone = zones.zone(request.tz or zones.local_name())
-    await store.read(lambda snapshot: catalog.require_space(snapshot, space))
+class Explanation(Model):
+    why: str
+
+
+async def why(context: Context, request: Why) -> Explanation:
+    return Explanation(why=await _why(context, request))
+
+
+async def _why(context: Context, request: Why) -> str:
+    store, space, zone = context.device.store, context.space, request.zone
+    await context.require_space()
     triggers, runs = (datasets.on_anchor(space, name) for name in (datasets.TRIGGERS, datasets.TRIGGER_RUNS))
     found = (await store.query(triggers, Query.parse({"filter": {"id": request.id}, "includeDeleted": True}))).records
     if not found:
-        raise no_such(request.id)
+        raise no_such_trigger(request.id)
     wanted: Shown = {"triggerId": request.id}
     retry = (
         await store.query(runs, Query(filter=wanted | {"status": "queued", "attempt": {"$gt": 1}}, limit=1))
@@ -40,7 +46,7 @@ async def why(store: Store, space: str, request: Why, now: float) -> str:
     latest = retry or (await store.query(runs, Query(filter=wanted, sort=["-ts"], limit=1))).records
     if not latest and await store.read(lambda snapshot: tables.has_unended(snapshot.sql, space, request.id)):
         return "It has just fired, and is still running."
-    return explain(found[0], latest[0] if latest else None, zone, now)
+    return explain(found[0], latest[0] if latest else None, zone, context.now)
 
 
 def explain(trigger: Shown, run: Shown | None, zone: tzinfo, now: float) -> str:
@@ -107,3 +113,6 @@ def _handling(trigger: Shown, now: float) -> str:
 def _first_line(text: str) -> str:
     line = str(text).strip().partition("\n")[0]
     return line if line.endswith((".", "!", "?")) else line + "."
+
+
+OPERATIONS = group("triggers", "/v1/spaces/{space}", Operation(why, "POST /triggers/why"))

@@ -1,15 +1,20 @@
-"""Send an event, and try a rule's patterns."""
+"""Sends an event, tries a rule's patterns, and says how the sources are."""
 
-from typing import Any
+from typing import Annotated, Any
 
+from pydantic import Field
+
+from tickwell import limits
 from tickwell.operations.context import Context
+from tickwell.operations.operation import Operation, group
 from tickwell.records import events
+from tickwell.records.events import Event, SourceStatus, Taken
 from tickwell.records.triggers import patterns
 from tickwell_spaces.models import Model
 
 
-class Trial(Model):
-    match: dict[str, str]
+class Matching(Model):
+    match: Annotated[dict[str, str], Field(max_length=limits.match_patterns_max)]
     payload: dict[str, Any]
 
 
@@ -18,14 +23,33 @@ class Tried(Model):
     reason: str | None
 
 
-def emit(context: Context, event: events.Event) -> events.Taken:
-    """An event starts rules with their own grants, so it takes a person, or their approval."""
-    context.require_person("send an event")
-    return events.add(context.tx, context.caller, context.space, event)
+class Sources(Model):
+    sources: list[SourceStatus]
 
 
-def try_match(trial: Trial) -> Tried:
-    for name, pattern in trial.match.items():
+def emit(context: Context, request: Event) -> Taken:
+    """A repeated `id` is one event. The dataset `agent_events` says what became of it."""
+    context.require_person("send an event")  # It starts rules, which have grants of their own.
+    return events.add(context.tx, context.caller, context.space, request)
+
+
+async def try_match(_: Context, request: Matching) -> Tried:
+    """Try a rule's patterns on a payload. Nothing fires."""
+    for name, pattern in request.match.items():
         patterns.check(f"match.{name}", pattern)
-    reason = patterns.miss(trial.match, trial.payload)
+    reason = patterns.miss(request.match, request.payload)
     return Tried(matches=reason is None, reason=reason)
+
+
+async def sources(context: Context) -> Sources:
+    """Those of this device."""
+    return Sources(sources=[SourceStatus(source="webhook", available=True), *context.device.source_statuses()])
+
+
+OPERATIONS = group(
+    "automation",
+    "/v1",
+    Operation(emit, "POST /spaces/{space}/events", 202),
+    Operation(try_match, "POST /match"),
+    Operation(sources, "GET /sources"),
+)

@@ -8,11 +8,13 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from tickwell.operations.context import Context
+from tickwell.operations.operation import Operation, group
 from tickwell.records import datasets
 from tickwell.records.requests import Id
 from tickwell.records.triggers import kinds, status, trigger
 from tickwell.records.triggers.owner_warnings import OwnerWarnings, deafness
-from tickwell_spaces import catalog, values
+from tickwell_spaces import values
 from tickwell_spaces.models import Model, Reply
 from tickwell_spaces.record import Dataset, Record
 from tickwell_spaces.snapshot import Snapshot
@@ -62,7 +64,7 @@ class Listed(Reply):
     total: int
 
 
-def follow(tx: Transaction, dataset: Dataset, record: Record) -> None:
+def follow_trigger(tx: Transaction, dataset: Dataset, record: Record) -> None:
     if record.deleted:
         tx.sql.execute("DELETE FROM board WHERE space = ? AND id = ?", (dataset.space, record.id))
         return
@@ -82,9 +84,13 @@ def follow(tx: Transaction, dataset: Dataset, record: Record) -> None:
     tx.sql.execute("INSERT OR REPLACE INTO board VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", (dataset.space, record.id, *row))
 
 
-def list_triggers(snapshot: Snapshot, presence: Presence, space: str, wanted: Wanted, now: float) -> Listed:
-    """A problem is a failure that nobody is dealing with, or a live trigger that cannot be fired just now."""
-    catalog.require_space(snapshot, space)
+async def list_triggers(context: Context, request: Wanted) -> Listed:
+    """Soonest first. A problem is a failure that nobody is dealing with, or a live trigger whose owner is away."""
+    presence, now = context.device.mesh.presence, context.now
+    return await context.read(lambda snapshot: _listed(snapshot, presence, context.space, request, now))
+
+
+def _listed(snapshot: Snapshot, presence: Presence, space: str, wanted: Wanted, now: float) -> Listed:
     owner_warnings, words = OwnerWarnings(snapshot, presence), (wanted.search or "").casefold().split()[:_WORDS_MAX]
     given: dict[str, Any] = {"space": space, "now": now, "kind": wanted.kind, "id": (wanted.search or "").strip()}
     given |= {f"word{number}": word for number, word in enumerate(words)}
@@ -143,3 +149,6 @@ def _shown(snapshot: Snapshot, owner_warnings: OwnerWarnings, space: str, trigge
         latest = snapshot.latest(datasets.on_anchor(space, datasets.TRIGGER_RUNS), trigger_id, runs)
         shown["recentRuns"] = [{"id": run.id, "ts": run.fields["ts"], "status": run.fields["status"]} for run in latest]
     return shown
+
+
+OPERATIONS = group("triggers", "/v1/spaces/{space}", Operation(list_triggers, "POST /triggers/list"))

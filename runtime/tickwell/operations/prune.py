@@ -5,13 +5,12 @@ from typing import Annotated
 
 from pydantic import Field
 
-from tickwell.device import Device
+from tickwell.operations.context import Context
+from tickwell.operations.operation import Operation, group
 from tickwell.records import datasets, fleet
-from tickwell.records.authority import Caller
 from tickwell.records.requests import Delete
 from tickwell.records.triggers import trigger
 from tickwell.runs import receipts, tables
-from tickwell_spaces import catalog
 from tickwell_spaces.errors import Unavailable
 from tickwell_spaces.models import Model, Reply
 from tickwell_spaces.query import Query
@@ -35,10 +34,11 @@ class Pruned(Reply):
     runs: int
 
 
-async def prune(device: Device, caller: Caller, space: str, request: Prune) -> Pruned:
-    """Delete spent once triggers, then every ended run that has no trigger. Chat messages stay."""
-    store, before = device.store, device.clock.now() - request.older_than_s
-    await store.read(lambda snapshot: catalog.require_space(snapshot, space))
+async def prune(context: Context, request: Prune) -> Pruned:
+    """Delete spent once triggers, and every ended run that has no trigger, with its journal."""
+    device, caller, space = context.device, context.caller, context.space
+    store, before = device.store, context.now - request.older_than_s
+    await context.require_space()
     triggers = datasets.on_anchor(space, datasets.TRIGGERS)
     settled = {"$nin": [*receipts.UNENDED, "retrying"]}
 
@@ -69,7 +69,7 @@ async def prune(device: Device, caller: Caller, space: str, request: Prune) -> P
         gone = [each for batch in _batches(gone) for each in await store.write(partial(delete_triggers, batch))]
 
     kept, runs = {record["id"] for record in await find(triggers)} - set(gone), 0
-    for dataset in (datasets.on_anchor(space, name) for name in (datasets.TRIGGER_RUNS, datasets.OTHER_RUNS)):
+    for dataset in (datasets.on_anchor(space, name) for name in receipts.DATASETS):
         ended = await find(dataset, ts={"$lte": before}, status=settled)
         orphans = [str(receipt["id"]) for receipt in ended if receipt.get("triggerId") not in kept]
         runs += len(orphans)
@@ -82,3 +82,6 @@ async def prune(device: Device, caller: Caller, space: str, request: Prune) -> P
 
 def _batches(ids: list[str]) -> list[list[str]]:
     return [ids[start : start + _BATCH] for start in range(0, len(ids), _BATCH)]
+
+
+OPERATIONS = group("triggers", "/v1/spaces/{space}", Operation(prune, "POST /triggers/prune"))

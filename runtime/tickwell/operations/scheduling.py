@@ -1,22 +1,26 @@
 """Set a trigger from a phrase, and read its times back. What cannot fire is refused."""
 
 import secrets
-from functools import cached_property
-from typing import Annotated, Any, Literal, Self, cast
+from itertools import count
+from typing import Annotated, Any, Literal, NamedTuple, Self, cast
 
 from pydantic import AfterValidator, Field, model_validator
 
 from tickwell import limits
 from tickwell.operations.context import CANNOT_FIRE, Context
+from tickwell.operations.operation import Operation, Zoned, group
 from tickwell.records import datasets, fleet
 from tickwell.records.authority import MODELS, Grants
 from tickwell.records.requests import Id, not_blank
-from tickwell.records.settings import Grace, Seconds
-from tickwell.records.triggers import status, trigger
+from tickwell.records.triggers import options, status, trigger
 from tickwell.records.triggers.advice import NO_TIME_LEFT
-from tickwell.records.triggers.definition import PROMPT, Definition, Invalid, Limits, ProgramSpec, Retry
+from tickwell.records.triggers.definition import PROMPT, Definition, Invalid, ProgramSpec
 from tickwell.records.triggers.kinds import Manual, Once
+from tickwell.records.triggers.options import TriggerOptions
+from tickwell.records.triggers.owner_warnings import OwnerWarnings
 from tickwell.times import durations, phrases, recurring, zones
+from tickwell.times.words import normalize
+from tickwell_spaces import ids, values
 from tickwell_spaces.errors import BadInput
 from tickwell_spaces.models import Model
 from tickwell_spaces.record import Record
@@ -28,14 +32,12 @@ START = "agent:start@v1"
 _READ_BACK = 3
 
 
-class When(Model):
-    when: str
-    tz: str | None = None
-    """The asker's zone. By default, the device's."""
+class Which(Model):
+    id: Annotated[Id, Field(description="A trigger's id, as list gives it.")]
 
-    @cached_property
-    def zone_name(self) -> str:
-        return zones.canonical(self.tz or zones.local_name())
+
+class When(Zoned):
+    when: str
 
     @property
     def is_manual(self) -> bool:
@@ -54,22 +56,6 @@ class Placement(Model):
         if self.failover is not None:
             fields["failover"] = [known.find(which) for which in self.failover] or None
         return fields
-
-
-class Terms(Model):
-    """Stored as the trigger's fields of the same names."""
-
-    name: Id | None = None
-    autonomy: Literal["confirm", "autonomous"] | None = None
-    limits: Limits | None = None
-    retry: Retry | None = None
-    overlap: Literal["skip", "queue", "allow"] | None = None
-    catch_up: bool | None = None
-    catch_up_window_s: Seconds | None = None
-    grace_s: Grace | None = None
-    jitter_s: Seconds | None = None
-    max_runs: Annotated[int, Field(ge=1)] | None = None
-    ignore_rota: bool | None = None
 
 
 class Job(Model):
@@ -103,7 +89,7 @@ class Job(Model):
             terms = self.model_dump(include={"prompt", "rules", "tools", "model"}, exclude_none=True)
             program, args, grants = PROMPT, terms | place, grants | {MODELS}
         elif self.start:
-            target = trigger.definition(context.existing(self.start))
+            target = trigger.definition(context.trigger(self.start))
             if isinstance(target, Invalid) or not isinstance(target.when, Manual):
                 raise BadInput("trigger.not_manual", "start names a trigger that is not a working manual one.")
             target.arguments(given=self.args)
@@ -112,10 +98,12 @@ class Job(Model):
         return {"program": program, "args": args, "grants": [*sorted(grants)] or None}
 
 
-class Schedule(When, Placement, Job, Terms):
+class Schedule(When, Placement, Job, TriggerOptions):
     id: Id | None = None
-    """An id that exists has its trigger replaced."""
-    until: str | None = None
+    """A trigger that has this id is replaced. Only its owner stays, unless `on` names another."""
+    name: Id | None = None
+    autonomy: Literal["confirm", "autonomous"] | None = None
+    until: str | None = None  # type: ignore[assignment]
     """A phrase for one time."""
     defaults: dict[str, Any] | None = None
     """For a manual trigger's parameters."""
@@ -131,17 +119,23 @@ class Scheduled(Model):
     warnings: list[str]
 
 
+class Armed(NamedTuple):
+    scheduled: Scheduled
+    is_new: bool
+
+
 def schedule(context: Context, request: Schedule) -> Scheduled:
-    """`when` is a recurring phrase, cron, a length of time for an interval, a phrase for one time, or "manual"."""
+    """`when` is a phrase, cron, a length of time for an interval, or "manual"."""
     fields = scheduled_fields(context, request)
+    cleared = dict.fromkeys([*(each.stored for each in options.declared()), "name", "failover", "categories", "tz"])
     trigger_id = request.id or fresh_id(context, stem(fields))
-    return arm(context, trigger_id, request, fields, refuse=("program.not_found",))
+    return arm(context, trigger_id, request, cleared | fields, refuse=("program.not_found",))
 
 
 def scheduled_fields(context: Context, request: Schedule) -> Fields:
+    """Returns the fields that a request gives its trigger."""
     refuse_bare_number(request.when)
-    given = request.model_dump(include=set(Terms.model_fields), exclude_unset=True)
-    fields: Fields = {field.alias or name: None for name, field in Terms.model_fields.items()} | given
+    fields: Fields = request.model_dump(include={"name", *TriggerOptions.model_fields}, exclude_unset=True)
     try:
         fields["until"] = request.until and instant(context, request.until, request)
     except BadInput as refusal:
@@ -193,12 +187,28 @@ def timing(context: Context, request: When) -> Fields:
 def arm(context: Context, trigger_id: str, asker: When, fields: Fields, refuse: tuple[str, ...] = ()) -> Scheduled:
     """Write a trigger, and read its times back in the asker's zone."""
     return read_back(
-        context, trigger_id, asker, context.write(trigger_id, fields | {"enabled": True}, CANNOT_FIRE + refuse)
+        context, trigger_id, asker, context.write_trigger(trigger_id, fields | {"enabled": True}, CANNOT_FIRE + refuse)
     )
 
 
+def arm_unless_set(context: Context, stem: str, asker: When, fields: Fields) -> Armed:
+    """Writes a new trigger as `arm` does, unless the same request has set one that is still on: its twin."""
+    trigger_id, twin = _find_twin(context, stem, asker, fields)
+    if not twin:
+        return Armed(arm(context, trigger_id, asker, fields, refuse=("program.not_found",)), is_new=True)
+    defined = trigger.definition(twin)
+    assert not isinstance(defined, Invalid)
+    return Armed(read_back(context, trigger_id, asker, owner_warnings(context, defined)), is_new=False)
+
+
+def owner_warnings(context: Context, defined: Definition) -> list[str]:
+    action = defined.action
+    notice = OwnerWarnings(context.tx, context.device.mesh.presence).notice(action.owner, tuple(action.failover))
+    return [notice[1]] if notice else []
+
+
 def read_back(context: Context, trigger_id: str, asker: When, warnings: list[str]) -> Scheduled:
-    record, now = context.existing(trigger_id), context.tx.now
+    record, now = context.trigger(trigger_id), context.tx.now
     defined = trigger.definition(record)
     assert not isinstance(defined, Invalid)
     if isinstance(defined.when, Manual):
@@ -217,3 +227,37 @@ def _coming(record: Record, defined: Definition, now: float) -> list[float]:
     while len(times) <= min(_READ_BACK, status.runs_left(record, defined)) and (at := series.after(times[-1])):
         times.append(at)
     return [series.due(at) for at in times[1:]]
+
+
+def _find_twin(context: Context, stem: str, request: When, fields: Fields) -> tuple[str, Record | None]:
+    """Returns the id that a request derives, and the twin that has it, if any. So two devices set one trigger.
+
+    "In 20 minutes" means a later time at each call. So a once's id takes its time coarsely, and the stretch before
+    that one is searched too.
+    """
+    lasting = {name: value for name, value in fields.items() if name != "until"}
+    if (at := _at(fields)) is not None:
+        del lasting["spec"]
+    call, stretch = values.dump([normalize(request.when), lasting]), int((at or 0) // limits.twin_seconds)
+    for each in (stretch - 1, stretch):
+        for number in count():
+            trigger_id = f"{stem}-{ids.derive(context.space, call, each, number)[:10]}"
+            if not (record := context.tx.get(context.triggers, trigger_id)):
+                break
+            if not record.deleted and _is_twin(status.view(record), lasting, at):
+                return trigger_id, record
+    return trigger_id, None
+
+
+def _is_twin(shown: Fields, lasting: Fields, at: float | None) -> bool:
+    is_on = shown["enabled"] is True and shown.get("lastStatus") != "invalid_spec"
+    is_on_time = at is None or abs((_at(shown) or 0) - at) < limits.twin_seconds
+    return is_on and is_on_time and all(values.same(shown.get(name), value) for name, value in lasting.items())
+
+
+def _at(fields: Fields) -> float | None:
+    spec = fields.get("spec")
+    return at if isinstance(spec, dict) and isinstance(at := spec.get("at"), int | float) else None
+
+
+OPERATIONS = group("triggers", "/v1/spaces/{space}", Operation(schedule, "POST /schedules", 201))

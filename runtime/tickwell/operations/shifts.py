@@ -1,17 +1,17 @@
-"""Change the rota, take a break, and say how they stand."""
+"""Reads and changes the rota, and takes a break from it."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import Field
 
 from tickwell import limits
 from tickwell.operations.context import Context
+from tickwell.operations.operation import Operation, group
 from tickwell.records import rota
 from tickwell.records.rota import Gate, Rota
 from tickwell.times import zones
 from tickwell_spaces import catalog
 from tickwell_spaces.models import Model
-from tickwell_spaces.values import Fields
 
 
 class Break(Model):
@@ -27,26 +27,45 @@ class RotaStatus(Model):
     """Why reactive ones do not, on this device, whatever the rota says."""
 
 
-def change_rota(context: Context, changes: Fields) -> Rota:
-    """Only the fields sent change, and null puts one back to its default. Hours are in the device's zone by default."""
+async def read_rota(context: Context) -> RotaStatus:
+    return _status(context, await context.read(lambda snapshot: rota.load(snapshot, context.space)))
+
+
+def change_rota(context: Context, changes: dict[str, Any]) -> RotaStatus:
+    """Only the fields sent change. `days` is replaced whole."""
     context.require_person("change the rota")
-    catalog.require_space(context.tx, context.space)
-    old = rota.load(context.tx, context.space)
+    tx, space = context.tx, context.space
+    catalog.require_space(tx, space)
+    old = rota.load(tx, space)
     zone = {} if old.days or changes.get("tz") or not changes.get("days") else {"tz": zones.local_name()}
     Rota.parse({name: value for name, value in changes.items() if value is not None or name not in old.model_dump()})
     new = Rota.parse({name: value for name, value in (old.model_dump() | changes | zone).items() if value is not None})
-    rota.require_known(context.tx, context.space, changes | zone)
+    rota.require_known(tx, space, changes | zone)
     if new.model_dump() != old.model_dump():
-        rota.store(context.tx, context.space, new)
+        rota.store(tx, space, new)
         context.audit("rota.change", list(changes), new.model_dump(include={"enabled", "source", "break_until"}))
-    return new
+    return _status(context, new)
 
 
-def take_break(context: Context, request: Break) -> Rota:
-    return change_rota(context, {"breakUntil": context.tx.now + request.seconds if request.seconds else None})
+def take_break(context: Context, request: Break) -> RotaStatus:
+    """It ends by itself."""
+    return change_rota(context, {"breakUntil": context.now + request.seconds if request.seconds else None})
 
 
-def standing(gate: Gate, now: float) -> RotaStatus:
-    return RotaStatus(
-        rota=gate.rota, closed=gate.closed(now), locked=gate.closed(now, ignores_rota=True, is_reactive=True)
-    )
+async def gate(context: Context) -> Gate:
+    """Returns what decides whether the rota lets a trigger start."""
+    return Gate(await context.read(lambda snapshot: rota.load(snapshot, context.space)), context.device.conditions)
+
+
+def _status(context: Context, hours: Rota) -> RotaStatus:
+    closed, now = Gate(hours, context.device.conditions).closed, context.now
+    return RotaStatus(rota=hours, closed=closed(now), locked=closed(now, ignores_rota=True, is_reactive=True))
+
+
+OPERATIONS = group(
+    "automation",
+    "/v1/spaces/{space}/rota",
+    Operation(read_rota, "GET"),
+    Operation(change_rota, "PATCH"),
+    Operation(take_break, "POST /break"),
+)

@@ -1,23 +1,25 @@
-"""Look after a trigger that exists: pin, pause, run now, mark a failure."""
+"""Edits a trigger: saves it from an editor, pins, pauses or runs it, and marks its failure."""
 
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
 from tickwell import limits
-from tickwell.operations.context import CANNOT_FIRE, Context, Which
-from tickwell.operations.scheduling import Placement
+from tickwell.operations import scheduling
+from tickwell.operations.context import CANNOT_FIRE, Context
+from tickwell.operations.operation import Operation, group
+from tickwell.operations.scheduling import Placement, When, Which
 from tickwell.records import datasets, fleet
+from tickwell.records.requests import Id, RecordWrite
 from tickwell.records.triggers import permissions, status, trigger
 from tickwell.records.triggers.definition import Invalid
-from tickwell.records.triggers.kinds import Manual, RecordEvent, SourceEvent
-from tickwell.records.triggers.owner_warnings import OwnerWarnings
+from tickwell.records.triggers.kinds import Cron, Interval, Manual, Once, RecordEvent, SourceEvent
 from tickwell.runs import gate
 from tickwell_spaces import ids, values
 from tickwell_spaces.errors import BadInput, TooLarge, excerpt
-from tickwell_spaces.models import Model
+from tickwell_spaces.models import Model, Reply
 from tickwell_spaces.query import ORIGIN
-from tickwell_spaces.values import Fields
+from tickwell_spaces.values import Fields, Json
 
 
 class Pin(Which, Placement):
@@ -44,32 +46,62 @@ class Requested(Model):
     warnings: list[str]
 
 
-def pin(context: Context, request: Pin) -> list[str]:
-    """Choose which devices fire a trigger. Gives any warnings."""
-    return context.write(context.existing(request.id).id, request.placed(context.tx))
+class Warnings(Model):
+    warnings: list[str]
 
 
-def pause(context: Context, request: Which) -> list[str]:
-    """Gives any warnings."""
-    record = context.existing(request.id)
+class Draft(Model):
+    id: Id | None = None
+    """By default, a new one."""
+    fields: dict[str, Any]
+    when: str | None = None
+    """A phrase or cron, in place of `spec`. It must be of the `kind` in `fields`, if there is one."""
+    tz: str | None = None
+    dry_run: bool = False
+
+
+class Saved(Reply):
+    id: str
+    trigger: dict[str, Any]
+    next: list[str]
+    warnings: list[str]
+
+
+async def save_trigger(context: Context, draft: Draft) -> Saved:
+    """Write a trigger of any kind, and read its times back. What cannot fire is refused."""
+    return await (context.rehearse(_save, draft) if draft.dry_run else context.write(_save, draft))
+
+
+def pin(context: Context, request: Pin) -> Warnings:
+    """Choose which devices fire a trigger, by name."""
+    return Warnings(warnings=context.write_trigger(context.trigger(request.id).id, request.placed(context.tx)))
+
+
+def pause(context: Context, request: Which) -> Warnings:
+    record = context.trigger(request.id)
     if trigger.is_spent(record) and status.view(record).get("lastStatus") != "retrying":
         raise _spent(request.id)
-    return context.write(request.id, {"enabled": False})
+    return Warnings(warnings=context.write_trigger(request.id, {"enabled": False}))
 
 
-def resume(context: Context, request: Which) -> list[str]:
-    """This also resets the breaker. Gives any warnings."""
-    if trigger.is_spent(context.existing(request.id)):
+def resume(context: Context, request: Which) -> Warnings:
+    """This also resets the breaker."""
+    if trigger.is_spent(context.trigger(request.id)):
         raise _spent(request.id)
-    return context.write(request.id, {"enabled": True}, CANNOT_FIRE)
+    return Warnings(warnings=context.write_trigger(request.id, {"enabled": True}, CANNOT_FIRE))
 
 
-def run_now(context: Context, request: RunNow, request_id: str | None = None) -> Requested:
-    """Ask the owner for one run, paused or not. The schedule is left as it is, and a once is not consumed.
+def run_now(context: Context, request: RunNow) -> Requested:
+    """Ask the owner for one run. The schedule is left as it is."""
+    return request_run(context, request, ids.dated(context.now, ids.fresh()))
+
+
+def request_run(context: Context, request: RunNow, request_id: str) -> Requested:
+    """Asks for a run of a trigger, paused or not. A once is not spent by it.
 
     Automation may start only a manual trigger. A request id that has been used asks for nothing more.
     """
-    tx, caller, record = context.tx, context.caller, context.existing(request.id)
+    tx, caller, record = context.tx, context.caller, context.trigger(request.id)
     if isinstance(defined := trigger.definition(record), Invalid):
         raise BadInput("trigger.invalid_spec", defined.cause)
     if caller.trigger is not None:
@@ -81,19 +113,18 @@ def run_now(context: Context, request: RunNow, request_id: str | None = None) ->
     if request.event is not None and not isinstance(defined.when, RecordEvent | SourceEvent):
         raise BadInput("trigger.wrong_values", "Only an event trigger takes an event.")
     defined.arguments(request.event, request.values)
-    requests, request_id = datasets.on_anchor(context.space, datasets.RUN_REQUESTS), request_id or _fresh(tx.now)
+    requests = datasets.on_anchor(context.space, datasets.RUN_REQUESTS)
     if not tx.get(requests, request_id):
-        fields: Fields = {"ts": tx.now, "triggerId": record.id, ORIGIN: caller.origin}
+        fields: Fields = {"ts": tx.now, "triggerId": record.id, ORIGIN: caller.origin.as_json()}
         tx.set(requests, request_id, fields | request.model_dump(exclude={"id"}, exclude_none=True))
         context.audit("trigger.run_now", [record.id])
-    notice = OwnerWarnings(tx, context.writer.presence).notice(defined.action.owner, tuple(defined.action.failover))
-    return Requested(id=request_id, warnings=[notice[1]] if notice else [])
+    return Requested(id=request_id, warnings=scheduling.owner_warnings(context, defined))
 
 
-def mark(context: Context, request: Mark) -> list[str]:
-    """Say who is dealing with a failing trigger. Gives any warnings."""
-    tx, record = context.tx, context.existing(request.id)
-    shown, by = status.view(record), request.by.strip() or fleet.load(tx).name(context.writer.presence.me)
+def mark(context: Context, request: Mark) -> Warnings:
+    """Claim a failure, mark it dealt with, or release it."""
+    tx, record = context.tx, context.trigger(request.id)
+    shown, by = status.view(record), request.by.strip() or fleet.load(tx).name(context.device.peer_id)
     held = shown.get("handling")
     if request.state == "released" and not held:
         raise BadInput(
@@ -109,12 +140,44 @@ def mark(context: Context, request: Mark) -> list[str]:
     tx.put(context.triggers, trigger.with_handling(record, kept, status.latest(record), tx.stamp(record)))
     context.audit(f"failure.{request.state}", [record.id], {"by": by, "note": request.note})
     taken_over = isinstance(held, dict) and held["state"] == "claimed" and held["by"] != by
-    return [f"{held['by']} had claimed it."] if taken_over and isinstance(held, dict) else []
+    return Warnings(warnings=[f"{held['by']} had claimed it."] if taken_over and isinstance(held, dict) else [])
 
 
-def _fresh(now: float) -> str:
-    return ids.dated(now, ids.fresh())
+def _timing(context: Context, asker: When, kind: Json) -> Fields:
+    scheduling.refuse_bare_number(asker.when)
+    timing = scheduling.timing(context, asker if kind == "once" else scheduling.as_interval(asker))
+    if (kind, timing["kind"]) == ("once", "cron"):
+        raise BadInput("time.unclear", f"{excerpt(asker.when)} repeats. Give one time, or make the trigger repeating.")
+    if (kind, timing["kind"]) == ("cron", "once"):
+        advice = 'Say how often, such as "every day at 9am", or make the trigger a once.'
+        raise BadInput("time.unclear", f"{excerpt(asker.when)} is one time. {advice}")
+    return timing
+
+
+def _save(context: Context, draft: Draft) -> Saved:
+    trigger_id, asker = draft.id or scheduling.fresh_id(context, "trigger"), When(when=draft.when or "", tz=draft.tz)
+    fields = RecordWrite.parse({"id": trigger_id, "fields": draft.fields}).fields
+    if draft.when is not None:
+        fields |= _timing(context, asker, fields.get("kind"))
+    warnings = context.write_trigger(trigger_id, fields, ("trigger.invalid_spec",))
+    record = context.trigger(trigger_id)
+    defined, shown = trigger.definition(record), status.view(record)
+    is_timed = not isinstance(defined, Invalid) and isinstance(defined.when, Once | Cron | Interval)
+    coming = scheduling.read_back(context, trigger_id, asker, []).next if is_timed and "nextRunAt" in shown else []
+    return Saved(id=trigger_id, trigger={"id": trigger_id, **shown}, next=coming, warnings=warnings)
 
 
 def _spent(trigger_id: str) -> BadInput:
     return BadInput("trigger.spent", f"{excerpt(trigger_id)} has already fired. `tickwell snooze` sets it again.")
+
+
+OPERATIONS = group(
+    "triggers",
+    "/v1/spaces/{space}/triggers",
+    Operation(save_trigger, "POST /save"),
+    Operation(pin, "POST /pin"),
+    Operation(pause, "POST /pause"),
+    Operation(resume, "POST /resume"),
+    Operation(run_now, "POST /run-now", 202),
+    Operation(mark, "POST /mark"),
+)

@@ -30,7 +30,13 @@ def note(
     details: Fields | None = None,
 ) -> None:
     """One entry for one request, however many it changed. What concerns the whole account goes to the first space."""
-    entry: Fields = {"ts": tx.now, "action": action, "by": caller.origin, "device": device, "count": len(subjects)}
+    entry: Fields = {
+        "ts": tx.now,
+        "action": action,
+        "by": caller.origin.as_json(),
+        "device": device,
+        "count": len(subjects),
+    }
     entry |= {"subjects": [*subjects[:_SUBJECTS_MAX]], "details": details or None}
     dataset = datasets.on_anchor(space or catalog.list_spaces(tx)[0].id, datasets.AUDIT)
     tx.set(dataset, ids.dated(tx.now, ids.fresh()), entry)

@@ -3,11 +3,14 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, Literal, NamedTuple, TypeAlias
+from typing import Annotated, Any, Literal, NamedTuple, Self, TypeAlias
 
 from pydantic import AfterValidator, Field
 
+from tickwell.records import vocabulary
 from tickwell_spaces.errors import Denied, excerpt
+from tickwell_spaces.query import ORIGIN
+from tickwell_spaces.record import Record
 from tickwell_spaces.values import Fields, Json
 
 Autonomy: TypeAlias = Literal["manual", "confirm", "autonomous"]
@@ -18,10 +21,7 @@ EVERYTHING = "*"
 
 MODELS = "llm"
 
-_GRANT = re.compile(
-    r"space:[0-9a-f]{32}|http:[^\s/*]{1,260}|(?:secret|command):[\w.-]{1,64}|notify|llm|effect:[\w.-]{1,64}"
-    r"|mail(?::[^\s@]{1,64}@[^\s@]{1,255})?"
-)
+_GRANT = re.compile("|".join(vocabulary.GRANTS))
 
 
 def _grant(text: str) -> str:
@@ -36,17 +36,42 @@ Grants: TypeAlias = Annotated[list[Annotated[str, AfterValidator(_grant)]], Fiel
 
 
 class Lineage(NamedTuple):
-    """Where a piece of automation comes from."""
+    """What a run descends from. The default is a request that no automation made."""
 
-    depth: int
-    chain: str
-    path: tuple[str, ...]
+    depth: int = 0
+    chain: str | None = None
+    path: tuple[str, ...] = ()
+    trigger: str | None = None
+    """The trigger on whose behalf it runs, if no occurrence says so."""
+
+
+class Origin(NamedTuple):
+    """Who wrote a record. The fields are `Caller`'s. A record that does not say has no `kind`."""
+
+    kind: str = ""
+    depth: int = 0
+    run: str | None = None
+    trigger: str | None = None
+    chain: str | None = None
+    path: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, origin: Json, trigger: str) -> "Lineage":
-        """For a run of this trigger that a record with this origin brings about."""
-        fields: dict[str, Any] = origin if isinstance(origin, dict) else {}
-        return cls(fields.get("depth", 0), fields.get("chain", trigger), tuple(fields.get("path", ())))
+    def of(cls, record: Record) -> Self:
+        return cls.from_json(record.fields.get(ORIGIN))
+
+    @classmethod
+    def from_json(cls, stored: Json) -> Self:
+        fields: dict[str, Any] = stored if isinstance(stored, dict) else {}
+        known = {name: fields[name] for name in cls._fields if name in fields}
+        return cls(**known)._replace(path=tuple(fields.get("path", ())))
+
+    def as_json(self) -> Fields:
+        fields: dict[str, Any] = self._asdict() | {"path": [*self.path] or None}
+        return {name: value for name, value in fields.items() if value is not None}
+
+    def lineage(self, chain: str) -> Lineage:
+        """Returns the lineage of a run that this record brings about. `chain` begins one, if the record has none."""
+        return Lineage(self.depth, chain if self.chain is None else self.chain, self.path)
 
 
 @dataclass(frozen=True)
@@ -67,10 +92,8 @@ class Caller:
     """The event triggers on the way from there, in order."""
 
     @property
-    def origin(self) -> Fields:
-        origin: Fields = {"kind": self.kind, "depth": self.depth, "run": self.run}
-        origin |= {"trigger": self.trigger, "chain": self.chain, "path": [*self.path] or None}
-        return {name: value for name, value in origin.items() if value is not None}
+    def origin(self) -> Origin:
+        return Origin(self.kind, self.depth, self.run, self.trigger, self.chain, self.path)
 
     @property
     def has_everything(self) -> bool:

@@ -10,10 +10,10 @@ from typing import Annotated, Any, cast
 from pydantic import Field
 
 from tickwell import limits
-from tickwell.records import datasets
+from tickwell.records import datasets, vocabulary
 from tickwell.records.authority import Caller
 from tickwell.records.requests import Id
-from tickwell.records.triggers import kinds, patterns, trigger
+from tickwell.records.triggers import patterns, trigger
 from tickwell.records.triggers.definition import Invalid
 from tickwell.records.triggers.kinds import SourceEvent
 from tickwell.records.triggers.patterns import Matcher
@@ -22,7 +22,7 @@ from tickwell_spaces import catalog, ids, values
 from tickwell_spaces.connection import Sql
 from tickwell_spaces.errors import TooLarge
 from tickwell_spaces.layout import Shape
-from tickwell_spaces.models import Model
+from tickwell_spaces.models import Model, Reply
 from tickwell_spaces.query import ORIGIN
 from tickwell_spaces.record import Dataset, Record
 from tickwell_spaces.snapshot import Snapshot
@@ -59,6 +59,15 @@ class Taken(Model):
     matched: list[str]
 
 
+class SourceStatus(Reply):
+    source: str
+    name: str | None = None
+    """Of a mailbox or a calendar."""
+    available: bool
+    reason: str | None = None
+    """Why it is not, and what to do."""
+
+
 def add(tx: Transaction, caller: Caller, space: str, event: Event) -> Taken:
     caller.require_space(space)
     catalog.require_space(tx, space)
@@ -66,13 +75,16 @@ def add(tx: Transaction, caller: Caller, space: str, event: Event) -> Taken:
         raise TooLarge(
             "event.too_large", f"The payload is {size:,} bytes, and the limit is {limits.event_bytes_max:,}."
         )
-    (source, name), log = kinds.source_and_event(event.source, event.event), datasets.on_anchor(space, datasets.EVENTS)
+    (source, name), log = (
+        vocabulary.source_and_event(event.source, event.event),
+        datasets.on_anchor(space, datasets.EVENTS),
+    )
     record_id = id_of(source, name, event.id) if event.id else ids.dated(tx.now, ids.fresh())
     if event.id and (known := tx.get(log, record_id)):
         return Taken(id=record_id, repeated=True, matched=matched(known))
     matcher = _current_matcher(tx, space, source, name)
     found = matcher.matching(event.payload)
-    fields: Fields = {"ts": tx.now, "source": source, "event": name, ORIGIN: caller.origin}
+    fields: Fields = {"ts": tx.now, "source": source, "event": name, ORIGIN: caller.origin.as_json()}
     fields |= ({"key": event.id} if event.id else {}) | ({"synthetic": True} if event.synthetic else {})
     if found:
         fields |= {"payload": event.payload, "matched": [*found]}
@@ -117,9 +129,9 @@ SHAPE = Shape(view, order_by="ts")
 
 
 def _unknown(source: str, event: str) -> str | None:
-    if source not in kinds.SOURCES:
-        return f"No rule can listen for this source. The sources are {', '.join(kinds.SOURCES)}."
-    only = kinds.SOURCES[source]
+    if source not in vocabulary.SOURCES:
+        return f"No rule can listen for this source. The sources are {', '.join(vocabulary.SOURCES)}."
+    only = vocabulary.SOURCES[source].event
     return None if only in (None, event) else f"No rule can listen for this event: {source} has only {only}."
 
 

@@ -65,4 +65,4 @@ def store(tx: Transaction, caller: Caller, space: str, compiled: Compiled) -> No
         caller.require(find(tx, space, name).grants, f"Replacing {name}")
     deployed: values.Fields = {"source": source, "grants": [*sorted(caller.grants)], "deployedAt": values.date(tx.now)}
     deployed |= {} if tool is None else {"tool": tool}
-    tx.set(dataset, name, {"deployed": deployed, ORIGIN: caller.origin})
+    tx.set(dataset, name, {"deployed": deployed, ORIGIN: caller.origin.as_json()})

@@ -11,7 +11,7 @@ from tickwell.records import audit, datasets, fleet
 from tickwell.records.authority import Caller, denied
 from tickwell.records.requests import Delete, InDataset, Message, RecordWrite, Remark, Upsert, Upserted
 from tickwell.records.triggers import permissions, status, trigger
-from tickwell.records.triggers.advice import Advisor
+from tickwell.records.triggers.advice import Advice, Advisor
 from tickwell.records.triggers.definition import Invalid, plain_owner
 from tickwell.times import zones
 from tickwell_spaces import catalog, chat, values
@@ -27,9 +27,11 @@ WRITER_ZONE = "$tz"
 
 
 class RecordWriter:
-    def __init__(self, presence: Presence, unended_runs: Callable[[Sql, str, str], list[str]]) -> None:
+    def __init__(
+        self, presence: Presence, unended_runs: Callable[[Sql, str, str], list[str]], advice: Sequence[Advice]
+    ) -> None:
         """`unended_runs` lists this device's runs of a trigger, given its space and id."""
-        self.presence, self._unended_runs = presence, unended_runs
+        self.presence, self._unended_runs, self._advice = presence, unended_runs, advice
 
     def create_space(self, tx: Transaction, caller: Caller, name: str) -> catalog.Space:
         if caller.kind != "person":
@@ -50,7 +52,7 @@ class RecordWriter:
         if dataset.name == chat.MESSAGES:
             raise Denied("dataset.reserved", "Messages are posted, not upserted: use chat/messages or chat_send.")
         counts, rejections, warnings = {"created": 0, "updated": 0, "skipped": 0}, [], []
-        advisor = Advisor(tx, space, self.presence) if dataset.name == datasets.TRIGGERS else None
+        advisor = Advisor(tx, space, self.presence, self._advice) if dataset.name == datasets.TRIGGERS else None
         edits: list[tuple[Record | None, Record]] = []
         for index, write in enumerate(request.records):
             stored = tx.get(dataset, write.id)
@@ -107,7 +109,7 @@ class RecordWriter:
         catalog.require_object(tx, space, chat_id)
         if chat_id == datasets.anchor(space):
             raise BadInput("chat.not_a_chat", "That id is the trigger anchor, not a chat. `tickwell env` prints CHAT.")
-        fields = message.model_dump(exclude_none=True) | {ORIGIN: caller.origin}
+        fields = message.model_dump(exclude_none=True) | {ORIGIN: caller.origin.as_json()}
         fields |= {WRITER_ZONE: zones.canonical(message.tz)} if message.tz else {}
         _require_size(fields)
         chat.post(tx, space, chat_id, message_id, fields)
@@ -122,7 +124,7 @@ class RecordWriter:
         if dataset.name == datasets.TRIGGERS:
             record = _written_trigger(tx, caller, self.presence, stored, fields)
         elif (changed := values.changes(stored.fields, fields)) or not stored.fields:
-            record = stored.edited(changed | {ORIGIN: caller.origin}, tx.stamp(stored))
+            record = stored.edited(changed | {ORIGIN: caller.origin.as_json()}, tx.stamp(stored))
         else:
             return stored
         _require_size(record.fields)
@@ -170,7 +172,7 @@ def _written_trigger(tx: Transaction, caller: Caller, presence: Presence, stored
         return stored
     permissions.require_authority(caller, stored.id, stored.fields | changed)
     stamp = tx.stamp(stored)
-    record = trigger.edit(stored, changed | {ORIGIN: caller.origin}, carried, stamp, tx.now)
+    record = trigger.edit(stored, changed | {ORIGIN: caller.origin.as_json()}, carried, stamp, tx.now)
     # Armed strictly forward: what fell due while it could not fire is not missed, it never was.
     starts_afresh = "jitterS" in changed or not _could_fire(stored, before)
     if not trigger.is_once(record) and (fields.get("enabled") is True if is_halted else starts_afresh):

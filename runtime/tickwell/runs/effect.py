@@ -14,9 +14,19 @@ from tickwell_spaces.transaction import Transaction
 
 
 class Question(NamedTuple):
-    preview: str | None = None
+    """What a person is asked before an effect."""
+
+    summary: str = ""
+    """By default they are shown the effect's name and input."""
+    terms: str = ""
+    """What the effect would do, in full. An approval holds only while this stays the same."""
     is_claim: bool = False
-    patience_s: float = limits.approval_seconds
+    """It is for the claim of a mail."""
+    expires_after_s: float = limits.approval_seconds
+
+    @property
+    def preview(self) -> str:
+        return "\n".join(filter(None, [self.summary, self.terms]))
 
 
 class Input(Model):
@@ -94,10 +104,8 @@ class Write(Generic[P]):
     """No person is ever asked first."""
     prepare: Callable[[P], Awaitable[object]] | None = None
     """Slow work that changes nothing. The others are given its result, in place of the input."""
-    preview: Callable[[Transaction, Call, Any], str] | None = None
-    """For whoever is asked: a sentence, then any terms on further lines. Their approval lends the run their own
-    authority for this effect, if the terms are still the same.
-    """
+    preview: Callable[[Transaction, Call, Any], Question] | None = None
+    """Says what it would do. A person who approves that lends the run their own authority for this effect."""
 
 
 @dataclass(frozen=True)

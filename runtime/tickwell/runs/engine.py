@@ -5,7 +5,8 @@ once that has committed. A crash between the two leaves a running run, and those
 """
 
 import asyncio
-from collections.abc import Callable, Iterable
+import contextlib
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -19,6 +20,7 @@ from tickwell.runs.execution import INTERNAL, Execution, RunContext, write_with_
 from tickwell.runs.linking import Linker
 from tickwell.runs.run import Result, Run, RunSpec, as_now_defined
 from tickwell.runs.states import Status, has_ended
+from tickwell.runs.transitions import RUN_ELSEWHERE
 from tickwell.runs.work import attempts
 from tickwell.sandbox.program import Program
 from tickwell_spaces.connection import is_disk_fault
@@ -32,8 +34,8 @@ _QUICK_RUNS_MAX = 384  # Enough to keep workers and writer both busy, without lo
 
 class Engine:
     def __init__(self, context: RunContext) -> None:
-        self.context = context
-        self.on_room: Callable[[], None] = lambda: None
+        self._context, self._store, self._transitions = context, context.store, context.transitions
+        self._room_listeners: list[Callable[[], None]] = []
         self._tasks: dict[str, asyncio.Task[None]] = {}
         self._quick: set[str] = set()
         self._submitted: set[str] = set()
@@ -48,8 +50,17 @@ class Engine:
     def idle(self) -> bool:
         return not self._tasks
 
+    @contextlib.contextmanager
+    def listening(self, on_room: Callable[[], None]) -> Iterator[None]:
+        """Calls `on_room` whenever a run makes room for another, for the length of the block."""
+        self._room_listeners.append(on_room)
+        try:
+            yield
+        finally:
+            self._room_listeners.remove(on_room)
+
     def begin(self, tx: Transaction, spec: RunSpec, program: Program) -> Run:
-        run = Run(spec.run_id(self.context.device), spec, program, tx.now)
+        run = Run(spec.run_id(self._transitions.device), spec, program, tx.now)
         tables.insert(tx.sql, run)
         return run
 
@@ -67,7 +78,7 @@ class Engine:
         if ended:
             return run
         if not stop and stopping.is_run_elsewhere(tx, run):
-            tables.stop(tx.sql, [run.id], stop := stopping.RUN_ELSEWHERE)
+            tables.stop(tx.sql, [run.id], stop := RUN_ELSEWHERE)
         verdict = approvals.decide(tx, run) if run.status == "awaiting_human" else None
         unknown = f" Its call of {run.calling} had begun, and the outcome of that is unknown." if run.calling else ""
         if stop:
@@ -79,7 +90,7 @@ class Engine:
         if run.status == "queued":
             return self._dequeue(tx, run)
         if run.status != "running":
-            return self._claim(tx, run, run)
+            return self._set_running(tx, run, run)
         if run.wake_at is not None and run.wake_at <= tx.now:
             return self._end(tx, run, "interrupted", "Its claim on the work expired." + unknown)
         return self._end(tx, run, "interrupted", "The device stopped." + unknown) if unknown else run
@@ -100,10 +111,10 @@ class Engine:
             if is_disk_fault(error):
                 raise
             space, trigger_id = tables.abandon(tx.sql, run_id, INTERNAL, tx.now)
-            if found := receipts.find(tx, run_id):
-                orphans.interrupt(tx, *found, INTERNAL)
+            if receipt := receipts.find(tx, run_id):
+                orphans.interrupt(tx, receipt, INTERNAL)
             if trigger_id and tables.release_next(tx.sql, space, trigger_id):
-                self.context.transitions.note_wake(0)
+                self._transitions.wake(0)
             return space
         return end_as_any_other().spec.space
 
@@ -126,14 +137,13 @@ class Engine:
         def work(snapshot: Snapshot) -> Run:
             if run := tables.load(snapshot.sql, run_id):
                 return run
-            raise receipts.not_here(snapshot, run_id, self.context.device)
+            raise receipts.why_no_journal(snapshot, run_id, self._transitions.device)
 
-        return await self.context.store.read(work)
+        return await self._store.read(work)
 
     async def submit(self, begin: Callable[[Transaction], Run], wait: bool) -> Run:
         """Begin a run and launch it. With `wait`, give it when it ends or awaits a person, or the device stops."""
         ended: asyncio.Future[Run | None] = asyncio.get_running_loop().create_future()
-
         begun: list[str] = []
 
         def work(tx: Transaction) -> Run:
@@ -143,10 +153,10 @@ class Engine:
 
         async def start() -> Run:
             try:
-                run = await self.context.store.write(work)
+                run = await self._store.write(work)
                 if wait:
                     self._watchers[run.id] = ended
-                self.launch([run], self.context.mesh.presence.catch_up.round)
+                self.launch([run], self._context.mesh.presence.catch_up.round)
             finally:
                 self._submitted.difference_update(begun)
             return run
@@ -171,13 +181,13 @@ class Engine:
                 self.abandon(tx, run.id)
 
         try:
-            execution = Execution(self.context, run, in_round, lambda: self._leave_quick(run.id))
+            execution = Execution(self._context, run, in_round, lambda: self._leave_quick(run.id))
             await execution.proceed()
             self._announce(execution.run)
         except Exception as error:
             log_bug("executing a run", error)
             try:
-                await write_with_retry(self.context, give_up)
+                await write_with_retry(self._store, self._context.clock, give_up)
             finally:
                 self._tell(run.id, None)
 
@@ -188,7 +198,8 @@ class Engine:
 
     def _leave_quick(self, run_id: str) -> None:
         self._quick.discard(run_id)
-        self.on_room()
+        for listener in self._room_listeners:
+            listener()
 
     def _dequeue(self, tx: Transaction, run: Run) -> Run:
         spec, linker = run.spec, Linker(tx)
@@ -207,14 +218,14 @@ class Engine:
         except Refusal as refusal:
             return self._end(tx, run, "error", refusal.text)
         tables.replace_program(tx.sql, run, program)
-        return self._claim(tx, run, replace(run, program=program, started_at=tx.now))
+        return self._set_running(tx, run, replace(run, program=program, started_at=tx.now))
 
-    def _claim(self, tx: Transaction, run: Run, started: Run) -> Run:
+    def _set_running(self, tx: Transaction, run: Run, started: Run) -> Run:
         deadline = tx.now + limits.work_claim_seconds if run.spec.is_work else None
-        return self.context.transitions.move(tx, replace(started, status="running", wake_at=deadline), run.status)
+        return self._transitions.move(tx, replace(started, status="running", wake_at=deadline), run.status)
 
     def _end(self, tx: Transaction, run: Run, status: Status, error: str) -> Run:
-        return self.context.transitions.move(
+        return self._transitions.move(
             tx, replace(run, status=status, wake_at=None, result=Result(error=error)), run.status
         )
 

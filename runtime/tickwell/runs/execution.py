@@ -17,12 +17,12 @@ from functools import cache
 from typing import Any, TypeVar
 
 from tickwell import limits
-from tickwell.runs import approvals, gate, receipts, stopping, tables
+from tickwell.runs import approvals, gate, stopping, tables
 from tickwell.runs.effect import NOT_YET, Call, Effect, Input, Outside, Question, Read, Write
 from tickwell.runs.linking import Linker
 from tickwell.runs.run import Result, Run, Span
 from tickwell.runs.states import Status, has_ended
-from tickwell.runs.transitions import Transitions
+from tickwell.runs.transitions import RUN_ELSEWHERE, Transitions
 from tickwell.runs.work import attempts
 from tickwell.sandbox.pool import Sandbox
 from tickwell.sandbox.process import Job
@@ -44,20 +44,18 @@ INTERNAL = "internal: The runtime failed. Its log says where."
 
 @dataclass(frozen=True)
 class RunContext:
+    """What all of an engine's executions share."""
+
     store: Store
     sandbox: Sandbox
     clock: Clock
     effects: Mapping[str, Effect]
     transitions: Transitions
     mesh: Mesh
-    writing_turn: asyncio.Semaphore = field(default_factory=asyncio.Semaphore)
+    write_slot: asyncio.Semaphore = field(default_factory=asyncio.Semaphore)
     """Busy runs write one at a time, and query one at a time, so that together they cannot crowd out a reminder."""
-    querying_turn: asyncio.Semaphore = field(default_factory=asyncio.Semaphore)
-    outside_turn: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(limits.outside_calls_max))
-
-    @property
-    def device(self) -> str:
-        return self.transitions.device
+    query_slot: asyncio.Semaphore = field(default_factory=asyncio.Semaphore)
+    outside_slots: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(limits.outside_calls_max))
 
 
 class _Stopped(Exception):
@@ -76,8 +74,9 @@ class Execution:
     def __init__(self, context: RunContext, run: Run, in_round: int, on_busy: Callable[[], None]) -> None:
         self.run, self._round = run, in_round
         self.waited_s = 0.0
-        """Time spent waiting for the disk, for peers or for a turn. It does not count against the deadline."""
+        """Time spent waiting for the disk, for peers or for a slot. It does not count against the deadline."""
         self._context, self._on_busy, self._caller = context, on_busy, run.caller
+        self._transitions = context.transitions
         self._busy = self._shown = False
         self._outside: tuple[WantsEffect, Outside[Any], Input] | None = None
         self._saved = len(run.journal)
@@ -110,7 +109,7 @@ class Execution:
         if self.run.spec.is_work:
             attempts.require_acquiring(self.run.journal, wanted.effect)
         try:
-            async with self._turn(context.writing_turn, heavy=len(wanted.input) > _LIGHT_INPUT_CHARS_MAX):
+            async with self._slot_if_busy(context.write_slot, heavy=len(wanted.input) > _LIGHT_INPUT_CHARS_MAX):
                 effect, request = gate.admit(context.effects, self._caller, wanted)
             call, must_ask = self._call(wanted), gate.needs_approval(self._caller, effect, request)
             if isinstance(effect, Write):
@@ -121,9 +120,11 @@ class Execution:
                 self._outside = (wanted, effect, request)
                 return None  # The step ends, which frees its worker. The next replays up to the answer.
             if isinstance(effect, Read):
-                async with self._turn(context.querying_turn, heavy=True) if request.heavy else contextlib.nullcontext():
+                async with (
+                    self._slot_if_busy(context.query_slot, heavy=True) if request.heavy else contextlib.nullcontext()
+                ):
                     return self._note(Entry(*wanted, True, await effect.answer(call, request)))
-            async with self._turn(context.writing_turn, request.heavy):
+            async with self._slot_if_busy(context.write_slot, request.heavy):
                 until = effect.until(call, request)
                 self._note(Entry(*wanted, True, values.dump({"until": until})))
                 await self._move("sleeping", Result(), wake_at=until)
@@ -151,7 +152,7 @@ class Execution:
         self._busy = True
         self._on_busy()
         if not self._shown:
-            await self._commit(lambda tx: receipts.write(tx, self.run, self._context.device))
+            await self._commit(lambda tx: self._transitions.write_receipt(tx, self.run))
             self._shown = True
 
     def _call(self, wanted: WantsEffect) -> Call:
@@ -165,7 +166,7 @@ class Execution:
             call.caller = call.caller.approved()
 
         def pose(tx: Transaction) -> Question:
-            return request.asks or Question(effect.preview(tx, call, given) if effect.preview else None)
+            return request.asks or (effect.preview(tx, call, given) if effect.preview else Question())
 
         if must_ask and not await self._is_approved(wanted, pose):
             return None
@@ -173,26 +174,25 @@ class Execution:
         def apply(tx: Transaction) -> Entry | Run:
             self._require_current(tx)
             if (answer := effect.apply(tx, call, given)) is NOT_YET:
-                return self._context.transitions.move(tx, self._moved("sleeping", Result(), None), "running")
+                return self._transitions.move(tx, self._moved("sleeping", Result(), None), "running")
             return Entry(*wanted, True, values.dump(answer))
 
         async def record() -> Entry | None:
-            async with self._turn(self._context.writing_turn, request.heavy):
+            async with self._slot_if_busy(self._context.write_slot, request.heavy):
                 return await self._record(call, apply)
 
         return await self._once_caught_up(record)
 
     async def _is_approved(self, wanted: WantsEffect, pose: Callable[[Transaction], Question]) -> bool:
         """If it is not, the run parks in the commit that asks."""
-        device = self._context.device
 
         def work(tx: Transaction) -> Run | None:
             question = cache(lambda: pose(tx))
-            if (expires_at := approvals.ask(tx, self.run, wanted, device, question)) is None:
+            if (expires_at := approvals.ask(tx, self._transitions, self.run, wanted, question)) is None:
                 return None
-            parked = self._context.transitions.move(tx, self._moved("awaiting_human", Result(), expires_at), "running")
+            parked = self._transitions.move(tx, self._moved("awaiting_human", Result(), expires_at), "running")
             if question().is_claim:
-                receipts.write(tx, parked, device, "awaiting_claim")
+                self._transitions.write_receipt(tx, parked, "awaiting_claim")
             return parked
 
         parked = await self._commit(work)
@@ -206,16 +206,15 @@ class Execution:
         def declare(tx: Transaction) -> None:
             self._require_current(tx)
             if request.mutates:
-                tables.note_calling(tx.sql, run, wanted.effect)
-                self._context.transitions.commit_to(tx, run)
+                self._transitions.begin_outside_call(tx, run, wanted.effect)
             elif request.stage or not self._shown:
-                receipts.write(tx, run, self._context.device, request.stage)
+                self._transitions.write_receipt(tx, run, request.stage)
 
         async def begin() -> contextlib.AsyncExitStack:
             """Its intent is stored only once it has a place, so a call that never began is not taken for one."""
             async with contextlib.AsyncExitStack() as place:
                 await place.enter_async_context(
-                    effect.room(call, request) if effect.room else self._context.outside_turn
+                    effect.room(call, request) if effect.room else self._context.outside_slots
                 )
                 try:
                     await self._commit(declare)
@@ -260,7 +259,7 @@ class Execution:
             try:
                 return await attempt()
             except _Replaced:
-                await write_with_retry(self._context, self._give_way)
+                await write_with_retry(self._context.store, self._context.clock, self._give_way)
                 raise _Stopped from None
             except _Behind:
                 self._on_busy()
@@ -268,8 +267,7 @@ class Execution:
                     await self._context.mesh.caught_up()
 
     def _give_way(self, tx: Transaction) -> None:
-        tables.stop(tx.sql, [self.run.id], stopping.RUN_ELSEWHERE)
-        self._context.transitions.note_wake(0)
+        self._transitions.stop(tx, [self.run.id], RUN_ELSEWHERE)
 
     @contextlib.contextmanager
     def _waiting(self) -> Iterator[None]:
@@ -277,21 +275,21 @@ class Execution:
         yield
         self.waited_s += self._timer() - began
 
-    def _turn(self, turn: asyncio.Semaphore, heavy: bool) -> contextlib.AbstractAsyncContextManager[None]:
+    def _slot_if_busy(self, slot: asyncio.Semaphore, heavy: bool) -> contextlib.AbstractAsyncContextManager[None]:
         """One heavy effect makes a run busy, however little it computes."""
         if heavy and not self._busy:
             self._busy = True
             self._on_busy()
-        return self._in_turn(turn) if self._busy else contextlib.nullcontext()
+        return self._slot(slot) if self._busy else contextlib.nullcontext()
 
     @contextlib.asynccontextmanager
-    async def _in_turn(self, turn: asyncio.Semaphore) -> AsyncIterator[None]:
+    async def _slot(self, slot: asyncio.Semaphore) -> AsyncIterator[None]:
         with self._waiting():
-            await turn.acquire()
+            await slot.acquire()
         try:
             yield
         finally:
-            turn.release()
+            slot.release()
 
     async def _record(self, call: Call, answer: Callable[[Transaction], Entry | Run]) -> Entry | None:
         """In place of an entry, `answer` may give the run, parked."""
@@ -325,7 +323,7 @@ class Execution:
 
     async def _move(self, status: Status, result: Result, wake_at: float | None = None) -> None:
         moved = self._moved(status, result, wake_at)
-        await self._commit(lambda tx: self._context.transitions.move(tx, moved, "running"), is_last=has_ended(status))
+        await self._commit(lambda tx: self._transitions.move(tx, moved, "running"), is_last=has_ended(status))
         self.run = moved
 
     async def _commit(self, work: Callable[[Transaction], T], is_last: bool = False) -> T:
@@ -342,23 +340,23 @@ class Execution:
             return work(tx), time.thread_time() - began
 
         with self._waiting():
-            result, worked_s = await write_with_retry(self._context, saving)
+            result, worked_s = await write_with_retry(self._context.store, self._context.clock, saving)
         self.waited_s -= worked_s
         self._saved = len(run.journal)
         return result
 
 
-async def write_with_retry(context: RunContext, work: Callable[[Transaction], T]) -> T:
+async def write_with_retry(store: Store, clock: Clock, work: Callable[[Transaction], T]) -> T:
     """Write, however long the disk refuses. `work` must be safe to undo and run again."""
     warned = False
     while True:
         try:
-            return await context.store.write(work, repeatable=True)
+            return await store.write(work, repeatable=True)
         except Unavailable as refusal:
             if not warned and not isinstance(refusal, DiskFull):  # The device says that once, for all.
                 log.warning("Runs are waiting. %s", refusal.message)
                 warned = True
-            await context.clock.wait(asyncio.Event(), 1)
+            await clock.wait(asyncio.Event(), 1)
 
 
 def ending(report: Done | Failed) -> tuple[Status, Result]:

@@ -60,3 +60,11 @@ class Linker:
         if missing := lacking(found.grants, grants):
             raise denied(f"{found.name} was deployed without the grant {missing[0]}, so this run refuses it.")
         return _source(found.name, found.source)
+
+
+def sized_source(name: str, text: str) -> Source:
+    """Returns a source, or refuses one that is too large."""
+    if (size := len(text.encode())) > limits.source_bytes_max:
+        message = f"The source is {size:,} bytes, and the limit is {limits.source_bytes_max:,}."
+        raise TooLarge("program.too_large", f"{message} Split it into libraries.")
+    return Source(name, text)

@@ -1,17 +1,16 @@
-"""End a run of which there is only an open record.
+"""Ends an orphan: a run whose receipt is open, and whose journal is gone.
 
 Its true ending may still be on its way, from a third device or in a later page. So what is written here is stamped just
 past the open state that it replaces, and loses the merge to anything that the run itself wrote later.
 """
 
-from typing import Any
-
 from tickwell.records import datasets
 from tickwell.records.triggers import trigger
 from tickwell.records.triggers.trigger import Rollup
 from tickwell.runs import approvals
+from tickwell.runs.receipts import Receipt
 from tickwell.runs.states import STATES, has_ended
-from tickwell_spaces.record import Dataset, Record, next_stamp
+from tickwell_spaces.record import next_stamp
 from tickwell_spaces.snapshot import Snapshot
 from tickwell_spaces.transaction import Transaction
 from tickwell_spaces.values import Fields
@@ -19,10 +18,10 @@ from tickwell_spaces.values import Fields
 _OUTCOMES = [status for status in STATES if has_ended(status) and status != "skipped"]
 
 
-def rollup_naming(snapshot: Snapshot, dataset: Dataset, receipt: Record) -> Rollup | None:
-    """Its trigger's rollup, if that shows this run. A rollup never expires."""
-    record = snapshot.live(dataset._replace(name=datasets.TRIGGERS), str(receipt.fields.get("triggerId")))
-    found = (trigger.current(record, member) for member in (str(receipt.fields["device"]), "")) if record else ()
+def rollup_naming(snapshot: Snapshot, receipt: Receipt) -> Rollup | None:
+    """Returns its trigger's rollup, if that shows this run. Unlike a receipt, a rollup never expires."""
+    record = snapshot.live(receipt.dataset._replace(name=datasets.TRIGGERS), receipt.trigger_id)
+    found = (trigger.current(record, member) for member in (receipt.device, "")) if record else ()
     return next((last for last in found if last and last.shown.get("lastRunRef") == receipt.id), None)
 
 
@@ -31,21 +30,20 @@ def has_outcome(last: Rollup | None) -> bool:
     return bool(last and last.shown.get("lastStatus") in _OUTCOMES)
 
 
-def end_as_shown(tx: Transaction, dataset: Dataset, receipt: Record, last: Rollup) -> None:
-    """Copy the run's outcome from its trigger, if that has one. When it ended is not known, only when it last moved."""
+def end_as_shown(tx: Transaction, receipt: Receipt, last: Rollup) -> None:
+    """Copies the run's outcome from its trigger, if that has one. Its last stage stands in for its end."""
     if has_outcome(last):
-        fields: Any = receipt.fields
         state: Fields = {"status": last.shown["lastStatus"], "error": last.shown.get("lastError")}
-        moved_at = max([fields["ts"], *(stage[1] for stage in fields.get("stages") or ())])
-        _end(tx, dataset, receipt, state | {"durationMs": last.shown.get("lastDurationMs", 0), "endedAt": moved_at})
+        moved_at = max([receipt.started_at, *(stage.at for stage in receipt.stages)])
+        _end(tx, receipt, state | {"durationMs": last.shown.get("lastDurationMs", 0), "endedAt": moved_at})
 
 
-def interrupt(tx: Transaction, dataset: Dataset, receipt: Record, why: str) -> list[tuple[str, Rollup]]:
-    """End it as `interrupted`, also on its trigger if that shows it under way. Gives the new rollups, by member."""
-    _end(tx, dataset, receipt, {"status": "interrupted", "error": why, "durationMs": 0, "endedAt": tx.now})
-    triggers, changed = dataset._replace(name=datasets.TRIGGERS), []
-    for member in ("", str(receipt.fields["device"])):
-        record = tx.live(triggers, str(receipt.fields.get("triggerId")))
+def interrupt(tx: Transaction, receipt: Receipt, why: str) -> list[tuple[str, Rollup]]:
+    """Ends it as `interrupted`, also on its trigger if that shows it under way. Returns the new rollups, by member."""
+    _end(tx, receipt, {"status": "interrupted", "error": why, "durationMs": 0, "endedAt": tx.now})
+    triggers, changed = receipt.dataset._replace(name=datasets.TRIGGERS), []
+    for member in ("", receipt.device):
+        record = tx.live(triggers, receipt.trigger_id)
         last = record and trigger.current(record, member)
         if record and last and last.shown.get("lastRunRef") == receipt.id and not has_outcome(last):
             ended = last._replace(ended=True, shown=last.shown | {"lastStatus": "interrupted", "lastError": why})
@@ -56,17 +54,17 @@ def interrupt(tx: Transaction, dataset: Dataset, receipt: Record, why: str) -> l
     return changed
 
 
-def discard(tx: Transaction, dataset: Dataset, receipt: Record) -> None:
-    """Delete the record of a run that has ended and expired. The tombstone reaches whoever still shows it as open."""
-    tx.delete(dataset, receipt.id)
-    _withdraw_request(tx, dataset, receipt)
+def discard(tx: Transaction, receipt: Receipt) -> None:
+    """Deletes the receipt of a run that has ended and expired. The tombstone reaches whoever still shows it as open."""
+    tx.delete(receipt.dataset, receipt.id)
+    _withdraw_approval(tx, receipt)
 
 
-def _end(tx: Transaction, dataset: Dataset, receipt: Record, state: Fields) -> None:
-    tx.put(dataset, receipt.edited(state | {"wakeAt": None}, receipt.stamps["status"] + "0"))
-    _withdraw_request(tx, dataset, receipt)
+def _end(tx: Transaction, receipt: Receipt, state: Fields) -> None:
+    tx.put(receipt.dataset, receipt.record.edited(state | {"wakeAt": None}, receipt.record.stamps["status"] + "0"))
+    _withdraw_approval(tx, receipt)
 
 
-def _withdraw_request(tx: Transaction, dataset: Dataset, receipt: Record) -> None:
-    if receipt.fields["status"] == "awaiting_human":
-        approvals.withdraw(tx, dataset.space, receipt.id)
+def _withdraw_approval(tx: Transaction, receipt: Receipt) -> None:
+    if receipt.status == "awaiting_human":
+        approvals.withdraw(tx, receipt.dataset.space, receipt.id)

@@ -1,64 +1,113 @@
-"""A run: what was ordered, which never changes, and how far it has come."""
+"""A run: its spec, which says what runs and why, and how far it has come."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
-from tickwell.records.authority import Autonomy, Caller
-from tickwell.records.settings import Defaults
-from tickwell.records.triggers.definition import Definition, Limits
+from tickwell.records import settings
+from tickwell.records.authority import Autonomy, Caller, Lineage
+from tickwell.records.triggers.definition import Definition
+from tickwell.records.triggers.options import Limits
 from tickwell.records.triggers.trigger import Occurrence
 from tickwell.runs.states import Status
 from tickwell.sandbox.program import Program
 from tickwell.sandbox.protocol import Budget, Entry
 from tickwell_spaces import ids, values
+from tickwell_spaces.snapshot import Snapshot
 
-WORK = ""
-"""Stands for the trigger of an attempt at durable work."""
+
+@dataclass(frozen=True)
+class Direct:
+    """A caller asked for the run."""
+
+    globals: str = "{}"
+    """The names to predefine, as JSON."""
+
+
+@dataclass(frozen=True)
+class Triggered:
+    """A trigger fired."""
+
+    occurrence: Occurrence
+    missed_from: float | None = None
+    """The first occurrence that was missed, if the run stands for several."""
+    given: str = ""
+    """The event or the values that fill the trigger's args, as JSON: {event} or {values}."""
+    needs_lease: bool = False
+    """Any of several devices may run it."""
+
+
+@dataclass(frozen=True)
+class WorkAttempt:
+    """The run is an attempt at durable work, whose id is the spec's key."""
+
+    needs_lease: bool = False
+
+
+@dataclass(frozen=True)
+class Child:
+    """Another run started it, and waits for it."""
+
+    parent: str
+    reply_to: str | None = None
+    """The chat message that the parent answers."""
+
+
+@dataclass(frozen=True)
+class ChatTurn:
+    """The run answers a chat message."""
+
+    reply_to: str
+
+
+Cause: TypeAlias = Direct | Triggered | WorkAttempt | Child | ChatTurn
 
 
 class RunSpec(NamedTuple):
+    """What a run executes, with what authority, and why."""
+
+    cause: Cause
     space: str
     key: str
-    """What the ids of the records that it creates derive from. Two devices that run one occurrence share it."""
+    """The ids of the records that it creates derive from this. Two devices that run one occurrence share it."""
     program: str
     args: str
-    globals: str
     budget: Budget
     grants: tuple[str, ...]
     autonomy: Autonomy
-    depth: int
     run_by: str
-    occurrence: Occurrence | None = None
-    chain: str | None = None
-    path: tuple[str, ...] = ()
+    lineage: Lineage = Lineage()
     attempt: int = 1
-    missed_from: float | None = None
-    is_work: bool = False
-    """An attempt at durable work, whose id is `key`."""
-    on_behalf: str | None = None
-    """The trigger that it descends from, if it has no occurrence."""
-    given: str = ""
-    """{event} or {values}, as JSON: what went into `args`."""
-    parent: str | None = None
-    """The run that started this one, and waits for it."""
-    reply_to: str | None = None
-    """The chat message that it, or its parent, answers."""
     asked_at: float | None = None
     """What the time phrases of its tools count from, if not from now."""
     is_synthetic: bool = False
     """Its event was made up for a test."""
-    needs_lease: bool = False
-    """Any of several devices may run it."""
+
+    @property
+    def occurrence(self) -> Occurrence | None:
+        return self.cause.occurrence if isinstance(self.cause, Triggered) else None
+
+    @property
+    def is_work(self) -> bool:
+        return isinstance(self.cause, WorkAttempt)
+
+    @property
+    def reply_to(self) -> str | None:
+        return self.cause.reply_to if isinstance(self.cause, ChatTurn | Child) else None
+
+    @property
+    def globals(self) -> str:
+        return self.cause.globals if isinstance(self.cause, Direct) else "{}"
 
     def run_id(self, device: str) -> str:
-        """A run that was asked for directly has a key of its own, which serves."""
-        is_shared = self.occurrence or self.is_work or self.parent or self.reply_to
-        return self.key[:8] + ids.derive("run", self.key, device, self.attempt) if is_shared else self.key
+        """Returns the id of this device's run. Only a direct run's key is its own, and so can serve as its id."""
+        if isinstance(self.cause, Direct):
+            return self.key
+        return self.key[:8] + ids.derive("run", self.key, device, self.attempt)
 
     def caller(self, run_id: str) -> Caller:
-        trigger = self.occurrence.trigger if self.occurrence else self.on_behalf
-        terms = (frozenset(self.grants), self.autonomy, self.space)
-        return Caller("run", *terms, self.depth + 1, run_id, trigger, self.chain, self.path)
+        depth, chain, path, trigger = self.lineage
+        trigger = occurrence.trigger if (occurrence := self.occurrence) else trigger
+        return Caller("run", frozenset(self.grants), self.autonomy, self.space, depth + 1, run_id, trigger, chain, path)
 
 
 class Result(NamedTuple):
@@ -90,7 +139,7 @@ class Run:
     spans: list[Span] = field(default_factory=list)
     """One for each entry of the journal."""
     targets: dict[int, str] = field(default_factory=dict)
-    """For each journal position that created a record, where it did."""
+    """Where the journal's entries created records, by position."""
     row: int = 0
     calling: str | None = None
     """The outside effect that had begun, with no answer recorded, when the run was loaded."""
@@ -100,13 +149,18 @@ class Run:
         return self.spec.caller(self.id)
 
 
-def budget(limits: Limits, defaults: Defaults) -> Budget:
+def budget(limits: Limits, defaults: settings.Defaults) -> Budget:
     return Budget(int(limits.fuel_per_run), limits.timeout_s or defaults.timeout_s, int(limits.memory_mb))
 
 
+def default_budget(snapshot: Snapshot) -> Budget:
+    return budget(Limits(), settings.defaults(snapshot))
+
+
 def as_now_defined(spec: RunSpec, defined: Definition) -> RunSpec:
-    """An order with its trigger's present program, args and authority. It is refused if its values no longer fit."""
-    action, given = defined.action, values.load_fields(spec.given or "{}")
+    """Gives a spec its trigger's present program, args and authority. Refuses it if its values no longer fit."""
+    assert isinstance(spec.cause, Triggered)
+    action, given = defined.action, values.load_fields(spec.cause.given or "{}")
     args = values.dump(defined.arguments(given.get("event"), given.get("values")))
     grants = tuple(sorted(set(action.grants)))
     return spec._replace(program=action.program, args=args, grants=grants, autonomy=action.autonomy)

@@ -1,20 +1,25 @@
 """Runs, journals and module sources on disk. These tables stay on the device; `receipts` writes what syncs."""
 
 from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple, cast
 
 import msgpack
 
+from tickwell.records.authority import Autonomy, Lineage
 from tickwell.records.triggers.trigger import Occurrence
-from tickwell.runs.run import WORK, Result, Run, RunSpec, Span
+from tickwell.runs.run import Cause, ChatTurn, Child, Direct, Result, Run, RunSpec, Span, Triggered, WorkAttempt
 from tickwell.runs.states import STATES, Status, has_ended
 from tickwell.sandbox.program import Program
 from tickwell.sandbox.protocol import Budget, Entry
 from tickwell_spaces import values
 from tickwell_spaces.connection import Sql
 
+WORK = ""
+"""Stands in the column `trigger` for an attempt at durable work."""
+
 MIGRATIONS = [
     [
-        # `ordered` and `result` are msgpack arrays of an Order and a Result. New fields go last, with a default.
+        # `ordered` and `result` are msgpack arrays of a _StoredSpec and a Result. New fields go last, with a default.
         """CREATE TABLE runs (
             run INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, status TEXT NOT NULL,
             space TEXT NOT NULL, trigger TEXT, key TEXT NOT NULL, stop TEXT, calling TEXT, ended_at REAL,
@@ -38,6 +43,40 @@ _NO_RESULT = msgpack.packb(Result())
 _IS_NOT_HELD = "(stop IS NOT NULL OR id NOT IN (SELECT value FROM json_each(?)))"
 
 
+class StopState(NamedTuple):
+    has_ended: bool
+    why: str | None
+    """Why the run must stop, if it must."""
+
+
+class _StoredSpec(NamedTuple):
+    """A run's spec as it is packed: the fields of every cause, side by side."""
+
+    space: str
+    key: str
+    program: str
+    args: str
+    globals: str
+    budget: Budget
+    grants: tuple[str, ...]
+    autonomy: Autonomy
+    depth: int
+    run_by: str
+    occurrence: Occurrence | None = None
+    chain: str | None = None
+    path: tuple[str, ...] = ()
+    attempt: int = 1
+    missed_from: float | None = None
+    is_work: bool = False
+    on_behalf: str | None = None
+    given: str = ""
+    parent: str | None = None
+    reply_to: str | None = None
+    asked_at: float | None = None
+    is_synthetic: bool = False
+    needs_lease: bool = False
+
+
 def insert(sql: Sql, run: Run) -> None:
     spec = run.spec
     head = (
@@ -47,7 +86,7 @@ def insert(sql: Sql, run: Run) -> None:
         WORK if spec.is_work else spec.occurrence and spec.occurrence.trigger,
         spec.key,
     )
-    row = (*head, run.started_at, run.wake_at, msgpack.packb(spec), run.program.plan, _NO_RESULT)
+    row = (*head, run.started_at, run.wake_at, pack_spec(spec), run.program.plan, _NO_RESULT)
     statement = "INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, NULL, NULL, NULL, ?, ?, 0, ?, ?, ?)"
     run.row = sql.execute(statement, row).lastrowid or 0
 
@@ -112,10 +151,9 @@ def status(sql: Sql, run_id: str) -> Status | None:
     return row[0] if row else None
 
 
-def stop_state(sql: Sql, run_id: str) -> tuple[bool, str | None]:
-    """Whether the run is over, and why it must stop, if it must."""
+def stop_state(sql: Sql, run_id: str) -> StopState:
     row = sql.execute("SELECT ended_at, stop FROM runs WHERE id = ?", (run_id,)).fetchone()
-    return (row[0] is not None, row[1]) if row else (True, None)
+    return StopState(row[0] is not None, row[1]) if row else StopState(True, None)
 
 
 def append(sql: Sql, run: Run, position: int, entries: Iterable[tuple[Entry, Span]], targets: dict[int, str]) -> None:
@@ -134,7 +172,7 @@ def replace_program(sql: Sql, run: Run, program: Program) -> None:
 
 
 def replace_spec(sql: Sql, run: Run) -> None:
-    sql.execute("UPDATE runs SET ordered = ? WHERE run = ?", (msgpack.packb(run.spec), run.row))
+    sql.execute("UPDATE runs SET ordered = ? WHERE run = ?", (pack_spec(run.spec), run.row))
 
 
 def forget(sql: Sql, run_id: str) -> None:
@@ -239,6 +277,54 @@ def load(sql: Sql, run_id: str) -> Run | None:
     return run
 
 
-def unpack_spec(ordered: bytes) -> RunSpec:
-    spec = RunSpec(*msgpack.unpackb(ordered, use_list=False))
-    return spec._replace(budget=Budget(*spec.budget), occurrence=spec.occurrence and Occurrence(*spec.occurrence))
+def pack_spec(spec: RunSpec) -> bytes:
+    depth, chain, path, on_behalf = spec.lineage
+    stored = _StoredSpec(
+        **{"globals": "{}", **vars(spec.cause)},
+        space=spec.space,
+        key=spec.key,
+        program=spec.program,
+        args=spec.args,
+        budget=spec.budget,
+        grants=spec.grants,
+        autonomy=spec.autonomy,
+        depth=depth,
+        run_by=spec.run_by,
+        chain=chain,
+        path=path,
+        attempt=spec.attempt,
+        is_work=spec.is_work,
+        on_behalf=on_behalf,
+        asked_at=spec.asked_at,
+        is_synthetic=spec.is_synthetic,
+    )
+    return cast(bytes, msgpack.packb(stored))
+
+
+def unpack_spec(packed: bytes) -> RunSpec:
+    stored = _StoredSpec(*msgpack.unpackb(packed, use_list=False))
+    return RunSpec(
+        cause=_cause(stored),
+        space=stored.space,
+        key=stored.key,
+        program=stored.program,
+        args=stored.args,
+        budget=Budget(*stored.budget),
+        grants=stored.grants,
+        autonomy=stored.autonomy,
+        run_by=stored.run_by,
+        lineage=Lineage(stored.depth, stored.chain, stored.path, stored.on_behalf),
+        attempt=stored.attempt,
+        asked_at=stored.asked_at,
+        is_synthetic=stored.is_synthetic,
+    )
+
+
+def _cause(stored: _StoredSpec) -> Cause:
+    if stored.occurrence:
+        return Triggered(Occurrence(*stored.occurrence), stored.missed_from, stored.given, stored.needs_lease)
+    if stored.is_work:
+        return WorkAttempt(stored.needs_lease)
+    if stored.parent:
+        return Child(stored.parent, stored.reply_to)
+    return ChatTurn(stored.reply_to) if stored.reply_to else Direct(stored.globals)

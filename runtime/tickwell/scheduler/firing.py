@@ -1,4 +1,4 @@
-"""Look at one trigger whose time has come, and do what is called for: fire it, hand it over, or leave it to another.
+"""Fires the triggers whose time has come, hands them over, or leaves them to another device.
 
 Noting an occurrence as started and storing its run are one transaction: it is pending or has a run, never both and
 never neither.
@@ -6,56 +6,49 @@ never neither.
 
 from datetime import UTC
 
-from tickwell.records import datasets, settings
+from tickwell.records import datasets, quarantine, settings
 from tickwell.records.triggers import status, trigger
 from tickwell.records.triggers.definition import Definition, Invalid
-from tickwell.records.triggers.kinds import Manual, Once, RecordEvent, SourceEvent
+from tickwell.records.triggers.kinds import Cron, Interval, Once
 from tickwell.records.triggers.trigger import Occurrence
+from tickwell.runs.run import Triggered
 from tickwell.scheduler import inbox, recurrence
+from tickwell.scheduler.due_queue import BATCH, RETRY_S, DueQueue
 from tickwell.scheduler.leases import pending
-from tickwell.scheduler.ownership import Ownership
-from tickwell.scheduler.starter import Starter
-from tickwell.scheduler.timetable import Timetable
+from tickwell.scheduler.recurrence import Miss
+from tickwell.scheduler.timetable import Due
 from tickwell.times.zones import spoken
 from tickwell_spaces.record import Dataset, Record
-from tickwell_spaces.transaction import Transaction
 
 
-class Firing:
-    """Good for one piece of work."""
+class TriggerQueue(DueQueue[Due]):
+    def take_due(self) -> list[Due]:
+        return self.batch.timetable.take_due(self.tx.sql, self.tx.now, BATCH)
 
-    def __init__(
-        self, tx: Transaction, timetable: Timetable, ownership: Ownership, starter: Starter, excused_s: float
-    ) -> None:
-        """`excused_s` is added to each grace: the time for which the device held its fires back."""
-        self._excused_s = excused_s
-        self._tx, self._timetable, self._ownership, self._starter = tx, timetable, ownership, starter
-
-    def look_at(self, space: str, trigger_id: str, started: str) -> None:
-        dataset = datasets.on_anchor(space, datasets.TRIGGERS)
-        record = self._tx.live(dataset, trigger_id)
-        if not record or isinstance(defined := trigger.definition(record), Invalid) or self._ownership.removed:
+    def handle(self, item: Due) -> None:
+        dataset = datasets.on_anchor(item.space, datasets.TRIGGERS)
+        record = self.tx.live(dataset, item.id)
+        if not record or not self.batch.hold.admits_trigger(self.tx, record) or self.batch.ownership.removed:
+            return
+        if isinstance(defined := trigger.definition(record), Invalid):
             return
         if isinstance(defined.when, Once):
-            self._once(dataset, record, defined, defined.when.at, started)
-        elif not isinstance(defined.when, RecordEvent | SourceEvent | Manual):
-            self._recurring(dataset, record, defined, started)
+            self._fire_once(dataset, record, defined, defined.when.at, item.started)
+        elif isinstance(defined.when, Cron | Interval):
+            self._fire_recurring(dataset, record, defined, item.started)
         else:
-            self._listening(dataset, record, defined, started)
+            self._review_untimed(dataset, record, defined, item.started)
 
-    def _listening(self, dataset: Dataset, record: Record, defined: Definition, started: str) -> None:
-        tx, until = self._tx, defined.action.until
-        if inbox.has_fresh(tx.sql, dataset.space, record.id):  # The holder fires what it heard before it hands over.
-            self._timetable.set(tx.sql, dataset.space, record.id, tx.now + 1)
-        elif self._ownership.is_mine(dataset, record, defined.action, started, take=False) and until is not None:
-            if until > tx.now:
-                self._timetable.set(tx.sql, dataset.space, record.id, until)
-            elif not trigger.has_outlived(record, until):
-                tx.put(dataset, trigger.outlived(record, until, tx.stamp(record)))
+    def set_aside(self, item: Due, error: str) -> quarantine.Entry:
+        self.batch.timetable.set(self.tx.sql, item.space, item.id, self.tx.now + RETRY_S)
+        return self.to_retry(item.space, item.id, error)
 
-    def _once(self, dataset: Dataset, record: Record, defined: Definition, at: float, started: str) -> None:
-        """Late beats lost: an overdue shot still fires, once."""
-        tx, ownership, token = self._tx, self._ownership, trigger.owner_token(record)
+    def next_due(self) -> float | None:
+        return self.batch.timetable.next_due(self.tx.sql)
+
+    def _fire_once(self, dataset: Dataset, record: Record, defined: Definition, at: float, started: str) -> None:
+        """Fires a once, however overdue it is: late beats lost."""
+        tx, ownership, token = self.tx, self.batch.ownership, trigger.owner_token(record)
         occurrence = Occurrence(dataset.space, record.id, trigger.version(record), at, ownership.member(record))
         ran, position = trigger.member_rollups(record), occurrence.position
         if ran and self._close_for_group(dataset, record, defined):
@@ -63,73 +56,83 @@ class Firing:
         has_run = position <= started or (occurrence.member in ran if occurrence.member else bool(ran))
         is_owed = not has_run and status.is_switched_on(record, defined)
         is_past = token.is_past(occurrence)
-        mine = ownership.is_mine(
-            dataset, record, defined.action, started, take=is_owed and not is_past and at <= tx.now
-        )
+        take = is_owed and not is_past and at <= tx.now
+        is_mine = ownership.is_mine(dataset, record, defined.action, started, take)
         if is_past:
             # It stays with the device that started it. If that is this one's duty, the run was lost: with a removed
             # device, or under an old copy of this home.
-            mine = ownership.fleet.heir(token.starter) == ownership.me
-        if mine and is_owed and at > tx.now:
-            self._timetable.set(tx.sql, dataset.space, record.id, at)
-        elif mine and is_owed:
-            self._timetable.set(tx.sql, dataset.space, record.id, None, position)
-            self._starter.start(record, defined, self._starter.spec(record, defined, occurrence, "schedule"))
+            is_mine = ownership.fleet.heir(token.starter) == ownership.me
+        if is_mine and is_owed and at > tx.now:
+            self.batch.timetable.set(tx.sql, dataset.space, record.id, at)
+        elif is_mine and is_owed:
+            self.batch.timetable.set(tx.sql, dataset.space, record.id, None, position)
+            starter = self.batch.starter
+            starter.start(record, defined, starter.spec(record, defined, Triggered(occurrence), "schedule"))
         elif has_run and not ran:
-            pending.hasten(tx.sql, occurrence.key, tx.now)  # If it waits for a claim, it may be resumed or repinned.
+            pending.hasten(tx.sql, occurrence.key, tx.now)  # If it waits for a lease, it may be resumed or repinned.
 
     def _close_for_group(self, dataset: Dataset, record: Record, defined: Definition) -> bool:
-        """A once for a whole group is spent when its last member has run it, and later members then leave it alone."""
+        """Spends a whole group's once if its last member has run it, so that later members leave it alone."""
         ran = trigger.member_rollups(record)
         if not all(each.ended for each in ran.values()) or not (summary := status.latest(record)):
             return False
-        if trigger.is_for_all(record) and not ran.keys() >= set(self._ownership.candidates(record, defined.action)):
+        if trigger.is_for_all(record) and not ran.keys() >= {*self.batch.ownership.candidates(record, defined.action)}:
             return False
-        self._tx.put(dataset, trigger.with_rollup(record, summary, self._tx.stamp) or record)
+        self.tx.put(dataset, trigger.with_rollup(record, summary, self.tx.stamp) or record)
         return True
 
-    def _recurring(self, dataset: Dataset, record: Record, defined: Definition, started: str) -> None:
-        tx, starter, space, action = self._tx, self._starter, dataset.space, defined.action
-        member, defaults = self._ownership.member(record), settings.defaults(tx)
+    def _fire_recurring(self, dataset: Dataset, record: Record, defined: Definition, started: str) -> None:
+        tx, space, action = self.tx, dataset.space, defined.action
+        ownership, starter, timetable = self.batch.ownership, self.batch.starter, self.batch.timetable
+        member, defaults = ownership.member(record), settings.defaults(tx)
         # What ran before the trigger passed to or from a whole group is not owed again.
         earlier = [trigger.current(record)] if member else list(trigger.member_rollups(record).values())
         started = max([started, *(rollup.position for rollup in earlier if rollup)])
         series, cursor = status.series(record, defined), status.cursor(record, member, started)
         live = status.is_switched_on(record, defined) and starter.has_runs_left(space, record, defined, member)
         window_s = defaults.catch_up_window_s if action.catch_up_window_s is None else action.catch_up_window_s
-        grace_s = (action.grace_s or defaults.grace_s) + self._excused_s
+        grace_s = (action.grace_s or defaults.grace_s) + self.batch.hold.excused_s(tx.now)
         # Of several devices only the first records a miss. If it does not, another's next fire names it.
-        records_misses = not self._ownership.needs_lease(record, action) or self._ownership.is_first(record, action)
+        records_misses = not ownership.needs_lease(record, action) or ownership.is_first(record, action)
         verdict = recurrence.decide(
             series, cursor, tx.now, grace_s, window_s if action.catch_up else None if records_misses else 0
         )
-        if not self._ownership.is_mine(dataset, record, action, started, take=live and verdict is not None) or not live:
+        if not ownership.is_mine(dataset, record, action, started, take=live and verdict is not None) or not live:
             return
         if recurrence.is_from_the_future(series, cursor, tx.now):
             tx.put(dataset, trigger.armed(trigger.recounted(record), tx.now, tx.stamp(record)))
             return
         if verdict is None:
-            self._timetable.set(tx.sql, space, record.id, status.next_due(record, defined, member, started))
+            timetable.set(tx.sql, space, record.id, status.next_due(record, defined, member, started))
             return
-        is_miss = isinstance(verdict, recurrence.Miss)
         at, missed_from = (
-            (verdict.last, verdict.first) if isinstance(verdict, recurrence.Miss) else (verdict.at, verdict.missed_from)
+            (verdict.last, verdict.first) if isinstance(verdict, Miss) else (verdict.at, verdict.missed_from)
         )
-        occurrence = Occurrence(space, record.id, trigger.version(record), at, member)
-        due = status.next_due(record, defined, member, occurrence.position)
-        if is_miss and not records_misses:
-            self._timetable.set(tx.sql, space, record.id, due)
+        cause = Triggered(Occurrence(space, record.id, trigger.version(record), at, member), missed_from)
+        due = status.next_due(record, defined, member, cause.occurrence.position)
+        if isinstance(verdict, Miss) and not records_misses:
+            timetable.set(tx.sql, space, record.id, due)
             return
-        self._timetable.set(tx.sql, space, record.id, due, occurrence.position, since=at)
-        run_by = "catch-up" if action.catch_up and not is_miss and missed_from is not None else "schedule"
-        spec = starter.spec(record, defined, occurrence, run_by)._replace(missed_from=missed_from)
-        if not isinstance(verdict, recurrence.Miss):
-            starter.start(record, defined, spec)
+        timetable.set(tx.sql, space, record.id, due, cause.occurrence.position, since=at)
+        if isinstance(verdict, Miss):
+            starter.skip(starter.spec(record, defined, cause, "schedule"), _missed(verdict))
         else:
-            starter.skip(spec, _missed(verdict))
+            run_by = "catch-up" if action.catch_up and missed_from is not None else "schedule"
+            starter.start(record, defined, starter.spec(record, defined, cause, run_by))
+
+    def _review_untimed(self, dataset: Dataset, record: Record, defined: Definition, started: str) -> None:
+        """Hands an event or manual trigger over if it is another's now, and finishes it at its `until`."""
+        tx, timetable, until = self.tx, self.batch.timetable, defined.action.until
+        if inbox.has_fresh(tx.sql, dataset.space, record.id):  # The holder fires what it heard before it hands over.
+            timetable.set(tx.sql, dataset.space, record.id, tx.now + 1)
+        elif self.batch.ownership.is_mine(dataset, record, defined.action, started, take=False) and until is not None:
+            if until > tx.now:
+                timetable.set(tx.sql, dataset.space, record.id, until)
+            elif not trigger.has_outlived(record, until):
+                tx.put(dataset, trigger.outlived(record, until, tx.stamp(record)))
 
 
-def _missed(miss: recurrence.Miss) -> str:
+def _missed(miss: Miss) -> str:
     first, last = spoken(miss.first, UTC), spoken(miss.last, UTC)
     which = f"The fire of {first} was" if miss.first == miss.last else f"The fires from {first} to {last} were"
     return f"{which} missed: the device was off, asleep or too busy."

@@ -15,7 +15,7 @@ from tickwell.records import datasets, fleet
 from tickwell.records.triggers import trigger
 from tickwell.records.triggers.definition import Action
 from tickwell.records.triggers.trigger import BY_LEASE, Occurrence
-from tickwell.runs.receipts import UNENDED
+from tickwell.runs.receipts import Receipt
 from tickwell_spaces.record import Dataset, Record
 from tickwell_spaces.sync.presence import Presence
 from tickwell_spaces.transaction import Transaction
@@ -76,15 +76,14 @@ class Ownership:
     def ranking(self, record: Record, action: Action, occurrence: Occurrence, stays: bool) -> list[str]:
         """A pool's order differs by occurrence. With `stays`, a device that is still running the last comes first."""
         ranked = self.fleet.candidates(record.id if action.max_runs else occurrence.key, action.owner, action.failover)
-        latest = (
-            self._tx.latest(datasets.on_anchor(occurrence.space, datasets.TRIGGER_RUNS), record.id, 20) if stays else []
-        )
-        busy = {run.fields["device"] for run in latest if run.fields["status"] in UNENDED}
+        runs = datasets.on_anchor(occurrence.space, datasets.TRIGGER_RUNS)
+        latest = [Receipt(runs, each) for each in self._tx.latest(runs, record.id, 20)] if stays else []
+        busy = {receipt.device for receipt in latest if not receipt.has_ended}
         return sorted(dict.fromkeys([*ranked, self.me]), key=lambda peer: peer not in busy)
 
     def is_mine(self, dataset: Dataset, record: Record, action: Action, started: str, take: bool) -> bool:
         """`started` is the position of the last occurrence begun here. `take` if one is about to be."""
-        tx, token = self._tx, trigger.owner_token(record)
+        token = trigger.owner_token(record)
         if token.holder == action.owner == self.me and not action.failover and not self.removed:
             return True
         candidates = self.candidates(record, action)
@@ -94,21 +93,21 @@ class Ownership:
             # Whoever holds the baton may be starting this without a claim, so it must first let go.
             is_free = token.holder == self.me or self.is_away(token.holder)
             if token.holder == self.me:
-                tx.put(
-                    dataset,
-                    trigger.with_owner_token(record, token.passed(self.me, BY_LEASE, started), tx.stamp(record)),
-                )
+                self._put_token(dataset, record, token.passed(self.me, BY_LEASE, started))
             elif is_free and take and token.holder != BY_LEASE and self.me in candidates:
-                tx.put(dataset, trigger.with_owner_token(record, token._replace(holder=BY_LEASE), tx.stamp(record)))
+                self._put_token(dataset, record, token._replace(holder=BY_LEASE))
             return is_free and self.me in candidates
         match decide(self.me, token.holder, candidates, self.is_away):
             case HandOver(to):
-                tx.put(dataset, trigger.with_owner_token(record, token.passed(self.me, to, started), tx.stamp(record)))
+                self._put_token(dataset, record, token.passed(self.me, to, started))
             case Mine(must_take):
                 if must_take and take:
-                    tx.put(dataset, trigger.with_owner_token(record, token._replace(holder=self.me), tx.stamp(record)))
+                    self._put_token(dataset, record, token._replace(holder=self.me))
                 return True
         return False
 
     def is_away(self, peer: str) -> bool:
         return peer not in self.fleet.members or self._presence.away(peer)
+
+    def _put_token(self, dataset: Dataset, record: Record, token: trigger.OwnerToken) -> None:
+        self._tx.put(dataset, trigger.with_owner_token(record, token, self._tx.stamp(record)))

@@ -5,18 +5,19 @@ Age is measured against `sweep_time`, not the clock itself. So a clock that read
 
 import asyncio
 import math
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Protocol, TypeVar, cast
+from typing import Any, Protocol, TypeVar, cast
 
-from tickwell.features.agent import chat_expiry
-from tickwell.features.notify import delivery_expiry
 from tickwell.records import datasets, settings
 from tickwell.runs import receipts, tables
-from tickwell.runs.execution import RunContext, write_with_retry
+from tickwell.runs.execution import write_with_retry
 from tickwell.scheduler import shrinking, sweep_time
-from tickwell_spaces import catalog, chat
+from tickwell_spaces import catalog
+from tickwell_spaces.clock import Clock
 from tickwell_spaces.record import Dataset, Record
 from tickwell_spaces.snapshot import Snapshot
+from tickwell_spaces.store import Store
 from tickwell_spaces.transaction import Transaction
 
 T = TypeVar("T")
@@ -35,10 +36,18 @@ _BATCH = 200  # Each is one transaction, which a reminder may have to wait for.
 _PAGE = 50  # The same, for deliveries, which are several records each, and for messages.
 
 
-class _Expiry(Protocol[T]):
-    def next_page(self, snapshot: Snapshot, count: int) -> list[T] | None: ...
+class Expiry(Protocol[T]):
+    """One sweep through some of a feature's records."""
+
+    def next_page(self, snapshot: Snapshot, count: int) -> list[T] | None:
+        """Returns the expired ones among the next `count`, or None when there are no more."""
 
     def expire(self, tx: Transaction, page: list[T]) -> None: ...
+
+
+class Expiries(Protocol):
+    def __call__(self, snapshot: Snapshot, device: str, now: float) -> Sequence[Expiry[Any]]:
+        """Begins a feature's part of a sweep."""
 
 
 def horizon(snapshot: Snapshot, space: str, dataset_name: str, now: float) -> float:
@@ -55,48 +64,47 @@ def reject_expired(tx: Transaction, dataset: Dataset, record: Record) -> None:
         _expire(tx, dataset, [record.id])
 
 
-async def serve(context: RunContext) -> None:
-    """Sweep a minute after the start, and then hourly by the wall clock, since timers stand still in a suspend."""
-    never, last = asyncio.Event(), -math.inf
-    while True:
-        await context.clock.wait(never, _LOOK_S)
-        if abs(context.clock.now() - last) >= _EVERY_S:
-            last = context.clock.now()
-            await sweep(context)
+class Sweeper:
+    """Removes what has expired, a batch at a time."""
 
+    def __init__(self, store: Store, clock: Clock, device: str, expiries: Sequence[Expiries]) -> None:
+        self._store, self._clock, self._device, self._expiries = store, clock, device, expiries
 
-async def sweep(context: RunContext) -> None:
-    store = context.store
-    now = await write_with_retry(context, sweep_time.advance)
-    for space in await store.read(catalog.list_spaces):
-        await _sweep_space(context, space.id, now)
-    for dataset in await store.read(partial(Snapshot.datasets, name=chat.MESSAGES)):
-        await _sweep_pages(context, chat_expiry.Expiry(dataset, now))
-    if await store.read(lambda snapshot: tables.unused_sources(snapshot.sql)):  # Spares the writer a scan of all runs.
-        await write_with_retry(context, lambda tx: tables.forget_unused_sources(tx.sql))
-    await shrinking.shrink(store)
+    async def serve(self) -> None:
+        """Sweeps a minute after the start, and then hourly by the wall clock, since timers stand still in a suspend."""
+        never, last = asyncio.Event(), -math.inf
+        while True:
+            await self._clock.wait(never, _LOOK_S)
+            if abs(self._clock.now() - last) >= _EVERY_S:
+                last = self._clock.now()
+                await self.sweep()
 
+    async def sweep(self) -> None:
+        store, now = self._store, await self._write(sweep_time.advance)
+        for space in await store.read(catalog.list_spaces):
+            await self._sweep_space(space.id, now)
+        for expiries in self._expiries:
+            for expiry in await store.read(partial(expiries, device=self._device, now=now)):
+                await self._sweep_pages(expiry)
+        if await store.read(lambda snapshot: tables.unused_sources(snapshot.sql)):  # Spares the writer a long scan.
+            await self._write(lambda tx: tables.forget_unused_sources(tx.sql))
+        await shrinking.shrink(store)
 
-async def _sweep_space(context: RunContext, space: str, now: float) -> None:
-    store = context.store
-    for dataset in (datasets.on_anchor(space, name) for name in KEPT_FOR):
-        while expired := await store.read(partial(_expired, dataset, now)):
-            await write_with_retry(context, partial(_expire, dataset=dataset, record_ids=expired))
-    kept = await store.read(partial(settings.of_space, space=space))
-    while await write_with_retry(context, partial(_forget_journals, space, now - kept.keep_journals_s)):
-        continue
-    await _sweep_pages(context, delivery_expiry.Expiry(space, context.device, now - kept.keep_runs_s, now))
+    async def _sweep_space(self, space: str, now: float) -> None:
+        for dataset in (datasets.on_anchor(space, name) for name in KEPT_FOR):
+            while expired := await self._store.read(partial(_expired, dataset, now)):
+                await self._write(partial(_expire, dataset=dataset, record_ids=expired))
+        kept = await self._store.read(partial(settings.of_space, space=space))
+        while await self._write(partial(_forget_journals, space, now - kept.keep_journals_s)):
+            continue
 
+    async def _sweep_pages(self, expiry: Expiry[T]) -> None:
+        while (page := await self._store.read(partial(expiry.next_page, count=_PAGE))) is not None:
+            if page:
+                await self._write(partial(expiry.expire, page=page))
 
-async def _sweep_pages(context: RunContext, expiry: _Expiry[T]) -> None:
-    while (page := await context.store.read(partial(expiry.next_page, count=_PAGE))) is not None:
-        if page:
-            await write_with_retry(context, partial(expiry.expire, page=page))
-
-
-def begin(tx: Transaction) -> None:
-    """Note the time on a new home, so that even its first jump is seen."""
-    sweep_time.begin(tx)
+    async def _write(self, work: Callable[[Transaction], T]) -> T:
+        return await write_with_retry(self._store, self._clock, work)
 
 
 def _expired(dataset: Dataset, now: float, snapshot: Snapshot) -> list[str]:

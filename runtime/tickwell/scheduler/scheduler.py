@@ -1,12 +1,12 @@
-"""Sleep until something is due, then turn it into runs, as far as the `hold` allows."""
+"""Sleeps until something is due, then has each queue turn it into runs, as far as the `hold` allows."""
 
 import asyncio
 import contextlib
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tickwell import limits
 from tickwell.records import quarantine, settings
@@ -14,20 +14,52 @@ from tickwell.records.rota import Conditions
 from tickwell.runs import tables
 from tickwell.runs.engine import Engine
 from tickwell.runs.execution import write_with_retry
+from tickwell.runs.transitions import Transitions
 from tickwell.scheduler import inbox
+from tickwell.scheduler.due_queue import BATCH, Batch, DueQueue
+from tickwell.scheduler.event_dispatch import EventQueue
+from tickwell.scheduler.firing import TriggerQueue
 from tickwell.scheduler.hold import Hold
 from tickwell.scheduler.leases import pending
 from tickwell.scheduler.leases.policy import LeaseStore
-from tickwell.scheduler.queues import BATCH, QUEUES, Batch
+from tickwell.scheduler.leases.queue import LeaseQueue
 from tickwell.scheduler.timetable import Timetable
+from tickwell_spaces.clock import Clock
 from tickwell_spaces.connection import is_disk_fault
 from tickwell_spaces.errors import Unavailable
 from tickwell_spaces.logs import log_bug
 from tickwell_spaces.record import ACCOUNT
+from tickwell_spaces.store import Store
 from tickwell_spaces.sync.catch_up import Stage
+from tickwell_spaces.sync.mesh import Mesh
 from tickwell_spaces.transaction import Change, Transaction
 
 _SLEEP_MAX_S = 1  # Timers stand still during a suspend, and the clock can be stepped: keep reading the wall clock.
+
+
+class RunQueue(DueQueue[str]):
+    """Resumes the runs that are due to start or wake, were stopped, or were cut short."""
+
+    def take_due(self) -> list[str]:
+        batch, sql = self.batch, self.tx.sql
+        unattended = (run_id for run_id in batch.cut_short if not batch.engine.is_executing(run_id))
+        stranded = [run_id for run_id in unattended if tables.status(sql, run_id) == "running"]
+        return stranded or tables.waking(sql, self.tx.now, BATCH // 2, but=batch.held_runs)
+
+    def handle(self, item: str) -> None:
+        batch, tx = self.batch, self.tx
+        if not (run := tables.load(tx.sql, item)):
+            return
+        if tables.stop_state(tx.sql, item).why is not None or batch.hold.admits_run(tx, run.spec, run.started_at):
+            batch.runs.append(batch.engine.resume(tx, run))
+        else:
+            batch.held_runs.add(item)
+
+    def set_aside(self, item: str, error: str) -> quarantine.Entry:
+        return self.given_up(self.batch.engine.abandon(self.tx, item), item, error, "run")
+
+    def next_due(self) -> float | None:
+        return tables.next_wake(self.tx.sql, but=self.batch.held_runs)
 
 
 class _Outlook(NamedTuple):
@@ -42,10 +74,22 @@ class _Outlook(NamedTuple):
 
 
 class Scheduler:
-    def __init__(self, engine: Engine, timetable: Timetable, conditions: Conditions, leases: LeaseStore | None) -> None:
-        self._engine, self._timetable, self._alarm = engine, timetable, timetable.alarm
-        self._mesh, self._clock, self._conditions = engine.context.mesh, engine.context.clock, conditions
-        self._leases, self._catch_up = leases, self._mesh.presence.catch_up
+    def __init__(
+        self,
+        store: Store,
+        clock: Clock,
+        mesh: Mesh,
+        engine: Engine,
+        transitions: Transitions,
+        timetable: Timetable,
+        conditions: Conditions,
+        leases: LeaseStore | None,
+        more_queues: Sequence[type[DueQueue[Any]]],
+    ) -> None:
+        self._store, self._clock, self._mesh, self._engine, self._leases = store, clock, mesh, engine, leases
+        self._timetable, self._alarm, self._catch_up = timetable, timetable.alarm, mesh.presence.catch_up
+        self._batch_parts = (engine, transitions, timetable, mesh.presence, conditions)
+        self._queues: Sequence[type[DueQueue[Any]]] = (EventQueue, TriggerQueue, LeaseQueue, RunQueue, *more_queues)
         self._bidding: set[asyncio.Task[None]] = set()
         self._answers: dict[str, str] = {}
         self._cut_short: list[str] = []
@@ -53,31 +97,29 @@ class Scheduler:
         self._wake = asyncio.Event()
         self._waking_at = -math.inf
         self._outlook: _Outlook | None = None
-        """At the last look. None if the devices have changed since."""
-        self._had_backlog, self._clock_checked_in = False, 0
-        """The latter is a round. Any of them may have begun with a step of the clock."""
-        self._relay_down_at = self._clock.monotonic()
-        engine.on_room = self._reconsider
-        engine.context.store.listeners.append(self._note)
-        self._mesh.listeners.append(self._reconsider)
+        """As it was at the last look. None if the account's devices have changed since."""
+        self._had_backlog = False
+        self._clock_checked_in = 0
+        """The last round of catching up in which the timetable was checked. Any may begin with a step of the clock."""
+        self._relay_down_at = clock.monotonic()
 
     @property
     def idle(self) -> bool:
-        """Nothing more will start until the clock moves or a record changes."""
+        """Whether nothing more will start until the clock moves or a record changes."""
         asleep = not self._wake.is_set() and not self._mesh.presence.dozed() and not self._bidding
         return asleep and self._waking_at > self._clock.now() and not self._has_work()
 
-    def has_nothing_due_within(self, seconds: float) -> bool:
-        return self._alarm.at > self._clock.now() + seconds
-
     async def serve(self) -> None:
-        """Runs that were running when the device, or this, last stopped are resumed."""
-        self._cut_short = await self._engine.context.store.read(lambda snapshot: tables.running(snapshot.sql))
+        """Starts what is due until it is cancelled. It first resumes the runs that a crash or a fault cut short."""
+        self._cut_short = await self._store.read(lambda snapshot: tables.running(snapshot.sql))
         self._outlook = None
+        self._mesh.listeners.append(self._reconsider)
         try:
-            while True:
-                await self._take_a_step()
+            with self._store.listening(self._note), self._engine.listening(self._reconsider):
+                while True:
+                    await self._take_a_step()
         finally:
+            self._mesh.listeners.remove(self._reconsider)
             for task in self._bidding:
                 task.cancel()
 
@@ -85,7 +127,7 @@ class Scheduler:
         self._waking_at = -math.inf
         self._mesh.tick()
         if Stage.STOPPED < self._catch_up.stage < Stage.CURRENT:
-            self._catch_up.limit_wait((await self._engine.context.store.read(settings.defaults)).peer_wait_s)
+            self._catch_up.limit_wait((await self._store.read(settings.defaults)).peer_wait_s)
             self._mesh.tick()
         self._wake.clear()
         now = self._clock.now()
@@ -93,9 +135,7 @@ class Scheduler:
             await self._start_batch()
             return
         self._waking_at = min(self._alarm.at if self._alarm.at > now else math.inf, now + _SLEEP_MAX_S)
-        # For what is due, wake a little early and go round until the instant.
-        early_s = self._clock.coarseness_s if self._waking_at == self._alarm.at else 0
-        await self._clock.wait(self._wake, self._waking_at - now - early_s)
+        await self._clock.wait(self._wake, self._waking_at - now)
 
     def _has_work(self) -> bool:
         if self._catch_up.stage == Stage.STOPPED:
@@ -106,15 +146,12 @@ class Scheduler:
         return may_resume or has_changed or bool(self._answers) or self._alarm.at <= self._clock.now()
 
     def _look_out(self) -> _Outlook:
-        presence, now = self._mesh.presence, self._clock.monotonic()
+        presence, catch_up, now = self._mesh.presence, self._catch_up, self._clock.monotonic()
         if (has_relay := presence.relay()) is False:
             self._relay_down_at = now
-        # The relay, if there is one, has been back for long enough to have heard from any device that is on it.
         is_in_touch = has_relay is None or now - self._relay_down_at > limits.reachable_seconds
         away = [peer for peer in self._mesh.others if presence.away(peer)]
-        return _Outlook(
-            self._catch_up.round, self._catch_up.stage, self._catch_up.has_word, away, has_relay, is_in_touch
-        )
+        return _Outlook(catch_up.round, catch_up.stage, catch_up.has_word, away, has_relay, is_in_touch)
 
     def _note(self, changes: list[Change]) -> None:
         if any(change.dataset.space == ACCOUNT for change in changes):
@@ -127,26 +164,25 @@ class Scheduler:
             self._wake.set()
 
     async def _start_batch(self) -> None:
-        """If the batch fails, it is done again with each item tried first, so that a bad one holds up no other."""
+        """Handles what is due in one transaction. If that fails, it rehearses each item, to set the bad ones aside."""
         before, self._outlook = self._outlook, (outlook := self._look_out())
         # If answers are lost here, their bids are made again.
         answers = {key: self._answers.pop(key) for key in list(islice(self._answers, BATCH))}
-        parts = (self._engine, self._timetable, self._mesh.presence, self._conditions)
 
         def work(is_careful: bool, tx: Transaction) -> Batch | None:
-            """None if the device has dozed off, stopped or caught up since it last looked."""
-            hold = Hold.of(self._catch_up)  # Here, since a backlog may have begun in this same commit.
+            """Returns None if the device was suspended, stopped or caught up since it last looked."""
+            hold = Hold.of(self._catch_up)  # Read here, since a backlog may have begun in this same commit.
             if self._mesh.presence.dozed() or (hold.round, hold.stage) != (outlook.round, outlook.stage):
                 return None
-            self._review(tx, before, outlook, hold)
+            self._release_waiting(tx, before, outlook, hold)
             cut_short = self._cut_short[:BATCH] if hold.is_over and not hold.has_backlog else []
-            terms = (*parts, hold, outlook.is_in_touch, answers, cut_short, self._held_runs)
+            terms = (*self._batch_parts, hold, outlook.is_in_touch, answers, cut_short, self._held_runs)
             return self._handle_due(lambda: Batch(tx, *terms), is_careful)
 
         try:
-            batch = await write_with_retry(self._engine.context, partial(work, False))
+            batch = await write_with_retry(self._store, self._clock, partial(work, False))
         except Exception:
-            batch = await write_with_retry(self._engine.context, partial(work, True))
+            batch = await write_with_retry(self._store, self._clock, partial(work, True))
         if not batch:
             self._outlook = None
             return
@@ -157,9 +193,10 @@ class Scheduler:
             self._bidding.add(task := asyncio.create_task(self._bid(key, over)))
             task.add_done_callback(self._bidding.discard)
 
-    def _review(self, tx: Transaction, before: _Outlook | None, outlook: _Outlook, hold: Hold) -> None:
+    def _release_waiting(self, tx: Transaction, before: _Outlook | None, outlook: _Outlook, hold: Hold) -> None:
+        """Makes due again whatever was waiting for a change that has now come."""
         if self._clock_checked_in != outlook.round:
-            self._timetable.doubt_the_future(tx.sql, tx.now)
+            self._timetable.recheck_future(tx.sql, tx.now)
         if before != outlook:
             self._timetable.stop_waiting(tx.sql, tx.now)
         if before != outlook or self._had_backlog > hold.has_backlog:
@@ -169,7 +206,7 @@ class Scheduler:
 
     def _handle_due(self, new_batch: Callable[[], Batch], is_careful: bool) -> Batch:
         batch = new_batch()
-        tx, queues = batch.tx, [kind(batch) for kind in QUEUES]
+        tx, queues = batch.tx, [kind(batch) for kind in self._queues]
         for queue in queues:
             for item in queue.take_due():
                 if not (error := is_careful and _error_of(tx, partial(type(queue)(new_batch()).handle, item))):
@@ -182,12 +219,12 @@ class Scheduler:
     async def _bid(self, key: str, over: str | None) -> None:
         assert self._leases
         with contextlib.suppress(Unavailable):
-            self._answers[key] = await self._leases.claim(key, over)
+            self._answers[key] = await self._leases.acquire(key, over)
             self._reconsider()
 
 
 def _error_of(tx: Transaction, work: Callable[[], None]) -> Exception | None:
-    """What `work` would raise through a fault of its own. None of its writes is kept."""
+    """Returns what `work` would raise through a fault of its own. None of its writes is kept."""
     try:
         tx.rehearse(work)
     except Exception as error:

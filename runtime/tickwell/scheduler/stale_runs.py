@@ -14,11 +14,14 @@ from tickwell.records import datasets, fleet, settings
 from tickwell.records.triggers import trigger
 from tickwell.records.triggers.trigger import Occurrence
 from tickwell.runs import orphans, receipts, tables
-from tickwell.runs.execution import RunContext, write_with_retry
+from tickwell.runs.execution import write_with_retry
+from tickwell.runs.receipts import Receipt
 from tickwell.runs.run import RunSpec
 from tickwell_spaces import values
+from tickwell_spaces.clock import Clock
 from tickwell_spaces.record import Dataset, Record
 from tickwell_spaces.snapshot import Snapshot
+from tickwell_spaces.store import Store
 from tickwell_spaces.sync.mesh import Mesh
 from tickwell_spaces.transaction import Transaction
 
@@ -28,22 +31,24 @@ _BATCH = 100  # Each is one transaction, which a reminder may have to wait for.
 
 
 class Checker:
-    def __init__(self, context: RunContext, mesh: Mesh) -> None:
-        self._context, self._mesh, self._checked_at = context, mesh, -math.inf
+    def __init__(self, store: Store, clock: Clock, mesh: Mesh) -> None:
+        self._store, self._clock, self._mesh, self._checked_at = store, clock, mesh, -math.inf
 
     async def check_if_due(self) -> None:
         """Check hourly, and only while in step with a peer, so that the triggers are up to date."""
-        context, mesh, now = self._context, self._mesh, self._context.clock.now()
+        store, mesh, now = self._store, self._mesh, self._clock.now()
         if abs(now - self._checked_at) < _EVERY_S:
             return
         if not any(mesh.has_synced(peer) and mesh.presence.reachable(peer) for peer in mesh.others):
             return
         self._checked_at = now
-        for name in (datasets.TRIGGER_RUNS, datasets.OTHER_RUNS):
-            for dataset in await context.store.read(partial(Snapshot.datasets, name=name)):
-                found = await context.store.read(partial(_old_and_open, dataset, context.device, now))
+        for name in receipts.DATASETS:
+            for dataset in await store.read(partial(Snapshot.datasets, name=name)):
+                found = await store.read(partial(_old_and_open, dataset, mesh.presence.me, now))
                 for start in range(0, len(found), _BATCH):
-                    await write_with_retry(context, partial(_settle_or_ask, dataset, found[start : start + _BATCH]))
+                    await write_with_retry(
+                        store, self._clock, partial(_settle_or_ask, dataset, found[start : start + _BATCH])
+                    )
 
 
 def is_long_over(tx: Transaction, spec: RunSpec, record: Record) -> bool:
@@ -63,7 +68,7 @@ def is_long_over(tx: Transaction, spec: RunSpec, record: Record) -> bool:
         return True
     if last.key == occurrence.key:
         return orphans.has_outcome(last)
-    is_parked = any(cast(float, each.fields.get("wakeAt") or 0) > before for each in found)
+    is_parked = any((Receipt(runs, each).wake_at or 0) > before for each in found)
     return last.position > occurrence.position and not occurrence.by_hand and not is_parked
 
 
@@ -81,10 +86,10 @@ def _settle_or_ask(dataset: Dataset, run_ids: list[str], tx: Transaction) -> Non
     """A run that its trigger names is never asked about: version 0.1.0 would answer by marking that `interrupted`."""
     again_s = max(settings.of_space(tx, dataset.space).keep_runs_s, _ASK_AGAIN_MIN_S)
     for run_id in run_ids:
-        receipt = tx.live(dataset, run_id)
-        if not receipt or receipt.fields["status"] not in receipts.UNENDED or tables.exists(tx.sql, run_id):
+        receipt = receipts.get(tx, dataset, run_id)
+        if not receipt or receipt.has_ended or tables.exists(tx.sql, run_id):
             continue
-        if last := orphans.rollup_naming(tx, dataset, receipt):
-            orphans.end_as_shown(tx, dataset, receipt, last)
-        elif abs(tx.now - cast(float, receipt.fields.get(_ASKED_AT) or 0)) >= again_s:
-            tx.set(dataset, run_id, {_ASKED_AT: tx.now})
+        if last := orphans.rollup_naming(tx, receipt):
+            orphans.end_as_shown(tx, receipt, last)
+        elif abs(tx.now - cast(float, receipt.record.fields.get(_ASKED_AT) or 0)) >= again_s:
+            receipt.update(tx, {_ASKED_AT: tx.now})

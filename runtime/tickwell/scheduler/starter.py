@@ -1,5 +1,6 @@
-"""Turn an occurrence into a run, a queued run, or a record of why there was none."""
+"""Turns an occurrence into a run, a queued run, a bid for its lease, or a receipt that says why there was no run."""
 
+from dataclasses import replace
 from functools import cache
 from typing import cast
 
@@ -9,13 +10,13 @@ from tickwell.records.authority import Lineage
 from tickwell.records.rota import Conditions
 from tickwell.records.triggers import patterns, status, templates, trigger
 from tickwell.records.triggers.definition import EXTRACTED, Definition
-from tickwell.records.triggers.kinds import Cron, Interval, Manual, Once, RecordEvent, SourceEvent
-from tickwell.records.triggers.trigger import Occurrence
+from tickwell.records.triggers.kinds import Cron, Interval, Once, SourceEvent
 from tickwell.runs import receipts, rollups, tables
 from tickwell.runs.engine import Engine
 from tickwell.runs.linking import Linker
 from tickwell.runs.rollups import Outcome
-from tickwell.runs.run import Run, RunSpec, as_now_defined, budget
+from tickwell.runs.run import Run, RunSpec, Triggered, as_now_defined, budget
+from tickwell.runs.transitions import Transitions
 from tickwell.scheduler.leases import pending
 from tickwell.scheduler.leases.pending import PendingLease
 from tickwell.scheduler.ownership import Ownership
@@ -23,46 +24,40 @@ from tickwell_spaces import values
 from tickwell_spaces.errors import Refusal
 from tickwell_spaces.record import Record
 from tickwell_spaces.transaction import Transaction
-from tickwell_spaces.values import Json
-
-_OVERLAP = {Once: "allow", Cron: "skip", Interval: "skip", RecordEvent: "allow", SourceEvent: "allow", Manual: "allow"}
 
 
 class Starter:
-    """Good for one piece of work. `runs` collects what must be launched once that has committed."""
+    """Starts triggers' runs. Valid within one transaction, whose commit must launch `runs`."""
 
     def __init__(
-        self, tx: Transaction, engine: Engine, ownership: Ownership, conditions: Conditions, runs: list[Run]
+        self,
+        tx: Transaction,
+        engine: Engine,
+        transitions: Transitions,
+        ownership: Ownership,
+        conditions: Conditions,
+        runs: list[Run],
     ) -> None:
-        self._ownership, self._runs = ownership, runs
+        self._tx, self._engine, self._transitions, self._ownership = tx, engine, transitions, ownership
+        self._linker, self._runs = Linker(tx), runs
         self._gate = cache(lambda space: rota.Gate(rota.load(tx, space), conditions))
-        self._tx, self._engine, self._linker, self._device = tx, engine, Linker(tx), engine.context.device
 
     def spec(
-        self,
-        record: Record,
-        defined: Definition,
-        occurrence: Occurrence,
-        run_by: str,
-        lineage: Lineage | None = None,
+        self, record: Record, defined: Definition, cause: Triggered, run_by: str, lineage: Lineage | None = None
     ) -> RunSpec:
-        """With its args as they are written. `start` adds what it is given."""
+        """Returns a run's spec with the trigger's args as they are written. `begin` fills them."""
         action = defined.action
-        depth, chain, path = lineage or trigger.lineage(record)
         return RunSpec(
-            space=occurrence.space,
-            key=occurrence.key,
+            cause=cause,
+            space=cause.occurrence.space,
+            key=cause.occurrence.key,
             program=action.program,
             args=values.dump({} if action.args is None else action.args),
-            globals="{}",
             budget=budget(action.limits, settings.defaults(self._tx)),
             grants=tuple(sorted(set(action.grants))),
             autonomy=action.autonomy,
-            depth=depth,
             run_by=run_by,
-            occurrence=occurrence,
-            chain=chain,
-            path=path,
+            lineage=lineage or trigger.lineage(record),
         )
 
     def has_runs_left(self, space: str, record: Record, defined: Definition, member: str) -> bool:
@@ -71,30 +66,39 @@ class Starter:
         return left > sum(not (spec.occurrence and spec.occurrence.by_hand) for spec in under_way)
 
     def start(self, record: Record, defined: Definition, spec: RunSpec) -> Run | None:
-        """The run, if it has begun or is queued. A contested one is only entered for its claim."""
+        """Begins the run, unless it needs a lease. Then it is only noted as pending."""
         if not self._ownership.needs_lease(record, defined.action):
             return self.begin(record, defined, spec)
-        occurrence = cast(Occurrence, spec.occurrence)
+        cause = replace(cast(Triggered, spec.cause), needs_lease=True)
         if self._ownership.relay is False and spec.run_by in ("schedule", "catch-up"):
-            spec = self._absorb_waiting(spec, occurrence)
-        ranking = self._ownership.ranking(record, defined.action, occurrence, stays=_overlap(defined) != "allow")
-        pending.put(self._tx.sql, PendingLease(spec._replace(needs_lease=True), ranking, self._tx.now), self._tx.now)
+            cause = self._absorb_pending(cause)
+        ranking = self._ownership.ranking(record, defined.action, cause.occurrence, stays=_overlap(defined) != "allow")
+        pending.put(self._tx.sql, PendingLease(spec._replace(cause=cause), ranking, self._tx.now), self._tx.now)
         return None
 
     def begin(self, record: Record, defined: Definition, spec: RunSpec) -> Run | None:
-        outcome = self._begin(record, defined, spec)
-        if isinstance(defined.when, SourceEvent) and spec.occurrence and spec.run_by == "event":
-            reason = outcome if isinstance(outcome, str) else _fired(defined, values.load_fields(spec.given)["event"])
-            run_id = None if isinstance(outcome, str) else outcome.id
-            events.note(self._tx, spec.space, spec.occurrence.event, record.id, reason, run_id)
-        return None if isinstance(outcome, str) else outcome
+        """Returns the run, begun or queued, or None if it was skipped. A rule's event is told which."""
+        outcome, cause = self._begin(record, defined, spec), cast(Triggered, spec.cause)
+        run = None if isinstance(outcome, str) else outcome
+        if isinstance(defined.when, SourceEvent) and spec.run_by == "event":
+            reason = outcome if isinstance(outcome, str) else _fired(defined, cause)
+            events.note(self._tx, spec.space, cause.occurrence.event, record.id, reason, run.id if run else None)
+        return run
+
+    def skip(self, spec: RunSpec, why: str) -> str:
+        assert spec.occurrence
+        device = self._ownership.me
+        receipts.write_skipped(self._tx, spec, device, why)
+        rollups.roll_up(self._tx, spec.occurrence, Outcome(spec.run_id(device), "skipped", self._tx.now, why))
+        return why
 
     def _begin(self, record: Record, defined: Definition, spec: RunSpec) -> Run | str:
-        """The run, or why it was skipped."""
-        if why := self._gated(defined, spec):
+        """Returns the run, or why it was skipped."""
+        if why := self._held_by_rota(defined, spec):
             return self.skip(spec, why)
+        cause = cast(Triggered, spec.cause)
         try:
-            spec = as_now_defined(spec, defined) if spec.given or spec.needs_lease or defined.parameters else spec
+            spec = as_now_defined(spec, defined) if cause.given or cause.needs_lease or defined.parameters else spec
         except Refusal as refusal:
             return self.skip(spec, refusal.message)
         overlap = _overlap(defined)
@@ -106,36 +110,31 @@ class Starter:
             return self.skip(spec, "Its previous run was still under way.")
         if under_way > limits.queued_runs_max:
             return self.skip(spec, f"{limits.queued_runs_max:,} runs of it were queued already.")
-        return self._engine.context.transitions.queue(self._tx, spec)
+        return self._transitions.queue(self._tx, spec)
 
-    def skip(self, spec: RunSpec, why: str) -> str:
-        assert spec.occurrence
-        receipts.write_skipped(self._tx, spec, self._device, why)
-        rollups.roll_up(self._tx, spec.occurrence, Outcome(spec.run_id(self._device), "skipped", self._tx.now, why))
-        return why
+    def _absorb_pending(self, cause: Triggered) -> Triggered:
+        """Folds the trigger's earlier fires that still wait into this one, so that an outage ends in no burst."""
+        sql, occurrence = self._tx.sql, cause.occurrence
+        for lease in pending.without_holder(sql, occurrence.space, occurrence.trigger):
+            earlier = cast(Triggered, lease.spec.cause)
+            if not earlier.occurrence.event and earlier.occurrence.version == occurrence.version:
+                cause = replace(cause, missed_from=earlier.missed_from or earlier.occurrence.at)
+                pending.drop(sql, lease.spec.key)
+        return cause
 
-    def _absorb_waiting(self, spec: RunSpec, occurrence: Occurrence) -> RunSpec:
-        """An outage of the relay ends in one fire, not a burst."""
-        for key in pending.unclaimed(self._tx.sql, spec.space, occurrence.trigger):
-            earlier = pending.get(self._tx.sql, key)
-            waiting = earlier.spec.occurrence if earlier else None
-            if earlier and waiting and not waiting.event and waiting.version == occurrence.version:
-                spec = spec._replace(missed_from=earlier.spec.missed_from or waiting.at)
-                pending.drop(self._tx.sql, key)
-        return spec
-
-    def _gated(self, defined: Definition, spec: RunSpec) -> str | None:
-        """What the rota holds back is dropped, not queued. It holds back no once, and nothing that was asked for."""
+    def _held_by_rota(self, defined: Definition, spec: RunSpec) -> str | None:
+        """Returns why the rota drops this run, if it does. It holds back no once, and nothing that was asked for."""
         if isinstance(defined.when, Once) or spec.run_by == "run-now":
             return None
-        return self._gate(spec.space).closed(self._tx.now, defined.action.ignore_rota, spec.run_by == "event")
+        return self._gate(spec.space).closed(self._tx.now, bool(defined.action.ignore_rota), spec.run_by == "event")
 
 
 def _overlap(defined: Definition) -> str:
-    return defined.action.overlap or _OVERLAP[type(defined.when)]
+    return defined.action.overlap or ("skip" if isinstance(defined.when, Cron | Interval) else "allow")
 
 
-def _fired(defined: Definition, payload: Json) -> str:
+def _fired(defined: Definition, cause: Triggered) -> str:
+    payload = values.load_fields(cause.given)["event"]
     wanted = [name for name in templates.names(defined.action.args) if not name.startswith(EXTRACTED)]
     missing = [name for name in dict.fromkeys(wanted) if patterns.field(payload, name) is None]
     return f"It fired, with nothing for {', '.join(missing[:5])}." if missing else "It fired."

@@ -98,7 +98,7 @@ class Timetable:
         row = sql.execute("SELECT started FROM timetable WHERE space = ? AND id = ?", (space, trigger_id)).fetchone()
         return str(row[0]) if row else ""
 
-    def doubt_the_future(self, sql: Sql, now: float) -> None:
+    def recheck_future(self, sql: Sql, now: float) -> None:
         """After the clock has been set: look again at whatever has come further than now."""
         sql.execute("UPDATE timetable SET due = ? WHERE since > ?", (now, now + _SKEW_S))
 

@@ -14,11 +14,11 @@ from tests.support.served import refusal, said
 from tests.support.waiting import wait_for
 from tickwell import limits
 from tickwell.admin.backup import export, export_lines, importing
+from tickwell.admin.operations import import_records
 from tickwell.features.notify import deliveries
 from tickwell.home import Home
 from tickwell.operations import reminders, triggers
-from tickwell.operations.context import Which
-from tickwell.records.authority import PERSON
+from tickwell.operations.scheduling import Which
 from tickwell_spaces.errors import BadInput
 
 RELEASED = sorted(Path(__file__).parents[2].glob("releases/*/export.jsonl"))
@@ -31,8 +31,7 @@ async def load(rig, text, lines_each=1_000, dry_run=False):
     for start in range(0, len(lines), lines_each):
         body = {"text": "\n".join(lines[start : start + lines_each]), "firstLine": start + 1, "firstSpace": first}
         batch = importing.Batch.parse(body | {"dryRun": dry_run})
-        act = rig.device.rehearse if dry_run else rig.device.act
-        replies.append(await act(lambda a, b: importing.load(a, b, importing.parse(b)), PERSON, rig.space, batch))
+        replies.append(await rig.act(import_records, batch))
         if not dry_run:
             await rig.settle()
     return replies
@@ -65,7 +64,7 @@ async def test_what_was_pending_arrives_here_once_and_history_starts_nothing(rig
             spec = {"objectId": rig.anchor, "dataset": name}
             await rig.upsert({f"hears {name}": rig.reminder("heard", 0, kind="event", spec=spec)})
         replies = await load(rig, text, lines_each)
-        assert (await deliveries.log(rig.device, 100, False)).deliveries == []
+        assert (await rig.act(deliveries.list_deliveries, 100, False)).deliveries == []
         await rig.delete("hears notes", "hears ledger", "hears agent_trigger_runs")
         assert [sum(getattr(r, name) for r in replies) for name in ("cancelled_work", "interrupted_runs")] == [2, 4]
         history, before = records(text), await rig.said()
@@ -117,10 +116,8 @@ async def test_what_is_here_or_was_deleted_here_is_left_alone(rig):
 
 async def test_a_spent_reminder_can_be_snoozed_and_a_tripped_trigger_resumed(rig):
     await load(rig, KEPT)
-    await rig.device.act(
-        reminders.snooze, PERSON, rig.space, reminders.Snooze.parse({"id": "spent-once", "when": "in 1 s"})
-    )
-    await rig.device.act(triggers.resume, PERSON, rig.space, Which(id="tripped"))
+    await rig.act(reminders.snooze, reminders.Snooze.parse({"id": "spent-once", "when": "in 1 s"}))
+    await rig.act(triggers.resume, Which(id="tripped"))
     await rig.advance(1)
     assert (await rig.statuses("spent-once"), await rig.statuses("tripped")) == (["ok"] * 2, ["error"] * 2)
 

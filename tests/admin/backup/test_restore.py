@@ -28,7 +28,9 @@ def new_home(tmp_path):
 
 async def new_phrase(rig, replace=False):
     key = DeviceKey.generate()
-    await making.admit(rig.device, making.RecoveryKey.parse({"publicKey": key.public.hex(), "replace": replace}))
+    await rig.act(
+        making.admit_recovery_key, making.RecoveryKey.parse({"publicKey": key.public.hex(), "replace": replace})
+    )
     return key
 
 
@@ -52,11 +54,11 @@ async def bring_up(house, home):
 
 
 async def members(rig):
-    return {member.peer_id for member in (await devices.listing(rig.device)).devices}
+    return {member.peer_id for member in (await rig.act(devices.list_devices)).devices}
 
 
 async def removed(rig):
-    return (await devices.listing(rig.device)).removed
+    return (await rig.act(devices.list_devices)).removed
 
 
 async def test_alone_a_pending_reminder_and_a_sleeping_run_carry_on_once(house, new_home):
@@ -64,7 +66,7 @@ async def test_alone_a_pending_reminder_and_a_sleeping_run_carry_on_once(house, 
     await old.deploy("slow@v1", SLOW)
     await old.upsert({"spent": old.reminder("spent", 0), "nap": old.reminder("nap", 0, program="slow@v1")})
     await old.upsert({"pending": old.reminder("pending", 7200)})
-    await devices.set_group(old.device, "desk", devices.Group(members=["laptop"]))
+    await old.act(devices.set_group, "desk", devices.Group(members=["laptop"]))
     await house.settle()
     recovery = await new_phrase(old)
     data = await back_up(old)
@@ -74,7 +76,7 @@ async def test_alone_a_pending_reminder_and_a_sleeping_run_carry_on_once(house, 
     assert {path.name for path in new_home.path.iterdir()} == {"device.key", "lock", "store.db"}
     assert new_home.database.stat().st_mode & 0o777 == 0o600
     new = await bring_up(house, new_home)
-    listing = await devices.listing(new.device)
+    listing = await new.act(devices.list_devices)
     assert [(each.peer_id, each.name, each.groups) for each in listing.devices] == [(new.peer, "laptop", ["desk"])]
     assert (listing.active["bao"], listing.recovery_keys) == (new.peer, [recovery.peer_id])
     assert new.peer != old.peer and new.space == old.space
@@ -102,7 +104,7 @@ async def test_a_peer_lets_it_in_and_tells_it_what_is_spent(house, new_home, suc
     heir = server if successor else new
     for rig in (new, server):
         assert await members(rig) == {new.peer, server.peer}
-        assert (await devices.listing(rig.device)).active["bao"] == heir.peer
+        assert (await rig.act(devices.list_devices)).active["bao"] == heir.peer
         assert await rig.said() == ["pill", "later"]
         assert [run["device"] for name in ("pill", "later") for run in await rig.runs(name)] == [old.peer, heir.peer]
 
@@ -114,14 +116,14 @@ async def test_it_rejoins_after_the_old_device_was_revoked_and_stays_when_the_ph
     data = await back_up(old)
     await house.settle()
     await house.stop(old)
-    await devices.revoke(server.device, "laptop", devices.Revoke())
+    await server.act(devices.revoke_device, "laptop", devices.Revoke())
 
     await restore(new_home, data, recovery)
     new = await bring_up(house, new_home)
     replacement = await new_phrase(new, replace=True)
     await house.advance(1)
     assert await members(server) == await members(new) == {new.peer, server.peer}
-    assert (await devices.listing(server.device)).recovery_keys == [replacement.peer_id]
+    assert (await server.act(devices.list_devices)).recovery_keys == [replacement.peer_id]
     assert [run["device"] for run in await new.runs("pill")] == [server.peer]
 
 
@@ -148,7 +150,7 @@ async def test_a_phrase_goes_out_with_its_device_if_the_revoker_had_not_heard_of
     data = await back_up(old)
     await house.stop(old)
     await house.start(server)
-    await devices.revoke(server.device, "laptop", devices.Revoke())
+    await server.act(devices.revoke_device, "laptop", devices.Revoke())
 
     await restore(new_home, data, recovery)
     house.running.append(new := await Rig(new_home, house.clock, LOOPBACK).start())
@@ -233,9 +235,11 @@ async def test_only_a_fresh_public_key_becomes_a_recovery_key(rig):
     revoked, standing = await new_phrase(rig), await new_phrase(rig, replace=True)
     for public in (bytes(32), rig.device.key.public, revoked.public):
         with pytest.raises(Refusal) as caught:
-            await making.admit(rig.device, making.RecoveryKey.parse({"publicKey": public.hex(), "replace": True}))
+            await rig.act(
+                making.admit_recovery_key, making.RecoveryKey.parse({"publicKey": public.hex(), "replace": True})
+            )
         assert caught.value.code == "recovery.invalid_key"
-    assert (await devices.listing(rig.device)).recovery_keys == [standing.peer_id]
+    assert (await rig.act(devices.list_devices)).recovery_keys == [standing.peer_id]
     assert list(rig.home.path.glob(".*")) == []
 
 

@@ -20,13 +20,13 @@ MIB = 1 << 20
 
 
 async def found(rig, topic):
-    checks = await examining.running(rig.device)
+    checks = await rig.act(examining.running)
     return [(check.status, check.message) for check in checks if check.name.startswith(topic)]
 
 
 async def test_a_new_device_lacks_only_a_recovery_phrase_and_being_examined_adds_no_record(rig):
     before = await rig.device.store.read(lambda snapshot: snapshot.count())
-    checks = await examining.running(rig.device)
+    checks = await rig.act(examining.running)
     assert {check.name for check in checks if check.status != "ok"} - {"sandbox.confinement"} == {"keys.recovery"}
     assert await rig.device.store.read(lambda snapshot: snapshot.count()) == before
 
@@ -61,9 +61,9 @@ def test_a_mistyped_tz_variable_is_named(monkeypatch):
 
 async def test_a_write_that_is_refused_fails_the_checks_that_need_one_and_no_other(rig):
     await rig.device.store.write(lambda tx: tx.sql.execute("PRAGMA query_only = ON"))
-    await examining.running(rig.device)
+    await rig.act(examining.running)
     await until(lambda: rig.device.mesh.presence.own_fault)
-    failed = [check for check in await examining.running(rig.device) if check.status == "failed"]
+    failed = [check for check in await rig.act(examining.running) if check.status == "failed"]
     assert [check.name for check in failed] == ["disk.write", "scheduler.firing"]
     assert "refuses writes" in failed[0].message
 
@@ -117,10 +117,10 @@ async def test_a_peer_is_connected_then_away_with_its_triggers_and_then_learns_t
     assert await found(laptop, "clock.peer") == []
 
     await house.start(server)
-    await devices.revoke(laptop.device, "server", devices.Revoke())
+    await laptop.act(devices.revoke_device, "server", devices.Revoke())
 
     async def removed():
-        return (await devices.listing(server.device)).removed
+        return (await server.act(devices.list_devices)).removed
 
     await until(removed)
     assert [status for status, _ in await found(server, "peers")] == ["failed"]

@@ -1,7 +1,6 @@
 import pytest
 
 from tests.support.provider import provider
-from tickwell.features.agent import operations
 from tickwell.records.authority import Caller
 
 
@@ -17,7 +16,7 @@ def tool(rig):
     """Calls a tool as an MCP client in UTC."""
 
     async def call(name, /, **given):
-        result = await operations.call(rig.device, Caller("mcp", space=rig.space), name, given, "UTC")
+        result = await rig.call_tool(name, given, Caller("mcp", space=rig.space))
         await rig.settle()
         return result
 

@@ -5,7 +5,6 @@ import pytest
 from tests.support.provider import calls, refuses, says
 from tickwell.operations import scheduling, triggers
 from tickwell.records import datasets
-from tickwell.records.authority import PERSON
 from tickwell_spaces.errors import Refusal
 
 WIPER = """'Wipe the notes.'
@@ -16,11 +15,11 @@ def main(args):
 
 
 async def schedule(rig, **body):
-    await rig.device.act(scheduling.schedule, PERSON, rig.space, scheduling.Schedule.parse({"tz": "UTC"} | body))
+    await rig.act(scheduling.schedule, scheduling.Schedule.parse({"tz": "UTC"} | body))
 
 
 async def start(rig, which, **values):
-    await rig.device.act(triggers.run_now, PERSON, rig.space, triggers.RunNow(id=which, values=values))
+    await rig.act(triggers.run_now, triggers.RunNow(id=which, values=values))
     await rig.settle()
 
 

@@ -20,7 +20,7 @@ async def test_a_plain_reminder_asks_nobody_records_its_usage_and_replays_withou
     assert reply == "Will do.\n✓ Remind you “tea” on Wed 3 Mar 2027 08:20 UTC (in 20 min)."
     [reminder], [run] = await rig.query(datasets.TRIGGERS), await rig.query(datasets.OTHER_RUNS)
     assert "grants" not in reminder and run["usage"] == {"input": 40, "output": 20, "calls": 2}
-    replayed = await replay(rig.device.engine.context.sandbox, await rig.device.engine.load(run["id"]))
+    replayed = await replay(rig.device.sandbox, await rig.device.engine.load(run["id"]))
     assert replayed.difference is None and len(await rig.said()) == 2
 
 

@@ -1,6 +1,5 @@
 """The chat agent with no model."""
 
-from tickwell.features.agent import operations
 from tickwell.records import datasets, fleet, settings
 from tickwell.records.authority import Caller
 
@@ -92,10 +91,10 @@ async def test_a_device_that_takes_the_role_answers_what_waits_and_a_reply_says_
     server = await house.add("server")
     laptop = await house.add("laptop")
     client = Caller("mcp", space=laptop.space)
-    await operations.call(laptop.device, client, "remind", {"when": "in 1 hour", "text": "eat"}, "UTC")
+    await laptop.call_tool("remind", {"when": "in 1 hour", "text": "eat"}, client)
     await house.stop(server)
     await house.advance(11)
-    again = await operations.call(laptop.device, client, "remind", {"when": "in 1 hour", "text": "eat"}, "UTC")
+    again = await laptop.call_tool("remind", {"when": "in 1 hour", "text": "eat"}, client)
     assert again["status"] == "unchanged" and "server (last seen" in again["warnings"][0]
     asked = await laptop.tell("snooze eat for 2 hours")
     await laptop.device.store.write(lambda tx: fleet.activate(tx, laptop.peer))

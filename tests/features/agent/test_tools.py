@@ -6,9 +6,9 @@ import pytest
 
 from tests.support.waiting import until
 from tickwell import limits
-from tickwell.features.agent import operations
+from tickwell.features.agent.tools import table
 from tickwell.records import datasets
-from tickwell.records.authority import PERSON, Caller
+from tickwell.records.authority import Caller
 from tickwell_spaces.errors import Refusal
 
 HELLO = 'def main(args):\n    return "hello " + args.get("name", "you")\n'
@@ -87,7 +87,7 @@ async def test_only_programs_that_say_so_are_tools(rig, tool):
     await rig.deploy("a.b@v1", GREETER)
     await rig.deploy("quiet@v1", GREETER.replace("True", "False"))
     await rig.deploy("quoted@v1", '"""\n__any_tool__ = True\n"""\n' + HELLO)
-    offered = {offer.program: offer for offer in await operations.offers(rig.device, PERSON) if offer.program}
+    offered = {offer.program: offer for offer in await rig.act(table.offers) if offer.program}
     assert list(offered) == ["a.b@v1", "greet@v1"] and offered["greet@v1"].description == "Greet someone. args: name."
     assert (await tool("greet_v1", name="Ada"))["value"] == "hello Ada"
     assert (await tool(offered["a.b@v1"].name))["value"] == "hello you"
@@ -151,7 +151,7 @@ async def test_the_value_of_another_callers_run_is_not_shown(rig, tool):
 @pytest.mark.limit("tool_wait_seconds")
 async def test_a_slow_program_goes_on_after_the_call_has_returned(rig, tool):
     client, given = Caller("mcp", space=rig.space), {"source": 'sleep(3600)\n"at last"'}
-    calling = asyncio.ensure_future(operations.call(rig.device, client, "try", given, None))
+    calling = asyncio.ensure_future(rig.call_tool("try", given, client))
     await until(lambda: rig.query("agent_runs", filter={"status": "sleeping"}))
     await rig.advance(limits.tool_wait_seconds)
     assert (slow := await calling)["status"] == "sleeping"

@@ -14,6 +14,7 @@ from tickwell import limits
 from tickwell.admin.backup import export
 from tickwell.features.calendar import calendars, loader
 from tickwell.features.calendar.calendars import Calendar
+from tickwell.features.http.client import Client
 from tickwell.records import datasets
 from tickwell_spaces.errors import Refusal
 
@@ -107,7 +108,7 @@ async def test_what_cannot_be_read_says_why(rig, feed, tmp_path, monkeypatch):
     async def why(location=feed.url, **changes):
         vars(feed).update(changes)
         with pytest.raises(Refusal) as raised:
-            await loader.read_text(setting(location), rig.device.sources[0].context.web)
+            await loader.read_text(setting(location), Client(rig.device.own_ports))
         assert SECRET not in raised.value.message
         return raised.value.message
 

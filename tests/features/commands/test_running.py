@@ -10,7 +10,6 @@ from tests.support.waiting import until, wait_for
 from tickwell import limits
 from tickwell.home import write_private
 from tickwell.operations import work
-from tickwell.records.authority import PERSON
 
 FAMILY = """
 import os, signal, sys
@@ -96,7 +95,7 @@ async def test_the_whole_process_group_ends_with_the_command(rig, tmp_path, endi
     started = await run(rig, 'command.run("job")', wait=False)
     await until(file.exists)
     if ending == "cancel":
-        await rig.device.store.write(lambda tx: rig.device.stops.request(tx, PERSON, started.id))
+        await rig.cancel_run(started.id)
     elif ending == "deadline":
         await rig.clock.advance(5)
     await until(lambda: are_gone(map(int, file.read_text().split())))
@@ -121,14 +120,14 @@ async def test_a_command_may_outlast_the_usual_claim_on_durable_work(rig, tmp_pa
     source = 'parse_intent = str\nacquire = lambda *_: use("command@v1").run("job")\ncommit = lambda *_: None'
     await rig.deploy("long@v1", source)
     request = work.Enqueue.parse({"program": "long@v1", "intent": None, "grants": ["command:job"], "attempts": 1})
-    work_id = await work.enqueue(rig.device, PERSON, rig.device.space, request)
+    work_id = await rig.enqueue(request)
     await until(gate.with_suffix(".log").exists)
     await rig.upsert({"later": rig.reminder("later", limits.work_claim_seconds + 1)})
     await rig.clock.advance(limits.work_claim_seconds + 1)
     await until(lambda: rig.query("agent_triggers", filter={"lastStatus": "ok"}))
-    assert (await work.state(rig.device, rig.device.space, work_id)).status == "pending"
+    assert (await rig.act(work.work_state, work_id)).status == "pending"
     gate.write_text("")
-    assert (await work.settled(rig.device, rig.device.space, work_id)).status == "completed"
+    assert (await rig.act(work.settled, work_id)).status == "completed"
 
 
 def test_a_trigger_runs_a_script_with_no_program_of_its_own_and_none_outlives_a_killed_device(served, tmp_path):

@@ -154,5 +154,5 @@ async def test_it_needs_its_grant_asks_nobody_and_replays_with_no_model(rig, mod
     model.script(says("Hi."))
     run = await rig.run(source, grants=["llm"], autonomy="confirm")
     assert (run.status, json.loads(run.result.value)) == ("ok", "Hi.")
-    replayed = await replay(rig.device.engine.context.sandbox, await rig.device.engine.load(run.id))
+    replayed = await replay(rig.device.sandbox, await rig.device.engine.load(run.id))
     assert (json.loads(replayed.value), replayed.difference, len(model.requests)) == ("Hi.", None, 1)

@@ -23,7 +23,6 @@ from tickwell.features.mail.session import Session
 from tickwell.home import Home
 from tickwell.operations import events, shifts
 from tickwell.records import datasets
-from tickwell.records.authority import PERSON
 from tickwell.records.events import Event
 
 
@@ -272,13 +271,13 @@ async def test_a_mail_has_one_status_and_made_up_events_touch_nothing(rig, desk)
     [event] = await rig.query(datasets.EVENTS)
     await rig.upsert({"r": claim_rule(rig)})
     made_up = Event(source="mail", event="new_mail", payload=event["payload"], synthetic=True)
-    await rig.device.act(events.emit, PERSON, rig.space, made_up)
+    await rig.act(events.emit, made_up)
     await rig.settle()
     await rig.answer()
     assert (await ended(rig))[0]["status"] == "ok"
 
     await rig.delete("bad")
-    await rig.device.act(shifts.take_break, PERSON, rig.space, shifts.Break.parse({"seconds": 1_800}))
+    await rig.act(shifts.take_break, shifts.Break.parse({"seconds": 1_800}))
     desk.deliver("2")
     expected = [{"tickwell:rule:bad", "tickwell:failed"}, {"tickwell:rule:r", "tickwell:skipped"}]
     await until(lambda: desk.flags() == expected)

@@ -17,11 +17,11 @@ from tickwell.runs import approvals
 
 
 async def add(rig, service, **options):
-    return await operations.add(rig.device, operations.Add.parse({"url": service.url} | options))
+    return await rig.act(operations.add_target, operations.Add.parse({"url": service.url} | options))
 
 
 async def log(rig, problems=False):
-    return (await deliveries.log(rig.device, 100, problems)).deliveries
+    return (await rig.act(deliveries.list_deliveries, 100, problems)).deliveries
 
 
 async def reaches(rig, *statuses):
@@ -95,7 +95,7 @@ async def test_a_delivery_that_gave_up_is_resent_without_running_the_program_aga
     assert failed.attempts == service.refused == limits.notify_attempts and "502" in failed.error
 
     service.status = 200
-    await deliveries.resend(rig.device, failed.id)
+    await rig.act(deliveries.resend, failed.id)
     await reaches(rig, "sent", "resent")
     assert (service.texts, await rig.statuses("pill")) == (["⏰ Reminder: pill"], ["ok"])
     assert await log(rig, problems=True) == []
@@ -107,7 +107,7 @@ async def test_resending_a_failing_delivery_ends_its_own_retries(rig, service):
     await remind(rig, "pill")
     [failing] = await reaches(rig, "failing")
     service.status = 200
-    await deliveries.resend(rig.device, failing.id)
+    await rig.act(deliveries.resend, failing.id)
     await rig.advance(3_600)
     await reaches(rig, "sent", "resent")
     assert len(service.taken) == 1
@@ -118,7 +118,7 @@ async def test_removing_a_target_drops_what_has_yet_to_reach_it(rig, service):
     service.status = 502
     await remind(rig, "pill")
     await reaches(rig, "failing")
-    await operations.remove(rig.device, "json")
+    await rig.act(operations.remove_target, "json")
     assert await log(rig, problems=True) == []
     await rig.advance(3_600)
     await reaches(rig, "dropped")

@@ -7,13 +7,15 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.clock import instant
 from tests.support.waiting import until
-from tickwell.features.rulebook import exporting, importing, tables
+from tickwell.features.rulebook import importing
+from tickwell.features.rulebook.operations import export_rulebook, import_rulebook
 from tickwell.home import write_private
 from tickwell.operations import events, scheduling
 from tickwell.records import datasets
-from tickwell.records.authority import PERSON
 from tickwell.records.events import Event
+from tickwell.records.triggers.options import declared
 from tickwell_spaces.errors import Refusal
 
 SAMPLE = Path(__file__).with_name("sample.toml").read_text(encoding="utf-8")
@@ -27,12 +29,11 @@ def declare(rig):
 
 
 async def load(rig, text, dry_run=False, tz="Asia/Tokyo"):
-    loading = partial(importing.load, book=tables.read(text), commands_file=rig.home.commands_file)
-    return await rig.device.act(loading, PERSON, rig.space, importing.Import(toml=text, dryRun=dry_run, tz=tz))
+    return await rig.act(import_rulebook, importing.Import(toml=text, dryRun=dry_run, tz=tz))
 
 
 async def export(rig):
-    return await rig.device.act(exporting.export, PERSON, rig.space, rig.home.commands_file)
+    return await rig.act(export_rulebook)
 
 
 def actions(imported):
@@ -76,11 +77,11 @@ async def test_a_command_takes_a_number_from_a_template_and_confirm_asks_for_the
     for days, status in ((3, "ok"), ("soon", "error")):
         event = Event(source="webhook", event="alert", payload={"site": {"name": "db1"}, "days": days})
         await rig.advance(1)
-        await rig.device.act(events.emit, PERSON, rig.space, event)
+        await rig.act(events.emit, event)
         await until(partial(rig.query, datasets.TRIGGERS, filter={"id": "direct", "lastStatus": status}))
     assert "days must be of type integer" in (await rig.trigger("direct"))["lastError"]
     event = Event(source="webhook", event="ask", payload={"subject": "hi"})
-    await rig.device.act(events.emit, PERSON, rig.space, event)
+    await rig.act(events.emit, event)
     await rig.settle()
     assert (await rig.answer())["preview"] == 'Run echo@v1 with {"text":"hi"}.'
     assert await rig.statuses("asked") == ["ok"]
@@ -141,7 +142,8 @@ async def test_an_export_imports_as_no_change_and_says_what_it_left_out(rig):
     declare(rig)
     await load(rig, SAMPLE)
     request = {"id": "typed", "when": "every day at 7:30am", "prompt": "Hi", "tz": "Europe/Paris", "jitterS": 5}
-    await rig.device.act(scheduling.schedule, PERSON, rig.space, scheduling.Schedule.parse(request))
+    request["limits"] = {"memoryMb": 64}
+    await rig.act(scheduling.schedule, scheduling.Schedule.parse(request))
     raw = rig.reminder("{{ a }}", 0, kind="event", spec={"source": "Outlook", "event": "reminder", "match": {}})
     odd = {"null": raw | {"args": {"a": None}}, "once\n": rig.reminder("", 60), "broken": {"kind": "cron"}}
     await rig.upsert({'raw "one"': raw, **odd})
@@ -150,7 +152,78 @@ async def test_an_export_imports_as_no_change_and_says_what_it_left_out(rig):
     again = await load(rig, exported.toml, tz="America/Lima")
     assert actions(again) == {"keep"} and len(again.changes) == 11 and await rig.query(datasets.TRIGGERS) == before
     assert [warning.split()[0] for warning in exported.warnings] == ["'broken'", "'null'", r"'once\n'", "'typed'"]
-    assert "# 'typed' is written without its jitterS." in exported.toml
+    assert "# 'typed' is written without its limits.memoryMb." in exported.toml
+
+
+OPTIONS = """jitter = "5m"
+grace = 90
+catch_up = true
+catch_up_window = "2h"
+overlap = "Queue"
+until = 2027-06-01
+max_runs = 7
+max_consecutive_failures = 0
+timeout = "45s"
+retry = { attempts = 4, backoff = "30s", max_backoff = "10m" }
+"""
+STORED = {
+    "jitterS": 300,
+    "graceS": 90,
+    "catchUp": True,
+    "catchUpWindowS": 7_200,
+    "overlap": "queue",
+    "until": instant("2027-06-01T14:59:59"),
+    "maxRuns": 7,
+    "maxConsecutiveFailures": 0,
+    "limits": {"timeoutS": 45},
+    "retry": {"attempts": 4, "backoffS": 30, "maxBackoffS": 600},
+}
+
+
+async def test_a_table_says_every_option_and_its_export_loses_none(rig):
+    plain = EVERY + 'runnable = "x@v1"\n'
+    await load(rig, plain)
+    [stored] = (await load(rig, plain + OPTIONS)).triggers
+    assert {name: stored.get(name) for name in STORED} == STORED
+    assert {each.stored for each in declared()} == {*STORED, "autonomy", "ignoreRota"}
+    exported = await export(rig)
+    assert (exported.warnings, actions(await load(rig, exported.toml, tz="UTC"))) == ([], {"keep"})
+
+
+async def test_an_import_clears_an_option_that_it_set_and_leaves_one_that_was_set_elsewhere(rig):
+    plain = EVERY + 'runnable = "x@v1"\n'
+    await load(rig, plain + 'jitter = "5m"')
+    await rig.upsert({"s": {"graceS": 7}})
+    [stored] = (await load(rig, plain)).triggers
+    assert (stored.get("jitterS"), stored["graceS"]) == (None, 7)
+    await rig.upsert({"s": {"jitterS": 9}})
+    assert actions(await load(rig, plain)) == {"keep"}
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ('jitter = "soon"', "jitter: "),
+        ("jitter = -1", "jitter: input should be greater"),
+        ("retry = 3", "retry must be an object"),
+        ("retry = { tries = 3 }", "It takes attempts, backoff, max_backoff"),
+        ("retry = { max_backoff = 0 }", "retry.max_backoff: input should be greater"),
+        ('until = "next week"', "Write a date"),
+        ("timeout = true", "timeout is a length of time"),
+    ],
+)
+async def test_a_wrong_option_is_refused_by_its_key(rig, line, cause):
+    with pytest.raises(Refusal, match=cause):
+        await load(rig, EVERY + f'runnable = "x@v1"\n{line}')
+
+
+async def test_a_command_that_was_scheduled_without_args_is_exported(rig):
+    write_private(rig.home.commands_file, '[job]\nargv = ["/bin/true"]')
+    request = {"when": "1h", "program": "agent:command@v1", "args": {"name": "job"}, "grants": ["command:job"]}
+    await rig.act(scheduling.schedule, scheduling.Schedule.parse(request))
+    exported = await export(rig)
+    assert 'runnable = "command:job"' in exported.toml and not exported.warnings
+    assert actions(await load(rig, exported.toml)) == {"keep"}
 
 
 async def test_a_host_pins_the_owner_and_so_does_a_declared_command(house):

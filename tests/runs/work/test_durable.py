@@ -13,8 +13,7 @@ from tests.support.waiting import until
 from tickwell import limits
 from tickwell.home import Home
 from tickwell.operations import devices, work
-from tickwell.records.authority import PERSON, Caller
-from tickwell.scheduler import retention
+from tickwell.records.authority import Caller
 from tickwell_spaces.errors import BadInput, Denied
 
 PROGRAM = """
@@ -39,15 +38,15 @@ CALL = 'effect("test.call")'
 async def submit(rig, acquire="pass", commit="pass", **options):
     await rig.deploy("job@v1", PROGRAM % (acquire, commit))
     request = work.Enqueue.parse({"program": "job@v1", "intent": {"n": 1}} | options)
-    return await work.enqueue(rig.device, PERSON, rig.space, request)
+    return await rig.enqueue(request)
 
 
 async def kinds(rig, work_id):
     return [fact["kind"].removeprefix("work.") for fact in await rig.query("ledger", filter={"workId": work_id})]
 
 
-def cancel(rig, work_id):
-    return work.cancel(rig.device, PERSON, rig.space, work_id)
+async def cancel(rig, work_id):
+    return (await rig.act(work.cancel_work, work_id)).result
 
 
 async def test_it_settles_with_its_facts_and_staged_work_and_a_key_names_one_piece(rig):
@@ -56,7 +55,7 @@ async def test_it_settles_with_its_facts_and_staged_work_and_a_key_names_one_pie
     assert await submit(rig, key="k") == first
     assert await kinds(rig, first) == ["requested", "done", "completed"]
     assert [fact["data"]["n"] for fact in await rig.query("ledger", filter={"kind": "done"})] == [1, 2]
-    assert ((await work.settled(rig.device, rig.space, first)).result, await cancel(rig, first)) == (
+    assert ((await rig.act(work.settled, first)).result, await cancel(rig, first)) == (
         1,
         "already_completed",
     )
@@ -83,7 +82,7 @@ async def test_a_refused_intent_leaves_nothing_and_a_staged_one_blocks_no_other(
 )
 async def test_a_faulty_commit_is_rolled_back_and_not_redriven(rig, commit, cause):
     work_id = await submit(rig, commit=commit)
-    assert cause in (await work.settled(rig.device, rig.space, work_id)).error
+    assert cause in (await rig.act(work.settled, work_id)).error
     assert await kinds(rig, work_id) == ["requested", "failed"]
 
 
@@ -133,7 +132,7 @@ async def test_cancelled_during_acquire(rig, then, answers, ending):
         outsider.release()
     else:
         await rig.clock.advance(limits.cancel_grace_seconds)
-    assert (await work.settled(rig.device, rig.space, work_id)).status == ending
+    assert (await rig.act(work.settled, work_id)).status == ending
     assert (len(await rig.query("ledger", filter={"terminal": True})), len(outsider.keys)) == (1, 1)
 
 
@@ -141,16 +140,16 @@ async def test_a_cancel_ends_a_sleep(rig):
     work_id = await submit(rig, "sleep(1000)")
     await rig.settle()
     await cancel(rig, work_id)
-    assert (await work.settled(rig.device, rig.space, work_id)).status == "cancelled"
+    assert (await rig.act(work.settled, work_id)).status == "cancelled"
 
 
 async def test_the_ledger_outlasts_the_runs(rig):
     work_id = await submit(rig)
-    before = await work.settled(rig.device, rig.space, work_id)
+    before = await rig.act(work.settled, work_id)
     for _ in range(6):
         await rig.advance(6 * 86_400)
-        await retention.sweep(rig.device.engine.context)
-    assert (await rig.query("agent_runs"), await work.state(rig.device, rig.space, work_id)) == ([], before)
+        await rig.device.sweeper.sweep()
+    assert (await rig.query("agent_runs"), await rig.act(work.work_state, work_id)) == ([], before)
 
 
 @pytest.mark.parametrize("cancelling", [False, True])
@@ -207,7 +206,7 @@ async def test_a_revoked_devices_work_is_redriven_by_its_successor(house):
     work_id = await submit(server, at=house.clock.wall + 2)
     await house.settle()
     await house.stop(server)
-    await devices.revoke(laptop.device, "server", devices.Revoke())
+    await laptop.act(devices.revoke_device, "server", devices.Revoke())
     await until(lambda: laptop.query("agent_runs", filter={"device": laptop.peer}))
     await house.advance(2)
     assert await kinds(laptop, work_id) == ["requested", "done", "completed"]
@@ -258,7 +257,7 @@ async def test_a_caller_that_must_ask_cannot_start_work_or_a_run_that_does_not(r
     caller = Caller("tokenless", autonomy="confirm", space=rig.space)
     request = work.Enqueue.parse({"program": "job@v1", "intent": {}, "autonomy": autonomy})
     with pytest.raises(Denied, match="needs autonomy autonomous"):
-        await work.enqueue(rig.device, caller, rig.space, request)
+        await rig.enqueue(request, caller)
     with pytest.raises(Denied, match="needs autonomy autonomous"):
         await rig.run("1", caller, autonomy=autonomy)
 
@@ -266,6 +265,6 @@ async def test_a_caller_that_must_ask_cannot_start_work_or_a_run_that_does_not(r
 async def test_cancelling_a_queued_attempt_cancels_its_work(rig):
     work_id = await submit(rig, at=rig.clock.now() + 60)
     [attempt] = await rig.query("agent_runs")
-    await rig.device.store.write(lambda tx: rig.device.stops.request(tx, PERSON, attempt["id"]))
+    await rig.cancel_run(attempt["id"])
     await rig.settle()
-    assert (await work.state(rig.device, rig.space, work_id)).status == "cancelled"
+    assert (await rig.act(work.work_state, work_id)).status == "cancelled"

@@ -12,7 +12,6 @@ from tests.support.waiting import until
 from tickwell import limits
 from tickwell.operations import devices, work
 from tickwell.records import datasets
-from tickwell.records.authority import PERSON
 from tickwell.scheduler.leases import policy
 from tickwell.scheduler.leases.pending import PendingLease
 from tickwell_spaces.sync.relay.server import RelaySettings
@@ -40,12 +39,12 @@ async def fleet(tmp_path):
     household = Household(tmp_path)
     with Cluster(tmp_path / "relay") as cluster:
         rigs = [await household.add(name) for name in "abc"]
-        await devices.set_group(rigs[0].device, "pool", devices.Group(members=list("abc")))
+        await rigs[0].act(devices.set_group, "pool", devices.Group(members=list("abc")))
         await household.settle()
         for rig in rigs:
             await household.stop(rig)
             rig.cable = cluster.cable()
-            rig.parts = replace(rig.parts, relay=RelaySettings.read(rig.cable.urls, None, ""))
+            rig.options = replace(rig.options, relay=RelaySettings.read(rig.cable.urls, None, ""))
             await household.start(rig)
             await until(rig.device.mesh.presence.relay)
         await household.advance(2)
@@ -65,12 +64,12 @@ async def mend(rig):
 
 async def test_of_simultaneous_bids_one_wins_and_a_takeover_names_whom_it_replaces(fleet):
     _, *rigs = fleet
-    arbiters = {rig.peer: rig.device.scheduler._leases for rig in rigs}
+    arbiters = {rig.peer: rig.device.leases for rig in rigs}
     for key in map(str, range(20)):
-        [winner] = set(await asyncio.gather(*(each.claim(key, None) for each in arbiters.values())))
+        [winner] = set(await asyncio.gather(*(each.acquire(key, None) for each in arbiters.values())))
         losers = [each for peer, each in arbiters.items() if peer != winner]
-        [heir] = set(await asyncio.gather(*(each.claim(key, winner) for each in losers)))
-        assert heir != winner and await arbiters[winner].claim(key, None) == heir
+        [heir] = set(await asyncio.gather(*(each.acquire(key, winner) for each in losers)))
+        assert heir != winner and await arbiters[winner].acquire(key, None) == heir
 
 
 async def test_the_occurrences_of_one_trigger_spread_over_the_pool_each_once(fleet):
@@ -167,7 +166,7 @@ async def test_a_pools_work_spreads_and_is_redriven_when_its_device_vanishes(fle
     await a.deploy("charge@v1", CHARGE)
     for number in range(18):
         wanted = work.Enqueue(program="charge@v1", intent=30, on="any:pool", key=str(number))
-        await work.enqueue(a.device, PERSON, a.space, wanted)
+        await a.enqueue(wanted)
     await household.advance(1)
     attempts = Counter(run["device"] for run in await a.query(datasets.OTHER_RUNS))
     assert attempts.total() == 18 and len(attempts) > 1
@@ -183,9 +182,9 @@ async def test_a_pools_work_spreads_and_is_redriven_when_its_device_vanishes(fle
 
 async def test_a_pools_work_needs_no_relay(house):
     a, b = await house.add("a"), await house.add("b")
-    await devices.set_group(a.device, "pool", devices.Group(members=["b"]))
+    await a.act(devices.set_group, "pool", devices.Group(members=["b"]))
     await a.deploy("charge@v1", CHARGE)
-    await work.enqueue(a.device, PERSON, a.space, work.Enqueue(program="charge@v1", intent=0, on="any:pool"))
+    await a.enqueue(work.Enqueue(program="charge@v1", intent=0, on="any:pool"))
     await house.advance(2)
     assert [(run["device"], run["status"]) for run in await a.query(datasets.OTHER_RUNS)] == [(b.peer, "ok")]
 

@@ -6,7 +6,7 @@ What was under way becomes history: nothing that is made here resumes, asks or i
 from typing import Any
 
 from tickwell.records import datasets
-from tickwell.records.authority import PERSON
+from tickwell.records.authority import PERSON, Origin
 from tickwell.records.fleet import EACH_OF, ONE_OF, Fleet
 from tickwell.records.triggers import kinds, status, trigger
 from tickwell.records.triggers.definition import Invalid, plain_owner
@@ -25,21 +25,21 @@ def record(dataset_name: str, record_id: str, shown: dict[str, Any], stamp: Stam
     new = Record(record_id)
     match dataset_name:
         case chat.MESSAGES:  # An export does not say who wrote it. Only a run's message is sent as a notice.
-            return new.edited(shown | {ORIGIN: {"kind": "import", "depth": 0}}, stamp)
+            return new.edited(shown | {ORIGIN: Origin("import").as_json()}, stamp)
         case datasets.TRIGGER_RUNS | datasets.OTHER_RUNS if shown["status"] in receipts.UNENDED:
             ending: Fields = {"status": "interrupted", "error": UNFINISHED, "durationMs": 0, "endedAt": now}
             return new.edited(_without(shown, "wakeAt") | ending, stamp)
         case datasets.APPROVALS:
             status = "withdrawn" if shown["status"] in ("pending", "answered") else shown["status"]
             request = new.edited(_without(shown, "status", "answers"), stamp)
-            return approvals.closed(request, status, shown.get("endedAt") or now, stamp)
+            return approvals.Approval(request).closed(status, shown.get("endedAt") or now, stamp)
         case datasets.EVENTS:
             return new.edited(_event(shown), stamp)
         case datasets.LEDGER:
             return new.edited({"$fact": shown | {"settlement": ""}, "$written": True}, stamp)
         case datasets.PROGRAMS:
-            return new.edited({"deployed": shown, ORIGIN: PERSON.origin}, stamp)
-    return new.edited(shown | {ORIGIN: PERSON.origin}, stamp)
+            return new.edited({"deployed": shown, ORIGIN: PERSON.origin.as_json()}, stamp)
+    return new.edited(shown | {ORIGIN: PERSON.origin.as_json()}, stamp)
 
 
 def cancellation(work_id: str, stamp: Stamp, now: float) -> Record:
@@ -66,7 +66,7 @@ def trigger_record(record_id: str, shown: dict[str, Any], fleet: Fleet, stamp: S
     if (is_once and has_run) or is_halted or shown.get("finished"):
         fields.pop("enabled", None)  # That is how it read, and no wish to pause it.
     phase = shown["nextRunAt"] if isinstance(shown.get("nextRunAt"), int | float) else now
-    new = trigger.edit(Record(record_id), fields | {ORIGIN: PERSON.origin}, {}, stamp, phase)
+    new = trigger.edit(Record(record_id), fields | {ORIGIN: PERSON.origin.as_json()}, {}, stamp, phase)
     new = new if is_once else trigger.armed(new, now, stamp)
     holders = fleet.candidates(record_id, plain_owner(str(fields["owner"])), [])
     new = trigger.with_owner_token(new, trigger.OwnerToken(*holders[:1]), stamp)

@@ -169,7 +169,7 @@ class _Loading:
 
     def _trigger(self, record_id: str, shown: Fields) -> Record:
         known = fleet.load(self._tx)
-        placed = imported.placement(shown, known, self._context.writer.presence.me)
+        placed = imported.placement(shown, known, self._context.device.peer_id)
         self._counts["reassigned"] += "owner" in placed
         return imported.trigger_record(record_id, shown | placed, known, self._stamp, self._tx.now)
 

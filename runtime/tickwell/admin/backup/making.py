@@ -8,12 +8,12 @@ from pydantic import Field
 from tickwell.admin.backup import archive
 from tickwell.device import Device
 from tickwell.home import Home
+from tickwell.operations.context import Context
 from tickwell_spaces.errors import BadInput, Denied
 from tickwell_spaces.keys import DeviceKey, peer_id
 from tickwell_spaces.models import Model, Reply
 from tickwell_spaces.snapshot import Snapshot
 from tickwell_spaces.sync import envelope, roster
-from tickwell_spaces.transaction import Transaction
 
 
 class RecoveryKey(Model):
@@ -27,25 +27,23 @@ class Admitted(Reply):
     revoked: list[str]
 
 
-async def admit(device: Device, request: RecoveryKey) -> Admitted:
-    public_key = bytes.fromhex(request.public_key)
+def admit_recovery_key(context: Context, request: RecoveryKey) -> Admitted:
+    """Whoever has this key's secret can open later backups, and join the account."""
+    tx, device, public_key = context.tx, context.device, bytes.fromhex(request.public_key)
     try:
         envelope.seal_to(public_key, b"")  # A key that cannot be sealed to would fail every later backup.
     except BadInput:
         raise BadInput("recovery.invalid_key", "publicKey is not an Ed25519 public key.") from None
 
-    def work(tx: Transaction) -> Admitted:
-        members, new = roster.ensure_founded(tx, device.key), peer_id(public_key)
-        if device.peer_id not in members.devices:
-            raise Denied("device.removed", "This device was removed from its account, so it cannot set a phrase.")
-        if new in members.devices or members.removal(new):
-            raise BadInput("recovery.invalid_key", "That key is a device's, or has been revoked. Make a new one.")
-        old = [peer for peer in members.recovery_keys if request.replace and peer != new]
-        revocations = [members.revocation(device.key, peer, device.peer_id) for peer in old]
-        roster.add(tx, [roster.admission(device.key, public_key, "recovery"), *revocations])
-        return Admitted(recovery_key=new, revoked=old)
-
-    return await device.store.write(work)
+    members, new = roster.ensure_founded(tx, device.key), peer_id(public_key)
+    if device.peer_id not in members.devices:
+        raise Denied("device.removed", "This device was removed from its account, so it cannot set a phrase.")
+    if new in members.devices or members.removal(new):
+        raise BadInput("recovery.invalid_key", "That key is a device's, or has been revoked. Make a new one.")
+    old = [peer for peer in members.recovery_keys if request.replace and peer != new]
+    revocations = [members.revocation(device.key, peer, device.peer_id) for peer in old]
+    roster.add(tx, [roster.admission(device.key, public_key, "recovery"), *revocations])
+    return Admitted(recovery_key=new, revoked=old)
 
 
 async def make(device: Device) -> Iterator[bytes]:

@@ -4,20 +4,21 @@ from dataclasses import replace
 
 from tickwell.records import datasets, fleet
 from tickwell.records.triggers import trigger
-from tickwell.runs import approvals, children, orphans, receipts, rollups, tables
+from tickwell.runs import children, orphans, receipts, rollups, tables
+from tickwell.runs.approvals import Approval
 from tickwell.runs.run import Result
 from tickwell.runs.states import has_ended
 from tickwell.runs.transitions import Transitions
 from tickwell.runs.work import ledger
 from tickwell.sandbox.program import Program
 from tickwell.scheduler.timetable import Timetable
+from tickwell.storage import transitions_of
 from tickwell_spaces.record import Dataset
 from tickwell_spaces.salvaging import Gap, Losses
 from tickwell_spaces.transaction import RECORD_FORMAT_ERRORS, Transaction
 from tickwell_spaces.values import Fields
 
 _WHY = "Its journal was lost when the database was damaged."
-_RECEIPTS = (datasets.TRIGGER_RUNS, datasets.OTHER_RUNS)
 
 
 def mend(tx: Transaction, table: Timetable, losses: Losses) -> list[str]:
@@ -29,15 +30,14 @@ def mend(tx: Transaction, table: Timetable, losses: Losses) -> list[str]:
     for run_id in broken:
         _clear(tx, run_id)
     missing = losses.records + (_implied_by_runs(tx) if losses.may_be_more or losses.unnamed_records else [])
-    _mark_as_done(tx, table.device, missing)
+    _mark_as_done(tx, transitions := transitions_of(table), missing)
     _note_starts(tx, table, losses)
-    transitions = Transitions(table.device, table.alarm.bring_forward)
     ended = [run_id for run_id in broken if _interrupt(tx, transitions, run_id)]
     ended += _end_orphans(tx, table.device)
     for dataset in tx.datasets(datasets.APPROVALS):
-        for request in tx.scan(dataset):
-            if request.fields.get("traceRef") in ended:
-                tx.put(dataset, approvals.closed(request, "withdrawn", tx.now, tx.stamp(request)))
+        for asked in map(Approval, tx.scan(dataset)):
+            if asked.run_id in ended:
+                tx.put(dataset, asked.closed("withdrawn", tx.now, tx.stamp(asked.record)))
     if "runs" in losses.gaps or "contests" in losses.gaps:
         _forget_starts(tx)
     return ended
@@ -95,11 +95,11 @@ def _interrupt(tx: Transaction, transitions: Transitions, run_id: str) -> bool:
 def _end_orphans(tx: Transaction, device: str) -> list[str]:
     """Ends this device's runs of which only the record is left."""
     ended = []
-    for dataset in (dataset for name in _RECEIPTS for dataset in tx.datasets(name)):
+    for dataset in (dataset for name in receipts.DATASETS for dataset in tx.datasets(name)):
         for run_id in (run_id for status in receipts.UNENDED for run_id in tx.ids_where(dataset, "status", status)):
-            receipt = tx.live(dataset, run_id)
-            if receipt and receipt.fields.get("device") == device and not tables.exists(tx.sql, run_id):
-                orphans.interrupt(tx, dataset, receipt, _WHY)
+            receipt = receipts.get(tx, dataset, run_id)
+            if receipt and receipt.device == device and not tables.exists(tx.sql, run_id):
+                orphans.interrupt(tx, receipt, _WHY)
                 ended.append(run_id)
     return ended
 
@@ -116,13 +116,13 @@ def _implied_by_runs(tx: Transaction) -> list[tuple[Dataset, str]]:
     return [place for place in implied if not tx.get(*place)]
 
 
-def _mark_as_done(tx: Transaction, device: str, missing: list[tuple[Dataset, str]]) -> None:
+def _mark_as_done(tx: Transaction, transitions: Transitions, missing: list[tuple[Dataset, str]]) -> None:
     """Writes anew the lost records whose absence would have something done again."""
     for dataset, record_id in missing:
         if dataset.name == datasets.ANSWERED:
             tx.set(dataset, record_id, {"ts": tx.now})
-        elif dataset.name in _RECEIPTS and (run := tables.load(tx.sql, record_id)):
-            receipts.write(tx, run, device)
+        elif dataset.name in receipts.DATASETS and (run := tables.load(tx.sql, record_id)):
+            transitions.write_receipt(tx, run)
         elif dataset.name == datasets.LEDGER and record_id.endswith(".end"):
             # The real ending is earlier, and so replaces this one if a peer has it.
             failure: Fields = {"error": "It had ended, and how was lost when the database was damaged."}

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from tickwell.admin.doctor import clock, disk, keys, owners, peers, sandbox, scheduler
 from tickwell.admin.doctor.checks import Check, failed, warning
-from tickwell.device import Device
 from tickwell.home import Home
 from tickwell.keys import keyfile
 from tickwell.operations import devices
+from tickwell.operations.context import Context
 from tickwell.storage import LAYOUT
 from tickwell_spaces import schema
 from tickwell_spaces.connection import SqlError
@@ -37,8 +37,8 @@ def surroundings(home: Home) -> list[Check]:
     return [*checks, disk.space(shutil.disk_usage(nearest).free, sum(map(_size, with_its_log)))]
 
 
-async def running(device: Device) -> list[Check]:
-    store = device.store
+async def running(context: Context) -> list[Check]:
+    device, store = context.device, context.device.store
 
     async def time() -> Check:
         stamped_at = await store.read(clock.newest_stamp)
@@ -51,11 +51,11 @@ async def running(device: Device) -> list[Check]:
             *await _attempt("disk.write", disk.write(store)),
             *await _attempt("disk.integrity", disk.integrity_while_running(store.path, device.key.database)),
             *disk.log(store),
-            *await sandbox.examine(device.engine.context.sandbox),
+            *await sandbox.examine(device.sandbox),
             *await _attempt("scheduler.firing", store.read(lambda s: scheduler.firing(s, device.mesh.presence))),
             *scheduler.tasks(device.health.supervisor.failures, device.clock.now()),
             *await _attempt("scheduler.set_aside", store.read(scheduler.set_aside)),
-            *await _attempt("peers.link", _peers(device)),
+            *await _attempt("peers.link", _peers(context)),
             *await _attempt("owners", store.read(lambda snapshot: owners.examine(snapshot, device.mesh.presence))),
         ]
     )
@@ -69,8 +69,8 @@ def stopped(home: Home, now: float) -> list[Check]:
     return checks + asyncio.run(sandbox.examine_fresh())
 
 
-async def _peers(device: Device) -> list[Check]:
-    listing = await devices.listing(device)
+async def _peers(context: Context) -> list[Check]:
+    device, listing = context.device, await devices.list_devices(context)
     checks = peers.examine(listing, device.clock.now())
     for member in listing.devices:
         if (

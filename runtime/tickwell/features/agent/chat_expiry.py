@@ -5,9 +5,11 @@ from typing import Any
 from tickwell.features.agent import chat_turns
 from tickwell.features.notify import watermarks
 from tickwell.records import datasets, settings
+from tickwell.records.authority import Origin
+from tickwell.runs.transitions import Transitions
 from tickwell.scheduler import sweep_time
 from tickwell_spaces import values
-from tickwell_spaces.query import ORIGIN
+from tickwell_spaces.chat import MESSAGES
 from tickwell_spaces.record import Dataset, Record
 from tickwell_spaces.snapshot import Snapshot
 from tickwell_spaces.transaction import Transaction
@@ -52,7 +54,11 @@ class Expiry:
                 chat_turns.expire_mark(tx, self._chat.space, message_id)
 
 
-def reject_expired(tx: Transaction, chat: Dataset, message: Record) -> None:
+def begin(snapshot: Snapshot, device: str, now: float) -> list[Expiry]:
+    return [Expiry(dataset, now) for dataset in snapshot.datasets(MESSAGES)]
+
+
+def reject_expired(_: Transitions, tx: Transaction, chat: Dataset, message: Record) -> None:
     """Drop an expired message that a peer sends. One that has had a turn waits for a sweep, to go with its mark."""
     if message.deleted or not isinstance(message.fields.get("agent"), dict) or chat_turns.wants_a_turn(message):
         return
@@ -82,5 +88,5 @@ def _unended_posters(snapshot: Snapshot) -> set[tuple[str, object]]:
 
 def _poster(message: Record) -> tuple[str, object]:
     """The keys of all events start alike, so those are told apart by their trigger."""
-    start, origin = message.id[:_KEY_CHARS], message.fields.get(ORIGIN)
-    return start, origin.get("trigger") if start == _UNDATED and isinstance(origin, dict) else None
+    start = message.id[:_KEY_CHARS]
+    return start, Origin.of(message).trigger if start == _UNDATED else None

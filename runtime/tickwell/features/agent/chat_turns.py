@@ -5,21 +5,22 @@ turns, one at a time, and it marks the message in the same transaction. The mark
 themselves active, their turns share a key, so their replies and reminders merge.
 """
 
+import math
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from tickwell import limits
 from tickwell.features.llm import model
-from tickwell.records import datasets, fleet, settings
-from tickwell.records.authority import MODELS, Lineage
+from tickwell.records import datasets, fleet, quarantine, settings
+from tickwell.records.authority import MODELS, Origin
 from tickwell.records.triggers import permissions
-from tickwell.records.triggers.definition import Limits
+from tickwell.records.triggers.options import Limits
 from tickwell.records.writer import WRITER_ZONE
 from tickwell.runs import tables
-from tickwell.runs.engine import Engine
 from tickwell.runs.linking import Linker
-from tickwell.runs.run import Run, RunSpec, budget
-from tickwell.scheduler.timetable import Alarm
+from tickwell.runs.run import ChatTurn, Run, RunSpec, budget
+from tickwell.runs.transitions import RunHooks, Transitions
+from tickwell.scheduler.due_queue import DueQueue
 from tickwell.times import zones
 from tickwell_spaces import chat, ids, values
 from tickwell_spaces.connection import Sql
@@ -41,58 +42,63 @@ _LAST_TURN = "last turn"
 _BATCH = 64
 
 
-class Unanswered:
-    """The store's hooks."""
+class Unanswered(NamedTuple):
+    space: str
+    id: str
 
-    def __init__(self, alarm: Alarm) -> None:
-        self._alarm = alarm
 
-    def follow_message(self, tx: Transaction, dataset: Dataset, message: Record) -> None:
-        if message.deleted or not wants_a_turn(message) or dataset.object_id != datasets.general_chat(dataset.space):
+class TurnQueue(DueQueue[Unanswered]):
+    """Starts a turn for each message that has had none, oldest first."""
+
+    _has_more = False
+
+    def take_due(self) -> list[Unanswered]:
+        hold, tx = self.batch.hold, self.tx
+        statement = "SELECT space, id FROM unanswered WHERE created_at >= ? ORDER BY created_at, rowid LIMIT ?"
+        found = tx.sql.execute(statement, (-math.inf if hold.is_over else hold.since, _BATCH)).fetchall()
+        self._has_more = bool(found) and fleet.load(tx).active == self.batch.presence.me and not _is_busy(tx)
+        return [Unanswered(*row) for row in found] if self._has_more else []
+
+    def handle(self, item: Unanswered) -> None:
+        if _is_busy(tx := self.tx):
             return
-        if not tx.get(datasets.on_anchor(dataset.space, datasets.ANSWERED), message.id):
-            tx.sql.execute(
-                "INSERT OR IGNORE INTO unanswered VALUES (?, ?, ?)", (dataset.space, message.id, _time(message))
-            )
-            self._alarm.bring_forward(0)
+        message = tx.live(Dataset(item.space, datasets.general_chat(item.space), chat.MESSAGES), item.id)
+        tx.set(datasets.on_anchor(item.space, datasets.ANSWERED), item.id, {"ts": tx.now})
+        if message and settings.of_space(tx, item.space).answer_chat and (spec := _spec(tx, item.space, message)):
+            self.batch.runs.append(run := self.batch.engine.begin_named(tx, Linker(tx), spec))
+            tx.set_local(_LAST_TURN, run.id)
 
-    def follow_mark(self, tx: Transaction, dataset: Dataset, mark: Record) -> None:
-        forget(tx.sql, dataset.space, mark.id)
+    def set_aside(self, item: Unanswered, error: str) -> quarantine.Entry:
+        _forget(self.tx.sql, *item)
+        return self.given_up(*item, error, "chat message")
 
-
-def waiting(tx: Transaction, device: str, since: float) -> list[tuple[str, str]]:
-    """The space and id of the oldest messages from this time on that this device should answer now."""
-    statement = "SELECT space, id FROM unanswered WHERE created_at >= ? ORDER BY created_at, rowid LIMIT ?"
-    found = tx.sql.execute(statement, (since, _BATCH)).fetchall()
-    return found if found and fleet.load(tx).active == device and not is_busy(tx) else []
+    def next_due(self) -> float | None:
+        return 0 if self._has_more and not _is_busy(self.tx) else None
 
 
-def is_busy(tx: Transaction) -> bool:
-    """Whether a turn is running. One that is parked holds up no other."""
-    return tables.status(tx.sql, str(tx.get_local(_LAST_TURN))) == "running"
+class NextTurn(RunHooks):
+    def on_transition(self, tx: Transaction, run: Run) -> None:
+        """Has the next message take its turn, once this one has ended or parked."""
+        if run.spec.reply_to and run.status != "running":
+            self.wake(0)
 
 
-def begin(tx: Transaction, engine: Engine, space: str, message_id: str) -> Run | None:
-    """The turn to launch, if the message gets one now."""
-    if is_busy(tx):
-        return None
-    message = tx.live(Dataset(space, datasets.general_chat(space), chat.MESSAGES), message_id)
-    tx.set(datasets.on_anchor(space, datasets.ANSWERED), message_id, {"ts": tx.now})
-    if not (message and settings.of_space(tx, space).answer_chat and (spec := _order(tx, space, message))):
-        return None
-    run = engine.begin_named(tx, Linker(tx), spec)
-    tx.set_local(_LAST_TURN, run.id)
-    return run
+def follow_message(transitions: Transitions, tx: Transaction, dataset: Dataset, message: Record) -> None:
+    if message.deleted or not wants_a_turn(message) or dataset.object_id != datasets.general_chat(dataset.space):
+        return
+    if not tx.get(datasets.on_anchor(dataset.space, datasets.ANSWERED), message.id):
+        tx.sql.execute("INSERT OR IGNORE INTO unanswered VALUES (?, ?, ?)", (dataset.space, message.id, _time(message)))
+        transitions.wake(0)
 
 
-def forget(sql: Sql, space: str, message_id: str) -> None:
-    sql.execute("DELETE FROM unanswered WHERE space = ? AND id = ?", (space, message_id))
+def follow_mark(_: Transitions, tx: Transaction, dataset: Dataset, mark: Record) -> None:
+    _forget(tx.sql, dataset.space, mark.id)
 
 
 def expire_mark(tx: Transaction, space: str, message_id: str) -> None:
     """Drop the mark of an agent's message that has expired. Should that come again, it is too old for a turn."""
     tx.expire(datasets.on_anchor(space, datasets.ANSWERED), message_id)
-    forget(tx.sql, space, message_id)
+    _forget(tx.sql, space, message_id)
 
 
 def wants_a_turn(message: Record) -> bool:
@@ -103,11 +109,20 @@ def wants_a_turn(message: Record) -> bool:
     return isinstance(message.fields.get("text"), str) and isinstance(message.fields.get(ORIGIN), dict)
 
 
-def _order(tx: Transaction, space: str, message: Record) -> RunSpec | None:
+def _is_busy(tx: Transaction) -> bool:
+    """Whether a turn is running. One that is parked holds up no other."""
+    return tables.status(tx.sql, str(tx.get_local(_LAST_TURN))) == "running"
+
+
+def _forget(sql: Sql, space: str, message_id: str) -> None:
+    sql.execute("DELETE FROM unanswered WHERE space = ? AND id = ?", (space, message_id))
+
+
+def _spec(tx: Transaction, space: str, message: Record) -> RunSpec | None:
     """A turn has its message's authority: unless a person wrote that, the turn is automation."""
-    origin: Any = message.fields[ORIGIN]
+    origin = Origin.of(message)
     agent: Any = message.fields.get("agent")
-    is_asked, is_automatic = origin.get("kind") == "person" and not agent, origin.get("kind") == "run" or bool(agent)
+    is_asked, is_automatic = origin.kind == "person" and not agent, origin.kind == "run" or bool(agent)
     has_model = model.load(tx) is not None
     if is_automatic and (tx.now - _time(message) > limits.unasked_turn_seconds or not (agent or has_model)):
         return None
@@ -119,22 +134,18 @@ def _order(tx: Transaction, space: str, message: Record) -> RunSpec | None:
     given = {"id": message.id, "text": message.fields["text"], "replyTo": message.fields.get("replyToMessageId")}
     given |= {"from": "person" if is_asked else "script", "job": job}
     args = {"space": space, "chatId": datasets.general_chat(space), "tz": _zone(message), "hasModel": has_model}
-    depth, chain, path = Lineage.of(origin, "\0chat")
+    lineage = origin.lineage("\0chat")
     return RunSpec(
+        cause=ChatTurn(message.id),
         space=space,
         key=ids.dated(_time(message), "turn", space, message.id),
         program=PROGRAM,
         args=values.dump(args | {"message": given}),
-        globals="{}",
         budget=budget(Limits(), settings.defaults(tx)),
         grants=(MODELS,) if has_model else (),
         autonomy="confirm" if has_model else "autonomous",
-        depth=depth,
         run_by="chat",
-        chain=None if is_asked else chain,
-        path=path,
-        on_behalf=None if is_asked else origin.get("trigger", ""),
-        reply_to=message.id,
+        lineage=lineage._replace(chain=None) if is_asked else lineage._replace(trigger=origin.trigger or ""),
         asked_at=min(_time(message), tx.now),
     )
 

@@ -1,22 +1,18 @@
 """An agent's tools as effects, so that a turn is journaled, gated and replayed like any run."""
 
 from functools import partial
-from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import Field
 
 from tickwell import limits
-from tickwell.features.agent.tools import table, terms
-from tickwell.features.agent.tools.tool import Looking, Reading, Result, Writing, Zoned
-from tickwell.operations.context import Context
-from tickwell.records.rota import Conditions
-from tickwell.records.writer import RecordWriter
-from tickwell.runs.effect import Call, Effect, Input, Read, Write
-from tickwell.sandbox.pool import Sandbox
+from tickwell.features.agent.tools import programs, table, terms
+from tickwell.features.agent.tools.wording import Result
+from tickwell.operations.context import Context, Services
+from tickwell.operations.operation import Operation, Zoned
+from tickwell.runs.effect import Call, Effect, Input, Question, Read, Write
 from tickwell.times import sentences, zones
 from tickwell_spaces import values
-from tickwell_spaces.store import Store
 from tickwell_spaces.transaction import Transaction
 
 
@@ -24,53 +20,56 @@ class Split(Zoned):
     text: Annotated[str, Field(max_length=limits.chat_text_chars_max)]
 
 
-def effects(
-    store: Store, sandbox: Sandbox, writer: RecordWriter, commands_file: Path, conditions: Conditions
-) -> dict[str, Effect]:
-    async def read(tool: Reading, call: Call, given: Any) -> str:
-        return values.dump(
-            await tool.read(
-                Looking(store, sandbox, call.caller, call.spec.space, call.now, conditions, writer.presence), given
-            )
-        )
-
-    def context(tx: Transaction, call: Call) -> Context:
-        return Context(tx, writer, call.caller, call.spec.space, call.spec.asked_at or tx.now, call.new_id("tool"))
-
-    def write(tool: Writing, tx: Transaction, call: Call, given: Any) -> Result:
-        return tool.write(context(tx, call), given)
-
-    def preview(tool: Writing, tx: Transaction, call: Call, given: Any) -> str:
-        """What would fail anyway fails here, and nobody is asked."""
-
-        def describe() -> str:
-            result = write(tool, tx, call, given)
-            sentence = " ".join([result["action"], *result.get("warnings", ())]).replace("\n", " ")
-            return "\n".join([sentence, *terms.of_result(context(tx, call), result)])
-
-        return tx.rehearse(describe)
-
+def effects(device: Services) -> dict[str, Effect]:
     async def offered(call: Call, _: Input) -> str:
-        found = await store.read(lambda snapshot: table.offers(snapshot, call.caller, call.spec.space))
-        found += table.command_offers(call.caller, commands_file)
-        return values.dump([o.shown() | {"program": o.program, "command": o.command} for o in found])
-
-    async def split(call: Call, given: Split) -> str:
-        return values.dump(
-            sentences.split(given.text, given.tz or zones.local_name(), call.spec.asked_at or call.now)._asdict()
+        found = await table.offers(_context(device, call)) + table.command_offers(
+            call.caller, device.home.commands_file
         )
+        return values.dump([each.shown() | {"program": each.program, "command": each.command} for each in found])
 
-    async def local(call: Call, given: Zoned) -> str:
-        return values.dump(zones.spoken(int(call.now), given.zone))
-
-    made: dict[str, Effect] = {"tools.offered": Read(Input, offered)}
-    made |= {"time.local": Read(Zoned, local), "time.split": Read(Split, split)}
-    for name, tool in table.TOOLS.items():
-        if isinstance(tool, Reading):
-            made[f"tool.{name}"] = Read(tool.input, partial(read, tool))
-        elif isinstance(tool, Writing):
-            prepare = partial(tool.prepare, sandbox) if tool.prepare else None
-            made[f"tool.{name}"] = Write(
-                tool.input, partial(write, tool), prepare=prepare, preview=partial(preview, tool)
-            )
+    made: dict[str, Effect] = {
+        "tools.offered": Read(Input, offered),
+        programs.TRY: programs.try_effect(device.transitions),
+    }
+    made |= {"time.local": Read(Zoned, _local_time), "time.split": Read(Split, _split)}
+    for name, (operation, tool) in table.tools(device.operations).items():
+        if tool.read_only:
+            made[f"tool.{name}"] = Read(operation.input, partial(_read, device, operation))
+        elif operation.is_transaction:
+            prepare = partial(tool.prepare, device.sandbox) if tool.prepare else None
+            write, preview = partial(_write, device, operation), partial(_preview, device, operation)
+            made[f"tool.{name}"] = Write(operation.input, write, prepare=prepare, preview=preview)
     return made
+
+
+def _context(device: Services, call: Call, tx: Transaction | None = None) -> Context:
+    return Context(device, call.caller, call.spec.space, call.new_id("tool") if tx else "", call.spec.asked_at, tx)
+
+
+async def _read(device: Services, operation: Operation, call: Call, given: Zoned) -> str:
+    return values.dump(table.result(await _context(device, call).call(operation.function, given)))
+
+
+def _write(device: Services, operation: Operation, tx: Transaction, call: Call, given: object) -> Result:
+    return table.result(operation.function(_context(device, call, tx), given))
+
+
+def _preview(device: Services, operation: Operation, tx: Transaction, call: Call, given: object) -> Question:
+    """Rehearses the tool to word the question. What would fail anyway fails here, and nobody is asked."""
+
+    def describe() -> Question:
+        result = _write(device, operation, tx, call, given)
+        summary = " ".join([result.get("action", ""), *result.get("warnings", ())]).replace("\n", " ")
+        return Question(summary, "\n".join(terms.of_result(_context(device, call, tx), result)))
+
+    return tx.rehearse(describe)
+
+
+async def _split(call: Call, given: Split) -> str:
+    return values.dump(
+        sentences.split(given.text, given.tz or zones.local_name(), call.spec.asked_at or call.now)._asdict()
+    )
+
+
+async def _local_time(call: Call, given: Zoned) -> str:
+    return values.dump(zones.spoken(int(call.now), given.zone))

@@ -8,9 +8,10 @@ from tickwell import limits
 from tickwell.features.calendar import calendars, loader
 from tickwell.features.calendar.agenda import Agenda, Reminders, span
 from tickwell.features.calendar.calendars import Calendar
-from tickwell.features.sources import Source, SourceContext, Status
+from tickwell.features.http.client import Client
+from tickwell.features.sources import Source, SourceContext
 from tickwell.records import fleet
-from tickwell.records.events import Event
+from tickwell.records.events import Event, SourceStatus
 from tickwell.records.rota import Appointment
 from tickwell.times import zones
 from tickwell_spaces import ids
@@ -47,10 +48,10 @@ class Calendars(Source):
                         running[watcher] = running.get(watcher) or tasks.create_task(watcher.serve())
                     await changed.wait()
 
-    def statuses(self) -> list[Status]:
+    def statuses(self) -> list[SourceStatus]:
         unused = "This device reads no calendar. Add one with `tickwell calendar add`."
         found = [watcher.status() for watcher in self._watchers.values()]
-        return found or [Status(source="calendar", available=False, reason=unused)]
+        return found or [SourceStatus(source="calendar", available=False, reason=unused)]
 
     def _own_calendars(self, snapshot: Snapshot) -> dict[str, Calendar]:
         found = calendars.load(snapshot).items()
@@ -120,7 +121,7 @@ class Watcher:
                     self._set_agenda(None)
                 await clock.wait(self._wake, min(checked_at + _CHECK_S, self._reminders.next_at) - clock.now())
 
-    def status(self) -> Status:
+    def status(self) -> SourceStatus:
         notes = [self._problem] if self._problem else []
         if self.agenda and self._problem:
             until = zones.spoken(self.agenda.until, zones.zone(self.calendar.tz))
@@ -128,7 +129,9 @@ class Watcher:
         if self.agenda and (left_out := self.agenda.left_out):
             more = f"; and {len(left_out) - _NAMED_MAX:,} more" * (len(left_out) > _NAMED_MAX)
             notes.append(f"Left out: {'; '.join(left_out[:_NAMED_MAX])}{more}.")
-        return Status(source="calendar", name=self.name, available=not self._problem, reason=" ".join(notes) or None)
+        return SourceStatus(
+            source="calendar", name=self.name, available=not self._problem, reason=" ".join(notes) or None
+        )
 
     async def _is_stale(self) -> bool:
         period = _RETRY_S if self._problem else limits.calendar_refresh_seconds
@@ -144,7 +147,7 @@ class Watcher:
         self._version = await self._file_version()
         try:
             loader.require_libraries()
-            text = await loader.read_text(self.calendar, self.context.web)
+            text = await loader.read_text(self.calendar, Client(self.context.own_ports))
             if (digest := ids.derive(text, *span(now))) != self._text_digest:
                 if (agenda := await loader.build_agenda(self.calendar, text, span(now))) != self.agenda:
                     kept: Any = {"setting": self._settings_digest, "agenda": agenda}

@@ -24,6 +24,9 @@ _BOOLEANS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("fa
 _INTEGER = re.compile(r"[+-]?[0-9]{1,100}")
 _NUMBER = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)(e[+-]?[0-9]+)?")
 
+COMMAND = "agent:command@v1"
+"""The program that starts a declared command."""
+
 NAME = re.compile(r"[a-z0-9_][a-z0-9_.-]{0,63}")
 _PLACEHOLDER = re.compile(r"\{([A-Za-z_][\w-]*)\}")
 

@@ -1,18 +1,16 @@
 """Starting a command that this device declares: the host side of command@v1."""
 
 import asyncio
-from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import Field
 
 from tickwell import limits
 from tickwell.features.commands import declarations, process
+from tickwell.operations.context import Services
 from tickwell.records.authority import Caller
 from tickwell.runs.effect import Call, Effect, Input, Outside
 from tickwell.runs.work import attempts
-from tickwell_spaces.clock import Clock
-from tickwell_spaces.store import Store
 
 
 class Start(Input):
@@ -23,15 +21,17 @@ class Start(Input):
         return [f"command:{self.name}"]
 
 
-def effects(store: Store, file: Path, clock: Clock) -> dict[str, Effect]:
-    turn = asyncio.Semaphore(limits.commands_running_max)
+def effects(device: Services) -> dict[str, Effect]:
+    slots = asyncio.Semaphore(limits.commands_running_max)
 
     async def run(call: Call, request: Start) -> str:
         key = call.new_id(request.name)
-        command = declarations.find(file, request.name)
+        command = declarations.find(device.home.commands_file, request.name)
         words = command.words(request.args)
         if call.spec.is_work:
-            await store.write(lambda tx: attempts.extend_deadline(tx, call.spec, call.caller.run, command.timeout_s))
-        return (await process.run(command, words, key, clock)).model_dump_json()
+            await device.store.write(
+                lambda tx: attempts.extend_deadline(tx, call.spec, call.caller.run, command.timeout_s)
+            )
+        return (await process.run(command, words, key, device.clock)).model_dump_json()
 
-    return {"command.run": Outside(Start, run, room=lambda *_: turn)}
+    return {"command.run": Outside(Start, run, room=lambda *_: slots)}

@@ -15,8 +15,9 @@ from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
 from tickwell import limits
 from tickwell.features.desktop import bus
 from tickwell.features.desktop.bus import Bus
-from tickwell.features.sources import Source, SourceContext, Status
+from tickwell.features.sources import Source, SourceContext
 from tickwell.records import datasets, events
+from tickwell.records.events import SourceStatus
 from tickwell.records.triggers import kinds
 from tickwell_spaces.transaction import Change
 
@@ -115,9 +116,9 @@ class Lock(Source):
                         self._set_state(None)
                     await changed.wait()
 
-    def statuses(self) -> list[Status]:
+    def statuses(self) -> list[SourceStatus]:
         reason = (_PAUSE_REASONS | _NOTES).get(self._state)
-        return [Status(source="lock", available=self._state not in ("none", "unknown"), reason=reason)]
+        return [SourceStatus(source="lock", available=self._state not in ("none", "unknown"), reason=reason)]
 
     def _may_matter(self, change: Change) -> bool:
         if change.dataset.name != datasets.TRIGGERS:

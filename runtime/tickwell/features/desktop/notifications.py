@@ -9,10 +9,9 @@ from typing import Any, NamedTuple
 from tickwell import limits
 from tickwell.features.desktop import bus
 from tickwell.features.desktop.bus import Message
-from tickwell.features.sources import Source, SourceContext, Status
-from tickwell.records import datasets, events
-from tickwell.records.events import Event
-from tickwell.records.triggers import kinds
+from tickwell.features.sources import Source, SourceContext
+from tickwell.records import datasets, events, vocabulary
+from tickwell.records.events import Event, SourceStatus
 from tickwell_spaces.transaction import Change
 
 # Only tags that servers render: many senders do not escape, so <ann@example.org> is text.
@@ -147,7 +146,7 @@ class Notifications(Source):
                         self._listener = None
                     await changed.wait()
 
-    def statuses(self) -> list[Status]:
+    def statuses(self) -> list[SourceStatus]:
         if sys.platform != "linux":
             problem: str | None = "Desktop notifications can be read only on Linux, from D-Bus."
         else:
@@ -157,14 +156,14 @@ class Notifications(Source):
             note = f"{self._filter.echoes:,} were dropped as a rule's echo. Send those with the app name tickwell."
         if self._filter.dropped:
             note = f"{self._filter.dropped:,} were dropped, as over {limits.toasts_per_minute_max} came in a minute."
-        return [Status(source=_SOURCE, available=not problem, reason=problem or note)]
+        return [SourceStatus(source=_SOURCE, available=not problem, reason=problem or note)]
 
     def _may_matter(self, change: Change) -> bool:
         if change.dataset.name != datasets.TRIGGERS:
             return False
         spec = change.record.fields.get("spec")
         source = str(spec.get("source")) if isinstance(spec, dict) else ""
-        return bool(self._listener) or kinds.source_and_event(source, "")[0] == _SOURCE
+        return bool(self._listener) or vocabulary.source_and_event(source, "")[0] == _SOURCE
 
     async def _listen(self) -> None:
         self._filter, self._problem = ToastFilter(), "It is connecting to the session bus."

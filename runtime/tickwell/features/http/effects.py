@@ -10,10 +10,10 @@ from tickwell.features.http import access, messages, secrets
 from tickwell.features.http.client import Client
 from tickwell.features.http.messages import IDEMPOTENCY_KEY, Request
 from tickwell.features.http.urls import Url
+from tickwell.operations.context import Services
 from tickwell.records.authority import Caller
 from tickwell.runs.effect import Call, Effect, Input, Outside
 from tickwell_spaces import values
-from tickwell_spaces.store import Store
 
 _HeaderName = Annotated[str, AfterValidator(messages.header_name)]
 _HeaderValue = Annotated[str, AfterValidator(messages.header_value)]
@@ -56,7 +56,9 @@ class Wanted(Input):
         return Url.read(self.url.strip()).with_query(urlencode(pairs, quote_via=quote))
 
 
-def effects(store: Store, client: Client) -> dict[str, Effect]:
+def effects(device: Services) -> dict[str, Effect]:
+    store, client = device.store, Client(device.own_ports)
+
     async def perform(call: Call, wanted: Wanted) -> str:
         request = _request(call, wanted)
         return await client.call(request, call.caller.grants, await store.read(secrets.load), wanted.timeout)

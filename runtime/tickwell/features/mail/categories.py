@@ -14,6 +14,7 @@ from tickwell.features.mail.session import Session
 from tickwell.features.sources import SourceContext
 from tickwell.records import datasets
 from tickwell.runs import tables
+from tickwell.runs.receipts import Receipt
 from tickwell_spaces import values
 from tickwell_spaces.errors import Refusal, Unavailable
 from tickwell_spaces.logs import log
@@ -42,23 +43,28 @@ class _Mark(NamedTuple):
 class Categories:
     def __init__(self, context: SourceContext) -> None:
         self._context, self._due = context, asyncio.Event()
-        self._latest: dict[str, Change] = {}
+        self._latest: dict[str, Receipt] = {}
 
     def notice(self, changes: list[Change]) -> None:
         for change in changes:
-            fields = change.record.fields
-            is_mine = change.dataset.name == datasets.TRIGGER_RUNS and fields.get("device") == self._context.device
-            if is_mine and fields.get("eventId") and len(self._latest) < limits.mail_marks_max:
-                self._latest.pop(change.record.id, None)
-                self._latest[change.record.id] = change
+            if change.dataset.name != datasets.TRIGGER_RUNS or change.record.deleted:
+                continue
+            receipt = Receipt(change.dataset, change.record)
+            if (
+                receipt.event_id
+                and receipt.device == self._context.device
+                and len(self._latest) < limits.mail_marks_max
+            ):
+                self._latest.pop(receipt.id, None)
+                self._latest[receipt.id] = receipt
                 self._due.set()
 
     async def serve(self) -> None:
         store = self._context.store
         while await self._due.wait():
             self._due.clear()
-            changes, self._latest = list(self._latest.values()), {}
-            for mailbox, marks in await store.read(partial(_marks, changes)):
+            changed, self._latest = list(self._latest.values()), {}
+            for mailbox, marks in await store.read(partial(_marks, changed)):
                 with Connection(store, mailbox) as line:
                     for mark in marks:
                         try:
@@ -69,32 +75,32 @@ class Categories:
                                 break
 
 
-def _marks(changes: list[Change], snapshot: Snapshot) -> list[tuple[Mailbox, list[_Mark]]]:
+def _marks(changed: list[Receipt], snapshot: Snapshot) -> list[tuple[Mailbox, list[_Mark]]]:
     found = defaultdict(list)
-    for dataset, receipt, *_ in changes:
-        event = snapshot.live(dataset._replace(name=datasets.EVENTS), str(receipt.fields["eventId"]))
+    for receipt in changed:
+        event = snapshot.live(receipt.dataset._replace(name=datasets.EVENTS), str(receipt.event_id))
         if not event or event.fields["source"] != "mail" or event.fields.get("synthetic"):
             continue
         payload: Any = event.fields.get("payload") or {}
         mailbox = mailboxes.get(snapshot, str(payload.get("mailbox")))
-        rule = snapshot.live(dataset._replace(name=datasets.TRIGGERS), str(receipt.fields["triggerId"]))
+        rule = snapshot.live(receipt.dataset._replace(name=datasets.TRIGGERS), receipt.trigger_id)
         choice = rule and rule.fields.get("categories")
         if mailbox and (mailbox.categories if choice is None else choice):
-            found[mailbox.address].append(_mark(snapshot, payload, receipt.id, receipt.fields))
+            found[mailbox.address].append(_mark(snapshot, payload, receipt))
     return [(mailbox, found[mailbox.address]) for mailbox in mailboxes.load(snapshot) if mailbox.address in found]
 
 
-def _mark(snapshot: Snapshot, payload: Any, run_id: str, receipt: Any) -> _Mark:
+def _mark(snapshot: Snapshot, payload: Any, receipt: Receipt) -> _Mark:
     """The mail is looked for where this run left it. So the run of a lost claim marks nothing."""
-    folder, beside = str(payload.get("folder")), [keywords.of_rule(receipt["triggerId"])]
-    run = tables.load(snapshot.sql, run_id)
+    folder, beside = str(payload.get("folder")), [keywords.of_rule(receipt.trigger_id)]
+    run = tables.load(snapshot.sql, receipt.id)
     for entry in run.journal if run else ():
         if entry.ok and entry.effect == CLAIM and values.load_fields(entry.output)["won"]:
             folder = str(values.load_fields(entry.input)["to"])
         elif entry.ok and entry.effect == DRAFT:
             beside.append(keywords.DRAFTED)
-    is_parked = receipt["status"] == "awaiting_human" and receipt["stages"][-1][0] == "awaiting_claim"
-    status = "awaiting-claim" if is_parked else _STATUS.get(receipt["status"])
+    is_parked = receipt.status == "awaiting_human" and receipt.stages[-1].stage == "awaiting_claim"
+    status = "awaiting-claim" if is_parked else _STATUS.get(receipt.status)
     return _Mark(str(payload.get("entry_id")), folder, status, beside)
 
 

@@ -58,13 +58,12 @@ class Claims:
     def _parked(self, snapshot: Snapshot) -> list[tuple[Mailbox, list[_Parked]]]:
         found = defaultdict(list)
         for dataset in snapshot.datasets(datasets.APPROVALS) if mailboxes.load(snapshot) else ():
-            for request in snapshot.ids_where(dataset, "status", "pending"):
-                fields: Any = record.fields if (record := snapshot.live(dataset, request)) else {}
-                run = tables.load(snapshot.sql, fields["traceRef"]) if fields.get("effect") == CLAIM else None
+            for asked in approvals.pending(snapshot, dataset):
+                run = tables.load(snapshot.sql, asked.run_id) if asked.effect == CLAIM else None
                 if run and not run.spec.is_synthetic:
-                    given = fields["input"]
+                    given: Any = asked.input
                     place = (given["entryId"], given.get("folder", INBOX), given["to"])
-                    found[given["mailbox"].strip().lower()].append(_Parked(dataset, request, run.id, *place))
+                    found[given["mailbox"].strip().lower()].append(_Parked(dataset, asked.id, run.id, *place))
         return [(mailbox, found[mailbox.address]) for mailbox in mailboxes.load(snapshot) if mailbox.address in found]
 
 
@@ -77,7 +76,7 @@ def _why_gone(claim: _Parked, session: Session) -> str | None:
 
 
 def _withdraw(claim: _Parked, why: str, tx: Transaction) -> None:
-    request, receipt = tx.live(claim.dataset, claim.request), receipts.find(tx, claim.run)
-    if request and receipt and approvals.view(request)["status"] == "pending":
+    asked, receipt = approvals.get(tx, claim.dataset, claim.request), receipts.find(tx, claim.run)
+    if asked and receipt and asked.status == "pending":
         tables.stop(tx.sql, [claim.run], why)
-        tx.set(receipt[0], claim.run, {"cancelRequested": True})  # This wakes the scheduler.
+        receipt.request_cancel(tx)  # This wakes the scheduler.

@@ -13,13 +13,13 @@ from tickwell.features.mail.claims import CLAIM
 from tickwell.features.mail.connection import Connection
 from tickwell.features.mail.mailboxes import INBOX, Mailbox
 from tickwell.features.mail.session import Session
+from tickwell.operations.context import Services
 from tickwell.records import fleet
 from tickwell.records.authority import Caller
 from tickwell.records.requests import Id, not_blank
 from tickwell.runs.effect import Call, Effect, Input, Outside, Question
 from tickwell_spaces import values
 from tickwell_spaces.errors import excerpt, shortened
-from tickwell_spaces.store import Store
 from tickwell_spaces.values import Fields
 
 T = TypeVar("T")
@@ -72,7 +72,7 @@ class Claim(OnMail):
     def asks(self) -> Question:
         preview = f"Claim the mail {self.named} in {self.where}, and move it from {self.folder} to {self.to}."
         failed = f" The last try failed. {self.problem}" if self.problem else ""
-        return Question(preview + failed, is_claim=True, patience_s=limits.mail_claim_seconds)
+        return Question(preview + failed, is_claim=True, expires_after_s=limits.mail_claim_seconds)
 
 
 class Draft(OnMail):
@@ -81,11 +81,11 @@ class Draft(OnMail):
     @property
     def asks(self) -> Question:
         about = f"Save a reply to {self.named} in the drafts of {self.where}. It is not sent."
-        return Question(f"{about}\n{shortened(self.body, _PREVIEW_CHARS)}")
+        return Question(about, shortened(self.body, _PREVIEW_CHARS))
 
 
-def effects(store: Store, device: str) -> dict[str, Effect]:
-    turn = asyncio.Semaphore(limits.mail_calls_max)
+def effects(device: Services) -> dict[str, Effect]:
+    store, slots = device.store, asyncio.Semaphore(limits.mail_calls_max)
 
     async def within(request: InFolder, work: Callable[[Session, Mailbox], T]) -> T:
         mailbox = await store.read(lambda snapshot: mailboxes.find(snapshot, request.mailbox))
@@ -93,7 +93,7 @@ def effects(store: Store, device: str) -> dict[str, Effect]:
             return await line.call(lambda session: work(session, mailbox))
 
     async def claim(call: Call, request: Claim) -> str:
-        me = await store.read(lambda snapshot: fleet.load(snapshot).name(device))
+        me = await store.read(lambda snapshot: fleet.load(snapshot).name(device.peer_id))
 
         def work(session: Session, mailbox: Mailbox) -> Fields:
             if claim_moves.claim(session, request.entry_id, request.folder, request.to, name := mailbox.claim_as or me):
@@ -121,7 +121,7 @@ def effects(store: Store, device: str) -> dict[str, Effect]:
         return values.dump({"saved": False, "to": []} if call.spec.is_synthetic else await within(request, work))
 
     return {
-        CLAIM: Outside(Claim, claim, room=lambda *_: turn),
-        "mail.search": Outside(Search, search, room=lambda *_: turn),
-        DRAFT: Outside(Draft, draft, room=lambda *_: turn),
+        CLAIM: Outside(Claim, claim, room=lambda *_: slots),
+        "mail.search": Outside(Search, search, room=lambda *_: slots),
+        DRAFT: Outside(Draft, draft, room=lambda *_: slots),
     }

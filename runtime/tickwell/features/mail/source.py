@@ -8,8 +8,9 @@ from tickwell.features.mail.claims import Claims
 from tickwell.features.mail.connection import Connection
 from tickwell.features.mail.mailboxes import Mailbox
 from tickwell.features.mail.watcher import Cursor, Watcher, cursor_key
-from tickwell.features.sources import Source, SourceContext, Status
+from tickwell.features.sources import Source, SourceContext
 from tickwell.records import fleet
+from tickwell.records.events import SourceStatus
 from tickwell_spaces.record import ACCOUNT
 from tickwell_spaces.snapshot import Snapshot
 from tickwell_spaces.transaction import Change
@@ -26,15 +27,15 @@ class Mailboxes(Source):
         self._cursors: dict[str, Cursor] = {}
         self._watchers: dict[str, list[Watcher]] = {}
 
-    def statuses(self) -> list[Status]:
+    def statuses(self) -> list[SourceStatus]:
         problems = {
             address: " ".join(dict.fromkeys(each.problem for each in watchers if each.problem))
             for address, watchers in self._watchers.items()
         }
         return [
-            Status(source="mail", name=address, available=not problem, reason=problem or None)
+            SourceStatus(source="mail", name=address, available=not problem, reason=problem or None)
             for address, problem in sorted((problems | self._unwatched).items())
-        ] or [Status(source="mail", available=False, reason=_NONE)]
+        ] or [SourceStatus(source="mail", available=False, reason=_NONE)]
 
     async def serve(self) -> None:
         store, tasks = self.context.store, dict[str, asyncio.Task[None]]()

@@ -5,17 +5,20 @@ import itertools
 import re
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
-from typing import Literal, TypeAlias
+from dataclasses import replace
+from typing import Annotated, Literal, TypeAlias
 
-from tickwell.device import Device
+from pydantic import Field
+
 from tickwell.features.notify import notices, targets, watermarks
+from tickwell.operations.context import Context
+from tickwell.operations.operation import Operation, group
 from tickwell.records import datasets
-from tickwell.records.authority import PERSON
+from tickwell.records.requests import Id
 from tickwell.runs.work import ledger
 from tickwell_spaces.errors import BadInput, NotFound
 from tickwell_spaces.models import Reply
 from tickwell_spaces.snapshot import Snapshot
-from tickwell_spaces.transaction import Transaction
 from tickwell_spaces.values import Fields
 
 Status: TypeAlias = Literal["pending", "failing", "failed", "sent", "dropped", "resent"]
@@ -48,8 +51,11 @@ class Resent(Reply):
     id: str
 
 
-async def log(device: Device, limit: int, problems: bool) -> Log:
-    now = device.clock.now()
+async def list_deliveries(
+    context: Context, limit: Annotated[int, Field(ge=1, lt=2**31)] = 20, problems: bool = False
+) -> Log:
+    """Newest first."""
+    now = context.now
 
     def read(snapshot: Snapshot) -> Log:
         if problems and not targets.load(snapshot):
@@ -64,24 +70,20 @@ async def log(device: Device, limit: int, problems: bool) -> Log:
             wanted = (each for each in found if not problems or (each.target and each.status in ("failing", "failed")))
             return Log(deliveries=list(itertools.islice(wanted, limit)))
 
-    return await device.store.read(read)
+    return await context.read(read)
 
 
-async def resend(device: Device, work_id: str) -> Resent:
-    """The new delivery takes the place of the latest for that notice, whose own retries end."""
-
-    def work(tx: Transaction) -> Resent:
-        space, intent = _find(tx, latest := work_id.strip())
-        if not _target_name(tx, intent):
-            raise BadInput("notify.no_target", "That delivery's target was removed, so it has nowhere to go.")
-        while successor := _successor(tx, space, latest):
-            latest = successor
-        if not ledger.ending(tx, space, latest):
-            ledger.request_cancel(tx, space, latest)
-        device.writer.audit(tx, PERSON, space, "notify.resend", [latest])
-        return Resent(id=notices.request(tx, space, device.peer_id, intent, _resend_key(latest)))
-
-    return await device.store.write(work)
+def resend(context: Context, work_id: Id) -> Resent:
+    """A new delivery, by this device. The program that brought the first about does not run again."""
+    space, intent = _find(tx := context.tx, latest := work_id.strip())
+    if not _target_name(tx, intent):
+        raise BadInput("notify.no_target", "That delivery's target was removed, so it has nowhere to go.")
+    while successor := _successor(tx, space, latest):
+        latest = successor
+    if not ledger.ending(tx, space, latest):
+        ledger.request_cancel(tx, space, latest)  # The new delivery takes its place, so its retries end.
+    replace(context, space=space).audit("notify.resend", [latest])
+    return Resent(id=notices.request(tx, space, context.device.peer_id, intent, _resend_key(latest)))
 
 
 def _find(snapshot: Snapshot, work_id: str) -> tuple[str, Fields]:
@@ -142,3 +144,11 @@ def _successor(snapshot: Snapshot, space: str, work_id: str) -> str | None:
 
 def _resend_key(work_id: str) -> str:
     return f"\0resend {work_id}"
+
+
+OPERATIONS = group(
+    "notify",
+    "/v1/notify/deliveries",
+    Operation(list_deliveries, "GET"),
+    Operation(resend, "POST /{work_id}/resend", 202),
+)

@@ -5,8 +5,9 @@ from typing import NamedTuple, cast
 
 from tickwell.features.notify import notices, targets, watermarks
 from tickwell.features.notify.watermarks import Delivery
-from tickwell.records import datasets, fleet
+from tickwell.records import datasets, fleet, settings
 from tickwell.runs.work import ledger
+from tickwell_spaces import catalog
 from tickwell_spaces.record import Record
 from tickwell_spaces.snapshot import Snapshot
 from tickwell_spaces.sync import peers
@@ -63,6 +64,11 @@ class Expiry:
         ended_at = cast(float, ledger.fact(ending)["ts"])
         first, last = found.ts - _LAST_SEEN_ERROR_S, ended_at + _LAST_SEEN_ERROR_S
         return ended_at < self._before and not any(first <= at <= last for at in holds.last_seen)
+
+
+def begin(snapshot: Snapshot, device: str, now: float) -> list[Expiry]:
+    spaces = [space.id for space in catalog.list_spaces(snapshot)]
+    return [Expiry(space, device, now - settings.of_space(snapshot, space).keep_runs_s, now) for space in spaces]
 
 
 def _holds(snapshot: Snapshot, space: str, now: float) -> _Holds:

@@ -10,16 +10,14 @@ from pydantic import AfterValidator, Field
 from tickwell import limits
 from tickwell.features.notify import services, targets
 from tickwell.features.notify.pacing import Pacer
-from tickwell.records.authority import Caller
+from tickwell.operations.context import Services
+from tickwell.records.authority import Caller, Origin
 from tickwell.records.requests import Id, not_blank
 from tickwell.runs.effect import Call, Effect, Input, Outside, Read
 from tickwell_spaces import values
-from tickwell_spaces.clock import Clock
 from tickwell_spaces.errors import Unavailable
-from tickwell_spaces.query import ORIGIN
 from tickwell_spaces.record import Dataset
 from tickwell_spaces.snapshot import Snapshot
-from tickwell_spaces.store import Store
 
 
 class Send(Input):
@@ -45,7 +43,8 @@ class Turn(Input):
         return ["notify"]
 
 
-def effects(store: Store, clock: Clock) -> dict[str, Effect]:
+def effects(device: Services) -> dict[str, Effect]:
+    store, clock = device.store, device.clock
     pacer, rooms = Pacer(), WeakValueDictionary[str, asyncio.Semaphore]()
 
     def room(call: Call, request: Send) -> asyncio.Semaphore:
@@ -80,7 +79,6 @@ def _is_delivery(call: Call) -> bool:
 def _source(snapshot: Snapshot, space: str, about: About) -> str:
     """The trigger, with all that descends from it, or else the run, that brought this record about."""
     record = snapshot.live(Dataset(space, about.object_id, about.dataset), about.id)
-    fields = record.fields if record else {}
-    origin = found if isinstance(found := fields.get(ORIGIN), dict) else {}
-    marks = (origin.get("chain"), origin.get("trigger"), fields.get("triggerId"), origin.get("run"))
+    origin = Origin.of(record) if record else Origin()
+    marks = (origin.chain, origin.trigger, record and record.fields.get("triggerId"), origin.run)
     return str(next(filter(None, marks), about.id))

@@ -7,10 +7,12 @@ does the wording.
 from tickwell import limits
 from tickwell.features.notify import targets
 from tickwell.records import datasets
+from tickwell.records.authority import Origin
 from tickwell.records.triggers import trigger
-from tickwell.runs import rollups, tables
+from tickwell.runs import receipts, rollups, tables
+from tickwell.runs.approvals import Approval
+from tickwell.runs.transitions import Transitions
 from tickwell.runs.work import ledger
-from tickwell_spaces.query import ORIGIN
 from tickwell_spaces.record import WRITER_DIGITS, Dataset, Record, stamp_time
 from tickwell_spaces.snapshot import Snapshot
 from tickwell_spaces.transaction import Transaction
@@ -25,7 +27,7 @@ MIGRATIONS = [
 
 
 def request(tx: Transaction, space: str, device: str, intent: Fields, key: str) -> str:
-    """Stage a delivery. `settled.delivery` knows one by these terms."""
+    """Stage a delivery. `watermarks.delivery` knows one by these terms."""
     work = ledger.Request(
         program=PROGRAM, intent=intent, owner=device, grants=("notify",), attempts=limits.notify_attempts
     )
@@ -44,57 +46,56 @@ def breaker_deliveries(snapshot: Snapshot, triggers: Dataset, record: Record) ->
     return [ledger.id_for(triggers.space, key) for key in keys]
 
 
-def follow_fact(tx: Transaction, dataset: Dataset, record: Record) -> None:
+def follow_fact(_: Transitions, tx: Transaction, dataset: Dataset, record: Record) -> None:
     if not record.deleted and (fact := ledger.fact(record))["kind"] in (ledger.ATTEMPT_FAILED, ledger.FAILED):
         tx.sql.execute("INSERT OR IGNORE INTO stumbles VALUES (?, ?)", (dataset.space, fact["workId"]))
 
 
-class Notices:
-    """The store's hooks."""
+def follow_message(transitions: Transitions, tx: Transaction, dataset: Dataset, message: Record) -> None:
+    if not targets.load(tx) or not _is_news(tx, message, "createdAt"):
+        return
+    origin = Origin.of(message)
+    if not message.fields.get("agent") or origin.kind != "run":
+        return
+    if message.fields.get("replyToMessageId") and _is_a_chat_turn(tx, str(origin.run)):
+        return
+    if not (origin.path and _answers_a_delivery(tx, str(origin.run))):
+        _tell(tx, transitions.device, "message", dataset, message.id, message.id)
 
-    def __init__(self, device: str) -> None:
-        self._device = device
 
-    def follow_message(self, tx: Transaction, dataset: Dataset, message: Record) -> None:
-        if not targets.load(tx) or not _is_news(tx, message, "createdAt"):
-            return
-        origin = message.fields.get(ORIGIN)
-        if not message.fields.get("agent") or not isinstance(origin, dict) or origin.get("kind") != "run":
-            return
-        if message.fields.get("replyToMessageId") and _is_a_chat_turn(tx, str(origin.get("run"))):
-            return
-        if not (origin.get("path") and _answers_a_delivery(tx, str(origin.get("run")))):
-            self._tell(tx, "message", dataset, message.id, message.id)
+def follow_approval(transitions: Transitions, tx: Transaction, dataset: Dataset, approval: Record) -> None:
+    if not targets.load(tx) or not _is_news(tx, approval, "effect"):
+        return
+    if not _answers_a_delivery(tx, Approval(approval).run_id):
+        _tell(tx, transitions.device, "approval", dataset, approval.id, approval.id)
 
-    def follow_approval(self, tx: Transaction, dataset: Dataset, approval: Record) -> None:
-        if not targets.load(tx) or not _is_news(tx, approval, "effect"):
-            return
-        if not _answers_a_delivery(tx, str(approval.fields["traceRef"])):
-            self._tell(tx, "approval", dataset, approval.id, approval.id)
 
-    def follow_trigger(self, tx: Transaction, dataset: Dataset, record: Record) -> None:
-        if not targets.load(tx):
-            return
-        for member in ("", self._device):
-            if not _is_news(tx, record, trigger.rollup_field(member)) or not (last := trigger.current(record, member)):
-                continue
-            if last.halted and last.armed == trigger.arming(record):
-                self._tell(tx, "breaker", dataset, record.id, _halt(record))
-            elif last.shown.get("lastStatus") in rollups.FAILED and (member or not trigger.member_rollups(record)):
-                self.tell_of_failure(tx, dataset.space, last, member)  # A group's summary repeats its members'.
+def follow_trigger(transitions: Transitions, tx: Transaction, dataset: Dataset, record: Record) -> None:
+    if not targets.load(tx):
+        return
+    for member in ("", transitions.device):
+        if not _is_news(tx, record, trigger.rollup_field(member)) or not (last := trigger.current(record, member)):
+            continue
+        if last.halted and last.armed == trigger.arming(record):
+            _tell(tx, transitions.device, "breaker", dataset, record.id, _halt(record))
+        elif last.shown.get("lastStatus") in rollups.FAILED and (member or not trigger.member_rollups(record)):
+            # A group's summary repeats its members'.
+            tell_of_failure(tx, transitions.device, dataset.space, last, member)
 
-    def tell_of_failure(self, tx: Transaction, space: str, last: trigger.Rollup, member: str) -> None:
-        runs = datasets.on_anchor(space, datasets.TRIGGER_RUNS)
-        if (run := tx.live(runs, str(last.shown.get("lastRunRef")))) and not _answers_a_delivery(tx, run.id):
-            occasion = run.fields.get("eventId") or run.fields.get("scheduledAt")
-            self._tell(tx, "failure", runs, run.id, f"{run.fields['triggerId']} {last.version} {occasion} {member}")
 
-    def _tell(self, tx: Transaction, kind: str, dataset: Dataset, record_id: str, occasion: str) -> None:
-        """`occasion` is the same on any device."""
-        about: Fields = {"space": dataset.space, "objectId": dataset.object_id, "id": record_id}
-        for target in targets.load(tx):
-            intent: Fields = {"target": target.id, "kind": kind, "about": None if target.nudge else about}
-            request(tx, dataset.space, self._device, intent, _key(target.id, kind, dataset, occasion))
+def tell_of_failure(tx: Transaction, device: str, space: str, last: trigger.Rollup, member: str) -> None:
+    runs = datasets.on_anchor(space, datasets.TRIGGER_RUNS)
+    if (run := receipts.get(tx, runs, str(last.shown.get("lastRunRef")))) and not _answers_a_delivery(tx, run.id):
+        occasion = run.event_id or run.scheduled_at
+        _tell(tx, device, "failure", runs, run.id, f"{run.trigger_id} {last.version} {occasion} {member}")
+
+
+def _tell(tx: Transaction, device: str, kind: str, dataset: Dataset, record_id: str, occasion: str) -> None:
+    """`occasion` is the same on any device."""
+    about: Fields = {"space": dataset.space, "objectId": dataset.object_id, "id": record_id}
+    for target in targets.load(tx):
+        intent: Fields = {"target": target.id, "kind": kind, "about": None if target.nudge else about}
+        request(tx, dataset.space, device, intent, _key(target.id, kind, dataset, occasion))
 
 
 def _key(target_id: str, kind: str, dataset: Dataset, occasion: str) -> str:

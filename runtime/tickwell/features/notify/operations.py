@@ -1,4 +1,4 @@
-"""Managing the targets that notices go to: listing, adding, removing and trying them."""
+"""Lists, adds, removes and tries the targets that notices go to."""
 
 import asyncio
 import itertools
@@ -8,14 +8,13 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from tickwell import limits
-from tickwell.device import Device
 from tickwell.features.notify import services, targets
 from tickwell.features.notify.targets import Target
-from tickwell.records.authority import PERSON
+from tickwell.operations.context import Context
+from tickwell.operations.operation import Operation, group
 from tickwell_spaces import ids
 from tickwell_spaces.errors import BadInput, NotFound, Refusal
 from tickwell_spaces.models import Model, Reply
-from tickwell_spaces.transaction import Transaction
 
 _URL_CHARS_MAX = 4_096
 
@@ -59,15 +58,16 @@ class Trials(Reply):
     results: list[Trial]
 
 
-async def listing(device: Device) -> Targets:
-    return Targets(targets=[_shown(target) for target in await device.store.read(targets.load)])
+async def list_targets(context: Context) -> Targets:
+    return Targets(targets=[_shown(target) for target in await context.read(targets.load)])
 
 
-async def add(device: Device, request: Add) -> Shown:
+async def add_target(context: Context, request: Add) -> Shown:
+    """No route gives the URL back."""
     await services.check(request.url)
 
-    def work(tx: Transaction) -> Shown:
-        held = targets.load(tx)
+    def store(context: Context) -> Shown:
+        held = targets.load(context.tx)
         if same := next((target for target in held if request.url == target.url or request.name == target.name), None):
             what = "URL" if same.url == request.url else "name"
             message = (
@@ -77,22 +77,22 @@ async def add(device: Device, request: Add) -> Shown:
         if len(held) >= limits.notify_targets_max:
             raise BadInput("notify.too_many", f"There are {len(held)} targets, which is the limit. Remove one first.")
         target = Target(ids.fresh(), request.name or _free_name(request.url, held), request.url, request.nudge)
-        targets.store(tx, target)
-        device.writer.audit(tx, PERSON, None, "notify.add", [target.name], {"nudge": target.nudge})
+        targets.store(context.tx, target)
+        context.audit("notify.add", [target.name], {"nudge": target.nudge})
         return _shown(target)
 
-    return await device.store.write(work)
+    return await context.write(store)
 
 
-async def remove(device: Device, which: str) -> None:
-    def work(tx: Transaction) -> None:
-        targets.remove(tx, target := targets.find(tx, which))
-        device.writer.audit(tx, PERSON, None, "notify.remove", [target.name])
-
-    await device.store.write(work)
+def remove_target(context: Context, target: str) -> None:
+    """By its id or its name."""
+    targets.remove(context.tx, found := targets.find(context.tx, target))
+    context.audit("notify.remove", [found.name])
 
 
-async def try_out(device: Device, request: Try) -> Trials:
+async def try_targets(context: Context, request: Try) -> Trials:
+    """Send a line from this device, once, and say how each service answered."""
+
     async def trial(target: Target) -> Trial:
         try:
             await services.send(target, "tickwell", "This is a test. Notifications reach you here.")
@@ -101,7 +101,7 @@ async def try_out(device: Device, request: Try) -> Trials:
         return Trial(name=target.name, error=None)
 
     which = request.target
-    chosen = await device.store.read(lambda s: targets.load(s) if which is None else [targets.find(s, which)])
+    chosen = await context.read(lambda s: targets.load(s) if which is None else [targets.find(s, which)])
     if not chosen:
         raise NotFound("notify.no_target", "There is no target yet. `tickwell notify add URL` adds one.")
     results = await asyncio.gather(*map(trial, chosen))
@@ -116,3 +116,13 @@ def _free_name(url: str, held: list[Target]) -> str:
 
 def _shown(target: Target) -> Shown:
     return Shown(id=target.id, name=target.name, url=target.masked, nudge=target.nudge)
+
+
+OPERATIONS = group(
+    "notify",
+    "/v1/notify",
+    Operation(list_targets, "GET /targets"),
+    Operation(add_target, "POST /targets", 201),
+    Operation(remove_target, "DELETE /targets/{target:path}", 204),
+    Operation(try_targets, "POST /test"),
+)

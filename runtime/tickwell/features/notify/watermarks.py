@@ -9,17 +9,18 @@ depend on neither a setting nor a second clock.
 """
 
 import math
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from tickwell import limits
 from tickwell.features.notify import targets
 from tickwell.runs import tables
-from tickwell.runs.run import WORK
+from tickwell.runs.tables import WORK
+from tickwell.runs.transitions import Transitions
 from tickwell.runs.work import ledger
+from tickwell.scheduler import open_work
 from tickwell_spaces.record import ACCOUNT, Dataset, Record
 from tickwell_spaces.snapshot import Snapshot
-from tickwell_spaces.transaction import Hook, Transaction
+from tickwell_spaces.transaction import Transaction
 
 WATERMARKS = Dataset(ACCOUNT, "", "settled_deliveries")
 """One record for each space and owner, with a field for each device that has raised it."""
@@ -82,37 +83,18 @@ def expire(tx: Transaction, space: str, work_id: str) -> None:
                    AND dataset = (SELECT dataset FROM datasets WHERE (space, object, name) = (?1, ?2, ?3))"""
     tx.sql.execute(statement, (*ledger.dataset(space), work_id))
     tx.sql.execute("DELETE FROM stumbles WHERE space = ? AND work = ?", (space, work_id))
-    _close(tx, space, work_id)
+    open_work.close(tx, space, work_id)
 
 
-def unless_settled(follow: Hook) -> Hook:
-    """Keep the request of a settled delivery from the hook that would take it up."""
-
-    def guarded(tx: Transaction, dataset: Dataset, record: Record) -> None:
-        if not ((found := delivery(dataset.space, record)) and is_settled(tx, found, tx.now)):
-            follow(tx, dataset, record)
-
-    return guarded
-
-
-def follower(note_wake: Callable[[float], None]) -> Hook:
+def close_settled(transitions: Transitions, tx: Transaction, dataset: Dataset, record: Record) -> None:
     """Closes the deliveries that a watermark has passed. An old copy of a home may be about to send one."""
-
-    def follow(tx: Transaction, dataset: Dataset, record: Record) -> None:
-        if dataset != WATERMARKS:
-            return
-        space, _, owner = record.id.partition(" ")
-        for found in open_deliveries(tx, space, watermark(tx, space, owner, tx.now)):
-            if found.owner != owner:
-                continue
-            _close(tx, space, found.id)
-            if attempts := tables.unended(tx.sql, space, WORK, found.id):
-                expire(tx, space, found.id)  # Or the end of the attempt would queue the next.
-                tables.stop(tx.sql, attempts, "This delivery ended long ago.")
-                note_wake(0)
-
-    return follow
-
-
-def _close(tx: Transaction, space: str, work_id: str) -> None:
-    tx.sql.execute("DELETE FROM open_work WHERE space = ? AND id = ?", (space, work_id))
+    if dataset != WATERMARKS:
+        return
+    space, _, owner = record.id.partition(" ")
+    for found in open_deliveries(tx, space, watermark(tx, space, owner, tx.now)):
+        if found.owner != owner:
+            continue
+        open_work.close(tx, space, found.id)
+        if attempts := tables.unended(tx.sql, space, WORK, found.id):
+            expire(tx, space, found.id)  # Or the end of the attempt would queue the next.
+            transitions.stop(tx, attempts, "This delivery ended long ago.")

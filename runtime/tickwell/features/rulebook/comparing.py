@@ -5,6 +5,7 @@ Another spelling of the same is no change, so an interval keeps its phase and a 
 
 from typing import Any
 
+from tickwell.features.commands.declarations import COMMAND
 from tickwell.records.triggers import kinds
 from tickwell.records.triggers.definition import default_autonomy, plain_owner
 from tickwell.records.triggers.templates import as_text
@@ -50,10 +51,12 @@ def _meaning(name: str, fields: dict[str, Any]) -> Any:
             return True if value is None else value
         case "autonomy":
             return value or default_autonomy(fields)
-        case "categories":
+        case "categories" | "retry":
             return value
+        case "args" if fields.get("program") == COMMAND and isinstance(value, dict):
+            return value | {"args": value.get("args") or {}}
         case "kind" | "program" | "owner":
             return plain_owner(as_text(value))
         case "grants" if value and isinstance(value, list):
             return sorted({as_text(grant).strip().lower() for grant in value})
-    return value or None
+    return value if type(value) in (int, float) else value or None

@@ -5,15 +5,15 @@ Each table is read back as an import would read it, and is kept only if that wou
 
 import contextlib
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import tomli_w
 
 from tickwell.features.commands import declarations
-from tickwell.features.rulebook import comparing
+from tickwell.features.commands.declarations import COMMAND
+from tickwell.features.rulebook import comparing, options, tables
 from tickwell.features.rulebook.mapping import Mapper
-from tickwell.features.rulebook.runnables import AS_COMMAND, COMMAND
+from tickwell.features.rulebook.runnables import AS_COMMAND
 from tickwell.features.rulebook.tables import Rule, Runbook, Schedule
 from tickwell.operations.context import Context
 from tickwell.operations.scheduling import START
@@ -35,9 +35,9 @@ class Exported(Reply):
     """What the format cannot say. The text has them too, as comments."""
 
 
-def export(context: Context, commands_file: Path) -> Exported:
+def export(context: Context) -> Exported:
     catalog.require_space(context.tx, context.space)
-    mapper, parts, warnings = Mapper(context, declarations.read(commands_file), "UTC"), [], []
+    mapper, parts, warnings = Mapper(context, declarations.read(context.device.home.commands_file), "UTC"), [], []
     for record in sorted(context.tx.scan(context.triggers), key=lambda record: record.id):
         if not trigger.is_spent(record):
             text, lost = _written(mapper, record.id, record.visible(), trigger.definition(record))
@@ -61,12 +61,13 @@ def _written(mapper: Mapper, trigger_id: str, stored: Table, defined: Definition
     if isinstance(defined.when, kinds.SourceEvent | kinds.Manual):
         model = Rule if isinstance(defined.when, kinds.SourceEvent) else Runbook
     head = _head(trigger_id, stored, defined) | _terms(fleet.load(mapper.context.tx), stored, defined.action)
+    head |= options.write(stored, model.kind)
     why = "its args cannot be written as TOML"
     for job in _jobs(defined.action, model is Rule):
         table = _given(head | job)
         try:
             text = _text(trigger_id, model, table)
-            wanted = mapper.map(model, table).fields
+            wanted = mapper.map(model, tables.as_json(table)).fields
         except (TypeError, Refusal) as fault:
             why = fault.message.rstrip(".") if isinstance(fault, Refusal) else why
             continue
@@ -90,7 +91,7 @@ def _text(trigger_id: str, model: type, table: Table) -> str:
 
 
 def _head(trigger_id: str, stored: Table, defined: Definition) -> Table:
-    when, action = defined
+    when = defined.when
     if isinstance(when, kinds.SourceEvent):
         match = when.match or None
         return {"source": when.source, "event": when.event, "match": match, "categories": stored.get("categories")}
@@ -99,7 +100,7 @@ def _head(trigger_id: str, stored: Table, defined: Definition) -> Table:
     spec = stored["spec"]
     rhythm = {"cron": spec.get("cron"), "every": spec.get("every_s")}
     zone = spec.get("tz") or ("UTC" if rhythm["cron"] else stored.get("tz"))
-    return {"id": trigger_id, "when": _given(rhythm | {"timezone": zone}), "catch_up": action.catch_up or None}
+    return {"id": trigger_id, "when": _given(rhythm | {"timezone": zone})}
 
 
 def _terms(known: fleet.Fleet, stored: Table, action: Action) -> Table:
@@ -110,9 +111,6 @@ def _terms(known: fleet.Fleet, stored: Table, action: Action) -> Table:
         return peer
 
     terms = {"name": stored.get("name"), "enabled": None if action.enabled else False, "grants": action.grants or None}
-    terms |= {"autonomy": stored.get("autonomy"), "ignore_rota": action.ignore_rota or None}
-    terms["max_consecutive_failures"] = stored.get("maxConsecutiveFailures")
-    terms |= {"timeout": (stored.get("limits") or {}).get("timeoutS")}
     if action.owner.startswith((fleet.ONE_OF, fleet.EACH_OF)):
         return terms | {"group": action.owner.removeprefix(fleet.EACH_OF)}
     if action.failover:

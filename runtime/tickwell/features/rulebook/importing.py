@@ -1,14 +1,13 @@
 """Load a rulebook: all of it, or none. Triggers that it does not name are left alone."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any, Literal
 
 from tickwell import limits
 from tickwell.features.commands import declarations
-from tickwell.features.rulebook import comparing
-from tickwell.features.rulebook.mapping import Mapper, keyed
-from tickwell.features.rulebook.tables import Day, Hours, Rule, Rulebook, Runbook, Schedule, invalid
+from tickwell.features.rulebook import comparing, options
+from tickwell.features.rulebook.mapping import Mapper
+from tickwell.features.rulebook.tables import Day, Hours, Rule, Rulebook, Runbook, Schedule, invalid, keyed
 from tickwell.operations import shifts
 from tickwell.operations.context import CANNOT_FIRE, Context
 from tickwell.records import rota
@@ -20,6 +19,8 @@ from tickwell_spaces.errors import BadInput, NotFound, excerpt
 from tickwell_spaces.models import Model, Reply
 
 _FAULTS_SHOWN = 10
+_IMPORTED_OPTIONS = "$imported"
+"""A hidden field: the options that the last import set, and the next clears if its table no longer has them."""
 
 
 class Import(Model):
@@ -43,10 +44,10 @@ class Imported(Reply):
     warnings: list[str]
 
 
-def load(context: Context, request: Import, book: Rulebook, commands_file: Path) -> Imported:
+def load(context: Context, book: Rulebook, tz: str | None) -> Imported:
     catalog.require_space(context.tx, context.space)
-    loading = _Loading(Mapper(context, declarations.read(commands_file), request.tz or zones.local_name()))
-    return context.tx.rehearse(lambda: loading.whole(book)) if request.dry_run else loading.whole(book)
+    commands = declarations.read(context.device.home.commands_file)
+    return _Loading(Mapper(context, commands, tz or zones.local_name())).whole(book)
 
 
 class _Loading:
@@ -82,9 +83,12 @@ class _Loading:
             raise invalid(f"Another table has the id {excerpt(trigger_id)}. Give each its own.")
         old = context.tx.live(context.triggers, trigger_id)
         stored = old.visible() if old else {}
-        changed = comparing.changed(stored, wanted)
-        warnings += context.write(trigger_id, changed, CANNOT_FIRE[:1])
-        new = context.existing(trigger_id)
+        set_before: Any = old.fields.get(_IMPORTED_OPTIONS) or [] if old else []
+        changed = comparing.changed(stored, dict.fromkeys(set_before) | wanted)
+        warnings += context.write_trigger(trigger_id, changed, CANNOT_FIRE[:1])
+        if (set_now := options.clearable(wanted)) != set_before:
+            context.tx.set(context.triggers, trigger_id, {_IMPORTED_OPTIONS: [*set_now] or None})
+        new = context.trigger(trigger_id)
         if status.halted(new):
             warnings.append("Its failures have switched it off, and it stays off. `tickwell resume` resets it.")
         elif old and status.halted(old):
@@ -101,7 +105,7 @@ class _Loading:
         wanted |= {"holdDuringMeetings": hours.hold_during_meetings}
         switches = {"enabled": hours.enabled, "pauseWhenLocked": hours.pause_when_locked}
         old = rota.load(self._context.tx, self._context.space).model_dump()
-        new = shifts.change_rota(self._context, wanted | {k: v for k, v in switches.items() if v is not None})
+        new = shifts.change_rota(self._context, wanted | {k: v for k, v in switches.items() if v is not None}).rota
         warnings = []
         if new.enabled and not new.days and new.source == "grid":
             warnings.append("No day is open, so no rule or schedule will start unless it has ignore_rota.")

@@ -4,22 +4,19 @@ from collections.abc import Iterator
 from typing import Any
 
 from tickwell.features.mail.mailboxes import Mailbox
+from tickwell.features.rulebook import options
 from tickwell.features.rulebook.tables import Rule, Runbook, Schedule, invalid
+from tickwell.records import vocabulary
 from tickwell.records.triggers import patterns, templates
 from tickwell.records.triggers.definition import EXTRACTED
 from tickwell_spaces import values
 from tickwell_spaces.errors import excerpt
 
-_FIELDS = {
-    "mail": "from from_name to cc subject body received categories attachments entry_id mailbox folder message_id "
-    "conversation_id truncated",
-    "calendar": "subject start end location is_meeting organizer calendar",
-    "notifications": "app title body text",
-}
 _ORDINARY = ("id", "name", "source", "event", "prompt", "args", "map", "match", "when")
 """Keys of a table that are also everyday names for a field or an argument, and could not go astray unnoticed."""
-_DOUBTFUL = ("host", "hosts", "group", "model", "timeout", "timezone")
-"""As everyday, but these could."""
+_DOUBTFUL = ("host", "hosts", "group", "model", "timezone")
+"""As everyday, but these could. So could the key of any option but the following."""
+_UNMISTAKABLE = ("autonomy", "catch_up", "ignore_rota", "max_consecutive_failures")
 
 
 def strays(model: type[Rule | Runbook | Schedule], table: Any) -> list[str]:
@@ -30,14 +27,14 @@ def strays(model: type[Rule | Runbook | Schedule], table: Any) -> list[str]:
     inner = [(name, table.get(name)) for name in ("match", "map", "args")]
     inner += [("actions.map", step.get("map")) for step in steps if isinstance(step, dict)]
     inner += [("extract.fields", table["extract"].get("fields"))] if isinstance(table.get("extract"), dict) else []
-    warnings = []
+    own_keys, warnings = [*model.model_fields, *options.keys(model.kind)], []
     for name, keys in inner:
         for key, value in keys.items() if isinstance(keys, dict) else ():
-            if key not in model.model_fields or key in (*table, *_ORDINARY) or any(templates.names(value)):
+            if key not in own_keys or key in (*table, *_ORDINARY) or any(templates.names(value)):
                 continue
             if key == "categories" and not isinstance(value, bool):
                 continue
-            if key not in _DOUBTFUL:
+            if key in _UNMISTAKABLE or (key in model.model_fields and key not in _DOUBTFUL):
                 raise invalid(f"{key} is under {name}, and is a key of the table itself. Move it above the sub-tables.")
             if name != "extract.fields":
                 warnings.append(f"{key} is read as part of {name}. If it is the table's own, move it up.")
@@ -46,7 +43,7 @@ def strays(model: type[Rule | Runbook | Schedule], table: Any) -> list[str]:
 
 def of_fields(rule: Rule, source: str) -> Iterator[str]:
     """Refuses what can never work, and gives warnings. A webhook's payload may have any field."""
-    known = _FIELDS.get(source, "").split()
+    known = vocabulary.SOURCES[source].fields.split()
     for key in rule.match:
         if known and key.partition(".")[0] not in known:
             raise invalid(f"match has {excerpt(key)}, which no {source} event has. They have: {', '.join(known)}.")

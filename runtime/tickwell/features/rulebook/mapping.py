@@ -1,24 +1,21 @@
 """A table as the fields of a trigger's record. Nothing is written here."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from tickwell import limits
 from tickwell.features.llm import model
 from tickwell.features.mail import mailboxes
-from tickwell.features.rulebook import lint
+from tickwell.features.rulebook import lint, options
 from tickwell.features.rulebook.runnables import Runnables
-from tickwell.features.rulebook.tables import Entry, Length, Rule, Runbook, Schedule, invalid
+from tickwell.features.rulebook.tables import Rule, Runbook, Schedule, invalid, keyed, seconds
 from tickwell.operations.context import Context
 from tickwell.operations.scheduling import Job
-from tickwell.records import datasets
+from tickwell.records import datasets, vocabulary
 from tickwell.records.authority import MODELS
 from tickwell.records.triggers import kinds, templates
 from tickwell.records.triggers.definition import RULE
-from tickwell.times import durations, recurring, zones
+from tickwell.times import recurring, zones
 from tickwell_spaces.errors import BadInput
-
-T = TypeVar("T")
 
 _MAIL = "mail"
 _UNRULED = "Say what this event is about, and what should be done about it."
@@ -37,24 +34,28 @@ class Mapper(NamedTuple):
     tz: str
 
     def map(self, shape: type[Rule | Runbook | Schedule], table: Any) -> Mapped:
-        warnings, entry = lint.strays(shape, table), shape.parse(table)
+        warnings, option_keys = lint.strays(shape, table), options.keys(shape.kind)
+        entry = shape.parse(
+            {k: v for k, v in table.items() if k not in option_keys} if isinstance(table, dict) else table
+        )
+        zone = entry.when.timezone if isinstance(entry, Schedule) else None
+        chosen = options.read(table, shape.kind, self.zone(zone or entry.timezone))
         if isinstance(entry, Rule):
             names = [entry.run, *(step.run for step in entry.actions or ()), *(entry.runnables or ())]
         else:
             names = [entry.runnable]
         named = Runnables(self.context, self.commands, entry, [*filter(None, names)])
-        fields = self._rule(entry, named) if isinstance(entry, Rule) else self._saved(entry, named)
-        fields |= {"name": entry.name, "autonomy": entry.autonomy, "ignoreRota": entry.ignore_rota or None}
-        fields["maxConsecutiveFailures"] = entry.max_consecutive_failures
-        fields |= {"grants": sorted(named.grants) or None, "failover": named.failover or None}
-        fields |= {"limits": _given(timeoutS=_timeout(entry)), **_given(enabled=entry.enabled, owner=named.owner)}
+        fields = self._rule(entry, named, chosen["autonomy"]) if isinstance(entry, Rule) else self._saved(entry, named)
+        fields |= {"name": entry.name, "grants": sorted(named.grants) or None, "failover": named.failover or None}
+        fields |= {name: value for name, value in chosen.items() if value is not None or name in options.ALWAYS_SET}
+        fields |= _given(enabled=entry.enabled, owner=named.owner)
         return Mapped(fields, warnings + named.warnings)
 
     def zone(self, name: str | None) -> str:
         return keyed("timezone", lambda: zones.canonical(name or self.tz))
 
-    def _rule(self, rule: Rule, named: Runnables) -> dict[str, Any]:
-        source, event = kinds.source_and_event(rule.source, rule.event)
+    def _rule(self, rule: Rule, named: Runnables, autonomy: str | None) -> dict[str, Any]:
+        source, event = vocabulary.source_and_event(rule.source, rule.event)
         spec: Any = {"source": source, "event": event} | _given(match=_flat(rule.match) or None)
         try:
             kinds.read("event", spec)
@@ -72,9 +73,9 @@ class Mapper(NamedTuple):
         named.grants.update([MODELS] * bool(rule.is_agent or rule.extract))
         if source == _MAIL and (rule.is_agent or rule.claim):
             named.grants |= mailboxes.implied_grants(named.grants)
-        return {"kind": "event", "spec": spec, "categories": rule.categories} | self._reaction(rule, named)
+        return {"kind": "event", "spec": spec, "categories": rule.categories} | self._reaction(rule, named, autonomy)
 
-    def _reaction(self, rule: Rule, named: Runnables) -> dict[str, Any]:
+    def _reaction(self, rule: Rule, named: Runnables, autonomy: str | None) -> dict[str, Any]:
         extract = rule.extract and rule.extract.model_dump(exclude_none=True)
         args = _given(claimFolder=rule.claim_folder if rule.claim else None, extract=extract, model=rule.model or None)
         if rule.is_agent:
@@ -82,7 +83,7 @@ class Mapper(NamedTuple):
             args |= {"agent": _agent(rule, named), "tz": self.zone(rule.timezone), **place}
         elif rule.run:
             action = named.action("run", rule.run, "map", rule.map)
-            asks_first = rule.autonomy in (None, "confirm") and rule.approve != "effect"
+            asks_first = autonomy in (None, "confirm") and rule.approve != "effect"
             if not (args or asks_first or "event" in rule.map):  # Run directly, it would be given the payload as that.
                 return action
             if rule.approve == "effect":
@@ -100,7 +101,7 @@ class Mapper(NamedTuple):
             fields: dict[str, Any] = {"kind": "manual", "spec": _given(defaults=entry.defaults or None)}
         else:
             zone, start = self.zone(entry.when.timezone or entry.timezone), entry.runbook
-            fields = {"kind": "cron", "spec": _rhythm(entry, zone), "tz": zone, "catchUp": entry.catch_up or None}
+            fields = {"kind": "cron", "spec": _rhythm(entry, zone), "tz": zone}
             if unfilled := list(templates.names([entry.args, entry.prompt])):
                 named.warnings.append(f"A schedule fills no templates, so {{{{ {unfilled[0]} }}}} stays as it is.")
         job = _given(prompt=entry.prompt, rules=entry.rules, tools=entry.tools, model=entry.model or None, start=start)
@@ -109,13 +110,6 @@ class Mapper(NamedTuple):
         work: Any = Job.parse(job).work(self.context, self.zone(entry.timezone or zone))
         named.grants.update(work["grants"] or ())
         return fields | {"program": work["program"], "args": work["args"]}
-
-
-def keyed(key: str, read: Callable[[], T]) -> T:
-    try:
-        return read()
-    except BadInput as refusal:
-        raise invalid(f"{key}: {refusal.message}") from None
 
 
 def _agent(rule: Rule, named: Runnables) -> dict[str, Any]:
@@ -135,25 +129,10 @@ def _rhythm(schedule: Schedule, zone: str) -> Any:
     cron, every = schedule.when.cron, schedule.when.every
     if every is not None:
         least, most = limits.interval_seconds_min, limits.sleep_seconds_max
-        if not least <= (seconds := keyed("when.every", lambda: _seconds(every))) <= most:
+        if not least <= (every_s := keyed("when.every", lambda: seconds(every))) <= most:
             raise invalid(f"when.every may be from {least} to {most:,} seconds.")
-        return {"every_s": seconds}
+        return {"every_s": every_s}
     return keyed("when.cron", lambda: recurring.schedule(cron or "", zone))
-
-
-def _timeout(entry: Entry) -> float | None:
-    """0 is the longest that there is."""
-    if (length := entry.timeout) is None:
-        return None
-    if not 0 <= (seconds := keyed("timeout", lambda: _seconds(length))) <= limits.timeout_seconds_max:
-        raise invalid(f"timeout may be up to {zones.length(limits.timeout_seconds_max)}.")
-    return seconds or limits.timeout_seconds_max
-
-
-def _seconds(length: Length) -> float:
-    if isinstance(length, str):
-        length = durations.seconds(length + "s" * length.strip().isdigit())
-    return int(length) if length == int(length) else length
 
 
 def _flat(match: dict[str, Any], path: str = "") -> dict[str, Any]:

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from tickwell.features.agent.tools import table
 from tickwell.features.commands import declarations
+from tickwell.features.commands.declarations import COMMAND
 from tickwell.features.rulebook.tables import Entry, invalid
 from tickwell.operations.context import Context
 from tickwell.records import fleet, programs
@@ -12,7 +13,7 @@ from tickwell.records.triggers.definition import PROGRAM_SPEC
 from tickwell_spaces.errors import BadInput, NotFound, excerpt
 from tickwell_spaces.values import Fields
 
-COMMAND, AS_COMMAND = "agent:command@v1", "command:"
+AS_COMMAND = "command:"
 
 _LOCAL = "local"
 _OTHER_NAMES = {"run_runbook": "start", "create_schedule": "schedule", "emit_event": "emit"}
@@ -28,7 +29,7 @@ class Runnables:
 
     def __init__(self, context: Context, commands: dict[str, object], entry: Entry, names: list[str]) -> None:
         self._context, self._commands, self._fleet = context, commands, fleet.load(context.tx)
-        self._me, self.grants, self.warnings = context.writer.presence.me, set(entry.grants), list[str]()
+        self._me, self.grants, self.warnings = context.device.peer_id, set(entry.grants), list[str]()
         listed = [self._device(host) for host in entry.hosts or filter(None, [entry.host])]
         if entry.group:
             listed = [self._fleet.owner(entry.group if ":" in entry.group else fleet.EACH_OF + entry.group)]
@@ -54,15 +55,18 @@ class Runnables:
             found.append(table.command_tool(name) if is_command else name)
             if not is_command and self._exists(name) and name not in programs.tools(tx, space):
                 self.warnings.append(f"runnables has {name}, which is no tool until it sets __any_tool__ = True.")
+        tools = table.tools(operations := self._context.device.operations)
+        usable = table.for_automation(operations)
         for text in allowed:
             name = _OTHER_NAMES.get(text.lower(), text.lower())
-            if name in table.TOOLS and not table.TOOLS[name].configures:
+            if name in usable:
                 found.append(name)
-            elif name in (*table.TOOLS, "create_document"):
+            elif name in (*tools, "create_document"):
                 self.warnings.append(f"action_allow has {text}, which no rule may use. It is left out.")
             else:
-                known = ", ".join(name for name, tool in table.TOOLS.items() if not tool.configures)
-                raise invalid(f"action_allow has {excerpt(text)}, which is no tool. A rule may use: {known}.")
+                raise invalid(
+                    f"action_allow has {excerpt(text)}, which is no tool. A rule may use: {', '.join(usable)}."
+                )
         return found
 
     def _find(self, key: str, text: str) -> Runnable:

@@ -3,16 +3,20 @@
 import json
 import re
 import tomllib
-from typing import Annotated, Any, Literal, Self
+from collections.abc import Callable
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from tickwell import limits
 from tickwell.features.commands.declarations import Table
-from tickwell.records.authority import Autonomy, Grants
+from tickwell.records.authority import Grants
 from tickwell.records.requests import Id, not_blank
+from tickwell.times import durations
 from tickwell_spaces import values
 from tickwell_spaces.errors import BadInput, TooLarge, excerpt
+
+T = TypeVar("T")
 
 _MAIL_TABLES = ("mailbox", "watch", "mail_categories")
 _KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
@@ -27,15 +31,14 @@ Length = str | float
 
 
 class Entry(Table):
-    """What any trigger's table may have."""
+    """What any trigger's table may have, besides the keys of its options."""
+
+    kind: ClassVar[str]
+    """Of the trigger that it makes."""
 
     name: Id | None = None
     enabled: bool | None = None
-    autonomy: Annotated[Autonomy | None, _AnyCase] = None
     grants: Grants = []
-    ignore_rota: bool = False
-    max_consecutive_failures: Annotated[int, Field(ge=0)] | None = None
-    timeout: Length | None = None
     host: Name | None = None
     hosts: Annotated[list[Name], Field(min_length=1)] | None = None
     group: Name | None = None
@@ -75,6 +78,8 @@ class Draft(Table):
 
 
 class Rule(Entry):
+    kind = "event"
+
     source: Name
     event: Name
     match: dict[str, Any] = {}
@@ -119,6 +124,8 @@ class Saved(Entry):
 
 
 class Runbook(Saved):
+    kind = "manual"
+
     defaults: dict[str, Any] = {}
 
     @model_validator(mode="after")
@@ -134,9 +141,10 @@ class When(Table):
 
 
 class Schedule(Saved):
+    kind = "cron"
+
     when: When
     runbook: Name | None = None
-    catch_up: bool = False
 
     @model_validator(mode="after")
     def _coherent(self) -> Self:
@@ -185,7 +193,7 @@ def read(text: str) -> Rulebook:
     if _DEEP_KEY.search(text := text.removeprefix("\ufeff")):
         raise too_deep
     try:
-        plain = json.dumps(tomllib.loads(text), default=lambda moment: moment.isoformat())
+        plain = _dumped(tomllib.loads(text))
     except RecursionError:
         raise too_deep from None
     except ValueError as error:
@@ -207,5 +215,27 @@ def read(text: str) -> Rulebook:
     return book
 
 
+def as_json(table: dict[str, Any]) -> Any:
+    """Returns a table as `read` would give it."""
+    return json.loads(_dumped(table))
+
+
 def invalid(message: str) -> BadInput:
     return BadInput("rulebook.invalid", message)
+
+
+def keyed(key: str, read: Callable[[], T]) -> T:
+    try:
+        return read()
+    except BadInput as refusal:
+        raise invalid(f"{key}: {refusal.message}") from None
+
+
+def seconds(length: Length) -> float:
+    if isinstance(length, str):
+        length = durations.seconds(length + "s" * length.strip().isdigit())
+    return int(length) if length == int(length) else length
+
+
+def _dumped(table: dict[str, Any]) -> str:
+    return json.dumps(table, default=lambda moment: moment.isoformat())

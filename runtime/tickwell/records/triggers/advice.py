@@ -1,43 +1,38 @@
 """Warnings for whoever writes a trigger that is stored, and may not do what they hope."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from tickwell import limits
-from tickwell.features.llm import model
 from tickwell.records import datasets, programs
-from tickwell.records.authority import MODELS, lacking
+from tickwell.records.authority import lacking
 from tickwell.records.fleet import EACH_OF
-from tickwell.records.triggers import status, trigger
-from tickwell.records.triggers.definition import PROMPT, Action, Definition, Invalid
-from tickwell.records.triggers.kinds import Cron, Interval, Manual, Once, RecordEvent, SourceEvent
+from tickwell.records.triggers import kinds, options, status, trigger
+from tickwell.records.triggers.definition import Action, Definition, Invalid
+from tickwell.records.triggers.kinds import Cron, Interval, RecordEvent, SourceEvent
 from tickwell.records.triggers.owner_warnings import OwnerWarnings, deafness
 from tickwell_spaces import catalog
 from tickwell_spaces.errors import NotFound
 from tickwell_spaces.record import Record
+from tickwell_spaces.snapshot import Snapshot
 from tickwell_spaces.sync.presence import Presence
 from tickwell_spaces.transaction import Transaction
 from tickwell_spaces.values import Fields
 
-COMMAND = "agent:command@v1"
 REMIND = "agent:remind@v1"
 REMINDER_CHARS_MAX = limits.chat_text_chars_max - 100  # The message that carries it must fit in a chat.
 
 NO_TIME_LEFT = "It has no time left to fire: see until and maxRuns. Runs count until the schedule itself changes."
 
-_TIMING = ("catchUp", "catchUpWindowS", "graceS", "jitterS")
-_IGNORED: dict[type, tuple[str, ...]] = {
-    Once: (*_TIMING, "until", "maxRuns"),
-    RecordEvent: _TIMING,
-    SourceEvent: _TIMING,
-}
-_IGNORED[Manual] = _IGNORED[Once]
+Advice = Callable[[Snapshot, str, Action], tuple[str, str] | None]
+"""A feature's warning about a trigger, given the full name of the program that it runs: a code and a reason."""
 
 
 class Advisor:
     """Good for one batch, whose triggers mostly share a program and a chat."""
 
-    def __init__(self, tx: Transaction, space: str, presence: Presence) -> None:
+    def __init__(self, tx: Transaction, space: str, presence: Presence, advice: Sequence[Advice]) -> None:
         self._tx, self._space, self._owner_warnings = tx, space, OwnerWarnings(tx, presence)
+        self._advice = advice
         self._programs: dict[str, programs.Found | NotFound] = {}
         self._chats: set[str] = set()
 
@@ -62,7 +57,9 @@ class Advisor:
 
     def _of_kind(self, record: Record, defined: Definition, written: Fields) -> Iterator[tuple[str, str]]:
         when = defined.when
-        if ignored := [name for name in _IGNORED.get(type(when), ()) if written.get(name) is not None]:
+        if ignored := [
+            name for name in options.without_effect(kinds.named(record.fields)) if written.get(name) is not None
+        ]:
             yield "trigger.ignored_field", f"{ignored[0]} has no effect on a trigger of kind {record.fields['kind']}."
         if isinstance(when, RecordEvent):
             if fault := deafness(self._tx, self._space, when.object_id, when.dataset):
@@ -88,10 +85,8 @@ class Advisor:
                 "program.lacks_grant",
                 f"{program.name} was deployed without the grant {missing[0]}, so its runs will refuse it.",
             )
-        elif program.name == PROMPT and not (MODELS in action.grants and model.load(self._tx)):
-            yield "trigger.no_model", "A prompt needs the grant llm, and a model. `tickwell model set` chooses one."
-        elif program.name == COMMAND and (missing := lacking(action.grants, _command_grants(action.args))):
-            yield "trigger.lacks_grant", f"Its runs will fail without the grant {missing[0]}."
+        elif warning := next(filter(None, (advise(self._tx, program.name, action) for advise in self._advice)), None):
+            yield warning
         elif program.name == REMIND and (fault := self._undeliverable(action.args)):
             yield "trigger.undeliverable", f"This reminder will fail: {fault}."
         if "spec" in written and not action.enabled:
@@ -129,12 +124,6 @@ class Advisor:
                 return "args.chatId is the trigger anchor, not a chat"
             self._chats.add(chat)
         return None
-
-
-def _command_grants(args: object) -> list[str]:
-    """None for a name that is filled in later."""
-    name = args.get("name") if isinstance(args, dict) else None
-    return [f"command:{name.strip().lower()}"] if isinstance(name, str) and "{{" not in name else []
 
 
 def _redefined(stored: Record, record: Record) -> bool:

@@ -1,16 +1,16 @@
 """A trigger's fields as a typed definition, or the reason that they cannot fire. Pure."""
 
 import re
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 from pydantic import AfterValidator, ConfigDict, Field
 
 from tickwell import limits
 from tickwell.records.authority import Autonomy, Grants
-from tickwell.records.settings import Grace, Seconds, Timeout
+from tickwell.records.settings import Seconds
 from tickwell.records.triggers import kinds, patterns, templates
+from tickwell.records.triggers.options import Count, Limits, TriggerOptions
 from tickwell_spaces.errors import BadInput, excerpt
-from tickwell_spaces.models import Model
 from tickwell_spaces.values import Fields, Json
 
 PROMPT, RULE = "agent:prompt@v1", "agent:rule@v1"
@@ -39,25 +39,8 @@ Failover = Annotated[list[Owner], Field(max_length=limits.devices_max, default_f
 """Outside `Action`, where Python 3.14 would take `limits` for the field."""
 
 
-class Limits(Model):
-    fuel_per_run: Annotated[float, Field(ge=1, le=limits.fuel_steps_max)] = limits.fuel_steps_default
-    timeout_s: Timeout | None = None
-    """By default, the device's."""
-    memory_mb: Annotated[float, Field(ge=limits.memory_mb_min, le=limits.memory_mb_max)] = limits.memory_mb_default
-
-
-class Retry(Model):
-    attempts: Annotated[int, Field(ge=1, le=limits.retry_attempts_max)] = 3
-    """Counting the first."""
-    backoff_s: Grace = 10
-    max_backoff_s: Grace = 3_600
-
-    def pause_s(self, failed_attempts: int) -> float:
-        return min(self.backoff_s * 2.0 ** (failed_attempts - 1), max(self.max_backoff_s, self.backoff_s))
-
-
-class Action(Model):
-    """What a trigger runs, and on what terms. A record may hold fields of its writer's own beside these."""
+class Action(TriggerOptions):
+    """What a trigger runs, where, and with which options. A record may hold its writer's own fields beside these."""
 
     model_config = ConfigDict(extra="ignore")
 
@@ -66,21 +49,15 @@ class Action(Model):
     enabled: bool = True
     owner: Owner = ""
     failover: Failover
-    limits: Limits = Limits()
     grants: Grants = Field(default_factory=list)
-    autonomy: Autonomy = "autonomous"
-    retry: Retry | None = None
-    overlap: Literal["skip", "queue", "allow"] | None = None
-    max_consecutive_failures: Annotated[int, Field(ge=0)] = 3
-    until: float | None = None
-    max_runs: Annotated[int, Field(ge=1)] | None = None
-    catch_up: bool = False
-    catch_up_window_s: Seconds | None = None
-    grace_s: Grace | None = None
-    jitter_s: Seconds = 0
-    ignore_rota: bool = False
     categories: bool | None = None
     """Whether its runs show on their mail. By default, the mailbox decides."""
+
+    # The options whose default is not None.
+    autonomy: Autonomy = "autonomous"
+    limits: Limits = Limits()
+    jitter_s: Seconds = 0
+    max_consecutive_failures: Count = 3
 
 
 class Definition(NamedTuple):

@@ -6,7 +6,8 @@ from typing import TypeAlias
 
 from tickwell import limits
 from tickwell.records.datasets import BOUNDS
-from tickwell.records.triggers import patterns
+from tickwell.records.triggers import options, patterns
+from tickwell.records.vocabulary import SOURCES, source_and_event
 from tickwell.times import cron
 from tickwell.times.cron import Expression
 from tickwell_spaces.errors import BadInput, excerpt
@@ -16,11 +17,7 @@ from tickwell_spaces.values import Fields, Json
 REPEATING = ("cron", "event", "manual")
 """The kinds that a run does not spend."""
 
-SOURCES = {"webhook": None, "mail": "new_mail", "calendar": "reminder", "notifications": "toast"}
-"""Each with its one event. A webhook's are its sender's to name."""
-
 _SECONDS_MAX = 10**11  # The year 5138. As milliseconds, it was 1973.
-_TERMS = ("catchUp", "catchUpWindowS", "graceS", "jitterS", "maxRuns", "overlap", "retry", "until")
 
 
 @dataclass(frozen=True)
@@ -78,14 +75,6 @@ def read(kind: Json, spec: Json) -> When:
     return reader({key: value for key, value in spec.items() if value is not None})
 
 
-def source_and_event(source: str, event: str) -> tuple[str, str]:
-    """In their one spelling."""
-    source, event = source.strip().lower(), event.strip().lower()
-    if source == "outlook":
-        source = "calendar" if event == "reminder" else "mail"
-    return ("notifications" if source in ("desktop", "toast") else source), event
-
-
 def instant(name: str, value: Json) -> float:
     if isinstance(value, bool) or not isinstance(value, int | float) or value < 0:
         raise _invalid(
@@ -131,8 +120,8 @@ def _watching(spec: Fields) -> When:
     source, event = source_and_event(_text(spec, "source"), _text(spec, "event"))
     if source not in SOURCES:
         raise _invalid(f"spec.source is {excerpt(spec['source'])}. Write one of {', '.join(SOURCES)}.")
-    if SOURCES[source] not in (None, event):
-        raise _invalid(f"spec.event is {excerpt(event)}, and {source} has only {SOURCES[source]}.")
+    if (only := SOURCES[source].event) not in (None, event):
+        raise _invalid(f"spec.event is {excerpt(event)}, and {source} has only {only}.")
     if not isinstance(match := spec.get("match", {}), dict) or len(match) > limits.match_patterns_max:
         raise _invalid(
             f"spec.match must be an object of at most {limits.match_patterns_max} fields and their patterns."
@@ -153,7 +142,8 @@ def _manual(spec: Fields) -> When:
 
 def _only(spec: Fields, what: str, *keys: str) -> None:
     if unknown := sorted(spec.keys() - set(keys)):
-        advice = "It goes beside spec, not in it" if unknown[0] in _TERMS else f"{what} takes only {', '.join(keys)}"
+        is_option = any(each.stored == unknown[0] for each in options.declared())
+        advice = "It goes beside spec, not in it" if is_option else f"{what} takes only {', '.join(keys)}"
         raise _invalid(f"spec has the unknown key {excerpt(unknown[0])}. {advice}.")
 
 

@@ -19,12 +19,11 @@ A once is *spent* while its rollup names its current version, so an old receipt 
 from collections.abc import Callable
 from typing import Any, NamedTuple, cast
 
-from tickwell.records.authority import Lineage
+from tickwell.records.authority import Lineage, Origin
 from tickwell.records.fleet import EACH_OF
 from tickwell.records.triggers import kinds
 from tickwell.records.triggers.definition import Definition, Invalid, define, plain_owner
 from tickwell_spaces import ids
-from tickwell_spaces.query import ORIGIN
 from tickwell_spaces.record import STAMP_DIGITS, Record, Stamp, once_per_record
 from tickwell_spaces.values import Fields, Json
 
@@ -194,7 +193,7 @@ def handling(record: Record, last: Rollup | None) -> Json:
 
 
 def lineage(record: Record) -> Lineage:
-    return Lineage.of(record.fields.get(ORIGIN), record.id)
+    return Origin.of(record).lineage(record.id)
 
 
 @once_per_record

@@ -58,7 +58,7 @@ class Request:
     def origin(self) -> Fields:
         """Of its facts, if it is automation. So a trigger that listens to the ledger cannot feed itself."""
         caller = Caller("run", depth=self.depth, trigger=self.trigger, chain=self.chain, path=self.path)
-        return {ORIGIN: caller.origin} if self.trigger else {}
+        return {ORIGIN: caller.origin.as_json()} if self.trigger else {}
 
 
 class State(Reply):

@@ -44,15 +44,15 @@ class LeaseBucket:
         """A cluster without a quorum takes connections, and no claims."""
         return self._relay.connected and not self._failed.is_set()
 
-    async def claim(self, key: str, over: str | None) -> str:
+    async def acquire(self, key: str, over: str | None) -> str:
         try:
             if self.connected:
-                return await self._claim(self._relay.name("claim", key), over)
+                return await self._acquire(self._relay.name("claim", key), over)
         except _FAILURES:
             self._failed.set()
         raise Unavailable("relay.unreachable", "The relay took no claim.")
 
-    async def _claim(self, key: str, over: str | None) -> str:
+    async def _acquire(self, key: str, over: str | None) -> str:
         """A write whose answer was lost is found by the next try, which sees this device's own name."""
         bucket, mine = await self._opened(), self._value(key, self._me)
         with contextlib.suppress(KeyWrongLastSequenceError):

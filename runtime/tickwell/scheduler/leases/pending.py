@@ -7,13 +7,13 @@ that won it vanishes, the others still have all that they need to run it again.
 from collections.abc import Sequence
 from typing import NamedTuple, cast
 
-import msgpack
-
 from tickwell.records import datasets
 from tickwell.records.triggers import trigger
 from tickwell.records.triggers.trigger import Occurrence
-from tickwell.runs import receipts, tables
-from tickwell.runs.run import WORK, RunSpec
+from tickwell.runs import tables
+from tickwell.runs.receipts import Receipt
+from tickwell.runs.run import RunSpec
+from tickwell.runs.tables import WORK
 from tickwell_spaces.connection import Sql
 from tickwell_spaces.record import Dataset, Record
 from tickwell_spaces.transaction import Transaction
@@ -43,7 +43,7 @@ class PendingLease(NamedTuple):
 def put(sql: Sql, lease: PendingLease, due: float) -> None:
     spec = lease.spec
     head = (spec.key, spec.space, spec.occurrence.trigger if spec.occurrence else WORK, due, lease.since)
-    rest = (lease.holder, lease.lapsed, " ".join(lease.ranking), msgpack.packb(spec))
+    rest = (lease.holder, lease.lapsed, " ".join(lease.ranking), tables.pack_spec(spec))
     sql.execute("INSERT OR REPLACE INTO contests VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", (*head, *rest))
 
 
@@ -60,9 +60,10 @@ def due(sql: Sql, now: float, count: int) -> list[str]:
     return [key for (key,) in sql.execute("SELECT key FROM contests WHERE due <= ? ORDER BY due LIMIT ?", (now, count))]
 
 
-def unclaimed(sql: Sql, space: str, trigger: str) -> list[str]:
+def without_holder(sql: Sql, space: str, trigger: str) -> list[PendingLease]:
+    """Returns a trigger's leases that no device has ever held."""
     statement = "SELECT key FROM contests WHERE space = ? AND trigger = ? AND holder IS NULL AND lapsed IS NULL"
-    return [key for (key,) in sql.execute(statement, (space, trigger))]
+    return [lease for (key,) in sql.execute(statement, (space, trigger)).fetchall() if (lease := get(sql, key))]
 
 
 def put_off(sql: Sql, key: str, until: float) -> tuple[str, str]:
@@ -102,14 +103,14 @@ def follow_trigger(tx: Transaction, _: Dataset, record: Record) -> None:
         drop(tx.sql, last.key)
 
 
-def follow_receipt(tx: Transaction, dataset: Dataset, receipt: Record) -> None:
-    """A run's record names who has an occurrence, and its end closes the contest. Work ends by its ledger instead."""
-    fields = receipt.fields
-    if not fields.get("claim") or fields.get("lapsed") or not (lease := get(tx.sql, key := str(fields["claim"]))):
+def follow_receipt(tx: Transaction, dataset: Dataset, record: Record) -> None:
+    """The store's hook for receipts. One names the holder, and its end drops the lease. Work ends by its ledger."""
+    receipt = Receipt(dataset, record)
+    if not (key := receipt.lease) or receipt.has_lapsed or not (lease := get(tx.sql, key)):
         return
-    if (occurrence := lease.spec.occurrence) and fields["status"] not in receipts.UNENDED:
-        record = tx.live(dataset._replace(name=datasets.TRIGGERS), occurrence.trigger)
-        if not (record and is_owed(record, occurrence)):
+    if (occurrence := lease.spec.occurrence) and receipt.has_ended:
+        fired = tx.live(dataset._replace(name=datasets.TRIGGERS), occurrence.trigger)
+        if not (fired and is_owed(fired, occurrence)):
             drop(tx.sql, key)
             return
-    tx.sql.execute("UPDATE contests SET holder = ?1 WHERE key = ?2 AND lapsed IS NOT ?1", (fields["device"], key))
+    tx.sql.execute("UPDATE contests SET holder = ?1 WHERE key = ?2 AND lapsed IS NOT ?1", (receipt.device, key))

@@ -19,7 +19,7 @@ class LeaseStore(Protocol):
     @property
     def connected(self) -> bool: ...
 
-    async def claim(self, key: str, over: str | None) -> str:
+    async def acquire(self, key: str, over: str | None) -> str:
         """Claim it for this device, if nobody has or only `over`. Gives the holder, or raises Unavailable."""
 
 

@@ -5,17 +5,16 @@ from typing import Annotated, Any, Literal, cast
 from pydantic import Field
 
 from tickwell.features.agent.tools.reading import Some
-from tickwell.features.agent.tools.tool import Looking, Reading, Result, Writing, Zoned
-from tickwell.features.agent.tools.wording import brief, done, quoted, with_grants
+from tickwell.features.agent.tools.wording import Result, brief, done, quoted, with_grants
 from tickwell.features.mail import mailboxes
 from tickwell.operations import events as emitting
 from tickwell.operations import shifts
 from tickwell.operations.context import CANNOT_FIRE, Context
-from tickwell.records import datasets, events
+from tickwell.operations.operation import Operation, Tool, Zoned
+from tickwell.records import datasets, events, vocabulary
 from tickwell.records.authority import MODELS, Grants
 from tickwell.records.requests import Id
 from tickwell.records.rota import DAYS, Rota
-from tickwell.records.triggers import kinds
 from tickwell.records.triggers.definition import RULE
 from tickwell.times import zones
 from tickwell_spaces import values
@@ -60,7 +59,7 @@ def rule(context: Context, given: Rule) -> Result:
     if given.rules:
         place = {"space": context.space, "chatId": datasets.general_chat(context.space), "tz": str(given.zone)}
         program, args, grants = RULE, {"agent": {"rules": given.rules}, **place}, grants | {MODELS}
-        if kinds.source_and_event(given.source, given.event)[0] == "mail":
+        if vocabulary.source_and_event(given.source, given.event)[0] == "mail":
             grants |= mailboxes.implied_grants(grants)
     fields: Fields = {
         "kind": "event",
@@ -68,7 +67,7 @@ def rule(context: Context, given: Rule) -> Result:
     }
     fields |= {"program": program, "args": args, "grants": [*sorted(grants)] or None, "enabled": True}
     fields |= {"autonomy": given.autonomy, "ignoreRota": given.ignore_rota}
-    warnings = context.write(given.id, fields, (*CANNOT_FIRE, "program.not_found"))
+    warnings = context.write_trigger(given.id, fields, (*CANNOT_FIRE, "program.not_found"))
     where = f" that matches {quoted(values.dump(given.match))}" if given.match else ""
     job = (
         f"ask the model {quoted(given.rules)}"
@@ -77,7 +76,7 @@ def rule(context: Context, given: Rule) -> Result:
     )
     terms = with_grants(fields["grants"]) + ", asking nobody before it acts" * (given.autonomy == "autonomous")
     what = f"{'Replace' if old else 'Add'} the rule {quoted(given.id)}: on {given.event} from {given.source}{where}"
-    return done(f"{what}, {job}{terms}.", warnings, context.existing(given.id) != old, id=given.id)
+    return done(f"{what}, {job}{terms}.", warnings, context.trigger(given.id) != old, id=given.id)
 
 
 def emit(context: Context, given: Emit) -> Result:
@@ -100,7 +99,7 @@ def rota(context: Context, given: ChangeRota) -> Result:
     new = shifts.change_rota(context, changes)
     if given.break_minutes is not None:
         new = shifts.take_break(context, shifts.Break.parse({"seconds": 60 * given.break_minutes}))
-    return done(f"Set the rota. {described(new, context.tx.now)}")
+    return done(f"Set the rota. {described(new.rota, context.tx.now)}")
 
 
 def described(rota: Rota, now: float) -> str:
@@ -111,25 +110,28 @@ def described(rota: Rota, now: float) -> str:
     return f"It is {'on' if rota.enabled else 'off'}, with the hours: {grid}.{pause}"
 
 
-async def event_log(looking: Looking, given: Some) -> Result:
-    log = datasets.on_anchor(looking.space, datasets.EVENTS)
-    page = await looking.store.query(log, Query(sort=["-ts"], limit=given.limit or 10))
+async def event_log(context: Context, given: Some) -> Result:
+    log = datasets.on_anchor(context.space, datasets.EVENTS)
+    page = await context.device.store.query(log, Query(sort=["-ts"], limit=given.limit or 10))
     shown = [
         brief({name: event.get(name) for name in ("source", "event", "verdict", "reason", "payload", "glimpse")})
-        | {"at": zones.spoken(int(cast(float, event["ts"])), given.zone, looking.now)}
+        | {"at": zones.spoken(int(cast(float, event["ts"])), given.zone, context.now)}
         for event in page.records
     ]
-    gate = await looking.gate()
-    return {"rota": described(gate.rota, looking.now), "events": shown}
+    gate = await shifts.gate(context)
+    return {"rota": described(gate.rota, context.now), "events": shown}
 
 
-TOOLS = {
-    "events": Reading(
-        "Show the rota's hours, and recent outside events with why each did or did not fire.", Some, read=event_log
+OPERATIONS = [
+    Operation(
+        event_log,
+        tool=Tool(
+            "Show the rota's hours, and recent outside events with why each did or did not fire.",
+            "events",
+            read_only=True,
+        ),
     ),
-    "rule": Writing("Add or replace a rule that reacts to an outside event.", Rule, configures=True, write=rule),
-    "emit": Writing("Send a made-up event, to test rules.", Emit, configures=True, write=emit),
-    "rota": Writing(
-        "Change the working hours of automation, or take a break.", ChangeRota, configures=True, write=rota
-    ),
-}
+    Operation(rule, tool=Tool("Add or replace a rule that reacts to an outside event.", configures=True)),
+    Operation(emit, tool=Tool("Send a made-up event, to test rules.", configures=True)),
+    Operation(rota, tool=Tool("Change the working hours of automation, or take a break.", configures=True)),
+]

@@ -4,12 +4,11 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from tickwell.features.agent.tools.setting import Phrase, Remind, remind
-from tickwell.features.agent.tools.tool import Result, Writing, Zoned
-from tickwell.features.agent.tools.wording import called, done, quoted, timed, with_grants
+from tickwell.features.agent.tools.wording import Result, called, done, quoted, timed, with_grants
 from tickwell.operations import reminders, scheduling, triggers
-from tickwell.operations.context import CANNOT_FIRE, Context, Which
-from tickwell.operations.scheduling import Placement, When
+from tickwell.operations.context import CANNOT_FIRE, Context
+from tickwell.operations.operation import Operation, Tool, Zoned
+from tickwell.operations.scheduling import Placement, When, Which
 from tickwell.records import datasets
 from tickwell.records.requests import Delete, Id
 from tickwell.records.triggers import kinds, status, trigger
@@ -24,16 +23,12 @@ from tickwell_spaces.values import Fields
 _WORDED_BY = {REMIND: "text", PROMPT: "prompt"}
 
 
-class One(Zoned):
-    id: Annotated[Id, Field(description="A trigger's id, as list gives it.")]
-
-
-class Snooze(One):
-    when: Phrase = "in 10 minutes"
+class One(Zoned, Which):
+    pass
 
 
 class Change(One):
-    when: Phrase | None = None
+    when: reminders.Phrase | None = None
     text: Annotated[reminders.Text | None, Field(description="A reminder's text, or a prompt.")] = None
     args: dict[str, Any] | None = Field(None, description="A program's args, whole.")
     name: Id | None = None
@@ -45,32 +40,27 @@ class Start(One):
     values: dict[str, Any] | None = Field(None, description="For the parameters of a manual trigger.")
 
 
-def snooze(context: Context, given: Snooze) -> Result:
-    """A recurring reminder keeps its schedule, and comes once more."""
-    record, request = context.existing(given.id), reminders.Snooze(id=given.id, when=given.when, tz=given.tz)
-    fields, args = record.fields, record.fields.get("args")
-    if fields.get("kind") == "cron" and fields.get("program") == REMIND and isinstance(args, dict):
-        scheduling.refuse_bare_number(given.when)
-        scheduling.instant(context, given.when, request)  # Refuses a recurring phrase.
-        return remind(context, Remind.parse({"when": given.when, "text": args.get("text"), "tz": given.tz}))
-    was_due, scheduled = status.view(record).get("nextRunAt"), reminders.snooze(context, request)
+def snooze(context: Context, given: reminders.Snooze) -> Result:
+    if reminders.is_recurring_reminder(record := context.trigger(given.id)):
+        return timed(f"Remind you {quoted(reminders.text_of(record))}", *reminders.repeat_once(context, record, given))
+    was_due, scheduled = status.view(record).get("nextRunAt"), reminders.snooze(context, given)
     if isinstance(was_due, int | float) and scheduled.at and scheduled.at < was_due:
         scheduled.warnings.append(f"That is earlier than it was due: {zones.spoken(int(was_due), given.zone)}.")
-    return timed(f"Snooze {called(given.id, fields)}, to fire", scheduled)
+    return timed(f"Snooze {called(given.id, record.fields)}, to fire", scheduled)
 
 
 def cancel(context: Context, given: One) -> Result:
     if (record := context.tx.get(context.triggers, given.id)) and record.deleted:
         return done(f"Cancel {quoted(given.id)}.", changed=False, id=given.id)
-    record = context.existing(given.id)
+    record = context.trigger(given.id)
     request = {"objectId": context.triggers.object_id, "dataset": datasets.TRIGGERS, "recordIds": [given.id]}
-    context.writer.delete(context.tx, context.caller, context.space, Delete.parse(request))
+    context.device.writer.delete(context.tx, context.caller, context.space, Delete.parse(request))
     warnings = ["It had already fired."] if trigger.is_spent(record) else []
     return done(f"Cancel {called(given.id, record.fields)}.", warnings, id=given.id)
 
 
 def change(context: Context, given: Change) -> Result:
-    record, asked = context.existing(given.id), given.model_dump(exclude={"id", "tz"}, exclude_none=True)
+    record, asked = context.trigger(given.id), given.model_dump(exclude={"id", "tz"}, exclude_none=True)
     if not asked:
         raise BadInput("request.invalid", "Give something to change: when, text, args, name, paused or on.")
     if trigger.is_spent(record) and not given.when:
@@ -80,12 +70,12 @@ def change(context: Context, given: Change) -> Result:
     what += ", ".join(f"{name} to {quoted(v if isinstance(v, str) else values.dump(v))}" for name, v in words)
     if given.when:
         fields |= _timing(context, record, when := When(when=given.when, tz=given.tz))
-    warnings = context.write(given.id, fields, CANNOT_FIRE if given.when else ()) if fields else []
+    warnings = context.write_trigger(given.id, fields, CANNOT_FIRE if given.when else ()) if fields else []
     if given.paused is not None:
         switch = triggers.pause if given.paused else triggers.resume
-        warnings = [*dict.fromkeys(warnings + switch(context, Which(id=given.id)))]
+        warnings = [*dict.fromkeys(warnings + switch(context, Which(id=given.id)).warnings)]
     if given.when:
-        if status.view(context.existing(given.id))["enabled"] is not True:
+        if status.view(context.trigger(given.id))["enabled"] is not True:
             warnings.append("It is paused, and will not fire until it is resumed.")
         return timed(f"{what}. It is due", scheduling.read_back(context, given.id, when, warnings))
     return done(f"{what}.", warnings, id=given.id)
@@ -93,7 +83,7 @@ def change(context: Context, given: Change) -> Result:
 
 def start(context: Context, given: Start) -> Result:
     """A run has a key for each call. For any other caller, the same call within a minute is a repeat."""
-    request, record = triggers.RunNow(id=given.id, values=given.values), context.existing(given.id)
+    request, record = triggers.RunNow(id=given.id, values=given.values), context.trigger(given.id)
     minute, requests = int(context.tx.now // 60), datasets.on_anchor(context.space, datasets.RUN_REQUESTS)
     keys = [ids.dated(60 * each, request.model_dump_json()) for each in (minute - 1, minute)]
     keys = [context.key] if context.key else keys
@@ -101,7 +91,7 @@ def start(context: Context, given: Start) -> Result:
     repeated = next(
         (r.id for r in made if r and (context.key or context.tx.now - float(str(r.fields["ts"])) < 60)), None
     )
-    requested = triggers.run_now(context, request, repeated or keys[-1])
+    requested = triggers.request_run(context, request, repeated or keys[-1])
     what = f"Run {called(given.id, record.fields)} now" + f" with {values.dump(given.values)}" * bool(given.values)
     return done(f"{what}{with_grants(record.fields.get('grants'))}.", requested.warnings, not repeated, id=given.id)
 
@@ -131,17 +121,16 @@ def _timing(context: Context, record: Record, when: When) -> Fields:
     return fields | (reminders.RECURRING if starts_recurring and record.fields.get("program") == REMIND else {})
 
 
-TOOLS = {
-    "snooze": Writing("Put off a reminder, whether it has fired or not.", Snooze, configures=True, write=snooze),
-    "change": Writing(
-        "Change a reminder or schedule, or pause or resume it. Give only what changes.",
-        Change,
-        configures=True,
-        write=change,
-        destructive=True,
+OPERATIONS = [
+    Operation(snooze, tool=Tool("Put off a reminder, whether it has fired or not.", configures=True)),
+    Operation(
+        change,
+        tool=Tool(
+            "Change a reminder or schedule, or pause or resume it. Give only what changes.",
+            configures=True,
+            destructive=True,
+        ),
     ),
-    "cancel": Writing("Delete a reminder or schedule for good.", One, configures=True, write=cancel, destructive=True),
-    "start": Writing(
-        "Run a trigger now: a runbook, a saved run or a schedule. `runs` gives the outcome.", Start, write=start
-    ),
-}
+    Operation(cancel, tool=Tool("Delete a reminder or schedule for good.", configures=True, destructive=True)),
+    Operation(start, tool=Tool("Run a trigger now: a runbook, a saved run or a schedule. `runs` gives the outcome.")),
+]

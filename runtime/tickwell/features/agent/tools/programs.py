@@ -5,17 +5,26 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from tickwell.features.agent.tools.tool import Looking, Reading, Result, Tool, Writing, Zoned
-from tickwell.features.agent.tools.wording import done, with_grants
+from tickwell.effects import actions
+from tickwell.features.agent import tool_run
+from tickwell.features.agent.tools.wording import Result, done, with_grants
+from tickwell.operations import programs as deploying
 from tickwell.operations.context import Context
+from tickwell.operations.operation import Operation, Tool, Zoned
 from tickwell.records import datasets, programs
 from tickwell.records.authority import EVERYTHING, Grants, lacking
 from tickwell.records.programs import Compiled
-from tickwell.runs import deploying
+from tickwell.runs import linking
+from tickwell.runs.effect import NOT_YET, Call, Effect, Question, Write
 from tickwell.runs.linking import Linker
+from tickwell.runs.transitions import Transitions
 from tickwell.sandbox.pool import IdleHost, Sandbox
 from tickwell.sandbox.program import Program
 from tickwell.sandbox.protocol import WantsModule
+from tickwell_spaces import values
+from tickwell_spaces.transaction import Transaction
+
+TRY = "tool.try"
 
 _Wanted = Annotated[Grants | None, Field(description="Such as http:HOST or command:NAME. The person is asked.")]
 
@@ -37,24 +46,46 @@ class Deploy(Check):
 class _Linking(IdleHost):
     """A host that finds a program's libraries, and performs nothing."""
 
-    def __init__(self, looking: Looking, program: Program) -> None:
+    def __init__(self, context: Context, program: Program) -> None:
         super().__init__(deploying.idle_job(program))
-        self._looking = looking
+        self._context = context
 
     async def link(self, wanted: WantsModule) -> bool:
-        space, program = self._looking.space, self.job.program
-        linked = await self._looking.store.rehearse(lambda tx: Linker(tx).extend(space, program, [wanted], ()))
+        space, program = self._context.space, self.job.program
+        linked = await self._context.device.store.rehearse(lambda tx: Linker(tx).extend(space, program, [wanted], ()))
         self.job = deploying.idle_job(linked)
         return True
 
 
-async def check(looking: Looking, given: Check) -> Result:
-    source = deploying.sized_source("check.star", given.source)
-    findings = await looking.sandbox.lint(_Linking(looking, Program(source.name, {source.name: source})))
+async def check(context: Context, given: Check) -> Result:
+    source = linking.sized_source("check.star", given.source)
+    findings = await context.device.sandbox.lint(_Linking(context, Program(source.name, {source.name: source})))
     return {"ok": all(found.severity != "error" for found in findings), "findings": [f._asdict() for f in findings]}
 
 
-async def compile_it(sandbox: Sandbox, given: Deploy) -> tuple[Compiled, list[str]]:
+async def try_program(context: Context, given: Try) -> Result:
+    payload = given.model_dump(exclude_unset=True)
+    return await tool_run.perform(context, TRY, payload, "confirm" if given.grants else "autonomous")
+
+
+def try_effect(transitions: Transitions) -> Effect:
+    """Returns `try` as a run performs it: the program is a child of that run."""
+
+    def start(tx: Transaction, call: Call, given: Try) -> object:
+        call.caller.require(grants := tuple(sorted(set(given.grants or ()))), "This run")
+        program = Linker(tx).loose(call.spec.space, linking.sized_source("try.star", given.source), grants)
+        child = actions.Linked(given.args, grants, program)
+        outcomes = actions.run_children(tx, transitions, call, [lambda: child], parallel=False)
+        return outcomes[0] if outcomes else NOT_YET
+
+    def preview(_: Transaction, __: Call, given: Try) -> Question:
+        summary = f"Run a program once{with_grants(given.grants)}, asking nobody before it acts."
+        return Question(summary, f"Args: {values.dump(given.args or {})}\nSource:\n{given.source}")
+
+    return Write(Try, start, preview=preview)
+
+
+async def _compile(sandbox: Sandbox, given: Deploy) -> tuple[Compiled, list[str]]:
     return await deploying.compile_program(sandbox, given.name, given.source), given.grants or []
 
 
@@ -70,20 +101,24 @@ def deploy(context: Context, prepared: tuple[Compiled, list[str]]) -> Result:
         return done(action, changed=False, name=compiled.name)
     context.caller.require(grants, f"Deploying {compiled.name}")
     deployer = replace(context.caller, grants=frozenset(grants))
-    deploying.install(tx, deployer, context.writer.presence.me, context.space, compiled)
+    deploying.install(replace(context, caller=deployer), compiled)
     return done(action, name=compiled.name, isTool=compiled.tool is not None)
 
 
-TOOLS = {
-    "check": Reading("Find the faults in a program, without running it.", Check, configures=True, read=check),
-    "try": Tool("Run a program once, for real, and give its value, printed output or error.", Try, configures=True),
-    "deploy": Writing(
-        "Store a program under a name, for schedule to run. One that sets `__any_tool__ = True` also becomes a tool, "
-        "described by its docstring.",
-        Deploy,
-        configures=True,
-        write=deploy,
-        prepare=compile_it,
-        destructive=True,
+OPERATIONS = [
+    Operation(check, tool=Tool("Find the faults in a program, without running it.", read_only=True, configures=True)),
+    Operation(
+        try_program,
+        tool=Tool("Run a program once, for real, and give its value, printed output or error.", "try", configures=True),
     ),
-}
+    Operation(
+        deploy,
+        tool=Tool(
+            "Store a program under a name, for schedule to run. One that sets `__any_tool__ = True` also becomes a "
+            "tool, described by its docstring.",
+            configures=True,
+            destructive=True,
+            prepare=_compile,
+        ),
+    ),
+]

@@ -1,20 +1,24 @@
-"""Every tool, and which of them a caller is offered."""
+"""Describes the tools to a model, and decides which of them a caller is offered."""
 
 import contextlib
 import re
+from collections.abc import Sequence
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tickwell.features.agent.tools import automating, changing, programs, reading, setting
-from tickwell.features.agent.tools.tool import Reading, Tool, Writing, schema
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
+from pydantic_core import core_schema
+
+from tickwell.features.agent.tools.wording import Result
 from tickwell.features.commands import declarations
+from tickwell.operations.context import Context
+from tickwell.operations.operation import Operation, Tool, Zoned
 from tickwell.records import programs as deployed
 from tickwell.records.authority import Caller
 from tickwell_spaces import ids
 from tickwell_spaces.errors import Refusal
-from tickwell_spaces.snapshot import Snapshot
-
-TOOLS: dict[str, Tool] = {**setting.TOOLS, **changing.TOOLS, **reading.TOOLS, **programs.TOOLS, **automating.TOOLS}
+from tickwell_spaces.models import Model
 
 _NAME_CHARS_MAX = 64  # What model providers allow.
 
@@ -34,19 +38,37 @@ class Offer(NamedTuple):
         return head | {"readOnly": self.read_only, "destructive": self.destructive}
 
 
-def built_in() -> list[Offer]:
+def tools(operations: Sequence[Operation]) -> dict[str, tuple[Operation, Tool]]:
+    """Returns the operations that are tools, by the tool's name."""
+    return {each.tool.name or each.name: (each, each.tool) for each in operations if each.tool}
+
+
+def for_automation(operations: Sequence[Operation]) -> list[str]:
+    """Returns the names of the tools that a run which a trigger started may use."""
+    return [name for name, (_, tool) in tools(operations).items() if not tool.configures]
+
+
+def built_in(operations: Sequence[Operation]) -> list[Offer]:
     return [
-        Offer(name, t.description, schema(t.input), isinstance(t, Reading), isinstance(t, Writing) and t.destructive)
-        for name, t in TOOLS.items()
+        Offer(name, tool.description, _schema(operation.input), tool.read_only, tool.destructive)
+        for name, (operation, tool) in tools(operations).items()
     ]
 
 
-def offers(snapshot: Snapshot, caller: Caller, space: str) -> list[Offer]:
-    found = [offer for offer in built_in() if caller.trigger is None or not TOOLS[offer.name].configures]
+async def offers(context: Context) -> list[Offer]:
+    """Returns the built-in tools and the deployed programs that the caller may use."""
+    found, usable = built_in(context.device.operations), for_automation(context.device.operations)
+    if context.caller.trigger is not None:
+        found = [offer for offer in found if offer.name in usable]
     takes = {"type": "object", "additionalProperties": True}
-    for spec, description in deployed.tools(snapshot, space).items():
+    for spec, description in (await context.read(partial(deployed.tools, space=context.space))).items():
         found.append(Offer(_name(spec.replace("@", "_")), description or f"Run {spec}.", takes, program=spec))
     return found
+
+
+def result(reply: Model | Result | None) -> Result:
+    """Returns an operation's reply as a tool gives it."""
+    return reply.model_dump() if isinstance(reply, Model) else reply or {}
 
 
 def command_offers(caller: Caller, file: Path) -> list[Offer]:
@@ -70,3 +92,26 @@ def _name(name: str) -> str:
     if re.fullmatch(rf"[\w-]{{1,{_NAME_CHARS_MAX}}}", name):
         return name
     return f"{name.replace('.', '_')[: _NAME_CHARS_MAX - 7]}-{ids.derive(name)[:6]}"
+
+
+@cache
+def _schema(model: type[Zoned]) -> JsonSchemaValue:
+    made = model.model_json_schema(schema_generator=_Plain)
+    del made["properties"]["tz"]  # The front adds it.
+    return {key: value for key, value in made.items() if key not in ("title", "description")}
+
+
+class _Plain(GenerateJsonSchema):
+    """No titles, nulls or bounds on text: each costs tokens, and a local server turns a bound into a huge grammar."""
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+    def nullable_schema(self, schema: core_schema.NullableSchema) -> JsonSchemaValue:
+        return self.generate_inner(schema["schema"])
+
+    def default_schema(self, schema: core_schema.WithDefaultSchema) -> JsonSchemaValue:
+        return self.generate_inner(schema["schema"])
+
+    def str_schema(self, schema: core_schema.StringSchema) -> JsonSchemaValue:
+        return {"type": "string"}

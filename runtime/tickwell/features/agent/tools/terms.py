@@ -4,8 +4,7 @@ These lines are read from what is stored, not from the call, so they include wha
 relative time, since an approval stands only while they stay the same.
 """
 
-from tickwell.features.agent.tools.tool import Result
-from tickwell.features.agent.tools.wording import QUOTED_CHARS_MAX
+from tickwell.features.agent.tools.wording import QUOTED_CHARS_MAX, Result
 from tickwell.operations.context import Context
 from tickwell.operations.scheduling import START
 from tickwell.records import programs

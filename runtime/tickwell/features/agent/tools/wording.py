@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from tickwell.features.agent.tools.tool import Result
 from tickwell.operations.scheduling import Scheduled
 from tickwell_spaces import values
 from tickwell_spaces.errors import shortened
+
+Result = dict[str, Any]
 
 QUOTED_CHARS_MAX = 200
 _TEXT_CHARS_MAX = 2_000

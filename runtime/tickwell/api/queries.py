@@ -1,4 +1,4 @@
-"""The routes that a space's id alone opens: its records and chats."""
+"""The routes that query a dataset, and subscribe to it. They pass stored JSON on without parsing it."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -9,10 +9,10 @@ from fastapi.responses import StreamingResponse
 
 from tickwell.api.access import SpaceRoute, TheCaller, TheDevice, TheTraffic
 from tickwell.device import Device
-from tickwell.records.requests import Delete, Find, Id, Message, Upsert, Upserted, readable
-from tickwell_spaces import catalog, ids, values
+from tickwell.records.requests import Find, readable
+from tickwell_spaces import values
 from tickwell_spaces.errors import Refusal
-from tickwell_spaces.models import Model, Reply
+from tickwell_spaces.models import Model
 from tickwell_spaces.query import Hit, Page
 from tickwell_spaces.record import Dataset
 from tickwell_spaces.subscription import Difference
@@ -22,53 +22,10 @@ router = APIRouter(prefix="/v1/spaces/{space}", route_class=SpaceRoute, tags=["r
 _KEEPALIVE_S = 15
 
 
-class Seed(Model):
-    seed: Id
-
-
-class Child(Reply):
-    object_id: str
-
-
-class RecordIds(Reply):
-    record_ids: list[str]
-
-
 class Records(Model):
     records: list[dict[str, Any]]
     total: int | None = None
     has_next: bool | None = None
-
-
-@router.post("/bundles/{bundle:path}/children")
-async def bundle_child(device: TheDevice, caller: TheCaller, space: str, bundle: Id, body: Seed) -> Child:
-    """The object that a seed names. Seed `bao/triggers/v1` of bundle `bao/v1` gives the trigger anchor."""
-    caller.require_space(space)
-    object_id = catalog.child_id(space, bundle, body.seed)
-    if not await device.store.read(lambda snapshot: catalog.has_object(snapshot, space, object_id)):
-        await device.store.write(lambda tx: device.writer.bundle_child(tx, caller, space, bundle, body.seed))
-    return Child(object_id=object_id)
-
-
-@router.post("/upsert")
-async def upsert(device: TheDevice, caller: TheCaller, space: str, body: Upsert) -> Upserted:
-    """Only the fields sent change, and null clears one."""
-    return await device.store.write(lambda tx: device.writer.upsert(tx, caller, space, body))
-
-
-@router.post("/delete-records")
-async def delete_records(device: TheDevice, caller: TheCaller, space: str, body: Delete) -> RecordIds:
-    """A deleted id can never be used again."""
-    await device.store.write(lambda tx: device.writer.delete(tx, caller, space, body))
-    return RecordIds(record_ids=body.record_ids)
-
-
-@router.post("/objects/{chat}/chat/messages", status_code=201)
-async def post_message(device: TheDevice, caller: TheCaller, space: str, chat: str, body: Message) -> RecordIds:
-    """Read messages from the dataset `chat_messages` on the chat."""
-    message_id = ids.dated(device.clock.now(), ids.fresh())
-    await device.store.write(lambda tx: device.writer.post(tx, caller, space, chat, body, message_id))
-    return RecordIds(record_ids=[message_id])
 
 
 @router.post("/query", response_model=Records)

@@ -1,22 +1,19 @@
-"""The routes for calendars. A feed's URL goes in, and never comes out."""
+"""Lists, sets and removes calendars. A feed's URL goes in, and never comes out."""
 
 from typing import Annotated
 
-from fastapi import APIRouter
 from pydantic import Field
 
 from tickwell import limits
-from tickwell.api.access import TheCaller, TheDevice, TokenRoute
 from tickwell.features.calendar import calendars, loader
 from tickwell.features.calendar.calendars import Calendar, Name
+from tickwell.operations.context import Context
+from tickwell.operations.operation import Operation, group
 from tickwell.records import fleet
 from tickwell.times import zones
 from tickwell_spaces.errors import BadInput
 from tickwell_spaces.models import Model, Reply
 from tickwell_spaces.snapshot import Snapshot
-from tickwell_spaces.transaction import Transaction
-
-router = APIRouter(prefix="/v1/calendars", route_class=TokenRoute, tags=["automation"])
 
 
 class NewCalendar(Model):
@@ -42,39 +39,29 @@ class ShownCalendars(Reply):
     calendars: list[ShownCalendar]
 
 
-@router.get("")
-async def list_calendars(device: TheDevice) -> ShownCalendars:
+async def list_calendars(context: Context) -> ShownCalendars:
     """`GET /v1/sources` says whether this device can read its own."""
-    found = await device.store.read(lambda snapshot: [_shown(snapshot, name) for name in calendars.load(snapshot)])
+    found = await context.read(lambda snapshot: [_shown(snapshot, name) for name in calendars.load(snapshot)])
     return ShownCalendars(calendars=sorted(found, key=lambda each: each.name))
 
 
-@router.put("/{name}")
-async def put_calendar(device: TheDevice, caller: TheCaller, name: Name, body: NewCalendar) -> ShownCalendar:
+def put_calendar(context: Context, name: Name, request: NewCalendar) -> ShownCalendar:
     """Adds it, or replaces it whole."""
-    location, tz = body.location.strip(), zones.canonical(body.tz or zones.local_name())
+    tx, location, tz = context.tx, request.location.strip(), zones.canonical(request.tz or zones.local_name())
     if not location.startswith("/"):
         loader.feed_request(location)
     elif "\0" in location:
         raise BadInput("calendar.invalid", "A file's path cannot hold a NUL.")
-
-    def work(tx: Transaction) -> ShownCalendar:
-        readers = sorted(set(map(fleet.load(tx).find, body.devices))) or [device.peer_id]
-        calendars.put(tx, name, Calendar(location=location, devices=readers, lead_s=body.lead_s, tz=tz))
-        shown = _shown(tx, name)
-        device.writer.audit(tx, caller, None, "calendar.set", [name], {"location": shown.location})
-        return shown
-
-    return await device.store.write(work)
+    readers = sorted(set(map(fleet.load(tx).find, request.devices))) or [context.device.peer_id]
+    calendars.put(tx, name, Calendar(location=location, devices=readers, lead_s=request.lead_s, tz=tz))
+    shown = _shown(tx, name)
+    context.audit("calendar.set", [name], {"location": shown.location})
+    return shown
 
 
-@router.delete("/{name}", status_code=204)
-async def remove_calendar(device: TheDevice, caller: TheCaller, name: Name) -> None:
-    def work(tx: Transaction) -> None:
-        calendars.remove(tx, name)
-        device.writer.audit(tx, caller, None, "calendar.remove", [name])
-
-    await device.store.write(work)
+def remove_calendar(context: Context, name: Name) -> None:
+    calendars.remove(context.tx, name)
+    context.audit("calendar.remove", [name])
 
 
 def _shown(snapshot: Snapshot, name: str) -> ShownCalendar:
@@ -83,3 +70,12 @@ def _shown(snapshot: Snapshot, name: str) -> ShownCalendar:
     return ShownCalendar(
         name=name, location=loader.masked_location(found), devices=readers, lead_s=found.lead_s, tz=found.tz
     )
+
+
+OPERATIONS = group(
+    "automation",
+    "/v1/calendars",
+    Operation(list_calendars, "GET"),
+    Operation(put_calendar, "PUT /{name}"),
+    Operation(remove_calendar, "DELETE /{name}", 204),
+)

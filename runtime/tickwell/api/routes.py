@@ -1,0 +1,43 @@
+"""Makes a route of each operation that names one."""
+
+import inspect
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from fastapi import APIRouter, Request
+
+from tickwell.api.access import AgentRoute, SpaceRoute, TokenRoute
+from tickwell.device import Device
+from tickwell.operations.context import Context
+from tickwell.operations.operation import Operation
+
+_ROUTE_CLASSES = {"person": TokenRoute, "agents": AgentRoute, "space": SpaceRoute}
+_HTTP_REQUEST = inspect.Parameter("http", inspect.Parameter.KEYWORD_ONLY, annotation=Request)
+_SPACE = inspect.Parameter("space", inspect.Parameter.KEYWORD_ONLY, annotation=str)
+
+
+def add(router: APIRouter, device: Device, operation: Operation, route: str) -> None:
+    method, _, path = route.partition(" ")
+    router.add_api_route(
+        path,
+        _endpoint(device, operation, names_space="{space}" in path),
+        methods=[method],
+        status_code=operation.status,
+        name=operation.name,
+        description=inspect.getdoc(operation.function),
+        tags=[operation.tag],
+        route_class_override=_ROUTE_CLASSES[operation.open_to],
+    )
+
+
+def _endpoint(device: Device, operation: Operation, names_space: bool) -> Callable[..., Awaitable[Any]]:
+    """Returns a function with the operation's own parameters, from which FastAPI tells the path, query and body."""
+
+    async def endpoint(http: Request, **arguments: Any) -> Any:
+        space = arguments.pop("space") if names_space else device.space
+        return await Context(device, http.state.caller, space).call(operation.function, **arguments)
+
+    own = [each.replace(kind=inspect.Parameter.KEYWORD_ONLY) for each in operation.parameters]
+    parameters = [_HTTP_REQUEST, *[_SPACE] * names_space, *own]
+    endpoint.__signature__ = inspect.signature(operation.function).replace(parameters=parameters)  # type: ignore[attr-defined]
+    return endpoint

@@ -1,0 +1,6 @@
+"""HTTP calls, and the secrets that they may send."""
+
+from tickwell.features.feature import Feature
+from tickwell.features.http import effects, operations
+
+HTTP = Feature(effects=effects.effects, operations=operations.OPERATIONS)

@@ -1,0 +1,47 @@
+"""Lists, sets and removes secrets. A value goes in, and never comes out."""
+
+from tickwell.features.http import secrets
+from tickwell.operations.context import Context
+from tickwell.operations.operation import Operation, group
+from tickwell_spaces.models import Reply
+
+
+class Binding(Reply):
+    name: str
+    hosts: list[str]
+    header: str
+    prefix: str
+
+
+class Bindings(Reply):
+    secrets: list[Binding]
+
+
+async def list_secrets(context: Context) -> Bindings:
+    known = await context.read(secrets.load)
+    return Bindings(secrets=[_binding(name, secret) for name, secret in known.items()])
+
+
+def set_secret(context: Context, name: secrets.Name, request: secrets.Secret) -> Binding:
+    """Replaces the whole secret, so its hosts cannot be changed by someone who lacks its value."""
+    secrets.put(context.tx, name, request)
+    context.audit("secret.set", [name], {"hosts": ", ".join(request.hosts)})
+    return _binding(name, request)
+
+
+def remove_secret(context: Context, name: secrets.Name) -> None:
+    secrets.remove(context.tx, name)
+    context.audit("secret.remove", [name])
+
+
+def _binding(name: str, secret: secrets.Secret) -> Binding:
+    return Binding(name=name, hosts=secret.hosts, header=secret.header, prefix=secret.effective_prefix)
+
+
+OPERATIONS = group(
+    "secrets",
+    "/v1/secrets",
+    Operation(list_secrets, "GET"),
+    Operation(set_secret, "PUT /{name:path}"),
+    Operation(remove_secret, "DELETE /{name:path}", 204),
+)

@@ -1,0 +1,54 @@
+"""Shows, sets and unsets the account's language model. Its key goes in, and never comes out."""
+
+from tickwell.features.llm import model
+from tickwell.features.llm.model import SettingInput
+from tickwell.operations.context import Context
+from tickwell.operations.operation import Operation, group
+from tickwell_spaces.models import Reply
+
+
+class NewModel(SettingInput):
+    pass
+
+
+class ModelSetting(Reply):
+    provider: model.Provider
+    name: str
+    url: str
+    has_key: bool
+
+
+class ModelInUse(Reply):
+    model: ModelSetting | None
+
+
+async def show_model(context: Context) -> ModelInUse:
+    return _shown(await context.read(model.load))
+
+
+def set_model(context: Context, request: NewModel) -> ModelInUse:
+    """Replaces the whole setting, so a key cannot be pointed at another URL by someone who lacks it."""
+    model.store(context.tx, setting := request.setting())
+    context.audit("model.set", [setting.name], {"provider": setting.provider, "url": setting.base_url})
+    return _shown(setting)
+
+
+def unset_model(context: Context) -> None:
+    if setting := model.clear(context.tx):
+        context.audit("model.unset", [setting.name])
+
+
+def _shown(setting: model.Setting | None) -> ModelInUse:
+    if not setting:
+        return ModelInUse(model=None)
+    shown = ModelSetting(provider=setting.provider, name=setting.name, url=setting.base_url, has_key=bool(setting.key))
+    return ModelInUse(model=shown)
+
+
+OPERATIONS = group(
+    "model",
+    "/v1/model",
+    Operation(show_model, "GET"),
+    Operation(set_model, "PUT"),
+    Operation(unset_model, "DELETE", 204),
+)

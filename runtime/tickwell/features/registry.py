@@ -1,0 +1,17 @@
+"""The one list of features."""
+
+from tickwell.features.agent.feature import AGENT
+from tickwell.features.calendar.feature import CALENDAR
+from tickwell.features.commands.feature import COMMANDS
+from tickwell.features.desktop.feature import DESKTOP
+from tickwell.features.http.feature import HTTP
+from tickwell.features.llm.feature import LLM
+from tickwell.features.mail.feature import MAIL
+from tickwell.features.notify.feature import NOTIFY
+from tickwell.features.rulebook.feature import RULEBOOK
+from tickwell.operations import registry
+
+FEATURES = (NOTIFY, AGENT, RULEBOOK, MAIL, CALENDAR, DESKTOP, HTTP, COMMANDS, LLM)
+
+OPERATIONS = [*registry.OPERATIONS, *(operation for feature in FEATURES for operation in feature.operations)]
+"""The core's and every feature's. Routes and tools are both made from this table."""

@@ -1,0 +1,22 @@
+"""Imports and exports a rulebook."""
+
+import asyncio
+
+from tickwell.features.rulebook import exporting, importing, tables
+from tickwell.operations.context import Context
+from tickwell.operations.operation import Operation, group
+
+
+async def import_rulebook(context: Context, request: importing.Import) -> importing.Imported:
+    """Load rules, schedules, runbooks and the rota from TOML: all of it, or none."""
+    book = await asyncio.to_thread(tables.read, request.toml)
+    return await (context.rehearse if request.dry_run else context.write)(importing.load, book, request.tz)
+
+
+async def export_rulebook(context: Context) -> exporting.Exported:
+    return await context.rehearse(exporting.export)
+
+
+OPERATIONS = group(
+    "automation", "/v1/spaces/{space}/rulebook", Operation(import_rulebook, "POST"), Operation(export_rulebook, "GET")
+)
