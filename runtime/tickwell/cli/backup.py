@@ -2,12 +2,13 @@
 
 import codecs
 import os
+import shlex
 import sys
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -16,6 +17,9 @@ from tickwell.cli.client import Client
 from tickwell.home import Home, open_private
 from tickwell.times import zones
 from tickwell_spaces.errors import BadInput, Damaged, Denied, Refusal
+
+if TYPE_CHECKING:
+    from tickwell.admin.backup.salvaging import Salvaged
 
 _EXPORT_START = b'{"type":"export",'
 _RULEBOOK_START = b"# A tickwell rulebook."
@@ -109,6 +113,29 @@ def export(file: Path | None, toml: bool, space: str | None, home: Path | None) 
     sys.stdout.flush()
 
 
+@click.command()
+@click.argument("damaged", type=typed.PATH, metavar="DAMAGED_HOME", help="Its folder. Its device must be stopped.")
+@options.as_json
+@options.home
+def salvage(damaged: Path, as_json: bool, home: Path | None) -> None:
+    """Copy what is readable in a damaged home to an empty one, and name what is lost.
+
+    The new home is the same device. The damaged one is not changed.
+    """
+    import uvloop
+
+    from tickwell.admin.backup import salvaging
+
+    done = uvloop.run(salvaging.salvage(Home(damaged), Home(home)))
+    lines = [f"Salvaged {output.counted(done.records, 'record')} into {Home(home).path}. {_damage(done)}"]
+    lines += _losses(done)
+    if done.ended_runs:
+        lines.append(f"Ended as interrupted, for lack of a journal: {', '.join(done.ended_runs)}")
+    lines.append(f"Never serve {damaged} again: it would repeat what the new home has fired.")
+    lines.append("Now run: tickwell serve" + (f" --home {shlex.quote(str(home))}" if home else ""))
+    output.done(done.model_dump(), "\n".join(lines), as_json)
+
+
 def _exported(client: Client) -> Iterator[bytes]:
     """A stream that has begun cannot say why it breaks off, so the device is asked whether it is damaged."""
     try:
@@ -160,3 +187,25 @@ def _destination(file: Path, start: bytes, kind: str) -> Path:
 def _save(target: Path, pieces: Iterable[bytes]) -> int:
     with open_private(target) as draft:
         return sum(map(draft.write, pieces))
+
+
+def _damage(done: "Salvaged") -> str:
+    mended = [f"Mended a flipped bit in {output.counted(done.mended_pages, 'page')}."] * bool(done.mended_pages)
+    lost = [f"Could not read {output.counted(done.lost_pages, 'page')}."] * bool(done.lost_pages)
+    return " ".join(mended + lost) or "No damaged page was found."
+
+
+def _losses(done: "Salvaged") -> list[str]:
+    if not done.lost and not done.unnamed and done.complete:
+        return ["No record is lost."]
+    lines = [f"Lost {output.counted(len(done.lost), 'record')}, by space, dataset and id:"] * bool(done.lost)
+    for each in done.lost:
+        names = (each.space or "(the account)", each.dataset, each.id)
+        lines.append("  " + "  ".join(output.one_line(name, 300) for name in names))
+    if done.unnamed:
+        lines.append(f"Lost {output.counted(done.unnamed, 'record')} that nothing is left to name.")
+    if not done.complete:
+        lines.append("Records of which no trace is left may be lost too.")
+    if done.peers:
+        lines.append(f"What had reached {output.one_line(' or '.join(done.peers), 300)} comes back at the next sync.")
+    return lines

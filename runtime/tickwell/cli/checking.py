@@ -25,8 +25,7 @@ def check(file: str, space: str | None, as_json: bool, home: Path | None) -> Non
     import asyncio
 
     from tickwell.cli.answers import FromList
-    from tickwell.cli.local_modules import LocalModules
-    from tickwell.cli.rehearsal import NAMES, Rehearsal
+    from tickwell.cli.rehearsal import NAMES, LocalModules, Rehearsal
     from tickwell.records.triggers.definition import Limits
 
     shelf = LocalModules(file, {}, _device(home, space))
@@ -65,8 +64,7 @@ def test(
     import asyncio
 
     from tickwell.cli.answers import FromList, FromTrace
-    from tickwell.cli.local_modules import LocalModules
-    from tickwell.cli.rehearsal import NAMES, Rehearsal
+    from tickwell.cli.rehearsal import NAMES, LocalModules, Rehearsal
     from tickwell.records.triggers.definition import Limits
 
     if trace and (answers or args):

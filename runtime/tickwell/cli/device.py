@@ -10,6 +10,7 @@ import click
 from tickwell.cli import options, output, relay
 from tickwell.cli.client import Client
 from tickwell.home import Home
+from tickwell.times import zones
 from tickwell_spaces.errors import BadInput
 
 if TYPE_CHECKING:
@@ -111,3 +112,14 @@ def env(client: Client, as_json: bool) -> None:
     found = {"TICKWELL_URL": client.address.url, "TICKWELL_TOKEN": client.address.token}
     found |= {name.upper(): value for name, value in client.env.items()}
     output.done(found, "\n".join(f"export {name}={shlex.quote(value)}" for name, value in found.items()), as_json)
+
+
+@click.command()
+@options.tz
+@options.home
+def mcp(tz: str | None, home: Path | None) -> None:
+    """Serve the device's tools to an MCP client, on standard input and output."""
+    zone_name = zones.canonical(tz or zones.local_name())
+    from tickwell.mcp import server  # The SDK is slow to import, and no other command needs it.
+
+    server.serve(Home(home), zone_name)

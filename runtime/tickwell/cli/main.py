@@ -14,7 +14,6 @@ import click
 
 import tickwell
 from tickwell.cli import (
-    agents,
     approvals,
     backup,
     calendars,
@@ -24,19 +23,16 @@ from tickwell.cli import (
     device,
     devices,
     doctor,
-    failures,
     keys,
     mailboxes,
     model,
     notify,
     options,
     output,
-    pairing,
     programs,
     rota,
     rules,
     runs,
-    salvage,
     schedule,
     scheduling,
     secrets,
@@ -63,17 +59,17 @@ _SECTIONS: dict[str, list[click.Command]] = {
     "Programs": [programs.run, programs.deploy, checking.check, checking.test, secrets.secret, commands.declared],
     "Runs and failures": [
         *(runs.runs, runs.trace, runs.replay, approvals.approvals, approvals.approve, approvals.deny),
-        *(failures.why, failures.claim, failures.resolve, failures.release),
+        *(triggers.why, triggers.claim, triggers.resolve, triggers.release),
     ],
     "Rules and events": [
         *(rules.import_rulebook, rules.emit, rules.events, rules.sources),
         *(rota.rota, calendars.calendar, mailboxes.mailbox),
     ],
-    "Agents": [agents.ask, model.model, agents.mcp],
-    "Devices": [pairing.invite, pairing.join, devices.devices, scheduling.pin],
+    "Agents": [chat.ask, model.model, device.mcp],
+    "Devices": [devices.invite, devices.join, devices.devices, scheduling.pin],
     "Upkeep": [
         *(doctor.doctor, service.service, settings.settings, settings.audit, device.env),
-        *(keys.keys, backup.backup, backup.restore, salvage.salvage, backup.export),
+        *(keys.keys, backup.backup, backup.restore, backup.salvage, backup.export),
     ],
 }
 

@@ -1,6 +1,8 @@
 """Commands that show and remove triggers."""
 
+import getpass
 from collections.abc import Sequence
+from typing import Any
 
 import click
 
@@ -8,6 +10,9 @@ from tickwell.cli import notify, options, output, typed
 from tickwell.cli.client import Client
 from tickwell.cli.wording import is_instant, is_once, status, summary, when
 from tickwell.times import zones
+
+_note = click.option("--note", default="", help="For whoever looks next.")
+_by = click.option("--by", metavar="NAME", help="Default: your login.")
 
 
 @click.command("list")
@@ -109,3 +114,53 @@ def prune(client: Client, older_than: str, dry_run: bool, force: bool, as_json: 
     reply = client.in_space("triggers/prune", body)
     counts = f"{output.counted(len(reply['recordIds']), 'spent trigger')} and {output.counted(reply['runs'], 'run')}"
     output.done(reply, f"{'Would delete' if dry_run else 'Deleted'} {counts}.", as_json)
+
+
+@click.command()
+@options.trigger_id
+@options.tz
+@options.as_json
+@options.in_space
+def why(client: Client, trigger_id: str, tz: str | None, as_json: bool) -> None:
+    """Say why a trigger did or did not fire."""
+    reply = client.in_space("triggers/why", {"id": trigger_id, "tz": tz or zones.local_name()})
+    output.done(reply, reply["why"], as_json)
+
+
+@click.command()
+@options.trigger_id
+@_note
+@_by
+@options.as_json
+@options.in_space
+def claim(client: Client, trigger_id: str, note: str, by: str | None, as_json: bool) -> None:
+    """Say that you are looking into a failing trigger. A claim lasts four hours."""
+    output.done(_mark(client, trigger_id, "claimed", note, by), f"Claimed {trigger_id}.", as_json)
+
+
+@click.command()
+@options.trigger_id
+@_note
+@_by
+@options.as_json
+@options.in_space
+def resolve(client: Client, trigger_id: str, note: str, by: str | None, as_json: bool) -> None:
+    """Mark a failing trigger as dealt with, saying how in --note."""
+    reply = _mark(client, trigger_id, "dealt_with", note, by)
+    output.done(reply, f"Marked {trigger_id} as dealt with.", as_json)
+
+
+@click.command()
+@options.trigger_id
+@_by
+@options.as_json
+@options.in_space
+def release(client: Client, trigger_id: str, by: str | None, as_json: bool) -> None:
+    """Take back a claim, or a mark of dealt with."""
+    output.done(_mark(client, trigger_id, "released", "", by), f"Released {trigger_id}.", as_json)
+
+
+def _mark(client: Client, trigger_id: str, state: str, note: str, by: str | None) -> Any:
+    return client.in_space(
+        "triggers/mark", {"id": trigger_id, "state": state, "note": note, "by": by or getpass.getuser()}
+    )

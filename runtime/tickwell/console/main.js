@@ -1,8 +1,8 @@
 // Signs in, and shows the page that the address names.
 
+import { enter, redeemLink } from "./core/api.js";
 import { h } from "./core/dom.js";
 import { follow, pause, refresh } from "./core/live.js";
-import { enter, redeemLink } from "./core/session.js";
 import { prose } from "./core/words.js";
 import { editorPage } from "./pages/editor.js";
 import { inboxPage } from "./pages/inbox.js";

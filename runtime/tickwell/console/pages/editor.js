@@ -2,12 +2,11 @@
 
 import { call, fleet, get, here, path, post } from "../core/api.js";
 import { h, update } from "../core/dom.js";
-import { keptDrafts } from "../core/drafts.js";
 import { parseExactly, same } from "../core/json.js";
 import { loaded } from "../core/live.js";
 import { report } from "../parts/buttons.js";
 import { area, code, input, segments, select, tick } from "../parts/fields.js";
-import { form, submit, valuesOf } from "../parts/forms.js";
+import { form, keptDrafts, submit, valuesOf } from "../parts/forms.js";
 import { back, empty, fold, heading, link, section } from "../parts/layout.js";
 import { ownerChoices } from "../parts/trigger-actions.js";
 import { draftOf, valuesFor } from "./editor/draft.js";

@@ -3,12 +3,11 @@
 import { byId, path, query } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { pretty } from "../core/json.js";
-import { live } from "../core/live.js";
+import { live, paged } from "../core/live.js";
 import { distance, time } from "../core/words.js";
 import { approvalCard } from "../parts/approval.js";
 import { block, dotted, empty, fold, heading, link, rows, section } from "../parts/layout.js";
 import { deliveryRow, NEEDS, needs, problemRow } from "../parts/needs.js";
-import { paged } from "../parts/paging.js";
 import { status } from "../parts/status.js";
 import { nameOf } from "../parts/trigger-words.js";
 import { wanted } from "./triggers.js";

@@ -2,14 +2,13 @@
 
 import { call, get, here, path, post } from "../core/api.js";
 import { h, update } from "../core/dom.js";
-import { keptDrafts } from "../core/drafts.js";
 import { pretty } from "../core/json.js";
 import { live, loaded } from "../core/live.js";
 import { took } from "../core/words.js";
 import { button, toast } from "../parts/buttons.js";
 import { confirm } from "../parts/dialogs.js";
 import { code, input, json, list, required } from "../parts/fields.js";
-import { form, submit, valuesOf } from "../parts/forms.js";
+import { form, keptDrafts, submit, valuesOf } from "../parts/forms.js";
 import { block, dotted, fold, heading, link, notice } from "../parts/layout.js";
 import { sourceBox } from "../parts/source-box.js";
 import { status } from "../parts/status.js";

@@ -9,11 +9,11 @@ import { approvalCard } from "../parts/approval.js";
 import { button, toast } from "../parts/buttons.js";
 import { confirm } from "../parts/dialogs.js";
 import { back, block, dotted, facts, fold, heading, link, notice, section } from "../parts/layout.js";
-import { factsOf, ledger } from "../parts/ledger.js";
 import { runRows, RUNS } from "../parts/run-list.js";
 import { status } from "../parts/status.js";
 import { failure, progress, stages, waterfall } from "../parts/trace.js";
 import { nameOf } from "../parts/trigger-words.js";
+import { factsOf, ledger } from "./work.js";
 
 const UNENDED = ["queued", "running", "sleeping", "awaiting_human"];
 const EFFECTS_PAGE = 200, ACTIONS_MAX = 50;

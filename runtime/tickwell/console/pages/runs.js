@@ -1,7 +1,7 @@
 // The latest runs, of every device.
 
+import { paged } from "../core/live.js";
 import { empty, heading, link, tabs } from "../parts/layout.js";
-import { paged } from "../parts/paging.js";
 import { latestRuns, runRows, RUNS } from "../parts/run-list.js";
 
 const PAGE = 40;

@@ -2,11 +2,11 @@
 
 import { fleet, post } from "../core/api.js";
 import { h } from "../core/dom.js";
+import { paged } from "../core/live.js";
 import { count, distance, time } from "../core/words.js";
 import { input, segments, select } from "../parts/fields.js";
 import { valuesOf } from "../parts/forms.js";
 import { dotted, empty, heading, link } from "../parts/layout.js";
-import { paged } from "../parts/paging.js";
 import { status } from "../parts/status.js";
 import { pauseButton, runButton } from "../parts/trigger-actions.js";
 import { job, rhythm, stateOf, strip, STRIP_RUNS, titleLink, trouble } from "../parts/trigger-words.js";

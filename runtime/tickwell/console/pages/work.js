@@ -1,14 +1,13 @@
 // Durable work: the latest requests, and the ledger of one.
 
 import { byId, get, path, post, query } from "../core/api.js";
-import { pretty } from "../core/json.js";
-import { live } from "../core/live.js";
+import { h } from "../core/dom.js";
+import { isEmpty, pretty } from "../core/json.js";
+import { live, paged } from "../core/live.js";
 import { count, distance, time } from "../core/words.js";
 import { button, toast } from "../parts/buttons.js";
 import { confirm } from "../parts/dialogs.js";
-import { back, block, dotted, empty, heading, link, notice, row, rows, section } from "../parts/layout.js";
-import { factsOf, ledger } from "../parts/ledger.js";
-import { paged } from "../parts/paging.js";
+import { back, block, dotted, empty, fold, heading, link, notice, row, rows, section } from "../parts/layout.js";
 import { status } from "../parts/status.js";
 import { runsHeading } from "./runs.js";
 
@@ -43,3 +42,9 @@ async function drawWork(id) {
     work.result != null && section("Result", block(pretty(work.result))),
   ];
 }
+
+export const factsOf = (workId, place) => query("ledger", { filter: { workId } }, place);
+
+export const ledger = (facts, ...aside) =>
+  section("Ledger", h(".folds.card", facts.map(({ id, kind, ts, data }) =>
+    fold(id, [h("code", kind), h("span.detail", time(ts))], block(isEmpty(data) ? "No data." : data)))), aside);

@@ -78,3 +78,10 @@ function mark(control, message) {
   update(control.fault, message && prose(message));
   if (!control.matches("form")) control.setAttribute("aria-invalid", Boolean(message));
 }
+
+/** A map that outlasts its page. While it holds anything, the browser asks before the tab closes. */
+export function keptDrafts() {
+  const drafts = new Map();
+  addEventListener("beforeunload", (event) => drafts.size && event.preventDefault());
+  return drafts;
+}

@@ -3,9 +3,9 @@
 import { byId, fleet, query } from "../../core/api.js";
 import { h } from "../../core/dom.js";
 import { pretty } from "../../core/json.js";
+import { paged } from "../../core/live.js";
 import { capital, time } from "../../core/words.js";
 import { block, dotted, empty, fold, section } from "../../parts/layout.js";
-import { paged } from "../../parts/paging.js";
 import { nameOf } from "../../parts/trigger-words.js";
 
 const PAGE = 30, NAMED_MAX = 3;

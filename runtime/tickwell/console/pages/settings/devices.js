@@ -1,9 +1,8 @@
 // The account's devices, and this browser.
 
-import { fleet, path, post } from "../../core/api.js";
+import { fleet, path, post, signOut } from "../../core/api.js";
 import { h } from "../../core/dom.js";
 import { BEAT, live } from "../../core/live.js";
-import { signOut } from "../../core/session.js";
 import { count, distance, prose, time } from "../../core/words.js";
 import { button, toast } from "../../parts/buttons.js";
 import { ask, sheet } from "../../parts/dialogs.js";
