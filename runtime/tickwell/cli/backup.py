@@ -63,13 +63,13 @@ def restore(file: Path, name: str | None, successor: str | None, as_json: bool, 
     import uvloop
 
     from tickwell.admin.backup import archive, restoring
-    from tickwell.cli import recovery
+    from tickwell.cli import recovery_phrase
 
     Home(home).require_empty()
     with file.open("rb") as stream:
         reader = archive.Reader(stream)
         output.warn("Restoring retires the device that was backed up. To add a device beside it, use `tickwell join`.")
-        done = uvloop.run(restoring.restore(Home(home), reader, recovery.ask(), name, successor))
+        done = uvloop.run(restoring.restore(Home(home), reader, recovery_phrase.ask(), name, successor))
     if not done.knows_peers:
         output.warn(
             "Warning: the backup names no other device. If any was paired since, do not serve this home: it would be "
@@ -149,14 +149,14 @@ def _exported(client: Client) -> Iterator[bytes]:
 
 def _set_phrase(client: Client, listing: dict[str, Any], asked_for: bool, as_json: bool) -> str:
     """The phrase is shown before its key is admitted, so no failure can leave a key that nobody has."""
-    from tickwell.cli import recovery
+    from tickwell.cli import recovery_phrase
 
     if listing["removed"]:
         raise Denied("device.removed", "This device was removed from its account, so it cannot set a phrase.")
-    if not asked_for and not recovery.attended():
+    if not asked_for and not recovery_phrase.attended():
         message = "There is no recovery phrase yet, and nobody here to see one. Run this once on a terminal, "
         raise BadInput("backup.no_phrase", message + "or add --new-phrase and keep what it prints.")
-    key = recovery.show_new(as_json)
+    key = recovery_phrase.show_new(as_json)
     admitted = client.call("POST", "/v1/backup/keys", {"publicKey": key.public.hex(), "replace": asked_for})
     output.warn("The phrase is now in force.")
     if admitted["revoked"]:

@@ -10,7 +10,7 @@ import click
 from tickwell import limits
 from tickwell.cli import files, options, output, typed
 from tickwell.cli.client import Client
-from tickwell.cli.wording import WRITERS
+from tickwell.cli.formatting import WRITERS
 from tickwell.times import zones
 from tickwell_spaces.errors import BadInput, Refusal
 

@@ -31,9 +31,9 @@ def import_rulebook(client: Client, file: str, dry_run: bool, tz: str | None, as
         if start.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"{"):  # No TOML does.
             if tz or click.get_current_context().params["space"]:
                 raise click.UsageError("--space and --tz go with a rulebook, and this is an export.")
-            from tickwell.cli import importing
+            from tickwell.cli import record_import
 
-            importing.import_export(client, start, stream, dry_run, as_json)
+            record_import.import_export(client, start, stream, dry_run, as_json)
             return
         data = start + stream.read(limits.rulebook_bytes_max)
     text = files.decoded(file, data, limits.rulebook_bytes_max, "Split it.")

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from tickwell.cli import options, output, rules, typed, wording
+from tickwell.cli import formatting, options, output, rules, typed
 from tickwell.cli.client import Client, segment
 from tickwell.times import zones
 from tickwell_spaces.errors import Refusal
@@ -110,7 +110,7 @@ def trace(client: Client, reference: str, tz: str | None, as_json: bool) -> None
             ("took", f"{found['durationMs']:g} ms, {found['fuelUsed']:,} fuel"),
             ("model", usage and _usage(usage)),
             *(("module", f"{module['name']} {module['digest'][:12]}") for module in found["modules"]),
-            *((f"effect {number}", wording.effect(entry)) for number, entry in enumerate(found["effects"], 1)),
+            *((f"effect {number}", formatting.effect(entry)) for number, entry in enumerate(found["effects"], 1)),
             ("output", found["output"].removesuffix("\n") or None),
             ("value", found["value"]),
             ("error", found["error"]),

@@ -8,7 +8,7 @@ import click
 
 from tickwell.cli import notify, options, output, typed
 from tickwell.cli.client import Client
-from tickwell.cli.wording import is_instant, is_once, status, summary, when
+from tickwell.cli.formatting import is_instant, is_once, status, summary, when
 from tickwell.times import zones
 
 _note = click.option("--note", default="", help="For whoever looks next.")

@@ -2,8 +2,8 @@
 
 import { enter, redeemLink } from "./core/api.js";
 import { h } from "./core/dom.js";
+import { prose } from "./core/format.js";
 import { follow, pause, refresh } from "./core/live.js";
-import { prose } from "./core/words.js";
 import { editorPage } from "./pages/editor.js";
 import { inboxPage } from "./pages/inbox.js";
 import { programsPage } from "./pages/programs.js";

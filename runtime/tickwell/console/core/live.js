@@ -2,7 +2,7 @@
 
 import { request } from "./api.js";
 import { h, update } from "./dom.js";
-import { prose } from "./words.js";
+import { prose } from "./format.js";
 
 /** Stands for what changes with no write, such as a device's presence. */
 export const BEAT = "beat";

@@ -2,14 +2,14 @@
 
 import { byId, path, query } from "../core/api.js";
 import { h } from "../core/dom.js";
+import { distance, time } from "../core/format.js";
 import { pretty } from "../core/json.js";
 import { live, paged } from "../core/live.js";
-import { distance, time } from "../core/words.js";
 import { approvalCard } from "../parts/approval.js";
+import { deliveryRow, NEEDS, needs, problemRow } from "../parts/inbox-items.js";
 import { block, dotted, empty, fold, heading, link, rows, section } from "../parts/layout.js";
-import { deliveryRow, NEEDS, needs, problemRow } from "../parts/needs.js";
 import { status } from "../parts/status.js";
-import { nameOf } from "../parts/trigger-words.js";
+import { nameOf } from "../parts/trigger-format.js";
 import { wanted } from "./triggers.js";
 
 const EVENTS_PAGE = 25, CARDS_MAX = 50;

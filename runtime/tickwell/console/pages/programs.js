@@ -2,15 +2,15 @@
 
 import { call, get, here, path, post } from "../core/api.js";
 import { h, update } from "../core/dom.js";
+import { took } from "../core/format.js";
 import { pretty } from "../core/json.js";
 import { live, loaded } from "../core/live.js";
-import { took } from "../core/words.js";
 import { button, toast } from "../parts/buttons.js";
 import { confirm } from "../parts/dialogs.js";
 import { code, input, json, list, required } from "../parts/fields.js";
 import { form, keptDrafts, submit, valuesOf } from "../parts/forms.js";
 import { block, dotted, fold, heading, link, notice } from "../parts/layout.js";
-import { sourceBox } from "../parts/source-box.js";
+import { sourceBox } from "../parts/source-editor.js";
 import { status } from "../parts/status.js";
 import { failure, progress } from "../parts/trace.js";
 

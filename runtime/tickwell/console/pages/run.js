@@ -2,9 +2,9 @@
 
 import { byId, fleet, get, here, path, post, query } from "../core/api.js";
 import { h } from "../core/dom.js";
+import { count, prose, time, took } from "../core/format.js";
 import { isEmpty, pretty } from "../core/json.js";
 import { BEAT, live } from "../core/live.js";
-import { count, prose, time, took } from "../core/words.js";
 import { approvalCard } from "../parts/approval.js";
 import { button, toast } from "../parts/buttons.js";
 import { confirm } from "../parts/dialogs.js";
@@ -12,7 +12,7 @@ import { back, block, dotted, facts, fold, heading, link, notice, section } from
 import { runRows, RUNS } from "../parts/run-list.js";
 import { status } from "../parts/status.js";
 import { failure, progress, stages, waterfall } from "../parts/trace.js";
-import { nameOf } from "../parts/trigger-words.js";
+import { nameOf } from "../parts/trigger-format.js";
 import { factsOf, ledger } from "./work.js";
 
 const UNENDED = ["queued", "running", "sleeping", "awaiting_human"];

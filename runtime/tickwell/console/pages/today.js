@@ -2,18 +2,18 @@
 
 import { get, post, zone } from "../core/api.js";
 import { h } from "../core/dom.js";
+import { clock, day, distance, isInstant, longDay, now, time } from "../core/format.js";
 import { live } from "../core/live.js";
-import { clock, day, distance, isInstant, longDay, now, time } from "../core/words.js";
 import { approvalRow } from "../parts/approval.js";
 import { report } from "../parts/buttons.js";
 import { chat } from "../parts/chat.js";
 import { input } from "../parts/fields.js";
 import { form, readback, submit } from "../parts/forms.js";
 import { icon } from "../parts/icons.js";
+import { deliveryRow, NEEDS, needs, problemRow } from "../parts/inbox-items.js";
 import { dotted, empty, heading, link, notice, rows, section } from "../parts/layout.js";
-import { deliveryRow, NEEDS, needs, problemRow } from "../parts/needs.js";
 import { status } from "../parts/status.js";
-import { job, kindOf, rhythm, stateOf, titleLink } from "../parts/trigger-words.js";
+import { job, kindOf, rhythm, stateOf, titleLink } from "../parts/trigger-format.js";
 
 const UPCOMING_MAX = 12, NEEDS_MAX = 4;
 let unsent = "";

@@ -2,15 +2,15 @@
 
 import { byId, fleet, path, post, query, zone } from "../core/api.js";
 import { h } from "../core/dom.js";
+import { distance, prose, time } from "../core/format.js";
 import { asText, isEmpty, pretty } from "../core/json.js";
 import { BEAT, live, paged } from "../core/live.js";
-import { distance, prose, time } from "../core/words.js";
 import { button } from "../parts/buttons.js";
 import { back, block, dotted, empty, facts, fold, heading, link, notice, section } from "../parts/layout.js";
 import { runRows } from "../parts/run-list.js";
 import { status, word } from "../parts/status.js";
 import { askSnooze, failureButtons, pauseButton, remove, repin, runButton, snooze } from "../parts/trigger-actions.js";
-import { argsOf, isFailing, kindOf, nameOf, PROMPT, REMIND, rhythm, specOf, stateOf } from "../parts/trigger-words.js";
+import { argsOf, isFailing, kindOf, nameOf, PROMPT, REMIND, rhythm, specOf, stateOf } from "../parts/trigger-format.js";
 
 const PAGE = 20;
 

@@ -2,14 +2,14 @@
 
 import { fleet, post } from "../core/api.js";
 import { h } from "../core/dom.js";
+import { count, distance, time } from "../core/format.js";
 import { paged } from "../core/live.js";
-import { count, distance, time } from "../core/words.js";
 import { input, segments, select } from "../parts/fields.js";
 import { valuesOf } from "../parts/forms.js";
 import { dotted, empty, heading, link } from "../parts/layout.js";
 import { status } from "../parts/status.js";
 import { pauseButton, runButton } from "../parts/trigger-actions.js";
-import { job, rhythm, stateOf, strip, STRIP_RUNS, titleLink, trouble } from "../parts/trigger-words.js";
+import { job, rhythm, stateOf, strip, STRIP_RUNS, titleLink, trouble } from "../parts/trigger-format.js";
 
 const PAGE = 40;
 const VIEWS = [["live", "Live"], ["problems", "Only problems"], ["paused", "Paused"], ["ended", "Ended"], ["all", "All"]];

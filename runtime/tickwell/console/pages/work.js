@@ -2,9 +2,9 @@
 
 import { byId, get, path, post, query } from "../core/api.js";
 import { h } from "../core/dom.js";
+import { count, distance, time } from "../core/format.js";
 import { isEmpty, pretty } from "../core/json.js";
 import { live, paged } from "../core/live.js";
-import { count, distance, time } from "../core/words.js";
 import { button, toast } from "../parts/buttons.js";
 import { confirm } from "../parts/dialogs.js";
 import { back, block, dotted, empty, fold, heading, link, notice, row, rows, section } from "../parts/layout.js";

@@ -2,8 +2,8 @@
 
 import { path, post } from "../core/api.js";
 import { h } from "../core/dom.js";
+import { distance, now, time, unmasked } from "../core/format.js";
 import { pretty } from "../core/json.js";
-import { distance, now, time, unmasked } from "../core/words.js";
 import { button, toast } from "./buttons.js";
 import { block, dotted, fold, link, row } from "./layout.js";
 import { status } from "./status.js";

@@ -1,8 +1,8 @@
 // Buttons that ask the device for something, and the toasts that say how it went.
 
 import { h } from "../core/dom.js";
+import { prose } from "../core/format.js";
 import { refresh } from "../core/live.js";
-import { prose } from "../core/words.js";
 
 const SHOWN_MS = 6_000, TOASTS_MAX = 2;
 const busy = new WeakSet();

@@ -2,9 +2,9 @@
 
 import { byId, here, path, post, query, zone } from "../core/api.js";
 import { h } from "../core/dom.js";
+import { clock, day, moment, time } from "../core/format.js";
 import { asText } from "../core/json.js";
 import { live } from "../core/live.js";
-import { clock, day, moment, time } from "../core/words.js";
 import { approvalCard } from "./approval.js";
 import { button } from "./buttons.js";
 import { area } from "./fields.js";
@@ -12,7 +12,7 @@ import { form, submit } from "./forms.js";
 import { icon } from "./icons.js";
 import { empty, link } from "./layout.js";
 import { askSnooze, snooze, snoozeAs } from "./trigger-actions.js";
-import { kindOf, REMIND } from "./trigger-words.js";
+import { kindOf, REMIND } from "./trigger-format.js";
 
 const PREFIX = "⏰ Reminder: ", PAGE = 40;
 const snoozeId = (messageId) => `snooze-${messageId}`;

@@ -2,8 +2,8 @@
 
 import { Refusal } from "../core/api.js";
 import { h } from "../core/dom.js";
+import { prose } from "../core/format.js";
 import { isObject, parseExactly } from "../core/json.js";
-import { prose } from "../core/words.js";
 
 let made = 0;
 

@@ -1,8 +1,8 @@
 // Forms that put each refusal beside its field, and keep what was typed.
 
 import { h, update } from "../core/dom.js";
+import { capital, prose } from "../core/format.js";
 import { refresh } from "../core/live.js";
-import { capital, prose } from "../core/words.js";
 
 const TYPING_MS = 120;
 

@@ -2,12 +2,12 @@
 
 import { here } from "../core/api.js";
 import { h, update } from "../core/dom.js";
-import { listenForKeys } from "../core/keys.js";
+import { prose } from "../core/format.js";
 import { live } from "../core/live.js";
-import { prose } from "../core/words.js";
+import { listenForKeys } from "../core/shortcuts.js";
 import { toasts } from "./buttons.js";
 import { icon } from "./icons.js";
-import { NEEDS, needs } from "./needs.js";
+import { NEEDS, needs } from "./inbox-items.js";
 import { status } from "./status.js";
 
 const SECTIONS = [["Today", "t"], ["Triggers", "g"], ["Inbox", "i"], ["Runs", "r"], ["Programs", "p"], ["Settings", "s"]]

@@ -1,8 +1,8 @@
 // The pieces that pages are made of.
 
 import { h } from "../core/dom.js";
+import { prose } from "../core/format.js";
 import { pretty } from "../core/json.js";
-import { prose } from "../core/words.js";
 
 export const link = (href, text, kind = "") => h(`a${kind}`, { href }, text);
 

@@ -1,10 +1,10 @@
 // Runs as rows.
 
 import { byId, fleet, path, query } from "../core/api.js";
-import { distance, time, took } from "../core/words.js";
+import { distance, time, took } from "../core/format.js";
 import { dotted, link, row, rows } from "./layout.js";
 import { status } from "./status.js";
-import { nameOf } from "./trigger-words.js";
+import { nameOf } from "./trigger-format.js";
 
 export const RUNS = ["agent_trigger_runs", "agent_runs"];
 

@@ -1,8 +1,8 @@
 // Every state has a word, a shape and a tone, so that none depends on colour.
 
 import { h } from "../core/dom.js";
+import { capital } from "../core/format.js";
 import { asText } from "../core/json.js";
-import { capital } from "../core/words.js";
 import { icon } from "./icons.js";
 
 const LOOKS = [

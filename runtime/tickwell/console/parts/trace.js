@@ -1,8 +1,8 @@
 // The inside of a run: its stages, its effects as a waterfall, and where it failed.
 
 import { h } from "../core/dom.js";
+import { now, preciseClock, time, took } from "../core/format.js";
 import { pretty } from "../core/json.js";
-import { now, preciseClock, time, took } from "../core/words.js";
 import { block, fold } from "./layout.js";
 import { status } from "./status.js";
 

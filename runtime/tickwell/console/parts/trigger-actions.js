@@ -2,12 +2,12 @@
 
 import { fleet, here, post, zone } from "../core/api.js";
 import { h } from "../core/dom.js";
+import { now } from "../core/format.js";
 import { asText } from "../core/json.js";
-import { now } from "../core/words.js";
 import { button, report, toast } from "./buttons.js";
 import { ask, confirm } from "./dialogs.js";
 import { area, code, input, object, required, select } from "./fields.js";
-import { asName, isFailing, isSpent, kindOf, nameOf, REMIND, specOf } from "./trigger-words.js";
+import { asName, isFailing, isSpent, kindOf, nameOf, REMIND, specOf } from "./trigger-format.js";
 
 const act = async (verb, body, said) => report(said, await post(`S/triggers/${verb}`, body));
 

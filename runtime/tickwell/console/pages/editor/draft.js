@@ -1,10 +1,10 @@
 // From a trigger's record to the editor's values, and back.
 
 import { here, zone } from "../../core/api.js";
+import { isInstant, length } from "../../core/format.js";
 import { asText, isEmpty, isObject, plainly, pretty, same } from "../../core/json.js";
-import { isInstant, length } from "../../core/words.js";
 import { json, list, number, object, required, wrong } from "../../parts/fields.js";
-import { argsOf, asName, kindOf, PROMPT, REMIND, specOf } from "../../parts/trigger-words.js";
+import { argsOf, asName, kindOf, PROMPT, REMIND, specOf } from "../../parts/trigger-format.js";
 
 export const EVENTS = { mail: "new_mail", calendar: "reminder", notifications: "toast" };
 

@@ -2,12 +2,12 @@
 
 import { here, post, zone } from "../../core/api.js";
 import { h } from "../../core/dom.js";
-import { count } from "../../core/words.js";
+import { count } from "../../core/format.js";
 import { button, toast } from "../../parts/buttons.js";
 import { code, input, number, object, segments, select } from "../../parts/fields.js";
 import { readback } from "../../parts/forms.js";
 import { status } from "../../parts/status.js";
-import { REMIND, rhythm } from "../../parts/trigger-words.js";
+import { REMIND, rhythm } from "../../parts/trigger-format.js";
 import { changedTiming, matchOf } from "./draft.js";
 
 const KINDS = [["once", "Once"], ["cron", "Repeating"], ["rule", "On an event"], ["record", "On a record"], ["manual", "By hand"]];

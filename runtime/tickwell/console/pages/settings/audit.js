@@ -2,11 +2,11 @@
 
 import { byId, fleet, query } from "../../core/api.js";
 import { h } from "../../core/dom.js";
+import { capital, time } from "../../core/format.js";
 import { pretty } from "../../core/json.js";
 import { paged } from "../../core/live.js";
-import { capital, time } from "../../core/words.js";
 import { block, dotted, empty, fold, section } from "../../parts/layout.js";
-import { nameOf } from "../../parts/trigger-words.js";
+import { nameOf } from "../../parts/trigger-format.js";
 
 const PAGE = 30, NAMED_MAX = 3;
 const WRITERS = { person: "You", tokenless: "A script", mcp: "An MCP client", source: "A source" };

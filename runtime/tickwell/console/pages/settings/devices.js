@@ -2,8 +2,8 @@
 
 import { fleet, path, post, signOut } from "../../core/api.js";
 import { h } from "../../core/dom.js";
+import { count, distance, prose, time } from "../../core/format.js";
 import { BEAT, live } from "../../core/live.js";
-import { count, distance, prose, time } from "../../core/words.js";
 import { button, toast } from "../../parts/buttons.js";
 import { ask, sheet } from "../../parts/dialogs.js";
 import { input, segments, select } from "../../parts/fields.js";

@@ -6,8 +6,8 @@ import { BEAT, live } from "../../core/live.js";
 import { button, toast } from "../../parts/buttons.js";
 import { ask, confirm } from "../../parts/dialogs.js";
 import { input, tick } from "../../parts/fields.js";
+import { deliveryRow } from "../../parts/inbox-items.js";
 import { dotted, empty, row, rows, section } from "../../parts/layout.js";
-import { deliveryRow } from "../../parts/needs.js";
 
 export const notificationsTab = () => [
   section("Targets", live([BEAT], drawTargets), button("Add a target", add, { kind: ".primary" })),

@@ -2,9 +2,9 @@
 
 import { call, get, post, zone } from "../../core/api.js";
 import { h, update } from "../../core/dom.js";
+import { now } from "../../core/format.js";
 import { same } from "../../core/json.js";
 import { BEAT, live, loaded } from "../../core/live.js";
-import { now } from "../../core/words.js";
 import { button, toast } from "../../parts/buttons.js";
 import { input, select, tick } from "../../parts/fields.js";
 import { form, submit, valuesOf } from "../../parts/forms.js";

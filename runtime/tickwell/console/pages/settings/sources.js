@@ -2,8 +2,8 @@
 
 import { get } from "../../core/api.js";
 import { h } from "../../core/dom.js";
+import { prose } from "../../core/format.js";
 import { BEAT, live } from "../../core/live.js";
-import { prose } from "../../core/words.js";
 import { link, row, rows, section } from "../../parts/layout.js";
 import { status, word } from "../../parts/status.js";
 

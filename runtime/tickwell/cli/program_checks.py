@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from tickwell import limits
-from tickwell.cli import files, options, output, wording
+from tickwell.cli import files, formatting, options, output
 from tickwell.cli.client import Client
 from tickwell_spaces.errors import BadInput, Refusal
 
@@ -25,7 +25,7 @@ def check(file: str, space: str | None, as_json: bool, home: Path | None) -> Non
     import asyncio
 
     from tickwell.cli.answers import FromList
-    from tickwell.cli.rehearsal import NAMES, LocalModules, Rehearsal
+    from tickwell.cli.offline_run import NAMES, LocalModules, Rehearsal
     from tickwell.records.triggers.definition import Limits
 
     shelf = LocalModules(file, {}, _device(home, space))
@@ -64,7 +64,7 @@ def test(
     import asyncio
 
     from tickwell.cli.answers import FromList, FromTrace
-    from tickwell.cli.rehearsal import NAMES, LocalModules, Rehearsal
+    from tickwell.cli.offline_run import NAMES, LocalModules, Rehearsal
     from tickwell.records.triggers.definition import Limits
 
     if trace and (answers or args):
@@ -84,7 +84,7 @@ def test(
         matched = "It matches the trace" + (", as far as that goes." if stopped else ".")
         output.pairs(
             [
-                *((f"effect {number}", wording.effect(entry)) for number, entry in enumerate(outcome.effects, 1)),
+                *((f"effect {number}", formatting.effect(entry)) for number, entry in enumerate(outcome.effects, 1)),
                 ("output", outcome.output.removesuffix("\n") or None),
                 ("value", None if stopped or outcome.error else json.dumps(outcome.value, ensure_ascii=False)),
                 ("error", outcome.error),

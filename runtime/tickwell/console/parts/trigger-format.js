@@ -2,8 +2,8 @@
 
 import { path } from "../core/api.js";
 import { h } from "../core/dom.js";
+import { count, length, moment, now } from "../core/format.js";
 import { asText, isObject } from "../core/json.js";
-import { count, length, moment, now } from "../core/words.js";
 import { link } from "./layout.js";
 import { look, word } from "./status.js";
 

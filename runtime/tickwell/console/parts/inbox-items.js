@@ -2,12 +2,12 @@
 
 import { get, path, post } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { count, distance, time } from "../core/words.js";
+import { count, distance, time } from "../core/format.js";
 import { button, toast } from "./buttons.js";
 import { dotted, link, row } from "./layout.js";
 import { status } from "./status.js";
 import { failureButtons } from "./trigger-actions.js";
-import { stateOf, titleLink, trouble } from "./trigger-words.js";
+import { stateOf, titleLink, trouble } from "./trigger-format.js";
 
 export const NEEDS = ["agent_approvals", "agent_triggers", "ledger"];
 
