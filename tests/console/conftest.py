@@ -33,7 +33,7 @@ def device(browser, tmp_path_factory):
         device.kill()
 
 
-def watched(page):
+def record_faults(page):
     """`page.faults` gets errors, and breaches of the content security policy."""
     page.faults = []
     page.on("pageerror", lambda error: page.faults.append(error.stack))
@@ -43,7 +43,7 @@ def watched(page):
 
 @pytest.fixture(scope="package")
 def shared_page(browser, device):
-    page = sign_in(watched(new_page(browser)), device)
+    page = sign_in(record_faults(new_page(browser)), device)
     yield page
     page.context.close()
 
@@ -59,7 +59,7 @@ def page(shared_page):
 
 @pytest.fixture
 def fresh_page(browser):
-    page = watched(new_page(browser))
+    page = record_faults(new_page(browser))
     yield page
     page.context.close()
     assert page.faults == []

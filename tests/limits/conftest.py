@@ -56,7 +56,7 @@ class WithoutSources(DeviceOptions):
         return ()
 
 
-class Bench(Rig):
+class ApiRig(Rig):
     """A device with its API and a web server. A refusal, and a run that fails, are raised."""
 
     async def call(self, path, body=None, method="POST", **raw):
@@ -83,31 +83,31 @@ class Bench(Rig):
 
 
 @contextlib.asynccontextmanager
-async def open_bench(folder, options=None):
-    bench = await Bench(Home(folder / "home"), FakeClock(), options).start()
-    bench.site, token = await Site().start(), {"Authorization": f"Bearer {bench.device.token}"}
-    transport = httpx.ASGITransport(create_app(bench.device))
-    async with httpx.AsyncClient(transport=transport, base_url="http://127.0.0.1", headers=token) as bench.http:
-        yield bench
-    bench.site.server.close()
-    await bench.stop()
+async def open_api_rig(folder, options=None):
+    rig = await ApiRig(Home(folder / "home"), FakeClock(), options).start()
+    rig.site, token = await Site().start(), {"Authorization": f"Bearer {rig.device.token}"}
+    transport = httpx.ASGITransport(create_app(rig.device))
+    async with httpx.AsyncClient(transport=transport, base_url="http://127.0.0.1", headers=token) as rig.http:
+        yield rig
+    rig.site.server.close()
+    await rig.stop()
 
 
 @pytest_asyncio.fixture(scope="module", loop_scope="module")
-async def bench(tmp_path_factory):
+async def shared_device(tmp_path_factory):
     """One device for a whole file. It runs no sources."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(process, "spawn", WORKERS.start_async)
         options = WithoutSources(host_effects=[host_effect("test.answer", Size, _answer, mutates=False)])
-        async with open_bench(tmp_path_factory.mktemp("limits"), options) as bench:
-            yield bench
+        async with open_api_rig(tmp_path_factory.mktemp("limits"), options) as rig:
+            yield rig
 
 
 @pytest.fixture
 async def device(tmp_path):
     """A device for one test, with its sources."""
-    async with open_bench(tmp_path) as bench:
-        yield bench
+    async with open_api_rig(tmp_path) as rig:
+        yield rig
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 """For each limit of time, whether the thing still holds after `n` seconds."""
 
 from tests.limits.refusal_probes import MORNING
-from tests.limits.truncation_probes import heard
+from tests.limits.truncation_probes import notification
 from tests.support.ics import calendar, event
 from tickwell.api.sessions import Sessions
 from tickwell.features.calendar.agenda import Reminders, span
@@ -9,31 +9,31 @@ from tickwell.features.calendar.parser import expand
 from tickwell.features.desktop import notifications
 
 
-async def link(b, n):
-    sessions = Sessions(b.device)
+async def link(rig, n):
+    sessions = Sessions(rig.device)
     code = sessions.link()
-    await b.advance(n)
+    await rig.advance(n)
     return bool(await sessions.open(code))
 
 
-async def session(b, n):
-    sessions = Sessions(b.device)
+async def session(rig, n):
+    sessions = Sessions(rig.device)
     token = await sessions.open(sessions.link())
-    await b.advance(n)
+    await rig.advance(n)
     return await sessions.is_open(token)
 
 
-def twin(b, n):
+def twin(rig, n):
     toasts = notifications.ToastFilter()
-    return toasts.add(heard("Hello"), 0) and not toasts.add(heard("Hello"), n)
+    return toasts.add(notification("Hello"), 0) and not toasts.add(notification("Hello"), n)
 
 
-def settling(b, n):
+def settling(rig, n):
     toasts = notifications.ToastFilter()
-    return not toasts.add(heard("50%", replaces=7), 0) and not toasts.take_settled(n)
+    return not toasts.add(notification("50%", replaces=7), 0) and not toasts.take_settled(n)
 
 
-def grace(b, n):
+def grace(rig, n):
     reminders = Reminders("work", MORNING - 1)
     reminders.update(expand(calendar(event("e", "DTSTART:20270303T080000Z")), span(MORNING), "UTC", 0), MORNING - 1)
     return bool(reminders.due(MORNING + n))

@@ -28,9 +28,9 @@ async def test_a_silent_notification_service_is_given_up_on(silent, monkeypatch)
 
 
 @pytest.mark.limit("mail_seconds")
-async def test_a_silent_mail_server_is_given_up_on(bench, silent, monkeypatch):
+async def test_a_silent_mail_server_is_given_up_on(shared_device, silent, monkeypatch):
     monkeypatch.setattr(limits, "mail_seconds", 0.2)
-    reply = await bench.http.put("/v1/mailboxes/a@example.org", json={"host": silent, "password": "p"})
+    reply = await shared_device.http.put("/v1/mailboxes/a@example.org", json={"host": silent, "password": "p"})
     assert (reply.status_code, reply.json()["error"]["code"]) == (503, "mail.unreachable")
 
 

@@ -23,10 +23,10 @@ def approvals(client: Client, as_json: bool) -> None:
         if number:
             output.say("")
         head = [(name, request.get(name)) for name in ("id", "program", "triggerId", "effect")]
-        head.append(("preview", request.get("preview") and _visible(request["preview"])))
+        head.append(("preview", request.get("preview") and _escape_unprintable(request["preview"])))
         if request.get("claim"):
             head.append(("claim", "Approve to take this mail, unless someone has already. Deny to leave it to others."))
-        shown = exactly(request.get("input"))
+        shown = visible_json(request.get("input"))
         output.pairs([*head, ("input", shown), ("expires", zones.distance(request["expiresAt"] - time.time()))])
     if not reply["approvals"]:
         output.say("Nothing waits for you.")
@@ -52,10 +52,10 @@ def deny(client: Client, request_id: str, as_json: bool) -> None:
     output.done(reply, "Denied.", as_json)
 
 
-def exactly(value: object) -> str:
+def visible_json(value: object) -> str:
     """As JSON, in which a character that a terminal would not show is its escape."""
-    return _visible(json.dumps(value, ensure_ascii=False, indent=2))
+    return _escape_unprintable(json.dumps(value, ensure_ascii=False, indent=2))
 
 
-def _visible(text: str) -> str:
+def _escape_unprintable(text: str) -> str:
     return "".join(char if char.isprintable() or char == "\n" else json.dumps(char)[1:-1] for char in text)

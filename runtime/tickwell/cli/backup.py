@@ -102,12 +102,12 @@ def export(file: Path | None, toml: bool, space: str | None, home: Path | None) 
     elif space:
         raise click.UsageError("--space goes with --toml.")
     else:
-        pieces = _exported(Client(home))
+        pieces = _download_export(Client(home))
     if file and str(file) != "-":
         size = _save(_destination(file, _RULEBOOK_START if toml else _EXPORT_START, "an export"), pieces)
         output.say(f"Wrote {file} ({size:,} bytes). It is not encrypted.")
     elif sys.stdout.isatty():
-        sys.stdout.writelines(map(output.inert, codecs.iterdecode(pieces, "utf-8")))
+        sys.stdout.writelines(map(output.escape_controls, codecs.iterdecode(pieces, "utf-8")))
     else:
         sys.stdout.buffer.writelines(pieces)
     sys.stdout.flush()
@@ -127,8 +127,8 @@ def salvage(damaged: Path, as_json: bool, home: Path | None) -> None:
     from tickwell.admin.backup import salvaging
 
     done = uvloop.run(salvaging.salvage(Home(damaged), Home(home)))
-    lines = [f"Salvaged {output.counted(done.records, 'record')} into {Home(home).path}. {_damage(done)}"]
-    lines += _losses(done)
+    lines = [f"Salvaged {output.counted(done.records, 'record')} into {Home(home).path}. {_format_damage(done)}"]
+    lines += _format_losses(done)
     if done.ended_runs:
         lines.append(f"Ended as interrupted, for lack of a journal: {', '.join(done.ended_runs)}")
     lines.append(f"Never serve {damaged} again: it would repeat what the new home has fired.")
@@ -136,7 +136,7 @@ def salvage(damaged: Path, as_json: bool, home: Path | None) -> None:
     output.done(done.model_dump(), "\n".join(lines), as_json)
 
 
-def _exported(client: Client) -> Iterator[bytes]:
+def _download_export(client: Client) -> Iterator[bytes]:
     """A stream that has begun cannot say why it breaks off, so the device is asked whether it is damaged."""
     try:
         yield from client.download("GET", "/v1/export")
@@ -153,7 +153,7 @@ def _set_phrase(client: Client, listing: dict[str, Any], asked_for: bool, as_jso
 
     if listing["removed"]:
         raise Denied("device.removed", "This device was removed from its account, so it cannot set a phrase.")
-    if not asked_for and not recovery_phrase.attended():
+    if not asked_for and not recovery_phrase.is_interactive():
         message = "There is no recovery phrase yet, and nobody here to see one. Run this once on a terminal, "
         raise BadInput("backup.no_phrase", message + "or add --new-phrase and keep what it prints.")
     key = recovery_phrase.show_new(as_json)
@@ -189,13 +189,13 @@ def _save(target: Path, pieces: Iterable[bytes]) -> int:
         return sum(map(draft.write, pieces))
 
 
-def _damage(done: "Salvaged") -> str:
+def _format_damage(done: "Salvaged") -> str:
     mended = [f"Mended a flipped bit in {output.counted(done.mended_pages, 'page')}."] * bool(done.mended_pages)
     lost = [f"Could not read {output.counted(done.lost_pages, 'page')}."] * bool(done.lost_pages)
     return " ".join(mended + lost) or "No damaged page was found."
 
 
-def _losses(done: "Salvaged") -> list[str]:
+def _format_losses(done: "Salvaged") -> list[str]:
     if not done.lost and not done.unnamed and done.complete:
         return ["No record is lost."]
     lines = [f"Lost {output.counted(len(done.lost), 'record')}, by space, dataset and id:"] * bool(done.lost)

@@ -13,13 +13,13 @@ from tickwell.times import zones
 from tickwell_spaces.errors import BadInput
 
 
-def _lead_s(text: str) -> float | None:
+def _parse_lead(text: str) -> float | None:
     if text.strip().isdigit() and int(text):
         raise BadInput("request.invalid", f"--lead needs a unit. Write {int(text)}m for minutes.")
     return None if text.strip().lower() in ("none", "off") else typed.seconds(text)
 
 
-@options.family
+@options.group_with_default
 @options.as_json
 @options.on_device
 def calendar(client: Client, as_json: bool) -> None:
@@ -49,7 +49,7 @@ def calendar(client: Client, as_json: bool) -> None:
 @click.option(
     "--lead",
     "lead_s",
-    type=_lead_s,
+    type=_parse_lead,
     default="10m",
     metavar="10m|none",
     help="How long before an event with no alarm its reminder comes.",
@@ -70,7 +70,7 @@ def add(
     if "/" in name:
         raise BadInput("request.invalid", "The name comes first: tickwell calendar add work FILE.")
     location = location or files.read_secret("URL or file", "Give an ICS file or a URL, as an argument or on stdin.")
-    where = _located(location.strip(), must_exist=not devices)
+    where = _resolve_location(location.strip(), must_exist=not devices)
     body = {"location": where, "devices": devices, "leadS": lead_s, "tz": str(typed.zone(tz))}
     reply = client.call("PUT", f"/v1/calendars/{segment(name)}", body)
     text = f"Added {reply['name']}: {reply['location']}, on {', '.join(reply['devices'])}."
@@ -93,7 +93,7 @@ def _row(calendar: dict[str, Any], status: dict[str, Any] | None) -> list[str]:
     return [calendar["name"], calendar["location"], ", ".join(calendar["devices"]), lead, here]
 
 
-def _located(text: str, must_exist: bool) -> str:
+def _resolve_location(text: str, must_exist: bool) -> str:
     if text.lower().startswith("file://"):
         text = unquote(urlsplit(text).path)
     elif "://" in text:

@@ -10,16 +10,16 @@ import click
 from tickwell import limits
 from tickwell.cli import files, options, output, typed
 from tickwell.cli.client import Client
-from tickwell.cli.formatting import WRITERS
+from tickwell.cli.formatting import ORIGIN_LABELS
 from tickwell.times import zones
 from tickwell_spaces.errors import BadInput, Refusal
 
 _WAIT_MAX_S = 86_400
 
-words = click.argument("text", nargs=-1, required=True, help="The message, or - to read standard input.")
+_text_argument = click.argument("text", nargs=-1, required=True, help="The message, or - to read standard input.")
 
 
-@options.family
+@options.group_with_default
 @options.limit(20)
 @options.tz
 @options.as_json
@@ -30,11 +30,11 @@ def chat(client: Client, limit: int, tz: str | None, as_json: bool) -> None:
     if as_json:
         output.dump({"messages": messages})
     else:
-        output.say("\n".join(_line(message, typed.zone(tz)) for message in messages) or "The chat is empty.")
+        output.say("\n".join(_format_message(message, typed.zone(tz)) for message in messages) or "The chat is empty.")
 
 
 @chat.command()
-@words
+@_text_argument
 @options.tz
 @options.as_json
 @options.in_space
@@ -55,11 +55,11 @@ def follow(client: Client, limit: int, tz: str | None, as_json: bool) -> None:
     zone = typed.zone(tz)
     latest = _latest(client, limit)
     since = {"createdAt": {"$gte": latest[0]["createdAt"]}} if len(latest) == limit else {}
-    for message in arriving(client, since):
+    for message in subscribe(client, since):
         if as_json:
             output.dump(message, indent=None)
         else:
-            output.say(_line(message, zone))
+            output.say(_format_message(message, zone))
 
 
 def post(client: Client, given: Sequence[str], tz: str | None) -> Any:
@@ -70,14 +70,14 @@ def post(client: Client, given: Sequence[str], tz: str | None) -> Any:
     return client.in_space(f"objects/{client.env['chat']}/chat/messages", body)
 
 
-def arriving(client: Client, wanted: Mapping[str, object]) -> Iterator[dict[str, Any]]:
+def subscribe(client: Client, wanted: Mapping[str, object]) -> Iterator[dict[str, Any]]:
     """The messages that match, then each new one that does."""
-    for messages in client.arriving("chat_messages", "chat", filter=wanted, includeOrigin=True):
+    for messages in client.subscribe("chat_messages", "chat", filter=wanted, includeOrigin=True):
         yield from sorted(messages, key=lambda message: message["createdAt"]["$date"])
 
 
 @click.command()
-@words
+@_text_argument
 @click.option("--timeout", type=typed.LENGTH, default="10m", help="How long to wait for the answer.")
 @options.tz
 @options.as_json
@@ -86,7 +86,7 @@ def ask(client: Client, text: Sequence[str], timeout: float, tz: str | None, as_
     """Post a message, and print bao's answer."""
     if not 0 < timeout <= _WAIT_MAX_S:
         raise BadInput("request.invalid", "--timeout is more than nothing, and at most a day.")
-    late = _why_late(client)
+    late = _delay_warning(client)
     [sent] = post(client, text, tz)["recordIds"]
     if late:
         output.done({"id": sent, "reply": None, "warnings": [late]}, "Sent.", as_json)
@@ -100,18 +100,18 @@ def _latest(client: Client, limit: int) -> list[dict[str, Any]]:
     return list(reversed(page["records"]))
 
 
-def _line(message: dict[str, Any], zone: tzinfo) -> str:
+def _format_message(message: dict[str, Any], zone: tzinfo) -> str:
     """Later lines are indented, so that a message cannot pass for two."""
     moment = datetime.fromisoformat(message["createdAt"]["$date"]).astimezone(zone)
-    writer = WRITERS.get(message["$origin"]["kind"], "a program")
+    writer = ORIGIN_LABELS.get(message["$origin"]["kind"], "a program")
     who = output.one_line(message["agent"].get("name", "agent"), 30) if "agent" in message else writer
     return f"{moment:%Y-%m-%d %H:%M:%S}  {who}: " + str(message["text"]).replace("\n", "\n    ")
 
 
-def _why_late(client: Client) -> str | None:
+def _delay_warning(client: Client) -> str | None:
     """Refuses if nobody would ever answer."""
-    fleet = client.call("GET", "/v1/devices")
-    active = next((device for device in fleet["devices"] if device["peerId"] == fleet["active"].get("bao")), None)
+    listing = client.call("GET", "/v1/devices")
+    active = next((device for device in listing["devices"] if device["peerId"] == listing["active"].get("bao")), None)
     if not client.in_space("settings", None, "GET")["answerChat"]:
         raise Refusal(
             "chat.not_answered", "bao does not answer this chat. Run `tickwell settings answer-chat on` first."
@@ -124,17 +124,15 @@ def _why_late(client: Client) -> str | None:
     )
 
 
-def _await_reply(client: Client, sent: str, patience_s: float) -> dict[str, Any]:
+def _await_reply(client: Client, sent: str, timeout_s: float) -> dict[str, Any]:
     def give_up(*_: object) -> NoReturn:
-        message = (
-            f"The message was sent, and has no answer after {zones.length(patience_s)}. See `tickwell chat` later."
-        )
+        message = f"The message was sent, and has no answer after {zones.length(timeout_s)}. See `tickwell chat` later."
         raise Refusal("chat.no_answer", message)
 
     signal.signal(signal.SIGALRM, give_up)
-    signal.setitimer(signal.ITIMER_REAL, patience_s)
+    signal.setitimer(signal.ITIMER_REAL, timeout_s)
     try:
-        replies = arriving(client, {"replyToMessageId": sent})
+        replies = subscribe(client, {"replyToMessageId": sent})
         return next(reply for reply in replies if "agent" in reply and reply["$origin"]["kind"] == "run")
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)

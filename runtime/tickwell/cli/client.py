@@ -18,7 +18,7 @@ def segment(text: str) -> str:
     return quote(text.strip(), safe="", errors="replace") or "%20"
 
 
-def _encoded(body: object) -> bytes | None:
+def _encode_body(body: object) -> bytes | None:
     try:
         return None if body is None else json.dumps(body, ensure_ascii=False).encode()
     except UnicodeEncodeError:
@@ -35,7 +35,7 @@ class Client:
         return found
 
     def call(self, method: str, path: str, body: object = None) -> Any:
-        with self._exchange(method, path, body) as reply:
+        with self._request(method, path, body) as reply:
             return json.loads(reply.read() or "null")
 
     def in_space(self, path: str, body: object, method: str = "POST") -> Any:
@@ -50,10 +50,10 @@ class Client:
             raise Refusal("trigger.not_found", f"There is no trigger {excerpt(trigger_id)}. See `tickwell list --all`.")
         return found[0]
 
-    def arriving(self, dataset: str, on: str, **options: object) -> Iterator[list[dict[str, Any]]]:
+    def subscribe(self, dataset: str, on: str, **options: object) -> Iterator[list[dict[str, Any]]]:
         """The records that a query finds, then each batch that comes to match it."""
         body = {"objectId": self.env[on], "dataset": dataset, **options}
-        with self._exchange("POST", f"/v1/spaces/{self.env['space']}/query/subscribe", body) as reply:
+        with self._request("POST", f"/v1/spaces/{self.env['space']}/query/subscribe", body) as reply:
             event = ""
             for line in reply:
                 name, _, value = line.decode().rstrip("\n").partition(": ")
@@ -67,17 +67,17 @@ class Client:
 
     def download(self, method: str, path: str) -> Iterator[bytes]:
         """A long reply, piece by piece. One that breaks off is a refusal, never a short reply."""
-        with self._exchange(method, path, None) as reply:
+        with self._request(method, path, None) as reply:
             while piece := reply.read(1 << 18):
                 yield piece
 
     @contextmanager
-    def _exchange(self, method: str, path: str, body: object) -> Iterator[http.client.HTTPResponse]:
+    def _request(self, method: str, path: str, body: object) -> Iterator[http.client.HTTPResponse]:
         headers = {"Authorization": f"Bearer {self.address.token}", "Content-Type": "application/json"}
         try:
             host = urlsplit(self.address.url).netloc
             with closing(http.client.HTTPConnection(host, timeout=self._timeout_s)) as connection:
-                connection.request(method, path, _encoded(body), headers)
+                connection.request(method, path, _encode_body(body), headers)
                 reply = connection.getresponse()
                 if reply.status >= 400:
                     error = json.loads(reply.read())["error"]

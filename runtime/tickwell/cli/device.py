@@ -16,7 +16,7 @@ from tickwell_spaces.errors import BadInput
 if TYPE_CHECKING:
     from tickwell_spaces.sync.transport import Address
 
-serving_options = options.together(
+serve_options = options.together(
     click.option(
         "--port",
         type=click.IntRange(0, 65535),
@@ -40,8 +40,8 @@ serving_options = options.together(
 )
 
 
-class Serving(NamedTuple):
-    """The values of `serving_options`, which `serve` and `service install` share."""
+class ServeOptions(NamedTuple):
+    """The values of `serve_options`, which `serve` and `service install` share."""
 
     port: int
     sync_listen: str | None
@@ -73,13 +73,13 @@ class Serving(NamedTuple):
 
 
 @click.command()
-@serving_options
+@serve_options
 @options.home
 def serve(home: Path | None, **given: Any) -> None:
     """Run the device. An empty home gets keys, a space and a chat."""
-    serving = Serving(**given)
-    listen, advertise, metrics = serving.addresses()
-    relayed = relay.settings(serving.relay_urls, serving.relay_ca, serving.relay_credentials)
+    chosen = ServeOptions(**given)
+    listen, advertise, metrics = chosen.addresses()
+    relayed = relay.settings(chosen.relay_urls, chosen.relay_ca, chosen.relay_credentials)
     from tickwell.api import server
     from tickwell.device import DeviceOptions
     from tickwell.keys import keyfile
@@ -87,8 +87,8 @@ def serve(home: Path | None, **given: Any) -> None:
     if (folder := Home(home)).key_file.exists():
         folder.refuse_if_in_use()
         keyfile.unlock(folder)  # Before the server takes over signals, so that Ctrl-C can end a prompt.
-    server.log_to_stderr(serving.json_logs)
-    server.serve(folder, serving.port, serving.require_token, DeviceOptions(listen, advertise, relay=relayed), metrics)
+    server.log_to_stderr(chosen.json_logs)
+    server.serve(folder, chosen.port, chosen.require_token, DeviceOptions(listen, advertise, relay=relayed), metrics)
 
 
 @click.command("open")

@@ -77,7 +77,7 @@ def join(
     output.done({"peerId": joined.peer_id, "records": joined.records}, told, as_json)
 
 
-@options.family
+@options.group_with_default
 @options.as_json
 @options.on_device
 def devices(client: Client, as_json: bool) -> None:
@@ -88,7 +88,7 @@ def devices(client: Client, as_json: bool) -> None:
         return
     output.table(("ID", "NAME", "STATUS", "LAST SEEN", "LAG", "NOTES"), [_row(d, listing) for d in listing["devices"]])
     if listing["relay"]:
-        output.say(relay.described(listing["relay"]))
+        output.say(relay.format_status(listing["relay"]))
     for key in listing["recoveryKeys"]:
         output.say(f"Recovery key {key[:8]} can restore a backup as a new device.")
     if listing["removed"]:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 _ANSWER_S = 10
-_EXAMINE_S = 600  # The whole database is read.
+_CHECKS_TIMEOUT_S = 600  # The whole database is read.
 
 
 @click.command()
@@ -49,7 +49,7 @@ def _of_device(home: Home) -> list["Check"]:
     try:
         client = Client(home.path, timeout_s=_ANSWER_S)
         version = client.call("GET", "/v1/health")["version"]
-        report = Report.parse(Client(home.path, timeout_s=_EXAMINE_S).call("POST", "/v1/doctor"))
+        report = Report.parse(Client(home.path, timeout_s=_CHECKS_TIMEOUT_S).call("POST", "/v1/doctor"))
     except Refusal as refusal:
         if refusal.code == "device.not_running":
             message = f"No device is running on {home.path}, so nothing fires, and peers and owners were not checked."

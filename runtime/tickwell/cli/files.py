@@ -12,15 +12,15 @@ from tickwell_spaces.errors import BadInput, TooLarge
 
 def read_text(file: str, bytes_max: int, if_too_large: str) -> str:
     """`-` is standard input. A byte order mark is dropped, and CRLF becomes LF."""
-    with opened(file) as stream:
-        return decoded(file, stream.read(bytes_max + 1), bytes_max, if_too_large)
+    with open_input(file) as stream:
+        return decode_text(file, stream.read(bytes_max + 1), bytes_max, if_too_large)
 
 
-def opened(file: str) -> IO[bytes]:
+def open_input(file: str) -> IO[bytes]:
     return sys.stdin.buffer if file == "-" else Path(file).open("rb")
 
 
-def decoded(file: str, data: bytes, bytes_max: int, if_too_large: str) -> str:
+def decode_text(file: str, data: bytes, bytes_max: int, if_too_large: str) -> str:
     name = "Standard input" if file == "-" else file
     if len(data) > bytes_max:
         raise TooLarge("text.too_large", f"{name} is over {bytes_max:,} bytes. {if_too_large}")

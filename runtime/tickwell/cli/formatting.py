@@ -9,7 +9,7 @@ from tickwell.times import zones
 
 Trigger = dict[str, Any]
 
-WRITERS = {"person": "you", "tokenless": "a script", "mcp": "an MCP client", "import": "imported"}
+ORIGIN_LABELS = {"person": "you", "tokenless": "a script", "mcp": "an MCP client", "import": "imported"}
 """By the kind of a record's origin. Any other is a run."""
 
 
@@ -31,7 +31,7 @@ def status(trigger: Trigger) -> str:
 
 def when(trigger: Trigger, zone: tzinfo) -> str:
     spec = trigger["spec"] if isinstance(trigger.get("spec"), dict) else {}
-    if is_instant(at := trigger.get("nextRunAt", spec.get("at"))):
+    if is_timestamp(at := trigger.get("nextRunAt", spec.get("at"))):
         return zones.spoken(at, zone, time.time())
     if _kind(trigger) == "manual":
         return "when started"
@@ -41,7 +41,7 @@ def when(trigger: Trigger, zone: tzinfo) -> str:
 
 
 def summary(trigger: Trigger) -> str:
-    parts = [output.one_line(trigger.get("name") or _job(trigger)), _rhythm(trigger)]
+    parts = [output.one_line(trigger.get("name") or _action(trigger)), _schedule(trigger)]
     if trouble := trigger.get("ownerNotice") or trigger.get("lastError"):
         parts.append(f"({output.one_line(str(trouble).splitlines()[0], 140)})")
     if mark := trigger.get("handling"):
@@ -58,7 +58,7 @@ def effect(entry: dict[str, Any]) -> str:
     return f"{asked}\n{answer}"
 
 
-def is_instant(value: object) -> TypeGuard[float]:
+def is_timestamp(value: object) -> TypeGuard[float]:
     return isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value < 10**11
 
 
@@ -66,7 +66,7 @@ def _kind(trigger: Trigger) -> str:
     return str(trigger.get("kind")).strip().lower()
 
 
-def _job(trigger: Trigger) -> object:
+def _action(trigger: Trigger) -> object:
     program, args = trigger.get("program") or "", trigger["args"] if isinstance(trigger.get("args"), dict) else {}
     if program == "agent:start@v1":
         return f"starts {args.get('id')}"
@@ -74,13 +74,13 @@ def _job(trigger: Trigger) -> object:
         return f"agent: {agent.get('rules') or agent.get('prompt')}"
     if program == "agent:rule@v1" and isinstance(actions := args.get("actions"), list):
         joint = " and " if args.get("parallel") else ", then "
-        return joint.join(str(_job(action)) for action in actions if isinstance(action, dict))
+        return joint.join(str(_action(action)) for action in actions if isinstance(action, dict))
     if program in ("agent:command@v1", "command@v1"):
         return f"command {args.get('name')}"
     return args.get("prompt", program) if program == "agent:prompt@v1" else program
 
 
-def _rhythm(trigger: Trigger) -> str:
+def _schedule(trigger: Trigger) -> str:
     if is_once(trigger) or trigger.get("lastStatus") == "invalid_spec":
         return ""
     if _kind(trigger) == "manual":

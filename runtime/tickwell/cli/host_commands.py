@@ -13,12 +13,12 @@ from tickwell_spaces.errors import Refusal
 @click.command("commands")
 @options.as_json
 @options.home
-def declared(as_json: bool, home: Path | None) -> None:
+def list_commands(as_json: bool, home: Path | None) -> None:
     """List and check the host commands that programs may start on this device."""
     from tickwell.features.commands import declarations
 
     file = Home(home).commands_file
-    rows = [_checked(name, table) for name, table in declarations.read(file).items()]
+    rows = [_check_declaration(name, table) for name, table in declarations.read(file).items()]
     if as_json:
         output.dump({"file": str(file), "commands": rows})
     elif rows:
@@ -30,7 +30,7 @@ def declared(as_json: bool, home: Path | None) -> None:
         raise Refusal("command.misdeclared", f"{output.counted(wrong, 'command')} cannot run. Mend {file}.")
 
 
-def _checked(name: str, table: object) -> dict[str, Any]:
+def _check_declaration(name: str, table: object) -> dict[str, Any]:
     """Without its `env`, which may hold secrets."""
     from tickwell.features.commands import declarations, process
 

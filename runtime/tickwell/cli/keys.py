@@ -9,7 +9,7 @@ from tickwell.cli import options, output
 from tickwell.home import Home
 
 
-@options.family
+@options.group_with_default
 @options.as_json
 @options.home
 def keys(as_json: bool, home: Path | None) -> None:

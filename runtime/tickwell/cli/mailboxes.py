@@ -11,7 +11,7 @@ from tickwell.cli.client import Client, segment
 from tickwell_spaces.errors import BadInput
 
 
-@options.family
+@options.group_with_default
 @options.as_json
 @options.on_device
 def mailbox(client: Client, as_json: bool) -> None:
@@ -29,7 +29,7 @@ def mailbox(client: Client, as_json: bool) -> None:
         output.say("No mailboxes. Add one with `tickwell mailbox add ADDRESS --host HOST`.")
 
 
-@mailbox.command(cls=options.Discreet)
+@mailbox.command(cls=options.SecretCommand)
 @click.argument("address")
 @click.option("--host", metavar="HOST", help="The IMAP server.")
 @click.option("--port", type=int, help="Default: 993, or 143 without implicit TLS.")
@@ -97,7 +97,7 @@ def remove(client: Client, address: str, as_json: bool) -> None:
 @click.argument("address")
 @options.as_json
 @options.on_device
-def try_mailbox(client: Client, address: str, as_json: bool) -> None:
+def check_mailbox(client: Client, address: str, as_json: bool) -> None:
     """Sign in from this device, and open each folder."""
     reply = client.call("POST", f"{_path(address)}/test")
     pace = "told at once" if reply["idle"] else f"looked for every {limits.mail_poll_seconds} s"

@@ -62,14 +62,14 @@ _SECTIONS: dict[str, list[click.Command]] = {
         program_checks.check,
         program_checks.test,
         secrets.secret,
-        host_commands.declared,
+        host_commands.list_commands,
     ],
     "Runs and failures": [
         *(runs.runs, runs.trace, runs.replay, approvals.approvals, approvals.approve, approvals.deny),
         *(triggers.why, triggers.claim, triggers.resolve, triggers.release),
     ],
     "Rules and events": [
-        *(rules.import_rulebook, rules.emit, rules.events, rules.sources),
+        *(rules.import_file, rules.emit, rules.events, rules.sources),
         *(rota.rota, calendars.calendar, mailboxes.mailbox),
     ],
     "Agents": [chat.ask, model.model, device.mcp],
@@ -81,7 +81,7 @@ _SECTIONS: dict[str, list[click.Command]] = {
 }
 
 
-class _Root(click.Group):
+class _RootGroup(click.Group):
     def invoke(self, ctx: click.Context) -> object:
         try:
             return super().invoke(ctx)
@@ -95,7 +95,7 @@ class _Root(click.Group):
 
 
 @click.group(
-    cls=_Root,
+    cls=_RootGroup,
     commands=[each for members in _SECTIONS.values() for each in members],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )

@@ -8,7 +8,7 @@ from tickwell.cli import files, options, output
 from tickwell.cli.client import Client
 from tickwell_spaces.errors import BadInput, Refusal
 
-_TRIAL = """
+_TEST_PROGRAM = """
 began = now_ms()
 tools = [{"name": "ping", "description": "Send a ping."}]
 got = try_effect("llm.chat", {"messages": [{"role": "user", "text": "Send a ping."}], "tools": tools})
@@ -20,17 +20,17 @@ _NO_CALL = (
 )
 
 
-@options.family
+@options.group_with_default
 @options.as_json
 @options.on_device
 def model(client: Client, as_json: bool) -> None:
     """Show which language model answers the chat and runs prompts, or choose one."""
     reply = client.call("GET", "/v1/model")
     unset = "No model is set. Choose one with `tickwell model set --url URL --name MODEL`."
-    output.done(reply, _described(reply["model"]) if reply["model"] else unset, as_json)
+    output.done(reply, _format_model(reply["model"]) if reply["model"] else unset, as_json)
 
 
-@model.command("set", cls=options.Discreet)
+@model.command("set", cls=options.SecretCommand)
 @click.option("--name", metavar="MODEL", help="The model, as its server names it.")
 @click.option("--url", metavar="URL", help="The server. Default: the provider's own service.")
 @click.option("--provider", metavar="openai|anthropic", help="The API that it speaks. With --url: openai.")
@@ -51,7 +51,9 @@ def set_model(
     key = files.read_secret("API key", none).strip() if with_key else None
     body = {"provider": provider or "openai", "name": name, "url": url, "key": key}
     reply = client.call("PUT", "/v1/model", body)
-    text = f"{_described(reply['model'])}\nThe device that runs a turn dials that URL. Try it: `tickwell model test`."
+    text = (
+        f"{_format_model(reply['model'])}\nThe device that runs a turn dials that URL. Try it: `tickwell model test`."
+    )
     output.done(reply, text, as_json)
 
 
@@ -67,9 +69,9 @@ def unset(client: Client, as_json: bool) -> None:
 @model.command("test")
 @options.as_json
 @options.on_device
-def try_model(client: Client, as_json: bool) -> None:
+def check_model(client: Client, as_json: bool) -> None:
     """Ask the model, from this device, to call a tool. Nothing of yours is sent."""
-    run = client.call("POST", "/v1/run", {"source": _TRIAL, "filename": "model test", "grants": ["llm"]})
+    run = client.call("POST", "/v1/run", {"source": _TEST_PROGRAM, "filename": "model test", "grants": ["llm"]})
     if not (got := run["value"]) or not got["ok"]:
         raise Refusal("llm.failed", got["error"] if got else run["error"] or f"The trial ended {run['status']}.")
     answer = got["value"]
@@ -79,5 +81,5 @@ def try_model(client: Client, as_json: bool) -> None:
     output.done(reply, f"{answer['model']} answered in {got['ms'] / 1000:.1f} s, {verdict}.", as_json)
 
 
-def _described(shown: dict[str, Any]) -> str:
+def _format_model(shown: dict[str, Any]) -> str:
     return f"{shown['name']} at {shown['url']} ({shown['provider']} API), with {'a' if shown['hasKey'] else 'no'} key."

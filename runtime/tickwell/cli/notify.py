@@ -8,7 +8,7 @@ from tickwell.times import zones
 from tickwell_spaces.errors import Refusal
 
 
-@options.family
+@options.group_with_default
 @options.as_json
 @options.on_device
 def notify(client: Client, as_json: bool) -> None:
@@ -54,7 +54,7 @@ def remove(client: Client, name: str, as_json: bool) -> None:
 @click.argument("name", required=False, help="Default: every target.")
 @options.as_json
 @options.on_device
-def try_out(client: Client, name: str | None, as_json: bool) -> None:
+def send_test(client: Client, name: str | None, as_json: bool) -> None:
     """Send a line from this device now, and say how the service answered."""
     reply = client.call("POST", "/v1/notify/test", {"target": name})
     output.done(reply, "\n".join(f"{r['name']}: {r['error'] or 'sent.'}" for r in reply["results"]), as_json)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from tickwell import limits
 from tickwell.cli import files
-from tickwell.cli.answers import Differs, FromList, FromTrace
+from tickwell.cli.answers import ListAnswers, Mismatch, TraceAnswers
 from tickwell.cli.client import Client
 from tickwell.records import datasets, programs
 from tickwell.records.settings import Defaults
@@ -20,7 +20,7 @@ from tickwell.sandbox.protocol import Entry, Finding, WantsEffect, WantsModule
 from tickwell_spaces import values
 from tickwell_spaces.errors import BadInput, NotFound, TooLarge, excerpt
 
-NAMES = {"space": "space", "chat_id": "chat"}
+PLACEHOLDER_GLOBALS = {"space": "space", "chat_id": "chat"}
 """Stand-ins for what `tickwell run` predefines."""
 
 
@@ -81,16 +81,21 @@ class LocalModules:
         raise NotFound("program.not_found", f"There is no program {spec}. {advice}")
 
 
-class Rehearsal:
+class OfflineRun:
     waited_s = 0.0
 
     def __init__(
-        self, shelf: LocalModules, answers: FromList | FromTrace, args: object, names: dict[str, Any], bounds: Limits
+        self,
+        modules: LocalModules,
+        answers: ListAnswers | TraceAnswers,
+        args: object,
+        names: dict[str, Any],
+        bounds: Limits,
     ) -> None:
-        self._shelf, self._answers = shelf, answers
+        self._modules, self._answers = modules, answers
         self._input, self._budget = (values.dump(args), values.dump(names)), budget(bounds, Defaults())
         self._journal: list[Entry] = []
-        self._asked: list[dict[str, Any]] = []
+        self._effects: list[dict[str, Any]] = []
         self._difference: str | None = None
 
     async def lint(self) -> list[Finding]:
@@ -104,37 +109,37 @@ class Rehearsal:
         value = values.load(result.value)
         if report:
             try:
-                self._answers.judge(len(self._journal), value, result.error)
-            except Differs as differs:
-                self._difference = str(differs)
-        passed = not self._difference and (result.error is None or isinstance(self._answers, FromTrace))
-        return Outcome(passed, self._difference, self._asked, result.output, value, result.error)
+                self._answers.check_end(len(self._journal), value, result.error)
+            except Mismatch as mismatch:
+                self._difference = str(mismatch)
+        passed = not self._difference and (result.error is None or isinstance(self._answers, TraceAnswers))
+        return Outcome(passed, self._difference, self._effects, result.output, value, result.error)
 
     @property
     def job(self) -> Job:
-        return Job(self._shelf.program, *self._input, self._journal, self._budget)
+        return Job(self._modules.program, *self._input, self._journal, self._budget)
 
     async def perform(self, wanted: WantsEffect) -> Entry | None:
         try:
             given = values.parse(wanted.input, limits.json_depth_max)
         except BadInput as refusal:  # As a device would.
-            return self._note(wanted, None, None, refusal.text)
+            return self._record(wanted, None, None, refusal.text)
         try:
             if answer := self._answers.answer(len(self._journal) + 1, wanted.effect, given):
-                return self._note(wanted, given, answer.output, answer.error)
-        except Differs as differs:
-            self._difference = str(differs)
-        self._asked.append({"effect": wanted.effect, "input": given})
+                return self._record(wanted, given, answer.output, answer.error)
+        except Mismatch as mismatch:
+            self._difference = str(mismatch)
+        self._effects.append({"effect": wanted.effect, "input": given})
         return None
 
     async def link(self, wanted: WantsModule) -> bool:
-        self._shelf.link([wanted])
+        self._modules.link([wanted])
         return True
 
     async def note_busy(self) -> None:
         return None
 
-    def _note(self, wanted: WantsEffect, given: object, output: object, error: str | None) -> Entry:
-        self._asked.append({"effect": wanted.effect, "input": given, "output": output, "error": error})
+    def _record(self, wanted: WantsEffect, given: object, output: object, error: str | None) -> Entry:
+        self._effects.append({"effect": wanted.effect, "input": given, "output": output, "error": error})
         self._journal.append(Entry(*wanted, error is None, values.dump(output) if error is None else error))
         return self._journal[-1]

@@ -12,14 +12,14 @@ from tickwell.cli import typed
 from tickwell.cli.client import Client
 from tickwell_spaces.errors import BadInput, Refusal
 
-Body = Callable[..., None]
-Decorator = Callable[[Body], Body]
+Callback = Callable[..., None]
+Decorator = Callable[[Callback], Callback]
 
 
 def together(*decorators: Decorator) -> Decorator:
     """As if they were stacked in this order."""
 
-    def apply(body: Body) -> Body:
+    def apply(body: Callback) -> Callback:
         for decorator in reversed(decorators):
             body = decorator(body)
         return body
@@ -52,7 +52,7 @@ def limit(default: int, most: int | None = None) -> Decorator:
     return click.option("--limit", "-n", type=count, default=default, metavar="N", help="How many to show.")
 
 
-def on_device(body: Body) -> Body:
+def on_device(body: Callback) -> Callback:
     """Takes `--home`, and gives the command a `client` of the device that runs there."""
 
     @home
@@ -61,7 +61,7 @@ def on_device(body: Body) -> Body:
         try:
             body(Client(home, space), **given)
         except Refusal as refusal:
-            raise _in_flags(refusal, click.get_current_context().command) from None
+            raise _with_flag_names(refusal, click.get_current_context().command) from None
 
     return connected
 
@@ -69,7 +69,7 @@ def on_device(body: Body) -> Body:
 in_space = together(space, on_device)
 
 
-def family(show: Body) -> click.Group:
+def group_with_default(show: Callback) -> click.Group:
     """A command that has subcommands. Alone it shows something; before a subcommand, its options mean the same."""
 
     @wraps(show)
@@ -83,7 +83,7 @@ def family(show: Body) -> click.Group:
     return click.group(invoke_without_command=True)(dispatch)
 
 
-class Discreet(click.Command):
+class SecretCommand(click.Command):
     """A command that reads a credential. The usual error for a stray argument would print it."""
 
     allow_extra_args = True
@@ -95,10 +95,10 @@ class Discreet(click.Command):
         return super().invoke(ctx)
 
 
-def _in_flags(refusal: Refusal, command: click.Command) -> Refusal:
+def _with_flag_names(refusal: Refusal, command: click.Command) -> Refusal:
     """The device names a request's fields, and the person typed flags. A parameter is named as the field it fills."""
     fields, message = (refusal.details or {}).get("fields"), refusal.message
-    spelled = {str(param.name).replace("_", ""): _spelling(param) for param in command.params}
+    spelled = {str(param.name).replace("_", ""): _display_name(param) for param in command.params}
     for path in fields if isinstance(fields, dict) else re.findall(r"^(\w+): ", message):
         names = [part for part in path.lower().split(".") if not part.isdigit()]
         if len(names) <= 2 and (flag := spelled.get(names[-1])):
@@ -106,5 +106,5 @@ def _in_flags(refusal: Refusal, command: click.Command) -> Refusal:
     return Refusal(refusal.code, message, refusal.details)
 
 
-def _spelling(param: click.Parameter) -> str:
+def _display_name(param: click.Parameter) -> str:
     return param.opts[0] if isinstance(param, click.Option) else param.human_readable_name.strip("[].")

@@ -19,7 +19,7 @@ _COLOURS = {
 } | dict.fromkeys(("error", "interrupted", "invalid_spec", "auto_disabled", "away"), "red")
 
 
-def inert(text: str) -> str:
+def escape_controls(text: str) -> str:
     return _CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", text.replace("\r\n", "\n"))
 
 
@@ -33,11 +33,11 @@ def counted(count: int, noun: str) -> str:
 
 
 def say(text: str) -> None:
-    print(inert(text), flush=True)
+    print(escape_controls(text), flush=True)
 
 
 def warn(text: str) -> None:
-    print(inert(text), file=sys.stderr)
+    print(escape_controls(text), file=sys.stderr)
 
 
 def dump(value: object, indent: int | None = 2) -> None:
@@ -94,7 +94,7 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     from rich.text import Text
 
     grid = Table(box=None, pad_edge=False, header_style="bold")
-    cells = [[Text(inert(cell)) for cell in row] for row in rows]
+    cells = [[Text(escape_controls(cell)) for cell in row] for row in rows]
     for index, heading in enumerate(headings):
         grid.add_column(heading, no_wrap=index < len(headings) - 1, overflow="fold")
     for row in cells:

@@ -24,12 +24,15 @@ def check(file: str, space: str | None, as_json: bool, home: Path | None) -> Non
     """Find a program's syntax errors, undefined names and missing libraries, without running it."""
     import asyncio
 
-    from tickwell.cli.answers import FromList
-    from tickwell.cli.offline_run import NAMES, LocalModules, Rehearsal
+    from tickwell.cli.answers import ListAnswers
+    from tickwell.cli.offline_run import PLACEHOLDER_GLOBALS, LocalModules, OfflineRun
     from tickwell.records.triggers.definition import Limits
 
-    shelf = LocalModules(file, {}, _device(home, space))
-    findings, name = asyncio.run(Rehearsal(shelf, FromList([]), {}, NAMES, Limits()).lint()), shelf.program.entry
+    modules = LocalModules(file, {}, _client_if_running(home, space))
+    findings, name = (
+        asyncio.run(OfflineRun(modules, ListAnswers([]), {}, PLACEHOLDER_GLOBALS, Limits()).lint()),
+        modules.program.entry,
+    )
     errors = sum(finding.severity == "error" for finding in findings)
     if as_json:
         output.dump({"ok": not errors, "findings": [{"file": name} | finding._asdict() for finding in findings]})
@@ -63,20 +66,24 @@ def test(
     """Run a program against a saved trace or given answers. Nothing is performed."""
     import asyncio
 
-    from tickwell.cli.answers import FromList, FromTrace
-    from tickwell.cli.offline_run import NAMES, LocalModules, Rehearsal
+    from tickwell.cli.answers import ListAnswers, TraceAnswers
+    from tickwell.cli.offline_run import PLACEHOLDER_GLOBALS, LocalModules, OfflineRun
     from tickwell.records.triggers.definition import Limits
 
     if trace and (answers or args):
         raise BadInput("test.conflict", "A trace gives the args and the answers. Leave out --args and --answers.")
     if trace:
-        saved = _trace(trace)
-        shelf = LocalModules(file, {module.name: module.source for module in saved.modules}, _device(home, space))
-        rehearsal = Rehearsal(shelf, FromTrace(saved), saved.args, saved.globals, saved.limits)
+        saved = _read_trace(trace)
+        modules = LocalModules(
+            file, {module.name: module.source for module in saved.modules}, _client_if_running(home, space)
+        )
+        run = OfflineRun(modules, TraceAnswers(saved), saved.args, saved.globals, saved.limits)
     else:
-        listed, given = FromList(_answers(answers) if answers else []), _json("--args", args or "{}")
-        rehearsal = Rehearsal(LocalModules(file, {}, _device(home, space)), listed, given, NAMES, Limits())
-    outcome = asyncio.run(rehearsal.test())
+        listed, given = ListAnswers(_read_answers(answers) if answers else []), _parse_json("--args", args or "{}")
+        run = OfflineRun(
+            LocalModules(file, {}, _client_if_running(home, space)), listed, given, PLACEHOLDER_GLOBALS, Limits()
+        )
+    outcome = asyncio.run(run.test())
     if as_json:
         output.dump(outcome._asdict())
     else:
@@ -95,7 +102,7 @@ def test(
         raise Refusal("test.failed", outcome.difference or str(outcome.error).partition("\n")[0])
 
 
-def _device(home: Path | None, space: str | None) -> Client | None:
+def _client_if_running(home: Path | None, space: str | None) -> Client | None:
     """The running device, if there is one, for the libraries deployed on it."""
     try:
         client = Client(home, space)
@@ -106,10 +113,10 @@ def _device(home: Path | None, space: str | None) -> Client | None:
         return None
 
 
-def _trace(file: str) -> "Trace":
+def _read_trace(file: str) -> "Trace":
     from tickwell.cli.answers import Trace
 
-    found = _json(file, _read(file))
+    found = _parse_json(file, _read(file))
     try:
         return Trace.parse(found)
     except BadInput as refusal:
@@ -117,12 +124,12 @@ def _trace(file: str) -> "Trace":
         raise BadInput("test.invalid_trace", f"{file} is not a trace: {refusal.message} {advice}") from None
 
 
-def _answers(file: str) -> "list[Answer]":
-    from tickwell.cli.answers import Given
+def _read_answers(file: str) -> "list[Answer]":
+    from tickwell.cli.answers import AnswerList
 
-    found = _json(file, _read(file))
+    found = _parse_json(file, _read(file))
     try:
-        return Given.parse({"answers": found}).answers
+        return AnswerList.parse({"answers": found}).answers
     except BadInput as refusal:
         advice = 'Write a list such as [{"effect": "time.now", "output": 1800000000}].'
         raise BadInput("test.invalid_answers", f"{file}: {refusal.message} {advice}") from None
@@ -132,7 +139,7 @@ def _read(file: str) -> str:
     return files.read_text(file, 4 * limits.journal_bytes_max, "No run's journal is that large.")
 
 
-def _json(name: str, text: str) -> object:
+def _parse_json(name: str, text: str) -> object:
     from tickwell_spaces import values
 
     try:

@@ -16,11 +16,11 @@ from tickwell.records import datasets
 from tickwell_spaces.errors import Refusal
 
 _BATCH_LINES, _BATCH_CHARS = 200, 256 * limits.KIB  # Each is one transaction, which a reminder may have to wait for.
-_HELD_BYTES = 16 * limits.MIB  # More triggers than this wait in a private file with no name.
+_SPOOL_BYTES = 16 * limits.MIB  # More triggers than this wait in a private file with no name.
 _COUNTS = ("kept", "leftOut", "reassigned", "interruptedRuns", "cancelledWork")
 
 
-def import_export(client: Client, first_line: bytes, stream: IO[bytes], dry_run: bool, as_json: bool) -> None:
+def import_records(client: Client, first_line: bytes, stream: IO[bytes], dry_run: bool, as_json: bool) -> None:
     """A file is checked to its end before anything is sent. A pipe can be read only once."""
     rest = partial(stream.readline, limits.import_line_bytes_max + 1)
     added, counts, spaces = Counter[str](), Counter[str](), dict[str, str]()
@@ -47,7 +47,7 @@ def import_export(client: Client, first_line: bytes, stream: IO[bytes], dry_run:
 
 def _triggers_last(batches: Iterable[tuple[dict[str, Any], bool]]) -> Iterator[dict[str, Any]]:
     """One that is overdue fires as it arrives, so its program and its data have to be there."""
-    with SpooledTemporaryFile(_HELD_BYTES, "w+", encoding="utf-8") as held:
+    with SpooledTemporaryFile(_SPOOL_BYTES, "w+", encoding="utf-8") as held:
         for batch, holds_triggers in batches:
             if holds_triggers:
                 held.write(json.dumps(batch) + "\n")

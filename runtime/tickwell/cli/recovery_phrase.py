@@ -14,7 +14,7 @@ _ROWS = 6
 _TRIES = 3
 
 
-def attended() -> bool:
+def is_interactive() -> bool:
     return all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout))
 
 
@@ -27,13 +27,13 @@ def show_new(as_json: bool) -> DeviceKey:
     output.warn("No backup opens without it. Whoever has it and a backup can read everything, and join the account.")
     if as_json:
         output.dump({"phrase": " ".join(words)}, indent=None)
-    elif attended():
+    elif is_interactive():
         cells = [f"{place:>4}. {word:<9}" for place, word in enumerate(words, 1)]
         output.say("\n" + "".join("".join(cells[row::_ROWS]).rstrip() + "\n" for row in range(_ROWS)))
     else:
         output.say(" ".join(words))
-    if attended():
-        _quiz(words)
+    if is_interactive():
+        _confirm_word(words)
     return key
 
 
@@ -53,7 +53,7 @@ def ask() -> DeviceKey:
     return phrase.read(given)
 
 
-def _quiz(words: list[str]) -> None:
+def _confirm_word(words: list[str]) -> None:
     place = secrets.randbelow(len(words))
     for _ in range(_TRIES):
         output.warn(f"When you have written them down, type word {place + 1}:")

@@ -43,7 +43,7 @@ def settings(urls: Sequence[str], ca: Path | None, credentials: Path | None) -> 
         return None
     from tickwell_spaces.sync.relay.server import RelaySettings
 
-    secret = _read(credentials) if credentials else os.environ.get("TICKWELL_RELAY_CREDENTIALS", "")
+    secret = _read_credentials(credentials) if credentials else os.environ.get("TICKWELL_RELAY_CREDENTIALS", "")
     if not (found := RelaySettings.read([*urls], ca and ca.expanduser().absolute(), secret)).urls:
         raise BadInput("relay.invalid", "--relay is empty. Give a URL, such as tls://relay.example.org:4222.")
     return found
@@ -68,13 +68,13 @@ def service_flags(urls: Sequence[str], ca: Path | None, credentials: Path | None
     return flags(urls, ca, credentials)
 
 
-def described(status: dict[str, Any]) -> str:
+def format_status(status: dict[str, Any]) -> str:
     state = "connected" if status["connected"] else "not connected"
     lag = f"{output.counted(status['unsent'], 'record')} to send, {output.counted(status['unread'], 'message')} to read"
     return f"Relay {', '.join(status['urls'])}: {state}, {lag}. {status['problem'] or ''}".rstrip()
 
 
-def _read(path: Path) -> str:
+def _read_credentials(path: Path) -> str:
     try:
         if text := path.expanduser().read_text(encoding="utf-8-sig").strip():
             return text

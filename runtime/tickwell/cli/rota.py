@@ -14,11 +14,11 @@ from tickwell.times import zones
 from tickwell_spaces.errors import BadInput, Refusal, excerpt
 
 _WEEK = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
-_SPANS = {"weekdays": "mon-fri", "weekends": "sat-sun", "daily": "mon-sun"}
-_TO = re.compile(r"\s*[-\N{EN DASH}\N{EM DASH}]\s*|\s+to\s+")
+_DAY_ALIASES = {"weekdays": "mon-fri", "weekends": "sat-sun", "daily": "mon-sun"}
+_RANGE_SEPARATOR = re.compile(r"\s*[-\N{EN DASH}\N{EM DASH}]\s*|\s+to\s+")
 
 
-@options.family
+@options.group_with_default
 @options.as_json
 @options.in_space
 def rota(client: Client, as_json: bool) -> None:
@@ -50,10 +50,10 @@ def off(client: Client, as_json: bool) -> None:
 @options.in_space
 def set_hours(client: Client, days: str, hours: Sequence[str], tz: str | None, as_json: bool) -> None:
     """Set the hours of these days. The others stay as they are."""
-    named, text = _days(days), " ".join(hours).strip().lower()
+    named, text = _parse_days(days), " ".join(hours).strip().lower()
     old = client.in_space("rota", None, "GET")["rota"]
     week = {day: shift for day, shift in old["days"].items() if day not in named}
-    if len(ends := _TO.split(text)) == 2:
+    if len(ends := _RANGE_SEPARATOR.split(text)) == 2:
         week |= {day: {"start": ends[0], "end": ends[1]} for day in named}
     elif text not in ("closed", "off"):
         raise BadInput("request.invalid", f"{excerpt(text)} is not a shift. Write one like 09:00-17:30, or closed.")
@@ -61,7 +61,7 @@ def set_hours(client: Client, days: str, hours: Sequence[str], tz: str | None, a
     try:
         reply = client.in_space("rota", {"days": week, "tz": zone}, "PATCH")
     except Refusal as refusal:
-        raise _in_hours(refusal) from None
+        raise _merge_day_errors(refusal) from None
     _show(reply, as_json)
 
 
@@ -89,7 +89,7 @@ def lock(client: Client, switch: str, as_json: bool) -> None:
     _show(client.in_space("rota", {"pauseWhenLocked": typed.switch("lock", switch)}, "PATCH"), as_json)
 
 
-def _in_hours(refusal: Refusal) -> Refusal:
+def _merge_day_errors(refusal: Refusal) -> Refusal:
     """The device finds the same fault in each day, and the person typed it once."""
     if not isinstance(fields := (refusal.details or {}).get("fields"), dict):
         return refusal
@@ -97,10 +97,10 @@ def _in_hours(refusal: Refusal) -> Refusal:
     return Refusal(refusal.code, "; ".join(dict.fromkeys(causes)) + ".", refusal.details)
 
 
-def _days(text: str) -> list[str]:
+def _parse_days(text: str) -> list[str]:
     found = []
     for part in text.lower().split(","):
-        ends = _TO.split(_SPANS.get(part.strip(), part.strip()))
+        ends = _RANGE_SEPARATOR.split(_DAY_ALIASES.get(part.strip(), part.strip()))
         numbers = [n for end in ends for n, day in enumerate(_WEEK) if len(end) >= 3 and day.startswith(end)]
         if len(numbers) != len(ends) or len(ends) > 2:
             raise BadInput("request.invalid", f"{excerpt(part)} names no days. Write them like mon-fri, or sat,sun.")

@@ -24,19 +24,19 @@ _LITERAL = re.compile(r"(?:\(\?i\))?\^?((?:[^\\^$*+?()\[\]{}|]|\\\W)+)\$?")
 @options.tz
 @options.as_json
 @options.in_space
-def import_rulebook(client: Client, file: str, dry_run: bool, tz: str | None, as_json: bool) -> None:
+def import_file(client: Client, file: str, dry_run: bool, tz: str | None, as_json: bool) -> None:
     """Load a rulebook of rules, schedules, runbooks and the rota, or the records that `export` wrote."""
-    with files.opened(file) as stream:
+    with files.open_input(file) as stream:
         start = stream.readline(limits.rulebook_bytes_max + 1)
         if start.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"{"):  # No TOML does.
             if tz or click.get_current_context().params["space"]:
                 raise click.UsageError("--space and --tz go with a rulebook, and this is an export.")
             from tickwell.cli import record_import
 
-            record_import.import_export(client, start, stream, dry_run, as_json)
+            record_import.import_records(client, start, stream, dry_run, as_json)
             return
         data = start + stream.read(limits.rulebook_bytes_max)
-    text = files.decoded(file, data, limits.rulebook_bytes_max, "Split it.")
+    text = files.decode_text(file, data, limits.rulebook_bytes_max, "Split it.")
     if not text.strip():
         raise BadInput("rulebook.invalid", "The file is empty, so there is nothing to import.")
     reply = client.in_space("rulebook", {"toml": text, "dryRun": dry_run, "tz": tz or zones.local_name()})
@@ -97,7 +97,8 @@ def events(client: Client, limit: int, tz: str | None, as_json: bool) -> None:
     else:
         zone = typed.zone(tz)
         rows = [
-            (zones.spoken(int(e["ts"]), zone), _what(e), e["verdict"], output.one_line(e["reason"], 400)) for e in found
+            (zones.spoken(int(e["ts"]), zone), _format_event(e), e["verdict"], output.one_line(e["reason"], 400))
+            for e in found
         ]
         output.table(("WHEN", "EVENT", "VERDICT", "REASON"), rows)
 
@@ -118,22 +119,24 @@ def sources(client: Client, as_json: bool) -> None:
     output.table(("SOURCE", "NAME", "STATUS", "REASON"), rows)
 
 
-def place_of(trigger: dict[str, Any]) -> dict[str, object]:
+def mail_location(trigger: dict[str, Any]) -> dict[str, object]:
     """The mailbox and folder that a mail rule matches, where its pattern spells one out."""
     spec = trigger["spec"] if isinstance(trigger.get("spec"), dict) else {}
     if str(spec.get("event")).strip().lower() != "new_mail" or not isinstance(match := spec.get("match"), dict):
         return {}
     found = {name: _LITERAL.fullmatch(str(match.get(name, ""))) for name in ("mailbox", "folder")}
     return {
-        name: re.sub(r"\\(.)", r"\1", plain[1]) for name, plain in found.items() if plain and _is_one(plain[1], name)
+        name: re.sub(r"\\(.)", r"\1", plain[1])
+        for name, plain in found.items()
+        if plain and _is_whole_name(plain[1], name)
     }
 
 
-def _is_one(pattern: str, name: str) -> bool:
+def _is_whole_name(pattern: str, name: str) -> bool:
     return name == "folder" or "@" in pattern.strip("@")
 
 
-def _what(event: dict[str, Any]) -> str:
+def _format_event(event: dict[str, Any]) -> str:
     fields = event.get("payload") or event.get("glimpse") or {}
     about = output.one_line(fields.get("subject") or fields.get("title") or "", 30)
     words = [output.one_line(f"{event['source']} {event['event']}", 40), about and f"“{about}”"]

@@ -11,7 +11,7 @@ from tickwell.cli.client import Client, segment
 from tickwell.times import zones
 from tickwell_spaces.errors import Refusal
 
-_RUNS = ("agent_trigger_runs", "agent_runs")
+_RUN_DATASETS = ("agent_trigger_runs", "agent_runs")
 _UNDER_WAY = ("queued", "running", "sleeping")
 
 
@@ -35,7 +35,7 @@ def run_now(
     as_json: bool,
 ) -> None:
     """Ask a trigger's owner for one run, paused or not. Its schedule is left as it is."""
-    payload = (rules.place_of(client.trigger(trigger_id)) | (typed.named_values("--event", event) or {})) or None
+    payload = (rules.mail_location(client.trigger(trigger_id)) | (typed.named_values("--event", event) or {})) or None
     body = {"id": trigger_id, "values": typed.named_values("--value", value, values), "event": payload}
     reply = client.in_space("triggers/run-now", body)
     if not wait:
@@ -43,7 +43,7 @@ def run_now(
         return
     output.warnings(reply)
     settled = {"triggerId": trigger_id, "eventId": reply["id"], "status": {"$nin": _UNDER_WAY}}
-    run = next(filter(None, client.arriving("agent_trigger_runs", "anchor", filter=settled)))[0]
+    run = next(filter(None, client.subscribe("agent_trigger_runs", "anchor", filter=settled)))[0]
     waits = run["status"] == "awaiting_human"
     text = (
         "The run waits for your answer. See: tickwell approvals"
@@ -64,7 +64,7 @@ def run_now(
 def runs(client: Client, trigger_id: str | None, limit: int, tz: str | None, as_json: bool) -> None:
     """List runs, newest first."""
     wanted = {"triggerId": trigger_id} if trigger_id else {}
-    pages = [client.query(name, filter=wanted, sort=["-ts"], limit=limit) for name in _RUNS]
+    pages = [client.query(name, filter=wanted, sort=["-ts"], limit=limit) for name in _RUN_DATASETS]
     found = sorted((run for page in pages for run in page["records"]), key=lambda run: -run["ts"])[:limit]
     if trigger_id and not found:
         client.trigger(trigger_id)
@@ -75,7 +75,7 @@ def runs(client: Client, trigger_id: str | None, limit: int, tz: str | None, as_
     else:
         zone = typed.zone(tz)
         rows = [
-            (run["traceRef"], run["status"], zones.spoken(run["ts"], zone), _starter(run), _summary(run))
+            (run["traceRef"], run["status"], zones.spoken(run["ts"], zone), _started_by(run), _summary(run))
             for run in found
         ]
         output.table(("RUN", "STATUS", "STARTED", "BY", "WHAT"), rows)
@@ -88,27 +88,27 @@ def runs(client: Client, trigger_id: str | None, limit: int, tz: str | None, as_
 @options.in_space
 def trace(client: Client, reference: str, tz: str | None, as_json: bool) -> None:
     """Show a run's journal: each effect, with its input and its answer."""
-    found = client.call("GET", _path(client, reference))
+    found = client.call("GET", _run_path(client, reference))
     if as_json:
         output.dump(found)
         return
     zone, usage = typed.zone(tz), None
-    for dataset in _RUNS:
+    for dataset in _RUN_DATASETS:
         for record in client.query(dataset, filter={"id": found["traceRef"]})["records"]:
             usage = record.get("usage")
     output.pairs(
         [
             ("run", found["traceRef"]),
             ("status", found["status"]),
-            ("progress", found["progress"] and _progress(found["progress"])),
+            ("progress", found["progress"] and _format_progress(found["progress"])),
             ("trigger", found["triggerId"]),
             ("program", found["program"]),
             ("args", found["args"] or None),
             ("started", zones.spoken(found["startedAt"], zone)),
-            ("timeline", _timeline(found["timeline"], zone) or None),
+            ("timeline", _format_timeline(found["timeline"], zone) or None),
             ("wakes", found["wakeAt"] and zones.spoken(found["wakeAt"], zone)),
             ("took", f"{found['durationMs']:g} ms, {found['fuelUsed']:,} fuel"),
-            ("model", usage and _usage(usage)),
+            ("model", usage and _format_usage(usage)),
             *(("module", f"{module['name']} {module['digest'][:12]}") for module in found["modules"]),
             *((f"effect {number}", formatting.effect(entry)) for number, entry in enumerate(found["effects"], 1)),
             ("output", found["output"].removesuffix("\n") or None),
@@ -124,7 +124,7 @@ def trace(client: Client, reference: str, tz: str | None, as_json: bool) -> None
 @options.in_space
 def replay(client: Client, reference: str, as_json: bool) -> None:
     """Check that a run does the same again, from its journal. Nothing is performed."""
-    reply = client.call("POST", _path(client, reference) + "/replay")
+    reply = client.call("POST", _run_path(client, reference) + "/replay")
     if as_json:
         output.dump(reply)
     elif reply["matches"]:
@@ -133,7 +133,7 @@ def replay(client: Client, reference: str, as_json: bool) -> None:
         raise Refusal("replay.differs", f"The replay differs. {reply['difference']}")
 
 
-def _path(client: Client, reference: str) -> str:
+def _run_path(client: Client, reference: str) -> str:
     began = {"triggerId": reference, "status": {"$nin": ["skipped", "queued"]}}
     runs = client.query("agent_trigger_runs", filter=began, sort=["-ts"], limit=1)["records"]
     if not runs and client.query("agent_triggers", filter={"id": reference})["records"]:
@@ -141,27 +141,27 @@ def _path(client: Client, reference: str) -> str:
     return f"/v1/runs/{segment(runs[0]['traceRef'] if runs else reference.replace('/', ' '))}"
 
 
-def _timeline(stages: list[dict[str, Any]], zone: tzinfo) -> str:
+def _format_timeline(stages: list[dict[str, Any]], zone: tzinfo) -> str:
     moments = [(datetime.fromtimestamp(stage["at"], zone), stage["stage"].replace("_", " ")) for stage in stages]
     return "\n".join(f"{at:%a %H:%M:%S}.{at.microsecond // 1000:03} {stage}" for at, stage in moments)
 
 
-def _starter(run: dict[str, Any]) -> str:
+def _started_by(run: dict[str, Any]) -> str:
     return str(run["runBy"]) + (f", attempt {run['attempt']}" if "attempt" in run else "")
 
 
 def _summary(run: dict[str, Any]) -> str:
     what = output.one_line(run.get("triggerId") or run["program"])
-    what += f" [{_progress(run['progress'])}]" if run.get("progress") else ""
-    what += f" [{_usage(run['usage'])}]" if run.get("usage") else ""
+    what += f" [{_format_progress(run['progress'])}]" if run.get("progress") else ""
+    what += f" [{_format_usage(run['usage'])}]" if run.get("usage") else ""
     return f"{what} ({output.one_line(run['error'].splitlines()[0], 100)})" if run.get("error") else what
 
 
-def _usage(usage: dict[str, int]) -> str:
+def _format_usage(usage: dict[str, int]) -> str:
     return f"{output.counted(usage['calls'], 'model call')}, {usage['input']:,} tokens in, {usage['output']:,} out"
 
 
-def _progress(shown: dict[str, Any]) -> str:
+def _format_progress(shown: dict[str, Any]) -> str:
     count = f"{shown['done']:,}" + ("" if shown["total"] is None else f"/{shown['total']:,}")
     words = [shown["job"], "" if count == "0" else count, "" if shown["state"] == "running" else shown["state"]]
     return output.one_line(" ".join(filter(None, words)) + (f": {shown['message']}" if shown["message"] else ""), 100)

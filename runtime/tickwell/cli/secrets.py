@@ -8,7 +8,7 @@ from tickwell.cli import files, options, output
 from tickwell.cli.client import Client, segment
 
 
-@options.family
+@options.group_with_default
 @options.as_json
 @options.on_device
 def secret(client: Client, as_json: bool) -> None:
@@ -22,7 +22,7 @@ def secret(client: Client, as_json: bool) -> None:
         output.say("No secrets. Add one with `tickwell secret set NAME --host HOST`.")
 
 
-@secret.command("set", cls=options.Discreet)
+@secret.command("set", cls=options.SecretCommand)
 @click.argument("name")
 @click.option(
     "--host",

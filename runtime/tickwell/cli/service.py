@@ -20,21 +20,21 @@ def service() -> None:
 @click.option(
     "--passphrase-file", type=typed.PATH, metavar="FILE", help="Where the service reads the device key's passphrase."
 )
-@device.serving_options
+@device.serve_options
 @options.as_json
 @options.home
 def install(only_print: bool, passphrase_file: Path | None, as_json: bool, home: Path | None, **given: Any) -> None:
     """Write a service that runs `serve` with these options, and print the commands that start it."""
     from tickwell.admin.service import installer
 
-    flags = device.Serving(**given).flags()
+    flags = device.ServeOptions(**given).flags()
     folder, passphrase_file = Home(home), passphrase_file and passphrase_file.expanduser().absolute()
     manager, warnings = installer.manager_for(folder), installer.key_warnings(folder, passphrase_file)
     plan = installer.serve_spec(Path(sys.argv[0]).absolute(), folder, flags, passphrase_file)
     if not only_print:
         replaced = installer.install(manager, plan)
         done = "Replaced {}. To restart the service, run:" if replaced else "Wrote {}. To start the service, run:"
-        _tell(done, manager.file, manager.start_commands(replaced), as_json)
+        _print_steps(done, manager.file, manager.start_commands(replaced), as_json)
     elif as_json:
         output.dump({"file": str(manager.file), "text": installer.render(manager, plan)})
     else:
@@ -51,10 +51,10 @@ def uninstall(as_json: bool, home: Path | None) -> None:
     from tickwell.admin.service import installer
 
     installer.uninstall(manager := installer.manager_for(Home(home)))
-    _tell("Removed {}. To stop the service, run:", manager.file, manager.stop_commands(), as_json)
+    _print_steps("Removed {}. To stop the service, run:", manager.file, manager.stop_commands(), as_json)
 
 
-def _tell(done: str, file: Path, steps: list[str], as_json: bool) -> None:
+def _print_steps(done: str, file: Path, steps: list[str], as_json: bool) -> None:
     if as_json:
         output.dump({"file": str(file), "commands": steps})
     else:

@@ -7,7 +7,7 @@ import click
 
 from tickwell.cli import options, output, typed
 from tickwell.cli.client import Client
-from tickwell.cli.formatting import WRITERS
+from tickwell.cli.formatting import ORIGIN_LABELS
 from tickwell.times import zones
 from tickwell_spaces.errors import BadInput, Refusal, excerpt
 
@@ -28,7 +28,9 @@ def audit(client: Client, subject: str | None, limit: int, tz: str | None, as_js
         output.dump({"entries": entries})
         return
     zone, names = typed.zone(tz), {d["peerId"]: d["name"] for d in client.call("GET", "/v1/devices")["devices"]}
-    rows = [(zones.spoken(int(e["ts"]), zone), e["action"], _who(e, names), _what(e)) for e in entries]
+    rows = [
+        (zones.spoken(int(e["ts"]), zone), e["action"], _format_author(e, names), _format_subjects(e)) for e in entries
+    ]
     output.table(("WHEN", "ACTION", "BY", "WHAT"), rows)
 
 
@@ -45,12 +47,12 @@ def settings(client: Client, name: str | None, value: str | None, as_json: bool)
         if (name := name.strip().lower().replace("_", "-")) not in keys:
             raise BadInput("request.invalid", f"There is no setting {excerpt(name)}. They are: {', '.join(keys)}.")
         if value is not None:
-            found = _change(client, name, {keys[name]: _setting(name, value, found[keys[name]])})
+            found = _change(client, name, {keys[name]: _parse_setting(name, value, found[keys[name]])})
         keys = {name: keys[name]}
     if as_json:
         output.dump(found)
     else:
-        output.pairs((shown, _worded(found[key])) for shown, key in keys.items())
+        output.pairs((shown, _format_setting(found[key])) for shown, key in keys.items())
 
 
 def _change(client: Client, name: str, change: dict[str, float | bool | None]) -> Any:
@@ -64,30 +66,30 @@ def _change(client: Client, name: str, change: dict[str, float | bool | None]) -
         raise BadInput(refusal.code, f"{name} must be {relation} {zones.length(int(bound[3]))}.") from None
 
 
-def _setting(name: str, text: str, current: float | bool | None) -> float | bool | None:
+def _parse_setting(name: str, text: str, current: float | bool | None) -> float | bool | None:
     if (word := text.strip().lower()) == "default" or (word == "off" and name in _OFF_BY_DEFAULT):
         return None
     return typed.switch(name, text) if isinstance(current, bool) else typed.seconds(text)
 
 
-def _worded(setting: float | bool | None) -> str:
+def _format_setting(setting: float | bool | None) -> str:
     return ("on" if setting else "off") if setting is None or isinstance(setting, bool) else zones.length(setting)
 
 
-def _who(entry: dict[str, Any], names: dict[str, str]) -> str:
+def _format_author(entry: dict[str, Any], names: dict[str, str]) -> str:
     by = entry["by"]
-    who = WRITERS.get(by["kind"]) or f"a run of {by.get('trigger', 'a script')}"
+    who = ORIGIN_LABELS.get(by["kind"]) or f"a run of {by.get('trigger', 'a script')}"
     return output.one_line(f"{who} on {names.get(entry['device'], entry['device'][:8])}")
 
 
-def _what(entry: dict[str, Any]) -> str:
+def _format_subjects(entry: dict[str, Any]) -> str:
     subjects = ", ".join(output.one_line(subject) for subject in entry["subjects"][:3])
     more = f" and {entry['count'] - 3:,} more" if entry["count"] > 3 else ""
     details = {} if entry["action"] == "trigger.create" else entry.get("details", {})
-    return subjects + more + "".join(f"; {output.one_line(_detail(*pair), 120)}" for pair in details.items())
+    return subjects + more + "".join(f"; {output.one_line(_format_detail(*pair), 120)}" for pair in details.items())
 
 
-def _detail(name: str, value: object) -> str:
+def _format_detail(name: str, value: object) -> str:
     if isinstance(value, list):
         return f"{name} {' → '.join(map(output.one_line, value))}"
     return name if value is None else f"{name} {output.one_line(value)}"

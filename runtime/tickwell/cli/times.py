@@ -25,7 +25,7 @@ def when(text: Sequence[str], tz: str | None, now: str | None, as_json: bool, ho
     from tickwell.times import phrases
 
     zone = typed.zone(tz)
-    present = _instant("--now", now, zone)
+    present = _parse_timestamp("--now", now, zone)
     at = phrases.resolve(" ".join(text), zone, present)
     output.done({"at": at}, zones.spoken(at, zone, present), as_json)
 
@@ -47,7 +47,7 @@ def next_times(
 
     name = tz or zones.local_name()
     spec, zone = recurring.schedule(" ".join(text), name), zones.zone(name)
-    start = _instant("--after", after, zone)
+    start = _parse_timestamp("--after", after, zone)
     if "cron" in spec:
         zone = zones.zone(spec["tz"])
         for warning in cron.parse(spec["cron"], spec["tz"]).warnings:
@@ -62,7 +62,7 @@ def next_times(
         output.warn("There are no more before the calendar ends, in 9999.")
 
 
-def _instant(flag: str, text: str | None, zone: tzinfo) -> float:
+def _parse_timestamp(flag: str, text: str | None, zone: tzinfo) -> float:
     if text is None:
         return time.time()
     try:

@@ -8,11 +8,11 @@ import click
 
 from tickwell.cli import notify, options, output, typed
 from tickwell.cli.client import Client
-from tickwell.cli.formatting import is_instant, is_once, status, summary, when
+from tickwell.cli.formatting import is_once, is_timestamp, status, summary, when
 from tickwell.times import zones
 
-_note = click.option("--note", default="", help="For whoever looks next.")
-_by = click.option("--by", metavar="NAME", help="Default: your login.")
+_note_option = click.option("--note", default="", help="For whoever looks next.")
+_by_option = click.option("--by", metavar="NAME", help="Default: your login.")
 
 
 @click.command("list")
@@ -63,7 +63,7 @@ def show(client: Client, trigger_id: str, tz: str | None, as_json: bool) -> None
     head = {"id": trigger["id"], "name": trigger.get("name"), "status": status(trigger), "when": when(trigger, zone)}
     trigger.pop("nextRunAt", None)
     trigger |= {
-        name: zones.spoken(trigger[name], zone) for name in ("lastRunAt", "until") if is_instant(trigger.get(name))
+        name: zones.spoken(trigger[name], zone) for name in ("lastRunAt", "until") if is_timestamp(trigger.get(name))
     }
     output.pairs([*head.items(), *(pair for pair in trigger.items() if pair[0] not in ("id", "name"))])
 
@@ -129,8 +129,8 @@ def why(client: Client, trigger_id: str, tz: str | None, as_json: bool) -> None:
 
 @click.command()
 @options.trigger_id
-@_note
-@_by
+@_note_option
+@_by_option
 @options.as_json
 @options.in_space
 def claim(client: Client, trigger_id: str, note: str, by: str | None, as_json: bool) -> None:
@@ -140,8 +140,8 @@ def claim(client: Client, trigger_id: str, note: str, by: str | None, as_json: b
 
 @click.command()
 @options.trigger_id
-@_note
-@_by
+@_note_option
+@_by_option
 @options.as_json
 @options.in_space
 def resolve(client: Client, trigger_id: str, note: str, by: str | None, as_json: bool) -> None:
@@ -152,7 +152,7 @@ def resolve(client: Client, trigger_id: str, note: str, by: str | None, as_json:
 
 @click.command()
 @options.trigger_id
-@_by
+@_by_option
 @options.as_json
 @options.in_space
 def release(client: Client, trigger_id: str, by: str | None, as_json: bool) -> None:

@@ -14,7 +14,7 @@ from tickwell_spaces.errors import BadInput, excerpt
 _SWITCH = dict.fromkeys(("on", "true", "yes"), True) | dict.fromkeys(("off", "false", "no"), False)
 
 
-class _Read(click.ParamType[Any, str]):
+class _ParsedType(click.ParamType[Any, str]):
     def __init__(self, name: str, read: Callable[[str], object]) -> None:
         self.name, self._read = name, read
 
@@ -56,28 +56,28 @@ def named_values(flag: str, pairs: Sequence[str], whole: dict[str, object] | Non
     return found or None
 
 
-def _json(text: str) -> object:
+def _parse_json(text: str) -> object:
     try:
         return json.loads(text)
     except (ValueError, RecursionError) as error:
         raise BadInput("json.invalid", f"""give JSON, such as '{{"n": 1}}'. {error}.""") from None
 
 
-def _object(text: str) -> object:
-    if not isinstance(found := _json(text), dict):
+def _parse_object(text: str) -> object:
+    if not isinstance(found := _parse_json(text), dict):
         raise BadInput("json.invalid", """give a JSON object, such as '{"n": 1}'.""")
     return found
 
 
-class _Path(click.Path):
+class _NonEmptyPath(click.Path):
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         if not str(value).strip():  # As from a variable that is not set. It would mean the current folder.
             self.fail("the path is empty.", param, ctx)
         return super().convert(value, param, ctx)
 
 
-PATH = _Path(path_type=Path, readable=False)  # Whoever opens it says what is wrong, and may not quote it.
-LENGTH = _Read("length", seconds)
-JSON = _Read("json", _json)
-OBJECT = _Read("json", _object)
-WORD = _Read("word", lambda text: text.strip().lower())
+PATH = _NonEmptyPath(path_type=Path, readable=False)  # Whoever opens it says what is wrong, and may not quote it.
+LENGTH = _ParsedType("length", seconds)
+JSON = _ParsedType("json", _parse_json)
+OBJECT = _ParsedType("json", _parse_object)
+WORD = _ParsedType("word", lambda text: text.strip().lower())

@@ -1,9 +1,9 @@
 // Signs in, and shows the page that the address names.
 
-import { enter, redeemLink } from "./core/api.js";
+import { redeemLink, selectSpace } from "./core/api.js";
 import { h } from "./core/dom.js";
-import { prose } from "./core/format.js";
-import { follow, pause, refresh } from "./core/live.js";
+import { inlineCode } from "./core/format.js";
+import { followChanges, refresh, sleep } from "./core/live.js";
 import { editorPage } from "./pages/editor.js";
 import { inboxPage } from "./pages/inbox.js";
 import { programsPage } from "./pages/programs.js";
@@ -15,7 +15,7 @@ import { triggerPage } from "./pages/trigger.js";
 import { triggersPage } from "./pages/triggers.js";
 import { workListPage, workPage } from "./pages/work.js";
 import { applyTheme, frame } from "./parts/frame.js";
-import { empty, heading, link } from "./parts/layout.js";
+import { emptyState, heading, link } from "./parts/layout.js";
 
 // An address holds ids only. What a person types stays out of it, and so out of the browser's history.
 const ROUTES = [
@@ -43,11 +43,11 @@ function route() {
   } catch (error) {
     if (!(error instanceof URIError)) throw error;
   }
-  return ["", [heading("No such page"), empty("Nothing is at this address.", link("#/", "Go to Today"))]];
+  return ["", [heading("No such page"), emptyState("Nothing is at this address.", link("#/", "Go to Today"))]];
 }
 
-function doorstep(title, text) {
-  document.body.replaceChildren(h("main.doorstep", h("h1", title), h("p", prose(text))));
+function showSplash(title, text) {
+  document.body.replaceChildren(h("main.splash", h("h1", title), h("p", inlineCode(text))));
 }
 
 async function start() {
@@ -57,16 +57,16 @@ async function start() {
   addEventListener("storage", ({ key }) => key === "token" && !(show && localStorage.token) && location.reload());
   const fault = await redeemLink();
   if (!localStorage.token) {
-    return doorstep("Sign in", fault ?? "Run `tickwell open` in a terminal. It opens this page, signed in.");
+    return showSplash("Sign in", fault ?? "Run `tickwell open` in a terminal. It opens this page, signed in.");
   }
   addEventListener("signedout", () => (localStorage.removeItem("token"), location.reload()), { once: true });
 
   let spaces;
-  while (!(spaces = await enter().catch((refusal) => doorstep("Waiting for the device", refusal.message)))) await pause(1_000);
+  while (!(spaces = await selectSpace().catch((refusal) => showSplash("Waiting for the device", refusal.message)))) await sleep(1_000);
   const shell = frame(spaces);
   let opened;
   const listening = new Promise((resolve) => (opened = resolve));
-  follow((isConnected) => {
+  followChanges((isConnected) => {
     shell.showConnection(isConnected);
     if (isConnected) refresh();
     opened();

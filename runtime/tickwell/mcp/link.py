@@ -19,18 +19,18 @@ class Link:
         self._http = httpx.AsyncClient(limits=limits, timeout=None, trust_env=False, verify=False)
 
     async def tools(self) -> list[dict[str, Any]]:
-        found: list[dict[str, Any]] = (await self._exchange("GET", "", None))["tools"]
+        found: list[dict[str, Any]] = (await self._request("GET", "", None))["tools"]
         return found
 
     async def call(self, name: str, given: dict[str, Any]) -> dict[str, Any]:
         # With its dots escaped, no name is a step in the path.
         path = "/" + (quote(name, safe="", errors="replace").replace(".", "%2E") or "%20")
-        return await self._exchange("POST", path, values.dump({"input": given, "tz": self._tz}))
+        return await self._request("POST", path, values.dump({"input": given, "tz": self._tz}))
 
     async def close(self) -> None:
         await self._http.aclose()
 
-    async def _exchange(self, method: str, path: str, body: str | None) -> dict[str, Any]:
+    async def _request(self, method: str, path: str, body: str | None) -> dict[str, Any]:
         address = self._home.address()  # Each time: after a restart, the old port is anyone's.
         headers = {"Authorization": f"Bearer {address.agent_token}", "Content-Type": "application/json"}
         try:

@@ -41,7 +41,7 @@ _FAILED = ("error", "interrupted", "cancelled", "denied")
 _Context = ServerRequestContext[Any]
 
 
-class _Tools:
+class _ToolHandlers:
     """Lists and calls tools, and tells the client when the list that it holds is out of date."""
 
     def __init__(self, link: Link) -> None:
@@ -49,22 +49,22 @@ class _Tools:
         self._session: ServerSession | None = None
         self._known: list[dict[str, Any]] = []
 
-    async def listed(self, context: _Context, _: object) -> types.ListToolsResult:
+    async def list_tools(self, context: _Context, _: object) -> types.ListToolsResult:
         """With no device, the tools are still offered, since many clients ask only once. A call says what is wrong."""
         try:
             self._known = await self._link.tools()
         except Refusal:
-            self._known = self._known or _built_in()
+            self._known = self._known or _built_in_tools()
         self._session = context.session
-        return types.ListToolsResult(tools=[*map(_tool, self._known)])
+        return types.ListToolsResult(tools=[*map(_to_mcp_tool, self._known)])
 
-    async def call(self, _: _Context, call: types.CallToolRequestParams) -> types.CallToolResult:
+    async def call_tool(self, _: _Context, call: types.CallToolRequestParams) -> types.CallToolResult:
         try:
             result = await self._link.call(call.name, call.arguments or {})
         except Refusal as refusal:
             return types.CallToolResult(content=[types.TextContent(text=refusal.message)], is_error=True)
         if call.name == "deploy":
-            await self._announce_any_change()
+            await self._notify_if_changed()
         text = types.TextContent(text=values.dump(result))
         return types.CallToolResult(content=[text], structured_content=result, is_error=result.get("status") in _FAILED)
 
@@ -72,9 +72,9 @@ class _Tools:
         """For what this client did not do: a deploy elsewhere, an approval, a device that started."""
         while True:
             await asyncio.sleep(limits.mcp_tools_poll_seconds)
-            await self._announce_any_change()
+            await self._notify_if_changed()
 
-    async def _announce_any_change(self) -> None:
+    async def _notify_if_changed(self) -> None:
         with contextlib.suppress(Refusal):
             if self._session and (found := await self._link.tools()) != self._known:
                 self._known = found
@@ -88,7 +88,7 @@ def serve(home: Home, tz: str) -> None:
 
 
 def create(link: Link) -> Server[None]:
-    tools = _Tools(link)
+    tools = _ToolHandlers(link)
 
     @contextlib.asynccontextmanager
     async def lifespan(_: object) -> AsyncIterator[None]:
@@ -104,10 +104,10 @@ def create(link: Link) -> Server[None]:
         version=tickwell.__version__,
         instructions=INSTRUCTIONS,
         lifespan=lifespan,
-        on_list_tools=tools.listed,
-        on_call_tool=tools.call,
-        on_list_resources=_resources,
-        on_read_resource=_read,
+        on_list_tools=tools.list_tools,
+        on_call_tool=tools.call_tool,
+        on_list_resources=_list_resources,
+        on_read_resource=_read_resource,
         on_subscriptions_listen=ListenHandler(tools.bus),
     )
 
@@ -118,24 +118,24 @@ async def _serve(server: Server[None]) -> None:
         await server.run(requests, replies, options)
 
 
-def _built_in() -> list[dict[str, Any]]:
+def _built_in_tools() -> list[dict[str, Any]]:
     from tickwell.features.agent.tools import table  # Only here: it brings in most of a device.
 
     return [offer.shown() for offer in table.built_in()]
 
 
-def _tool(found: dict[str, Any]) -> types.Tool:
+def _to_mcp_tool(found: dict[str, Any]) -> types.Tool:
     hints = types.ToolAnnotations(read_only_hint=found["readOnly"], destructive_hint=found["destructive"])
     return types.Tool(
         name=found["name"], description=found["description"], input_schema=found["input"], annotations=hints
     )
 
 
-async def _resources(*_: object) -> types.ListResourcesResult:
+async def _list_resources(*_: object) -> types.ListResourcesResult:
     return types.ListResourcesResult(resources=[GUIDE])
 
 
-async def _read(_: _Context, wanted: types.ReadResourceRequestParams) -> types.ReadResourceResult:
+async def _read_resource(_: _Context, wanted: types.ReadResourceRequestParams) -> types.ReadResourceResult:
     if wanted.uri != GUIDE.uri:
         raise MCPError(
             types.INVALID_PARAMS, f"There is no resource {excerpt(wanted.uri)}. The only one is {GUIDE.uri}."

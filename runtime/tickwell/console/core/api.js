@@ -5,7 +5,7 @@ import { parse } from "./json.js";
 export const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
 
 /** The ids of the space on show: space, anchor, chat and peer. */
-export const here = {};
+export const currentSpace = {};
 
 export class Refusal extends Error {
   constructor({ code, message, details }) {
@@ -17,16 +17,16 @@ export class Refusal extends Error {
 /** A path that starts with `S/` is in the space on show. */
 export async function request(method, path, body, signal) {
   const headers = localStorage.token ? { Authorization: `Bearer ${localStorage.token}` } : {};
-  const url = path.replace(/^S\//, `/v1/spaces/${here.space}/`);
-  const reply = await fetch(url, { method, headers, signal, cache: "no-store", body: JSON.stringify(body) }).catch(lost);
+  const url = path.replace(/^S\//, `/v1/spaces/${currentSpace.space}/`);
+  const reply = await fetch(url, { method, headers, signal, cache: "no-store", body: JSON.stringify(body) }).catch(throwUnreachable);
   if (reply.ok) return reply;
-  const refusal = new Refusal(parse(await reply.text().catch(lost)).error);
+  const refusal = new Refusal(parse(await reply.text().catch(throwUnreachable)).error);
   if (["auth.invalid", "auth.required"].includes(refusal.code)) dispatchEvent(new Event("signedout"));
   throw refusal;
 }
 
 export async function call(method, path, body, read = parse) {
-  const text = await (await request(method, path, body)).text().catch(lost);
+  const text = await (await request(method, path, body)).text().catch(throwUnreachable);
   return text ? read(text) : null;
 }
 
@@ -37,25 +37,25 @@ export const post = (path, body) => call("POST", path, body);
 /** A path or link whose values each stay one segment. */
 export const path = (parts, ...values) => String.raw(parts, ...values.map(encodeURIComponent));
 
-export async function query(dataset, options, place = here) {
+export async function query(dataset, options, place = currentSpace) {
   const objectId = dataset === "chat_messages" ? place.chat : place.anchor;
   return (await post(`/v1/spaces/${place.space}/query`, { objectId, dataset, ...options })).records;
 }
 
-export async function byId(dataset, ids, place = here) {
+export async function byId(dataset, ids, place = currentSpace) {
   const wanted = [...new Set(ids.filter((id) => typeof id === "string"))];
   const records = wanted.length ? await query(dataset, { filter: { id: { $in: wanted } } }, place) : [];
   return new Map(records.map((record) => [record.id, record]));
 }
 
 /** The devices' listing, with `name` for an owner or a device's id. */
-export async function fleet() {
+export async function loadDevices() {
   const listing = await get("/v1/devices");
   const names = new Map(listing.devices.map((device) => [device.peerId, device.name]));
   return { ...listing, name: (id) => names.get(id) ?? (typeof id === "string" ? id.slice(0, 24) : "") };
 }
 
-function lost() {
+function throwUnreachable() {
   throw new Refusal({ code: "device.lost", message: "The device did not answer. Check that `tickwell serve` is running." });
 }
 
@@ -73,10 +73,10 @@ export async function redeemLink() {
 }
 
 /** Learn the ids of the chosen space, and give all the spaces. */
-export async function enter() {
+export async function selectSpace() {
   const { spaces } = await get("/v1/spaces");
   const space = spaces.find(({ id }) => id === localStorage.space) ?? spaces[0];
-  Object.assign(here, await get(path`/v1/env?space=${space.id}`));
+  Object.assign(currentSpace, await get(path`/v1/env?space=${space.id}`));
   return spaces;
 }
 

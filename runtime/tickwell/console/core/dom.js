@@ -34,12 +34,12 @@ function reconcile(parent, wanted) {
   const pairs = wanted.map((node) => [spare.get(kind(node))?.shift(), node]);
   for (const unused of [...spare.values()].flat()) unused.remove();
   pairs.forEach(([old, node], index) => {
-    if (old) imitate(old, node);
+    if (old) patch(old, node);
     if (parent.childNodes[index] !== (old ?? node)) parent.insertBefore(old ?? node, parent.childNodes[index] ?? null);
   });
 }
 
-function imitate(old, node) {
+function patch(old, node) {
   if (old instanceof Text) {
     if (old.data !== node.data) old.data = node.data;
     return;

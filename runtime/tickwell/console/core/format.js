@@ -9,12 +9,12 @@ const SECONDS = format({ timeStyle: "medium" }), DAY = format({ weekday: "short"
 const FAR_DAY = format({ dateStyle: "medium" }), LONG_DAY = format({ weekday: "long", day: "numeric", month: "long" });
 
 export const now = () => Date.now() / 1000;
-export const isInstant = (at) => typeof at === "number" && at >= 0 && at < 1e11;
+export const isTimestamp = (at) => typeof at === "number" && at >= 0 && at < 1e11;
 export const clock = (at) => CLOCK.format(at * 1000);
 export const preciseClock = (at) => SECONDS.format(at * 1000);
 export const longDay = (at) => LONG_DAY.format(at * 1000);
 export const count = (number, noun) => `${number.toLocaleString()} ${noun}${number === 1 ? "" : "s"}`;
-export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+export const capitalize = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
 export function day(at) {
   const date = new Date(at * 1000), midnight = (of) => new Date(of).setHours(0, 0, 0, 0);
@@ -22,10 +22,10 @@ export function day(at) {
   return near ?? (Math.abs(at - now()) < 180 * 86_400 ? DAY : FAR_DAY).format(date);
 }
 
-export const moment = (at) => `${day(at)}, ${clock(at)}`;
+export const dateTime = (at) => `${day(at)}, ${clock(at)}`;
 
 /** Exact, such as "1 h 30 min". The device reads it back. */
-export function length(seconds) {
+export function duration(seconds) {
   const parts = [];
   for (const [unit, size] of UNITS) {
     const amount = size === 1 ? +seconds.toFixed(3) : Math.floor(seconds / size);
@@ -35,12 +35,12 @@ export function length(seconds) {
   return parts.join(" ") || "0 s";
 }
 
-export function took(ms) {
+export function elapsed(ms) {
   if (ms < 1000) return `${ms < 10 ? +ms.toFixed(1) : Math.round(ms)} ms`;
-  return length(ms < 60_000 ? +(ms / 1000).toFixed(1) : Math.round(ms / 1000));
+  return duration(ms < 60_000 ? +(ms / 1000).toFixed(1) : Math.round(ms / 1000));
 }
 
-export function distance(at) {
+export function relativeTime(at) {
   const seconds = Math.abs(at - now());
   if (seconds < 45) return at > now() ? "in a moment" : "just now";
   const [unit, size] = UNITS.find(([, each]) => seconds >= 1.5 * each && each > 1) ?? UNITS[2];
@@ -48,14 +48,14 @@ export function distance(at) {
   return at > now() ? `in ${amount}` : `${amount} ago`;
 }
 
-export function time(at, wording = moment) {
-  if (!isInstant(at)) return null;
-  return h("time", { datetime: new Date(at * 1000).toISOString(), title: EXACT.format(at * 1000) }, wording(at));
+export function time(at, formatter = dateTime) {
+  if (!isTimestamp(at)) return null;
+  return h("time", { datetime: new Date(at * 1000).toISOString(), title: EXACT.format(at * 1000) }, formatter(at));
 }
 
 /** A message from the device, which puts commands in backticks. */
-export const prose = (text) => String(text).split(/`([^`\n]+)`/).map((part, at) => (at % 2 ? h("code", part) : part));
+export const inlineCode = (text) => String(text).split(/`([^`\n]+)`/).map((part, at) => (at % 2 ? h("code", part) : part));
 
 /** For what a person must judge: a character that does not print is shown as its escape. */
-export const unmasked = (text) =>
+export const escapeInvisible = (text) =>
   text.replace(/(?![ \n])[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}]/gu, (c) => `\\u{${c.codePointAt(0).toString(16)}}`);

@@ -1,10 +1,10 @@
 // JSON in which a number keeps its digits. JavaScript would round a 64-bit id, and turn 1.0 into 1.
 
-const keeping = (isLossy) => (_, value, { source } = {}) =>
+const rawNumberReviver = (isLossy) => (_, value, { source } = {}) =>
   typeof value === "number" && source && isLossy(value, source) ? JSON.rawJSON(source) : value;
 
-const largeIntegers = keeping((value, source) => /^-?\d+$/.test(source) && !Number.isSafeInteger(value));
-const everyNumber = keeping((value, source) => String(value) !== source);
+const largeIntegers = rawNumberReviver((value, source) => /^-?\d+$/.test(source) && !Number.isSafeInteger(value));
+const everyNumber = rawNumberReviver((value, source) => String(value) !== source);
 
 /** For a reply, whose times and counts must stay numbers. */
 export const parse = (text) => JSON.parse(text, /\d{16}/.test(text) ? largeIntegers : undefined);
@@ -13,7 +13,7 @@ export const parse = (text) => JSON.parse(text, /\d{16}/.test(text) ? largeInteg
 export const parseExactly = (text) => JSON.parse(text, everyNumber);
 
 /** A value from `parseExactly`, to reckon with. */
-export const plainly = (value) => (JSON.isRawJSON(value) ? Number(value.rawJSON) : value);
+export const unwrapNumber = (value) => (JSON.isRawJSON(value) ? Number(value.rawJSON) : value);
 
 export const pretty = (value) => JSON.stringify(value, null, 2);
 

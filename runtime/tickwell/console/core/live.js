@@ -2,12 +2,12 @@
 
 import { request } from "./api.js";
 import { h, update } from "./dom.js";
-import { prose } from "./format.js";
+import { inlineCode } from "./format.js";
 
 /** Stands for what changes with no write, such as a device's presence. */
-export const BEAT = "beat";
+export const HEARTBEAT = "beat";
 
-const REST_MS = 250, RETRY_MS = 1_000, SILENCE_MS = 15_000, AGEING_MS = 30_000;
+const REDRAW_GAP_MS = 250, RETRY_MS = 1_000, SILENCE_MS = 15_000, REFRESH_MS = 30_000;
 
 /** Shows what `draw` gives, and again whenever one of these datasets is written. */
 export function live(datasets, draw, { isOnce = false } = {}) {
@@ -26,10 +26,10 @@ export function live(datasets, draw, { isOnce = false } = {}) {
       } catch (error) {
         if (!error.code) reportError(error);
         const keepsWhatItHas = error.code === "device.lost" && region.hasChildNodes();
-        if (!keepsWhatItHas) update(region, h("p.notice.bad", { key: "failure" }, prose(error.message)));
+        if (!keepsWhatItHas) update(region, h("p.notice.bad", { key: "failure" }, inlineCode(error.message)));
       }
       region.removeAttribute("aria-busy");
-      if (isStale) await pause(REST_MS);
+      if (isStale) await sleep(REDRAW_GAP_MS);
     }
     isDrawing = false;
   };
@@ -38,7 +38,7 @@ export function live(datasets, draw, { isOnce = false } = {}) {
 }
 
 /** Drawn once it can be, and then left alone: for a form that needs data first. */
-export const loaded = (draw) => live([], draw, { isOnce: true });
+export const loadOnce = (draw) => live([], draw, { isOnce: true });
 
 /** With no names, every region. */
 export function refresh(names) {
@@ -48,15 +48,15 @@ export function refresh(names) {
 }
 
 /** Follow the device for good. A hidden tab lets go, since a browser allows only six connections to one server. */
-export async function follow(onConnection) {
-  setInterval(() => document.hidden || refresh(), AGEING_MS);
+export async function followChanges(onConnection) {
+  setInterval(() => document.hidden || refresh(), REFRESH_MS);
   for (;;) {
     if (!document.hidden) await listen(() => onConnection(true)).catch(() => {});
     if (document.hidden) {
       await new Promise((shown) => document.addEventListener("visibilitychange", shown, { once: true }));
     } else {
       onConnection(false);
-      await pause(RETRY_MS);
+      await sleep(RETRY_MS);
     }
   }
 }
@@ -76,7 +76,7 @@ async function listen(onOpen) {
       unread = lines.pop();
       for (const line of lines.filter((each) => each.startsWith("data:"))) {
         if (isFirst) onOpen();
-        else refresh([BEAT, ...JSON.parse(line.slice(5)).datasets]);
+        else refresh([HEARTBEAT, ...JSON.parse(line.slice(5)).datasets]);
         isFirst = false;
       }
     }
@@ -86,12 +86,12 @@ async function listen(onOpen) {
   }
 }
 
-export const pause = (ms) => new Promise((done) => setTimeout(done, ms));
+export const sleep = (ms) => new Promise((done) => setTimeout(done, ms));
 
 /** `draw` is given {limit, offset}, and gives [content, whether there is more]. */
 export function paged(datasets, limit, draw, [earlier, later] = ["Newer", "Older"]) {
   let offset = 0;
-  const turn = (text, by, isPossible) =>
+  const pageButton = (text, by, isPossible) =>
     h("button", { key: text, type: "button", disabled: !isPossible, onclick: () => go(offset + by) }, text);
   const go = async (to) => {
     offset = to;
@@ -100,7 +100,7 @@ export function paged(datasets, limit, draw, [earlier, later] = ["Newer", "Older
   };
   const region = live(datasets, async () => {
     const [content, hasMore] = await draw({ limit, offset });
-    return [content, (hasMore || offset > 0) && h(".pager", turn(earlier, -limit, offset > 0), turn(later, limit, hasMore))];
+    return [content, (hasMore || offset > 0) && h(".pager", pageButton(earlier, -limit, offset > 0), pageButton(later, limit, hasMore))];
   });
   region.restart = () => go(0);
   return region;

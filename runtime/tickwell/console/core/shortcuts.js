@@ -1,6 +1,6 @@
 // Keyboard shortcuts, and the sheet that lists them.
 
-import { sheet } from "../parts/dialogs.js";
+import { infoDialog } from "../parts/dialogs.js";
 import { h } from "./dom.js";
 
 const CHORD_MS = 1_500;
@@ -10,16 +10,16 @@ export function listenForKeys(sections) {
   const shortcuts = [
     ["/", "Type in this page's main box", () => document.querySelector("[data-main-box]")?.focus()],
     ["n", "New trigger", go("#/new")],
-    ["j", "Next row", () => step(1)],
-    ["k", "Previous row", () => step(-1)],
+    ["j", "Next row", () => focusRow(1)],
+    ["k", "Previous row", () => focusRow(-1)],
     ...sections.map(({ key, name, href }) => [`g ${key}`, `Go to ${name}`, go(href)]),
     ["?", "Show this sheet", showShortcuts],
   ];
-  let ledAt = -Infinity;
+  let prefixPressedAt = -Infinity;
 
   function showShortcuts() {
     const entry = ([keys, meaning]) => [h("dt", keys.split(" ").map((key) => h("kbd", key))), h("dd", meaning)];
-    sheet("Keyboard shortcuts", h("dl.shortcuts", [...shortcuts, ["Esc", "Leave a box, or close a sheet"]].map(entry)));
+    infoDialog("Keyboard shortcuts", h("dl.shortcuts", [...shortcuts, ["Esc", "Leave a box, or close a sheet"]].map(entry)));
   }
 
   addEventListener("keydown", (event) => {
@@ -30,8 +30,8 @@ export function listenForKeys(sections) {
       event.target.blur();
       return;
     }
-    const typed = event.timeStamp - ledAt < CHORD_MS ? `g ${event.key}` : event.key;
-    ledAt = typed === "g" ? event.timeStamp : -Infinity;
+    const typed = event.timeStamp - prefixPressedAt < CHORD_MS ? `g ${event.key}` : event.key;
+    prefixPressedAt = typed === "g" ? event.timeStamp : -Infinity;
     const act = shortcuts.find(([keys]) => keys === typed)?.[2];
     if (!act) return;
     event.preventDefault();
@@ -40,7 +40,7 @@ export function listenForKeys(sections) {
   return showShortcuts;
 }
 
-function step(by) {
+function focusRow(by) {
   const links = [...document.querySelectorAll("main a.title")];
   links[Math.max(0, links.indexOf(document.activeElement) + by)]?.focus();
 }

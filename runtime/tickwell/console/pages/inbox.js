@@ -2,28 +2,28 @@
 
 import { byId, path, query } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { distance, time } from "../core/format.js";
+import { relativeTime, time } from "../core/format.js";
 import { pretty } from "../core/json.js";
 import { live, paged } from "../core/live.js";
 import { approvalCard } from "../parts/approval.js";
-import { deliveryRow, NEEDS, needs, problemRow } from "../parts/inbox-items.js";
-import { block, dotted, empty, fold, heading, link, rows, section } from "../parts/layout.js";
+import { deliveryRow, INBOX_DATASETS, inboxItems, problemRow } from "../parts/inbox-items.js";
+import { codeBlock, disclosure, emptyState, heading, joinWithDots, link, rows, section } from "../parts/layout.js";
 import { status } from "../parts/status.js";
 import { nameOf } from "../parts/trigger-format.js";
-import { wanted } from "./triggers.js";
+import { triggerFilters } from "./triggers.js";
 
 const EVENTS_PAGE = 25, CARDS_MAX = 50;
 
 export const inboxPage = () => [
   heading("Inbox", "What waits for you, and what came in."),
-  live(NEEDS, drawNeeds),
+  live(INBOX_DATASETS, drawInboxItems),
   section("Events", paged(["agent_events"], EVENTS_PAGE, drawEvents)),
 ];
 
-async function drawNeeds() {
-  const { approvals, problems, deliveries, total } = await needs();
-  if (!total) return empty("Nothing needs you.", "Approvals, mail to claim and failures show here. See ", link("#/", "what is coming"), ".");
-  const onclick = () => Object.assign(wanted, { show: "problems", search: "", kind: "" });
+async function drawInboxItems() {
+  const { approvals, problems, deliveries, total } = await inboxItems();
+  if (!total) return emptyState("Nothing needs you.", "Approvals, mail to claim and failures show here. See ", link("#/", "what is coming"), ".");
+  const onclick = () => Object.assign(triggerFilters, { show: "problems", search: "", kind: "" });
   return [
     cards("Approvals", approvals.filter(({ claim }) => !claim)),
     cards("Mail to claim", approvals.filter(({ claim }) => claim)),
@@ -40,7 +40,7 @@ const cards = (title, approvals) =>
 async function drawEvents({ limit, offset }) {
   const events = await query("agent_events", { sort: ["-ts"], limit: limit + 1, offset });
   if (!events.length) {
-    return [empty("No events yet.", "Send one with `tickwell emit`, or see ", link("#/settings/sources", "the sources"), "."), false];
+    return [emptyState("No events yet.", "Send one with `tickwell emit`, or see ", link("#/settings/sources", "the sources"), "."), false];
   }
   const triggers = await byId("agent_triggers", events.flatMap(({ outcomes = [] }) => outcomes.map(({ triggerId }) => triggerId)));
   const named = (id) => (triggers.has(id) ? nameOf(triggers.get(id)) : id);
@@ -49,14 +49,14 @@ async function drawEvents({ limit, offset }) {
 
 function event({ id, ts, source, event: name, verdict, reason, outcomes = [], payload, glimpse, synthetic }, named) {
   const seen = payload ?? glimpse ?? {}, subject = seen.subject ?? seen.title;
-  const gist = outcomes.reduce((text, { triggerId }) => text?.replace(`${triggerId}: `, () => `${named(triggerId)}: `), reason);
+  const summary = outcomes.reduce((text, { triggerId }) => text?.replace(`${triggerId}: `, () => `${named(triggerId)}: `), reason);
   const outcome = ({ triggerId, reason: why, run }) =>
-    h("p", dotted(link(path`#/triggers/${triggerId}`, named(triggerId)), why, run && link(path`#/runs/${run}`, "See the run")));
-  return fold(id, [
+    h("p", joinWithDots(link(path`#/triggers/${triggerId}`, named(triggerId)), why, run && link(path`#/runs/${run}`, "See the run")));
+  return disclosure(id, [
     h("span.row-lead", status(verdict)),
     h("span.row-main",
       h("span.title.clamp", typeof subject === "string" && subject ? subject : `${source} ${name}`),
-      h("span.detail.clamp", dotted(`${source} ${name}`, synthetic && "made up", gist))),
-    h("span.detail", time(ts, distance)),
-  ], outcomes.length ? outcomes.map(outcome) : h("p", reason), block(pretty(seen)));
+      h("span.detail.clamp", joinWithDots(`${source} ${name}`, synthetic && "made up", summary))),
+    h("span.detail", time(ts, relativeTime)),
+  ], outcomes.length ? outcomes.map(outcome) : h("p", reason), codeBlock(pretty(seen)));
 }

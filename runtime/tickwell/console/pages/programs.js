@@ -1,45 +1,45 @@
 // Programs: edit, check, try and deploy.
 
-import { call, get, here, path, post } from "../core/api.js";
+import { call, currentSpace, get, path, post } from "../core/api.js";
 import { h, update } from "../core/dom.js";
-import { took } from "../core/format.js";
+import { elapsed } from "../core/format.js";
 import { pretty } from "../core/json.js";
-import { live, loaded } from "../core/live.js";
+import { live, loadOnce } from "../core/live.js";
 import { button, toast } from "../parts/buttons.js";
 import { confirm } from "../parts/dialogs.js";
-import { code, input, json, list, required } from "../parts/fields.js";
-import { form, keptDrafts, submit, valuesOf } from "../parts/forms.js";
-import { block, dotted, fold, heading, link, notice } from "../parts/layout.js";
-import { sourceBox } from "../parts/source-editor.js";
+import { codeArea, input, readJson, required, splitList } from "../parts/fields.js";
+import { draftStore, form, submit, valuesOf } from "../parts/forms.js";
+import { codeBlock, disclosure, heading, joinWithDots, link, notice } from "../parts/layout.js";
+import { sourceEditor } from "../parts/source-editor.js";
 import { status } from "../parts/status.js";
-import { failure, progress } from "../parts/trace.js";
+import { errorWithSource, progress } from "../parts/trace.js";
 
 const STARTER = 'def main(args):\n    name = args.get("name", "world")\n    print("hello", name)\n    return {"greeted": name}\n';
 
 /** By program. Each has as `base` the deployed source that it began from. */
-const drafts = keptDrafts();
+const drafts = draftStore();
 
 export const programsPage = (name) => [
   heading("Programs", "Small Starlark programs, for triggers to run.", name && link("#/programs", "New program", ".button")),
   h(".workbench",
-    h("nav.shelf", { "aria-label": "Programs" }, live(["programs"], () => drawShelf(name))),
-    loaded(async () => editor(name, name ? await get(path`S/programs/${name}`) : { name: "", source: STARTER }))),
+    h("nav.program-list", { "aria-label": "Programs" }, live(["programs"], () => drawProgramList(name))),
+    loadOnce(async () => editor(name, name ? await get(path`S/programs/${name}`) : { name: "", source: STARTER }))),
 ];
 
-async function drawShelf(current) {
+async function drawProgramList(current) {
   const { deployed, shipped } = await get("S/programs");
   const entry = (name) => h("a", { key: name, href: path`#/programs/${name}`, "aria-current": name === current && "page" }, name);
   return [
     h("h2", "Yours"),
     deployed.length ? deployed.map(entry) : h("p.detail", "None yet. Name this one, and deploy it."),
-    fold("shipped", "Shipped with tickwell", shipped.map(entry)),
+    disclosure("shipped", "Shipped with tickwell", shipped.map(entry)),
   ];
 }
 
 function editor(key, stored) {
   const isShipped = stored.name.startsWith("agent:"), start = drafts.get(key) ?? stored;
   let base = start.base ?? stored.source;
-  const box = sourceBox(start.source, { readonly: isShipped, blame: /^program\.(invalid|too_large)\b.*:\d+:/ });
+  const box = sourceEditor(start.source, { readonly: isShipped, blame: /^program\.(invalid|too_large)\b.*:\d+:/ });
   const outcome = h(".stack", { "aria-live": "polite" });
 
   async function check({ source }) {
@@ -49,7 +49,7 @@ function editor(key, stored) {
     outcome.replaceChildren(...(findings.length ? findings.map(finding) : [notice("good", "No faults found.")]));
   }
   async function attempt(values) {
-    const given = { args: json(values, "args"), grants: list(values.grants), space: here.space, wait: false };
+    const given = { args: readJson(values, "args"), grants: splitList(values.grants), space: currentSpace.space, wait: false };
     const { traceRef } = await post("/v1/run", { source: values.source, ...given });
     outcome.replaceChildren(live(["agent_runs"], () => drawTrial(traceRef)));
   }
@@ -88,8 +88,8 @@ function editor(key, stored) {
   const element = form(".stack", act, [
     input("name", "Name", { value: start.name, placeholder: "backup@v1", readonly: isShipped, blame: /^program\.(?!.*:\d+:)/ }),
     box,
-    fold("given", "Arguments and grants, for a try", h(".grid",
-      code("args", "Arguments, as JSON", { placeholder: "{}", rows: 2 }),
+    disclosure("given", "Arguments and grants, for a try", h(".grid",
+      codeArea("args", "Arguments, as JSON", { placeholder: "{}", rows: 2 }),
       input("grants", "Grants", { placeholder: "http:example.com", hint: "A try really performs its effects." }))),
   ], isShipped ? h("span.detail", "Shipped programs cannot be changed.") : [
     submit("Check", { value: "check" }, ""), submit("Try", { value: "attempt" }, ""), submit("Deploy", { value: "deploy" }), unsaved,
@@ -103,9 +103,9 @@ function editor(key, stored) {
 async function drawTrial(id) {
   const run = await get(path`/v1/runs/${id}`);
   return h(".card.padded.stack",
-    h("p", dotted(status(run.status), run.durationMs > 0 && took(run.durationMs), link(path`#/runs/${id}`, "See the run"))),
+    h("p", joinWithDots(status(run.status), run.durationMs > 0 && elapsed(run.durationMs), link(path`#/runs/${id}`, "See the run"))),
     run.progress && progress(run.progress),
-    run.error && failure(run.error, run.modules),
-    run.output && h("", h("h3", "Printed"), block(run.output)),
-    run.value !== null && h("", h("h3", "Result"), block(pretty(run.value))));
+    run.error && errorWithSource(run.error, run.modules),
+    run.output && h("", h("h3", "Printed"), codeBlock(run.output)),
+    run.value !== null && h("", h("h3", "Result"), codeBlock(pretty(run.value))));
 }

@@ -1,85 +1,85 @@
 // One run. Every device has its record; only the one that ran it has its journal.
 
-import { byId, fleet, get, here, path, post, query } from "../core/api.js";
+import { byId, currentSpace, get, loadDevices, path, post, query } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { count, prose, time, took } from "../core/format.js";
+import { count, elapsed, inlineCode, time } from "../core/format.js";
 import { isEmpty, pretty } from "../core/json.js";
-import { BEAT, live } from "../core/live.js";
+import { HEARTBEAT, live } from "../core/live.js";
 import { approvalCard } from "../parts/approval.js";
 import { button, toast } from "../parts/buttons.js";
 import { confirm } from "../parts/dialogs.js";
-import { back, block, dotted, facts, fold, heading, link, notice, section } from "../parts/layout.js";
-import { runRows, RUNS } from "../parts/run-list.js";
+import { backLink, codeBlock, definitionList, disclosure, heading, joinWithDots, link, notice, section } from "../parts/layout.js";
+import { RUN_DATASETS, runRows } from "../parts/run-list.js";
 import { status } from "../parts/status.js";
-import { failure, progress, stages, waterfall } from "../parts/trace.js";
+import { errorWithSource, progress, stages, waterfall } from "../parts/trace.js";
 import { nameOf } from "../parts/trigger-format.js";
-import { factsOf, ledger } from "./work.js";
+import { ledger, loadFacts } from "./work.js";
 
-const UNENDED = ["queued", "running", "sleeping", "awaiting_human"];
+const UNFINISHED = ["queued", "running", "sleeping", "awaiting_human"];
 const EFFECTS_PAGE = 200, ACTIONS_MAX = 50;
 
 export function runPage(id) {
   const state = { effectsShown: EFFECTS_PAGE, replay: null, endedTrace: null };
-  return [back("#/runs", "Runs"), live([...RUNS, "ledger", "agent_approvals", BEAT], async () => draw(id, await load(id, state), state))];
+  return [backLink("#/runs", "Runs"), live([...RUN_DATASETS, "ledger", "agent_approvals", HEARTBEAT], async () => draw(id, await load(id, state), state))];
 }
 
 async function load(id, state) {
-  const [receipt, known] = await Promise.all([get(path`/v1/runs/${id}/receipt`), fleet()]);
+  const [receipt, deviceList] = await Promise.all([get(path`/v1/runs/${id}/receipt`), loadDevices()]);
   const trace = receipt.noJournal ? null : (state.endedTrace ?? (await get(path`/v1/runs/${id}`)));
-  if (trace && !UNENDED.includes(trace.status)) state.endedTrace = trace;
+  if (trace && !UNFINISHED.includes(trace.status)) state.endedTrace = trace;
   const run = { ts: trace?.startedAt, ...receipt.record, ...trace };
-  const place = [null, here.space].includes(receipt.space) ? here : await get(path`/v1/env?space=${receipt.space}`);
+  const place = [null, currentSpace.space].includes(receipt.space) ? currentSpace : await get(path`/v1/env?space=${receipt.space}`);
   const hasActions = trace?.effects.some(({ effect }) => effect === "run.actions") || (trace && run.status === "sleeping");
   const during = { $gte: run.ts, ...(run.endedAt && { $lte: run.endedAt }) };
   const [triggers, work, pending, actions] = await Promise.all([
-    byId("agent_triggers", place === here ? [run.triggerId] : []),
-    run.workId && factsOf(run.workId, place),
+    byId("agent_triggers", place === currentSpace ? [run.triggerId] : []),
+    run.workId && loadFacts(run.workId, place),
     run.status === "awaiting_human" && get("/v1/approvals"),
     hasActions ? query("agent_runs", { filter: { parent: id, ts: during }, limit: ACTIONS_MAX }, place) : [],
   ]);
   const approvals = pending ? pending.approvals.filter(({ traceRef }) => traceRef === id) : [];
-  return { run, receipt, known, trigger: triggers.get(run.triggerId), work, approvals, actions: actions.length > 0 && await runRows(actions) };
+  return { run, receipt, deviceList, trigger: triggers.get(run.triggerId), work, approvals, actions: actions.length > 0 && await runRows(actions) };
 }
 
-function draw(id, { run, receipt, known, trigger, work, approvals, actions }, state) {
-  const { effects = [], modules = [], usage } = run, isOver = !UNENDED.includes(run.status);
+function draw(id, { run, receipt, deviceList, trigger, work, approvals, actions }, state) {
+  const { effects = [], modules = [], usage } = run, isOver = !UNFINISHED.includes(run.status);
   const replay = async () => (state.replay = await post(path`/v1/runs/${id}/replay`));
   return [
-    heading(trigger ? nameOf(trigger) : run.program, dotted(status(run.status), time(run.ts)),
+    heading(trigger ? nameOf(trigger) : run.program, joinWithDots(status(run.status), time(run.ts)),
       isOver && !receipt.noJournal && button("Replay", replay),
       !isOver && button("Cancel run", () => cancel(id))),
-    state.replay && h("", { key: "replay", role: "status" }, replayed(state.replay)),
+    state.replay && h("", { key: "replay", role: "status" }, replayResult(state.replay)),
     approvals.map(approvalCard),
-    run.error && run.status !== "skipped" && failure(run.error, modules),
+    run.error && run.status !== "skipped" && errorWithSource(run.error, modules),
     h(".card.padded", { key: "facts" },
       stages(receipt.timeline),
       run.progress && progress(run.progress),
-      facts({
+      definitionList({
         Trigger: trigger ? link(path`#/triggers/${trigger.id}`, nameOf(trigger)) : run.triggerId,
         Program: run.program,
-        Device: known.name(run.device),
+        Device: deviceList.name(run.device),
         "Started by": run.parent ? link(path`#/runs/${run.parent}`, "Another run") : run.runBy,
         Attempt: run.attempt,
         Wakes: run.status === "sleeping" && time(run.wakeAt),
-        "Time at work": run.durationMs > 0 && took(run.durationMs),
+        "Time at work": run.durationMs > 0 && elapsed(run.durationMs),
         Tokens: usage && `${usage.input.toLocaleString()} in, ${usage.output.toLocaleString()} out`,
       })),
-    receipt.noJournal && notice("plain", prose(receipt.noJournal)),
+    receipt.noJournal && notice("plain", inlineCode(receipt.noJournal)),
     effects.length > 0 && section("Effects", [
       waterfall(effects, state.effectsShown, run.startedAt, run.endedAt),
       effects.length > state.effectsShown && h(".pager", button("Show more", () => (state.effectsShown += EFFECTS_PAGE))),
     ], h("span.detail", count(effects.length, "effect"))),
     actions && section("Actions", actions),
-    run.output && section("Printed", block(run.output)),
-    run.value != null && section("Result", block(pretty(run.value))),
+    run.output && section("Printed", codeBlock(run.output)),
+    run.value != null && section("Result", codeBlock(pretty(run.value))),
     work && ledger(work, link(path`#/work/${run.workId}`, "See the work")),
     modules.length > 0 && section("What it ran", h(".folds.card",
-      !isEmpty(run.args) && fold("args", "Arguments", block(pretty(run.args))),
-      modules.map(({ name, source }) => fold(name, h("code", name), block(source))))),
+      !isEmpty(run.args) && disclosure("args", "Arguments", codeBlock(pretty(run.args))),
+      modules.map(({ name, source }) => disclosure(name, h("code", name), codeBlock(source))))),
   ];
 }
 
-const replayed = ({ matches, difference }) =>
+const replayResult = ({ matches, difference }) =>
   matches ? notice("good", "Replayed from its journal, it does the same. Nothing was performed.") : notice("bad", difference);
 
 function cancel(id) {

@@ -1,8 +1,8 @@
 // The latest runs, of every device.
 
 import { paged } from "../core/live.js";
-import { empty, heading, link, tabs } from "../parts/layout.js";
-import { latestRuns, runRows, RUNS } from "../parts/run-list.js";
+import { emptyState, heading, link, tabs } from "../parts/layout.js";
+import { latestRuns, RUN_DATASETS, runRows } from "../parts/run-list.js";
 
 const PAGE = 40;
 
@@ -11,10 +11,10 @@ export const runsHeading = (current) => [
   tabs("Runs", [["#/runs", "All runs"], ["#/work", "Durable work"]], current),
 ];
 
-export const runsPage = () => [runsHeading("#/runs"), paged(RUNS, PAGE, draw)];
+export const runsPage = () => [runsHeading("#/runs"), paged(RUN_DATASETS, PAGE, draw)];
 
 async function draw(window) {
   const [runs, hasMore] = await latestRuns(window);
   const next = [link("#/", "Set a reminder"), ", or ", link("#/programs", "try a program"), "."];
-  return [runs.length ? await runRows(runs) : empty("Nothing has run yet.", ...next), hasMore];
+  return [runs.length ? await runRows(runs) : emptyState("Nothing has run yet.", ...next), hasMore];
 }

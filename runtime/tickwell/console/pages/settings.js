@@ -1,6 +1,6 @@
 // Devices and settings, a tab for each.
 
-import { empty, heading, tabs } from "../parts/layout.js";
+import { emptyState, heading, tabs } from "../parts/layout.js";
 import { auditTab } from "./settings/audit.js";
 import { defaultsTab } from "./settings/defaults.js";
 import { devicesTab } from "./settings/devices.js";
@@ -22,5 +22,5 @@ const TABS = [
 export const settingsPage = (current = "devices") => [
   heading("Settings", "Your devices, and how they behave."),
   tabs("Settings", TABS.map(([name, text]) => [`#/settings/${name}`, text]), `#/settings/${current}`),
-  TABS.find(([name]) => name === current)?.[2]() ?? empty("No such tab.", "Choose one above."),
+  TABS.find(([name]) => name === current)?.[2]() ?? emptyState("No such tab.", "Choose one above."),
 ];

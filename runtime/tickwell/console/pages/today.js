@@ -2,35 +2,35 @@
 
 import { get, post, zone } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { clock, day, distance, isInstant, longDay, now, time } from "../core/format.js";
+import { clock, day, isTimestamp, longDay, now, relativeTime, time } from "../core/format.js";
 import { live } from "../core/live.js";
 import { approvalRow } from "../parts/approval.js";
-import { report } from "../parts/buttons.js";
+import { toastWithWarnings } from "../parts/buttons.js";
 import { chat } from "../parts/chat.js";
 import { input } from "../parts/fields.js";
-import { form, readback, submit } from "../parts/forms.js";
+import { form, livePreview, submit } from "../parts/forms.js";
 import { icon } from "../parts/icons.js";
-import { deliveryRow, NEEDS, needs, problemRow } from "../parts/inbox-items.js";
-import { dotted, empty, heading, link, notice, rows, section } from "../parts/layout.js";
+import { deliveryRow, INBOX_DATASETS, inboxItems, problemRow } from "../parts/inbox-items.js";
+import { emptyState, heading, joinWithDots, link, notice, rows, section } from "../parts/layout.js";
 import { status } from "../parts/status.js";
-import { job, kindOf, rhythm, stateOf, titleLink } from "../parts/trigger-format.js";
+import { kindOf, programLabel, scheduleText, stateOf, titleLink } from "../parts/trigger-format.js";
 
-const UPCOMING_MAX = 12, NEEDS_MAX = 4;
+const UPCOMING_MAX = 12, INBOX_ITEMS_MAX = 4;
 let unsent = "";
 
 export const todayPage = () => [
   live([], () => heading("Today", longDay(now()))),
   reminderBox(),
   h(".columns",
-    h("", live(NEEDS, drawNeeds), live(["agent_triggers", "agent_rota"], drawUpcoming)),
+    h("", live(INBOX_DATASETS, drawInboxItems), live(["agent_triggers", "agent_rota"], drawUpcoming)),
     section("Chat", chat())),
 ];
 
 function reminderBox() {
-  const understand = (text) => post("S/reminders/preview", { text, tz: zone });
-  const reading = readback(async () => {
+  const parseReminder = (text) => post("S/reminders/preview", { text, tz: zone });
+  const preview = livePreview(async () => {
     if (!unsent.trim()) return null;
-    const { text, next, warnings } = await understand(unsent);
+    const { text, next, warnings } = await parseReminder(unsent);
     return [
       h("p", icon("bell"), h("strong", text), h("span", next[0])),
       next.length > 1 && h("p.detail", `Then ${next.slice(1).join("; ")}`),
@@ -38,27 +38,27 @@ function reminderBox() {
     ];
   });
   async function set({ text: sentence }) {
-    reading.clear();
+    preview.clear();
     if (!sentence.trim()) return;
-    const { when, text } = await understand(sentence);
+    const { when, text } = await parseReminder(sentence);
     const reply = await post("S/reminders", { when, text, tz: zone });
-    report(`Set for ${reply.local}.`, reply);
+    toastWithWarnings(`Set for ${reply.local}.`, reply);
     if (unsent === sentence) unsent = element.elements.text.value = "";
   }
   const box = input("text", "New reminder", {
     value: unsent, placeholder: "tomorrow 9am call the dentist", "data-main-box": true, blame: /./,
-    oninput: ({ target }) => ((unsent = target.value), reading.redraw()),
+    oninput: ({ target }) => ((unsent = target.value), preview.redraw()),
   });
-  const element = form(".capture", set, [box, submit("Remind me"), reading]);
-  reading.redraw();
+  const element = form(".capture", set, [box, submit("Remind me"), preview]);
+  preview.redraw();
   return element;
 }
 
-async function drawNeeds() {
-  const { approvals, problems, deliveries, total } = await needs();
+async function drawInboxItems() {
+  const { approvals, problems, deliveries, total } = await inboxItems();
   if (!total) return null;
-  const all = [approvals.slice(0, NEEDS_MAX).map(approvalRow), problems.triggers.map(problemRow), deliveries.map(deliveryRow)];
-  return section("Needs you", rows(all.flat().slice(0, NEEDS_MAX)), total > NEEDS_MAX && link("#/inbox", `All ${total.toLocaleString()}`));
+  const all = [approvals.slice(0, INBOX_ITEMS_MAX).map(approvalRow), problems.triggers.map(problemRow), deliveries.map(deliveryRow)];
+  return section("Needs you", rows(all.flat().slice(0, INBOX_ITEMS_MAX)), total > INBOX_ITEMS_MAX && link("#/inbox", `All ${total.toLocaleString()}`));
 }
 
 async function drawUpcoming() {
@@ -66,20 +66,20 @@ async function drawUpcoming() {
     post("S/triggers/list", { show: "upcoming", limit: UPCOMING_MAX }),
     get("S/rota"),
   ]);
-  const days = Map.groupBy(triggers.filter(({ nextRunAt }) => isInstant(nextRunAt)), ({ nextRunAt }) => day(nextRunAt));
+  const days = Map.groupBy(triggers.filter(({ nextRunAt }) => isTimestamp(nextRunAt)), ({ nextRunAt }) => day(nextRunAt));
   return section("Coming up", [
     closed && notice("waiting", closed, " ", link("#/settings/rota", "See the rota")),
-    [...days].map(([name, due]) => h(".day", { key: name }, h("h3", name), h("ol.agenda", due.map(appointment)))),
-    !total && empty("Nothing is scheduled.", "Type a reminder above, or ", link("#/new", "make a trigger"), "."),
+    [...days].map(([name, due]) => h(".day", { key: name }, h("h3", name), h("ol.agenda", due.map(agendaRow)))),
+    !total && emptyState("Nothing is scheduled.", "Type a reminder above, or ", link("#/new", "make a trigger"), "."),
   ], total > triggers.length && link("#/triggers", `All ${total.toLocaleString()}`));
 }
 
-function appointment(trigger) {
+function agendaRow(trigger) {
   const state = stateOf(trigger);
   return h("li", { key: trigger.id },
     time(trigger.nextRunAt, clock),
     h(".row-main",
       h(".titled", titleLink(trigger), state !== "scheduled" && status(state)),
-      h(".detail", dotted(job(trigger), kindOf(trigger) === "cron" && rhythm(trigger)))),
-    h("span.detail", trigger.nextRunAt < now() ? "due" : distance(trigger.nextRunAt)));
+      h(".detail", joinWithDots(programLabel(trigger), kindOf(trigger) === "cron" && scheduleText(trigger)))),
+    h("span.detail", trigger.nextRunAt < now() ? "due" : relativeTime(trigger.nextRunAt)));
 }

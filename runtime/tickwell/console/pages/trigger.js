@@ -1,68 +1,68 @@
 // One trigger: how it stands, what it runs, and its runs.
 
-import { byId, fleet, path, post, query, zone } from "../core/api.js";
+import { byId, loadDevices, path, post, query, zone } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { distance, prose, time } from "../core/format.js";
+import { inlineCode, relativeTime, time } from "../core/format.js";
 import { asText, isEmpty, pretty } from "../core/json.js";
-import { BEAT, live, paged } from "../core/live.js";
+import { HEARTBEAT, live, paged } from "../core/live.js";
 import { button } from "../parts/buttons.js";
-import { back, block, dotted, empty, facts, fold, heading, link, notice, section } from "../parts/layout.js";
+import { backLink, codeBlock, definitionList, disclosure, emptyState, heading, joinWithDots, link, notice, section } from "../parts/layout.js";
 import { runRows } from "../parts/run-list.js";
-import { status, word } from "../parts/status.js";
+import { status, statusLabel } from "../parts/status.js";
 import { askSnooze, failureButtons, pauseButton, remove, repin, runButton, snooze } from "../parts/trigger-actions.js";
-import { argsOf, isFailing, kindOf, nameOf, PROMPT, REMIND, rhythm, specOf, stateOf } from "../parts/trigger-format.js";
+import { argsOf, isFailing, kindOf, nameOf, PROMPT, REMIND, scheduleText, specOf, stateOf } from "../parts/trigger-format.js";
 
 const PAGE = 20;
 
 export const triggerPage = (id) => [
-  back("#/triggers", "Triggers"),
-  live(["agent_triggers", "agent_rota", BEAT], () => drawStanding(id)),
+  backLink("#/triggers", "Triggers"),
+  live(["agent_triggers", "agent_rota", HEARTBEAT], () => drawStatus(id)),
   section("Runs", paged(["agent_trigger_runs"], PAGE, (window) => drawRuns(id, window))),
 ];
 
-async function drawStanding(id) {
-  const [found, known] = await Promise.all([byId("agent_triggers", [id]), fleet()]);
+async function drawStatus(id) {
+  const [found, deviceList] = await Promise.all([byId("agent_triggers", [id]), loadDevices()]);
   const trigger = found.get(id);
-  if (!trigger) return [heading("No such trigger"), empty("It may have been deleted.", link("#/triggers", "See the others"))];
+  if (!trigger) return [heading("No such trigger"), emptyState("It may have been deleted.", link("#/triggers", "See the others"))];
   const { why } = await post("S/triggers/why", { id, tz: zone });
   const { program, nextRunAt, lastRunAt, failover, grants } = trigger, { match } = specOf(trigger);
   const words = asText((program === REMIND && argsOf(trigger).text) || (program === PROMPT && argsOf(trigger).prompt) || null);
   return [
-    heading(nameOf(trigger), dotted(status(stateOf(trigger)), rhythm(trigger)),
+    heading(nameOf(trigger), joinWithDots(status(stateOf(trigger)), scheduleText(trigger)),
       runButton(trigger),
       pauseButton(trigger),
       kindOf(trigger) === "once" && button("Snooze", () => askSnooze((when) => snooze(trigger, when))),
       button("Repin", () => repin(trigger)),
       button("Delete", () => remove(trigger)),
       link(path`#/triggers/${id}/edit`, "Edit", ".button.primary")),
-    isFailing(trigger) && failing(trigger),
+    isFailing(trigger) && failureNotice(trigger),
     words !== nameOf(trigger) && words && h(".card.padded", { key: "words" }, h("p.verbatim", words)),
     h(".card.padded", { key: "facts" },
-      h("p.why", prose(why)),
-      facts({
-        Next: nextRunAt && [time(nextRunAt), h(".detail", distance(nextRunAt))],
-        "Last run": time(lastRunAt, distance),
-        Owner: known.name(trigger.owner),
-        "Stand-ins": Array.isArray(failover) && failover.map(known.name).join(", "),
+      h("p.why", inlineCode(why)),
+      definitionList({
+        Next: nextRunAt && [time(nextRunAt), h(".detail", relativeTime(nextRunAt))],
+        "Last run": time(lastRunAt, relativeTime),
+        Owner: deviceList.name(trigger.owner),
+        "Stand-ins": Array.isArray(failover) && failover.map(deviceList.name).join(", "),
         Program: link(path`#/programs/${asText(program)}`, asText(program)),
         Matches: !isEmpty(match) && Object.entries(match).map(([name, pattern]) => h("", `${name} `, h("code", asText(pattern)))),
         Grants: Array.isArray(grants) && grants.map(asText).join(", "),
         Id: h("code", id),
       }),
-      fold("record", "The whole record", block(pretty(trigger)))),
+      disclosure("record", "The whole record", codeBlock(pretty(trigger)))),
   ];
 }
 
-function failing(trigger) {
+function failureNotice(trigger) {
   const { handling, lastError, lastRunRef } = trigger;
   return notice(handling ? "plain" : "bad",
     h("p.verbatim", asText(lastError) || "Its last run failed."),
-    handling && h("p", h("strong", `${word(handling.state)} by ${handling.by}`), " ", time(handling.at, distance), handling.note && `: ${handling.note}`),
+    handling && h("p", h("strong", `${statusLabel(handling.state)} by ${handling.by}`), " ", time(handling.at, relativeTime), handling.note && `: ${handling.note}`),
     h(".actions", failureButtons(trigger), lastRunRef && link(path`#/runs/${asText(lastRunRef)}`, "See the run", ".button")));
 }
 
 async function drawRuns(triggerId, { limit, offset }) {
   const runs = await query("agent_trigger_runs", { filter: { triggerId }, sort: ["-ts"], limit: limit + 1, offset });
-  if (!runs.length) return [empty("No runs yet.", "“Run now” tries it, and leaves its schedule as it is."), false];
+  if (!runs.length) return [emptyState("No runs yet.", "“Run now” tries it, and leaves its schedule as it is."), false];
   return [await runRows(runs.slice(0, limit), { ofOneTrigger: true }), runs.length > limit];
 }

@@ -1,7 +1,7 @@
 // Buttons that ask the device for something, and the toasts that say how it went.
 
 import { h } from "../core/dom.js";
-import { prose } from "../core/format.js";
+import { inlineCode } from "../core/format.js";
 import { refresh } from "../core/live.js";
 
 const SHOWN_MS = 6_000, TOASTS_MAX = 2;
@@ -13,12 +13,12 @@ export const toasts = h(".toasts", { role: "status" });
 export function toast(text, tone = "plain") {
   toasts.querySelector(".plain")?.remove();
   const close = h("button.quiet", { type: "button", "aria-label": "Dismiss", onclick: () => shown.remove() }, "×");
-  const shown = toasts.appendChild(h(`.toast.${tone}`, h("span", prose(text)), close));
+  const shown = toasts.appendChild(h(`.toast.${tone}`, h("span", inlineCode(text)), close));
   if (toasts.children.length > TOASTS_MAX) toasts.firstChild.remove();
   if (tone === "plain") setTimeout(() => shown.remove(), SHOWN_MS);
 }
 
-export function report(text, { warnings = [] } = {}) {
+export function toastWithWarnings(text, { warnings = [] } = {}) {
   toast([text, ...warnings].join(" "), warnings.length ? "waiting" : "plain");
 }
 

@@ -1,16 +1,16 @@
 // The space's chat, with snooze on each reminder and confirmations in place.
 
-import { byId, here, path, post, query, zone } from "../core/api.js";
+import { byId, currentSpace, path, post, query, zone } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { clock, day, moment, time } from "../core/format.js";
+import { clock, dateTime, day, time } from "../core/format.js";
 import { asText } from "../core/json.js";
 import { live } from "../core/live.js";
 import { approvalCard } from "./approval.js";
 import { button } from "./buttons.js";
-import { area } from "./fields.js";
+import { textArea } from "./fields.js";
 import { form, submit } from "./forms.js";
 import { icon } from "./icons.js";
-import { empty, link } from "./layout.js";
+import { emptyState, link } from "./layout.js";
 import { askSnooze, snooze, snoozeAs } from "./trigger-actions.js";
 import { kindOf, REMIND } from "./trigger-format.js";
 
@@ -22,7 +22,7 @@ export function chat() {
   let limit = PAGE;
   const log = live(["chat_messages", "agent_approvals", "agent_triggers"], async () => {
     const latest = await query("chat_messages", { sort: ["-createdAt"], limit, includeOrigin: true });
-    if (!latest.length) return empty("No messages yet.", "Reminders arrive here. Try “remind me in 10 minutes to stretch”.");
+    if (!latest.length) return emptyState("No messages yet.", "Reminders arrive here. Try “remind me in 10 minutes to stretch”.");
     const [triggers, approvals] = await Promise.all([
       byId("agent_triggers", latest.flatMap((each) => (each.$origin?.trigger ? [each.$origin.trigger, snoozeId(each.id)] : []))),
       byId("agent_approvals", latest.map((each) => each.agent?.approvalId)),
@@ -38,13 +38,13 @@ export function chat() {
 
 function message({ id, text: written, agent, createdAt, $origin: origin }, triggers, approval) {
   const text = asText(written), at = Date.parse(createdAt.$date) / 1000;
-  const sent = time(at, day(at) === "Today" ? clock : moment);
+  const sent = time(at, day(at) === "Today" ? clock : dateTime);
   if (approval) return h(".message", { key: id }, approvalCard(approval));
   if (origin?.trigger && text.startsWith(PREFIX)) {
     return h(".message.reminder", { key: id },
       h(".byline", icon("bell"), "Reminder", sent),
       h("p", text.slice(PREFIX.length)),
-      snoozing(id, [origin.trigger, snoozeId(id)].map((each) => triggers.get(each)), text.slice(PREFIX.length)));
+      snoozeControls(id, [origin.trigger, snoozeId(id)].map((each) => triggers.get(each)), text.slice(PREFIX.length)));
   }
   const isMine = !agent && origin?.kind === "person";
   const author = isMine ? "You" : asText(agent?.name) || (origin?.kind === "import" ? "Imported" : "A script");
@@ -53,7 +53,7 @@ function message({ id, text: written, agent, createdAt, $origin: origin }, trigg
 }
 
 /** A once is set again. Any other keeps its schedule, and the message gets a once of its own. */
-function snoozing(messageId, triggers, text) {
+function snoozeControls(messageId, triggers, text) {
   const once = triggers.find((trigger) => trigger?.program === REMIND && kindOf(trigger) === "once");
   const until = (when) => (once ? snooze(once, when) : snoozeAs(snoozeId(messageId), text, when));
   const choice = (name, act) => button(name, act, { kind: ".chip", label: `Snooze ${name}` });
@@ -68,7 +68,7 @@ function snoozing(messageId, triggers, text) {
 function composer(onSent) {
   async function send({ text }) {
     if (!text.trim()) return;
-    await post(path`S/objects/${here.chat}/chat/messages`, { text, tz: zone });
+    await post(path`S/objects/${currentSpace.chat}/chat/messages`, { text, tz: zone });
     const box = element.elements.text;
     if (box.value.startsWith(text)) unsent = box.value = box.value.slice(text.length);
     onSent();
@@ -79,7 +79,7 @@ function composer(onSent) {
     element.requestSubmit();
   }
   const oninput = ({ target }) => (unsent = target.value);
-  const box = area("text", "Message", { value: unsent, rows: 1, placeholder: "Ask, or say what to do", onkeydown, oninput });
+  const box = textArea("text", "Message", { value: unsent, rows: 1, placeholder: "Ask, or say what to do", onkeydown, oninput });
   const element = form(".composer", send, [box, submit("Send", {}, "")]);
   return element;
 }

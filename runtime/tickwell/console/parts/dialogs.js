@@ -3,7 +3,7 @@
 import { h } from "../core/dom.js";
 import { form, submit } from "./forms.js";
 
-const closer = (text) => h("button", { type: "button", onclick: ({ target }) => target.closest("dialog").close() }, text);
+const closeButton = (text) => h("button", { type: "button", onclick: ({ target }) => target.closest("dialog").close() }, text);
 
 function open(title, ...content) {
   const dialog = h("dialog", { "aria-label": title, onclose: () => dialog.remove() }, h("h2", title), content);
@@ -11,15 +11,15 @@ function open(title, ...content) {
   return dialog;
 }
 
-export const sheet = (title, content, ...actions) => void open(title, content, h(".actions", closer("Close"), actions));
+export const infoDialog = (title, content, ...actions) => void open(title, content, h(".actions", closeButton("Close"), actions));
 
 /** It closes once `act` has worked. */
-export function ask(title, content, verb, act, kind = ".primary") {
+export function formDialog(title, content, verb, act, kind = ".primary") {
   const finish = async (values) => {
     await act(values);
     dialog.close();
   };
-  const dialog = open(title, form(".stack", finish, content, [closer("Cancel"), submit(verb, {}, kind)]));
+  const dialog = open(title, form(".stack", finish, content, [closeButton("Cancel"), submit(verb, {}, kind)]));
 }
 
-export const confirm = (title, consequence, verb, act) => ask(title, h("p", consequence), verb, act, ".danger");
+export const confirm = (title, consequence, verb, act) => formDialog(title, h("p", consequence), verb, act, ".danger");

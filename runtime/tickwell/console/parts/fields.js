@@ -2,20 +2,20 @@
 
 import { Refusal } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { prose } from "../core/format.js";
+import { inlineCode } from "../core/format.js";
 import { isObject, parseExactly } from "../core/json.js";
 
-let made = 0;
+let fieldCount = 0;
 
 /** A refusal shows beside the control that has its path as a name, or whose `blame` matches its code and message. */
 export function field(label, control, { hint, blame } = {}) {
-  const id = (control.id = `field-${++made}`);
+  const id = (control.id = `field-${++fieldCount}`);
   Object.assign(control, { blame, fault: h("p.fault", { id: `${id}-fault`, role: "alert" }) });
   control.setAttribute("aria-describedby", `${id}-fault ${id}-hint`);
   const parts = [h("label", { for: id }, label), control];
-  const isTick = control.type === "checkbox";
-  return h(isTick ? ".field.tick" : ".field", isTick ? parts.reverse() : parts, control.fault,
-    h("p.hint", { id: `${id}-hint` }, hint && prose(hint)));
+  const isCheckbox = control.type === "checkbox";
+  return h(isCheckbox ? ".field.tick" : ".field", isCheckbox ? parts.reverse() : parts, control.fault,
+    h("p.hint", { id: `${id}-hint` }, hint && inlineCode(hint)));
 }
 
 /** Autocomplete is off, since a browser would keep what was typed in an unencrypted file. */
@@ -25,11 +25,11 @@ export function input(name, label, { value = "", hint, blame, tag = "input", ...
   return field(label, control, { hint, blame });
 }
 
-export const area = (name, label, options) => input(name, label, { tag: "textarea", rows: 3, ...options });
+export const textArea = (name, label, options) => input(name, label, { tag: "textarea", rows: 3, ...options });
 
-export const code = (name, label, options) => area(name, label, { tag: "textarea.mono", autocapitalize: "off", ...options });
+export const codeArea = (name, label, options) => textArea(name, label, { tag: "textarea.mono", autocapitalize: "off", ...options });
 
-export const tick = (name, label, checked, options) =>
+export const checkbox = (name, label, checked, options) =>
   field(label, h("input", { name, type: "checkbox", checked: Boolean(checked) }), options);
 
 /** `choices` are [value, text]. A value that is not among them is kept as one more. */
@@ -38,37 +38,37 @@ export function select(name, label, choices, { value = choices[0][0], ...options
   return field(label, h("select", { name }, all.map(([v, text]) => h("option", { value: v, selected: v === value }, text))), options);
 }
 
-export const segments = (name, label, choices, value) =>
+export const radioGroup = (name, label, choices, value) =>
   h(".segments", { role: "radiogroup", "aria-label": label },
     choices.map(([v, text]) => h("label", h("input", { type: "radio", name, value: v, checked: v === value }), h("span", text))));
 
-export const wrong = (name, message) =>
+export const fieldError = (name, message) =>
   new Refusal({ code: "field.invalid", message, details: { fields: { [name]: message } } });
 
 export function required(values, name, message) {
-  if (!values[name].trim()) throw wrong(name, message);
+  if (!values[name].trim()) throw fieldError(name, message);
   return values[name];
 }
 
-export const list = (text) => text.split(/[\s,]+/).filter(Boolean);
+export const splitList = (text) => text.split(/[\s,]+/).filter(Boolean);
 
 /** These three give null for an empty box. */
-export function json(values, name) {
+export function readJson(values, name) {
   try {
     return values[name].trim() ? parseExactly(values[name]) : null;
   } catch (error) {
-    throw wrong(name, `This is not JSON. ${error.message}`);
+    throw fieldError(name, `This is not JSON. ${error.message}`);
   }
 }
 
-export function object(values, name) {
-  const value = json(values, name);
-  if (value !== null && !isObject(value)) throw wrong(name, 'Write an object, such as {"name": "value"}.');
+export function readObject(values, name) {
+  const value = readJson(values, name);
+  if (value !== null && !isObject(value)) throw fieldError(name, 'Write an object, such as {"name": "value"}.');
   return value;
 }
 
-export function number(values, name) {
+export function readNumber(values, name) {
   const text = values[name].trim();
-  if (text && !/^\d+(\.\d+)?$/.test(text)) throw wrong(name, "Write a plain number, such as 30 or 1.5.");
+  if (text && !/^\d+(\.\d+)?$/.test(text)) throw fieldError(name, "Write a plain number, such as 30 or 1.5.");
   return text ? Number(text) : null;
 }

@@ -1,7 +1,7 @@
 // Forms that put each refusal beside its field, and keep what was typed.
 
 import { h, update } from "../core/dom.js";
-import { capital, prose } from "../core/format.js";
+import { capitalize, inlineCode } from "../core/format.js";
 import { refresh } from "../core/live.js";
 
 const TYPING_MS = 120;
@@ -13,20 +13,20 @@ export function form(kind, act, content, actions) {
   const element = h(`form${kind}`, { novalidate: true, onsubmit }, content);
   element.fault = element.appendChild(h("p.fault", { role: "alert" }));
   if (actions) element.append(h(".actions", actions));
-  element.addEventListener("input", ({ target }) => target.fault && mark(target, null));
+  element.addEventListener("input", ({ target }) => target.fault && setError(target, null));
   let isBusy = false;
 
   async function onsubmit(event) {
     event.preventDefault();
     if (isBusy) return;
     isBusy = true;
-    for (const control of [element, ...element.elements]) if (control.fault) mark(control, null);
+    for (const control of [element, ...element.elements]) if (control.fault) setError(control, null);
     try {
       await act(valuesOf(element), event.submitter?.value);
       refresh();
     } catch (error) {
       if (!error.code) throw error;
-      blame(element, error);
+      showRefusal(element, error);
     } finally {
       isBusy = false;
     }
@@ -40,47 +40,47 @@ export function valuesOf(element) {
 }
 
 /** Shows what `draw` makes of a form while it is typed in. A slow answer never replaces a later one. */
-export function readback(draw) {
+export function livePreview(draw) {
   const element = h(".readback", { "aria-live": "polite" });
   let timer, latest = 0;
   element.redraw = () => {
-    const turn = ++latest;
+    const sequence = ++latest;
     clearTimeout(timer);
     timer = setTimeout(async () => {
       const content = await draw().catch((error) => {
         if (!error.code) throw error;
-        return h("p.unread", prose(error.message));
+        return h("p.unread", inlineCode(error.message));
       });
-      if (turn === latest) update(element, content);
+      if (sequence === latest) update(element, content);
     }, TYPING_MS);
   };
   element.clear = () => (latest++, update(element));
   return element;
 }
 
-function blame(element, refusal) {
+function showRefusal(element, refusal) {
   const controls = [...element.elements].filter((control) => control.fault && !control.closest("[hidden]"));
   const named = (path) => controls.find(({ name }) => name && `${path}.`.startsWith(`${name}.`))
     ?? controls.find(({ name }) => name.startsWith(`${path}.`));
-  const suspect = controls.find((control) => control.blame?.test(`${refusal.code} ${refusal.message}`));
+  const matched = controls.find((control) => control.blame?.test(`${refusal.code} ${refusal.message}`));
   const causes = Object.entries(refusal.fields);
   for (const [path, cause] of causes.length ? causes : [[/^[\w.]*/.exec(refusal.message)[0], refusal.message]]) {
-    const control = named(path) ?? suspect;
-    mark(control ?? element, control && cause.startsWith(`${path}: `) ? capital(cause.slice(path.length + 2)) : cause);
+    const control = named(path) ?? matched;
+    setError(control ?? element, control && cause.startsWith(`${path}: `) ? capitalize(cause.slice(path.length + 2)) : cause);
     control?.closest("details")?.setAttribute("open", "");
   }
-  const culprit = element.querySelector("[aria-invalid=true]");
-  if (culprit) culprit.focus();
+  const firstInvalid = element.querySelector("[aria-invalid=true]");
+  if (firstInvalid) firstInvalid.focus();
   else element.fault.scrollIntoView({ block: "center" }); // In a long form, it may be far from the box that took Enter.
 }
 
-function mark(control, message) {
-  update(control.fault, message && prose(message));
+function setError(control, message) {
+  update(control.fault, message && inlineCode(message));
   if (!control.matches("form")) control.setAttribute("aria-invalid", Boolean(message));
 }
 
 /** A map that outlasts its page. While it holds anything, the browser asks before the tab closes. */
-export function keptDrafts() {
+export function draftStore() {
   const drafts = new Map();
   addEventListener("beforeunload", (event) => drafts.size && event.preventDefault());
   return drafts;

@@ -1,13 +1,13 @@
 // What stays around every page: the navigation, the state of the connection, and the theme.
 
-import { here } from "../core/api.js";
+import { currentSpace } from "../core/api.js";
 import { h, update } from "../core/dom.js";
-import { prose } from "../core/format.js";
+import { inlineCode } from "../core/format.js";
 import { live } from "../core/live.js";
 import { listenForKeys } from "../core/shortcuts.js";
 import { toasts } from "./buttons.js";
 import { icon } from "./icons.js";
-import { NEEDS, needs } from "./inbox-items.js";
+import { INBOX_DATASETS, inboxItems } from "./inbox-items.js";
 import { status } from "./status.js";
 
 const SECTIONS = [["Today", "t"], ["Triggers", "g"], ["Inbox", "i"], ["Runs", "r"], ["Programs", "p"], ["Settings", "s"]]
@@ -40,18 +40,18 @@ export function frame(spaces) {
       links.forEach((link, at) => (link.ariaCurrent = SECTIONS[at].name === section ? "page" : null));
       main.replaceChildren(h(".page", page));
       if (badge) main.focus({ preventScroll: true });
-      badge ??= links.find((link) => link.hash === "#/inbox").appendChild(live(NEEDS, drawBadge));
+      badge ??= links.find((link) => link.hash === "#/inbox").appendChild(live(INBOX_DATASETS, drawBadge));
       scrollTo(0, 0);
     },
     showConnection(isConnected) {
       update(connection, isConnected ? status("connected", "Live") : status("away", "Reconnecting"));
-      update(banner, !isConnected && h("p", icon("alert"), h("span", prose(LOST))));
+      update(banner, !isConnected && h("p", icon("alert"), h("span", inlineCode(LOST))));
     },
   };
 }
 
 async function drawBadge() {
-  const { total } = await needs().catch(() => ({ total: 0 }));
+  const { total } = await inboxItems().catch(() => ({ total: 0 }));
   return total > 0 && h("span.badge", total > 99 ? "99+" : total);
 }
 
@@ -62,5 +62,5 @@ function spacePicker(spaces) {
     location.reload();
   }
   return h("select", { "aria-label": "Space", onchange },
-    spaces.map(({ id, name }) => h("option", { value: id, selected: id === here.space }, name)));
+    spaces.map(({ id, name }) => h("option", { value: id, selected: id === currentSpace.space }, name)));
 }

@@ -2,22 +2,22 @@
 
 import { get, path, post } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { count, distance, time } from "../core/format.js";
+import { count, relativeTime, time } from "../core/format.js";
 import { button, toast } from "./buttons.js";
-import { dotted, link, row } from "./layout.js";
+import { joinWithDots, link, row } from "./layout.js";
 import { status } from "./status.js";
 import { failureButtons } from "./trigger-actions.js";
-import { stateOf, titleLink, trouble } from "./trigger-format.js";
+import { problemText, stateOf, titleLink } from "./trigger-format.js";
 
-export const NEEDS = ["agent_approvals", "agent_triggers", "ledger"];
+export const INBOX_DATASETS = ["agent_approvals", "agent_triggers", "ledger"];
 
 const SHOWN_MAX = 20;
-let asked = null;
+let pending = null;
 
 /** The page and the badge ask in the same moment, and share one answer. */
-export function needs() {
-  if (!asked) queueMicrotask(() => (asked = null));
-  return (asked ??= load());
+export function inboxItems() {
+  if (!pending) queueMicrotask(() => (pending = null));
+  return (pending ??= load());
 }
 
 async function load() {
@@ -32,7 +32,7 @@ async function load() {
 export const problemRow = (trigger) =>
   row(trigger.id, {
     title: h(".titled", titleLink(trigger), status(stateOf(trigger))),
-    detail: h("span.clamp", trouble(trigger)),
+    detail: h("span.clamp", problemText(trigger)),
     actions: failureButtons(trigger),
   });
 
@@ -40,7 +40,7 @@ export function deliveryRow({ id, target, kind, status: state, attempts, error, 
   const resend = () => post(path`/v1/notify/deliveries/${id}/resend`).then(() => toast("Sending it again."));
   return row(id, {
     title: h(".titled", link(path`#/work/${id}`, `Notice to ${target ?? "a removed target"}`, ".title"), status(state)),
-    detail: dotted(kind, time(ts, distance), attempts > 1 && count(attempts, "attempt"), state !== "sent" && error),
+    detail: joinWithDots(kind, time(ts, relativeTime), attempts > 1 && count(attempts, "attempt"), state !== "sent" && error),
     actions: target && ["failing", "failed"].includes(state) && button("Resend", resend),
   });
 }

@@ -1,7 +1,7 @@
 // The pieces that pages are made of.
 
 import { h } from "../core/dom.js";
-import { prose } from "../core/format.js";
+import { inlineCode } from "../core/format.js";
 import { pretty } from "../core/json.js";
 
 export const link = (href, text, kind = "") => h(`a${kind}`, { href }, text);
@@ -9,14 +9,14 @@ export const link = (href, text, kind = "") => h(`a${kind}`, { href }, text);
 export const heading = (title, lead, ...actions) =>
   h("header.heading", h("", h("h1", title), lead && h("p.lead", lead)), h(".actions", actions));
 
-export const back = (href, text) => link(href, `← ${text}`, ".back");
+export const backLink = (href, text) => link(href, `← ${text}`, ".back");
 
 export const section = (title, body, ...aside) =>
   h("section", { key: title, "aria-label": title }, h("header", h("h2", title), h(".actions", aside)), body);
 
 /** `next` says what to do about it. */
-export const empty = (what, ...next) =>
-  h(".empty", { key: "empty" }, h("strong", what), h("p", next.map((part) => (typeof part === "string" ? prose(part) : part))));
+export const emptyState = (what, ...next) =>
+  h(".empty", { key: "empty" }, h("strong", what), h("p", next.map((part) => (typeof part === "string" ? inlineCode(part) : part))));
 
 export const notice = (tone, ...content) => h(`.notice.${tone}`, content);
 
@@ -30,15 +30,15 @@ export const row = (key, { lead, title, detail, aside, actions }) =>
     aside && h(".row-aside", aside),
     actions && h(".actions", actions));
 
-export const dotted = (...parts) => parts.filter(Boolean).flatMap((part, at) => (at ? [" · ", part] : [part]));
+export const joinWithDots = (...parts) => parts.filter(Boolean).flatMap((part, at) => (at ? [" · ", part] : [part]));
 
 /** A term whose value is absent is left out. */
-export const facts = (entries) =>
+export const definitionList = (entries) =>
   h("dl.facts", Object.entries(entries).map(([term, value]) => (value ? h("", h("dt", term), h("dd", value)) : null)));
 
-export const block = (value) => h("pre", { tabindex: 0 }, typeof value === "string" ? value : pretty(value));
+export const codeBlock = (value) => h("pre", { tabindex: 0 }, typeof value === "string" ? value : pretty(value));
 
-export const fold = (key, summary, ...content) => h("details", { key }, h("summary", summary), content);
+export const disclosure = (key, summary, ...content) => h("details", { key }, h("summary", summary), content);
 
 export const tabs = (label, entries, current) =>
   h("nav.tabs", { "aria-label": label },

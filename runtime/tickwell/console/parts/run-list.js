@@ -1,35 +1,35 @@
 // Runs as rows.
 
-import { byId, fleet, path, query } from "../core/api.js";
-import { distance, time, took } from "../core/format.js";
-import { dotted, link, row, rows } from "./layout.js";
+import { byId, loadDevices, path, query } from "../core/api.js";
+import { elapsed, relativeTime, time } from "../core/format.js";
+import { joinWithDots, link, row, rows } from "./layout.js";
 import { status } from "./status.js";
 import { nameOf } from "./trigger-format.js";
 
-export const RUNS = ["agent_trigger_runs", "agent_runs"];
+export const RUN_DATASETS = ["agent_trigger_runs", "agent_runs"];
 
 export const runLink = (run, text) => link(path`#/runs/${run.id}`, text, ".title");
 
 /** Both datasets as one, newest first, and whether there are more. */
 export async function latestRuns({ limit, offset }) {
-  const both = await Promise.all(RUNS.map((name) => query(name, { sort: ["-ts"], limit: offset + limit + 1 })));
+  const both = await Promise.all(RUN_DATASETS.map((name) => query(name, { sort: ["-ts"], limit: offset + limit + 1 })));
   const runs = both.flat().sort((one, other) => other.ts - one.ts);
   return [runs.slice(offset, offset + limit), runs.length > offset + limit];
 }
 
 /** The runs of one trigger go by their times, and others by their names. */
 export async function runRows(runs, { ofOneTrigger = false } = {}) {
-  const [known, triggers] = await Promise.all([fleet(), byId("agent_triggers", ofOneTrigger ? [] : runs.map((run) => run.triggerId))]);
+  const [deviceList, triggers] = await Promise.all([loadDevices(), byId("agent_triggers", ofOneTrigger ? [] : runs.map((run) => run.triggerId))]);
   const named = ({ triggerId, program, messageId }) =>
     triggers.has(triggerId) ? nameOf(triggers.get(triggerId)) : (triggerId ?? (messageId ? "Answer in the chat" : program));
   return rows(runs.map((run) => row(run.id, {
     lead: status(run.status),
     title: runLink(run, ofOneTrigger ? time(run.ts) : named(run)),
-    detail: dotted(
+    detail: joinWithDots(
       !ofOneTrigger && !run.error && named(run) !== run.program && run.program,
-      known.devices.length > 1 && known.name(run.device),
+      deviceList.devices.length > 1 && deviceList.name(run.device),
       run.attempt && `attempt ${run.attempt}`,
       run.error?.split("\n")[0]),
-    aside: dotted(run.durationMs > 0 && took(run.durationMs), time(run.ts, distance)),
+    aside: joinWithDots(run.durationMs > 0 && elapsed(run.durationMs), time(run.ts, relativeTime)),
   })));
 }

@@ -3,19 +3,19 @@
 import { h, update } from "../core/dom.js";
 import { field } from "./fields.js";
 
-export function sourceBox(source, { readonly, blame }) {
+export function sourceEditor(source, { readonly, blame }) {
   const gutter = h("pre.gutter", { "aria-hidden": "true" });
   const box = h("textarea.mono", {
     name: "source", wrap: "off", autocomplete: "off", autocapitalize: "off", spellcheck: "false", readonly,
-    "data-main-box": true, oninput: number, onkeydown, onscroll: () => (gutter.scrollTop = box.scrollTop),
+    "data-main-box": true, oninput: numberLines, onkeydown, onscroll: () => (gutter.scrollTop = box.scrollTop),
   });
   box.value = source;
   const element = field("Source", box, { blame });
   element.classList.add("source-box");
   box.before(gutter);
-  number();
+  numberLines();
 
-  function number() {
+  function numberLines() {
     update(gutter, box.value.split("\n").map((_, at) => at + 1).join("\n"));
   }
 

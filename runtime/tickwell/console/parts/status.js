@@ -1,11 +1,11 @@
 // Every state has a word, a shape and a tone, so that none depends on colour.
 
 import { h } from "../core/dom.js";
-import { capital } from "../core/format.js";
+import { capitalize } from "../core/format.js";
 import { asText } from "../core/json.js";
 import { icon } from "./icons.js";
 
-const LOOKS = [
+const STYLES = [
   ["good", "check", "ok done fired sent approved completed connected available open dealt_with"],
   ["bad", "alert", "error failed failing interrupted invalid_spec auto_disabled unavailable"],
   ["waiting", "person", "awaiting_human awaiting_claim claimed"],
@@ -18,7 +18,7 @@ const LOOKS = [
   ["quiet", "pause", "paused closed"],
   ["quiet", "cross", "denied cancelled expired withdrawn dropped"],
 ];
-const WORDS = new Map(Object.entries({
+const LABELS = new Map(Object.entries({
   ok: "Done",
   error: "Failed",
   invalid_spec: "Invalid",
@@ -26,11 +26,11 @@ const WORDS = new Map(Object.entries({
   awaiting_human: "Needs you",
 }));
 
-export const word = (state) => WORDS.get(state) ?? capital(asText(state).replaceAll("_", " "));
+export const statusLabel = (state) => LABELS.get(state) ?? capitalize(asText(state).replaceAll("_", " "));
 
-export const look = (state) => LOOKS.find(([, , states]) => states.split(" ").includes(state)) ?? ["quiet", "dash"];
+export const statusStyle = (state) => STYLES.find(([, , states]) => states.split(" ").includes(state)) ?? ["quiet", "dash"];
 
-export function status(state, label = word(state)) {
-  const [tone, shape] = look(state);
+export function status(state, label = statusLabel(state)) {
+  const [tone, shape] = statusStyle(state);
   return h(`span.status.${tone}`, icon(shape), label);
 }

@@ -1,15 +1,15 @@
 // What a person can do to a trigger.
 
-import { fleet, here, post, zone } from "../core/api.js";
+import { currentSpace, loadDevices, post, zone } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { now } from "../core/format.js";
 import { asText } from "../core/json.js";
-import { button, report, toast } from "./buttons.js";
-import { ask, confirm } from "./dialogs.js";
-import { area, code, input, object, required, select } from "./fields.js";
+import { button, toast, toastWithWarnings } from "./buttons.js";
+import { confirm, formDialog } from "./dialogs.js";
+import { codeArea, input, readObject, required, select, textArea } from "./fields.js";
 import { asName, isFailing, isSpent, kindOf, nameOf, REMIND, specOf } from "./trigger-format.js";
 
-const act = async (verb, body, said) => report(said, await post(`S/triggers/${verb}`, body));
+const act = async (verb, body, said) => toastWithWarnings(said, await post(`S/triggers/${verb}`, body));
 
 export function pauseButton(trigger, kind) {
   if (isSpent(trigger) || trigger.finished) return null;
@@ -26,14 +26,14 @@ function runNow(trigger) {
   const title = `Run “${nameOf(trigger)}”`, kind = kindOf(trigger);
   if (kind === "rule" || kind === "record") {
     const hint = "A made-up event, which need not match. The trigger really runs.";
-    const box = code("event", "Event, as JSON", { value: "{}", hint, rows: 5 });
-    return ask(title, box, "Run", (values) => start({ event: object(values, "event") ?? {} }));
+    const box = codeArea("event", "Event, as JSON", { value: "{}", hint, rows: 5 });
+    return formDialog(title, box, "Run", (values) => start({ event: readObject(values, "event") ?? {} }));
   }
   const names = kind === "manual" ? parameters(trigger) : [];
   if (!names.length) return start();
   const defaults = new Map(Object.entries(specOf(trigger).defaults ?? {}));
   const boxes = names.map((name) => input(`values.${name}`, name, { placeholder: asText(defaults.get(name)) }));
-  return ask(title, boxes, "Run", (values) => {
+  return formDialog(title, boxes, "Run", (values) => {
     const given = names.filter((name) => values[`values.${name}`] || !defaults.has(name));
     const pairs = given.map((name) => [name, required(values, `values.${name}`, "This has no default. Give it a value.")]);
     return start({ values: Object.fromEntries(pairs) });
@@ -54,11 +54,11 @@ export function ownerChoices({ devices }) {
 }
 
 export async function repin(trigger) {
-  const known = await fleet(), held = Array.isArray(trigger.failover) ? trigger.failover : [];
-  const devices = [["", "None"], ...known.devices.map(({ peerId, name }) => [peerId, name])];
-  const places = Array.from({ length: Math.min(Math.max(held.length + 1, 2), known.devices.length - 1) }, (_, at) => at);
-  ask("Choose who fires it", [
-    select("on", "Owner", ownerChoices(known), { value: asText(trigger.owner) }),
+  const deviceList = await loadDevices(), held = Array.isArray(trigger.failover) ? trigger.failover : [];
+  const devices = [["", "None"], ...deviceList.devices.map(({ peerId, name }) => [peerId, name])];
+  const places = Array.from({ length: Math.min(Math.max(held.length + 1, 2), deviceList.devices.length - 1) }, (_, at) => at);
+  formDialog("Choose who fires it", [
+    select("on", "Owner", ownerChoices(deviceList), { value: asText(trigger.owner) }),
     places.map((at) => select(`failover.${at}`, at ? "And then" : "While that is away", devices, { value: held[at] ?? "" })),
     !places.length && h("p.hint", "This is the only device. Invite another under Settings."),
   ], "Repin", (values) => {
@@ -69,7 +69,7 @@ export async function repin(trigger) {
 
 export function remove(trigger) {
   confirm(`Delete “${nameOf(trigger)}”?`, "Any run under way is cancelled. This cannot be undone.", "Delete", async () => {
-    await post("S/delete-records", { objectId: here.anchor, dataset: "agent_triggers", recordIds: [trigger.id] });
+    await post("S/delete-records", { objectId: currentSpace.anchor, dataset: "agent_triggers", recordIds: [trigger.id] });
     toast("Deleted.");
     location.hash = "#/triggers";
   });
@@ -79,7 +79,7 @@ export function failureButtons(trigger) {
   const { id, handling } = trigger;
   if (!isFailing(trigger)) return null;
   if (handling?.state === "dealt_with") return button("Reopen", () => act("mark", { id, state: "released" }, "Reopened."));
-  const resolve = () => ask("Resolve this failure", area("note", "What was done", { blame: /in a note/ }), "Resolve",
+  const resolve = () => formDialog("Resolve this failure", textArea("note", "What was done", { blame: /in a note/ }), "Resolve",
     ({ note }) => act("mark", { id, state: "dealt_with", note }, "Marked as dealt with."));
   return [
     handling?.staleAt > now()
@@ -93,16 +93,16 @@ export const snooze = async ({ id }, when) => reportSnooze(await post("S/trigger
 
 /** Makes `text` a reminder of its own, which is found again by this id. */
 export async function snoozeAs(id, text, when) {
-  const fields = { kind: "once", name: asName(text), program: REMIND, args: { space: here.space, chatId: here.chat, text } };
+  const fields = { kind: "once", name: asName(text), program: REMIND, args: { space: currentSpace.space, chatId: currentSpace.chat, text } };
   reportSnooze(await post("S/triggers/save", { id, fields, when, tz: zone }).catch((refusal) => {
     if (refusal.code !== "upsert.record_deleted") throw refusal;
     return post("S/reminders", { text, when, tz: zone });
   }));
 }
 
-const reportSnooze = (reply) => report(`Snoozed until ${reply.next[0]}.`, reply);
+const reportSnooze = (reply) => toastWithWarnings(`Snoozed until ${reply.next[0]}.`, reply);
 
 export function askSnooze(until) {
   const box = input("when", "Until", { value: "tomorrow 9am", hint: "Such as “in 3 hours” or “friday noon”.", blame: /^time\./ });
-  ask("Snooze", box, "Snooze", ({ when }) => until(when));
+  formDialog("Snooze", box, "Snooze", ({ when }) => until(when));
 }

@@ -2,10 +2,10 @@
 
 import { path } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { count, length, moment, now } from "../core/format.js";
+import { count, dateTime, duration, now } from "../core/format.js";
 import { asText, isObject } from "../core/json.js";
 import { link } from "./layout.js";
-import { look, word } from "./status.js";
+import { statusLabel, statusStyle } from "./status.js";
 
 export const REMIND = "agent:remind@v1", PROMPT = "agent:prompt@v1";
 
@@ -13,7 +13,7 @@ const DAYS = ["Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"];
 const DAY_SETS = new Map([["*", "Daily"], ["1-5", "Weekdays"], ["0,6", "Weekends"]]);
 const UNDER_WAY = ["running", "sleeping", "awaiting_human", "retrying"];
 const NAME_CHARS_MAX = 80;
-export const STRIP_RUNS = 12;
+export const HISTORY_RUNS = 12;
 
 export const specOf = (trigger) => (isObject(trigger.spec) ? trigger.spec : {});
 export const argsOf = (trigger) => (isObject(trigger.args) ? trigger.args : {});
@@ -24,8 +24,8 @@ export const isSpent = (trigger) => kindOf(trigger) === "once" && !trigger.enabl
 /** With no name, it goes by its text or an id that someone chose, and last by its program. */
 export function nameOf(trigger) {
   const { name, program, id } = trigger, { text, prompt } = argsOf(trigger);
-  const isMadeUp = /-[0-9a-f]{10}$/.test(id);
-  return asText(name || (program === REMIND && text) || (isMadeUp && ((program === PROMPT && prompt) || program)) || id);
+  const isGeneratedId = /-[0-9a-f]{10}$/.test(id);
+  return asText(name || (program === REMIND && text) || (isGeneratedId && ((program === PROMPT && prompt) || program)) || id);
 }
 
 /** once, cron, manual, or one of the two sorts of event trigger: rule and record. */
@@ -49,10 +49,10 @@ export function stateOf(trigger) {
   return ["rule", "record"].includes(kind) ? "listening" : "scheduled";
 }
 
-export const trouble = (trigger) =>
+export const problemText = (trigger) =>
   asText((isFailing(trigger) && trigger.lastError) || trigger.ownerNotice).split("\n")[0];
 
-export function rhythm(trigger) {
+export function scheduleText(trigger) {
   const spec = specOf(trigger);
   switch (kindOf(trigger)) {
     case "once": return "Once";
@@ -60,7 +60,7 @@ export function rhythm(trigger) {
     case "rule": return `On ${asText(spec.source)} ${asText(spec.event)}`;
     case "record": return `On a new record in ${asText(spec.dataset)}`;
   }
-  if (typeof spec.every_s === "number") return `Every ${length(spec.every_s)}`;
+  if (typeof spec.every_s === "number") return `Every ${duration(spec.every_s)}`;
   return `${cronInWords(asText(spec.cron))} ${asText(spec.tz ?? "UTC").split("/").pop().replaceAll("_", " ")}`;
 }
 
@@ -72,15 +72,15 @@ function cronInWords(line) {
   return `${which} at ${hour.padStart(2, "0")}:${minute.padStart(2, "0")}`;
 }
 
-export function job({ program }) {
+export function programLabel({ program }) {
   return program === REMIND ? "Reminder" : program === PROMPT ? "Prompt" : asText(program);
 }
 
 /** Oldest first. A failure is a taller bar as well as a red one. */
-export function strip(runs) {
-  const failed = runs.filter((run) => look(run.status)[0] === "bad").length;
+export function runHistory(runs) {
+  const failed = runs.filter((run) => statusStyle(run.status)[0] === "bad").length;
   const bar = ({ id, ts, status }) =>
-    h(`a.${look(status)[0]}`, { key: id, href: path`#/runs/${id}`, tabindex: -1, title: `${word(status)}: ${moment(ts)}` });
+    h(`a.${statusStyle(status)[0]}`, { key: id, href: path`#/runs/${id}`, tabindex: -1, title: `${statusLabel(status)}: ${dateTime(ts)}` });
   return h(".strip", { role: "img", "aria-label": `${count(runs.length, "recent run")}, ${failed} failed` },
-    Array.from({ length: STRIP_RUNS - runs.length }, () => h("i")), runs.toReversed().map(bar));
+    Array.from({ length: HISTORY_RUNS - runs.length }, () => h("i")), runs.toReversed().map(bar));
 }

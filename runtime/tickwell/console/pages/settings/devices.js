@@ -1,55 +1,55 @@
 // The account's devices, and this browser.
 
-import { fleet, path, post, signOut } from "../../core/api.js";
+import { loadDevices, path, post, signOut } from "../../core/api.js";
 import { h } from "../../core/dom.js";
-import { count, distance, prose, time } from "../../core/format.js";
-import { BEAT, live } from "../../core/live.js";
+import { count, inlineCode, relativeTime, time } from "../../core/format.js";
+import { HEARTBEAT, live } from "../../core/live.js";
 import { button, toast } from "../../parts/buttons.js";
-import { ask, sheet } from "../../parts/dialogs.js";
-import { input, segments, select } from "../../parts/fields.js";
+import { formDialog, infoDialog } from "../../parts/dialogs.js";
+import { input, radioGroup, select } from "../../parts/fields.js";
 import { applyTheme } from "../../parts/frame.js";
-import { block, dotted, notice, row, rows, section } from "../../parts/layout.js";
+import { codeBlock, joinWithDots, notice, row, rows, section } from "../../parts/layout.js";
 import { status } from "../../parts/status.js";
 
 const THEMES = [["system", "System"], ["light", "Light"], ["dark", "Dark"]];
 
 export const devicesTab = () => [
-  section("Devices", live([BEAT], draw), button("Invite a device", invite, { kind: ".primary" })),
+  section("Devices", live([HEARTBEAT], draw), button("Invite a device", invite, { kind: ".primary" })),
   section("This browser", h(".card.padded.spread", { onchange: ({ target }) => ((localStorage.theme = target.value), applyTheme()) },
-    segments("theme", "Theme", THEMES, localStorage.theme ?? "system"),
+    radioGroup("theme", "Theme", THEMES, localStorage.theme ?? "system"),
     button("Sign out", signOut))),
 ];
 
 async function draw() {
-  const known = await fleet();
+  const deviceList = await loadDevices();
   return [
-    known.removed && notice("bad", "This device was removed from its account. It neither fires nor syncs triggers."),
-    known.relay?.problem && notice("waiting", "The relay: ", prose(known.relay.problem)),
-    rows(known.devices.map((device) => line(device, known))),
-    known.devices.length === 1 && h("p.total", "Invite a second device, such as a home server, to fire reminders while this one is off."),
+    deviceList.removed && notice("bad", "This device was removed from its account. It neither fires nor syncs triggers."),
+    deviceList.relay?.problem && notice("waiting", "The relay: ", inlineCode(deviceList.relay.problem)),
+    rows(deviceList.devices.map((device) => deviceRow(device, deviceList))),
+    deviceList.devices.length === 1 && h("p.total", "Invite a second device, such as a home server, to fire reminders while this one is off."),
   ];
 }
 
-function line(device, known) {
+function deviceRow(device, deviceList) {
   const { peerId, name, connected, lastSeenAt, lag, groups, problem, cannotFire } = device;
-  const isSelf = peerId === known.self, isActive = peerId === known.active.bao;
+  const isSelf = peerId === deviceList.self, isActive = peerId === deviceList.active.bao;
   const sync = lag === null ? "Syncs through others" : lag ? `${count(lag, "change")} behind` : "In sync";
   const activate = () => post("/v1/devices/activate", { app: "bao", device: peerId }).then(() => toast(`New triggers go to ${name}.`));
   const action = (text, act) => button(text, act, { kind: ".quiet", label: `${text}: ${name}` });
   return row(peerId, {
     lead: status(connected ? "connected" : "away"),
     title: name,
-    detail: dotted(
+    detail: joinWithDots(
       isSelf ? "This device" : sync,
-      !connected && (lastSeenAt ? ["last seen ", time(lastSeenAt, distance)] : "never seen"),
+      !connected && (lastSeenAt ? ["last seen ", time(lastSeenAt, relativeTime)] : "never seen"),
       isActive && "takes new triggers",
       groups.length > 0 && `in ${groups.join(", ")}`,
       cannotFire && `cannot fire: ${cannotFire}`,
-      problem && prose(problem)),
+      problem && inlineCode(problem)),
     actions: [
       !isActive && action("Make active", activate),
       action("Rename", () => rename(device)),
-      !isSelf && action("Revoke", () => revoke(device, known)),
+      !isSelf && action("Revoke", () => revoke(device, deviceList)),
     ],
   });
 }
@@ -57,21 +57,21 @@ function line(device, known) {
 async function invite() {
   const { invite: code, expiresAt } = await post("/v1/devices/invite"), command = `tickwell join ${code}`;
   const copy = ({ target }) => navigator.clipboard.writeText(command).then(() => (target.textContent = "Copied"));
-  sheet("Invite a device", h(".stack",
+  infoDialog("Invite a device", h(".stack",
     h("p", "Run this on the other device. Whoever uses it gets everything in the account."),
-    block(command),
-    h("p.detail", "It works once, and expires ", time(expiresAt, distance), ".")),
+    codeBlock(command),
+    h("p.detail", "It works once, and expires ", time(expiresAt, relativeTime), ".")),
   h("button.primary", { type: "button", onclick: copy }, "Copy"));
 }
 
 function rename({ peerId, name }) {
-  ask("Rename device", input("name", "Name", { value: name, blame: /^device\.(?!lost)/ }), "Rename",
+  formDialog("Rename device", input("name", "Name", { value: name, blame: /^device\.(?!lost)/ }), "Rename",
     (values) => post(path`/v1/devices/${peerId}/rename`, values));
 }
 
-function revoke({ peerId, name }, known) {
-  const others = known.devices.filter((device) => device.peerId !== peerId).map((device) => [device.peerId, device.name]);
-  ask(`Revoke ${name}?`, [
+function revoke({ peerId, name }, deviceList) {
+  const others = deviceList.devices.filter((device) => device.peerId !== peerId).map((device) => [device.peerId, device.name]);
+  formDialog(`Revoke ${name}?`, [
     h("p", "It keeps what it has already, and can open nothing sent from now on. This cannot be undone."),
     select("successor", "Its triggers pass to", others),
   ], "Revoke", (values) => post(path`/v1/devices/${peerId}/revoke`, values).then(() => toast(`Revoked ${name}.`)), ".danger");

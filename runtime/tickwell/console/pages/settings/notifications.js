@@ -2,15 +2,15 @@
 
 import { call, get, path, post } from "../../core/api.js";
 import { h } from "../../core/dom.js";
-import { BEAT, live } from "../../core/live.js";
+import { HEARTBEAT, live } from "../../core/live.js";
 import { button, toast } from "../../parts/buttons.js";
-import { ask, confirm } from "../../parts/dialogs.js";
-import { input, tick } from "../../parts/fields.js";
+import { confirm, formDialog } from "../../parts/dialogs.js";
+import { checkbox, input } from "../../parts/fields.js";
 import { deliveryRow } from "../../parts/inbox-items.js";
-import { dotted, empty, row, rows, section } from "../../parts/layout.js";
+import { emptyState, joinWithDots, row, rows, section } from "../../parts/layout.js";
 
 export const notificationsTab = () => [
-  section("Targets", live([BEAT], drawTargets), button("Add a target", add, { kind: ".primary" })),
+  section("Targets", live([HEARTBEAT], drawTargets), button("Add a target", add, { kind: ".primary" })),
   live(["ledger"], async () => {
     const { deliveries } = await get("/v1/notify/deliveries");
     return deliveries.length > 0 && section("Latest deliveries", rows(deliveries.map(deliveryRow)));
@@ -19,10 +19,10 @@ export const notificationsTab = () => [
 
 async function drawTargets() {
   const { targets } = await get("/v1/notify/targets");
-  if (!targets.length) return empty("No targets yet.", "Add one, and reminders and failures reach your phone too.");
+  if (!targets.length) return emptyState("No targets yet.", "Add one, and reminders and failures reach your phone too.");
   return rows(targets.map(({ id, name, url, nudge }) => row(id, {
     title: name,
-    detail: dotted(h("code", url), nudge && "nudges only"),
+    detail: joinWithDots(h("code", url), nudge && "nudges only"),
     actions: [
       button("Send a test", () => test(id), { kind: ".quiet", label: `Send a test to ${name}` }),
       button("Remove", () => remove(id, name), { kind: ".quiet", label: `Remove ${name}` }),
@@ -31,10 +31,10 @@ async function drawTargets() {
 }
 
 function add() {
-  ask("Add a target", [
+  formDialog("Add a target", [
     input("url", "URL", { placeholder: "ntfys://ntfy.sh/your-topic", hint: "An Apprise URL. It is never shown in full again.", blame: /^notify\./ }),
     input("name", "Name", { placeholder: "phone" }),
-    tick("nudge", "Only nudge", false, { hint: "Say that something is waiting, and leave its text out." }),
+    checkbox("nudge", "Only nudge", false, { hint: "Say that something is waiting, and leave its text out." }),
   ], "Add", ({ url, name, nudge }) => post("/v1/notify/targets", { url, name: name.trim() || null, nudge }));
 }
 

@@ -4,9 +4,9 @@ import { call, get, post, zone } from "../../core/api.js";
 import { h, update } from "../../core/dom.js";
 import { now } from "../../core/format.js";
 import { same } from "../../core/json.js";
-import { BEAT, live, loaded } from "../../core/live.js";
+import { HEARTBEAT, live, loadOnce } from "../../core/live.js";
 import { button, toast } from "../../parts/buttons.js";
-import { input, select, tick } from "../../parts/fields.js";
+import { checkbox, input, select } from "../../parts/fields.js";
 import { form, submit, valuesOf } from "../../parts/forms.js";
 import { section } from "../../parts/layout.js";
 import { status } from "../../parts/status.js";
@@ -16,18 +16,18 @@ const BREAKS = [["15 min", 900], ["1 hour", 3_600], ["1 day", 86_400]];
 const SOURCES = [["grid", "The week above"], ["calendar", "Shifts in a calendar"]];
 
 export const rotaTab = () => [
-  section("Just now", live(["agent_rota", BEAT], drawStanding)),
-  section("Hours", loaded(async () => editor((await get("S/rota")).rota))),
+  section("Just now", live(["agent_rota", HEARTBEAT], drawStatus)),
+  section("Hours", loadOnce(async () => editor((await get("S/rota")).rota))),
 ];
 
-async function drawStanding() {
+async function drawStatus() {
   const { rota, closed, locked } = await get("S/rota");
-  const rest = (seconds) => () => post("S/rota/break", { seconds });
+  const takeBreak = (seconds) => () => post("S/rota/break", { seconds });
   return h(".card.padded.spread",
     h("", status(closed ? "closed" : "open"), h("p.detail", closed ?? locked ?? "Rules and repeating triggers may start.")),
-    h(".actions", rota.breakUntil > now() ? button("End the break", rest(0)) : [
+    h(".actions", rota.breakUntil > now() ? button("End the break", takeBreak(0)) : [
       h("span.detail", "Take a break"),
-      BREAKS.map(([text, seconds]) => button(text, rest(seconds), { label: `Take a break of ${text}` })),
+      BREAKS.map(([text, seconds]) => button(text, takeBreak(seconds), { label: `Take a break of ${text}` })),
     ]));
 }
 
@@ -43,9 +43,9 @@ function editor(rota) {
     toast("Saved the rota.");
   }
   const element = form(".card.padded.stack", save, [
-    tick("enabled", "Start rules and repeating triggers only in these hours", rota.enabled, { hint: "What the rota holds back is logged and dropped. A once always fires." }),
+    checkbox("enabled", "Start rules and repeating triggers only in these hours", rota.enabled, { hint: "What the rota holds back is logged and dropped. A once always fires." }),
     h(".week", h(".hours.detail", { "aria-hidden": "true" }, [0, 6, 12, 18, 24].map((hour) => h("span", hour))), DAYS.map(([key, day], at) => h(".shift",
-      tick(key, day, rota.days[key]),
+      checkbox(key, day, rota.days[key]),
       input(`days.${key}.start`, `${day} from`, { value: rota.days[key]?.start ?? "09:00" }),
       input(`days.${key}.end`, `${day} until`, { value: rota.days[key]?.end ?? "17:00" }),
       bars[at]))),
@@ -53,8 +53,8 @@ function editor(rota) {
       input("tz", "Time zone", { value: rota.enabled || Object.keys(rota.days).length ? rota.tz : zone }),
       select("source", "Hours come from", SOURCES, { value: rota.source }),
       input("shiftMarker", "A calendar's shifts have this word", { value: rota.shiftMarker })),
-    tick("holdDuringMeetings", "Hold back during meetings in a calendar's shift", rota.holdDuringMeetings),
-    tick("pauseWhenLocked", "Pause triggers on events while the screen is locked", rota.pauseWhenLocked),
+    checkbox("holdDuringMeetings", "Hold back during meetings in a calendar's shift", rota.holdDuringMeetings),
+    checkbox("pauseWhenLocked", "Pause triggers on events while the screen is locked", rota.pauseWhenLocked),
   ], submit("Save"));
 
   function drawBars() {

@@ -1,22 +1,22 @@
 // Secrets and the language model. A value goes in, and never comes out.
 
 import { call, get, path } from "../../core/api.js";
-import { BEAT, live } from "../../core/live.js";
+import { HEARTBEAT, live } from "../../core/live.js";
 import { button } from "../../parts/buttons.js";
-import { ask, confirm } from "../../parts/dialogs.js";
-import { input, list, required, select } from "../../parts/fields.js";
-import { dotted, empty, row, rows, section } from "../../parts/layout.js";
+import { confirm, formDialog } from "../../parts/dialogs.js";
+import { input, required, select, splitList } from "../../parts/fields.js";
+import { emptyState, joinWithDots, row, rows, section } from "../../parts/layout.js";
 
 const PROVIDERS = [["anthropic", "Anthropic"], ["openai", "OpenAI, or a server like it"]];
 
 export const secretsTab = () => [
-  section("Secrets", live([BEAT], drawSecrets), button("Add a secret", () => setSecret(), { kind: ".primary" })),
-  section("Language model", live([BEAT], drawModel), button("Choose a model", chooseModel)),
+  section("Secrets", live([HEARTBEAT], drawSecrets), button("Add a secret", () => setSecret(), { kind: ".primary" })),
+  section("Language model", live([HEARTBEAT], drawModel), button("Choose a model", chooseModel)),
 ];
 
 async function drawSecrets() {
   const { secrets } = await get("/v1/secrets");
-  if (!secrets.length) return empty("No secrets yet.", "Add an API key, and a program can use it without seeing it.");
+  if (!secrets.length) return emptyState("No secrets yet.", "Add an API key, and a program can use it without seeing it.");
   const remove = (name) => confirm(`Remove ${name}?`, "Programs that use it will fail.", "Remove", () => call("DELETE", path`/v1/secrets/${name}`));
   return rows(secrets.map((secret) => row(secret.name, {
     title: secret.name,
@@ -29,31 +29,31 @@ async function drawSecrets() {
 }
 
 function setSecret(old) {
-  ask(old ? "Replace a secret" : "Add a secret", [
+  formDialog(old ? "Replace a secret" : "Add a secret", [
     input("name", "Name", { value: old?.name, placeholder: "github", readonly: Boolean(old) }),
     input("value", "Value", { type: "password" }),
     input("hosts", "Hosts", { value: old?.hosts.join(" "), placeholder: "api.github.com", hint: "It is sent to these and no others." }),
     input("header", "Header", { value: old?.header ?? "authorization" }),
   ], "Save", (values) => {
     const name = required(values, "name", "Give it a name.").trim(), { value, header } = values;
-    const hosts = list(required(values, "hosts", "Name a host that it may go to."));
+    const hosts = splitList(required(values, "hosts", "Name a host that it may go to."));
     return call("PUT", path`/v1/secrets/${name}`, { value, hosts, header, prefix: old?.header === header ? old.prefix : null });
   });
 }
 
 async function drawModel() {
   const { model } = await get("/v1/model");
-  if (!model) return empty("No model is set.", "The chat understands plain reminders without one. Choose one for prompts and anything else.");
+  if (!model) return emptyState("No model is set.", "The chat understands plain reminders without one. Choose one for prompts and anything else.");
   const remove = () => confirm("Stop using this model?", "Prompts will fail until another is set.", "Remove", () => call("DELETE", "/v1/model"));
   return rows(row("model", {
     title: model.name,
-    detail: dotted(model.provider, model.url, model.hasKey && "has a key"),
+    detail: joinWithDots(model.provider, model.url, model.hasKey && "has a key"),
     actions: button("Remove", remove, { kind: ".quiet", label: "Remove the model" }),
   }));
 }
 
 function chooseModel() {
-  ask("Choose a model", [
+  formDialog("Choose a model", [
     select("provider", "Provider", PROVIDERS),
     input("name", "Model"),
     input("key", "Key", { type: "password", blame: /Give a key/i }),
