@@ -1,4 +1,4 @@
-"""Every bound, with its unit in its name. docs/limits.md has the same table, and a test holds the two together."""
+"""Every limit, with its unit in its name. docs/limits.md lists them too, and a test checks that the two agree."""
 
 KIB, MIB = 1 << 10, 1 << 20
 
@@ -24,8 +24,8 @@ subscription_backlog_max = 100_000  # Changed ids kept for a subscriber that is 
 # Callers that stall
 unread_reply_bytes_max = MIB  # More than a page of an export, which a person may leave in a pager for long.
 unread_reply_seconds = 30
-unread_replies_bytes_max = 64 * MIB  # In total, beside the largest.
-request_bodies_bytes_max = 64 * MIB  # In total: eight of the largest.
+unread_replies_bytes_max = 64 * MIB  # For all unread replies together, not counting the largest.
+request_bodies_bytes_max = 64 * MIB  # For all arriving bodies together: eight of the largest size.
 small_message_bytes_max = 64 * KIB  # What the server buffers for a connection anyway.
 stall_grace_seconds = 1  # A caller on the same machine moves 64 KiB in far less.
 stalled_request_seconds = 30
@@ -59,14 +59,14 @@ sleep_seconds_max = 10 * 366 * 86_400
 pattern_bytes_max = 2 * MIB  # RE2's memory for one pattern. Past it, matching slows and stays linear.
 progress_message_chars_max = 1_000  # Each tick rewrites and syncs the run's record.
 trigger_state_bytes_max = 64 * KIB  # It is rewritten and synced whole.
-busy_workers_max = 8  # Further busy runs wait their turn. Quick runs have workers of their own.
+busy_workers_max = 8  # Further slow runs wait. Quick runs have workers of their own.
 
 # Host commands
 command_seconds_default = 600
 command_seconds_max = 86_400
 command_argument_bytes_max = 32 * KIB  # Well under what Linux allows one word of an argv.
 command_output_bytes_max = 128 * KIB  # Both streams fit in a run's value however they are escaped.
-commands_running_max = 32  # Each holds a process and two pipes. Others wait their turn.
+commands_running_max = 32  # Each holds a process and two pipes. Further commands wait.
 
 # HTTP and secrets
 http_seconds_default = 30
@@ -93,18 +93,18 @@ feedback_path_max = 64  # Event triggers remembered in a record's origin. A long
 interval_seconds_min = 1
 queued_runs_max = 1_000  # For one trigger. Further occurrences are recorded as skipped.
 retry_attempts_max = 100
-claim_seconds = 4 * 3_600  # Then a failure that someone claimed is a problem again.
+claim_seconds = 4 * 3_600  # After this, a claimed failure is listed as a problem again.
 
 # Notifications
-notify_targets_max = 20  # Each notice is one piece of durable work for each.
+notify_targets_max = 20  # A notice makes one piece of durable work for each target.
 notify_attempts = 20  # With the back-off, about eight hours.
 notify_seconds = 30
 notify_burst_max = 30  # From one trigger or run to one target. Further notices wait.
 notify_interval_seconds = 30
-notify_sends_max = 8  # To one target. Each holds a thread. Others wait their turn.
+notify_sends_max = 8  # To one target. Each holds a thread. Further sends wait.
 
 # Outside calls, approvals and durable work
-outside_calls_max = 256  # At once, on one device. Commands, mail and notices have places of their own.
+outside_calls_max = 256  # At once, on one device. Commands, mail and notices have separate limits.
 approval_seconds = 86_400
 work_attempts_default = 5
 work_claim_seconds = 2 * 3_600  # An attempt's time without parking. A command adds its own timeout.
@@ -115,11 +115,11 @@ settlement_facts_max = 100
 # Agents
 actions_max = 10  # Runs that one effect may start.
 tool_description_chars_max = 2_000  # Every description goes with every request to a model.
-tool_items_max = 100  # In a list that a tool gives.
+tool_items_max = 100  # Items in a list that a tool returns.
 tool_wait_seconds = 50  # For a program that an MCP client started. Most clients give up at 60.
-twin_seconds = 300  # The same call within this time is a repeat, and sets nothing more.
+twin_seconds = 300  # The same call within this time is a repeat, and creates no second trigger.
 unasked_turns_per_minute_max = 10  # Chat turns with a model, for messages that no person wrote.
-unasked_turn_seconds = 3_600  # A run's message that is older gets no answer.
+unasked_turn_seconds = 3_600  # The agent does not answer a run's message that is older than this.
 mcp_tools_poll_seconds = 15  # A changed list is rare, and a client hears of its own deploys at once.
 
 # Rules
@@ -132,10 +132,10 @@ timeline_stages_max = 50  # They are kept on the run's record.
 # The console
 console_link_seconds = 300
 console_session_seconds = 7 * 86_400
-console_sessions_max = 50  # One more ends the oldest.
+console_sessions_max = 50  # A further sign-in ends the oldest session.
 
 # Calendars and the desktop
-calendars_max = 20  # Each is read by a process of its own, now and then.
+calendars_max = 20  # Each refresh of a calendar starts a process.
 calendar_bytes_max = 16 * MIB  # Many years of a busy calendar.
 calendar_fetch_seconds = 30
 calendar_refresh_seconds = 300
@@ -143,19 +143,19 @@ calendar_days_ahead = 35  # Past the longest lead, with a week to spare.
 calendar_lead_seconds_max = 2_419_200  # Four weeks.
 calendar_cpu_seconds = 20
 calendar_event_cpu_seconds = 1  # A daily rule from a century ago needs less.
-calendar_repeats_max = 2_000  # Every half hour is within it.
+calendar_repeats_max = 2_000  # Enough for an event that repeats every half hour.
 calendar_entries_max = 20_000  # They are kept in memory.
 calendar_alarms_max = 10
 calendar_text_chars_max = 500
 reminder_grace_seconds = 300  # For an event with no length, or an alarm at its end.
-toast_chars_max = 4_000  # Each part, twice over, fits in an event.
-toast_twin_seconds = 2  # A proxy passes a call on at once.
+toast_chars_max = 4_000  # For each of the app, title and body. Two copies of all three fit in an event.
+toast_twin_seconds = 2  # A notification repeated within this time is a duplicate, such as a proxy's copy.
 toast_settle_seconds = 5
 toasts_per_minute_max = 120  # More than anyone reads.
 source_start_seconds = 5  # For a source to learn the conditions, before anything fires.
-bus_seconds = 4  # Less than a start waits.
+bus_seconds = 4  # Less than source_start_seconds.
 bus_retry_seconds = 5
-lock_check_seconds = 60  # Changes are signalled. This finds a bus that has come back.
+lock_check_seconds = 60  # The bus signals changes, so polling only has to notice that it has restarted.
 
 # Mail
 mailboxes_max = 20
@@ -171,15 +171,15 @@ mail_head_bytes_max = 64 * KIB
 mail_header_chars_max = 8_192
 mail_html_chars_max = 500_000
 mail_found_max = 25
-mail_calls_max = 2  # Each is one more connection. Others wait their turn.
-mail_claim_seconds = 28 * 86_400  # Less than a run's record is kept.
+mail_calls_max = 2  # Each opens one more connection. Further calls wait.
+mail_claim_seconds = 28 * 86_400  # Shorter than the time for which a run's record is kept.
 mail_marks_max = 10_000
 
 # Devices
-devices_max = 100  # Each is a link to every other, and a box in every key.
+devices_max = 100  # Each connects to every other, and needs its own sealed copy of every key.
 sync_frame_bytes_max = 8 * MIB  # A page is far smaller; this allows for a record merged from many devices' edits.
 invite_seconds = 600
-bid_delay_seconds = 5  # For each live device that ranks higher. Far longer than a claim takes.
+bid_delay_seconds = 5  # For each live device that ranks higher. Far longer than taking a lease needs.
 reachable_seconds = 10  # Five missed heartbeats.
 peer_wait_seconds_default = 30  # Long enough for a network to come up, or for a peer to dial.
-relay_kept_seconds = 30 * 86_400  # A device that was off for longer asks, and waits for another to come on.
+relay_kept_seconds = 30 * 86_400  # A device that was off for longer must catch up from another device.

@@ -25,7 +25,7 @@ def device(shared_served):
 
 @pytest.fixture
 def say(device):
-    """Runs a command that must succeed, and gives what it prints."""
+    """Returns a function that runs a command, requires it to succeed, and returns its output."""
 
     def say(*args, **options):
         done = device.run_cli(*args, **options)
@@ -37,7 +37,7 @@ def say(device):
 
 @pytest.fixture
 def fired(device):
-    """One reminder that has fired, `spent`, and one that has not, `coming`."""
+    """Sets one reminder that has fired, `spent`, and one that has not, `coming`."""
     device.upsert({"spent": device.reminder("tea", 1), "coming": device.reminder("cake", 4e9, name="Cake")})
     return device.settled("spent")
 

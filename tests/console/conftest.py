@@ -24,7 +24,7 @@ def browser():
 
 @pytest.fixture(scope="package")
 def device(browser, tmp_path_factory):
-    """With sample data. Each test changes only what it made."""
+    """Yields a device with sample data. Each test changes only what it made."""
     device = Served(tmp_path_factory.mktemp("console") / "home", "--sync-listen", "127.0.0.1:0").start()
     try:
         furnish(device)
@@ -34,7 +34,7 @@ def device(browser, tmp_path_factory):
 
 
 def record_faults(page):
-    """`page.faults` gets errors, and breaches of the content security policy."""
+    """Collects the page's errors and content security policy violations in `page.faults`."""
     page.faults = []
     page.on("pageerror", lambda error: page.faults.append(error.stack))
     page.on("console", lambda message: _REFUSED.match(message.text) or page.faults.append(message.text))

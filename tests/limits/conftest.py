@@ -30,7 +30,7 @@ LOWERED = {
     "outside_calls_max": 2,
     "timeline_stages_max": 4,
 }
-"""Too slow for the suite. The long profile tries them at their real values."""
+"""Lower values for limits that are slow to reach. The long profile uses the real ones."""
 
 
 @pytest.fixture
@@ -57,7 +57,7 @@ class WithoutSources(DeviceOptions):
 
 
 class ApiRig(Rig):
-    """A device with its API and a web server. A refusal, and a run that fails, are raised."""
+    """A device with its API and a web server. Its methods raise a Refusal for an error reply or a failed run."""
 
     async def call(self, path, body=None, method="POST", **raw):
         path = path if path.startswith("/") else f"/v1/spaces/{self.space}/{path}"
@@ -95,7 +95,7 @@ async def open_api_rig(folder, options=None):
 
 @pytest_asyncio.fixture(scope="module", loop_scope="module")
 async def shared_device(tmp_path_factory):
-    """One device for a whole file. It runs no sources."""
+    """Yields one device for a whole file. It runs no sources."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(process, "spawn", WORKERS.start_async)
         options = WithoutSources(host_effects=[host_effect("test.answer", Size, _answer, mutates=False)])
@@ -105,14 +105,14 @@ async def shared_device(tmp_path_factory):
 
 @pytest.fixture
 async def device(tmp_path):
-    """A device for one test, with its sources."""
+    """Yields a device for one test, with its sources."""
     async with open_api_rig(tmp_path) as rig:
         yield rig
 
 
 @pytest.fixture
 def skip_time(monkeypatch):
-    """A function that moves the event loop's own clock forward, for the timeouts that are on real time."""
+    """Returns a function that moves the event loop's own clock forward, for timeouts that use real time."""
 
     def skip(seconds):
         loop = asyncio.get_running_loop()

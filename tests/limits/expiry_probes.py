@@ -1,4 +1,4 @@
-"""For each limit of time, whether the thing still holds after `n` seconds."""
+"""Probes for limits of time. Each returns whether its subject still holds after `n` seconds."""
 
 from tests.limits.refusal_probes import MORNING
 from tests.limits.truncation_probes import notification

@@ -1,4 +1,4 @@
-"""For each limit that refuses, something of size `n`. It raises a Refusal, or works."""
+"""Probes for limits that refuse. Each tries something of size `n`, and either succeeds or raises a Refusal."""
 
 import asyncio
 import contextlib
@@ -48,7 +48,7 @@ def record(rig, n):
 
 
 async def patterns(rig, n):
-    """Both places must take it, or both refuse it."""
+    """Tries a pattern in a query and in a rule's match. Both must accept it, or both refuse it."""
     query = rig.in_notes("query", dataset="few", filter={"a": {"$regex": "a" * n}})
     match = rig.call("/v1/match", {"match": {"a": "a" * n}, "payload": {}})
     first, second = await asyncio.gather(query, match, return_exceptions=True)

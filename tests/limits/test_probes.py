@@ -1,4 +1,4 @@
-"""Limits, just under and far over."""
+"""Runs each probe within its limit and beyond it."""
 
 import asyncio
 import dataclasses

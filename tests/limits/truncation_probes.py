@@ -1,4 +1,4 @@
-"""For each limit that cuts or drops, how much is kept of something of size `n`."""
+"""Probes for limits that truncate. Each returns how much is kept of something of size `n`."""
 
 from tests.limits.refusal_probes import MORNING
 from tests.support.ics import alarm, calendar, event
@@ -30,7 +30,7 @@ async def description(rig, n):
 
 
 async def stages(rig, n):
-    """Each sleep adds two stages to the run's record."""
+    """Returns how many of `n` stages a run's record keeps. Each sleep adds two."""
     started = await rig.script(f"[sleep(1) for _ in range({n // 2})]", wait=False)
     for _ in range(n // 2):
         await rig.advance(1)

@@ -1,4 +1,4 @@
-"""Where a tested program's effects get their answers: a saved trace, or a list that someone wrote. No I/O."""
+"""Answers the effects of a program under `tickwell test`, from a saved trace or a written list. No I/O."""
 
 import json
 import re
@@ -17,10 +17,12 @@ _ANSWER_OPTIONAL = re.compile(r"time\.sleep|state\.set|progress\.(start|tick|don
 
 
 class Mismatch(Exception):
-    """The program did not do what was expected."""
+    """Raised when the program does not do what its answers expect."""
 
 
 class Answer(Model):
+    """The result to give an effect. `input` narrows the calls that it fits; with `repeat` it can be used again."""
+
     effect: str
     input: Any = None
     output: Any = None
@@ -29,6 +31,8 @@ class Answer(Model):
 
 
 class AnswerList(Model):
+    """The contents of an `--answers` file."""
+
     answers: list[Answer]
 
 
@@ -44,6 +48,8 @@ class TracedEffect(Answer):
 
 
 class Trace(Model):
+    """The parts of `tickwell trace --json` that a test needs."""
+
     model_config = ConfigDict(extra="ignore")
 
     status: str
@@ -57,7 +63,7 @@ class Trace(Model):
 
 
 class ListAnswers:
-    """An effect takes the first unused answer that has its name and the input that the answer gives, if any."""
+    """Gives each effect the first unused answer that matches its name and input."""
 
     def __init__(self, answers: list[Answer]) -> None:
         self._unused = list(answers)
@@ -75,18 +81,19 @@ class ListAnswers:
         raise Mismatch(f"Effect {position}, {effect}, has no answer. Add {example} to the list in --answers.")
 
     def check_end(self, count: int, value: Json, error: str | None) -> None:
+        """Raises Mismatch if the program succeeded and left an answer unused."""
         if error is None and (unused := [answer.effect for answer in self._unused if not answer.repeat]):
             raise Mismatch(f"The program never asked for these answers: {', '.join(unused)}.")
 
 
 class TraceAnswers:
-    """The same effects, in the same order, with the same input, and then the same end."""
+    """Answers from a trace, and requires the same effects in the same order, with the same input and outcome."""
 
     def __init__(self, trace: Trace) -> None:
         self._trace, self._is_finished = trace, trace.status in ("ok", "error")
 
     def answer(self, position: int, effect: str, given: Json) -> Answer | None:
-        """None where the trace of an unfinished run gives out."""
+        """Returns the traced answer, or None past the last effect of an unfinished run."""
         if position > len(self._trace.effects):
             if self._is_finished:
                 raise Mismatch(f"Effect {position}, {effect}, is not in the trace, which has {position - 1}.")
@@ -99,6 +106,7 @@ class TraceAnswers:
         return traced
 
     def check_end(self, count: int, value: Json, error: str | None) -> None:
+        """Raises Mismatch unless the program ended as the traced run did."""
         trace = self._trace
         if error is not None and (trace.error is None or _without_location(trace.error) != _without_location(error)):
             was = f"failed with: {_without_location(trace.error)}" if trace.error else "did not"
@@ -122,7 +130,7 @@ def _first_difference(name: str, expected: Json, got: Json, partly: bool = False
 
 
 def _differences(path: str, expected: Json, got: Json, partly: bool) -> Iterator[str]:
-    """`partly` allows keys that were not expected."""
+    """Yields a description of each difference. With `partly`, `got` may have extra keys."""
     if isinstance(expected, dict) and isinstance(got, dict):
         for key in expected if partly else expected | got:
             if key in expected and key in got:
@@ -137,5 +145,5 @@ def _differences(path: str, expected: Json, got: Json, partly: bool) -> Iterator
 
 
 def _without_location(error: str) -> str:
-    """Without its place, which an edit moves."""
+    """Returns an error's first line without its file and line number, which an edit changes."""
     return re.sub(r"^.*?(:\d+)?: ", "", error.partition("\n")[0], count=1)

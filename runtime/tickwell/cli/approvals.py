@@ -1,4 +1,4 @@
-"""Commands for runs that wait for a person."""
+"""Commands that list, approve and deny the effects that wait for a person."""
 
 import json
 import time
@@ -53,7 +53,7 @@ def deny(client: Client, request_id: str, as_json: bool) -> None:
 
 
 def visible_json(value: object) -> str:
-    """As JSON, in which a character that a terminal would not show is its escape."""
+    """Returns the value as JSON, with every unprintable character escaped."""
     return _escape_unprintable(json.dumps(value, ensure_ascii=False, indent=2))
 
 

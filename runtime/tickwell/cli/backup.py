@@ -1,4 +1,4 @@
-"""Commands that take an account out of a device, and bring one back."""
+"""Commands that back up, restore, salvage and export an account."""
 
 import codecs
 import os
@@ -137,7 +137,10 @@ def salvage(damaged: Path, as_json: bool, home: Path | None) -> None:
 
 
 def _download_export(client: Client) -> Iterator[bytes]:
-    """A stream that has begun cannot say why it breaks off, so the device is asked whether it is damaged."""
+    """Yields the export in pieces. Raises Damaged if it breaks off and the device reports damage.
+
+    A stream that has begun cannot carry an error, so the cause is asked for separately.
+    """
     try:
         yield from client.download("GET", "/v1/export")
     except Refusal as refusal:
@@ -148,7 +151,10 @@ def _download_export(client: Client) -> Iterator[bytes]:
 
 
 def _set_phrase(client: Client, listing: dict[str, Any], asked_for: bool, as_json: bool) -> str:
-    """The phrase is shown before its key is admitted, so no failure can leave a key that nobody has."""
+    """Makes a recovery phrase, registers its key with the device, and returns the key's id.
+
+    The phrase is shown first, so a failure cannot leave a registered key that nobody has.
+    """
     from tickwell.cli import recovery_phrase
 
     if listing["removed"]:
@@ -169,7 +175,7 @@ def _set_phrase(client: Client, listing: dict[str, Any], asked_for: bool, as_jso
 
 
 def _destination(file: Path, start: bytes, kind: str) -> Path:
-    """A slip of the hand must not cost another file. A link is followed, not replaced."""
+    """Returns the path to write, with links followed. Refuses to overwrite a file that does not begin with `start`."""
     if str(file) == "-":
         raise BadInput("file.invalid", f"Give the name of a file for {kind}.")
     target = file.expanduser().resolve()

@@ -1,4 +1,4 @@
-"""Commands for calendars. A feed's URL opens the calendar, so it need not be an argument, and is never printed."""
+"""Commands that list, add and remove calendars. A feed's URL is a credential, so it is never printed."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -94,11 +94,12 @@ def _row(calendar: dict[str, Any], status: dict[str, Any] | None) -> list[str]:
 
 
 def _resolve_location(text: str, must_exist: bool) -> str:
+    """Returns a feed's URL as it is, or a file's absolute path."""
     if text.lower().startswith("file://"):
         text = unquote(urlsplit(text).path)
     elif "://" in text:
         return text
     path = Path(text).expanduser().absolute()
-    if not text or (must_exist and not path.is_file()):  # It may be a URL without its start, so it is not quoted.
+    if not text or (must_exist and not path.is_file()):  # Not echoed: it may be a feed's URL with no scheme.
         raise BadInput("calendar.invalid", "There is no such file. Give an ICS file, or a URL with its https://.")
     return str(path)

@@ -1,4 +1,4 @@
-"""Commands for the chat."""
+"""Commands that read the chat, post to it, and ask the agent that answers it."""
 
 import signal
 from collections.abc import Iterator, Mapping, Sequence
@@ -63,6 +63,7 @@ def follow(client: Client, limit: int, tz: str | None, as_json: bool) -> None:
 
 
 def post(client: Client, given: Sequence[str], tz: str | None) -> Any:
+    """Posts the words as one message, or standard input if they are `-`. Returns the device's reply."""
     text = " ".join(given)
     if text == "-":
         text = files.read_text("-", limits.record_bytes_max, "Send less at once.").rstrip()
@@ -71,7 +72,7 @@ def post(client: Client, given: Sequence[str], tz: str | None) -> Any:
 
 
 def subscribe(client: Client, wanted: Mapping[str, object]) -> Iterator[dict[str, Any]]:
-    """The messages that match, then each new one that does."""
+    """Yields the messages that match the filter, then each new one that does."""
     for messages in client.subscribe("chat_messages", "chat", filter=wanted, includeOrigin=True):
         yield from sorted(messages, key=lambda message: message["createdAt"]["$date"])
 
@@ -101,7 +102,7 @@ def _latest(client: Client, limit: int) -> list[dict[str, Any]]:
 
 
 def _format_message(message: dict[str, Any], zone: tzinfo) -> str:
-    """Later lines are indented, so that a message cannot pass for two."""
+    """Formats a message with its time and author. Later lines are indented, so it cannot pass for two."""
     moment = datetime.fromisoformat(message["createdAt"]["$date"]).astimezone(zone)
     writer = ORIGIN_LABELS.get(message["$origin"]["kind"], "a program")
     who = output.one_line(message["agent"].get("name", "agent"), 30) if "agent" in message else writer
@@ -109,7 +110,7 @@ def _format_message(message: dict[str, Any], zone: tzinfo) -> str:
 
 
 def _delay_warning(client: Client) -> str | None:
-    """Refuses if nobody would ever answer."""
+    """Returns a warning if no connected device answers the chat. Refuses if answering is switched off."""
     listing = client.call("GET", "/v1/devices")
     active = next((device for device in listing["devices"] if device["peerId"] == listing["active"].get("bao")), None)
     if not client.in_space("settings", None, "GET")["answerChat"]:

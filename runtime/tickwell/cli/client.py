@@ -1,4 +1,4 @@
-"""Calls to the device that runs on a home."""
+"""An HTTP client for the API of the device that runs on a home."""
 
 import http.client
 import json
@@ -14,7 +14,7 @@ from tickwell_spaces.errors import BadInput, Refusal, excerpt
 
 
 def segment(text: str) -> str:
-    """Text as one part of a path."""
+    """Returns the text quoted as one segment of a URL's path."""
     return quote(text.strip(), safe="", errors="replace") or "%20"
 
 
@@ -26,11 +26,14 @@ def _encode_body(body: object) -> bytes | None:
 
 
 class Client:
+    """Calls the device's API with the home's token. Raises an error reply as a Refusal."""
+
     def __init__(self, home: Path | None, space: str | None = None, timeout_s: float | None = None) -> None:
         self.address, self._space, self._timeout_s = Home(home).address(), space, timeout_s
 
     @cached_property
     def env(self) -> dict[str, str]:
+        """The ids of the chosen space, its anchor and its chat, and of this device."""
         found: dict[str, str] = self.call("GET", "/v1/env" + (f"?space={segment(self._space)}" if self._space else ""))
         return found
 
@@ -39,6 +42,7 @@ class Client:
             return json.loads(reply.read() or "null")
 
     def in_space(self, path: str, body: object, method: str = "POST") -> Any:
+        """Calls a path under the chosen space."""
         return self.call(method, f"/v1/spaces/{self.env['space']}/{path}", body)
 
     def query(self, dataset: str, on: str = "anchor", **options: object) -> Any:
@@ -51,7 +55,7 @@ class Client:
         return found[0]
 
     def subscribe(self, dataset: str, on: str, **options: object) -> Iterator[list[dict[str, Any]]]:
-        """The records that a query finds, then each batch that comes to match it."""
+        """Yields the records that match a query, then each batch of new matches."""
         body = {"objectId": self.env[on], "dataset": dataset, **options}
         with self._request("POST", f"/v1/spaces/{self.env['space']}/query/subscribe", body) as reply:
             event = ""
@@ -66,7 +70,7 @@ class Client:
         raise Refusal("device.unreachable", "The device ended the stream. Run this again once it is up.")
 
     def download(self, method: str, path: str) -> Iterator[bytes]:
-        """A long reply, piece by piece. One that breaks off is a refusal, never a short reply."""
+        """Yields a long reply in pieces. Raises a Refusal if it breaks off."""
         with self._request(method, path, None) as reply:
             while piece := reply.read(1 << 18):
                 yield piece

@@ -1,4 +1,4 @@
-"""Commands for the device itself."""
+"""Commands that run this device and connect a browser, a shell or an MCP client to it."""
 
 import shlex
 from collections.abc import Sequence
@@ -54,7 +54,7 @@ class ServeOptions(NamedTuple):
     json_logs: bool
 
     def addresses(self) -> tuple["Address | None", list["Address"], "Address | None"]:
-        """To listen on for sync, to advertise, and for metrics."""
+        """Returns the sync address to listen on, the addresses to advertise, and the metrics address."""
         from tickwell_spaces.sync.transport import Address
 
         listen, metrics = (Address.read(text) if text else None for text in (self.sync_listen, self.metrics))
@@ -64,7 +64,7 @@ class ServeOptions(NamedTuple):
         return listen, advertise, metrics
 
     def flags(self) -> list[str]:
-        """For a service's command line."""
+        """Returns these options as flags for a service's command line."""
         listen, advertise, metrics = self.addresses()
         flags = [f"--port={self.port}", *(f"--sync-advertise={address}" for address in advertise)]
         flags += [f"--sync-listen={listen}"] * bool(listen) + ["--require-token"] * self.require_token

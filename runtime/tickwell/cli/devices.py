@@ -1,4 +1,4 @@
-"""Commands for the account's devices."""
+"""Commands that pair, list and manage the account's devices."""
 
 import shlex
 import time

@@ -42,6 +42,7 @@ def doctor(as_json: bool, home: Path | None) -> None:
 
 
 def _of_device(home: Home) -> list["Check"]:
+    """Returns the running device's own checks or, if it gives none, why not and the checks of a stopped home."""
     from tickwell.admin.doctor import examining
     from tickwell.admin.doctor.checks import Report, failed, ok, warning
 

@@ -1,4 +1,4 @@
-"""Text from a file or from standard input."""
+"""Reads text and secrets from a file, standard input or a prompt."""
 
 import sys
 from pathlib import Path
@@ -11,7 +11,7 @@ from tickwell_spaces.errors import BadInput, TooLarge
 
 
 def read_text(file: str, bytes_max: int, if_too_large: str) -> str:
-    """`-` is standard input. A byte order mark is dropped, and CRLF becomes LF."""
+    """Returns the text of a file, or of standard input for `-`. Drops a byte order mark, and turns CRLF into LF."""
     with open_input(file) as stream:
         return decode_text(file, stream.read(bytes_max + 1), bytes_max, if_too_large)
 
@@ -35,7 +35,7 @@ def read_source(file: str) -> str:
 
 
 def read_secret(prompt: str, if_none: str) -> str:
-    """Typed unseen, or piped in."""
+    """Returns a secret from a hidden prompt, or from standard input if that is not a terminal."""
     if sys.stdin.isatty():
         return str(click.prompt(prompt, hide_input=True, err=True))
     piped = sys.stdin.buffer.read(2 * max(limits.secret_chars_max, limits.http_url_chars_max)).decode(

@@ -1,4 +1,4 @@
-"""How triggers and effects read on a terminal. A faulty record may hold anything."""
+"""Formats triggers and effects for a terminal. Any field of an invalid record may hold any type."""
 
 import time
 from datetime import tzinfo
@@ -10,7 +10,7 @@ from tickwell.times import zones
 Trigger = dict[str, Any]
 
 ORIGIN_LABELS = {"person": "you", "tokenless": "a script", "mcp": "an MCP client", "import": "imported"}
-"""By the kind of a record's origin. Any other is a run."""
+"""Who wrote a record, by the kind of its origin. Any other kind is a run."""
 
 
 def is_once(trigger: Trigger) -> bool:
@@ -41,6 +41,7 @@ def when(trigger: Trigger, zone: tzinfo) -> str:
 
 
 def summary(trigger: Trigger) -> str:
+    """Returns a trigger's name, schedule, latest problem and handling mark as one line."""
     parts = [output.one_line(trigger.get("name") or _action(trigger)), _schedule(trigger)]
     if trouble := trigger.get("ownerNotice") or trigger.get("lastError"):
         parts.append(f"({output.one_line(str(trouble).splitlines()[0], 140)})")
@@ -51,6 +52,7 @@ def summary(trigger: Trigger) -> str:
 
 
 def effect(entry: dict[str, Any]) -> str:
+    """Returns a journal entry as two lines: the effect with its input, then its answer."""
     asked = entry["effect"] + ("" if entry["input"] is None else " " + output.one_line(entry["input"], 300))
     if "output" not in entry:
         return f"{asked}\nnot answered"

@@ -31,7 +31,7 @@ def list_commands(as_json: bool, home: Path | None) -> None:
 
 
 def _check_declaration(name: str, table: object) -> dict[str, Any]:
-    """Without its `env`, which may hold secrets."""
+    """Returns a command's row for the listing, with any problem. Leaves out `env`, which may hold secrets."""
     from tickwell.features.commands import declarations, process
 
     try:

@@ -1,4 +1,4 @@
-"""Lint or run a file in a sandbox of the command's own. No effect is performed."""
+"""Lints or tests a program in a local sandbox, with no device. No effect is performed."""
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -21,10 +21,12 @@ from tickwell_spaces import values
 from tickwell_spaces.errors import BadInput, NotFound, TooLarge, excerpt
 
 PLACEHOLDER_GLOBALS = {"space": "space", "chat_id": "chat"}
-"""Stand-ins for what `tickwell run` predefines."""
+"""Placeholders for the globals that `tickwell run` defines."""
 
 
 class Outcome(NamedTuple):
+    """The result of `tickwell test`. `difference` says how the program departed from its answers."""
+
     passed: bool
     difference: str | None
     effects: list[dict[str, Any]]
@@ -34,7 +36,10 @@ class Outcome(NamedTuple):
 
 
 class LocalModules:
-    """A spec is sought beside the file, then in a trace's modules, on a running device, and in what is shipped."""
+    """Links a file's `use()` specs.
+
+    Looks beside the file, then in a trace's modules, then on a running device, then among the shipped programs.
+    """
 
     def __init__(self, file: str, traced: Mapping[str, str], client: Client | None) -> None:
         self._folder, self._traced, self._client = Path(file).parent, traced, client
@@ -43,7 +48,7 @@ class LocalModules:
         self.link((entry.name, spec) for spec in entry.literal_uses)
 
     def link(self, wanted: Iterable[tuple[str, str]]) -> None:
-        """Add these (module, spec) pairs to the program, and whatever they use in turn."""
+        """Adds these (module, spec) pairs to the program, and every module that they use."""
         sources, uses = dict(self.program.sources), {owner: dict(specs) for owner, specs in self.program.uses.items()}
         queue = list(wanted)
         for owner, spec in queue:
@@ -82,6 +87,8 @@ class LocalModules:
 
 
 class OfflineRun:
+    """Serves as the sandbox's host for one program, and takes each effect's result from `answers`."""
+
     waited_s = 0.0
 
     def __init__(
@@ -120,9 +127,10 @@ class OfflineRun:
         return Job(self._modules.program, *self._input, self._journal, self._budget)
 
     async def perform(self, wanted: WantsEffect) -> Entry | None:
+        """Returns the journal entry that answers the effect, or None to stop the run."""
         try:
             given = values.parse(wanted.input, limits.json_depth_max)
-        except BadInput as refusal:  # As a device would.
+        except BadInput as refusal:  # A device also answers invalid input with an error.
             return self._record(wanted, None, None, refusal.text)
         try:
             if answer := self._answers.answer(len(self._journal) + 1, wanted.effect, given):

@@ -1,4 +1,4 @@
-"""What commands share: their common options, the way to the device, and two shapes of command."""
+"""Options, decorators and command classes that several commands share."""
 
 import re
 from collections.abc import Callable
@@ -17,7 +17,7 @@ Decorator = Callable[[Callback], Callback]
 
 
 def together(*decorators: Decorator) -> Decorator:
-    """As if they were stacked in this order."""
+    """Returns one decorator that applies these as if they were stacked in this order."""
 
     def apply(body: Callback) -> Callback:
         for decorator in reversed(decorators):
@@ -53,7 +53,7 @@ def limit(default: int, most: int | None = None) -> Decorator:
 
 
 def on_device(body: Callback) -> Callback:
-    """Takes `--home`, and gives the command a `client` of the device that runs there."""
+    """Adds `--home` to a command, and passes it a `client` for the device that runs there."""
 
     @home
     @wraps(body)
@@ -70,7 +70,7 @@ in_space = together(space, on_device)
 
 
 def group_with_default(show: Callback) -> click.Group:
-    """A command that has subcommands. Alone it shows something; before a subcommand, its options mean the same."""
+    """Returns a group that runs `show` if no subcommand is named. Its options pass on to a subcommand."""
 
     @wraps(show)
     def dispatch(**given: object) -> None:
@@ -84,7 +84,7 @@ def group_with_default(show: Callback) -> click.Group:
 
 
 class SecretCommand(click.Command):
-    """A command that reads a credential. The usual error for a stray argument would print it."""
+    """A command that reads a secret. Refuses an extra argument without printing it, as Click would."""
 
     allow_extra_args = True
 
@@ -96,7 +96,10 @@ class SecretCommand(click.Command):
 
 
 def _with_flag_names(refusal: Refusal, command: click.Command) -> Refusal:
-    """The device names a request's fields, and the person typed flags. A parameter is named as the field it fills."""
+    """Returns the refusal with each request field's name replaced by the flag that set it.
+
+    This relies on a parameter having the same name as the field that it fills.
+    """
     fields, message = (refusal.details or {}).get("fields"), refusal.message
     spelled = {str(param.name).replace("_", ""): _display_name(param) for param in command.params}
     for path in fields if isinstance(fields, dict) else re.findall(r"^(\w+): ", message):

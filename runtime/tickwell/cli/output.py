@@ -1,4 +1,4 @@
-"""Printing. Users' text stays text: it cannot move the cursor, set colours or pass for markup."""
+"""Prints text, tables and JSON. Control characters are escaped, so users' text cannot control the terminal."""
 
 import json
 import re
@@ -24,11 +24,13 @@ def escape_controls(text: str) -> str:
 
 
 def one_line(value: object, length: int = 60) -> str:
+    """Returns the value as one line of at most `length` characters."""
     text = " ".join((value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)).split())
     return shortened(text, length)
 
 
 def counted(count: int, noun: str) -> str:
+    """Returns a count with its noun, such as "3 runs"."""
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
@@ -45,7 +47,7 @@ def dump(value: object, indent: int | None = 2) -> None:
 
 
 def done(reply: dict[str, Any], text: str, as_json: bool) -> None:
-    """A result, then its warnings."""
+    """Prints `text`, or the reply as JSON, and then the reply's warnings."""
     if as_json:
         dump(reply)
     else:
@@ -60,7 +62,7 @@ def warnings(reply: dict[str, Any]) -> None:
 
 @contextmanager
 def progress(doing: str) -> Iterator[Callable[[int, int], None]]:
-    """Gives a function of (done, total). It draws a bar on a terminal, and elsewhere a line for each tenth."""
+    """Yields a function that reports (done, total): as a bar on a terminal, and elsewhere as a line for each tenth."""
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 
@@ -79,6 +81,7 @@ def progress(doing: str) -> Iterator[Callable[[int, int], None]]:
 
 
 def pairs(fields: Iterable[tuple[str, object]]) -> None:
+    """Prints names and values in two columns. Skips a value of None."""
     shown = [
         (name, v if isinstance(v, str) else json.dumps(v, ensure_ascii=False)) for name, v in fields if v is not None
     ]
@@ -88,7 +91,7 @@ def pairs(fields: Iterable[tuple[str, object]]) -> None:
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    """Only the last column wraps, so that ids can be copied. Nothing wraps in a pipe."""
+    """Prints a table. Only the last column wraps, so that ids can be copied. Nothing wraps in a pipe."""
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text

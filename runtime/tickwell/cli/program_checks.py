@@ -1,4 +1,4 @@
-"""Commands that try a program before it is trusted. They need no device, and perform nothing."""
+"""Commands that lint and test a program. They need no device, and perform no effect."""
 
 import json
 from pathlib import Path
@@ -103,7 +103,7 @@ def test(
 
 
 def _client_if_running(home: Path | None, space: str | None) -> Client | None:
-    """The running device, if there is one, for the libraries deployed on it."""
+    """Returns a client for reading deployed libraries, or None if no device runs and no space was named."""
     try:
         client = Client(home, space)
         return client if client.env else None

@@ -1,4 +1,4 @@
-"""Sends an export to the device a batch at a time, and says what came of it."""
+"""Sends an export to the device in batches, and prints a summary."""
 
 import json
 from collections import Counter
@@ -15,13 +15,13 @@ from tickwell.cli.client import Client
 from tickwell.records import datasets
 from tickwell_spaces.errors import Refusal
 
-_BATCH_LINES, _BATCH_CHARS = 200, 256 * limits.KIB  # Each is one transaction, which a reminder may have to wait for.
-_SPOOL_BYTES = 16 * limits.MIB  # More triggers than this wait in a private file with no name.
+_BATCH_LINES, _BATCH_CHARS = 200, 256 * limits.KIB  # A batch is one transaction, which may delay a reminder.
+_SPOOL_BYTES = 16 * limits.MIB  # Triggers beyond this size wait in a temporary file.
 _COUNTS = ("kept", "leftOut", "reassigned", "interruptedRuns", "cancelledWork")
 
 
 def import_records(client: Client, first_line: bytes, stream: IO[bytes], dry_run: bool, as_json: bool) -> None:
-    """A file is checked to its end before anything is sent. A pipe can be read only once."""
+    """Imports an export. A file is validated in full first; a pipe is validated as it is sent."""
     rest = partial(stream.readline, limits.import_line_bytes_max + 1)
     added, counts, spaces = Counter[str](), Counter[str](), dict[str, str]()
     try:
@@ -46,7 +46,10 @@ def import_records(client: Client, first_line: bytes, stream: IO[bytes], dry_run
 
 
 def _triggers_last(batches: Iterable[tuple[dict[str, Any], bool]]) -> Iterator[dict[str, Any]]:
-    """One that is overdue fires as it arrives, so its program and its data have to be there."""
+    """Yields the batches, with those of triggers last.
+
+    An overdue trigger fires as soon as it is imported, so its program and its data must be there already.
+    """
     with SpooledTemporaryFile(_SPOOL_BYTES, "w+", encoding="utf-8") as held:
         for batch, holds_triggers in batches:
             if holds_triggers:
@@ -58,7 +61,7 @@ def _triggers_last(batches: Iterable[tuple[dict[str, Any], bool]]) -> Iterator[d
 
 
 def _batches(raw_lines: Iterable[bytes]) -> Iterator[tuple[dict[str, Any], bool]]:
-    """Each with whether it holds triggers, in which case it holds nothing else."""
+    """Yields each request's body, and whether it holds triggers. Triggers never share a batch with other records."""
     texts: list[str] = []
     first_space, first, chars, holds_triggers = None, 1, 0, False
     for number, text, line in export_lines.checked(raw_lines):

@@ -1,4 +1,4 @@
-"""Showing a recovery phrase to a person, and asking for it. It stays in this process: no device ever sees it."""
+"""Shows a new recovery phrase, or asks for one. The phrase is never sent to a device."""
 
 import os
 import secrets
@@ -19,7 +19,7 @@ def is_interactive() -> bool:
 
 
 def show_new(as_json: bool) -> DeviceKey:
-    """Returns only once the phrase has been written out and, on a terminal, a word of it typed back."""
+    """Prints a new phrase and returns its key. On a terminal, the person must first type one word back."""
     if not sys.stdout or os.path.samestat(os.fstat(sys.stdout.fileno()), Path(os.devnull).stat()):
         raise BadInput("phrase.unseen", "The new phrase would be printed to nowhere. Run this on a terminal.")
     words = phrase.spell(key := DeviceKey.generate())
@@ -38,6 +38,7 @@ def show_new(as_json: bool) -> DeviceKey:
 
 
 def ask() -> DeviceKey:
+    """Returns the key for the phrase in $TICKWELL_PHRASE, on standard input, or typed at a prompt."""
     if given := os.environ.get("TICKWELL_PHRASE"):
         return phrase.read(given)
     if not sys.stdin.isatty():

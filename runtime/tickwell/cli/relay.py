@@ -39,6 +39,7 @@ relay_options = options.together(
 
 
 def settings(urls: Sequence[str], ca: Path | None, credentials: Path | None) -> "RelaySettings | None":
+    """Returns the relay's settings, or None if no URL was given."""
     if not urls:
         return None
     from tickwell_spaces.sync.relay.server import RelaySettings
@@ -50,7 +51,7 @@ def settings(urls: Sequence[str], ca: Path | None, credentials: Path | None) -> 
 
 
 def flags(urls: Sequence[str], ca: Path | None, credentials: Path | None) -> list[str]:
-    """The same options for another command. They hold no credentials."""
+    """Returns the relay options as flags for another command. They name files, and hold no credentials."""
     if not urls:
         return []
     from tickwell_spaces.sync.relay.server import RelaySettings
@@ -61,7 +62,7 @@ def flags(urls: Sequence[str], ca: Path | None, credentials: Path | None) -> lis
 
 
 def service_flags(urls: Sequence[str], ca: Path | None, credentials: Path | None) -> list[str]:
-    """Others can read a service's command line, so it names only files."""
+    """Returns the flags for a service. Refuses credentials that are not in a file: its command line is public."""
     if (found := settings(urls, ca, credentials)) and found.credentials and not credentials:
         message = "A service keeps no credentials of its own. Put them in a file, and name it with --relay-credentials."
         raise BadInput("relay.invalid", message)

@@ -90,7 +90,7 @@ def lock(client: Client, switch: str, as_json: bool) -> None:
 
 
 def _merge_day_errors(refusal: Refusal) -> Refusal:
-    """The device finds the same fault in each day, and the person typed it once."""
+    """Returns the refusal with each cause stated once. The device repeats a cause for every day."""
     if not isinstance(fields := (refusal.details or {}).get("fields"), dict):
         return refusal
     causes = (re.sub(r"^days[\w.]*", "HOURS", cause) for cause in fields.values())
@@ -98,6 +98,7 @@ def _merge_day_errors(refusal: Refusal) -> Refusal:
 
 
 def _parse_days(text: str) -> list[str]:
+    """Returns the three-letter names of the days in a text such as "mon-fri" or "sat,sun"."""
     found = []
     for part in text.lower().split(","):
         ends = _RANGE_SEPARATOR.split(_DAY_ALIASES.get(part.strip(), part.strip()))

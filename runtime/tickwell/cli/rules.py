@@ -1,4 +1,4 @@
-"""Commands for rules: loading them, sending an event, and seeing what became of each."""
+"""Commands that import rules or records, send an event, and list events and their sources."""
 
 import codecs
 import re
@@ -28,7 +28,7 @@ def import_file(client: Client, file: str, dry_run: bool, tz: str | None, as_jso
     """Load a rulebook of rules, schedules, runbooks and the rota, or the records that `export` wrote."""
     with files.open_input(file) as stream:
         start = stream.readline(limits.rulebook_bytes_max + 1)
-        if start.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"{"):  # No TOML does.
+        if start.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"{"):  # TOML never starts with a brace.
             if tz or click.get_current_context().params["space"]:
                 raise click.UsageError("--space and --tz go with a rulebook, and this is an export.")
             from tickwell.cli import record_import
@@ -120,7 +120,7 @@ def sources(client: Client, as_json: bool) -> None:
 
 
 def mail_location(trigger: dict[str, Any]) -> dict[str, object]:
-    """The mailbox and folder that a mail rule matches, where its pattern spells one out."""
+    """Returns the mailbox and folder that a mail rule matches, where its patterns are literal text."""
     spec = trigger["spec"] if isinstance(trigger.get("spec"), dict) else {}
     if str(spec.get("event")).strip().lower() != "new_mail" or not isinstance(match := spec.get("match"), dict):
         return {}
@@ -133,6 +133,7 @@ def mail_location(trigger: dict[str, Any]) -> dict[str, object]:
 
 
 def _is_whole_name(pattern: str, name: str) -> bool:
+    """Whether a literal pattern names one folder or one whole address, and not only a domain."""
     return name == "folder" or "@" in pattern.strip("@")
 
 
@@ -144,7 +145,7 @@ def _format_event(event: dict[str, Any]) -> str:
 
 
 def _differences(path: str, old: Any, new: Any) -> Iterator[str]:
-    """Down to the values that differ, so that a long field hides no change."""
+    """Yields a line for each nested value that changed, so that shortening a long field hides no change."""
     if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
         old, new = dict(enumerate(old)), dict(enumerate(new))
     if isinstance(old, dict) and isinstance(new, dict):

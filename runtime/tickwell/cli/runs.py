@@ -1,4 +1,4 @@
-"""Commands for runs: asking for one, listing them, and reading a journal."""
+"""Commands that start, list, trace and replay runs."""
 
 from collections.abc import Sequence
 from datetime import datetime, tzinfo
@@ -134,6 +134,7 @@ def replay(client: Client, reference: str, as_json: bool) -> None:
 
 
 def _run_path(client: Client, reference: str) -> str:
+    """Returns the API path of a run, given its id or the id of a trigger whose last run is meant."""
     began = {"triggerId": reference, "status": {"$nin": ["skipped", "queued"]}}
     runs = client.query("agent_trigger_runs", filter=began, sort=["-ts"], limit=1)["records"]
     if not runs and client.query("agent_triggers", filter={"id": reference})["records"]:

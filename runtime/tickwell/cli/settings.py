@@ -56,7 +56,7 @@ def settings(client: Client, name: str | None, value: str | None, as_json: bool)
 
 
 def _change(client: Client, name: str, change: dict[str, float | bool | None]) -> Any:
-    """The device states a bound by the setting's key, and in seconds."""
+    """Changes a setting. Rewords a refused bound, which the device gives in seconds, as a length of time."""
     try:
         return client.in_space("settings", change, "PATCH")
     except Refusal as refusal:

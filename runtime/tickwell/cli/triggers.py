@@ -1,4 +1,4 @@
-"""Commands that show and remove triggers."""
+"""Commands that list, explain and remove triggers, and mark who is handling a failure."""
 
 import getpass
 from collections.abc import Sequence

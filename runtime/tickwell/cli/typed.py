@@ -1,4 +1,4 @@
-"""What a person types after a flag, read into a value. A refusal names the flag."""
+"""Parses what is typed as an argument or after a flag. A refusal names the flag."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -31,20 +31,21 @@ def zone(name: str | None) -> tzinfo:
 
 
 def seconds(text: str) -> float:
-    """A length of time. A bare number is seconds."""
+    """Parses a length of time into seconds. A bare number is seconds."""
     from tickwell.times import durations
 
     return durations.seconds(text + "s" * text.strip().isdigit())
 
 
 def switch(name: str, text: str) -> bool:
+    """Parses on or off, and their synonyms."""
     if (word := text.strip().lower()) not in _SWITCH:
         raise BadInput("request.invalid", f"{name} is on or off, not {excerpt(text)}.")
     return _SWITCH[word]
 
 
 def named_values(flag: str, pairs: Sequence[str], whole: dict[str, object] | None = None) -> dict[str, object] | None:
-    """Each NAME=VALUE, whose value is text, beside those of a JSON object."""
+    """Returns the NAME=VALUE pairs merged with the JSON object `whole`, or None if both are empty."""
     found = dict(whole or {})
     for pair in pairs:
         name, equals, value = pair.partition("=")
@@ -71,12 +72,12 @@ def _parse_object(text: str) -> object:
 
 class _NonEmptyPath(click.Path):
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        if not str(value).strip():  # As from a variable that is not set. It would mean the current folder.
+        if not str(value).strip():  # An unset shell variable must not come to mean the current folder.
             self.fail("the path is empty.", param, ctx)
         return super().convert(value, param, ctx)
 
 
-PATH = _NonEmptyPath(path_type=Path, readable=False)  # Whoever opens it says what is wrong, and may not quote it.
+PATH = _NonEmptyPath(path_type=Path, readable=False)  # Click's own error would print a path that may be a secret.
 LENGTH = _ParsedType("length", seconds)
 JSON = _ParsedType("json", _parse_json)
 OBJECT = _ParsedType("json", _parse_object)

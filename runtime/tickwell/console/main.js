@@ -1,4 +1,4 @@
-// Signs in, and shows the page that the address names.
+// Signs in, and shows the page that the URL names.
 
 import { redeemLink, selectSpace } from "./core/api.js";
 import { h } from "./core/dom.js";
@@ -17,7 +17,7 @@ import { workListPage, workPage } from "./pages/work.js";
 import { applyTheme, frame } from "./parts/frame.js";
 import { emptyState, heading, link } from "./parts/layout.js";
 
-// An address holds ids only. What a person types stays out of it, and so out of the browser's history.
+// A URL holds only ids, so nothing that a person types reaches the browser's history.
 const ROUTES = [
   [/^\/?$/, "Today", todayPage],
   [/^\/triggers$/, "Triggers", triggersPage],

@@ -1,4 +1,4 @@
-"""Calls to whichever device runs on a home just now."""
+"""An HTTP client for the tools of the device that runs on a home."""
 
 from typing import Any
 from urllib.parse import quote
@@ -11,6 +11,8 @@ from tickwell_spaces.errors import Refusal
 
 
 class Link:
+    """Lists and calls tools with the agents' token. Finds the device anew for each call, so it survives a restart."""
+
     def __init__(self, home: Home, tz: str) -> None:
         self._home, self._tz = home, tz
         # The device drops an idle connection after five seconds, and a call sent just then would be lost. A run has
@@ -23,7 +25,7 @@ class Link:
         return found
 
     async def call(self, name: str, given: dict[str, Any]) -> dict[str, Any]:
-        # With its dots escaped, no name is a step in the path.
+        # With its dots escaped, a name such as ".." cannot change the path.
         path = "/" + (quote(name, safe="", errors="replace").replace(".", "%2E") or "%20")
         return await self._request("POST", path, values.dump({"input": given, "tz": self._tz}))
 
@@ -31,7 +33,7 @@ class Link:
         await self._http.aclose()
 
     async def _request(self, method: str, path: str, body: str | None) -> dict[str, Any]:
-        address = self._home.address()  # Each time: after a restart, the old port is anyone's.
+        address = self._home.address()  # Read anew: after a restart, another process may have the old port.
         headers = {"Authorization": f"Bearer {address.agent_token}", "Content-Type": "application/json"}
         try:
             reply = await self._http.request(method, f"{address.url}/v1/tools{path}", content=body, headers=headers)

@@ -1,4 +1,4 @@
-"""MCP on standard input and output. The device decides everything; this only translates."""
+"""Serves MCP on standard input and output, by translating each request into a call to the device."""
 
 import asyncio
 import contextlib
@@ -50,7 +50,10 @@ class _ToolHandlers:
         self._known: list[dict[str, Any]] = []
 
     async def list_tools(self, context: _Context, _: object) -> types.ListToolsResult:
-        """With no device, the tools are still offered, since many clients ask only once. A call says what is wrong."""
+        """Returns the device's tools or, if it is down, the last known or the built-in ones.
+
+        Many clients ask only once, so the list is never empty. Calling a tool then says that the device is down.
+        """
         try:
             self._known = await self._link.tools()
         except Refusal:
@@ -69,7 +72,7 @@ class _ToolHandlers:
         return types.CallToolResult(content=[text], structured_content=result, is_error=result.get("status") in _FAILED)
 
     async def watch(self) -> None:
-        """For what this client did not do: a deploy elsewhere, an approval, a device that started."""
+        """Polls for changes to the tools that this client did not make, such as a deploy from elsewhere."""
         while True:
             await asyncio.sleep(limits.mcp_tools_poll_seconds)
             await self._notify_if_changed()
@@ -119,7 +122,7 @@ async def _serve(server: Server[None]) -> None:
 
 
 def _built_in_tools() -> list[dict[str, Any]]:
-    from tickwell.features.agent.tools import table  # Only here: it brings in most of a device.
+    from tickwell.features.agent.tools import table  # Imported late, since it loads most of the runtime.
 
     return [offer.shown() for offer in table.built_in()]
 

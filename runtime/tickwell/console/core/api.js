@@ -1,10 +1,11 @@
-// The device's HTTP API, called with the session's token.
+// Signs in and out, and calls the device's HTTP API.
+// The session's token is in localStorage, which no other site or port can read. It is never a cookie.
 
 import { parse } from "./json.js";
 
 export const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
 
-/** The ids of the space on show: space, anchor, chat and peer. */
+/** The ids of the selected space: space, anchor, chat and peer. */
 export const currentSpace = {};
 
 export class Refusal extends Error {
@@ -14,7 +15,7 @@ export class Refusal extends Error {
   }
 }
 
-/** A path that starts with `S/` is in the space on show. */
+/** Sends a request and returns the response, or throws a Refusal. A path that starts with `S/` is in the selected space. */
 export async function request(method, path, body, signal) {
   const headers = localStorage.token ? { Authorization: `Bearer ${localStorage.token}` } : {};
   const url = path.replace(/^S\//, `/v1/spaces/${currentSpace.space}/`);
@@ -34,7 +35,7 @@ export const get = (path) => call("GET", path);
 
 export const post = (path, body) => call("POST", path, body);
 
-/** A path or link whose values each stay one segment. */
+/** Builds a path from a template, with each value escaped as one segment. */
 export const path = (parts, ...values) => String.raw(parts, ...values.map(encodeURIComponent));
 
 export async function query(dataset, options, place = currentSpace) {
@@ -48,7 +49,7 @@ export async function byId(dataset, ids, place = currentSpace) {
   return new Map(records.map((record) => [record.id, record]));
 }
 
-/** The devices' listing, with `name` for an owner or a device's id. */
+/** Returns the list of devices, with a function `name` that turns a device's id or an owner into a name. */
 export async function loadDevices() {
   const listing = await get("/v1/devices");
   const names = new Map(listing.devices.map((device) => [device.peerId, device.name]));
@@ -59,7 +60,7 @@ function throwUnreachable() {
   throw new Refusal({ code: "device.lost", message: "The device did not answer. Check that `tickwell serve` is running." });
 }
 
-/** Spend the code in the address, if there is one. Gives the reason if it did not work. */
+/** Exchanges the sign-in code in the URL, if any, for a token. Returns an error message, or null. */
 export async function redeemLink() {
   const code = /^#code=(.*)/.exec(location.hash)?.[1];
   if (code === undefined) return null;
@@ -72,7 +73,7 @@ export async function redeemLink() {
   }
 }
 
-/** Learn the ids of the chosen space, and give all the spaces. */
+/** Loads the selected space's ids into `currentSpace`. Returns all the spaces. */
 export async function selectSpace() {
   const { spaces } = await get("/v1/spaces");
   const space = spaces.find(({ id }) => id === localStorage.space) ?? spaces[0];

@@ -1,6 +1,6 @@
-// Making and updating elements. Whatever is not an element becomes a text node, so no text is ever read as markup.
+// Creates and updates elements. Whatever is not an element becomes a text node, so no text is ever read as markup.
 
-/** `key` names an element across updates, `on…` are handlers, `vars` are CSS variables, and the rest attributes. */
+/** Creates an element from "tag.class". Option `key` identifies it across updates, `on…` are handlers, `vars` are CSS variables. */
 export function h(selector, ...children) {
   const [tag, ...classes] = selector.split(".");
   const element = document.createElement(tag || "div");
@@ -16,7 +16,7 @@ export function h(selector, ...children) {
   return element;
 }
 
-/** Make `parent` look like `children`, keeping the elements that it has, and so focus, selection and scrolling. */
+/** Updates `parent` to show `children`. Reuses its elements, which preserves focus, selection and scrolling. */
 export function update(parent, ...children) {
   const focused = document.activeElement;
   reconcile(parent, nodes(children));

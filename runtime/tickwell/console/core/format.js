@@ -1,4 +1,4 @@
-// Times, lengths and messages, as people read them.
+// Formats times, durations and messages for people to read.
 
 import { h } from "./dom.js";
 
@@ -24,7 +24,7 @@ export function day(at) {
 
 export const dateTime = (at) => `${day(at)}, ${clock(at)}`;
 
-/** Exact, such as "1 h 30 min". The device reads it back. */
+/** Formats seconds exactly, such as "1 h 30 min", in a form that the device can parse. */
 export function duration(seconds) {
   const parts = [];
   for (const [unit, size] of UNITS) {
@@ -53,9 +53,9 @@ export function time(at, formatter = dateTime) {
   return h("time", { datetime: new Date(at * 1000).toISOString(), title: EXACT.format(at * 1000) }, formatter(at));
 }
 
-/** A message from the device, which puts commands in backticks. */
+/** Returns a message's parts, with text in backticks as <code> elements. */
 export const inlineCode = (text) => String(text).split(/`([^`\n]+)`/).map((part, at) => (at % 2 ? h("code", part) : part));
 
-/** For what a person must judge: a character that does not print is shown as its escape. */
+/** Replaces invisible characters with escapes, so that nothing is hidden from a person who approves the text. */
 export const escapeInvisible = (text) =>
   text.replace(/(?![ \n])[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}]/gu, (c) => `\\u{${c.codePointAt(0).toString(16)}}`);

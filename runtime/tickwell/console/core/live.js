@@ -1,15 +1,15 @@
-// Parts of a page that keep themselves current. Nothing that takes typing goes inside one.
+// Live regions: parts of a page that redraw when their data changes. Keep text inputs outside them.
 
 import { request } from "./api.js";
 import { h, update } from "./dom.js";
 import { inlineCode } from "./format.js";
 
-/** Stands for what changes with no write, such as a device's presence. */
+/** A pseudo-dataset that changes with every message from the device. Use it for state that has no record, such as presence. */
 export const HEARTBEAT = "beat";
 
 const REDRAW_GAP_MS = 250, RETRY_MS = 1_000, SILENCE_MS = 15_000, REFRESH_MS = 30_000;
 
-/** Shows what `draw` gives, and again whenever one of these datasets is written. */
+/** Returns a region that shows the result of `draw`, and redraws whenever one of these datasets is written. */
 export function live(datasets, draw, { isOnce = false } = {}) {
   const region = h(".live", { "aria-busy": "true" });
   let isDrawing = false, isStale = false, isFinal = false;
@@ -37,17 +37,17 @@ export function live(datasets, draw, { isOnce = false } = {}) {
   return region;
 }
 
-/** Drawn once it can be, and then left alone: for a form that needs data first. */
+/** Returns a region that stops redrawing after its first success, for a form that needs data first. */
 export const loadOnce = (draw) => live([], draw, { isOnce: true });
 
-/** With no names, every region. */
+/** Redraws the regions that depend on these datasets, or every region if none are named. */
 export function refresh(names) {
   for (const region of document.querySelectorAll(".live")) {
     if (!names || region.datasets.some((name) => names.includes(name))) region.refresh();
   }
 }
 
-/** Follow the device for good. A hidden tab lets go, since a browser allows only six connections to one server. */
+/** Follows the device's stream of changes forever. A hidden tab disconnects: a browser allows six connections to a server. */
 export async function followChanges(onConnection) {
   setInterval(() => document.hidden || refresh(), REFRESH_MS);
   for (;;) {
@@ -88,7 +88,7 @@ async function listen(onOpen) {
 
 export const sleep = (ms) => new Promise((done) => setTimeout(done, ms));
 
-/** `draw` is given {limit, offset}, and gives [content, whether there is more]. */
+/** Returns a live list that loads one page at a time. `draw` takes {limit, offset}, and returns [content, hasMore]. */
 export function paged(datasets, limit, draw, [earlier, later] = ["Newer", "Older"]) {
   let offset = 0;
   const pageButton = (text, by, isPossible) =>

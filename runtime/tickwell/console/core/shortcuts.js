@@ -1,4 +1,4 @@
-// Keyboard shortcuts, and the sheet that lists them.
+// Keyboard shortcuts, and the dialog that lists them.
 
 import { infoDialog } from "../parts/dialogs.js";
 import { h } from "./dom.js";

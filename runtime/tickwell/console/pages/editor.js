@@ -16,7 +16,7 @@ const JOBS = [["reminder", "A reminder"], ["program", "A program"], ["prompt", "
 const AUTONOMY = [["", "The default"], ["autonomous", "Acts by itself"], ["confirm", "Asks before each change"], ["manual", "Runs only by hand"]];
 const OVERLAP = [["", "The default"], ["skip", "Skip the new run"], ["queue", "Queue it"], ["allow", "Run both"]];
 
-/** By trigger, the form itself: it still knows what it began from, and so sends only what was changed. */
+/** Unsaved forms, by trigger id. The element itself is kept, since it needs its initial values to send only changes. */
 const drafts = draftStore();
 
 export const editorPage = (id) => loadOnce(async () => {
@@ -29,7 +29,7 @@ export const editorPage = (id) => loadOnce(async () => {
   return [backLink(home, "Back"), heading(id ? "Edit trigger" : "New trigger"), drafts.get(id) ?? editor(trigger, deviceList, programs, home)];
 });
 
-/** With each number as it is stored, so that an edit beside 1.0 does not make it 1. */
+/** Returns a trigger's record with its numbers as stored, so that saving does not turn 1.0 into 1. */
 async function loadTrigger(id) {
   const wanted = { objectId: currentSpace.anchor, dataset: "agent_triggers", filter: { id } };
   return (await call("POST", "S/query", wanted, parseExactly)).records[0];

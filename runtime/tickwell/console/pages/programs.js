@@ -16,7 +16,7 @@ import { errorWithSource, progress } from "../parts/trace.js";
 
 const STARTER = 'def main(args):\n    name = args.get("name", "world")\n    print("hello", name)\n    return {"greeted": name}\n';
 
-/** By program. Each has as `base` the deployed source that it began from. */
+/** Undeployed edits, by program. `base` is the deployed source that an edit began from. */
 const drafts = draftStore();
 
 export const programsPage = (name) => [

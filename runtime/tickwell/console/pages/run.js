@@ -20,7 +20,8 @@ const EFFECTS_PAGE = 200, ACTIONS_MAX = 50;
 
 export function runPage(id) {
   const state = { effectsShown: EFFECTS_PAGE, replay: null, endedTrace: null };
-  return [backLink("#/runs", "Runs"), live([...RUN_DATASETS, "ledger", "agent_approvals", HEARTBEAT], async () => draw(id, await load(id, state), state))];
+  const datasets = [...RUN_DATASETS, "ledger", "agent_approvals", HEARTBEAT];
+  return [backLink("#/runs", "Runs"), live(datasets, async () => draw(id, await load(id, state), state))];
 }
 
 async function load(id, state) {

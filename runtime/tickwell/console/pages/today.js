@@ -58,7 +58,8 @@ async function drawInboxItems() {
   const { approvals, problems, deliveries, total } = await inboxItems();
   if (!total) return null;
   const all = [approvals.slice(0, INBOX_ITEMS_MAX).map(approvalRow), problems.triggers.map(problemRow), deliveries.map(deliveryRow)];
-  return section("Needs you", rows(all.flat().slice(0, INBOX_ITEMS_MAX)), total > INBOX_ITEMS_MAX && link("#/inbox", `All ${total.toLocaleString()}`));
+  return section("Needs you", rows(all.flat().slice(0, INBOX_ITEMS_MAX)),
+    total > INBOX_ITEMS_MAX && link("#/inbox", `All ${total.toLocaleString()}`));
 }
 
 async function drawUpcoming() {

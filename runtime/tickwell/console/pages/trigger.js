@@ -1,4 +1,4 @@
-// One trigger: how it stands, what it runs, and its runs.
+// The page of one trigger: its status, what it runs, and its runs.
 
 import { byId, loadDevices, path, post, query, zone } from "../core/api.js";
 import { h } from "../core/dom.js";
@@ -57,7 +57,8 @@ function failureNotice(trigger) {
   const { handling, lastError, lastRunRef } = trigger;
   return notice(handling ? "plain" : "bad",
     h("p.verbatim", asText(lastError) || "Its last run failed."),
-    handling && h("p", h("strong", `${statusLabel(handling.state)} by ${handling.by}`), " ", time(handling.at, relativeTime), handling.note && `: ${handling.note}`),
+    handling && h("p", h("strong", `${statusLabel(handling.state)} by ${handling.by}`), " ", time(handling.at, relativeTime),
+      handling.note && `: ${handling.note}`),
     h(".actions", failureButtons(trigger), lastRunRef && link(path`#/runs/${asText(lastRunRef)}`, "See the run", ".button")));
 }
 

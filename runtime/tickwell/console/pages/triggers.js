@@ -1,4 +1,4 @@
-// Every trigger, soonest first.
+// The list of triggers, soonest first.
 
 import { loadDevices, post } from "../core/api.js";
 import { h } from "../core/dom.js";
@@ -16,7 +16,7 @@ const VIEWS = [["live", "Live"], ["problems", "Only problems"], ["paused", "Paus
 const KINDS = [["", "Every kind"], ["once", "Once"], ["cron", "Repeating"], ["event", "On an event"], ["manual", "Manual"]];
 const COLUMNS = ["Trigger", "State", "Next", "Owner", "Recent runs"];
 
-/** Kept while the tab is open. */
+/** The list's filters. They last while the tab is open. */
 export const triggerFilters = { show: "live", search: "", kind: "" };
 
 export function triggersPage() {
@@ -28,7 +28,8 @@ export function triggersPage() {
   return [
     heading("Triggers", "What runs, when, and how it has gone.", link("#/new", "New trigger", ".button.primary")),
     h("form.filters", { role: "search", oninput, onsubmit: (event) => event.preventDefault() },
-      input("search", "Search", { value: triggerFilters.search, type: "search", placeholder: "Search by name", maxlength: 200, "data-main-box": true }),
+      input("search", "Search", { value: triggerFilters.search, type: "search", placeholder: "Search by name",
+        maxlength: 200, "data-main-box": true }),
       select("kind", "Kind", KINDS, { value: triggerFilters.kind }),
       radioGroup("show", "Show", VIEWS, triggerFilters.show)),
     list,

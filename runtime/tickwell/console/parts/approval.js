@@ -1,4 +1,4 @@
-// A request for approval. It is always drawn from the request's own record, never from a message that speaks of it.
+// Draws a request for approval, always from its own record and never from a chat message about it.
 
 import { path, post } from "../core/api.js";
 import { h } from "../core/dom.js";
@@ -10,7 +10,7 @@ import { status } from "./status.js";
 
 const previewLines = ({ preview, program, effect }) => escapeInvisible(preview ?? `Let ${program} perform ${effect}`).split("\n");
 
-/** It has no answer of its own: that is given where the whole action shows. */
+/** Returns a one-line summary. It has no Approve button, because a person must see the whole action first. */
 export const approvalRow = (approval) =>
   row(approval.id, {
     title: h(".titled", h("span.title.clamp", previewLines(approval)[0]), status("awaiting_human", approval.claim ? "To claim" : "To approve")),

@@ -9,7 +9,7 @@ const busy = new WeakSet();
 
 export const toasts = h(".toasts", { role: "status" });
 
-/** A failure or a warning stays until it is dismissed. */
+/** Shows a brief message. A failure or a warning stays until it is dismissed. */
 export function toast(text, tone = "plain") {
   toasts.querySelector(".plain")?.remove();
   const close = h("button.quiet", { type: "button", "aria-label": "Dismiss", onclick: () => shown.remove() }, "×");
@@ -22,7 +22,7 @@ export function toastWithWarnings(text, { warnings = [] } = {}) {
   toast([text, ...warnings].join(" "), warnings.length ? "waiting" : "plain");
 }
 
-/** One press at a time: the second click of a double click does nothing, even if the button has changed by then. */
+/** Returns a button that runs `act`. It ignores clicks while busy, and a double click's second even after a redraw. */
 export function button(text, act, { kind = "", label, key = text } = {}) {
   async function onclick({ currentTarget: pressed, detail: clicks }) {
     if (clicks > 1 || busy.has(pressed)) return;

@@ -52,7 +52,7 @@ function message({ id, text: written, agent, createdAt, $origin: origin }, trigg
     h(".byline", origin?.run ? link(path`#/runs/${origin.run}`, author) : author, sent), h("p", text));
 }
 
-/** A once is set again. Any other keeps its schedule, and the message gets a once of its own. */
+/** Returns a reminder's snooze buttons. They move a once trigger; for any other kind they add a new once trigger. */
 function snoozeControls(messageId, triggers, text) {
   const once = triggers.find((trigger) => trigger?.program === REMIND && kindOf(trigger) === "once");
   const until = (when) => (once ? snooze(once, when) : snoozeAs(snoozeId(messageId), text, when));

@@ -1,4 +1,4 @@
-// Sheets over the page. They stand outside every live region, so no update disturbs them.
+// Modal dialogs. They are outside every live region, so no update disturbs them.
 
 import { h } from "../core/dom.js";
 import { form, submit } from "./forms.js";
@@ -13,7 +13,7 @@ function open(title, ...content) {
 
 export const infoDialog = (title, content, ...actions) => void open(title, content, h(".actions", closeButton("Close"), actions));
 
-/** It closes once `act` has worked. */
+/** Opens a dialog with a form, and closes it once `act` succeeds. */
 export function formDialog(title, content, verb, act, kind = ".primary") {
   const finish = async (values) => {
     await act(values);

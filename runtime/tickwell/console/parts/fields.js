@@ -7,7 +7,7 @@ import { isObject, parseExactly } from "../core/json.js";
 
 let fieldCount = 0;
 
-/** A refusal shows beside the control that has its path as a name, or whose `blame` matches its code and message. */
+/** Wraps a control with its label, hint and error. It shows a refusal that names it, or whose code and message match `blame`. */
 export function field(label, control, { hint, blame } = {}) {
   const id = (control.id = `field-${++fieldCount}`);
   Object.assign(control, { blame, fault: h("p.fault", { id: `${id}-fault`, role: "alert" }) });
@@ -18,7 +18,7 @@ export function field(label, control, { hint, blame } = {}) {
     h("p.hint", { id: `${id}-hint` }, hint && inlineCode(hint)));
 }
 
-/** Autocomplete is off, since a browser would keep what was typed in an unencrypted file. */
+/** Returns a text field. Autocomplete is off, since a browser would keep what was typed in an unencrypted file. */
 export function input(name, label, { value = "", hint, blame, tag = "input", ...attributes } = {}) {
   const control = h(tag, { name, autocomplete: "off", spellcheck: "false", ...attributes });
   control.value = value ?? "";
@@ -32,7 +32,7 @@ export const codeArea = (name, label, options) => textArea(name, label, { tag: "
 export const checkbox = (name, label, checked, options) =>
   field(label, h("input", { name, type: "checkbox", checked: Boolean(checked) }), options);
 
-/** `choices` are [value, text]. A value that is not among them is kept as one more. */
+/** Returns a drop-down of `choices`, each [value, text]. A current value that is not among them is added. */
 export function select(name, label, choices, { value = choices[0][0], ...options } = {}) {
   const all = choices.some(([each]) => each === value) ? choices : [...choices, [value, value]];
   return field(label, h("select", { name }, all.map(([v, text]) => h("option", { value: v, selected: v === value }, text))), options);
@@ -52,7 +52,7 @@ export function required(values, name, message) {
 
 export const splitList = (text) => text.split(/[\s,]+/).filter(Boolean);
 
-/** These three give null for an empty box. */
+/** Parses a field as JSON. Returns null if it is empty, as do `readObject` and `readNumber`. */
 export function readJson(values, name) {
   try {
     return values[name].trim() ? parseExactly(values[name]) : null;

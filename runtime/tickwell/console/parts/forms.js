@@ -8,7 +8,7 @@ const TYPING_MS = 120;
 
 export const submit = (text, attributes = {}, kind = ".primary") => h(`button${kind}`, { type: "submit", ...attributes }, text);
 
-/** `act` is given the values by name, and the button that was pressed. */
+/** Returns a form that, on submit, calls `act` with its values by name and the value of the button that was pressed. */
 export function form(kind, act, content, actions) {
   const element = h(`form${kind}`, { novalidate: true, onsubmit }, content);
   element.fault = element.appendChild(h("p.fault", { role: "alert" }));
@@ -39,7 +39,7 @@ export function valuesOf(element) {
   return Object.fromEntries(named.map(({ name, type, checked, value }) => [name, type === "checkbox" ? checked : value]));
 }
 
-/** Shows what `draw` makes of a form while it is typed in. A slow answer never replaces a later one. */
+/** Returns an element whose `redraw` shows the result of `draw` once typing pauses. A slow result never replaces a later one. */
 export function livePreview(draw) {
   const element = h(".readback", { "aria-live": "polite" });
   let timer, latest = 0;
@@ -79,7 +79,10 @@ function setError(control, message) {
   if (!control.matches("form")) control.setAttribute("aria-invalid", Boolean(message));
 }
 
-/** A map that outlasts its page. While it holds anything, the browser asks before the tab closes. */
+/**
+ * Returns a map for unsaved edits. While it holds any, the browser asks before the tab closes.
+ * It stays in memory, since a browser's storage is not encrypted.
+ */
 export function draftStore() {
   const drafts = new Map();
   addEventListener("beforeunload", (event) => drafts.size && event.preventDefault());

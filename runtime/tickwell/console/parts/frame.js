@@ -1,4 +1,4 @@
-// What stays around every page: the navigation, the state of the connection, and the theme.
+// The frame around every page: the navigation, the state of the connection, and the theme.
 
 import { currentSpace } from "../core/api.js";
 import { h, update } from "../core/dom.js";

@@ -1,4 +1,4 @@
-// Line drawings on a grid of 20.
+// SVG icons, drawn as lines on a 20 by 20 grid.
 
 const RING = "M10 3a7 7 0 1 0 0 14a7 7 0 1 0 0-14z";
 const PATHS = {

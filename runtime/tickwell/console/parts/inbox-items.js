@@ -1,4 +1,4 @@
-// What needs a person: approvals, triggers in trouble, and notices that did not arrive.
+// Loads and draws the inbox's items: approvals, triggers with problems, and failed deliveries.
 
 import { get, path, post } from "../core/api.js";
 import { h } from "../core/dom.js";
@@ -14,7 +14,7 @@ export const INBOX_DATASETS = ["agent_approvals", "agent_triggers", "ledger"];
 const SHOWN_MAX = 20;
 let pending = null;
 
-/** The page and the badge ask in the same moment, and share one answer. */
+/** Returns the inbox's items. Simultaneous callers, such as the page and the badge, share one load. */
 export function inboxItems() {
   if (!pending) queueMicrotask(() => (pending = null));
   return (pending ??= load());

@@ -1,4 +1,4 @@
-// The pieces that pages are made of.
+// Layout elements that pages share: headings, sections, rows and tabs.
 
 import { h } from "../core/dom.js";
 import { inlineCode } from "../core/format.js";
@@ -14,7 +14,7 @@ export const backLink = (href, text) => link(href, `← ${text}`, ".back");
 export const section = (title, body, ...aside) =>
   h("section", { key: title, "aria-label": title }, h("header", h("h2", title), h(".actions", aside)), body);
 
-/** `next` says what to do about it. */
+/** Returns the placeholder for an empty list. `next` suggests what to do. */
 export const emptyState = (what, ...next) =>
   h(".empty", { key: "empty" }, h("strong", what), h("p", next.map((part) => (typeof part === "string" ? inlineCode(part) : part))));
 
@@ -22,7 +22,7 @@ export const notice = (tone, ...content) => h(`.notice.${tone}`, content);
 
 export const rows = (items) => h("ul.rows", items);
 
-/** `lead` is usually a status. */
+/** Returns one row of a list. `lead` comes first, and is usually a status. */
 export const row = (key, { lead, title, detail, aside, actions }) =>
   h("li.row", { key },
     lead && h(".row-lead", lead),
@@ -32,7 +32,7 @@ export const row = (key, { lead, title, detail, aside, actions }) =>
 
 export const joinWithDots = (...parts) => parts.filter(Boolean).flatMap((part, at) => (at ? [" · ", part] : [part]));
 
-/** A term whose value is absent is left out. */
+/** Returns a list of terms and values, without the terms that have no value. */
 export const definitionList = (entries) =>
   h("dl.facts", Object.entries(entries).map(([term, value]) => (value ? h("", h("dt", term), h("dd", value)) : null)));
 

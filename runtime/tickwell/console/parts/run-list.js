@@ -1,4 +1,4 @@
-// Runs as rows.
+// Loads runs, and draws them as a list.
 
 import { byId, loadDevices, path, query } from "../core/api.js";
 import { elapsed, relativeTime, time } from "../core/format.js";
@@ -10,14 +10,14 @@ export const RUN_DATASETS = ["agent_trigger_runs", "agent_runs"];
 
 export const runLink = (run, text) => link(path`#/runs/${run.id}`, text, ".title");
 
-/** Both datasets as one, newest first, and whether there are more. */
+/** Returns [runs, hasMore] for one page of both run datasets, newest first. */
 export async function latestRuns({ limit, offset }) {
   const both = await Promise.all(RUN_DATASETS.map((name) => query(name, { sort: ["-ts"], limit: offset + limit + 1 })));
   const runs = both.flat().sort((one, other) => other.ts - one.ts);
   return [runs.slice(offset, offset + limit), runs.length > offset + limit];
 }
 
-/** The runs of one trigger go by their times, and others by their names. */
+/** Returns a list of runs, titled by time if they are all of one trigger, and otherwise by name. */
 export async function runRows(runs, { ofOneTrigger = false } = {}) {
   const [deviceList, triggers] = await Promise.all([loadDevices(), byId("agent_triggers", ofOneTrigger ? [] : runs.map((run) => run.triggerId))]);
   const named = ({ triggerId, program, messageId }) =>

@@ -1,4 +1,4 @@
-// Every state has a word, a shape and a tone, so that none depends on colour.
+// Status badges. Each has a label and an icon, so that none depends on colour alone.
 
 import { h } from "../core/dom.js";
 import { capitalize } from "../core/format.js";

@@ -1,4 +1,4 @@
-// The inside of a run: its stages, its effects as a waterfall, and where it failed.
+// Draws a run's details: its stages, its effects as a waterfall, and where it failed.
 
 import { h } from "../core/dom.js";
 import { elapsed, now, preciseClock, time } from "../core/format.js";
@@ -21,7 +21,7 @@ export function progress({ job, done, total, message, state }) {
     h("p.detail", message));
 }
 
-/** A sleep lasts until the next effect, or its own time if that is sooner. */
+/** Draws the effects as bars on a timeline. A sleep's bar ends at its wake time or the next effect, whichever is sooner. */
 export function waterfall(effects, shownMax, began, ended = now()) {
   const spans = effects.map(({ startedAt, durationMs, effect, output }, at) => {
     const wakes = effect.startsWith("time.") && Math.min(output?.until, effects[at + 1]?.startedAt ?? ended);
@@ -45,7 +45,7 @@ function inputSummary(input) {
   return typeof text === "string" ? text.slice(0, SUMMARY_CHARS_MAX) : null;
 }
 
-/** An error starts with its file and line, and repeats that line. */
+/** Draws an error with the source around the line that it names, and drops the error's own copy of that line. */
 export function errorWithSource(error, modules = []) {
   const [, file, line] = /^(.+?):(\d+): /.exec(error) ?? [];
   const lines = modules.find(({ name }) => name === file)?.source.trimEnd().split(/\r\n?|\n/);

@@ -1,4 +1,4 @@
-// What a person can do to a trigger.
+// Buttons and dialogs that pause, run, pin, snooze or delete a trigger, or mark its failure.
 
 import { currentSpace, loadDevices, post, zone } from "../core/api.js";
 import { h } from "../core/dom.js";
@@ -91,7 +91,7 @@ export function failureButtons(trigger) {
 
 export const snooze = async ({ id }, when) => reportSnooze(await post("S/triggers/snooze", { id, when, tz: zone }));
 
-/** Makes `text` a reminder of its own, which is found again by this id. */
+/** Saves `text` as a separate reminder under `id`, so that a later snooze finds it. */
 export async function snoozeAs(id, text, when) {
   const fields = { kind: "once", name: asName(text), program: REMIND, args: { space: currentSpace.space, chatId: currentSpace.chat, text } };
   reportSnooze(await post("S/triggers/save", { id, fields, when, tz: zone }).catch((refusal) => {

@@ -1,4 +1,4 @@
-// How a trigger's record reads. A faulty record may hold anything.
+// Formats a trigger's name, status and schedule. Any field of an invalid record may hold any type.
 
 import { path } from "../core/api.js";
 import { h } from "../core/dom.js";
@@ -21,14 +21,14 @@ export const asName = (text) => [...text.trim().replace(/\s+/g, " ")].slice(0, N
 export const titleLink = (trigger) => link(path`#/triggers/${trigger.id}`, nameOf(trigger), ".title");
 export const isSpent = (trigger) => kindOf(trigger) === "once" && !trigger.enabled && Boolean(trigger.lastRunAt);
 
-/** With no name, it goes by its text or an id that someone chose, and last by its program. */
+/** Returns the first that a trigger has of: a name, a reminder's text, an id that someone chose, a prompt, a program. */
 export function nameOf(trigger) {
   const { name, program, id } = trigger, { text, prompt } = argsOf(trigger);
   const isGeneratedId = /-[0-9a-f]{10}$/.test(id);
   return asText(name || (program === REMIND && text) || (isGeneratedId && ((program === PROMPT && prompt) || program)) || id);
 }
 
-/** once, cron, manual, or one of the two sorts of event trigger: rule and record. */
+/** Returns once, cron, manual, or one of the two sorts of event trigger: rule and record. */
 export function kindOf(trigger) {
   const kind = asText(trigger.kind).trim().toLowerCase();
   if (kind === "event") return "source" in specOf(trigger) ? "rule" : "record";
@@ -64,7 +64,7 @@ export function scheduleText(trigger) {
   return `${cronInWords(asText(spec.cron))} ${asText(spec.tz ?? "UTC").split("/").pop().replaceAll("_", " ")}`;
 }
 
-/** Only the plainest shapes. Any other reads best as it is. */
+/** Describes a daily or weekly cron line in words. Returns any other as written. */
 function cronInWords(line) {
   const [, minute, hour, days] = /^(\d\d?) (\d\d?) \* \* (\*|1-5|[0-7](?:,[0-7])*)$/.exec(line) ?? [];
   if (!days) return `${line},`;
@@ -76,7 +76,7 @@ export function programLabel({ program }) {
   return program === REMIND ? "Reminder" : program === PROMPT ? "Prompt" : asText(program);
 }
 
-/** Oldest first. A failure is a taller bar as well as a red one. */
+/** Draws recent runs as bars, oldest first. A failure's bar is taller as well as red. */
 export function runHistory(runs) {
   const failed = runs.filter((run) => statusStyle(run.status)[0] === "bad").length;
   const bar = ({ id, ts, status }) =>

@@ -1,4 +1,4 @@
-// From a trigger's record to the editor's values, and back.
+// Converts a trigger's record to the editor's values, and back.
 
 import { currentSpace, zone } from "../../core/api.js";
 import { duration, isTimestamp } from "../../core/format.js";
@@ -34,7 +34,7 @@ export function valuesFor(trigger = { program: REMIND }) {
   return { ...Object.fromEntries(entries), kind: kindOf(trigger), job, match, catchUp, ignoreRota };
 }
 
-/** An edit sends only what changed, so that it neither re-arms a trigger nor undoes another device's edit. */
+/** Returns the body of a save. It holds only what changed, so that an edit neither re-arms a trigger nor undoes another device's edit. */
 export function draftOf(values, trigger, untouched) {
   const { fields: timed, ...phrase } = changedTiming(values, trigger, untouched);
   const before = trigger ? (orNull(() => otherFields(untouched, trigger)) ?? {}) : {};
@@ -98,7 +98,7 @@ function jobOf(values, trigger) {
   return { program, args: program === REMIND ? { ...kept, text: values.text } : { tz: zone, ...kept, prompt: values.prompt } };
 }
 
-/** A faulty trigger's own values may not read. */
+/** Returns the result of `read`, or null if it is refused, as an invalid trigger's stored values may be. */
 function orNull(read) {
   try {
     return read();

@@ -14,7 +14,7 @@ const KINDS = [["once", "Once"], ["cron", "Repeating"], ["rule", "On an event"],
 const SOURCES = [["webhook", "A webhook"], ["mail", "New mail"], ["calendar", "A calendar's reminder"], ["notifications", "A desktop notification"]];
 const PHRASE = /^time\.(?!unknown_zone)|never_fires|spec\.(at|cron|every_s)/;
 
-/** Shown only for these kinds or jobs. */
+/** Wraps fields that the editor shows only for these kinds or jobs. */
 export const onlyFor = (names, ...content) => h(".stack", { "data-only": names }, content);
 
 export function timingFields(trigger, start, values, untouched) {
@@ -52,7 +52,7 @@ export function timingFields(trigger, start, values, untouched) {
   return element;
 }
 
-/** There is always one empty pair, for the next pattern. */
+/** Returns the inputs for a rule's fields and patterns, always with one empty pair at the end. */
 function patterns(match) {
   const element = h(".stack", { oninput: grow });
   function add([name, pattern] = []) {

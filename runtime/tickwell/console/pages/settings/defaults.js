@@ -26,7 +26,8 @@ const SPACE_SETTINGS = [
 export const defaultsTab = () => loadOnce(async () => editor(await get("S/settings")));
 
 function editor(settings) {
-  const all = [...DEVICE_SETTINGS, ...SPACE_SETTINGS], shown = (name, unit) => (settings[name] === null ? "" : String(+(settings[name] / UNITS[unit]).toFixed(4)));
+  const all = [...DEVICE_SETTINGS, ...SPACE_SETTINGS];
+  const shown = (name, unit) => (settings[name] === null ? "" : String(+(settings[name] / UNITS[unit]).toFixed(4)));
   const box = ([name, label, unit, hint]) => input(name, `${label}, in ${unit}`, { value: shown(name, unit), hint, inputmode: "decimal" });
 
   async function save(values) {
@@ -39,7 +40,7 @@ function editor(settings) {
     for (const [name, , unit] of all) element.elements[name].value = shown(name, unit);
     toast("Saved.");
   }
-  /** The device states a bound in seconds. */
+  /** Rethrows a refusal with each bound converted from seconds to its field's unit. */
   function throwInFieldUnit(refusal) {
     for (const [name, , unit] of all.filter(([each]) => refusal.fields?.[each])) {
       refusal.fields[name] = refusal.fields[name].replace(/\d+$/, (seconds) => `${+(seconds / UNITS[unit]).toFixed(3)} ${unit}`);
@@ -48,7 +49,8 @@ function editor(settings) {
   }
   const element = form(".editor", save, [
     section("On this device", h(".card.padded.grid", DEVICE_SETTINGS.map(box))),
-    section("In this space", h(".card.padded.stack", h(".grid", SPACE_SETTINGS.map(box)), checkbox("answerChat", "Answer messages in the chat", settings.answerChat))),
+    section("In this space", h(".card.padded.stack", h(".grid", SPACE_SETTINGS.map(box)),
+      checkbox("answerChat", "Answer messages in the chat", settings.answerChat))),
   ], [submit("Save"), h("span.detail", "An empty box goes back to its default.")]);
   return element;
 }

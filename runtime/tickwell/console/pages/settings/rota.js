@@ -43,7 +43,8 @@ function editor(rota) {
     toast("Saved the rota.");
   }
   const element = form(".card.padded.stack", save, [
-    checkbox("enabled", "Start rules and repeating triggers only in these hours", rota.enabled, { hint: "What the rota holds back is logged and dropped. A once always fires." }),
+    checkbox("enabled", "Start rules and repeating triggers only in these hours", rota.enabled,
+      { hint: "What the rota holds back is logged and dropped. A once always fires." }),
     h(".week", h(".hours.detail", { "aria-hidden": "true" }, [0, 6, 12, 18, 24].map((hour) => h("span", hour))), DAYS.map(([key, day], at) => h(".shift",
       checkbox(key, day, rota.days[key]),
       input(`days.${key}.start`, `${day} from`, { value: rota.days[key]?.start ?? "09:00" }),
@@ -77,7 +78,7 @@ function rotaOf(values) {
   return { enabled, days, source, shiftMarker, holdDuringMeetings, pauseWhenLocked };
 }
 
-/** NaN for any but HH:MM. The device reads the other ways to write a time, on saving. */
+/** Returns HH:MM as a fraction of a day. Any other spelling is NaN until the device normalizes it on saving. */
 function partOfDay(text) {
   const [, hours, minutes] = /^(\d\d?):(\d\d)$/.exec(text) ?? [];
   return Math.min(1, (Number(hours) + minutes / 60) / 24);

@@ -1,4 +1,4 @@
-// Secrets and the language model. A value goes in, and never comes out.
+// Secrets and the language model. A secret's value can be set here, but never read.
 
 import { call, get, path } from "../../core/api.js";
 import { HEARTBEAT, live } from "../../core/live.js";
