@@ -1,6 +1,7 @@
 """Limits on what is started: how much at once, how often and how late."""
 
 import asyncio
+import contextlib
 import json
 
 import pytest
@@ -12,12 +13,15 @@ from tests.support.waiting import PATIENCE_S, until
 from tickwell import limits
 from tickwell.device import DeviceOptions
 from tickwell.effects.host import host_effect
+from tickwell.features.notify import services
+from tickwell.features.notify.targets import Target
 from tickwell.home import Home, write_private
 from tickwell.operations import work
 from tickwell.records import datasets
 from tickwell.records.authority import PERSON
 from tickwell.records.requests import Message
 from tickwell.runs.effect import Input
+from tickwell_spaces.errors import Refusal
 
 pytestmark = pytest.mark.hypothesis
 
@@ -148,6 +152,22 @@ async def test_sends_to_a_silent_target_past_the_limit_wait(device, monkeypatch)
         release.set()
         await device.settle()
     assert (at_once, len(held)) == (limits.notify_sends_max, len(names))
+
+
+@pytest.mark.limit("notify_seconds")
+async def test_a_silent_notification_service_is_given_up_on(skip_time, monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr(limits, "notify_seconds", 10 * PATIENCE_S)  # Or real time alone would pass the test.
+    connections = []
+    async with await asyncio.start_server(lambda _, writer: connections.append(writer), "127.0.0.1", 0) as server:
+        url = f"json://127.0.0.1:{server.sockets[0].getsockname()[1]}/?rto={limits.notify_seconds}"
+        sending = asyncio.ensure_future(services.send(Target("id", "phone", url, False), "Title", "Text"))
+        with contextlib.closing((await until(lambda: connections))[0]):
+            skip_time(limits.notify_seconds)
+            await until(sending.done)
+    with pytest.raises(Refusal, match=f"did not answer within {limits.notify_seconds} s") as refused:
+        sending.result()
+    assert refused.value.code == "notify.failed"
 
 
 @pytest.mark.limit("feedback_path_max")

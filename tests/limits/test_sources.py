@@ -81,13 +81,17 @@ async def test_a_lock_that_is_not_signalled_is_found_by_the_next_check(system_bu
 
 @on_linux
 @pytest.mark.limit("bus_seconds")
-async def test_a_silent_bus_is_given_up_on(silent_bus, device, skip_time):
+async def test_a_silent_bus_is_given_up_on(silent_bus, device, skip_time, monkeypatch):
+    monkeypatch.setattr(limits, "bus_seconds", 10 * PATIENCE_S)  # Or real time alone would pass the test.
+
     async def is_unknown():
         return "does not say" in await lock_reason(device)
 
     await device.upsert({"r": rule(device)})
     await until(lambda: silent_bus)
-    skip_time(limits.bus_seconds)
+    skip_time(limits.bus_seconds - PATIENCE_S)
+    assert not await is_unknown()
+    skip_time(PATIENCE_S)
     await until(is_unknown)
 
 

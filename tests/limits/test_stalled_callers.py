@@ -137,7 +137,20 @@ async def test_a_request_that_the_device_is_slow_to_answer_is_not_cut_off(api):
     assert (await running).json()["value"] == 7
 
 
-@pytest.mark.limit("request_bodies_bytes_max", "small_message_bytes_max", "stall_grace_seconds")
+@pytest.mark.limit("request_bodies_bytes_max")
+async def test_a_large_upload_waits_once_stalled_ones_have_filled_the_bound(api):
+    start = api.head("POST", "upsert", limits.request_body_bytes_max) + b" " * (limits.small_message_bytes_max + 1)
+    for _ in range(limits.request_bodies_bytes_max // limits.request_body_bytes_max):
+        await api.stall(start)
+    await rest()
+    large = asyncio.ensure_future(api.upsert(BULK))
+    await api.tick(limits.stall_grace_seconds)
+    assert not large.done()
+    await api.tick(TICK_S)
+    assert (await large).json()["created"] == len(BULK) and len(api.connected()) == len(api.callers) - 1
+
+
+@pytest.mark.limit("small_message_bytes_max", "stall_grace_seconds")
 async def test_stalled_uploads_share_a_bound_and_give_way(api):
     fit = limits.request_bodies_bytes_max // limits.request_body_bytes_max
     start = api.head("POST", "upsert", limits.request_body_bytes_max) + b" " * (limits.small_message_bytes_max + 1)
@@ -234,9 +247,10 @@ async def test_headers_that_never_end_are_refused(api):
 
 
 @pytest.mark.limit("pipelined_requests_max")
-@pytest.mark.parametrize("times", [1, 10])
-async def test_requests_may_be_pipelined_up_to_a_bound(api, times, caplog):
-    one, count = b"GET /v1/health HTTP/1.1\r\nHost: 127.0.0.1\r\n\r\n", times * limits.pipelined_requests_max
+@pytest.mark.parametrize(("past", "is_served"), [(0, True), (1, False)])
+async def test_requests_may_be_pipelined_up_to_a_bound(api, past, is_served, caplog):
+    """The first request is being answered, so it does not count as waiting."""
+    one, count = b"GET /v1/health HTTP/1.1\r\nHost: 127.0.0.1\r\n\r\n", 1 + limits.pipelined_requests_max + past
     caller = await api.stall(one * (count - 1) + one.replace(b"Host", b"Connection: close\r\nHost"))
-    assert (await received(caller)).count(b" 200 OK") == (count if times == 1 else 0)
+    assert (await received(caller)).count(b" 200 OK") == (count if is_served else 0)
     assert "Traceback" not in caplog.text and "failed" not in caplog.text

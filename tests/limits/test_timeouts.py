@@ -6,8 +6,6 @@ import pytest
 
 from tests.limits import refusal_probes
 from tickwell import limits
-from tickwell.features.notify import services
-from tickwell.features.notify.targets import Target
 from tickwell_spaces.errors import Refusal
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
@@ -17,14 +15,6 @@ pytestmark = pytest.mark.asyncio(loop_scope="module")
 def silent():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         yield f"127.0.0.1:{listener.getsockname()[1]}"
-
-
-@pytest.mark.limit("notify_seconds")
-async def test_a_silent_notification_service_is_given_up_on(silent, monkeypatch):
-    monkeypatch.setattr(limits, "notify_seconds", 0.2)
-    with pytest.raises(Refusal) as refused:
-        await services.send(Target("id", "phone", f"json://{silent}", False), "Title", "Text")
-    assert refused.value.code == "notify.failed"
 
 
 @pytest.mark.limit("mail_seconds")
