@@ -7,22 +7,27 @@ import uuid
 
 import pytest
 
-from tests.features.mail.desk import Desk, ended, rule
+from tests.features.mail.desk import LONG_AGO, Desk, ended, rule
 from tests.support.dovecot import PASSWORD, PROGRAM, Dovecot
 from tests.support.waiting import until
 from tickwell import limits
+from tickwell.features.mail import watcher
+from tickwell.features.mail.session import Session
 
 
 class Proxy:
-    """Records what the device sends to the server. While `is_open` is clear, new connections wait."""
+    """Records what the device sends to the server. New connections wait for `is_open`, or end if `hangs_up`."""
 
     def __init__(self, server_port):
         self.sent, self.connections, self.is_open = bytearray(), [], asyncio.Event()
         self.is_open.set()
-        self._server_port = server_port
+        self.hangs_up, self._server_port = False, server_port
 
     async def serve(self, reader, writer):
         self.connections.append(writer)
+        if self.hangs_up:
+            writer.close()
+            return
         await self.is_open.wait()
         server_reader, server_writer = await asyncio.open_connection("127.0.0.1", self._server_port)
         await asyncio.gather(copy(reader, server_writer, self.sent), copy(server_reader, writer, bytearray()))
@@ -92,6 +97,30 @@ async def test_the_pause_after_a_refused_sign_in_doubles_up_to_its_limit(watch, 
         assert len(proxy.connections) == tries
         await device.advance(0.5)
         assert len(proxy.connections) == tries + 1
+
+
+@pytest.mark.limit("mail_poll_seconds")
+async def test_the_pause_after_a_lost_connection_doubles_up_to_the_poll_interval(watch, device, proxy):
+    proxy.hangs_up = True
+    await watch()
+    for pause in [1, 2, 4, 8, 16, limits.mail_poll_seconds, limits.mail_poll_seconds]:
+        tries = len(proxy.connections)
+        await device.advance(pause - 0.5)
+        assert len(proxy.connections) == tries
+        await device.advance(0.5)
+        assert len(proxy.connections) > tries
+
+
+@pytest.mark.limit("mail_catch_up_days")
+def test_a_device_that_was_away_reads_back_to_the_limit_and_no_further(desk):
+    session, now = Session(desk.client), LONG_AGO + 40 * 86_400
+    cursor, oldest = (
+        watcher.find_new_mail(session, "Inbox", None, LONG_AGO).end,
+        now - limits.mail_catch_up_days * 86_400,
+    )
+    desk.deliver("too old", at=oldest - 60)
+    desk.deliver("just in time", at=oldest + 60)
+    assert watcher.find_new_mail(session, "Inbox", cursor, now).uids == [2]
 
 
 @pytest.mark.limit("mail_bytes_max")

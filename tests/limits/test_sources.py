@@ -53,6 +53,21 @@ async def test_a_feed_is_fetched_again_at_its_interval_and_no_sooner(device):
     assert len(device.site.seen) == 2
 
 
+@pytest.mark.limit("calendar_fetch_seconds")
+async def test_a_silent_feed_is_given_up_on(device, skip_time, monkeypatch):
+    monkeypatch.setattr(limits, "calendar_fetch_seconds", 10 * PATIENCE_S)  # Or real time alone would pass the test.
+
+    async def has_given_up():
+        sources = (await device.call("/v1/sources", method="GET"))["sources"]
+        return any(f"took over {limits.calendar_fetch_seconds} s" in (each["reason"] or "") for each in sources)
+
+    device.site.pages["/work.ics"] = None
+    await device.call("/v1/calendars/work", {"location": f"{device.site.url}/work.ics", "tz": "UTC"}, "PUT")
+    await until(lambda: device.site.seen)
+    skip_time(limits.calendar_fetch_seconds)
+    await until(has_given_up)
+
+
 @on_linux
 @pytest.mark.limit("lock_check_seconds")
 async def test_a_lock_that_is_not_signalled_is_found_by_the_next_check(system_bus, device, monkeypatch):
