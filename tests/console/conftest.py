@@ -24,7 +24,7 @@ def browser():
 
 @pytest.fixture(scope="package")
 def device(browser, tmp_path_factory):
-    """With sample data. Each test changes only what it made."""
+    """Yields a device with sample data. Each test changes only what it made."""
     device = Served(tmp_path_factory.mktemp("console") / "home", "--sync-listen", "127.0.0.1:0").start()
     try:
         furnish(device)
@@ -33,8 +33,8 @@ def device(browser, tmp_path_factory):
         device.kill()
 
 
-def watched(page):
-    """`page.faults` gets errors, and breaches of the content security policy."""
+def record_faults(page):
+    """Collects the page's errors and content security policy violations in `page.faults`."""
     page.faults = []
     page.on("pageerror", lambda error: page.faults.append(error.stack))
     page.on("console", lambda message: _REFUSED.match(message.text) or page.faults.append(message.text))
@@ -43,7 +43,7 @@ def watched(page):
 
 @pytest.fixture(scope="package")
 def shared_page(browser, device):
-    page = sign_in(watched(new_page(browser)), device)
+    page = sign_in(record_faults(new_page(browser)), device)
     yield page
     page.context.close()
 
@@ -59,7 +59,7 @@ def page(shared_page):
 
 @pytest.fixture
 def fresh_page(browser):
-    page = watched(new_page(browser))
+    page = record_faults(new_page(browser))
     yield page
     page.context.close()
     assert page.faults == []

@@ -30,7 +30,7 @@ LOWERED = {
     "outside_calls_max": 2,
     "timeline_stages_max": 4,
 }
-"""Too slow for the suite. The long profile tries them at their real values."""
+"""Lower values for limits that are slow to reach. The long profile uses the real ones."""
 
 
 @pytest.fixture
@@ -56,8 +56,8 @@ class WithoutSources(DeviceOptions):
         return ()
 
 
-class Bench(Rig):
-    """A device with its API and a web server. A refusal, and a run that fails, are raised."""
+class ApiRig(Rig):
+    """A device with its API and a web server. Its methods raise a Refusal for an error reply or a failed run."""
 
     async def call(self, path, body=None, method="POST", **raw):
         path = path if path.startswith("/") else f"/v1/spaces/{self.space}/{path}"
@@ -83,36 +83,36 @@ class Bench(Rig):
 
 
 @contextlib.asynccontextmanager
-async def open_bench(folder, options=None):
-    bench = await Bench(Home(folder / "home"), FakeClock(), options).start()
-    bench.site, token = await Site().start(), {"Authorization": f"Bearer {bench.device.token}"}
-    transport = httpx.ASGITransport(create_app(bench.device))
-    async with httpx.AsyncClient(transport=transport, base_url="http://127.0.0.1", headers=token) as bench.http:
-        yield bench
-    bench.site.server.close()
-    await bench.stop()
+async def open_api_rig(folder, options=None):
+    rig = await ApiRig(Home(folder / "home"), FakeClock(), options).start()
+    rig.site, token = await Site().start(), {"Authorization": f"Bearer {rig.device.token}"}
+    transport = httpx.ASGITransport(create_app(rig.device))
+    async with httpx.AsyncClient(transport=transport, base_url="http://127.0.0.1", headers=token) as rig.http:
+        yield rig
+    rig.site.server.close()
+    await rig.stop()
 
 
 @pytest_asyncio.fixture(scope="module", loop_scope="module")
-async def bench(tmp_path_factory):
-    """One device for a whole file. It runs no sources."""
+async def shared_device(tmp_path_factory):
+    """Yields one device for a whole file. It runs no sources."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(process, "spawn", WORKERS.start_async)
         options = WithoutSources(host_effects=[host_effect("test.answer", Size, _answer, mutates=False)])
-        async with open_bench(tmp_path_factory.mktemp("limits"), options) as bench:
-            yield bench
+        async with open_api_rig(tmp_path_factory.mktemp("limits"), options) as rig:
+            yield rig
 
 
 @pytest.fixture
 async def device(tmp_path):
-    """A device for one test, with its sources."""
-    async with open_bench(tmp_path) as bench:
-        yield bench
+    """Yields a device for one test, with its sources."""
+    async with open_api_rig(tmp_path) as rig:
+        yield rig
 
 
 @pytest.fixture
 def skip_time(monkeypatch):
-    """A function that moves the event loop's own clock forward, for the timeouts that are on real time."""
+    """Returns a function that moves the event loop's own clock forward, for timeouts that use real time."""
 
     def skip(seconds):
         loop = asyncio.get_running_loop()

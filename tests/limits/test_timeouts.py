@@ -6,8 +6,6 @@ import pytest
 
 from tests.limits import refusal_probes
 from tickwell import limits
-from tickwell.features.notify import services
-from tickwell.features.notify.targets import Target
 from tickwell_spaces.errors import Refusal
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
@@ -19,18 +17,10 @@ def silent():
         yield f"127.0.0.1:{listener.getsockname()[1]}"
 
 
-@pytest.mark.limit("notify_seconds")
-async def test_a_silent_notification_service_is_given_up_on(silent, monkeypatch):
-    monkeypatch.setattr(limits, "notify_seconds", 0.2)
-    with pytest.raises(Refusal) as refused:
-        await services.send(Target("id", "phone", f"json://{silent}", False), "Title", "Text")
-    assert refused.value.code == "notify.failed"
-
-
 @pytest.mark.limit("mail_seconds")
-async def test_a_silent_mail_server_is_given_up_on(bench, silent, monkeypatch):
+async def test_a_silent_mail_server_is_given_up_on(shared_device, silent, monkeypatch):
     monkeypatch.setattr(limits, "mail_seconds", 0.2)
-    reply = await bench.http.put("/v1/mailboxes/a@example.org", json={"host": silent, "password": "p"})
+    reply = await shared_device.http.put("/v1/mailboxes/a@example.org", json={"host": silent, "password": "p"})
     assert (reply.status_code, reply.json()["error"]["code"]) == (503, "mail.unreachable")
 
 

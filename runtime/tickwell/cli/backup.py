@@ -1,13 +1,14 @@
-"""Commands that take an account out of a device, and bring one back."""
+"""Commands that back up, restore, salvage and export an account."""
 
 import codecs
 import os
+import shlex
 import sys
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -16,6 +17,9 @@ from tickwell.cli.client import Client
 from tickwell.home import Home, open_private
 from tickwell.times import zones
 from tickwell_spaces.errors import BadInput, Damaged, Denied, Refusal
+
+if TYPE_CHECKING:
+    from tickwell.admin.backup.salvaging import Salvaged
 
 _EXPORT_START = b'{"type":"export",'
 _RULEBOOK_START = b"# A tickwell rulebook."
@@ -59,13 +63,13 @@ def restore(file: Path, name: str | None, successor: str | None, as_json: bool, 
     import uvloop
 
     from tickwell.admin.backup import archive, restoring
-    from tickwell.cli import recovery
+    from tickwell.cli import recovery_phrase
 
     Home(home).require_empty()
     with file.open("rb") as stream:
         reader = archive.Reader(stream)
         output.warn("Restoring retires the device that was backed up. To add a device beside it, use `tickwell join`.")
-        done = uvloop.run(restoring.restore(Home(home), reader, recovery.ask(), name, successor))
+        done = uvloop.run(restoring.restore(Home(home), reader, recovery_phrase.ask(), name, successor))
     if not done.knows_peers:
         output.warn(
             "Warning: the backup names no other device. If any was paired since, do not serve this home: it would be "
@@ -98,19 +102,45 @@ def export(file: Path | None, toml: bool, space: str | None, home: Path | None) 
     elif space:
         raise click.UsageError("--space goes with --toml.")
     else:
-        pieces = _exported(Client(home))
+        pieces = _download_export(Client(home))
     if file and str(file) != "-":
         size = _save(_destination(file, _RULEBOOK_START if toml else _EXPORT_START, "an export"), pieces)
         output.say(f"Wrote {file} ({size:,} bytes). It is not encrypted.")
     elif sys.stdout.isatty():
-        sys.stdout.writelines(map(output.inert, codecs.iterdecode(pieces, "utf-8")))
+        sys.stdout.writelines(map(output.escape_controls, codecs.iterdecode(pieces, "utf-8")))
     else:
         sys.stdout.buffer.writelines(pieces)
     sys.stdout.flush()
 
 
-def _exported(client: Client) -> Iterator[bytes]:
-    """A stream that has begun cannot say why it breaks off, so the device is asked whether it is damaged."""
+@click.command()
+@click.argument("damaged", type=typed.PATH, metavar="DAMAGED_HOME", help="Its folder. Its device must be stopped.")
+@options.as_json
+@options.home
+def salvage(damaged: Path, as_json: bool, home: Path | None) -> None:
+    """Copy what is readable in a damaged home to an empty one, and name what is lost.
+
+    The new home is the same device. The damaged one is not changed.
+    """
+    import uvloop
+
+    from tickwell.admin.backup import salvaging
+
+    done = uvloop.run(salvaging.salvage(Home(damaged), Home(home)))
+    lines = [f"Salvaged {output.counted(done.records, 'record')} into {Home(home).path}. {_format_damage(done)}"]
+    lines += _format_losses(done)
+    if done.ended_runs:
+        lines.append(f"Ended as interrupted, for lack of a journal: {', '.join(done.ended_runs)}")
+    lines.append(f"Never serve {damaged} again: it would repeat what the new home has fired.")
+    lines.append("Now run: tickwell serve" + (f" --home {shlex.quote(str(home))}" if home else ""))
+    output.done(done.model_dump(), "\n".join(lines), as_json)
+
+
+def _download_export(client: Client) -> Iterator[bytes]:
+    """Yields the export in pieces. Raises Damaged if it breaks off and the device reports damage.
+
+    A stream that has begun cannot carry an error, so the cause is asked for separately.
+    """
     try:
         yield from client.download("GET", "/v1/export")
     except Refusal as refusal:
@@ -121,15 +151,18 @@ def _exported(client: Client) -> Iterator[bytes]:
 
 
 def _set_phrase(client: Client, listing: dict[str, Any], asked_for: bool, as_json: bool) -> str:
-    """The phrase is shown before its key is admitted, so no failure can leave a key that nobody has."""
-    from tickwell.cli import recovery
+    """Makes a recovery phrase, registers its key with the device, and returns the key's id.
+
+    The phrase is shown first, so a failure cannot leave a registered key that nobody has.
+    """
+    from tickwell.cli import recovery_phrase
 
     if listing["removed"]:
         raise Denied("device.removed", "This device was removed from its account, so it cannot set a phrase.")
-    if not asked_for and not recovery.attended():
+    if not asked_for and not recovery_phrase.is_interactive():
         message = "There is no recovery phrase yet, and nobody here to see one. Run this once on a terminal, "
         raise BadInput("backup.no_phrase", message + "or add --new-phrase and keep what it prints.")
-    key = recovery.show_new(as_json)
+    key = recovery_phrase.show_new(as_json)
     admitted = client.call("POST", "/v1/backup/keys", {"publicKey": key.public.hex(), "replace": asked_for})
     output.warn("The phrase is now in force.")
     if admitted["revoked"]:
@@ -142,7 +175,7 @@ def _set_phrase(client: Client, listing: dict[str, Any], asked_for: bool, as_jso
 
 
 def _destination(file: Path, start: bytes, kind: str) -> Path:
-    """A slip of the hand must not cost another file. A link is followed, not replaced."""
+    """Returns the path to write, with links followed. Refuses to overwrite a file that does not begin with `start`."""
     if str(file) == "-":
         raise BadInput("file.invalid", f"Give the name of a file for {kind}.")
     target = file.expanduser().resolve()
@@ -160,3 +193,25 @@ def _destination(file: Path, start: bytes, kind: str) -> Path:
 def _save(target: Path, pieces: Iterable[bytes]) -> int:
     with open_private(target) as draft:
         return sum(map(draft.write, pieces))
+
+
+def _format_damage(done: "Salvaged") -> str:
+    mended = [f"Mended a flipped bit in {output.counted(done.mended_pages, 'page')}."] * bool(done.mended_pages)
+    lost = [f"Could not read {output.counted(done.lost_pages, 'page')}."] * bool(done.lost_pages)
+    return " ".join(mended + lost) or "No damaged page was found."
+
+
+def _format_losses(done: "Salvaged") -> list[str]:
+    if not done.lost and not done.unnamed and done.complete:
+        return ["No record is lost."]
+    lines = [f"Lost {output.counted(len(done.lost), 'record')}, by space, dataset and id:"] * bool(done.lost)
+    for each in done.lost:
+        names = (each.space or "(the account)", each.dataset, each.id)
+        lines.append("  " + "  ".join(output.one_line(name, 300) for name in names))
+    if done.unnamed:
+        lines.append(f"Lost {output.counted(done.unnamed, 'record')} that nothing is left to name.")
+    if not done.complete:
+        lines.append("Records of which no trace is left may be lost too.")
+    if done.peers:
+        lines.append(f"What had reached {output.one_line(' or '.join(done.peers), 300)} comes back at the next sync.")
+    return lines

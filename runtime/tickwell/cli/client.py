@@ -1,4 +1,4 @@
-"""Calls to the device that runs on a home."""
+"""An HTTP client for the API of the device that runs on a home."""
 
 import http.client
 import json
@@ -14,11 +14,11 @@ from tickwell_spaces.errors import BadInput, Refusal, excerpt
 
 
 def segment(text: str) -> str:
-    """Text as one part of a path."""
+    """Returns the text quoted as one segment of a URL's path."""
     return quote(text.strip(), safe="", errors="replace") or "%20"
 
 
-def _encoded(body: object) -> bytes | None:
+def _encode_body(body: object) -> bytes | None:
     try:
         return None if body is None else json.dumps(body, ensure_ascii=False).encode()
     except UnicodeEncodeError:
@@ -26,19 +26,23 @@ def _encoded(body: object) -> bytes | None:
 
 
 class Client:
+    """Calls the device's API with the home's token. Raises an error reply as a Refusal."""
+
     def __init__(self, home: Path | None, space: str | None = None, timeout_s: float | None = None) -> None:
         self.address, self._space, self._timeout_s = Home(home).address(), space, timeout_s
 
     @cached_property
     def env(self) -> dict[str, str]:
+        """The ids of the chosen space, its anchor and its chat, and of this device."""
         found: dict[str, str] = self.call("GET", "/v1/env" + (f"?space={segment(self._space)}" if self._space else ""))
         return found
 
     def call(self, method: str, path: str, body: object = None) -> Any:
-        with self._exchange(method, path, body) as reply:
+        with self._request(method, path, body) as reply:
             return json.loads(reply.read() or "null")
 
     def in_space(self, path: str, body: object, method: str = "POST") -> Any:
+        """Calls a path under the chosen space."""
         return self.call(method, f"/v1/spaces/{self.env['space']}/{path}", body)
 
     def query(self, dataset: str, on: str = "anchor", **options: object) -> Any:
@@ -50,10 +54,10 @@ class Client:
             raise Refusal("trigger.not_found", f"There is no trigger {excerpt(trigger_id)}. See `tickwell list --all`.")
         return found[0]
 
-    def arriving(self, dataset: str, on: str, **options: object) -> Iterator[list[dict[str, Any]]]:
-        """The records that a query finds, then each batch that comes to match it."""
+    def subscribe(self, dataset: str, on: str, **options: object) -> Iterator[list[dict[str, Any]]]:
+        """Yields the records that match a query, then each batch of new matches."""
         body = {"objectId": self.env[on], "dataset": dataset, **options}
-        with self._exchange("POST", f"/v1/spaces/{self.env['space']}/query/subscribe", body) as reply:
+        with self._request("POST", f"/v1/spaces/{self.env['space']}/query/subscribe", body) as reply:
             event = ""
             for line in reply:
                 name, _, value = line.decode().rstrip("\n").partition(": ")
@@ -66,18 +70,18 @@ class Client:
         raise Refusal("device.unreachable", "The device ended the stream. Run this again once it is up.")
 
     def download(self, method: str, path: str) -> Iterator[bytes]:
-        """A long reply, piece by piece. One that breaks off is a refusal, never a short reply."""
-        with self._exchange(method, path, None) as reply:
+        """Yields a long reply in pieces. Raises a Refusal if it breaks off."""
+        with self._request(method, path, None) as reply:
             while piece := reply.read(1 << 18):
                 yield piece
 
     @contextmanager
-    def _exchange(self, method: str, path: str, body: object) -> Iterator[http.client.HTTPResponse]:
+    def _request(self, method: str, path: str, body: object) -> Iterator[http.client.HTTPResponse]:
         headers = {"Authorization": f"Bearer {self.address.token}", "Content-Type": "application/json"}
         try:
             host = urlsplit(self.address.url).netloc
             with closing(http.client.HTTPConnection(host, timeout=self._timeout_s)) as connection:
-                connection.request(method, path, _encoded(body), headers)
+                connection.request(method, path, _encode_body(body), headers)
                 reply = connection.getresponse()
                 if reply.status >= 400:
                     error = json.loads(reply.read())["error"]

@@ -1,4 +1,4 @@
-"""Commands for the device itself."""
+"""Commands that run this device and connect a browser, a shell or an MCP client to it."""
 
 import shlex
 from collections.abc import Sequence
@@ -10,12 +10,13 @@ import click
 from tickwell.cli import options, output, relay
 from tickwell.cli.client import Client
 from tickwell.home import Home
+from tickwell.times import zones
 from tickwell_spaces.errors import BadInput
 
 if TYPE_CHECKING:
     from tickwell_spaces.sync.transport import Address
 
-serving_options = options.together(
+serve_options = options.together(
     click.option(
         "--port",
         type=click.IntRange(0, 65535),
@@ -39,8 +40,8 @@ serving_options = options.together(
 )
 
 
-class Serving(NamedTuple):
-    """The values of `serving_options`, which `serve` and `service install` share."""
+class ServeOptions(NamedTuple):
+    """The values of `serve_options`, which `serve` and `service install` share."""
 
     port: int
     sync_listen: str | None
@@ -53,7 +54,7 @@ class Serving(NamedTuple):
     json_logs: bool
 
     def addresses(self) -> tuple["Address | None", list["Address"], "Address | None"]:
-        """To listen on for sync, to advertise, and for metrics."""
+        """Returns the sync address to listen on, the addresses to advertise, and the metrics address."""
         from tickwell_spaces.sync.transport import Address
 
         listen, metrics = (Address.read(text) if text else None for text in (self.sync_listen, self.metrics))
@@ -63,7 +64,7 @@ class Serving(NamedTuple):
         return listen, advertise, metrics
 
     def flags(self) -> list[str]:
-        """For a service's command line."""
+        """Returns these options as flags for a service's command line."""
         listen, advertise, metrics = self.addresses()
         flags = [f"--port={self.port}", *(f"--sync-advertise={address}" for address in advertise)]
         flags += [f"--sync-listen={listen}"] * bool(listen) + ["--require-token"] * self.require_token
@@ -72,13 +73,13 @@ class Serving(NamedTuple):
 
 
 @click.command()
-@serving_options
+@serve_options
 @options.home
 def serve(home: Path | None, **given: Any) -> None:
     """Run the device. An empty home gets keys, a space and a chat."""
-    serving = Serving(**given)
-    listen, advertise, metrics = serving.addresses()
-    relayed = relay.settings(serving.relay_urls, serving.relay_ca, serving.relay_credentials)
+    chosen = ServeOptions(**given)
+    listen, advertise, metrics = chosen.addresses()
+    relayed = relay.settings(chosen.relay_urls, chosen.relay_ca, chosen.relay_credentials)
     from tickwell.api import server
     from tickwell.device import DeviceOptions
     from tickwell.keys import keyfile
@@ -86,8 +87,8 @@ def serve(home: Path | None, **given: Any) -> None:
     if (folder := Home(home)).key_file.exists():
         folder.refuse_if_in_use()
         keyfile.unlock(folder)  # Before the server takes over signals, so that Ctrl-C can end a prompt.
-    server.log_to_stderr(serving.json_logs)
-    server.serve(folder, serving.port, serving.require_token, DeviceOptions(listen, advertise, relay=relayed), metrics)
+    server.log_to_stderr(chosen.json_logs)
+    server.serve(folder, chosen.port, chosen.require_token, DeviceOptions(listen, advertise, relay=relayed), metrics)
 
 
 @click.command("open")
@@ -111,3 +112,14 @@ def env(client: Client, as_json: bool) -> None:
     found = {"TICKWELL_URL": client.address.url, "TICKWELL_TOKEN": client.address.token}
     found |= {name.upper(): value for name, value in client.env.items()}
     output.done(found, "\n".join(f"export {name}={shlex.quote(value)}" for name, value in found.items()), as_json)
+
+
+@click.command()
+@options.tz
+@options.home
+def mcp(tz: str | None, home: Path | None) -> None:
+    """Serve the device's tools to an MCP client, on standard input and output."""
+    zone_name = zones.canonical(tz or zones.local_name())
+    from tickwell.mcp import server  # The SDK is slow to import, and no other command needs it.
+
+    server.serve(Home(home), zone_name)

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 _ANSWER_S = 10
-_EXAMINE_S = 600  # The whole database is read.
+_CHECKS_TIMEOUT_S = 600  # The whole database is read.
 
 
 @click.command()
@@ -42,6 +42,7 @@ def doctor(as_json: bool, home: Path | None) -> None:
 
 
 def _of_device(home: Home) -> list["Check"]:
+    """Returns the running device's own checks or, if it gives none, why not and the checks of a stopped home."""
     from tickwell.admin.doctor import examining
     from tickwell.admin.doctor.checks import Report, failed, ok, warning
 
@@ -49,7 +50,7 @@ def _of_device(home: Home) -> list["Check"]:
     try:
         client = Client(home.path, timeout_s=_ANSWER_S)
         version = client.call("GET", "/v1/health")["version"]
-        report = Report.parse(Client(home.path, timeout_s=_EXAMINE_S).call("POST", "/v1/doctor"))
+        report = Report.parse(Client(home.path, timeout_s=_CHECKS_TIMEOUT_S).call("POST", "/v1/doctor"))
     except Refusal as refusal:
         if refusal.code == "device.not_running":
             message = f"No device is running on {home.path}, so nothing fires, and peers and owners were not checked."

@@ -14,29 +14,25 @@ import click
 
 import tickwell
 from tickwell.cli import (
-    agents,
     approvals,
     backup,
     calendars,
     chat,
-    checking,
-    commands,
     device,
     devices,
     doctor,
-    failures,
+    host_commands,
     keys,
     mailboxes,
     model,
     notify,
     options,
     output,
-    pairing,
+    program_checks,
     programs,
     rota,
     rules,
     runs,
-    salvage,
     schedule,
     scheduling,
     secrets,
@@ -60,25 +56,32 @@ _SECTIONS: dict[str, list[click.Command]] = {
         *(schedule.schedule, triggers.show, scheduling.snooze, scheduling.pause, scheduling.resume, runs.run_now),
         *(triggers.cancel, triggers.prune, times.when, times.next_times),
     ],
-    "Programs": [programs.run, programs.deploy, checking.check, checking.test, secrets.secret, commands.declared],
+    "Programs": [
+        programs.run,
+        programs.deploy,
+        program_checks.check,
+        program_checks.test,
+        secrets.secret,
+        host_commands.list_commands,
+    ],
     "Runs and failures": [
         *(runs.runs, runs.trace, runs.replay, approvals.approvals, approvals.approve, approvals.deny),
-        *(failures.why, failures.claim, failures.resolve, failures.release),
+        *(triggers.why, triggers.claim, triggers.resolve, triggers.release),
     ],
     "Rules and events": [
-        *(rules.import_rulebook, rules.emit, rules.events, rules.sources),
+        *(rules.import_file, rules.emit, rules.events, rules.sources),
         *(rota.rota, calendars.calendar, mailboxes.mailbox),
     ],
-    "Agents": [agents.ask, model.model, agents.mcp],
-    "Devices": [pairing.invite, pairing.join, devices.devices, scheduling.pin],
+    "Agents": [chat.ask, model.model, device.mcp],
+    "Devices": [devices.invite, devices.join, devices.devices, scheduling.pin],
     "Upkeep": [
         *(doctor.doctor, service.service, settings.settings, settings.audit, device.env),
-        *(keys.keys, backup.backup, backup.restore, salvage.salvage, backup.export),
+        *(keys.keys, backup.backup, backup.restore, backup.salvage, backup.export),
     ],
 }
 
 
-class _Root(click.Group):
+class _RootGroup(click.Group):
     def invoke(self, ctx: click.Context) -> object:
         try:
             return super().invoke(ctx)
@@ -92,7 +95,7 @@ class _Root(click.Group):
 
 
 @click.group(
-    cls=_Root,
+    cls=_RootGroup,
     commands=[each for members in _SECTIONS.values() for each in members],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )

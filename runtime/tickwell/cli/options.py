@@ -1,4 +1,4 @@
-"""What commands share: their common options, the way to the device, and two shapes of command."""
+"""Options, decorators and command classes that several commands share."""
 
 import re
 from collections.abc import Callable
@@ -12,14 +12,14 @@ from tickwell.cli import typed
 from tickwell.cli.client import Client
 from tickwell_spaces.errors import BadInput, Refusal
 
-Body = Callable[..., None]
-Decorator = Callable[[Body], Body]
+Callback = Callable[..., None]
+Decorator = Callable[[Callback], Callback]
 
 
 def together(*decorators: Decorator) -> Decorator:
-    """As if they were stacked in this order."""
+    """Returns one decorator that applies these as if they were stacked in this order."""
 
-    def apply(body: Body) -> Body:
+    def apply(body: Callback) -> Callback:
         for decorator in reversed(decorators):
             body = decorator(body)
         return body
@@ -52,8 +52,8 @@ def limit(default: int, most: int | None = None) -> Decorator:
     return click.option("--limit", "-n", type=count, default=default, metavar="N", help="How many to show.")
 
 
-def on_device(body: Body) -> Body:
-    """Takes `--home`, and gives the command a `client` of the device that runs there."""
+def on_device(body: Callback) -> Callback:
+    """Adds `--home` to a command, and passes it a `client` for the device that runs there."""
 
     @home
     @wraps(body)
@@ -61,7 +61,7 @@ def on_device(body: Body) -> Body:
         try:
             body(Client(home, space), **given)
         except Refusal as refusal:
-            raise _in_flags(refusal, click.get_current_context().command) from None
+            raise _with_flag_names(refusal, click.get_current_context().command) from None
 
     return connected
 
@@ -69,8 +69,8 @@ def on_device(body: Body) -> Body:
 in_space = together(space, on_device)
 
 
-def family(show: Body) -> click.Group:
-    """A command that has subcommands. Alone it shows something; before a subcommand, its options mean the same."""
+def group_with_default(show: Callback) -> click.Group:
+    """Returns a group that runs `show` if no subcommand is named. Its options pass on to a subcommand."""
 
     @wraps(show)
     def dispatch(**given: object) -> None:
@@ -83,8 +83,8 @@ def family(show: Body) -> click.Group:
     return click.group(invoke_without_command=True)(dispatch)
 
 
-class Discreet(click.Command):
-    """A command that reads a credential. The usual error for a stray argument would print it."""
+class SecretCommand(click.Command):
+    """A command that reads a secret. Refuses an extra argument without printing it, as Click would."""
 
     allow_extra_args = True
 
@@ -95,10 +95,13 @@ class Discreet(click.Command):
         return super().invoke(ctx)
 
 
-def _in_flags(refusal: Refusal, command: click.Command) -> Refusal:
-    """The device names a request's fields, and the person typed flags. A parameter is named as the field it fills."""
+def _with_flag_names(refusal: Refusal, command: click.Command) -> Refusal:
+    """Returns the refusal with each request field's name replaced by the flag that set it.
+
+    This relies on a parameter having the same name as the field that it fills.
+    """
     fields, message = (refusal.details or {}).get("fields"), refusal.message
-    spelled = {str(param.name).replace("_", ""): _spelling(param) for param in command.params}
+    spelled = {str(param.name).replace("_", ""): _display_name(param) for param in command.params}
     for path in fields if isinstance(fields, dict) else re.findall(r"^(\w+): ", message):
         names = [part for part in path.lower().split(".") if not part.isdigit()]
         if len(names) <= 2 and (flag := spelled.get(names[-1])):
@@ -106,5 +109,5 @@ def _in_flags(refusal: Refusal, command: click.Command) -> Refusal:
     return Refusal(refusal.code, message, refusal.details)
 
 
-def _spelling(param: click.Parameter) -> str:
+def _display_name(param: click.Parameter) -> str:
     return param.opts[0] if isinstance(param, click.Option) else param.human_readable_name.strip("[].")

@@ -39,18 +39,19 @@ relay_options = options.together(
 
 
 def settings(urls: Sequence[str], ca: Path | None, credentials: Path | None) -> "RelaySettings | None":
+    """Returns the relay's settings, or None if no URL was given."""
     if not urls:
         return None
     from tickwell_spaces.sync.relay.server import RelaySettings
 
-    secret = _read(credentials) if credentials else os.environ.get("TICKWELL_RELAY_CREDENTIALS", "")
+    secret = _read_credentials(credentials) if credentials else os.environ.get("TICKWELL_RELAY_CREDENTIALS", "")
     if not (found := RelaySettings.read([*urls], ca and ca.expanduser().absolute(), secret)).urls:
         raise BadInput("relay.invalid", "--relay is empty. Give a URL, such as tls://relay.example.org:4222.")
     return found
 
 
 def flags(urls: Sequence[str], ca: Path | None, credentials: Path | None) -> list[str]:
-    """The same options for another command. They hold no credentials."""
+    """Returns the relay options as flags for another command. They name files, and hold no credentials."""
     if not urls:
         return []
     from tickwell_spaces.sync.relay.server import RelaySettings
@@ -61,20 +62,20 @@ def flags(urls: Sequence[str], ca: Path | None, credentials: Path | None) -> lis
 
 
 def service_flags(urls: Sequence[str], ca: Path | None, credentials: Path | None) -> list[str]:
-    """Others can read a service's command line, so it names only files."""
+    """Returns the flags for a service. Refuses credentials that are not in a file: its command line is public."""
     if (found := settings(urls, ca, credentials)) and found.credentials and not credentials:
         message = "A service keeps no credentials of its own. Put them in a file, and name it with --relay-credentials."
         raise BadInput("relay.invalid", message)
     return flags(urls, ca, credentials)
 
 
-def described(status: dict[str, Any]) -> str:
+def format_status(status: dict[str, Any]) -> str:
     state = "connected" if status["connected"] else "not connected"
     lag = f"{output.counted(status['unsent'], 'record')} to send, {output.counted(status['unread'], 'message')} to read"
     return f"Relay {', '.join(status['urls'])}: {state}, {lag}. {status['problem'] or ''}".rstrip()
 
 
-def _read(path: Path) -> str:
+def _read_credentials(path: Path) -> str:
     try:
         if text := path.expanduser().read_text(encoding="utf-8-sig").strip():
             return text

@@ -1,13 +1,18 @@
-"""Commands that show and remove triggers."""
+"""Commands that list, explain and remove triggers, and mark who is handling a failure."""
 
+import getpass
 from collections.abc import Sequence
+from typing import Any
 
 import click
 
 from tickwell.cli import notify, options, output, typed
 from tickwell.cli.client import Client
-from tickwell.cli.wording import is_instant, is_once, status, summary, when
+from tickwell.cli.formatting import is_once, is_timestamp, status, summary, when
 from tickwell.times import zones
+
+_note_option = click.option("--note", default="", help="For whoever looks next.")
+_by_option = click.option("--by", metavar="NAME", help="Default: your login.")
 
 
 @click.command("list")
@@ -58,7 +63,7 @@ def show(client: Client, trigger_id: str, tz: str | None, as_json: bool) -> None
     head = {"id": trigger["id"], "name": trigger.get("name"), "status": status(trigger), "when": when(trigger, zone)}
     trigger.pop("nextRunAt", None)
     trigger |= {
-        name: zones.spoken(trigger[name], zone) for name in ("lastRunAt", "until") if is_instant(trigger.get(name))
+        name: zones.spoken(trigger[name], zone) for name in ("lastRunAt", "until") if is_timestamp(trigger.get(name))
     }
     output.pairs([*head.items(), *(pair for pair in trigger.items() if pair[0] not in ("id", "name"))])
 
@@ -109,3 +114,53 @@ def prune(client: Client, older_than: str, dry_run: bool, force: bool, as_json: 
     reply = client.in_space("triggers/prune", body)
     counts = f"{output.counted(len(reply['recordIds']), 'spent trigger')} and {output.counted(reply['runs'], 'run')}"
     output.done(reply, f"{'Would delete' if dry_run else 'Deleted'} {counts}.", as_json)
+
+
+@click.command()
+@options.trigger_id
+@options.tz
+@options.as_json
+@options.in_space
+def why(client: Client, trigger_id: str, tz: str | None, as_json: bool) -> None:
+    """Say why a trigger did or did not fire."""
+    reply = client.in_space("triggers/why", {"id": trigger_id, "tz": tz or zones.local_name()})
+    output.done(reply, reply["why"], as_json)
+
+
+@click.command()
+@options.trigger_id
+@_note_option
+@_by_option
+@options.as_json
+@options.in_space
+def claim(client: Client, trigger_id: str, note: str, by: str | None, as_json: bool) -> None:
+    """Say that you are looking into a failing trigger. A claim lasts four hours."""
+    output.done(_mark(client, trigger_id, "claimed", note, by), f"Claimed {trigger_id}.", as_json)
+
+
+@click.command()
+@options.trigger_id
+@_note_option
+@_by_option
+@options.as_json
+@options.in_space
+def resolve(client: Client, trigger_id: str, note: str, by: str | None, as_json: bool) -> None:
+    """Mark a failing trigger as dealt with, saying how in --note."""
+    reply = _mark(client, trigger_id, "dealt_with", note, by)
+    output.done(reply, f"Marked {trigger_id} as dealt with.", as_json)
+
+
+@click.command()
+@options.trigger_id
+@_by_option
+@options.as_json
+@options.in_space
+def release(client: Client, trigger_id: str, by: str | None, as_json: bool) -> None:
+    """Take back a claim, or a mark of dealt with."""
+    output.done(_mark(client, trigger_id, "released", "", by), f"Released {trigger_id}.", as_json)
+
+
+def _mark(client: Client, trigger_id: str, state: str, note: str, by: str | None) -> Any:
+    return client.in_space(
+        "triggers/mark", {"id": trigger_id, "state": state, "note": note, "by": by or getpass.getuser()}
+    )

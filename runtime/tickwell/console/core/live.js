@@ -1,15 +1,15 @@
-// Parts of a page that keep themselves current. Nothing that takes typing goes inside one.
+// Live regions: parts of a page that redraw when their data changes. Keep text inputs outside them.
 
 import { request } from "./api.js";
 import { h, update } from "./dom.js";
-import { prose } from "./words.js";
+import { inlineCode } from "./format.js";
 
-/** Stands for what changes with no write, such as a device's presence. */
-export const BEAT = "beat";
+/** A pseudo-dataset that changes with every message from the device. Use it for state that has no record, such as presence. */
+export const HEARTBEAT = "beat";
 
-const REST_MS = 250, RETRY_MS = 1_000, SILENCE_MS = 15_000, AGEING_MS = 30_000;
+const REDRAW_GAP_MS = 250, RETRY_MS = 1_000, SILENCE_MS = 15_000, REFRESH_MS = 30_000;
 
-/** Shows what `draw` gives, and again whenever one of these datasets is written. */
+/** Returns a region that shows the result of `draw`, and redraws whenever one of these datasets is written. */
 export function live(datasets, draw, { isOnce = false } = {}) {
   const region = h(".live", { "aria-busy": "true" });
   let isDrawing = false, isStale = false, isFinal = false;
@@ -26,10 +26,10 @@ export function live(datasets, draw, { isOnce = false } = {}) {
       } catch (error) {
         if (!error.code) reportError(error);
         const keepsWhatItHas = error.code === "device.lost" && region.hasChildNodes();
-        if (!keepsWhatItHas) update(region, h("p.notice.bad", { key: "failure" }, prose(error.message)));
+        if (!keepsWhatItHas) update(region, h("p.notice.bad", { key: "failure" }, inlineCode(error.message)));
       }
       region.removeAttribute("aria-busy");
-      if (isStale) await pause(REST_MS);
+      if (isStale) await sleep(REDRAW_GAP_MS);
     }
     isDrawing = false;
   };
@@ -37,26 +37,26 @@ export function live(datasets, draw, { isOnce = false } = {}) {
   return region;
 }
 
-/** Drawn once it can be, and then left alone: for a form that needs data first. */
-export const loaded = (draw) => live([], draw, { isOnce: true });
+/** Returns a region that stops redrawing after its first success, for a form that needs data first. */
+export const loadOnce = (draw) => live([], draw, { isOnce: true });
 
-/** With no names, every region. */
+/** Redraws the regions that depend on these datasets, or every region if none are named. */
 export function refresh(names) {
   for (const region of document.querySelectorAll(".live")) {
     if (!names || region.datasets.some((name) => names.includes(name))) region.refresh();
   }
 }
 
-/** Follow the device for good. A hidden tab lets go, since a browser allows only six connections to one server. */
-export async function follow(onConnection) {
-  setInterval(() => document.hidden || refresh(), AGEING_MS);
+/** Follows the device's stream of changes forever. A hidden tab disconnects: a browser allows six connections to a server. */
+export async function followChanges(onConnection) {
+  setInterval(() => document.hidden || refresh(), REFRESH_MS);
   for (;;) {
     if (!document.hidden) await listen(() => onConnection(true)).catch(() => {});
     if (document.hidden) {
       await new Promise((shown) => document.addEventListener("visibilitychange", shown, { once: true }));
     } else {
       onConnection(false);
-      await pause(RETRY_MS);
+      await sleep(RETRY_MS);
     }
   }
 }
@@ -76,7 +76,7 @@ async function listen(onOpen) {
       unread = lines.pop();
       for (const line of lines.filter((each) => each.startsWith("data:"))) {
         if (isFirst) onOpen();
-        else refresh([BEAT, ...JSON.parse(line.slice(5)).datasets]);
+        else refresh([HEARTBEAT, ...JSON.parse(line.slice(5)).datasets]);
         isFirst = false;
       }
     }
@@ -86,4 +86,22 @@ async function listen(onOpen) {
   }
 }
 
-export const pause = (ms) => new Promise((done) => setTimeout(done, ms));
+export const sleep = (ms) => new Promise((done) => setTimeout(done, ms));
+
+/** Returns a live list that loads one page at a time. `draw` takes {limit, offset}, and returns [content, hasMore]. */
+export function paged(datasets, limit, draw, [earlier, later] = ["Newer", "Older"]) {
+  let offset = 0;
+  const pageButton = (text, by, isPossible) =>
+    h("button", { key: text, type: "button", disabled: !isPossible, onclick: () => go(offset + by) }, text);
+  const go = async (to) => {
+    offset = to;
+    await region.refresh();
+    if (region.getBoundingClientRect().top < 0) region.scrollIntoView();
+  };
+  const region = live(datasets, async () => {
+    const [content, hasMore] = await draw({ limit, offset });
+    return [content, (hasMore || offset > 0) && h(".pager", pageButton(earlier, -limit, offset > 0), pageButton(later, limit, hasMore))];
+  });
+  region.restart = () => go(0);
+  return region;
+}

@@ -1,28 +1,28 @@
 // Buttons that ask the device for something, and the toasts that say how it went.
 
 import { h } from "../core/dom.js";
+import { inlineCode } from "../core/format.js";
 import { refresh } from "../core/live.js";
-import { prose } from "../core/words.js";
 
 const SHOWN_MS = 6_000, TOASTS_MAX = 2;
 const busy = new WeakSet();
 
 export const toasts = h(".toasts", { role: "status" });
 
-/** A failure or a warning stays until it is dismissed. */
+/** Shows a brief message. A failure or a warning stays until it is dismissed. */
 export function toast(text, tone = "plain") {
   toasts.querySelector(".plain")?.remove();
   const close = h("button.quiet", { type: "button", "aria-label": "Dismiss", onclick: () => shown.remove() }, "×");
-  const shown = toasts.appendChild(h(`.toast.${tone}`, h("span", prose(text)), close));
+  const shown = toasts.appendChild(h(`.toast.${tone}`, h("span", inlineCode(text)), close));
   if (toasts.children.length > TOASTS_MAX) toasts.firstChild.remove();
   if (tone === "plain") setTimeout(() => shown.remove(), SHOWN_MS);
 }
 
-export function report(text, { warnings = [] } = {}) {
+export function toastWithWarnings(text, { warnings = [] } = {}) {
   toast([text, ...warnings].join(" "), warnings.length ? "waiting" : "plain");
 }
 
-/** One press at a time: the second click of a double click does nothing, even if the button has changed by then. */
+/** Returns a button that runs `act`. It ignores clicks while busy, and a double click's second even after a redraw. */
 export function button(text, act, { kind = "", label, key = text } = {}) {
   async function onclick({ currentTarget: pressed, detail: clicks }) {
     if (clicks > 1 || busy.has(pressed)) return;

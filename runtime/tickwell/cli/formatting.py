@@ -1,4 +1,4 @@
-"""How triggers and effects read on a terminal. A faulty record may hold anything."""
+"""Formats triggers and effects for a terminal. Any field of an invalid record may hold any type."""
 
 import time
 from datetime import tzinfo
@@ -9,8 +9,8 @@ from tickwell.times import zones
 
 Trigger = dict[str, Any]
 
-WRITERS = {"person": "you", "tokenless": "a script", "mcp": "an MCP client", "import": "imported"}
-"""By the kind of a record's origin. Any other is a run."""
+ORIGIN_LABELS = {"person": "you", "tokenless": "a script", "mcp": "an MCP client", "import": "imported"}
+"""Who wrote a record, by the kind of its origin. Any other kind is a run."""
 
 
 def is_once(trigger: Trigger) -> bool:
@@ -31,7 +31,7 @@ def status(trigger: Trigger) -> str:
 
 def when(trigger: Trigger, zone: tzinfo) -> str:
     spec = trigger["spec"] if isinstance(trigger.get("spec"), dict) else {}
-    if is_instant(at := trigger.get("nextRunAt", spec.get("at"))):
+    if is_timestamp(at := trigger.get("nextRunAt", spec.get("at"))):
         return zones.spoken(at, zone, time.time())
     if _kind(trigger) == "manual":
         return "when started"
@@ -41,7 +41,8 @@ def when(trigger: Trigger, zone: tzinfo) -> str:
 
 
 def summary(trigger: Trigger) -> str:
-    parts = [output.one_line(trigger.get("name") or _job(trigger)), _rhythm(trigger)]
+    """Returns a trigger's name, schedule, latest problem and handling mark as one line."""
+    parts = [output.one_line(trigger.get("name") or _action(trigger)), _schedule(trigger)]
     if trouble := trigger.get("ownerNotice") or trigger.get("lastError"):
         parts.append(f"({output.one_line(str(trouble).splitlines()[0], 140)})")
     if mark := trigger.get("handling"):
@@ -51,6 +52,7 @@ def summary(trigger: Trigger) -> str:
 
 
 def effect(entry: dict[str, Any]) -> str:
+    """Returns a journal entry as two lines: the effect with its input, then its answer."""
     asked = entry["effect"] + ("" if entry["input"] is None else " " + output.one_line(entry["input"], 300))
     if "output" not in entry:
         return f"{asked}\nnot answered"
@@ -58,7 +60,7 @@ def effect(entry: dict[str, Any]) -> str:
     return f"{asked}\n{answer}"
 
 
-def is_instant(value: object) -> TypeGuard[float]:
+def is_timestamp(value: object) -> TypeGuard[float]:
     return isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value < 10**11
 
 
@@ -66,7 +68,7 @@ def _kind(trigger: Trigger) -> str:
     return str(trigger.get("kind")).strip().lower()
 
 
-def _job(trigger: Trigger) -> object:
+def _action(trigger: Trigger) -> object:
     program, args = trigger.get("program") or "", trigger["args"] if isinstance(trigger.get("args"), dict) else {}
     if program == "agent:start@v1":
         return f"starts {args.get('id')}"
@@ -74,13 +76,13 @@ def _job(trigger: Trigger) -> object:
         return f"agent: {agent.get('rules') or agent.get('prompt')}"
     if program == "agent:rule@v1" and isinstance(actions := args.get("actions"), list):
         joint = " and " if args.get("parallel") else ", then "
-        return joint.join(str(_job(action)) for action in actions if isinstance(action, dict))
+        return joint.join(str(_action(action)) for action in actions if isinstance(action, dict))
     if program in ("agent:command@v1", "command@v1"):
         return f"command {args.get('name')}"
     return args.get("prompt", program) if program == "agent:prompt@v1" else program
 
 
-def _rhythm(trigger: Trigger) -> str:
+def _schedule(trigger: Trigger) -> str:
     if is_once(trigger) or trigger.get("lastStatus") == "invalid_spec":
         return ""
     if _kind(trigger) == "manual":

@@ -1,4 +1,4 @@
-"""Showing a recovery phrase to a person, and asking for it. It stays in this process: no device ever sees it."""
+"""Shows a new recovery phrase, or asks for one. The phrase is never sent to a device."""
 
 import os
 import secrets
@@ -14,12 +14,12 @@ _ROWS = 6
 _TRIES = 3
 
 
-def attended() -> bool:
+def is_interactive() -> bool:
     return all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout))
 
 
 def show_new(as_json: bool) -> DeviceKey:
-    """Returns only once the phrase has been written out and, on a terminal, a word of it typed back."""
+    """Prints a new phrase and returns its key. On a terminal, the person must first type one word back."""
     if not sys.stdout or os.path.samestat(os.fstat(sys.stdout.fileno()), Path(os.devnull).stat()):
         raise BadInput("phrase.unseen", "The new phrase would be printed to nowhere. Run this on a terminal.")
     words = phrase.spell(key := DeviceKey.generate())
@@ -27,17 +27,18 @@ def show_new(as_json: bool) -> DeviceKey:
     output.warn("No backup opens without it. Whoever has it and a backup can read everything, and join the account.")
     if as_json:
         output.dump({"phrase": " ".join(words)}, indent=None)
-    elif attended():
+    elif is_interactive():
         cells = [f"{place:>4}. {word:<9}" for place, word in enumerate(words, 1)]
         output.say("\n" + "".join("".join(cells[row::_ROWS]).rstrip() + "\n" for row in range(_ROWS)))
     else:
         output.say(" ".join(words))
-    if attended():
-        _quiz(words)
+    if is_interactive():
+        _confirm_word(words)
     return key
 
 
 def ask() -> DeviceKey:
+    """Returns the key for the phrase in $TICKWELL_PHRASE, on standard input, or typed at a prompt."""
     if given := os.environ.get("TICKWELL_PHRASE"):
         return phrase.read(given)
     if not sys.stdin.isatty():
@@ -53,7 +54,7 @@ def ask() -> DeviceKey:
     return phrase.read(given)
 
 
-def _quiz(words: list[str]) -> None:
+def _confirm_word(words: list[str]) -> None:
     place = secrets.randbelow(len(words))
     for _ in range(_TRIES):
         output.warn(f"When you have written them down, type word {place + 1}:")
