@@ -9,6 +9,7 @@ from tests.simulation.network import pair
 from tests.simulation.relay import RELAY
 from tests.simulation.simulate import simulate
 from tests.simulation.workload import CALLER, REMIND
+from tickwell import limits
 
 
 def on_one_clock(story):
@@ -168,6 +169,27 @@ def test_a_requested_run_outlasts_a_snooze_while_it_waits_for_its_claim():
     outcome = simulate(14, on_one_clock(story), ["relay"])
     assert not outcome.problems, "\n".join([*outcome.history, *outcome.problems])
     assert outcome.counts["occurrences"] == 2
+
+
+def test_a_device_that_waits_its_turn_leaves_a_fire_to_the_device_that_it_is_pinned_to_since():
+    async def story(world, workload):
+        a, b, c, *_ = world.machines
+        await asyncio.sleep(11)
+        job = await workload.create(a, CALLER, {"owner": a.peer, "failover": [b.peer]}, due_in_s=2)
+        await asyncio.sleep(1)
+        await a.stop()
+        await asyncio.sleep(limits.bid_delay_seconds + 0.4)  # The second choice is about to bid.
+        world.network.cut[pair(c.name, RELAY)] += 1
+        c.process.server.drop()
+        c.step_s_min = 3
+        await workload.edit(c, job, {"owner": c.peer, "failover": []})
+        await asyncio.sleep(20)
+        assert [start.machine for starts in world.truth.starts.values() for start in starts] == [c.name]
+        world.network.cut.clear()
+        await a.start()
+
+    outcome = simulate(14, on_one_clock(story), ["direct", "relay"])
+    assert not outcome.problems, "\n".join([*outcome.history, *outcome.problems])
 
 
 def test_a_missed_fire_leaves_a_record_when_the_first_choice_never_does():

@@ -59,7 +59,7 @@ class LeaseQueue(DueQueue[str]):
             return
         if holder and holder != lease.holder:
             lease = lease._replace(holder=holder, since=tx.now)
-        lease = policy.lapse(lease, partial(self._is_gone, lease, found), tx.now)
+        lease = policy.lapse(self._reranked(lease, found), partial(self._is_gone, lease, found), tx.now)
         relay = False if is_paused else ownership.relay
         if relay is False and not (is_paused or lease.holder or lease.lapsed) and self._is_pinned_here(found):
             self._start(lease, found)
@@ -72,6 +72,16 @@ class LeaseQueue(DueQueue[str]):
                 self.batch.bids[lease.spec.key] = lease.lapsed
             case _:
                 self._start(lease, found)
+
+    def _reranked(self, lease: PendingLease, found: _Trigger) -> PendingLease:
+        """Puts this device behind a trigger's new owners. One that it is pinned to may fire it without a lease."""
+        me = self.batch.ownership.me
+        if not found or me in (owners := self.batch.ownership.candidates(found[0], found[1].action)):
+            return lease
+        ranking = [*owners, me]
+        return (
+            lease if lease.ranking == ranking else lease._replace(ranking=ranking, since=max(lease.since, self.tx.now))
+        )
 
     def _start(self, lease: PendingLease, found: _Trigger) -> None:
         tx, spec, starter, transitions = self.tx, lease.spec, self.batch.starter, self.batch.transitions
