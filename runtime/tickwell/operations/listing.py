@@ -13,7 +13,7 @@ from tickwell.operations.operation import Operation, group
 from tickwell.records import datasets
 from tickwell.records.requests import Id
 from tickwell.records.triggers import kinds, status, trigger
-from tickwell.records.triggers.owner_warnings import OwnerWarnings, deafness
+from tickwell.records.triggers.owner_warnings import OwnerWarnings, listening_fault
 from tickwell_spaces import values
 from tickwell_spaces.models import Model, Reply
 from tickwell_spaces.record import Dataset, Record
@@ -51,7 +51,10 @@ _SHOWN = {
 class Wanted(Model):
     show: Literal["live", "all", "upcoming", "paused", "ended", "problems"] = "live"
     search: Id | None = None
-    """Its id, or words that are all in its name, in any letter case. One with no name goes by its id and program."""
+    """A trigger's id, or words that are all in its name, in any letter case.
+
+    One with no name goes by its id and program.
+    """
     kind: Literal["once", "cron", "event", "manual"] | None = None
     limit: Annotated[int, Field(ge=0, lt=2**31)] = 200
     offset: Annotated[int, Field(ge=0, lt=2**31)] = 0
@@ -85,7 +88,10 @@ def follow_trigger(tx: Transaction, dataset: Dataset, record: Record) -> None:
 
 
 async def list_triggers(context: Context, request: Wanted) -> Listed:
-    """Soonest first. A problem is a failure that nobody is dealing with, or a live trigger whose owner is away."""
+    """List triggers, soonest first.
+
+    A problem is a failure that nobody is dealing with, or a live trigger whose owner is away.
+    """
     presence, now = context.device.mesh.presence, context.now
     return await context.read(lambda snapshot: _listed(snapshot, presence, context.space, request, now))
 
@@ -133,8 +139,8 @@ def _placing(tx: Transaction, shown: Any) -> int:
 def _stranded(snapshot: Snapshot, owner_warnings: OwnerWarnings, space: str) -> list[int]:
     def is_stranded(terms: Any) -> bool:
         owner, failover, object_id, dataset = terms
-        is_deaf = object_id is not None and deafness(snapshot, space, object_id, dataset)
-        return bool(is_deaf or owner_warnings.notice_as_written(owner, failover))
+        cannot_listen = object_id is not None and listening_fault(snapshot, space, object_id, dataset)
+        return bool(cannot_listen or owner_warnings.notice_as_written(owner, failover))
 
     return [
         placing for placing, terms in snapshot.sql.execute("SELECT * FROM placings") if is_stranded(values.load(terms))

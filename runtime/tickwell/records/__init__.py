@@ -1,1 +1,4 @@
-"""The one door for writes. Every front and every guest comes through it, and says who is calling."""
+"""The records that the runtime defines, and their one writer.
+
+Every front and every guest writes through it, and says who is calling.
+"""

@@ -29,7 +29,10 @@ def note(
     subjects: Sequence[str],
     details: Fields | None = None,
 ) -> None:
-    """One entry for one request, however many it changed. What concerns the whole account goes to the first space."""
+    """Writes one audit entry for a request, however many subjects it changed.
+
+    An entry about the whole account goes to the first space.
+    """
     entry: Fields = {
         "ts": tx.now,
         "action": action,
@@ -43,7 +46,7 @@ def note(
 
 
 def difference(stored: Record | None, record: Record) -> Fields:
-    """Each changed field, with [before, after] where the values are kept and null where not."""
+    """Returns each changed field, with [before, after] where the values are kept and null where not."""
     before, after = stored.visible() if stored else {}, record.visible()
     names = [name for name in before | after if not values.same(before.get(name), after.get(name))]
     return {name[:60]: _kept(name, [before.get(name), after.get(name)]) for name in names[:_FIELDS_MAX]}

@@ -78,18 +78,18 @@ class Origin(NamedTuple):
 class Caller:
     kind: Literal["person", "tokenless", "mcp", "run", "source"]
     grants: frozenset[str] = frozenset()
-    """Beyond the default ones: time, randomness, and the records and chats of `space`."""
+    """Its grants beyond the default ones, which are time, randomness, and the records and chats of `space`."""
     autonomy: Autonomy = "autonomous"
     space: str | None = None
     depth: int = 0
     """How many runs stand between a person and this caller."""
     run: str | None = None
     trigger: str | None = None
-    """Set for a run that a trigger started, which is *automation*."""
+    """The trigger that started the run, if one did. Such a run is *automation*."""
     chain: str | None = None
     """The trigger that a person wrote, from which this automation descends."""
     path: tuple[str, ...] = ()
-    """The event triggers on the way from there, in order."""
+    """The event triggers on the way from `chain` to this caller, in order."""
 
     @property
     def origin(self) -> Origin:
@@ -97,11 +97,11 @@ class Caller:
 
     @property
     def has_everything(self) -> bool:
-        """A person, or a run with their approval."""
+        """Whether the caller has every grant: it is a person, or a run with their approval."""
         return EVERYTHING in self.grants
 
     def approved(self) -> "Caller":
-        """For one effect that a person has seen and approved. Automation gains no grant by that."""
+        """Returns the caller for one effect that a person has seen and approved. Automation gains no grant by that."""
         return replace(self, autonomy="autonomous", grants=self.grants if self.trigger is not None else PERSON.grants)
 
     def require(self, grants: Iterable[str], what: str) -> None:

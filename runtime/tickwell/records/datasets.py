@@ -32,7 +32,7 @@ RESERVED = frozenset(
     ]
     + [RUN_REQUESTS, ANSWERED, "agent_programs"]
 )
-"""Upsert and delete refuse these names on every object, for every caller."""
+"""The names that upsert and delete refuse, on every object and for every caller."""
 
 URGENT = frozenset([TRIGGERS, TRIGGER_STATE, PROGRAMS, APPROVALS, ROTA, SETTINGS])
 """All that decides whether a trigger fires, and what it runs. These sync ahead of a backlog."""

@@ -1,6 +1,6 @@
 """The event log: what each source saw, and what became of it.
 
-The device that takes an event in matches it, and names the rules in its record. Whichever device has a rule's turn then
+The device that takes an event in matches it, and names the rules in its record. Whichever device fires a rule then
 adds that rule's outcome, as a field of its own. The verdict is folded from those.
 """
 
@@ -47,10 +47,13 @@ class Event(Model):
     source: Id
     event: Id
     id: Id | None = None
-    """A source's events with one id are one event, on whichever devices they arrive."""
+    """The source's own id for the event.
+
+    A source's events with one id are one event, on whichever devices they arrive.
+    """
     payload: Annotated[dict[str, Any], Field(default_factory=dict)]
     synthetic: bool = False
-    """Made up for a test. It touches no real mail."""
+    """Whether the event was made up for a test. Such an event touches no real mail."""
 
 
 class Taken(Model):
@@ -62,10 +65,10 @@ class Taken(Model):
 class SourceStatus(Reply):
     source: str
     name: str | None = None
-    """Of a mailbox or a calendar."""
+    """The name of the mailbox or the calendar."""
     available: bool
     reason: str | None = None
-    """Why it is not, and what to do."""
+    """Why the source is not available, and what to do."""
 
 
 def add(tx: Transaction, caller: Caller, space: str, event: Event) -> Taken:
@@ -107,7 +110,10 @@ def matched(record: Record) -> list[str]:
 
 
 def note(tx: Transaction, space: str, event_id: str, rule: str, reason: str, run: str | None = None) -> None:
-    """With a run, the rule fired. That has a field apart, so that no other device's skip can hide it."""
+    """Records a rule's outcome on an event: `fired` if there is a run, and otherwise `skipped`.
+
+    Each has a field of its own, so that no other device's skip can hide a fire.
+    """
     if tx.live(log := datasets.on_anchor(space, datasets.EVENTS), event_id):
         outcome: Fields = {"verdict": "fired", "run": run} if run else {"verdict": "skipped"}
         tx.set(log, event_id, {f"${outcome['verdict']}:{rule}": outcome | {"reason": reason}})
@@ -144,7 +150,7 @@ def _why_none(matcher: Matcher, payload: Fields) -> str:
 
 
 def _glimpse(payload: Fields) -> Fields:
-    """Enough to see why nothing matched, without keeping every mail."""
+    """Returns a shortened payload: enough to see why nothing matched, without keeping every mail."""
     names = list(payload)[:_GLIMPSE_FIELDS_MAX]
     return {name[:_GLIMPSE_CHARS_MAX]: as_text(payload[name])[:_GLIMPSE_CHARS_MAX] for name in names}
 
@@ -170,7 +176,7 @@ def listened_to(snapshot: Snapshot, space: str, source: str) -> bool:
 
 
 def has_event_triggers(snapshot: Snapshot) -> bool:
-    """Rules, or those that listen for records."""
+    """Whether there is any rule, or any trigger that listens for records."""
     return snapshot.sql.execute("SELECT 1 FROM rules UNION ALL SELECT 1 FROM listeners LIMIT 1").fetchone() is not None
 
 

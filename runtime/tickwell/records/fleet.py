@@ -14,22 +14,25 @@ from tickwell_spaces.transaction import Transaction
 
 APP = "bao"
 REPLACES = "replaces"
-"""The local value in which a restored device keeps its plan."""
+"""The key of the local value in which a restored device notes which device it is to revoke."""
 _PREFIX_CHARS_MIN = 4
 _ROLES, _ACTIVE = Dataset(ACCOUNT, "", "roles"), "active"
 
 IN_GROUP = "group:"
-"""Starts a field of a device's record. One field for each group, so that concurrent changes of membership merge."""
+"""The prefix of a group's field in a device's record.
+
+Each group has its own field, so that concurrent changes of membership merge.
+"""
 
 ONE_OF, EACH_OF = "any:", "all:"
-"""Start an owner that is a group."""
+"""The prefixes of an owner that is a group."""
 
 
 @dataclass(frozen=True)
 class Fleet:
     roster: Roster
     names: dict[str, str]
-    """Of every device that ever joined."""
+    """The name of every device that ever joined, by id."""
     members: list[str]
     groups: dict[str, list[str]]
     named_active: str
@@ -39,14 +42,14 @@ class Fleet:
         return self.heir(self.named_active)
 
     def heir(self, peer: str) -> str | None:
-        """The device itself, or whichever has its duties now. None for an id that never was a device."""
+        """Returns the device itself, or whichever has its duties now. None for an id that never was a device."""
         return peer if peer in self.members else self.roster.heir(peer)
 
     def name(self, peer: str) -> str:
         return self.names.get(peer) or peer
 
     def find(self, which: str, also: list[str] | None = None) -> str:
-        """A device by its id, its name, or the start of its id, in any letter case."""
+        """Finds a device by its id, its name, or the start of its id, in any letter case."""
         wanted, among = " ".join(which.split()).casefold(), self.members + (also or [])
         found = (
             [peer for peer in among if peer == wanted]
@@ -60,7 +63,7 @@ class Fleet:
         return found[0]
 
     def owner(self, which: str) -> str:
-        """A trigger's `owner`, from what a person calls a device or a group."""
+        """Returns a trigger's `owner` value for what a person calls a device or a group."""
         if not (plain := which.strip().lower()).startswith((ONE_OF, EACH_OF)):
             return self.find(which)
         if plain.partition(":")[2] not in self.groups:
@@ -70,7 +73,10 @@ class Fleet:
         return plain
 
     def candidates(self, seed: str, owner: str, failover: list[str]) -> list[str]:
-        """Who may fire a trigger, first choice first. A group's order differs by seed, which spreads the work."""
+        """Returns the devices that may fire a trigger, first choice first.
+
+        A group's order differs by seed, which spreads the work.
+        """
         if owner.startswith((ONE_OF, EACH_OF)):
             first = sorted(self.groups.get(owner.partition(":")[2], []), key=lambda peer: ids.derive(seed, peer))
         else:
@@ -79,7 +85,7 @@ class Fleet:
 
 
 def is_shared(owner: str, failover: Sequence[str]) -> bool:
-    """One of several devices fires each occurrence."""
+    """Whether any one of several devices may fire each occurrence."""
     return owner.startswith(ONE_OF) or (bool(failover) and not owner.startswith(EACH_OF))
 
 
@@ -88,7 +94,7 @@ def load(snapshot: Snapshot) -> Fleet:
 
 
 def being_replaced(snapshot: Snapshot) -> str | None:
-    """The device that this one was restored from, until this one has revoked it."""
+    """Returns the device that this one was restored from, until this one has revoked it."""
     return str(plan["old"]) if isinstance(plan := snapshot.get_local(REPLACES), dict) else None
 
 

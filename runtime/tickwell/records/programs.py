@@ -22,7 +22,7 @@ class Found(NamedTuple):
     name: str
     source: str
     grants: list[str]
-    """Its deployer's. A run that has more refuses it."""
+    """The grants of its deployer. A run that has more refuses the program."""
 
 
 class Compiled(NamedTuple):
@@ -40,7 +40,7 @@ def shipped() -> dict[str, Found]:
 
 
 def find(tx: Snapshot, space: str, spec: str) -> Found:
-    """A plain spec is sought in the space, then in what is shipped; an `agent:` one only in what is shipped."""
+    """Finds a program in the space, or else among the shipped ones. An `agent:` spec names only a shipped one."""
     if not PROGRAM_SPEC.fullmatch(spec := spec.strip().lower()):
         raise NotFound("program.not_found", f"{excerpt(spec)} does not name a program. Write name@v1.")
     if not spec.startswith(SHIPPED) and (record := tx.live(on_anchor(space, PROGRAMS), spec)):
@@ -59,7 +59,10 @@ def tools(snapshot: Snapshot, space: str) -> dict[str, str]:
 
 
 def store(tx: Transaction, caller: Caller, space: str, compiled: Compiled) -> None:
-    """The source and its deployer's grants are one field, so that no merge pairs one's code with another's rights."""
+    """Stores a deployed program.
+
+    The source and its deployer's grants are one field, so that no merge pairs one's code with another's rights.
+    """
     dataset, (name, source, tool) = on_anchor(space, PROGRAMS), compiled
     if tx.live(dataset, name):
         caller.require(find(tx, space, name).grants, f"Replacing {name}")

@@ -27,7 +27,7 @@ class Entry(NamedTuple):
 
 
 def add(sql: Sql, entry: Entry) -> bool:
-    """Gives whether it is new."""
+    """Adds or renews an entry. Returns whether it is new."""
     known = sql.execute("DELETE FROM quarantine WHERE space = ? AND id = ? AND kind = ?", entry[:3]).rowcount
     sql.execute("INSERT INTO quarantine VALUES (?, ?, ?, ?, ?)", entry)
     return not known
@@ -38,11 +38,11 @@ def entries(sql: Sql) -> list[Entry]:
 
 
 def triggers(sql: Sql) -> dict[tuple[str, str], str]:
-    """The error of each, by its space and id."""
+    """Returns the error of each quarantined trigger, by its space and id."""
     return {(entry.space, entry.id): entry.error for entry in entries(sql) if entry.kind == TRIGGER}
 
 
 def release(sql: Sql, now: float) -> float | None:
-    """Forget the entries whose time is up. Gives when the next one's is."""
+    """Forgets the entries whose time is up. Returns when the next one's is."""
     sql.execute("DELETE FROM quarantine WHERE until <= ?", (now,))
     return cast(float | None, sql.execute("SELECT min(until) FROM quarantine").fetchone()[0])

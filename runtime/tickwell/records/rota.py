@@ -29,19 +29,19 @@ class Appointment(NamedTuple):
     end: float
     subject: str
     is_busy: bool
-    """A meeting, or time out of office."""
+    """Whether it is a meeting, or time out of office."""
 
 
 @dataclass
 class Conditions:
     locked: str | None = None
-    """A sentence, while the screen is locked or a desktop cannot tell."""
+    """Why the screen counts as locked, as a sentence. It is set while it is locked, or a desktop cannot tell."""
     appointments: Sequence[Appointment] | None = None
-    """Those from a day ago to a week ahead. None while no calendar can be read."""
+    """The appointments from a day ago to a week ahead. None while no calendar can be read."""
 
 
 def _clock(text: str) -> str:
-    """As HH:MM."""
+    """Parses a time of day, and returns it as HH:MM."""
     found = _CLOCK.fullmatch(text.strip().lower())
     if found and (found[2] or found[3]):
         hour, minute = int(found[1]), found[2] or "00"
@@ -60,7 +60,7 @@ def _zone(name: str) -> str:
 
 
 class Shift(Model):
-    """One that ends before it starts runs into the next day."""
+    """One day's working hours. One that ends before it starts runs into the next day."""
 
     start: Annotated[str, AfterValidator(_clock)]
     end: Annotated[str, AfterValidator(_clock)]
@@ -78,17 +78,17 @@ class Rota(Model):
     enabled: bool = False
     tz: Annotated[str, AfterValidator(_zone)] = "UTC"
     days: dict[Day, Shift] = {}
-    """A day that is not listed is closed."""
+    """The shift of each day. A day that is not listed is closed."""
     source: Literal["grid", "calendar"] = "grid"
     shift_marker: Annotated[Id, AfterValidator(not_blank)] = "shift"
     hold_during_meetings: bool = False
     pause_when_locked: bool = True
-    """It holds whether or not the rota is enabled, as a break does."""
+    """Whether a locked screen pauses event triggers. Like a break, it holds even if the rota is not enabled."""
     break_until: Annotated[float | None, Field(ge=0, lt=10**11)] = None
 
 
 class _PartlyRead(Rota):
-    """It has defaults in place of values that only a later version knows, so its hours are not to be trusted."""
+    """A rota with defaults in place of values that only a later version knows. Its hours are not to be trusted."""
 
 
 class Gate(NamedTuple):
@@ -96,7 +96,7 @@ class Gate(NamedTuple):
     conditions: Conditions
 
     def closed(self, now: float, ignores_rota: bool = False, is_reactive: bool = False) -> str | None:
-        """Why a trigger may not start, as a sentence."""
+        """Returns why a trigger may not start now, as a sentence, or None if it may."""
         rota = self.rota
         if is_reactive and rota.pause_when_locked and self.conditions.locked:
             return self.conditions.locked
@@ -125,13 +125,13 @@ def load(snapshot: Snapshot, space: str) -> Rota:
 
 
 def require_known(snapshot: Snapshot, space: str, names: Collection[str]) -> None:
-    """Before these fields are changed."""
+    """Refuses a change to these fields if they hold something that only a newer version knows."""
     fields = _fields(snapshot, space)
     stored.require_known(Rota, {name: fields[name] for name in names if name in fields}, "The rota")
 
 
 def store(tx: Transaction, space: str, rota: Rota) -> None:
-    """Only what differs, so that a break on one device and new hours on another both stand."""
+    """Stores only the fields that differ, so that a break on one device and new hours on another both survive."""
     old, new = load(tx, space).model_dump(), rota.model_dump()
     if changed := {name: value for name, value in new.items() if value != old[name]}:
         tx.set(datasets.on_anchor(space, datasets.ROTA), _ID, changed)
@@ -143,7 +143,10 @@ def _fields(snapshot: Snapshot, space: str) -> Fields:
 
 
 def _on_shift(rota: Rota, now: float) -> bool:
-    """By the clock on the wall, so a shift is an hour longer or shorter when that changes."""
+    """Whether `now` is within a shift.
+
+    It goes by wall time, so a shift is an hour longer or shorter when the clocks change.
+    """
     moment = datetime.fromtimestamp(now, zones.zone(rota.tz))
     clock = f"{moment:%H:%M}"
     today, yesterday = (rota.days.get(DAYS[(moment - timedelta(days=back)).weekday()]) for back in (0, 1))

@@ -22,13 +22,13 @@ _Age = Annotated[float, Field(ge=KEPT_MIN_S, le=_KEPT_MAX_S)]
 
 
 class Defaults(Model):
-    """For the triggers that this device fires, where they do not say."""
+    """A device's defaults for the triggers that it fires. They apply where a trigger has no value of its own."""
 
     timeout_s: Timeout = limits.timeout_seconds_default
     grace_s: Grace = 60
     catch_up_window_s: Seconds = _DAY
     peer_wait_s: Annotated[float, Field(ge=0, le=_HOUR)] = limits.peer_wait_seconds_default
-    """How long it waits for each other device after a start or a suspend, before it fires what is overdue."""
+    """How long the device waits for each peer after a start or a suspend, before it fires what is overdue."""
 
 
 class OfSpace(Model):
@@ -38,7 +38,7 @@ class OfSpace(Model):
     keep_events_s: _Age = 30 * _DAY
     keep_audit_s: _Age = 365 * _DAY
     keep_chat_s: _Age | None = None
-    """For the messages of agents. Null keeps them for good."""
+    """How long the messages of agents are kept. Null keeps them for good."""
 
 
 def defaults(snapshot: Snapshot) -> Defaults:
@@ -46,7 +46,7 @@ def defaults(snapshot: Snapshot) -> Defaults:
 
 
 def of_space(snapshot: Snapshot, space: str) -> OfSpace:
-    """Where it cannot read a value, this version erases nothing and answers nothing."""
+    """Returns a space's settings. Where this version cannot read a value, it erases nothing and answers nothing."""
     fields = _synced(snapshot, space)
     if found := stored.read(OfSpace, fields):
         return found
@@ -55,7 +55,7 @@ def of_space(snapshot: Snapshot, space: str) -> OfSpace:
 
 
 def change(tx: Transaction, space: str, changes: Fields) -> None:
-    """Null puts a setting back to its default. An unknown name is refused."""
+    """Changes settings. Null puts a setting back to its default. An unknown name is refused."""
     synced = _known(OfSpace, changes)
     of_device = {name: value for name, value in changes.items() if name not in synced}
     OfSpace.parse(_given(synced))

@@ -17,7 +17,10 @@ T = TypeVar("T")
 
 
 def read(kind: type[T], value: object) -> T | None:
-    """None if there is no value, or none that this version can read. `kind` is a model or a dataclass."""
+    """Parses a synced value as `kind`, which is a model or a dataclass.
+
+    Returns None if there is no value, or none that this version can read.
+    """
     if value is None:
         return None
     try:
@@ -28,12 +31,15 @@ def read(kind: type[T], value: object) -> T | None:
 
 
 def readable(kind: type[object], fields: Fields) -> Fields:
-    """Of a record whose fields each stand alone, and have defaults."""
+    """Returns the fields that this version can read. Each field of `kind` must stand alone, and have a default."""
     return {name: value for name, value in fields.items() if read(kind, {name: value}) is not None}
 
 
 def require_known(kind: type[object], value: object, what: str) -> None:
-    """Before `value` is replaced. To carry its unknown part over could send a credential to another host."""
+    """Refuses to replace a value that has parts which only a newer version knows.
+
+    To carry those parts over instead could send a credential to another host.
+    """
     try:
         if value is not None:
             _adapter(cast(Any, kind)).validate_python(value, extra="forbid")

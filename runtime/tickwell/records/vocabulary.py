@@ -21,7 +21,7 @@ GRANTS = (
 
 class SourceKind(NamedTuple):
     event: str | None = None
-    """Its one event. None if the sender names them."""
+    """The source's one event. None if the sender names the events."""
     fields: str = ""
     """The names in its payloads. Empty if there may be any."""
 

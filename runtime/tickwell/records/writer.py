@@ -30,7 +30,7 @@ class RecordWriter:
     def __init__(
         self, presence: Presence, unended_runs: Callable[[Sql, str, str], list[str]], advice: Sequence[Advice]
     ) -> None:
-        """`unended_runs` lists this device's runs of a trigger, given its space and id."""
+        """Makes a writer. `unended_runs` lists this device's runs of a trigger, given its space and id."""
         self.presence, self._unended_runs, self._advice = presence, unended_runs, advice
 
     def create_space(self, tx: Transaction, caller: Caller, name: str) -> catalog.Space:
@@ -115,7 +115,7 @@ class RecordWriter:
         chat.post(tx, space, chat_id, message_id, fields)
 
     def _written(self, tx: Transaction, caller: Caller, dataset: Dataset, stored: Record, write: RecordWrite) -> Record:
-        """The record after this write. `stored` itself, if the write changes nothing."""
+        """Returns the record after this write, or `stored` itself if the write changes nothing."""
         if stored.deleted:
             raise BadInput("upsert.record_deleted", "This id was deleted and stays deleted. Use a new id.")
         fields = dict(write.fields)
@@ -150,7 +150,7 @@ def _require_size(fields: Fields) -> None:
 
 
 def _written_trigger(tx: Transaction, caller: Caller, presence: Presence, stored: Record, fields: Fields) -> Record:
-    """The record after this write. `stored` itself, if the write changes nothing."""
+    """Returns a trigger's record after this write, or `stored` itself if the write changes nothing."""
     before = status.view(stored) if stored.fields else {}
     carried = {name: fields[name] for name in status.ROLLUP_FIELDS if name in fields}
     fields = {name: value for name, value in fields.items() if name not in (*carried, *status.DERIVED_FIELDS)}
@@ -173,14 +173,16 @@ def _written_trigger(tx: Transaction, caller: Caller, presence: Presence, stored
     permissions.require_authority(caller, stored.id, stored.fields | changed)
     stamp = tx.stamp(stored)
     record = trigger.edit(stored, changed | {ORIGIN: caller.origin.as_json()}, carried, stamp, tx.now)
-    # Armed strictly forward: what fell due while it could not fire is not missed, it never was.
+    # Arming counts from now: what fell due while the trigger could not fire does not count as missed.
     starts_afresh = "jitterS" in changed or not _could_fire(stored, before)
     if not trigger.is_once(record) and (fields.get("enabled") is True if is_halted else starts_afresh):
         record = trigger.armed(record, tx.now, stamp)
     if not stored.fields:
         first = fleet.load(tx).candidates(record.id, plain_owner(str(fields["owner"])), [])
-        holder, is_claimed = first[0] if first else presence.me, presence.relay() is not None and _is_shared(record)
-        record = trigger.with_owner_token(record, trigger.OwnerToken(trigger.BY_LEASE if is_claimed else holder), stamp)
+        holder, needs_lease = first[0] if first else presence.me, presence.relay() is not None and _is_shared(record)
+        record = trigger.with_owner_token(
+            record, trigger.OwnerToken(trigger.BY_LEASE if needs_lease else holder), stamp
+        )
     return record
 
 
@@ -196,6 +198,9 @@ def _could_fire(record: Record, shown: Fields) -> bool:
 
 
 def _default_owner(tx: Transaction, presence: Presence) -> str:
-    """Filled in by the writer, so that no two devices race to adopt a trigger."""
+    """Returns the owner for a trigger that names none.
+
+    The writer fills it in, so that no two devices race to adopt a trigger.
+    """
     active = fleet.load(tx).active
     return active if active and presence.can_fire(active) else presence.me

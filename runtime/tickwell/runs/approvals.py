@@ -34,7 +34,7 @@ class Answer(NamedTuple):
 
 
 class Approval(NamedTuple):
-    """A live approval, read by its fields' types."""
+    """A typed view of a live approval record."""
 
     record: Record
 
@@ -80,7 +80,10 @@ class Approval(NamedTuple):
 
     @property
     def status(self) -> str:
-        """`pending`, then `answered`, and once it is closed `approved`, `denied`, `expired` or `withdrawn`."""
+        """The approval's status: `pending`, then `answered`, and at last its outcome.
+
+        That is `approved`, `denied`, `expired` or `withdrawn`.
+        """
         return str(self._outcome.get("status") or ("answered" if self.answers else "pending"))
 
     def view(self) -> Fields:
@@ -91,7 +94,7 @@ class Approval(NamedTuple):
         return self.record.visible() | {"status": self.status, "answers": answers}
 
     def binds_other_terms(self, pose: Callable[[], Question]) -> bool:
-        """Whether it was given for terms that the effect no longer has."""
+        """Whether the approval was given for terms that the effect no longer has."""
         if (agreed := self.record.fields.get(_TERMS)) is not None:
             return bool(agreed) and agreed != _digest(pose().terms)
         shown = str(self.record.fields.get("preview") or "").partition("\n")[2]  # Version 0.1.0 kept no digest.
@@ -123,7 +126,10 @@ def pending(snapshot: Snapshot, dataset: Dataset) -> list[Approval]:
 def ask(
     tx: Transaction, transitions: Transitions, run: Run, wanted: WantsEffect, pose: Callable[[], Question]
 ) -> float | None:
-    """Asks for approval of a run's next effect, and returns when that request expires. Returns None if it is given."""
+    """Asks for approval of a run's next effect, and returns when the request expires.
+
+    Returns None if the effect is already approved.
+    """
     dataset, approval_id = _place(run)
     payload, known = values.load(wanted.input), get(tx, dataset, approval_id)
     if known and known.effect == wanted.effect and values.same(known.input, payload):
@@ -187,7 +193,7 @@ def withdraw(tx: Transaction, space: str, run_id: str) -> None:
 
 
 def wake_if_answered(transitions: Transitions, tx: Transaction, _: Dataset, record: Record) -> None:
-    """The store's hook for approvals."""
+    """Wakes the run whose approval has been answered. This is the store's hook for approvals."""
     approval = Approval(record)
     if approval.answers and not approval.is_closed and tables.status(tx.sql, approval.run_id) == "awaiting_human":
         transitions.hasten(tx, approval.run_id, 0)

@@ -1,4 +1,4 @@
-"""Runs that a run starts and waits for. Their outcomes are kept here until it has them all."""
+"""Tracks the child runs that a run starts and waits for. Their outcomes are kept until it has them all."""
 
 from tickwell.runs import tables
 from tickwell.runs.run import Run
@@ -14,7 +14,7 @@ def add(sql: Sql, parent: str, child: str) -> None:
 
 
 def outcomes(sql: Sql, parent: str) -> dict[str, Fields | None]:
-    """None for one that is under way."""
+    """Returns each child's outcome by its run id, or None for a child that is under way."""
     found = sql.execute("SELECT child, outcome FROM children WHERE parent = ?", (parent,))
     return {child: values.load_fields(outcome) if outcome else None for child, outcome in found}
 
@@ -25,14 +25,14 @@ def outcome(run: Run) -> Fields:
 
 
 def note_end(sql: Sql, parent: str, child: Run) -> bool:
-    """Whether the parent has to be woken. One that is running will look for itself."""
+    """Stores a child's outcome, and returns whether the parent must be woken. A running parent reads it itself."""
     statement = "UPDATE children SET outcome = ? WHERE parent = ? AND child = ?"
     sql.execute(statement, (values.dump(outcome(child)), parent, child.id))
     return tables.status(sql, parent) == "sleeping"
 
 
 def dismiss(sql: Sql, parent: str) -> bool:
-    """Forget a run's children, stopping any that are under way. Whether there were such."""
+    """Forgets a run's children, and stops any that are under way. Returns whether it stopped any."""
     found = sql.execute("DELETE FROM children WHERE parent = ? RETURNING child, outcome", (parent,)).fetchall()
     tables.stop(sql, under_way := [child for child, ended in found if not ended], "The run that started it has ended.")
     return bool(under_way)

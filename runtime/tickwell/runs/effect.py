@@ -17,11 +17,11 @@ class Question(NamedTuple):
     """What a person is asked before an effect."""
 
     summary: str = ""
-    """By default they are shown the effect's name and input."""
+    """The first line that the person is shown. By default, the effect's name and input."""
     terms: str = ""
     """What the effect would do, in full. An approval holds only while this stays the same."""
     is_claim: bool = False
-    """It is for the claim of a mail."""
+    """Whether the question is about claiming a mail."""
     expires_after_s: float = limits.approval_seconds
 
     @property
@@ -37,17 +37,17 @@ class Input(Model):
 
     @property
     def heavy(self) -> bool:
-        """It may occupy the store for more than an instant."""
+        """Whether the effect may occupy the store for more than an instant."""
         return False
 
     @property
     def mutates(self) -> bool:
-        """For an `Outside` effect: it may change something there."""
+        """Whether an `Outside` effect may change something outside the device."""
         return True
 
     @property
     def harmless(self) -> bool:
-        """No person is asked about this input, though one may be about others."""
+        """Whether this input needs no approval, though others of the same effect may."""
         return False
 
     @property
@@ -57,7 +57,7 @@ class Input(Model):
 
     @property
     def asks(self) -> Question | None:
-        """A person is asked about this input, whatever the run's autonomy."""
+        """The question to ask a person about this input whatever the run's autonomy, if there is one."""
         return None
 
 
@@ -78,14 +78,21 @@ class Call:
     target: str | None = None
 
     def new_id(self, target: str) -> str:
-        """A new record's id in `target`, or an idempotency key: the same on any device, and in any attempt."""
+        """Returns a new record's id in `target`, or an idempotency key.
+
+        It is the same on any device, and in any attempt.
+        """
         self.target = f"{self._effect} {target}"
         return self.spec.key[:8] + ids.derive(self.spec.key, self.target, self._earlier.get(self.target, 0))
 
 
 @dataclass(frozen=True)
 class Read(Generic[P]):
-    """Changes nothing. Its entry reaches the disk with the run's next commit: until then, nobody has seen its fruit."""
+    """An effect that changes nothing.
+
+    Its journal entry reaches the disk with the run's next commit. Until then, nobody has seen anything that depends on
+    it.
+    """
 
     input: type[P]
     answer: Callable[[Call, P], Awaitable[str]]
@@ -93,7 +100,7 @@ class Read(Generic[P]):
 
 @dataclass(frozen=True)
 class Write(Generic[P]):
-    """Changes the space, in the same transaction as its journal entry: exactly once.
+    """An effect that changes the space, in the same transaction as its journal entry, and so exactly once.
 
     If it gives `NOT_YET`, the run parks in that transaction, and the effect is applied again when the run is woken.
     """
@@ -101,16 +108,19 @@ class Write(Generic[P]):
     input: type[P]
     apply: Callable[[Transaction, Call, Any], object]
     harmless: bool = False
-    """No person is ever asked first."""
+    """Whether the effect never needs approval."""
     prepare: Callable[[P], Awaitable[object]] | None = None
-    """Slow work that changes nothing. The others are given its result, in place of the input."""
+    """Slow work that changes nothing. `apply` and `preview` are given its result in place of the input."""
     preview: Callable[[Transaction, Call, Any], Question] | None = None
-    """Says what it would do. A person who approves that lends the run their own authority for this effect."""
+    """Describes what the effect would do.
+
+    A person who approves that lends the run their own authority for this effect.
+    """
 
 
 @dataclass(frozen=True)
 class Wait(Generic[P]):
-    """Parks the run until the time that it gives."""
+    """An effect that parks the run until the time that `until` returns."""
 
     input: type[P]
     until: Callable[[Call, P], float]
@@ -118,7 +128,7 @@ class Wait(Generic[P]):
 
 @dataclass(frozen=True)
 class Outside(Generic[P]):
-    """Reaches beyond the device, and holds no worker meanwhile. It gives JSON, or raises a Refusal.
+    """An effect that reaches beyond the device, and holds no worker meanwhile. It returns JSON, or raises a Refusal.
 
     If it mutates, its intent is on disk first. A run that dies before the answer is recorded is not repeated.
     """
@@ -127,7 +137,7 @@ class Outside(Generic[P]):
     perform: Callable[[Call, P], Awaitable[str]]
     harmless: bool = False
     room: Callable[[Call, P], AbstractAsyncContextManager[object]] | None = None
-    """A place to wait for before it begins, if it does not share the device's `outside_calls_max`."""
+    """The slot to wait for before the effect begins, if it does not share the device's `outside_calls_max`."""
 
 
 Effect: TypeAlias = Read[Any] | Write[Any] | Wait[Any] | Outside[Any]

@@ -1,6 +1,6 @@
 """Start, resume and wake runs.
 
-A run is on disk before it executes. Starting one is therefore two moves: `begin` inside a transaction, then `launch`
+A run is on disk before it executes. Starting one is therefore two steps: `begin` inside a transaction, then `launch`
 once that has committed. A crash between the two leaves a running run, and those resume when the device next starts.
 """
 
@@ -65,7 +65,7 @@ class Engine:
         return run
 
     def begin_named(self, tx: Transaction, linker: Linker, spec: RunSpec) -> Run:
-        """Begin `order.program`. If there is none that may run, the run is over at once, and says why."""
+        """Begins a run of `spec.program`. If no such program may run, the run ends at once with the reason."""
         try:
             return self.begin(tx, spec, linker.named(spec.space, spec.program, spec.grants))
         except Refusal as refusal:
@@ -73,7 +73,7 @@ class Engine:
             return self._end(tx, run, "error", refusal.text)
 
     def resume(self, tx: Transaction, run: Run) -> Run:
-        """Take up a run that is due to start or wake, has been stopped, or was cut short by a crash."""
+        """Resumes a run that is due to start or wake, has been stopped, or was cut short by a crash."""
         ended, stop = tables.stop_state(tx.sql, run.id)
         if ended:
             return run
@@ -96,7 +96,7 @@ class Engine:
         return self._end(tx, run, "interrupted", "The device stopped." + unknown) if unknown else run
 
     def abandon(self, tx: Transaction, run_id: str) -> str:
-        """End a run that met a fault of the runtime, and record that as fully as can be done. Gives its space."""
+        """Ends a run that met a fault of the runtime, and records that as fully as it can. Returns its space."""
 
         def end_as_any_other() -> Run:
             run = tables.outline(tx.sql, run_id)
@@ -122,7 +122,7 @@ class Engine:
         return run_id in self._submitted or run_id in self._tasks
 
     def launch(self, runs: Iterable[Run], in_round: int) -> None:
-        """`in_round` is the round of catching up in which it was decided that they should run."""
+        """Starts executing committed runs. `in_round` is the catch-up round in which it was decided to run them."""
         for run in runs:
             if has_ended(run.status):
                 self._announce(run)
@@ -142,7 +142,7 @@ class Engine:
         return await self._store.read(work)
 
     async def submit(self, begin: Callable[[Transaction], Run], wait: bool) -> Run:
-        """Begin a run and launch it. With `wait`, give it when it ends or awaits a person, or the device stops."""
+        """Begins a run and launches it. With `wait`, returns once it ends or awaits a person, or the device stops."""
         ended: asyncio.Future[Run | None] = asyncio.get_running_loop().create_future()
         begun: list[str] = []
 
@@ -169,7 +169,7 @@ class Engine:
             self._tell(run_id, None)
 
     async def close(self) -> None:
-        """Runs stop where they are, and resume at the next start."""
+        """Stops every run where it is. They resume at the next start."""
         self.release_watchers()
         for task in self._tasks.values():
             task.cancel()
@@ -203,7 +203,7 @@ class Engine:
 
     def _dequeue(self, tx: Transaction, run: Run) -> Run:
         spec, linker = run.spec, Linker(tx)
-        if isinstance(defined := spec.occurrence and _present(tx, spec.occurrence), str):
+        if isinstance(defined := spec.occurrence and _current_definition(tx, spec.occurrence), str):
             return self._end(tx, run, "cancelled", defined)
         try:
             if defined:
@@ -238,8 +238,8 @@ class Engine:
             watcher.set_result(run)
 
 
-def _present(tx: Transaction, occurrence: Occurrence) -> Definition | str:
-    """What a trigger's queued run should now do, or why it should not start after all."""
+def _current_definition(tx: Transaction, occurrence: Occurrence) -> Definition | str:
+    """Returns the current definition of a queued run's trigger, or why the run should not start after all."""
     record = tx.live(datasets.on_anchor(occurrence.space, datasets.TRIGGERS), occurrence.trigger)
     if not record or not trigger.is_current(record, occurrence.version):
         return "Its trigger got a new schedule while it was queued."

@@ -1,4 +1,4 @@
-"""One stretch of a run, from its start or resumption until it parks or ends.
+"""Executes one stretch of a run, from its start or resumption until it parks or ends.
 
 The copy of a run in memory changes only after the commit that records the change. A full disk therefore only delays a
 run: the same work is tried again.
@@ -53,7 +53,10 @@ class RunContext:
     transitions: Transitions
     mesh: Mesh
     write_slot: asyncio.Semaphore = field(default_factory=asyncio.Semaphore)
-    """Busy runs write one at a time, and query one at a time, so that together they cannot crowd out a reminder."""
+    """The slot that a busy run needs in order to write.
+
+    Busy runs write one at a time, and query one at a time, so that together they cannot crowd out a reminder.
+    """
     query_slot: asyncio.Semaphore = field(default_factory=asyncio.Semaphore)
     outside_slots: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(limits.outside_calls_max))
 
@@ -67,7 +70,7 @@ class _Behind(Exception):
 
 
 class _Replaced(Exception):
-    """Another device has run its occurrence meanwhile."""
+    """Another device has run this run's occurrence meanwhile."""
 
 
 class Execution:
@@ -184,7 +187,7 @@ class Execution:
         return await self._once_caught_up(record)
 
     async def _is_approved(self, wanted: WantsEffect, pose: Callable[[Transaction], Question]) -> bool:
-        """If it is not, the run parks in the commit that asks."""
+        """Whether the effect is approved. If not, asks and parks the run in one commit."""
 
         def work(tx: Transaction) -> Run | None:
             question = cache(lambda: pose(tx))
@@ -211,9 +214,12 @@ class Execution:
                 self._transitions.write_receipt(tx, run, request.stage)
 
         async def begin() -> contextlib.AsyncExitStack:
-            """Its intent is stored only once it has a place, so a call that never began is not taken for one."""
-            async with contextlib.AsyncExitStack() as place:
-                await place.enter_async_context(
+            """Takes a slot, and only then stores the call's intent.
+
+            So a call that never began is not taken for one that did.
+            """
+            async with contextlib.AsyncExitStack() as slot:
+                await slot.enter_async_context(
                     effect.room(call, request) if effect.room else self._context.outside_slots
                 )
                 try:
@@ -223,7 +229,7 @@ class Execution:
                     with contextlib.suppress(Unavailable):
                         await self._context.store.write(lambda tx: tables.note_calling(tx.sql, run, None))
                     raise
-                return place.pop_all()
+                return slot.pop_all()
 
         async with await self._once_caught_up(begin):
             self._shown = True
@@ -242,13 +248,20 @@ class Execution:
         await self._record(call, answered)
 
     def _require_current(self, tx: Transaction) -> None:
-        """Before each change. If the device has been away since the launch, another may have taken the run's place."""
+        """Raises if the run may change nothing more.
+
+        It is called before each change: if the device has been away since the launch, another may have taken the run's
+        place.
+        """
         self._require_caught_up()
         if self._context.mesh.presence.catch_up.round != self._round and stopping.is_run_elsewhere(tx, self.run):
             raise _Replaced
 
     def _require_caught_up(self) -> None:
-        """A run that a person asked for directly is no other device's to take."""
+        """Raises `_Behind` if the run must wait for the device to catch up.
+
+        A run that a person asked for directly never waits, since no other device can take it.
+        """
         presence, spec = self._context.mesh.presence, self.run.spec
         is_behind = presence.catch_up.round != self._round and presence.catch_up.stage < Stage.CURRENT
         if (spec.occurrence or spec.is_work) and (is_behind or presence.dozed()):
@@ -276,7 +289,7 @@ class Execution:
         self.waited_s += self._timer() - began
 
     def _slot_if_busy(self, slot: asyncio.Semaphore, heavy: bool) -> contextlib.AbstractAsyncContextManager[None]:
-        """One heavy effect makes a run busy, however little it computes."""
+        """Holds `slot` if the run is busy. One heavy effect makes a run busy, however little it computes."""
         if heavy and not self._busy:
             self._busy = True
             self._on_busy()
@@ -292,7 +305,7 @@ class Execution:
             slot.release()
 
     async def _record(self, call: Call, answer: Callable[[Transaction], Entry | Run]) -> Entry | None:
-        """In place of an entry, `answer` may give the run, parked."""
+        """Commits the journal entry that `answer` returns. Returns None if `answer` returns the parked run instead."""
         position = len(self.run.journal)
 
         def work(tx: Transaction) -> Entry | Run:
@@ -327,7 +340,10 @@ class Execution:
         self.run = moved
 
     async def _commit(self, work: Callable[[Transaction], T], is_last: bool = False) -> T:
-        """Do `work`, and save the journal so far with it. A run that has done everything is past stopping."""
+        """Commits `work` together with the journal so far.
+
+        With `is_last`, the run has done everything, so a request to stop it is ignored.
+        """
         run, saved = self.run, self._saved
 
         def saving(tx: Transaction) -> tuple[T, float]:
@@ -347,7 +363,7 @@ class Execution:
 
 
 async def write_with_retry(store: Store, clock: Clock, work: Callable[[Transaction], T]) -> T:
-    """Write, however long the disk refuses. `work` must be safe to undo and run again."""
+    """Commits `work`, retrying for as long as the disk refuses. `work` must be safe to undo and run again."""
     warned = False
     while True:
         try:

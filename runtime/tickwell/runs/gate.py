@@ -1,4 +1,4 @@
-"""The check between a guest's wish and an effect."""
+"""Checks whether a guest may perform an effect, and whether a person must approve it first."""
 
 from collections.abc import Mapping
 
@@ -11,7 +11,7 @@ from tickwell_spaces.errors import NotFound, excerpt
 
 
 def admit(effects: Mapping[str, Effect], caller: Caller, wanted: WantsEffect) -> tuple[Effect, Input]:
-    """The effect and its typed input, if this caller may perform it."""
+    """Returns the effect and its typed input, or refuses if this caller may not perform it."""
     if not (effect := effects.get(wanted.effect)):
         raise NotFound("effect.unknown", f"There is no effect {excerpt(wanted.effect)}. Known: {', '.join(effects)}.")
     payload = values.parse(wanted.input, limits.json_depth_max)
@@ -21,7 +21,10 @@ def admit(effects: Mapping[str, Effect], caller: Caller, wanted: WantsEffect) ->
 
 
 def once_started(autonomy: Autonomy) -> Autonomy:
-    """What whoever starts a run must have. `manual` holds back only the start, and asks nobody after it."""
+    """Returns the autonomy that is needed to start a run.
+
+    `manual` holds back only the start, and asks nobody after it.
+    """
     return "autonomous" if autonomy == "manual" else autonomy
 
 

@@ -1,4 +1,4 @@
-"""Pin the source behind each `use()`. A run keeps what it pinned, whatever is deployed later."""
+"""Resolves each `use()` and pins its source. A run keeps what it pinned, whatever is deployed later."""
 
 from collections.abc import Iterable
 from functools import lru_cache
@@ -12,11 +12,14 @@ from tickwell_spaces.errors import Refusal, TooLarge
 from tickwell_spaces.transaction import Transaction
 
 _source = lru_cache(maxsize=16)(Source)
-"""A source keeps its digest and its uses, which take longer to find than a reminder takes to run."""
+"""A cache of sources. Each keeps its digest and its uses, which take longer to find than a reminder takes to run."""
 
 
 class Linker:
-    """Good for one piece of work, in which nothing is deployed. The runs that it starts share their programs."""
+    """Resolves programs and the modules that they use.
+
+    Valid within one transaction, in which nothing is deployed. The runs that it links share their programs.
+    """
 
     def __init__(self, tx: Transaction) -> None:
         self._tx = tx
@@ -34,7 +37,7 @@ class Linker:
     def extend(
         self, space: str, program: Program, wanted: Iterable[tuple[str, str]], grants: tuple[str, ...]
     ) -> Program:
-        """The program with these (module, spec) pairs resolved, and whatever they use in turn."""
+        """Returns the program with these (module, spec) pairs resolved, and whatever they use in turn."""
         sources, uses = dict(program.sources), {owner: dict(specs) for owner, specs in program.uses.items()}
         queue = list(wanted)
         for owner, spec in queue:

@@ -19,7 +19,7 @@ _OUTCOMES = [status for status in STATES if has_ended(status) and status != "ski
 
 
 def rollup_naming(snapshot: Snapshot, receipt: Receipt) -> Rollup | None:
-    """Returns its trigger's rollup, if that shows this run. Unlike a receipt, a rollup never expires."""
+    """Returns the rollup of a receipt's trigger, if it shows this run. Unlike a receipt, a rollup never expires."""
     record = snapshot.live(receipt.dataset._replace(name=datasets.TRIGGERS), receipt.trigger_id)
     found = (trigger.current(record, member) for member in (receipt.device, "")) if record else ()
     return next((last for last in found if last and last.shown.get("lastRunRef") == receipt.id), None)
@@ -31,7 +31,10 @@ def has_outcome(last: Rollup | None) -> bool:
 
 
 def end_as_shown(tx: Transaction, receipt: Receipt, last: Rollup) -> None:
-    """Copies the run's outcome from its trigger, if that has one. Its last stage stands in for its end."""
+    """Ends a receipt with the outcome that its trigger's rollup shows, if any.
+
+    The time of the run's last stage stands in for its end.
+    """
     if has_outcome(last):
         state: Fields = {"status": last.shown["lastStatus"], "error": last.shown.get("lastError")}
         moved_at = max([receipt.started_at, *(stage.at for stage in receipt.stages)])
@@ -39,7 +42,10 @@ def end_as_shown(tx: Transaction, receipt: Receipt, last: Rollup) -> None:
 
 
 def interrupt(tx: Transaction, receipt: Receipt, why: str) -> list[tuple[str, Rollup]]:
-    """Ends it as `interrupted`, also on its trigger if that shows it under way. Returns the new rollups, by member."""
+    """Ends a run as `interrupted`, also on its trigger if that shows it under way.
+
+    Returns the new rollups, by member.
+    """
     _end(tx, receipt, {"status": "interrupted", "error": why, "durationMs": 0, "endedAt": tx.now})
     triggers, changed = receipt.dataset._replace(name=datasets.TRIGGERS), []
     for member in ("", receipt.device):

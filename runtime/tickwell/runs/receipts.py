@@ -24,7 +24,7 @@ UNENDED = [status for status in STATES if not has_ended(status)]
 
 _LAST_STAGES = {"ok": "done", "error": "failed", "interrupted": "failed"}
 _OPENING_STAGES = ("queued", "triage", "awaiting_claim", "awaiting_human")
-"""What a run did before one of these is not shown as a stage."""
+"""Stages that open a timeline. What a run did before one of these is not shown as a stage."""
 
 
 class Stage(NamedTuple):
@@ -33,7 +33,7 @@ class Stage(NamedTuple):
 
 
 class Receipt(NamedTuple):
-    """A live receipt, read by its fields' types."""
+    """A typed view of a live receipt record."""
 
     dataset: Dataset
     record: Record
@@ -56,7 +56,7 @@ class Receipt(NamedTuple):
 
     @property
     def trigger_id(self) -> str:
-        """Empty for a run that no trigger started."""
+        """The id of the run's trigger. Empty if no trigger started it."""
         return str(self.record.fields.get("triggerId", ""))
 
     @property

@@ -1,4 +1,4 @@
-"""Fold what became of an occurrence into its trigger's rollup, and open the breaker when it is time."""
+"""Folds an occurrence's outcome into its trigger's rollup, and opens the breaker after too many failures."""
 
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ FAILED = ("error", "interrupted")
 class Outcome(NamedTuple):
     run_id: str
     status: str
-    """A run's, or `retrying`."""
+    """A run's status, or `retrying`."""
     at: float
     error: str | None = None
     duration_ms: float | None = None
@@ -45,7 +45,7 @@ def halt(tx: Transaction, space: str, trigger_id: str, why: str) -> None:
 
 
 def _folded(record: Record, occurrence: Occurrence, outcome: Outcome) -> Rollup | None:
-    """None if the outcome is no news of the trigger as it now is."""
+    """Returns the rollup with this outcome folded in. None if it has no bearing on the trigger as it is now."""
     held, is_once = trigger.current(record, occurrence.member), trigger.is_once(record)
     if not trigger.is_current(record, occurrence.version) or (is_once and occurrence.by_hand and not held):
         return None  # A run by hand does not consume a once.

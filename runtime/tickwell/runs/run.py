@@ -33,7 +33,7 @@ class Triggered:
     given: str = ""
     """The event or the values that fill the trigger's args, as JSON: {event} or {values}."""
     needs_lease: bool = False
-    """Any of several devices may run it."""
+    """Whether any of several devices may run it, so that a lease must decide."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class RunSpec(NamedTuple):
     cause: Cause
     space: str
     key: str
-    """The ids of the records that it creates derive from this. Two devices that run one occurrence share it."""
+    """What the ids of the run's new records derive from. Two devices that run one occurrence share it."""
     program: str
     args: str
     budget: Budget
@@ -80,7 +80,7 @@ class RunSpec(NamedTuple):
     asked_at: float | None = None
     """What the time phrases of its tools count from, if not from now."""
     is_synthetic: bool = False
-    """Its event was made up for a test."""
+    """Whether the run's event was made up for a test."""
 
     @property
     def occurrence(self) -> Occurrence | None:
@@ -158,7 +158,7 @@ def default_budget(snapshot: Snapshot) -> Budget:
 
 
 def as_now_defined(spec: RunSpec, defined: Definition) -> RunSpec:
-    """Gives a spec its trigger's present program, args and authority. Refuses it if its values no longer fit."""
+    """Returns a spec with its trigger's current program, args and authority. Refuses if its values no longer fit."""
     assert isinstance(spec.cause, Triggered)
     action, given = defined.action, values.load_fields(spec.cause.given or "{}")
     args = values.dump(defined.arguments(given.get("event"), given.get("values")))

@@ -39,7 +39,7 @@ def cancel(transitions: Transitions, tx: Transaction, run_id: str) -> Literal["r
 
 
 def follow_trigger(transitions: Transitions, tx: Transaction, dataset: Dataset, record: Record) -> None:
-    """The store's hook for triggers. It stops the runs that a trigger no longer wants."""
+    """Stops the runs that a trigger no longer wants. This is the store's hook for triggers."""
     if not tables.has_unended(tx.sql, dataset.space, record.id):
         return
     if record.deleted:
@@ -55,7 +55,7 @@ def follow_trigger(transitions: Transitions, tx: Transaction, dataset: Dataset, 
 
 
 def follow_receipt(transitions: Transitions, tx: Transaction, dataset: Dataset, record: Record) -> None:
-    """The store's hook for receipts. It acts on a request to cancel, and drops a journal with its receipt."""
+    """Acts on a request to cancel, and drops a journal with its receipt. This is the store's hook for receipts."""
     if record.deleted:
         tables.forget(tx.sql, record.id)
     elif (receipt := Receipt(dataset, record)).has_ended:
@@ -69,7 +69,7 @@ def is_run_elsewhere(tx: Transaction, run: Run) -> bool:
     """Whether another device has run this run's occurrence, or is the later of the two to be running it.
 
     While the occurrence is its trigger's latest, the rollup decides that, and `follow_trigger` acts on it. Ask this as
-    a run takes up again, since the trigger may have moved on meanwhile.
+    a run resumes, since the trigger may have moved on meanwhile.
     """
     spec, occurrence = run.spec, run.spec.occurrence
     if not occurrence or not (others := [peer for peer in fleet.load(tx).names if spec.run_id(peer) != run.id]):

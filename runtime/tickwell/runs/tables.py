@@ -15,7 +15,7 @@ from tickwell_spaces import values
 from tickwell_spaces.connection import Sql
 
 WORK = ""
-"""Stands in the column `trigger` for an attempt at durable work."""
+"""The value of the column `trigger` for an attempt at durable work."""
 
 MIGRATIONS = [
     [
@@ -104,7 +104,7 @@ def move(sql: Sql, run: Run, old: Status, now: float) -> None:
 
 
 def abandon(sql: Sql, run_id: str, error: str, now: float) -> tuple[str, str | None]:
-    """End a run by its row alone, whatever its state. Gives its space and its trigger."""
+    """Ends a run as `error` by its row alone, whatever its state. Returns its space and its trigger."""
     statement = """UPDATE runs SET status = 'error', ended_at = ?, wake_at = NULL, result = ? WHERE id = ?
                    RETURNING space, trigger"""
     space, trigger = sql.execute(statement, (now, msgpack.packb(Result(error=error)), run_id)).fetchall()[0]
@@ -112,10 +112,10 @@ def abandon(sql: Sql, run_id: str, error: str, now: float) -> tuple[str, str | N
 
 
 def outline(sql: Sql, run_id: str) -> Run:
-    """A run without its program and its journal, for when those cannot be read."""
+    """Loads a run without its program and its journal, for when those cannot be read."""
     statement = "SELECT run, ordered, started_at, status, calling FROM runs WHERE id = ?"
-    row, ordered, started_at, status, calling = sql.execute(statement, (run_id,)).fetchone()
-    spec = unpack_spec(ordered)
+    row, packed_spec, started_at, status, calling = sql.execute(statement, (run_id,)).fetchone()
+    spec = unpack_spec(packed_spec)
     return Run(run_id, spec, Program(spec.program, {}), started_at, status, row=row, calling=calling)
 
 
@@ -191,7 +191,7 @@ def forget_unused_sources(sql: Sql) -> None:
 
 
 def unended(sql: Sql, space: str, trigger: str, key: str | None = None) -> list[str]:
-    """A trigger's runs, or those of one occurrence."""
+    """Returns the ids of a trigger's runs that have not ended. With `key`, only those of that occurrence."""
     statement = "SELECT id FROM runs WHERE space = ? AND trigger = ? AND ended_at IS NULL"
     found = (
         sql.execute(f"{statement} AND key = ?", (space, trigger, key))
@@ -208,13 +208,13 @@ def has_unended(sql: Sql, space: str, trigger: str) -> bool:
 
 def unended_specs(sql: Sql, space: str, trigger: str) -> list[RunSpec]:
     statement = "SELECT ordered FROM runs WHERE space = ? AND trigger = ? AND ended_at IS NULL"
-    return [unpack_spec(ordered) for (ordered,) in sql.execute(statement, (space, trigger))]
+    return [unpack_spec(packed_spec) for (packed_spec,) in sql.execute(statement, (space, trigger))]
 
 
 def retries(sql: Sql, space: str, trigger: str) -> dict[str, RunSpec]:
-    """The trigger's runs that are waiting out a pause, by id."""
+    """Returns the specs of a trigger's runs that are waiting to retry, by run id."""
     statement = "SELECT id, ordered FROM runs WHERE space = ? AND trigger = ? AND status = 'queued' AND wake_at > 0"
-    return {run_id: unpack_spec(ordered) for run_id, ordered in sql.execute(statement, (space, trigger))}
+    return {run_id: unpack_spec(packed_spec) for run_id, packed_spec in sql.execute(statement, (space, trigger))}
 
 
 def count_unended(sql: Sql, space: str, trigger: str) -> int:
@@ -223,7 +223,7 @@ def count_unended(sql: Sql, space: str, trigger: str) -> int:
 
 
 def count_by_status(sql: Sql) -> dict[str, int]:
-    """Of the runs that have not ended."""
+    """Counts the runs that have not ended, by status."""
     return dict(sql.execute("SELECT status, count(*) FROM runs WHERE ended_at IS NULL GROUP BY status"))
 
 
@@ -242,7 +242,7 @@ def running(sql: Sql) -> list[str]:
 
 
 def waking(sql: Sql, now: float, count: int, but: Collection[str]) -> list[str]:
-    """The runs that are due. One of `but` counts only once it is stopped."""
+    """Returns the ids of the runs that are due. A run in `but` counts only once it is stopped."""
     statement = f"SELECT id FROM runs WHERE wake_at <= ? AND {_IS_NOT_HELD} ORDER BY wake_at LIMIT ?"
     return [run_id for (run_id,) in sql.execute(statement, (now, values.dump([*but]), count))]
 
@@ -258,8 +258,8 @@ def load(sql: Sql, run_id: str) -> Run | None:
                    FROM runs WHERE id = ?"""
     if not (found := sql.execute(statement, (run_id,)).fetchone()):
         return None
-    row, status, started_at, wake_at, duration_ms, ordered, plan, result, calling = found
-    spec = unpack_spec(ordered)
+    row, status, started_at, wake_at, duration_ms, packed_spec, plan, result, calling = found
+    spec = unpack_spec(packed_spec)
     statement = "SELECT text FROM sources WHERE digest = ?"
     texts = {digest: sql.execute(statement, (digest,)).fetchone()[0] for digest in Program.digests(plan)}
     program = Program.from_plan(plan, texts)

@@ -19,11 +19,11 @@ from tickwell_spaces.values import Fields
 RUN_ELSEWHERE = "Another device has run this occurrence."
 
 Wake = Callable[[float], None]
-"""Has the scheduler look at what is due by this time."""
+"""Wakes the scheduler by this time, to start what is due."""
 
 
 class RunHooks:
-    """A feature's part in the life of runs. Each method is called in the transaction of the change."""
+    """The callbacks through which a feature follows runs. Each is called in the transaction of the change."""
 
     def __init__(self, device: str, wake: Wake) -> None:
         self.device, self.wake = device, wake
@@ -33,13 +33,13 @@ class RunHooks:
         return {}
 
     def on_transition(self, tx: Transaction, run: Run) -> None:
-        """The run has changed its state."""
+        """Called when a run has changed its state."""
 
     def on_approval_request(self, tx: Transaction, run: Run, approval_id: str, action: str) -> None:
-        """The run asks a person whether it may do `action`."""
+        """Called when a run asks a person whether it may do `action`."""
 
     def on_run_lost(self, tx: Transaction, space: str, rollup: Rollup, member: str) -> None:
-        """A trigger's run has been ended as `interrupted`, because its journal is gone."""
+        """Called when a trigger's run has been ended as `interrupted`, because its journal is gone."""
 
     def is_work_over(self, tx: Transaction, space: str, fact: Record) -> bool:
         """Whether this fact requests work that ended so long ago that its ending has expired."""
@@ -54,7 +54,10 @@ class Transitions:
     def queue(
         self, tx: Transaction, spec: RunSpec, wake_at: float | None = None, program: Program | None = None
     ) -> Run:
-        """Stores a run that starts at `wake_at`, or else when its trigger has no other. By default it links then."""
+        """Stores a run that starts at `wake_at`, or else when its trigger has no other run.
+
+        Without `program`, it is linked when it starts.
+        """
         run = Run(spec.run_id(self.device), spec, program or Program(spec.program, {}), tx.now, "queued", wake_at)
         tables.insert(tx.sql, run)
         self._publish(tx, run)

@@ -1,1 +1,1 @@
-"""What is due, and starting it."""
+"""Finds what is due, and starts it."""

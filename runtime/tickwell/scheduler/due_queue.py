@@ -23,12 +23,15 @@ T = TypeVar("T")
 BATCH = 128
 RETRY_S = 60
 """How long an item that was set aside waits before it is tried again."""
-_SHOWN_S = 86_400  # How long one is shown that is not tried again.
+_SHOWN_S = 86_400  # How long an item that will not be retried stays listed.
 
 
 @dataclass
 class Batch:
-    """One transaction's look at what is due. Its commit launches `runs`, and puts `bids` to the relay."""
+    """The state of one transaction that handles what is due.
+
+    Its commit launches `runs`, and sends `bids` to the relay.
+    """
 
     tx: Transaction
     engine: Engine
@@ -38,7 +41,7 @@ class Batch:
     conditions: Conditions
     hold: Hold
     is_in_touch: bool
-    """The relay, if there is one, has been up for long enough that a device's silence means something."""
+    """Whether the relay, if there is one, has been up for long enough that a device's silence means something."""
     answers: dict[str, str]
     """The relay's answers to bids: the holder of each lease."""
     cut_short: list[str]

@@ -99,7 +99,7 @@ class EventQueue(DueQueue[InboxEntry]):
             events.note(self.tx, entry.space, entry.id, entry.trigger, why_not)
 
     def _has_run(self, spec: RunSpec) -> bool:
-        """Whether any device has run this event. One that was away hears of it only after another may have.
+        """Whether any device has run this event. One that was away learns of it only after another may have.
 
         A run from before the trigger passed to or from a whole group counts too, though its key is another.
         """

@@ -17,7 +17,7 @@ from tickwell_spaces.record import STAMP_DIGITS, Record, Stamp, is_by, stamp_tim
 from tickwell_spaces.sync.catch_up import CatchUp, Stage
 from tickwell_spaces.transaction import Transaction
 
-_EXCUSED_FOR_S = 60  # By then all that fell due during the wait has been looked at.
+_EXCUSED_FOR_S = 60  # By then all that fell due during the wait has been handled.
 
 
 class Hold(NamedTuple):
@@ -52,13 +52,13 @@ class Hold(NamedTuple):
         return self.is_over or (entry.heard_at >= self.since and (is_asked_for or self.admits_trigger(tx, record)))
 
     def admits_run(self, tx: Transaction, spec: RunSpec, began_at: float) -> bool:
-        """For a run that is parked or queued, or an occurrence that waits for its claim."""
+        """Whether a parked or queued run, or an occurrence that waits for its lease, may start."""
         if spec.is_work and (self.has_backlog or not self.is_over):
             return self._is_new(tx, ledger.requested_at(tx, spec.space, spec.key))
         return self.is_over or self.since <= began_at <= tx.now
 
     def excused_s(self, now: float) -> float:
-        """How much of a fire's lateness is the wait's doing, and so does not count against its grace."""
+        """Returns how much of a fire's lateness the hold caused. That does not count against its grace."""
         return self.waited_s if 0 <= now - self.informed_at < _EXCUSED_FOR_S else 0
 
     def _is_new(self, tx: Transaction, stamp: Stamp) -> bool:

@@ -3,8 +3,8 @@
 A record enters it in the transaction that first brings it to this device, so no crash loses or repeats an event. Only a
 running device listens, which is why joining or restoring fires nothing.
 
-Every device keeps what it hears for a minute, even if the trigger is another's. If the turn comes to it meanwhile, by a
-handover or a failover, no event falls between the two.
+Every device keeps each entry for a minute, even if the trigger is another's. If the trigger passes to it meanwhile, by
+a handover or a failover, no event falls between the two.
 """
 
 import math
@@ -27,7 +27,7 @@ MIGRATIONS = [
             space TEXT, trigger TEXT, object TEXT NOT NULL, dataset TEXT NOT NULL,
             version TEXT NOT NULL, armed_at REAL NOT NULL, PRIMARY KEY (space, trigger)) WITHOUT ROWID""",
         "CREATE INDEX listeners_by_dataset ON listeners (space, object, dataset)",
-        # `due` is 0 until an entry has been looked at, then the time that it is kept until; infinite while it is held.
+        # `due` is 0 until an entry is first handled, then the time that it is kept until; infinite while it is held.
         """CREATE TABLE inbox (
             entry INTEGER PRIMARY KEY, due REAL NOT NULL, heard_at REAL NOT NULL,
             space TEXT NOT NULL, trigger TEXT NOT NULL, version TEXT, id TEXT NOT NULL, created_at REAL NOT NULL,
@@ -47,13 +47,16 @@ class InboxEntry(NamedTuple):
     space: str
     trigger: str
     version: str | None
-    """None for a request to run now."""
+    """The version of the trigger. None for a request to run now."""
     id: str
     created_at: float
     doc: str
     origin: str
     written_here: bool
-    """And not yet put off, so no other device can have dealt with it."""
+    """Whether the record was written here, and the entry not yet put off.
+
+    If so, no other device can have dealt with it.
+    """
 
 
 class Inbox:
@@ -83,18 +86,18 @@ class Inbox:
     def on_created(self, tx: Transaction, dataset: Dataset, record: Record, written_here: bool) -> None:
         created_at = stamp_time(min(record.stamps.values()))
         if dataset == datasets.on_anchor(dataset.space, datasets.RUN_REQUESTS):
-            hearers: list[tuple[object, str | None]] = [(record.fields.get("triggerId"), None)]
+            listeners: list[tuple[object, str | None]] = [(record.fields.get("triggerId"), None)]
         else:
             # What is written here comes after every trigger that is known here, whatever the clocks say.
             statement = """SELECT trigger, version FROM listeners
                            WHERE space = ? AND object = ? AND dataset = ? AND (? OR armed_at <= ?)"""
-            hearers = tx.sql.execute(statement, (*dataset, written_here, created_at)).fetchall()
+            listeners = tx.sql.execute(statement, (*dataset, written_here, created_at)).fetchall()
         if dataset == datasets.on_anchor(dataset.space, datasets.EVENTS):
-            hearers += _rules(tx, dataset.space, record, None if written_here else created_at)
-        if hearers:
+            listeners += _rules(tx, dataset.space, record, None if written_here else created_at)
+        if listeners:
             doc = values.dump({"id": record.id, **tx.layout.shape(dataset.name).view(record)})
             event = (record.id, created_at, doc, values.dump(record.fields.get(ORIGIN) or {}), written_here)
-            rows = [(tx.now, dataset.space, *hearer, *event) for hearer in hearers]
+            rows = [(tx.now, dataset.space, *listener, *event) for listener in listeners]
             tx.sql.executemany("INSERT INTO inbox VALUES (NULL, 0, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
             self._alarm.bring_forward(0)
 
@@ -119,7 +122,7 @@ def due(sql: Sql, now: float, count: int) -> list[InboxEntry]:
 
 
 def keep(sql: Sql, entry: InboxEntry, now: float) -> None:
-    """For another look, if its time is not up."""
+    """Keeps an entry to be handled again, or drops it if its time is up."""
     if 0 <= now - entry.heard_at < _KEPT_S:
         put_off(sql, entry, entry.heard_at + _KEPT_S)
     else:

@@ -19,7 +19,7 @@ MIGRATIONS = [["CREATE TABLE open_work (space TEXT, id TEXT, PRIMARY KEY (space,
 
 
 def follow_fact(transitions: Transitions, tx: Transaction, dataset: Dataset, record: Record) -> None:
-    """The store's hook for the ledger."""
+    """Queues, hastens or stops attempts as a new fact requires. This is the store's hook for the ledger."""
     if record.deleted or any(hooks.is_work_over(tx, dataset.space, record) for hooks in transitions.hooks):
         return
     space, fact = dataset.space, ledger.fact(record)

@@ -1,10 +1,10 @@
 """Which device fires a trigger. Pure.
 
-Only the holder of a trigger's baton starts an occurrence. The device that should have it is the first of the owner and
-its failovers that is not away. The holder hands it over by a synced write, naming the last occurrence that it started,
-so however owners change, and on however many devices at once, nothing runs twice.
+Only the holder of a trigger's owner token starts an occurrence. The device that should have it is the first of the
+owner and its failovers that is not away. The holder hands it over by a synced write, naming the last occurrence that it
+started, so however owners change, and on however many devices at once, nothing runs twice.
 
-The one exception keeps a reminder from being lost with its owner: the baton is taken from a holder that is away. If
+The one exception keeps a reminder from being lost with its owner: the token is taken from a holder that is away. If
 that device was alive but cut off, both may run.
 """
 
@@ -33,7 +33,7 @@ class HandOver:
 
 @dataclass(frozen=True)
 class Theirs:
-    """Until the record changes, or a device comes or goes."""
+    """Another device fires the trigger, until its record changes or a device comes or goes."""
 
 
 def decide(me: str, holder: str, candidates: list[str], is_away: Callable[[str], bool]) -> Mine | HandOver | Theirs:
@@ -44,7 +44,7 @@ def decide(me: str, holder: str, candidates: list[str], is_away: Callable[[str],
 
 
 class Ownership:
-    """Good for one piece of work."""
+    """Decides which triggers this device fires, and passes their owner tokens on. Valid within one transaction."""
 
     def __init__(self, tx: Transaction, presence: Presence) -> None:
         self.me, self.fleet, self.relay = presence.me, fleet.load(tx), presence.relay()
@@ -55,16 +55,16 @@ class Ownership:
         return self.me not in self.fleet.members
 
     def member(self, record: Record) -> str:
-        """This device, where every member of a group has occurrences of its own."""
+        """Returns this device's id if each member of the trigger's group has its own occurrences. Otherwise empty."""
         return self.me if trigger.is_for_all(record) else ""
 
     def candidates(self, record: Record, action: Action) -> list[str]:
         return self.fleet.candidates(record.id, action.owner, [] if trigger.is_for_all(record) else action.failover)
 
     def needs_lease(self, record: Record, action: Action) -> bool:
-        """With a relay, a claim on each occurrence takes the baton's place.
+        """Whether each occurrence needs a lease. With a relay, that takes the owner token's place for a shared trigger.
 
-        A trigger that was pinned since has no one device to release it, so its owner goes on claiming while it can.
+        A trigger that was pinned since has no one device to release it, so its owner keeps taking leases while it can.
         """
         if fleet.is_shared(action.owner, action.failover):
             return self.relay is not None
@@ -74,7 +74,10 @@ class Ownership:
         return next((peer for peer in self.candidates(record, action) if not self.is_away(peer)), None) == self.me
 
     def ranking(self, record: Record, action: Action, occurrence: Occurrence, stays: bool) -> list[str]:
-        """A pool's order differs by occurrence. With `stays`, a device that is still running the last comes first."""
+        """Returns the devices that may run an occurrence, first choice first.
+
+        A pool's order differs by occurrence. With `stays`, a device that is still running the last one comes first.
+        """
         ranked = self.fleet.candidates(record.id if action.max_runs else occurrence.key, action.owner, action.failover)
         runs = datasets.on_anchor(occurrence.space, datasets.TRIGGER_RUNS)
         latest = [Receipt(runs, each) for each in self._tx.latest(runs, record.id, 20)] if stays else []
@@ -82,7 +85,11 @@ class Ownership:
         return sorted(dict.fromkeys([*ranked, self.me]), key=lambda peer: peer not in busy)
 
     def is_mine(self, dataset: Dataset, record: Record, action: Action, started: str, take: bool) -> bool:
-        """`started` is the position of the last occurrence begun here. `take` if one is about to be."""
+        """Whether this device fires the trigger.
+
+        It hands the owner token over if another should. `started` is the position of the last occurrence begun here.
+        `take` says that one is about to begin, so the token is taken if need be.
+        """
         token = trigger.owner_token(record)
         if token.holder == action.owner == self.me and not action.failover and not self.removed:
             return True
@@ -90,7 +97,7 @@ class Ownership:
         if trigger.is_for_all(record):
             return self.me in candidates
         if self.needs_lease(record, action):
-            # Whoever holds the baton may be starting this without a claim, so it must first let go.
+            # Whoever holds the token may be starting this without a lease, so it must first let go.
             is_free = token.holder == self.me or self.is_away(token.holder)
             if token.holder == self.me:
                 self._put_token(dataset, record, token.passed(self.me, BY_LEASE, started))

@@ -31,7 +31,7 @@ KEPT_FOR = {
     datasets.AUDIT: "keep_audit_s",
 }
 
-_LOOK_S, _EVERY_S = 60, 3_600
+_CHECK_S, _EVERY_S = 60, 3_600
 _BATCH = 200  # Each is one transaction, which a reminder may have to wait for.
 _PAGE = 50  # The same, for deliveries, which are several records each, and for messages.
 
@@ -51,14 +51,14 @@ class Expiries(Protocol):
 
 
 def horizon(snapshot: Snapshot, space: str, dataset_name: str, now: float) -> float:
-    """What ended before this has expired."""
+    """Returns a dataset's retention horizon: what ended before that time has expired."""
     kept_s: float = getattr(settings.of_space(snapshot, space), KEPT_FOR[dataset_name])
     return sweep_time.believed(snapshot, now) - kept_s
 
 
 def reject_expired(tx: Transaction, dataset: Dataset, record: Record) -> None:
-    """A peer that has been off for long still holds what has expired here."""
-    # This spares most records a look at the settings.
+    """Drops a record that arrives already expired. A peer that has been off for long still holds such records."""
+    # This spares most records a read of the settings.
     is_old = _ended_at(record) < sweep_time.believed(tx, tx.now) - settings.KEPT_MIN_S
     if is_old and _ended_at(record) < horizon(tx, dataset.space, dataset.name, tx.now):
         _expire(tx, dataset, [record.id])
@@ -74,7 +74,7 @@ class Sweeper:
         """Sweeps a minute after the start, and then hourly by the wall clock, since timers stand still in a suspend."""
         never, last = asyncio.Event(), -math.inf
         while True:
-            await self._clock.wait(never, _LOOK_S)
+            await self._clock.wait(never, _CHECK_S)
             if abs(self._clock.now() - last) >= _EVERY_S:
                 last = self._clock.now()
                 await self.sweep()

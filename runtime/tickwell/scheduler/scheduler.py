@@ -62,8 +62,11 @@ class RunQueue(DueQueue[str]):
         return tables.next_wake(self.tx.sql, but=self.batch.held_runs)
 
 
-class _Outlook(NamedTuple):
-    """What decides whose a fire is, and whether it may start. When it changes, all that waits is looked at again."""
+class _PeerState(NamedTuple):
+    """The state that decides which device fires, and what may start.
+
+    When it changes, all that waits is checked again.
+    """
 
     round: int
     stage: Stage
@@ -96,8 +99,8 @@ class Scheduler:
         self._held_runs: set[str] = set()
         self._wake = asyncio.Event()
         self._waking_at = -math.inf
-        self._outlook: _Outlook | None = None
-        """As it was at the last look. None if the account's devices have changed since."""
+        self._peer_state: _PeerState | None = None
+        """The state as of the last batch. None if the account's devices have changed since."""
         self._had_backlog = False
         self._clock_checked_in = 0
         """The last round of catching up in which the timetable was checked. Any may begin with a step of the clock."""
@@ -112,7 +115,7 @@ class Scheduler:
     async def serve(self) -> None:
         """Starts what is due until it is cancelled. It first resumes the runs that a crash or a fault cut short."""
         self._cut_short = await self._store.read(lambda snapshot: tables.running(snapshot.sql))
-        self._outlook = None
+        self._peer_state = None
         self._mesh.listeners.append(self._reconsider)
         try:
             with self._store.listening(self._note), self._engine.listening(self._reconsider):
@@ -142,20 +145,20 @@ class Scheduler:
             return False
         has_backlog = self._catch_up.has_backlog()
         may_resume = bool(self._cut_short) and self._catch_up.stage == Stage.CURRENT and not has_backlog
-        has_changed = self._outlook != self._look_out() or self._had_backlog > has_backlog
+        has_changed = self._peer_state != self._read_peer_state() or self._had_backlog > has_backlog
         return may_resume or has_changed or bool(self._answers) or self._alarm.at <= self._clock.now()
 
-    def _look_out(self) -> _Outlook:
+    def _read_peer_state(self) -> _PeerState:
         presence, catch_up, now = self._mesh.presence, self._catch_up, self._clock.monotonic()
         if (has_relay := presence.relay()) is False:
             self._relay_down_at = now
         is_in_touch = has_relay is None or now - self._relay_down_at > limits.reachable_seconds
         away = [peer for peer in self._mesh.others if presence.away(peer)]
-        return _Outlook(catch_up.round, catch_up.stage, catch_up.has_word, away, has_relay, is_in_touch)
+        return _PeerState(catch_up.round, catch_up.stage, catch_up.has_word, away, has_relay, is_in_touch)
 
     def _note(self, changes: list[Change]) -> None:
         if any(change.dataset.space == ACCOUNT for change in changes):
-            self._outlook = None
+            self._peer_state = None
         self._reconsider()
 
     def _reconsider(self) -> None:
@@ -165,18 +168,21 @@ class Scheduler:
 
     async def _start_batch(self) -> None:
         """Handles what is due in one transaction. If that fails, it rehearses each item, to set the bad ones aside."""
-        before, self._outlook = self._outlook, (outlook := self._look_out())
+        before, self._peer_state = self._peer_state, (peer_state := self._read_peer_state())
         # If answers are lost here, their bids are made again.
         answers = {key: self._answers.pop(key) for key in list(islice(self._answers, BATCH))}
 
         def work(is_careful: bool, tx: Transaction) -> Batch | None:
-            """Returns None if the device was suspended, stopped or caught up since it last looked."""
+            """Starts what is due.
+
+            Returns None if the device was suspended, stopped or caught up since `peer_state` was read.
+            """
             hold = Hold.of(self._catch_up)  # Read here, since a backlog may have begun in this same commit.
-            if self._mesh.presence.dozed() or (hold.round, hold.stage) != (outlook.round, outlook.stage):
+            if self._mesh.presence.dozed() or (hold.round, hold.stage) != (peer_state.round, peer_state.stage):
                 return None
-            self._release_waiting(tx, before, outlook, hold)
+            self._release_waiting(tx, before, peer_state, hold)
             cut_short = self._cut_short[:BATCH] if hold.is_over and not hold.has_backlog else []
-            terms = (*self._batch_parts, hold, outlook.is_in_touch, answers, cut_short, self._held_runs)
+            terms = (*self._batch_parts, hold, peer_state.is_in_touch, answers, cut_short, self._held_runs)
             return self._handle_due(lambda: Batch(tx, *terms), is_careful)
 
         try:
@@ -184,22 +190,22 @@ class Scheduler:
         except Exception:
             batch = await write_with_retry(self._store, self._clock, partial(work, True))
         if not batch:
-            self._outlook = None
+            self._peer_state = None
             return
-        self._had_backlog, self._clock_checked_in = batch.hold.has_backlog, outlook.round
+        self._had_backlog, self._clock_checked_in = batch.hold.has_backlog, peer_state.round
         del self._cut_short[: len(batch.cut_short)]
-        self._engine.launch(batch.runs, outlook.round)
+        self._engine.launch(batch.runs, peer_state.round)
         for key, over in batch.bids.items():
             self._bidding.add(task := asyncio.create_task(self._bid(key, over)))
             task.add_done_callback(self._bidding.discard)
 
-    def _release_waiting(self, tx: Transaction, before: _Outlook | None, outlook: _Outlook, hold: Hold) -> None:
+    def _release_waiting(self, tx: Transaction, before: _PeerState | None, peer_state: _PeerState, hold: Hold) -> None:
         """Makes due again whatever was waiting for a change that has now come."""
-        if self._clock_checked_in != outlook.round:
+        if self._clock_checked_in != peer_state.round:
             self._timetable.recheck_future(tx.sql, tx.now)
-        if before != outlook:
+        if before != peer_state:
             self._timetable.stop_waiting(tx.sql, tx.now)
-        if before != outlook or self._had_backlog > hold.has_backlog:
+        if before != peer_state or self._had_backlog > hold.has_backlog:
             inbox.stop_waiting(tx.sql)
             pending.stop_waiting(tx.sql, tx.now)
             self._held_runs.clear()

@@ -18,7 +18,10 @@ _SPARE_BYTES = 64 * limits.MIB  # A rebuild leaves this much of the disk for the
 
 
 async def shrink(store: Store) -> None:
-    """If the disk refuses, the free pages stay in the file, where new records use them. The next sweep tries again."""
+    """Shrinks the database's file, if enough of it is free.
+
+    If the disk refuses, the free pages stay in the file, where new records use them. The next sweep tries again.
+    """
     usage = await store.read(lambda snapshot: compacting.usage(snapshot.sql))
     if usage.free_bytes < _WORTH_BYTES:
         return

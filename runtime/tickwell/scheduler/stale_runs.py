@@ -52,12 +52,12 @@ class Checker:
 
 
 def is_long_over(tx: Transaction, spec: RunSpec, record: Record) -> bool:
-    """Whether a contested occurrence is so old that its run may have expired, and its trigger has moved on.
+    """Whether a leased occurrence is so old that its run may have expired, and its trigger has moved on.
 
-    One whose run is still parked stays contested, in case that run's device vanishes.
+    One whose run is still parked keeps its pending lease, in case that run's device vanishes.
     """
     occurrence = cast(Occurrence, spec.occurrence)
-    if occurrence.at >= tx.now - settings.KEPT_MIN_S:  # This spares most a look at the settings.
+    if occurrence.at >= tx.now - settings.KEPT_MIN_S:  # This spares most a read of the settings.
         return False
     before, last = tx.now - settings.of_space(tx, spec.space).keep_runs_s, trigger.current(record)
     if occurrence.at >= before or not last:
@@ -83,7 +83,10 @@ def _old_and_open(dataset: Dataset, device: str, now: float, snapshot: Snapshot)
 
 
 def _settle_or_ask(dataset: Dataset, run_ids: list[str], tx: Transaction) -> None:
-    """A run that its trigger names is never asked about: version 0.1.0 would answer by marking that `interrupted`."""
+    """Ends each run as its trigger shows it, or else asks the run's own device.
+
+    A run that its trigger names is never asked about: version 0.1.0 would answer by marking that `interrupted`.
+    """
     again_s = max(settings.of_space(tx, dataset.space).keep_runs_s, _ASK_AGAIN_MIN_S)
     for run_id in run_ids:
         receipt = receipts.get(tx, dataset, run_id)

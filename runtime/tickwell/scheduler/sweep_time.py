@@ -17,15 +17,15 @@ _LOCAL = "sweeps"
 
 
 class Sweeps(NamedTuple):
-    looked_at: float
+    read_at: float
     swept_at: float = 0
     paused_until: float = 0
 
     def at(self, now: float) -> "Sweeps":
-        step_s = now - self.looked_at
+        step_s = now - self.read_at
         if -_DAY < step_s < _JUMP_S:
-            return self._replace(looked_at=now) if now < self.paused_until else Sweeps(now, now)
-        believed = self.looked_at if 0 < step_s < _ABSENCE_MAX_S else min(self.swept_at, now)
+            return self._replace(read_at=now) if now < self.paused_until else Sweeps(now, now)
+        believed = self.read_at if 0 < step_s < _ABSENCE_MAX_S else min(self.swept_at, now)
         return Sweeps(now, believed, now + _PAUSE_S)
 
 
@@ -35,7 +35,7 @@ def begin(tx: Transaction) -> None:
 
 
 def advance(tx: Transaction) -> float:
-    """Take a reading of the clock, and give the time that is now believed."""
+    """Takes a reading of the clock, and returns the time that is now believed."""
     sweeps = (_stored(tx) or Sweeps(tx.now)).at(tx.now)
     tx.set_local(_LOCAL, [*sweeps])
     return sweeps.swept_at

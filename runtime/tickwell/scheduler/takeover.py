@@ -22,7 +22,7 @@ from tickwell_spaces.sync.catch_up import Stage
 from tickwell_spaces.sync.mesh import Mesh
 from tickwell_spaces.transaction import Change, Transaction
 
-_LOOK_S, _BACKLOG_S = 2, 600
+_CHECK_S, _BACKLOG_S = 2, 600
 
 
 def replace_later(tx: Transaction, old: str, successor: str) -> None:
@@ -64,7 +64,10 @@ async def serve(store: Store, clock: Clock, mesh: Mesh, transitions: Transitions
     changed, members = asyncio.Event(), await store.read(roster.load)
 
     def may_be_orphan(change: Change) -> bool:
-        """A receipt can arrive long after the start, or the revocation, that left its run without a journal."""
+        """Whether a change may bring an orphan.
+
+        A receipt can arrive long after the start, or the revocation, that left its run without a journal.
+        """
         if change.dataset.name not in receipts.DATASETS or (receipt := Receipt(*change[:2])).has_ended:
             return False
         if receipt.device == transitions.device:
@@ -88,7 +91,7 @@ async def serve(store: Store, clock: Clock, mesh: Mesh, transitions: Transitions
                     await _end_orphans(store, clock, transitions)
                     await write_with_retry(store, clock, partial(open_work.adopt_orphans, transitions))
             await stale.check_if_due()
-            await (clock.wait(changed, _LOOK_S) if members.founder else changed.wait())
+            await (clock.wait(changed, _CHECK_S) if members.founder else changed.wait())
 
 
 def _replace(key: DeviceKey, has_synced: bool, tx: Transaction) -> bool:

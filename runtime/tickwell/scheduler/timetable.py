@@ -1,4 +1,4 @@
-"""The timetable: when this device must next look at each trigger.
+"""The timetable: when this device must next check each trigger.
 
 It is an index of the trigger records, kept in step by every write to one, in that write's transaction. So a trigger is
 armed by the time its write returns, and nothing ever scans them all.
@@ -34,7 +34,11 @@ MIGRATIONS = [
 
 
 class Alarm:
-    """Only ever early, which costs one look at the tables. The writer's thread sets it; the event loop reads it."""
+    """The time at which the scheduler must next wake.
+
+    It may be early, which costs one read of the tables, but never late. The writer's thread sets it, and the event loop
+    reads it.
+    """
 
     def __init__(self) -> None:
         self.at = -math.inf
@@ -87,7 +91,7 @@ class Timetable:
             self.alarm.bring_forward(due)
 
     def take_due(self, sql: Sql, now: float, count: int) -> list[Due]:
-        """The most overdue triggers. Each waits until it is timed or written."""
+        """Takes the most overdue triggers. Each then waits until it is given a time, or its record is written."""
         statement = "SELECT space, id, started FROM timetable WHERE due <= ? ORDER BY due LIMIT ?"
         due = [Due(*row) for row in sql.execute(statement, (now, count))]
         statement = "UPDATE timetable SET was_due = due, due = NULL WHERE space = ? AND id = ?"
@@ -99,7 +103,7 @@ class Timetable:
         return str(row[0]) if row else ""
 
     def recheck_future(self, sql: Sql, now: float) -> None:
-        """After the clock has been set: look again at whatever has come further than now."""
+        """Makes due every trigger that has come further than now, as it may have once the clock is set back."""
         sql.execute("UPDATE timetable SET due = ? WHERE since > ?", (now, now + _SKEW_S))
 
     def stop_waiting(self, sql: Sql, now: float) -> None:

@@ -9,7 +9,7 @@ from tickwell.records.fleet import EACH_OF
 from tickwell.records.triggers import kinds, options, status, trigger
 from tickwell.records.triggers.definition import Action, Definition, Invalid
 from tickwell.records.triggers.kinds import Cron, Interval, RecordEvent, SourceEvent
-from tickwell.records.triggers.owner_warnings import OwnerWarnings, deafness
+from tickwell.records.triggers.owner_warnings import OwnerWarnings, listening_fault
 from tickwell_spaces import catalog
 from tickwell_spaces.errors import NotFound
 from tickwell_spaces.record import Record
@@ -28,7 +28,10 @@ Advice = Callable[[Snapshot, str, Action], tuple[str, str] | None]
 
 
 class Advisor:
-    """Good for one batch, whose triggers mostly share a program and a chat."""
+    """Finds the warnings for triggers that are being written.
+
+    Valid within one batch, whose triggers mostly share a program and a chat.
+    """
 
     def __init__(self, tx: Transaction, space: str, presence: Presence, advice: Sequence[Advice]) -> None:
         self._tx, self._space, self._owner_warnings = tx, space, OwnerWarnings(tx, presence)
@@ -39,7 +42,10 @@ class Advisor:
     def warnings(
         self, stored: Record | None, record: Record, written: Fields, running: list[str]
     ) -> Iterator[tuple[str, str]]:
-        """Each is a code and a reason. `written` is empty if the write changed nothing. `running` are runs here."""
+        """Yields a code and a reason for each warning about a write.
+
+        `written` is empty if the write changed nothing. `running` lists the trigger's runs on this device.
+        """
         is_redefined = stored and trigger.is_once(record) and _redefined(stored, record)
         if is_redefined and (run_id := self._under_way(record.id) or next(iter(running), None)):
             advice = f"A run that began before this write is still under way. `tickwell cancel {run_id}` stops it."
@@ -62,7 +68,7 @@ class Advisor:
         ]:
             yield "trigger.ignored_field", f"{ignored[0]} has no effect on a trigger of kind {record.fields['kind']}."
         if isinstance(when, RecordEvent):
-            if fault := deafness(self._tx, self._space, when.object_id, when.dataset):
+            if fault := listening_fault(self._tx, self._space, when.object_id, when.dataset):
                 yield "trigger.never_fires", fault
             elif when.dataset in (datasets.TRIGGER_RUNS, datasets.OTHER_RUNS) and when.filter:
                 yield "trigger.early_record", "A slow run's record is created before it ends, and an edit is no event."

@@ -16,7 +16,7 @@ from tickwell_spaces.values import Fields, Json
 PROMPT, RULE = "agent:prompt@v1", "agent:rule@v1"
 _PLAIN_PROMPT = PROMPT.removeprefix("agent:")
 EXTRACTED = "_llm."
-"""Starts a template's name for what a model extracted from the event."""
+"""The prefix of a template's name for what a model extracted from the event."""
 
 PROGRAM_SPEC = re.compile(r"(agent:)?[a-z0-9][a-z0-9_.-]{0,63}@v[0-9]{1,6}", re.IGNORECASE | re.ASCII)
 
@@ -36,7 +36,7 @@ def plain_owner(text: str) -> str:
 
 Owner = Annotated[str, AfterValidator(plain_owner)]
 Failover = Annotated[list[Owner], Field(max_length=limits.devices_max, default_factory=list)]
-"""Outside `Action`, where Python 3.14 would take `limits` for the field."""
+"""A list of failover devices. It is declared outside `Action`, where Python 3.14 would take `limits` for the field."""
 
 
 class Action(TriggerOptions):
@@ -66,17 +66,17 @@ class Definition(NamedTuple):
 
     @property
     def parameters(self) -> list[str]:
-        """Of a manual trigger: the names in its args."""
+        """The parameters of a manual trigger, which are the template names in its args."""
         return list(dict.fromkeys(templates.names(self.action.args))) if isinstance(self.when, kinds.Manual) else []
 
     def arguments(self, event: Json = None, given: Json = None) -> Json:
-        """What its program is called with, for this event or these values."""
+        """Returns the args that the trigger's program is called with, for this event or these values."""
         args = {} if self.action.args is None else self.action.args
         if not isinstance(self.when, kinds.Manual):
             if given:
                 raise BadInput("trigger.wrong_values", "Only a trigger of kind manual takes values.")
             if isinstance(self.when, kinds.SourceEvent) and event is not None:
-                if _plain(self.action.program) == _plain(RULE):  # It fills its own, with more.
+                if _plain(self.action.program) == _plain(RULE):  # It fills its templates itself, with more values.
                     return args | {"event": event, "source": self.when.source}
                 args = templates.fill(args, lambda name: text_of(event, name))
             return args if event is None else args | {"event": event}
@@ -95,12 +95,16 @@ class Invalid(NamedTuple):
 
 
 def text_of(payload: Json, name: str) -> str:
-    """For a template. A field that is missing is empty."""
+    """Returns a payload's field as text for a template. A missing field is empty."""
     return "" if (value := patterns.field(payload, name)) is None else templates.as_text(value)
 
 
 def default_autonomy(fields: Fields) -> Autonomy:
-    """Scheduling a program is consent to what it does. What a model or an outside event brings is not yet known."""
+    """Returns the autonomy of a trigger that names none.
+
+    Scheduling a program is consent to what it does. A rule or a prompt asks first, since what an outside event or a
+    model brings is not yet known.
+    """
     is_rule = isinstance(spec := fields.get("spec"), dict) and spec.get("source") is not None
     return "confirm" if is_rule or _plain(str(fields.get("program"))) == _PLAIN_PROMPT else "autonomous"
 

@@ -49,7 +49,7 @@ Runs = Annotated[int, Field(ge=1)]
 class Limits(Model):
     fuel_per_run: Fuel = limits.fuel_steps_default
     timeout_s: Annotated[Timeout | None, Option("length", "Each run's deadline.")] = None
-    """By default, the device's."""
+    """Each run's deadline. By default, the device's."""
     memory_mb: Memory = limits.memory_mb_default
 
 
@@ -63,7 +63,7 @@ class Retry(Model):
 
 
 class TriggerOptions(Model):
-    """Each is stored as the trigger's field of the same name. None leaves it to its default."""
+    """A trigger's options. Each is stored as its field of the same name, and None leaves it to its default."""
 
     autonomy: Annotated[
         Autonomy | None, Option("word", "Whether you are asked before a change.", metavar="confirm|autonomous")
@@ -90,7 +90,7 @@ class TriggerOptions(Model):
 
 class Declared(NamedTuple):
     name: str
-    """In Python, such as jitter_s."""
+    """The option's name in Python, such as jitter_s."""
     field: FieldInfo
     option: Option
 

@@ -15,8 +15,11 @@ from tickwell_spaces.sync.presence import Presence
 from tickwell_spaces.values import Fields, Json
 
 
-def deafness(snapshot: Snapshot, space: str, object_id: object, dataset: object) -> str | None:
-    """Why an event trigger can hear nothing. The record alone cannot say, since its object may yet be made."""
+def listening_fault(snapshot: Snapshot, space: str, object_id: object, dataset: object) -> str | None:
+    """Returns why an event trigger can get no events, or None if it can.
+
+    Its record alone cannot say, since its object may yet be made.
+    """
     try:
         catalog.require_object(snapshot, space, str(object_id))
     except NotFound as refusal:
@@ -27,16 +30,16 @@ def deafness(snapshot: Snapshot, space: str, object_id: object, dataset: object)
 
 
 class OwnerWarnings:
-    """Good for one piece of work."""
+    """Explains why triggers cannot fire on their owners. Valid within one snapshot."""
 
     def __init__(self, snapshot: Snapshot, presence: Presence) -> None:
         self._snapshot, self._fleet, self._presence = snapshot, fleet.load(snapshot), presence
         self.notice: Callable[[str, tuple[str, ...]], tuple[str, str] | None] = cache(self._notice)
-        """A code and a reason for this owner and failover list, unless all is well."""
+        """Returns a code and a reason for this owner and failover list, or None if all is well."""
         self.set_aside = quarantine.triggers(snapshot.sql)
 
     def annotate(self, space: str, doc: str) -> str:
-        """A trigger as queries show it."""
+        """Adds any warning to a trigger's JSON, as queries show it."""
         shown = values.load_fields(doc)
         return doc if (annotated := self.annotated(space, shown)) is shown else values.dump(annotated)
 
@@ -48,7 +51,7 @@ class OwnerWarnings:
         if (
             listens
             and isinstance(spec, dict)
-            and (fault := deafness(self._snapshot, space, spec["objectId"], spec["dataset"]))
+            and (fault := listening_fault(self._snapshot, space, spec["objectId"], spec["dataset"]))
         ):
             return shown | {"lastStatus": "invalid_spec", "lastError": fault}
         found = self.notice_as_written(shown.get("owner"), shown.get("failover") or [])
@@ -61,7 +64,7 @@ class OwnerWarnings:
         return self.notice(plain_owner(owner), tuple(plain_owner(str(peer)) for peer in failover))
 
     def fallback_notice(self) -> str | None:
-        """For a trigger that would have gone to the active device."""
+        """Returns the warning for a new trigger that stays on this device because the active one cannot fire."""
         active = self._fleet.active
         if not active or self._presence.can_fire(active) or self._presence.me not in self._fleet.members:
             return None
@@ -96,7 +99,7 @@ class OwnerWarnings:
         return "trigger.owner_away", f"Its owner {absence}. It cannot fire until {until}."
 
     def _own_notice(self, space: str, shown: Fields) -> str | None:
-        """What only this device knows about why the trigger has not fired."""
+        """Returns what only this device knows about why the trigger has not fired."""
         if error := self.set_aside.get((space, str(shown.get("id")))):
             return f"This device has set it aside after {error}, and tries again each minute. See `tickwell doctor`."
         due, now = shown.get("nextRunAt"), self._presence.seen_at(self._presence.me) or 0

@@ -15,7 +15,7 @@ _SET_SIZE = 128
 
 
 def field(payload: Json, path: str) -> Json:
-    """A key as it is written, else a dotted path. None if there is none."""
+    """Returns a payload's field by its exact key, or else as a dotted path. None if there is none."""
     if isinstance(payload, dict) and path in payload:
         return payload[path]
     for key in path.split("."):
@@ -37,7 +37,7 @@ def check(name: str, pattern: str) -> None:
 
 
 def miss(match: Mapping[str, str], payload: Fields) -> str | None:
-    """Why the payload does not match, if it does not."""
+    """Returns why the payload does not match, or None if it does."""
     for name, pattern in match.items():
         if (value := field(payload, name)) is None:
             return f"it has no {name}"
@@ -47,7 +47,7 @@ def miss(match: Mapping[str, str], payload: Fields) -> str | None:
 
 
 class Matcher:
-    """Many rules at once: each field of an event is read once for every hundred patterns."""
+    """Matches an event against many rules at once. Each field is read once for every `_SET_SIZE` patterns."""
 
     def __init__(self, rules: Mapping[str, Mapping[str, str]]) -> None:
         self.rules = rules
@@ -71,7 +71,11 @@ class Matcher:
 
 
 class _Set:
-    """A set that runs out of memory finds nothing, and says nothing. An empty pattern, always found, tells of that."""
+    """An RE2 set of patterns, with the rules that use each.
+
+    A set that runs out of memory silently finds nothing. So it also holds an empty pattern, which is always found, and
+    whose absence shows that failure.
+    """
 
     def __init__(self, rules: dict[str, list[str]]) -> None:
         self._rules, self._patterns = rules, list(rules)
@@ -86,7 +90,7 @@ class _Set:
 
 
 def _texts(value: Json) -> list[bytes]:
-    """A pattern is found in a list if it is found in any item."""
+    """Returns the texts to search in a value. A pattern is found in a list if it is found in any item."""
     return [as_text(item).encode() for item in (value if isinstance(value, list) else [value])]
 
 

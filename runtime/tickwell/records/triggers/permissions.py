@@ -20,7 +20,7 @@ _GRANTS: TypeAdapter[list[str]] = TypeAdapter(Grants)
 
 
 def require_authority(caller: Caller, record_id: str, fields: Fields) -> None:
-    """Nobody creates, edits or deletes a trigger that has more grants or autonomy than they have."""
+    """Refuses to create, edit or delete a trigger that has more grants or autonomy than the caller has."""
     what = f"The trigger {excerpt(record_id)}"
     if grants := fields.get("grants"):
         with contextlib.suppress(ValidationError):  # Then it cannot fire, and the write that mends it is checked.
@@ -46,7 +46,10 @@ def admit_start(tx: Transaction, caller: Caller, record_id: str, is_open: bool) 
 
 
 def admit_follow_up(tx: Transaction, caller: Caller, fields: Fields) -> Fields:
-    """Automation cannot rewrite its own rules. It may add a once, on its own terms, within a depth and a rate."""
+    """Checks a trigger that automation adds, and returns its fields with the grants and autonomy that it inherits.
+
+    Automation cannot rewrite its own rules. It may add only a once, within a depth and a rate.
+    """
     if kinds.named(fields) != "once":
         raise denied('A run that a trigger started may add only triggers of kind "once".')
     _require_room(tx, caller)
@@ -65,7 +68,7 @@ def _require_room(tx: Transaction, caller: Caller) -> None:
 
 
 def count_link(tx: Transaction, chain: str) -> int:
-    """Count one more for this chain, and give its count in this minute. A refused write counts nothing."""
+    """Counts one more for this chain, and returns its count in this minute. A refused write counts nothing."""
     minute = int(tx.now // 60)
     tx.sql.execute("DELETE FROM chains WHERE minute != ?", (minute,))
     statement = "INSERT INTO chains VALUES (?, ?, 1) ON CONFLICT DO UPDATE SET count = count + 1 RETURNING count"

@@ -1,4 +1,4 @@
-"""How a trigger stands, and so how it reads. Pure: a function of the record alone, so every device shows the same.
+"""Derives a trigger's status from its record. Pure: it reads nothing else, so every device shows the same.
 
 Nothing but people writes `enabled`. It *reads* false while a trigger is spent, finished or halted.
 """
@@ -57,7 +57,7 @@ class Series:
         return self.latest(at - _INSTANT_S)
 
     def due(self, at: float) -> float:
-        """When an occurrence starts: never early, and before the next."""
+        """Returns when an occurrence starts, with its jitter: never early, and before the next."""
         if not self.jitter_s:
             return at
         room = min(self.jitter_s, (self.following(at) or float("inf")) - at)
@@ -69,12 +69,12 @@ class Series:
 
 
 def count(value: Json) -> int:
-    """A rollup that a writer carried in may hold anything."""
+    """Returns a stored count, or 0 if it is no integer. A rollup that a writer supplied may hold anything."""
     return value if type(value) is int else 0
 
 
 def failures(record: Record, rollup: Rollup | None) -> int:
-    """In a row, since the trigger was last armed."""
+    """Returns the number of failures in a row since the trigger was last armed."""
     return count(rollup.shown.get("consecutiveFailures")) if rollup and rollup.armed == trigger.arming(record) else 0
 
 
@@ -93,14 +93,14 @@ def series(record: Record, defined: Definition) -> Series:
 
 
 def cursor(record: Record, member: str = "", started: str = "") -> float:
-    """A recurring trigger's occurrences up to this time are dealt with, or came before it was armed."""
+    """Returns the time up to which a recurring trigger's occurrences are dealt with, or came before it was armed."""
     last, version = trigger.current(record, member), trigger.version(record)
     positions = [last.position if last else "", started, "" if member else trigger.owner_token(record).started]
     return max([trigger.armed_at(record), *(trigger.time_of(p) for p in positions if p.startswith(version))])
 
 
 def is_switched_on(record: Record, defined: Definition) -> bool:
-    """It may start by itself."""
+    """Whether the trigger may start by itself."""
     return defined.action.enabled and defined.action.autonomy != "manual" and not halted(record)
 
 
@@ -110,14 +110,14 @@ def runs_left(record: Record, defined: Definition, member: str = "") -> float:
 
 
 def next_due(record: Record, defined: Definition, member: str = "", started: str = "") -> float | None:
-    """Of a recurring trigger, paused or not. None if it has finished."""
+    """Returns when a recurring trigger is next due, paused or not. None if it has finished."""
     times = series(record, defined)
     at = times.after(cursor(record, member, started)) if runs_left(record, defined, member) > 0 else None
     return None if at is None else times.due(at)
 
 
 def latest(record: Record) -> Rollup | None:
-    """The rollup to show. A group's runs read as one: a failure if there is one, else the latest."""
+    """Returns the rollup to show. A group's runs read as one: a failure if there is one, else the latest."""
     members = trigger.member_rollups(record)
     if not members or trigger.is_spent(record) or not (trigger.is_for_all(record) or trigger.is_once(record)):
         return trigger.current(record)

@@ -1,4 +1,7 @@
-"""`{{ name }}` in the texts of a JSON value. Pure. Each is filled once: what goes in is never read as a template."""
+"""Fills `{{ name }}` in the texts of a JSON value.
+
+Pure. Each is filled once: what goes in is never read as a template.
+"""
 
 import re
 from collections.abc import Callable, Iterator
@@ -24,7 +27,10 @@ def as_text(value: Json) -> str:
 
 
 def fill(template: Json, lookup: Callable[[str], Json]) -> Json:
-    """A text that is one field and nothing else becomes that field's value, whatever its type."""
+    """Fills a value's templates.
+
+    A text that is one field and nothing else becomes that field's value, whatever its type.
+    """
     room = limits.effect_input_bytes_max
 
     def looked_up(name: str) -> Json:

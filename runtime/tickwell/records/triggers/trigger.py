@@ -1,4 +1,4 @@
-"""The hidden fields of a trigger's record. Pure. `standing` says what they come to.
+"""The hidden fields of a trigger's record. Pure. `status` derives what is shown from them.
 
 People write the definition. The host keeps these beside it, and gives each a stamp that makes the store's plain
 last-writer-wins merge do the right thing:
@@ -9,7 +9,7 @@ last-writer-wins merge do the right thing:
     $rollup    what the last run did, and how far the trigger has come. Stamped version, occurrence, phase, time: so the
                higher version wins, then the later occurrence, and an ended run beats a waiting one. Where every member
                of a group fires, each has a `$rollup:PEER` of its own.
-    $baton     the one device that may start an occurrence. Stamped with the number of times that it has changed hands.
+    $baton     the owner token: the one device that may start an occurrence. Stamped with the number of handovers.
     $outlived  the `until` of an event trigger, once that has passed.
     $handling  who is dealing with its failure.
 
@@ -28,14 +28,14 @@ from tickwell_spaces.record import STAMP_DIGITS, Record, Stamp, once_per_record
 from tickwell_spaces.values import Fields, Json
 
 BY_HAND = "\0"
-"""Starts the event of an occurrence that a person asked for."""
+"""The prefix of `Occurrence.event` for an occurrence that a person asked for."""
 BY_LEASE = "claims"
-"""Holds the baton while a claim on each occurrence decides who starts it."""
+"""The owner token's holder while a lease on each occurrence decides who starts it."""
 
-_VERSION, _PHASE, _ARMED, _ROLLUP, _BATON, _HANDLING = "$version", "$phase", "$armed", "$rollup", "$baton", "$handling"
-_OUTLIVED = "$outlived"
+_VERSION, _PHASE, _ARMED, _ROLLUP = "$version", "$phase", "$armed", "$rollup"
+_OWNER_TOKEN, _HANDLING, _OUTLIVED = "$baton", "$handling", "$outlived"
 _SCHEDULE = ("kind", "spec")
-_COUNT_DIGITS, _HANDS_DIGITS, _TIME_DIGITS = 6, 8, 12
+_COUNT_DIGITS, _HANDOVER_DIGITS, _TIME_DIGITS = 6, 8, 12
 _POSITION = f"%s%0{_TIME_DIGITS}x"
 
 
@@ -47,7 +47,7 @@ class Occurrence(NamedTuple):
     version: str
     at: float
     member: str = ""
-    """Set where every member of a group has an occurrence of its own."""
+    """The device that it belongs to, where every member of a group has an occurrence of its own."""
     event: str = ""
     """The id of the record or request that brought it about, if the clock did not."""
 
@@ -93,18 +93,18 @@ class OwnerToken(NamedTuple):
     started: str = ""
     """The position of the last occurrence that an earlier holder started."""
     starter: str = ""
-    """That holder."""
+    """The holder that started that occurrence."""
 
     def passed(self, by: str, to: str, started: str) -> "OwnerToken":
         return OwnerToken(to, started, by) if started > self.started else self._replace(holder=to)
 
     def is_past(self, occurrence: Occurrence) -> bool:
-        """It says nothing of a group member's own occurrence."""
+        """Whether an earlier holder started this occurrence or a later one. Never true of a group member's own."""
         return not occurrence.member and occurrence.position <= self.started
 
 
 # A later version may append to either list. What it adds is passed over, and written back as it was.
-_ROLLUP_ITEMS, _BATON_ITEMS = len(Rollup._fields), len(OwnerToken._fields)
+_ROLLUP_ITEMS, _OWNER_TOKEN_ITEMS = len(Rollup._fields), len(OwnerToken._fields)
 
 
 def position(version: str, at: float) -> str:
@@ -121,7 +121,7 @@ def version(record: Record) -> str:
 
 @once_per_record
 def is_once(record: Record) -> bool:
-    """Whatever is no other kind counts, so that a record with a faulty kind keeps its receipt."""
+    """Whether the trigger is a once. Any unknown kind counts, so that a record with a faulty kind keeps its receipt."""
     return kinds.named(record.fields) not in kinds.REPEATING
 
 
@@ -156,8 +156,8 @@ def member_rollups(record: Record) -> dict[str, Rollup]:
 
 @once_per_record
 def owner_token(record: Record) -> OwnerToken:
-    stored: Any = record.fields.get(_BATON)
-    return OwnerToken(*stored[:_BATON_ITEMS]) if stored else OwnerToken()
+    stored: Any = record.fields.get(_OWNER_TOKEN)
+    return OwnerToken(*stored[:_OWNER_TOKEN_ITEMS]) if stored else OwnerToken()
 
 
 @once_per_record
@@ -185,7 +185,7 @@ def arming(record: Record) -> str:
 
 
 def handling(record: Record, last: Rollup | None) -> Json:
-    """The mark on its failure, which lasts until the next success or a new schedule."""
+    """Returns the mark on a trigger's failure, which lasts until the next success or a new schedule."""
     mark = record.fields.get(_HANDLING)
     if not isinstance(mark, dict) or not is_current(record, str(mark["version"])):
         return None
@@ -220,13 +220,16 @@ def edit(record: Record, changed: Fields, carried: Fields, stamp: Stamp, now: fl
 
 
 def recounted(record: Record) -> Record:
-    """The next version of the same schedule. The same step on two devices is one, and any new schedule outranks it."""
+    """Returns the record with the next version of the same schedule.
+
+    The same step on two devices merges into one, and any new schedule outranks it.
+    """
     base, count = version(record)[:-_COUNT_DIGITS], int(version(record)[-_COUNT_DIGITS:], 16)
     return _with_version(record, f"{base}{count + 1:0{_COUNT_DIGITS}x}")
 
 
 def stub(trigger_id: str, its_version: str) -> Record:
-    """A record with no definition, to carry a rollup to the devices that have the rest."""
+    """Returns a record with no definition, to carry a rollup to the devices that have the rest."""
     return _with_version(Record(trigger_id), its_version)
 
 
@@ -248,7 +251,7 @@ def with_handling(record: Record, shown: Fields | None, last: Rollup | None, sta
 
 
 def with_rollup(record: Record, new: Rollup, stamp_after: Callable[[Record], Stamp], member: str = "") -> Record | None:
-    """None if the record already holds one that outranks it."""
+    """Returns the record with this rollup, or None if it already holds one that outranks it."""
     field = rollup_field(member)
     held = record.stamps.get(field, "")
     time = stamp_after(Record(record.id, stamps={field: held[-STAMP_DIGITS:]} if held else {}))
@@ -261,9 +264,11 @@ def with_rollup(record: Record, new: Rollup, stamp_after: Callable[[Record], Sta
 
 
 def with_owner_token(record: Record, new: OwnerToken, stamp: Stamp) -> Record:
-    hands = int(record.stamps[_BATON][:_HANDS_DIGITS], 16) + 1 if _BATON in record.stamps else 0
-    stored: Any = record.fields.get(_BATON) or ()
-    return record.edited({_BATON: [*new, *stored[_BATON_ITEMS:]]}, f"{hands:0{_HANDS_DIGITS}x}{stamp}")
+    handovers = int(record.stamps[_OWNER_TOKEN][:_HANDOVER_DIGITS], 16) + 1 if _OWNER_TOKEN in record.stamps else 0
+    stored: Any = record.fields.get(_OWNER_TOKEN) or ()
+    return record.edited(
+        {_OWNER_TOKEN: [*new, *stored[_OWNER_TOKEN_ITEMS:]]}, f"{handovers:0{_HANDOVER_DIGITS}x}{stamp}"
+    )
 
 
 def _with_version(record: Record, new: str) -> Record:

@@ -101,7 +101,10 @@ def require_room(tx: Transaction, depth: int, chain: str, count: int = 1) -> Non
 
 
 def extend_deadline(tx: Transaction, spec: RunSpec, run_id: str | None, seconds: float) -> None:
-    """Makes room for a call that has a deadline of its own, unless a cancel or a stop has brought it forward."""
+    """Extends an attempt's deadline for a call that has a deadline of its own.
+
+    It does nothing once a cancel or a stop has brought the deadline forward.
+    """
     if not ledger.is_cancel_requested(tx, spec.space, spec.key):
         tx.sql.execute("UPDATE runs SET wake_at = wake_at + ? WHERE id = ? AND stop IS NULL", (seconds, run_id))
 

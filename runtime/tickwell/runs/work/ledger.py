@@ -56,7 +56,10 @@ class Request:
 
     @property
     def origin(self) -> Fields:
-        """Of its facts, if it is automation. So a trigger that listens to the ledger cannot feed itself."""
+        """The origin field for this work's facts, if automation requested it.
+
+        It keeps a trigger that listens to the ledger from feeding itself.
+        """
         caller = Caller("run", depth=self.depth, trigger=self.trigger, chain=self.chain, path=self.path)
         return {ORIGIN: caller.origin.as_json()} if self.trigger else {}
 
@@ -68,7 +71,7 @@ class State(Reply):
     cancel_requested: bool
     failed_attempts: int
     error: str | None
-    """The last failed attempt's, even if a later one completed the work."""
+    """The last failed attempt's error, even if a later one completed the work."""
     result: Any
     """What `commit` returned."""
 
@@ -78,7 +81,7 @@ def fact(record: Record) -> Fields:
 
 
 def settlement_of(record: Record) -> str:
-    """The mark that the facts of one settlement share. An earlier settlement's is less."""
+    """Returns the mark that the facts of one settlement share. An earlier settlement's mark sorts first."""
     return str(fact(record).get("settlement", ""))
 
 
@@ -94,7 +97,7 @@ def dataset(space: str) -> Dataset:
 
 
 def request(tx: Transaction, space: str, wanted: Request, key: str) -> str:
-    """Gives the work's id. A key that has been used before requests nothing."""
+    """Requests work, and returns its id. A key that has been used before requests nothing."""
     work_id = id_for(space, key)
     require_size(wanted.intent)
     given: Fields = {name: value for name, value in vars(wanted).items() if value not in (None, ())}
@@ -106,7 +109,10 @@ def request(tx: Transaction, space: str, wanted: Request, key: str) -> str:
 
 
 def is_repeat(snapshot: Snapshot, space: str, key: str, program: str) -> bool:
-    """Another version of the program may repeat a key. Another program's work would be lost without a word."""
+    """Whether this key has already requested work of this program, in any version.
+
+    Refuses a key that another program has used, since the new work would be silently lost.
+    """
     if not (earlier := requested(snapshot, space, id_for(space, key))):
         return False
     if earlier.program.partition("@")[0] != program.partition("@")[0]:
@@ -126,7 +132,7 @@ def request_cancel(tx: Transaction, space: str, work_id: str) -> None:
 def end(
     tx: Transaction, space: str, work_id: str, kind: str, data: Json, facts: list[tuple[str, Json]], origin: Fields
 ) -> None:
-    """A settlement: a program's own facts, and the one terminal fact."""
+    """Writes a settlement: a program's own facts, and the one terminal fact."""
     mark = tx.stamp(Record(work_id))
     for number, (own_kind, own_data) in enumerate(facts):
         append(tx, space, work_id, f"{work_id}.{mark}.{number}", own_kind, own_data, origin, mark)
@@ -171,7 +177,7 @@ def is_cancel_requested(snapshot: Snapshot, space: str, work_id: str) -> bool:
 
 
 def facts_of(snapshot: Snapshot, space: str, work_id: str) -> list[Record]:
-    """Oldest first."""
+    """Returns the facts of a piece of work, oldest first."""
     return snapshot.latest(dataset(space), work_id, -1)[::-1]
 
 

@@ -1,4 +1,4 @@
-"""Claims, in a key-value bucket on the relay. Its keys and values are opaque names."""
+"""Stores leases in a key-value bucket on the relay. Its keys and values are opaque names."""
 
 import asyncio
 import contextlib
@@ -31,17 +31,17 @@ class LeaseBucket:
     async def open(
         cls, relay: Connection, me: str, devices: Callable[[], Iterable[str]]
     ) -> AsyncIterator["LeaseBucket"]:
-        claims = cls(relay, me, devices)
-        probing = asyncio.create_task(Supervisor(Clock()).keep("trying the relay's claims", claims._probe))
+        leases = cls(relay, me, devices)
+        probing = asyncio.create_task(Supervisor(Clock()).keep("trying the relay's claims", leases._probe))
         try:
-            yield claims
+            yield leases
         finally:
             probing.cancel()
             await asyncio.gather(probing, return_exceptions=True)
 
     @property
     def connected(self) -> bool:
-        """A cluster without a quorum takes connections, and no claims."""
+        """Whether the relay can grant leases. A cluster without a quorum takes connections, but grants none."""
         return self._relay.connected and not self._failed.is_set()
 
     async def acquire(self, key: str, over: str | None) -> str:
@@ -53,7 +53,10 @@ class LeaseBucket:
         raise Unavailable("relay.unreachable", "The relay took no claim.")
 
     async def _acquire(self, key: str, over: str | None) -> str:
-        """A write whose answer was lost is found by the next try, which sees this device's own name."""
+        """Tries to take a lease, and returns its holder.
+
+        A write whose answer was lost is found by the next try, which sees this device's own name.
+        """
         bucket, mine = await self._opened(), self._value(key, self._me)
         with contextlib.suppress(KeyWrongLastSequenceError):
             await bucket.update(key, mine, last=0)
@@ -64,7 +67,7 @@ class LeaseBucket:
                 await bucket.update(key, mine, last=held.revision)
                 return self._me
             held = await bucket.get(key)
-        # One that this device has yet to hear of counts as away, and so is asked about again.
+        # A holder that this device has yet to hear of counts as away, and so is asked about again.
         return next(
             (peer for peer in self._devices() if self._value(key, peer) == held.value), "?" + (held.value or b"").hex()
         )

@@ -67,7 +67,7 @@ def without_holder(sql: Sql, space: str, trigger: str) -> list[PendingLease]:
 
 
 def put_off(sql: Sql, key: str, until: float) -> tuple[str, str]:
-    """Gives its space and its trigger."""
+    """Postpones a pending lease. Returns its space and its trigger."""
     statement = "UPDATE contests SET due = ? WHERE key = ? RETURNING space, trigger"
     return cast(tuple[str, str], sql.execute(statement, (until, key)).fetchall()[0])
 
@@ -91,20 +91,23 @@ def next_due(sql: Sql) -> float | None:
 def is_owed(record: Record, occurrence: Occurrence) -> bool:
     """Whether the occurrence is a once that has left no mark on its trigger.
 
-    Then no run's record closes its contest: that run was lost with its device, and the reminder must still fire.
+    Then no run's record drops its lease: that run was lost with its device, and the reminder must still fire.
     """
     is_unfired = trigger.is_once(record) and not trigger.is_spent(record) and not trigger.member_rollups(record)
     return is_unfired and not occurrence.by_hand
 
 
 def follow_trigger(tx: Transaction, _: Dataset, record: Record) -> None:
-    """Close the contest of a once whose run has ended."""
+    """Drops the pending lease of a once whose run has ended."""
     if trigger.is_spent(record) and (last := trigger.current(record)) and last.ended:
         drop(tx.sql, last.key)
 
 
 def follow_receipt(tx: Transaction, dataset: Dataset, record: Record) -> None:
-    """The store's hook for receipts. One names the holder, and its end drops the lease. Work ends by its ledger."""
+    """Notes the holder that a receipt names, and drops the pending lease when the run ends.
+
+    This is the store's hook for receipts. The lease of durable work is dropped by its ledger instead.
+    """
     receipt = Receipt(dataset, record)
     if not (key := receipt.lease) or receipt.has_lapsed or not (lease := get(tx.sql, key)):
         return

@@ -1,8 +1,8 @@
-"""When a device bids for a contested run. Pure.
+"""Decides when a device bids for a run's lease. Pure.
 
 The first live device of the ranking bids at once. Each other gives those before it a few seconds, since a device may be
 alive and yet cut off from the relay, or too busy. The relay's compare-and-set decides, so a bid too many does no harm.
-A claim is a lease that its holder's heartbeats keep up.
+A lease lasts for as long as its holder's heartbeats do.
 """
 
 from collections.abc import Callable
@@ -12,7 +12,7 @@ from typing import Protocol
 from tickwell import limits
 from tickwell.scheduler.leases.pending import PendingLease
 
-_LOOK_AGAIN_S = 60  # A device that comes or goes, and the relay's return, end the wait sooner.
+_RECHECK_S = 60  # A device that comes or goes, and the relay's return, end the wait sooner.
 
 
 class LeaseStore(Protocol):
@@ -20,7 +20,10 @@ class LeaseStore(Protocol):
     def connected(self) -> bool: ...
 
     async def acquire(self, key: str, over: str | None) -> str:
-        """Claim it for this device, if nobody has or only `over`. Gives the holder, or raises Unavailable."""
+        """Takes a lease for this device, if it is free or `over` holds it.
+
+        Returns the holder, or raises Unavailable.
+        """
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,7 @@ class Bid:
 
 @dataclass(frozen=True)
 class Take:
-    """There is no relay to ask."""
+    """Start the run without a bid, since there is no relay to ask."""
 
 
 @dataclass(frozen=True)
@@ -49,12 +52,12 @@ def lapse(lease: PendingLease, is_away: Callable[[str], bool], now: float) -> Pe
 def decide(
     me: str, lease: PendingLease, is_away: Callable[[str], bool], relay: bool | None, now: float
 ) -> Bid | Take | Wait:
-    """`relay` is whether it is connected, or None where there is none."""
+    """Decides this device's next step. `relay` is whether the relay is connected, or None if there is none."""
     if lease.holder not in (None, me) or relay is False:
-        return Wait(now + _LOOK_AGAIN_S)
+        return Wait(now + _RECHECK_S)
     rank = 0 if lease.holder else [peer for peer in lease.ranking if not is_away(peer)].index(me)
     if relay is None and rank:
-        return Wait(max(lease.since, now + _LOOK_AGAIN_S))
-    if (turn := lease.since + rank * limits.bid_delay_seconds) > now:
-        return Wait(turn)
+        return Wait(max(lease.since, now + _RECHECK_S))
+    if (bid_at := lease.since + rank * limits.bid_delay_seconds) > now:
+        return Wait(bid_at)
     return Bid() if relay else Take()
