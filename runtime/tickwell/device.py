@@ -150,7 +150,7 @@ class Device(Services):
         return self.key.derive("agent token").hex()
 
     def begin_stopping(self) -> None:
-        """Let go of callers that would otherwise wait indefinitely."""
+        """Releases the callers that would otherwise wait indefinitely."""
         self.stopping.set()
         self.store.close_subscriptions()
         self.engine.release_watchers()

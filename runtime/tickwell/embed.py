@@ -37,7 +37,7 @@ class Changes(NamedTuple):
 
 @dataclass(frozen=True)
 class Embedded:
-    """Acts as the person, in the first space. Use it on the event loop that opened it."""
+    """A running device's API, which acts as the person in the first space. Use it on the event loop that opened it."""
 
     _opened: Device
 
@@ -74,7 +74,7 @@ class Embedded:
         at: datetime | float | None = None,
         grants: Iterable[str] = (),
     ) -> str:
-        """Gives the work's id once it is on disk. The same `key` gives the same work."""
+        """Request durable work, and return its id once it is on disk. The same `key` gives the same work."""
         options = {"key": key, "at": at.timestamp() if isinstance(at, datetime) else at, "grants": _listed(grants)}
         body = {"program": program, "intent": _json(intent)} | {name: v for name, v in options.items() if v is not None}
         return (await work.enqueue(self._context, work.Enqueue.parse(body))).id
@@ -87,7 +87,7 @@ class Embedded:
         return await work.settled(self._context, work_id)
 
     async def cancel(self, work_id: str) -> work.Cancellation:
-        """After `requested`, an attempt may yet complete the work: `result` tells."""
+        """Ask for work to be cancelled. After `requested`, an attempt may yet complete the work: `result` tells."""
         return (await work.cancel_work(self._context, work_id)).result
 
     async def remind(self, when: str, text: str, *, tz: str | None = None) -> Scheduled:
@@ -106,7 +106,7 @@ class Embedded:
         return _records((await self._device.store.query(self._dataset(dataset), query)).hits)
 
     async def subscribe(self, dataset: str, where: Mapping[str, Any] | None = None) -> AsyncGenerator[Changes, None]:
-        """First all that matches now, as `added`, and then each difference. It ends when the device closes."""
+        """Yield all that matches now, as `added`, and then each difference. It ends when the device closes."""
         with self._device.store.subscribe(self._dataset(dataset), Query.parse({"filter": dict(where or {})})) as live:
             yield Changes(_records((await live.snapshot()).hits), [], [])
             while not live.closed:
@@ -144,19 +144,22 @@ async def open_home(
 
 
 async def _stop_when_broken(device: Device, stack: contextlib.AsyncExitStack) -> None:
-    """A device that can never write again must not look alive, to its peers or to a caller that waits."""
+    """Stops the device once its store is broken.
+
+    A device that can never write again must not look alive, to its peers or to a caller that waits.
+    """
     await device.store.broken.wait()
     device.begin_stopping()
     await stack.aclose()
 
 
 def _listed(texts: Iterable[str]) -> list[str]:
-    """A string is one, and not its letters."""
+    """Returns the texts as a list. A lone string counts as one text, not as its letters."""
     return [texts] if isinstance(texts, str) else [*texts]
 
 
 def _json(intent: object) -> values.Json:
-    """As a request's body would be admitted."""
+    """Converts an intent to JSON, with the checks that a request's body gets."""
     try:
         text = values.dump(intent)
     except ValueError:

@@ -1,4 +1,4 @@
-"""Who may call, and what a request must be before any route sees it.
+"""Checks who calls, and what a request must be, before any route sees it.
 
 The API listens on loopback, where any web page can also send requests, so a foreign `Host` or `Origin` is refused. A
 space's id is unguessable, and alone opens that space's records and chats. An MCP client's token adds the

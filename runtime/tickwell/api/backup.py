@@ -17,11 +17,11 @@ _PRIVATE = {"Cache-Control": "no-store"}
 
 @router.post("/backup", response_class=StreamingResponse, responses={200: {"content": {_BYTES: {}}}})
 async def backup(device: TheDevice) -> StreamingResponse:
-    """One encrypted file, for `tickwell restore`. Any standing recovery key opens it."""
+    """Download a backup: one encrypted file, for `tickwell restore`. Any unrevoked recovery key opens it."""
     return StreamingResponse(await making.make(device), media_type=_BYTES, headers=_PRIVATE)
 
 
 @router.get("/export", response_class=StreamingResponse, responses={200: {"content": {_LINES: {}}}})
 async def export_records(device: TheDevice) -> StreamingResponse:
-    """Every space's records, as JSON Lines. Not encrypted."""
+    """Export every space's records, as JSON Lines. Not encrypted."""
     return StreamingResponse(export.lines(device.store, device.clock.now()), media_type=_LINES, headers=_PRIVATE)

@@ -21,7 +21,7 @@ class Connection(HttpToolsProtocol):
         self.kept_bytes: Callable[[], int] = int
         """A stream's route sets this to count what it keeps for the caller, beside the reply itself."""
         self._traffic, self._app = traffic, cast(ASGIApp, self.app)
-        self.app, self._turn = self._serve, asyncio.Lock()
+        self.app, self._request_lock = self._serve, asyncio.Lock()
         self._serving, self._receiving = False, False
         self._sending_bytes = self._head_bytes = self._body_bytes = 0
 
@@ -68,7 +68,7 @@ class Connection(HttpToolsProtocol):
             super().send_400_response(msg)
 
     async def _serve(self, scope: Scope, receive: Receive, send: Send) -> None:
-        async with self._turn:
+        async with self._request_lock:
             await self.flow.drain()  # No reply is built while the last one is unread.
             if not self.transport.is_closing():
                 await self._answer(scope, receive, send)
@@ -109,7 +109,10 @@ class Connection(HttpToolsProtocol):
         return message
 
     async def _send(self, message: Message, send: Send) -> None:
-        """Returns once nearly all of it has left, so that a stream builds nothing ahead of its reader."""
+        """Sends a message in pieces.
+
+        It returns once nearly all has left, so that a stream builds nothing ahead of its reader.
+        """
         body = message.get("body", b"")
         try:
             for start in range(0, len(body) or 1, _PIECE_BYTES):

@@ -56,7 +56,10 @@ async def page() -> Response:
 
 @_open.get("/console/{edition}/{name:path}", include_in_schema=False)
 async def file(edition: str, name: str) -> Response:
-    """A browser may keep it for good, since a change to any file makes a new edition."""
+    """Serves one of the console's files.
+
+    A browser may keep it for good, since a change to any file makes a new edition.
+    """
     if edition != _edition() or name not in _files():
         raise NotFound("route.not_found", "The console has no such file.")
     headers = _HEADERS | {"Cache-Control": "max-age=31536000, immutable"}
@@ -65,7 +68,7 @@ async def file(edition: str, name: str) -> Response:
 
 @_signed_in.post("/console/links", status_code=201)
 async def create_link(request: Request) -> Link:
-    """A link that signs a browser in, once. The code is in the fragment, which a browser sends nowhere."""
+    """Make a link that signs a browser in, once. The code is in the fragment, which a browser sends nowhere."""
     return Link(url=f"{request.base_url}#code={request.app.state.sessions.link()}")
 
 

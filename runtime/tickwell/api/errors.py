@@ -1,4 +1,4 @@
-"""Every failure as {"error": {"code", "message", "details"?}}."""
+"""Turns every failure into a reply of the form {"error": {"code", "message", "details"?}}."""
 
 from typing import Annotated, Any
 
@@ -57,7 +57,10 @@ async def unknown_route(_: Request, error: Exception) -> JSONResponse:
 
 
 class Guard:
-    """The outermost layer. No exception gets past it, because the server would log its text."""
+    """The outermost middleware, which turns exceptions into replies.
+
+    None gets past it, because the server would log its text.
+    """
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app

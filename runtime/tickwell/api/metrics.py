@@ -71,7 +71,7 @@ class _Gauges(Collector):
         self._device, self._loop = device, asyncio.get_running_loop()
 
     def collect(self) -> Iterable[GaugeMetricFamily]:
-        """On the server's thread."""
+        """Reads the gauges from the event loop. It is called on the metrics server's thread."""
         return asyncio.run_coroutine_threadsafe(self._read(), self._loop).result(_SCRAPE_S)
 
     async def _read(self) -> list[GaugeMetricFamily]:

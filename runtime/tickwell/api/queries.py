@@ -30,7 +30,7 @@ class Records(Model):
 
 @router.post("/query", response_model=Records)
 async def query(device: TheDevice, traffic: TheTraffic, caller: TheCaller, space: str, body: Find) -> Response:
-    """Filters are MongoDB's. No limit means all."""
+    """Query a dataset. Filters are MongoDB's. No limit means all."""
     dataset = await readable(device.store, caller, space, body)
     page = await traffic.build_reply(lambda bytes_max: device.store.query(dataset, body, bytes_max=bytes_max))
     return Response(_page(page), media_type="application/json")
@@ -42,14 +42,17 @@ async def query(device: TheDevice, traffic: TheTraffic, caller: TheCaller, space
 async def subscribe(
     request: Request, device: TheDevice, caller: TheCaller, space: str, body: Find
 ) -> StreamingResponse:
-    """Server-sent events: `ready`, `snapshot`, any number of `changes`, and `closed`."""
+    """Subscribe to a query, as server-sent events: `ready`, `snapshot`, any number of `changes`, and `closed`."""
     events = _events(request, device, await readable(device.store, caller, space, body), body)
     await anext(events)  # A wrong query is refused here, while there is still a status to refuse it with.
     return StreamingResponse(events, media_type="text/event-stream", headers={"Cache-Control": "no-store"})
 
 
 async def _events(request: Request, device: Device, dataset: Dataset, query: Find) -> AsyncIterator[bytes]:
-    """No variable here keeps an event, which would stay in memory for as long as its caller does not read."""
+    """Yields a subscription's events.
+
+    No variable here keeps an event, which would stay in memory for as long as its caller does not read.
+    """
     gate = request.app.state.traffic.build_reply
     with device.store.subscribe(dataset, query) as subscription:
         if connection := getattr(request.state, "connection", None):

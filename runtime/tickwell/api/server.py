@@ -37,11 +37,11 @@ class _Server(uvicorn.Server):
 
     @contextlib.contextmanager
     def capture_signals(self) -> Iterator[None]:
-        """uvicorn would raise the signal again as it returned, before the device had closed."""
+        """Leaves signals alone. uvicorn would raise the signal again as it returned, before the device had closed."""
         yield
 
     async def main_loop(self) -> None:
-        """uvicorn's own wakes ten times a second."""
+        """Sleeps until the device stops. uvicorn's own loop wakes ten times a second."""
         await self._stopping.wait()
 
 

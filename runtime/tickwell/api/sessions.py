@@ -17,7 +17,7 @@ _LOCAL = "console sessions"
 
 
 class Sessions:
-    """Only digests are kept. Sessions outlast a restart, and links do not."""
+    """The console's sign-in links and sessions, kept only as digests. Sessions outlast a restart, and links do not."""
 
     def __init__(self, device: Device) -> None:
         self._device = device

@@ -29,7 +29,7 @@ class Caller(Protocol):
 
     @property
     def owes_a_request(self) -> bool:
-        """It is idle, or has yet to send the rest of a request that the device is ready for."""
+        """Whether the caller is idle, or has yet to send the rest of a request that the device is ready for."""
 
     def cut_off(self) -> None: ...
 
@@ -110,7 +110,10 @@ class Traffic:
             self._admit_reply()
 
     def _is_short_of_room(self) -> bool:
-        """The largest reply is left out, since one alone may be over the bound."""
+        """Whether unread replies hold too much memory.
+
+        The largest is left out, since one alone may be over the bound.
+        """
         unread = [caller.unread_bytes for caller in self._stalled_s]
         return sum(unread) - max(unread, default=0) > limits.unread_replies_bytes_max
 

@@ -33,7 +33,7 @@ class Actions(Input):
     actions: Annotated[list[Action], Field(min_length=1, max_length=limits.actions_max)]
     parallel: bool = False
     grouped: bool = False
-    """One approval covers them all. Without it, each asks about its own effects."""
+    """Whether one approval covers all the actions. If not, each asks about its own effects."""
 
     @property
     def harmless(self) -> bool:
@@ -49,7 +49,7 @@ class Linked(NamedTuple):
 def effects(transitions: Transitions) -> dict[str, Effect]:
     def act(tx: Transaction, call: Call, request: Actions) -> object:
         def link(action: Action) -> Linked:
-            """It gets no grant that its deployer lacked."""
+            """Links an action's program, with no grant that its deployer lacked."""
             withheld = lacking(programs.find(tx, call.spec.space, action.program).grants, call.spec.grants)
             grants = tuple(grant for grant in call.spec.grants if grant not in withheld)
             return Linked(action.args, grants, linker.named(call.spec.space, action.program, grants))
@@ -69,7 +69,7 @@ def effects(transitions: Transitions) -> dict[str, Effect]:
 def run_children(
     tx: Transaction, transitions: Transitions, call: Call, wanted: Sequence[Callable[[], Linked]], parallel: bool
 ) -> list[object] | None:
-    """Start what may start now. Gives the outcomes, once no more are to come."""
+    """Starts the children that may start now. Returns their outcomes once all have ended, and None until then."""
     if isinstance(call.spec.cause, Child):
         raise denied("A run that another run started cannot start further ones.")
     parent, key, ended = call.caller.run or "", call.new_id("actions"), list[Fields | None]()

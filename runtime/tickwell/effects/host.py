@@ -24,7 +24,10 @@ class HostEffect(NamedTuple):
 def host_effect(
     name: str, takes: type[P], perform: Callable[[P, str], Awaitable[object]], *, mutates: bool = True
 ) -> HostEffect:
-    """`perform(input, idempotency_key)` gives JSON, or raises a Refusal. A run needs the grant `effect:NAME`."""
+    """Makes an effect of an application's async function.
+
+    `perform(input, idempotency_key)` returns JSON, or raises a Refusal. A run needs the grant `effect:NAME`.
+    """
     if not _NAME.fullmatch(name):
         message = f"{excerpt(name)} cannot name an effect. Write one like shop.charge, in lower case."
         raise BadInput("effect.invalid_name", message)

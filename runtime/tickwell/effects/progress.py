@@ -35,7 +35,7 @@ class Tick(Start):
 
 
 class Chat(Model):
-    """By default, the general chat of the run's space."""
+    """The chat to notify. By default, the general chat of the run's space."""
 
     space: Id | None = None
     chat_id: Id | None = None
@@ -88,7 +88,7 @@ def _fresh(job: str) -> Fields:
 
 
 def _last(tx: Transaction, call: Call, job: str) -> Fields:
-    """A run shows one job at a time, so naming another begins it."""
+    """Returns a job's progress so far. A run shows one job at a time, so naming another begins that one."""
     last = receipt.progress if (receipt := receipts.find(tx, call.caller.run or "")) else None
     return last if last and last["job"] == job else _fresh(job)
 

@@ -39,7 +39,7 @@ class UpsertIn(InSpace, Upsert):
 
     @property
     def harmless(self) -> bool:
-        """Plain reminders."""
+        """Whether the upsert holds only a few plain reminders, which need no approval."""
         plain = {"name", "kind", "spec", "program", "args", "enabled"}
         reminders = all(
             write.fields.keys() <= plain and (write.fields.get("kind"), write.fields.get("program")) == ("once", REMIND)

@@ -17,7 +17,7 @@ class Fill(Input):
 
 async def _fill(_: Call, given: Fill) -> str:
     def look_up(name: str) -> str:
-        """No event can stand in for the model."""
+        """Returns a template's value. An extracted name is read only from the model's answer, never from the event."""
         if not name.startswith(EXTRACTED):
             return text_of(given.event, name)
         if (field := name.removeprefix(EXTRACTED)) not in given.extracted:

@@ -78,9 +78,9 @@ class Context:
     caller: Caller
     space: str
     key: str = ""
-    """Set for a run's effect. It is the same on any device, and in any attempt."""
+    """The idempotency key of a run's effect, or else empty. It is the same on any device, and in any attempt."""
     asked_earlier_at: float | None = None
-    """Set for a chat message that is answered late, and for a call that waited for its approval."""
+    """When the caller asked, for a chat message that is answered late or a call that waited for its approval."""
     transaction: Transaction | None = None
 
     @property

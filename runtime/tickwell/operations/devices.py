@@ -31,7 +31,7 @@ class Member(Reply):
     peer_id: str
     name: str
     connected: bool
-    """Heard from lately, directly or through another device."""
+    """Whether it was heard from lately, directly or through another device."""
     last_seen_at: float | None
     lag: int | None
     """Changed records that it has not confirmed. Null if it syncs only through the relay or other devices."""
@@ -58,7 +58,7 @@ class Listing(Reply):
     devices: list[Member]
     recovery_keys: list[str]
     removed: bool
-    """This device has been revoked."""
+    """Whether this device has been revoked."""
     relay: RelayStatus | None = None
 
 
@@ -82,7 +82,7 @@ class Revoked(Reply):
 class Activate(Model):
     app: Literal["bao"]
     device: Id | None = None
-    """By default, this one."""
+    """The device to make active. By default, this one."""
 
 
 class Invitation(Reply):
@@ -121,7 +121,7 @@ async def list_devices(context: Context) -> Listing:
 
 
 def activate(context: Context, request: Activate) -> None:
-    """New triggers that name no owner go to the active device."""
+    """Make a device the active one. New triggers that name no owner go to the active device."""
     fleet.activate(context.tx, peer := _managed(context).find(request.device or context.device.peer_id))
     context.audit("device.activate", [peer])
 
@@ -132,14 +132,14 @@ def rename_device(context: Context, device: Id, request: Rename) -> None:
 
 
 async def invite(context: Context) -> Invitation:
-    """Good for one `tickwell join`. Whoever uses it gets everything in the account."""
+    """Make an invite for one `tickwell join`. Whoever uses it gets everything in the account."""
     made, expires_at = await context.device.mesh.invite()
     await context.write(Context.audit, "device.invite", [])
     return Invitation(invite=str(made), expires_at=expires_at, addresses=made.addresses)
 
 
 def set_group(context: Context, name: Id, request: Group) -> None:
-    """A trigger's owner may be `any:NAME` or `all:NAME`. No members removes the group."""
+    """Set a group's members. A trigger's owner may be `any:NAME` or `all:NAME`. No members removes the group."""
     if not re.fullmatch(r"[\w.-]{1,64}", group_name := name.strip().lower()):
         raise BadInput("group.invalid_name", f"{excerpt(name)} cannot name a group. Use letters, digits, . - and _.")
     tx, known, field = context.tx, _managed(context), fleet.IN_GROUP + group_name
@@ -153,7 +153,10 @@ def set_group(context: Context, name: Id, request: Group) -> None:
 
 
 def revoke_device(context: Context, device: Id, request: Revoke) -> Revoked:
-    """Nothing sent from now on can be opened by that device. Its triggers and its role pass to the successor."""
+    """Remove a device from the account.
+
+    Nothing sent from now on can be opened by that device. Its triggers and its role pass to the successor.
+    """
     known, me = _managed(context), context.device.peer_id
     peer, successor = known.find(device, also=list(known.roster.recovery_keys)), known.find(request.successor or me)
     if peer == me:

@@ -50,7 +50,7 @@ async def _why(context: Context, request: Why) -> str:
 
 
 def explain(trigger: Shown, run: Shown | None, zone: tzinfo, now: float) -> str:
-    """What happened last, then what will happen next."""
+    """Says what happened to a trigger last, and then what will happen next."""
     if "_deletedAt" in trigger:
         return "It was deleted, so it will not fire."
     if trigger.get("lastStatus") == "invalid_spec":

@@ -28,7 +28,7 @@ class Sources(Model):
 
 
 def emit(context: Context, request: Event) -> Taken:
-    """A repeated `id` is one event. The dataset `agent_events` says what became of it."""
+    """Send an event. A repeated `id` is one event. The dataset `agent_events` says what became of it."""
     context.require_person("send an event")  # It starts rules, which have grants of their own.
     return events.add(context.tx, context.caller, context.space, request)
 
@@ -42,7 +42,7 @@ async def try_match(_: Context, request: Matching) -> Tried:
 
 
 async def sources(context: Context) -> Sources:
-    """Those of this device."""
+    """List this device's sources, and whether each is available."""
     return Sources(sources=[SourceStatus(source="webhook", available=True), *context.device.source_statuses()])
 
 

@@ -41,11 +41,11 @@ class Tool:
 
     description: str
     name: str | None = None
-    """By default, the operation's."""
+    """The tool's name. By default, the operation's."""
     read_only: bool = False
     destructive: bool = False
     configures: bool = False
-    """It changes how the device behaves, so automation is not offered it."""
+    """Whether it changes how the device behaves. Automation is not offered such a tool."""
     prepare: Callable[[Sandbox, Any], Awaitable[object]] | None = None
     """Slow work that changes nothing. It takes the input, and the function is given its result instead."""
 
@@ -53,7 +53,10 @@ class Tool:
 @dataclass(frozen=True)
 class Operation:
     function: Callable[..., Any]
-    """Its docstring describes the route. An argument is read from the path or query, and a model from the body."""
+    """The function that does the work.
+
+    Its docstring describes the route. An argument is read from the path or query, and a model from the body.
+    """
     route: str | None = None
     """The method and the path, such as "POST /v1/run". `{space}` in it chooses the context's space."""
     status: int = 200

@@ -45,13 +45,13 @@ async def list_programs(context: Context) -> Names:
 
 
 async def read_program(context: Context, program: str) -> ProgramText:
-    """As a run would find it."""
+    """Read a program's source, as a run would find it."""
     found = await context.read(lambda snapshot: programs.find(snapshot, context.space, program))
     return ProgramText(name=found.name, source=found.source)
 
 
 async def deploy(context: Context, program: str, request: Deployment) -> Deployed:
-    """The program is live on its next use. A library needs no `main`."""
+    """Deploy a program. It is live on its next use. A library needs no `main`."""
     await context.require_space()
     compiled = await compile_program(context.device.sandbox, program, request.source)
     await context.write(install, compiled)
@@ -78,7 +78,7 @@ def install(context: Context, compiled: Compiled) -> None:
 
 
 def idle_job(program: Program) -> Job:
-    """Returns a job for looking at a program without running it."""
+    """Returns a job for inspecting a program without running it."""
     return Job(program, "{}", "{}", [], budget(Limits(), settings.Defaults()))
 
 

@@ -30,7 +30,7 @@ class Prune(Model):
 
 class Pruned(Reply):
     record_ids: list[str]
-    """The triggers."""
+    """The ids of the pruned triggers."""
     runs: int
 
 

@@ -20,7 +20,7 @@ class RecordIds(Reply):
 
 
 async def bundle_child(context: Context, bundle: Id, request: Seed) -> Child:
-    """The object that a seed names. Seed `bao/triggers/v1` of bundle `bao/v1` gives the trigger anchor."""
+    """Get the object that a seed names. Seed `bao/triggers/v1` of bundle `bao/v1` gives the trigger anchor."""
     store, writer, caller, space = context.device.store, context.device.writer, context.caller, context.space
     caller.require_space(space)
     object_id = catalog.child_id(space, bundle, request.seed)
@@ -30,18 +30,18 @@ async def bundle_child(context: Context, bundle: Id, request: Seed) -> Child:
 
 
 def upsert(context: Context, request: Upsert) -> Upserted:
-    """Only the fields sent change, and null clears one."""
+    """Create or update records. Only the fields sent change, and null clears one."""
     return context.device.writer.upsert(context.tx, context.caller, context.space, request)
 
 
 def delete_records(context: Context, request: Delete) -> RecordIds:
-    """A deleted id can never be used again."""
+    """Delete records. A deleted id can never be used again."""
     context.device.writer.delete(context.tx, context.caller, context.space, request)
     return RecordIds(record_ids=request.record_ids)
 
 
 def post_message(context: Context, chat: str, request: Message) -> RecordIds:
-    """Read messages from the dataset `chat_messages` on the chat."""
+    """Post a message to a chat. Read messages from the dataset `chat_messages` on the chat."""
     message_id = ids.dated(context.now, ids.fresh())
     context.device.writer.post(context.tx, context.caller, context.space, chat, request, message_id)
     return RecordIds(record_ids=[message_id])

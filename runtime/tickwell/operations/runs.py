@@ -44,7 +44,7 @@ class RunRequest(Model):
     autonomy: Autonomy = "autonomous"
     limits: Limits = Limits()
     wait: bool = True
-    """False replies as soon as the run is on disk."""
+    """Whether to wait for the run. False replies as soon as the run is on disk."""
 
     @model_validator(mode="after")
     def _one_program(self) -> Self:
@@ -78,7 +78,7 @@ class Outcome(Reply):
 class Receipt(Reply):
     space: str | None
     record: dict[str, Any] | None
-    """Both are null for the moment that a quick run is under way."""
+    """The run's record. It and `space` are null for the moment that a quick run is under way."""
     timeline: list[dict[str, Any]]
     no_journal: str | None
     """Why this device has no trace of it."""
@@ -103,7 +103,7 @@ class Answer(Model):
 
 
 async def run(context: Context, request: RunRequest) -> Outcome:
-    """A guest's fault is a 200, with `error` set."""
+    """Run a program or a script. A guest's fault is a 200, with `error` set."""
     return Outcome.of(await start(context, request))
 
 
@@ -138,7 +138,7 @@ async def start(context: Context, request: RunRequest) -> Run:
 
 
 async def read_receipt(context: Context, trace_ref: str) -> Receipt:
-    """What every device knows of a run, wherever it ran."""
+    """Read a run's receipt: what every device knows of it, wherever it ran."""
 
     def work(snapshot: Snapshot) -> Receipt:
         has_journal = tables.exists(snapshot.sql, trace_ref)
@@ -160,14 +160,14 @@ async def replay_run(context: Context, trace_ref: str) -> Replay:
 
 
 def cancel_run(context: Context, trace_ref: str) -> Cancellation:
-    """Once its device has the request, the run performs no further effect."""
+    """Cancel a run. Once its device has the request, the run performs no further effect."""
     if context.caller.kind != "person":
         raise denied("Only a person can cancel a run.")
     return Cancellation(result=stopping.cancel(context.device.transitions, context.tx, trace_ref))
 
 
 async def pending_approvals(context: Context) -> Pending:
-    """Of every space and device, oldest first."""
+    """List the pending approvals of every space and device, oldest first."""
     wanted, found = Query(filter={"status": "pending", "expiresAt": {"$gt": context.now}}), []
     for space in await context.read(catalog.list_spaces):
         page = await context.device.store.query(datasets.on_anchor(space.id, datasets.APPROVALS), wanted)
@@ -176,7 +176,7 @@ async def pending_approvals(context: Context) -> Pending:
 
 
 def answer_approval(context: Context, approval_id: Id, request: Answer) -> Answer:
-    """The device that has the run takes the first answer that it sees."""
+    """Approve or deny a request. The device that has the run takes the first answer that it sees."""
     space = approvals.answer(context.tx, context.caller, context.device.peer_id, approval_id, request.decision)
     replace(context, space=space).audit(f"approval.{request.decision}", [approval_id])
     return request

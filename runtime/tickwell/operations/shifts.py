@@ -16,7 +16,7 @@ from tickwell_spaces.models import Model
 
 class Break(Model):
     seconds: Annotated[float, Field(ge=0, le=limits.break_seconds_max)]
-    """0 ends it."""
+    """The length of the break. 0 ends it."""
 
 
 class RotaStatus(Model):
@@ -24,7 +24,7 @@ class RotaStatus(Model):
     closed: str | None
     """Why scheduled and reactive triggers do not start just now."""
     locked: str | None
-    """Why reactive ones do not, on this device, whatever the rota says."""
+    """Why reactive triggers do not start on this device, whatever the rota says."""
 
 
 async def read_rota(context: Context) -> RotaStatus:
@@ -32,7 +32,7 @@ async def read_rota(context: Context) -> RotaStatus:
 
 
 def change_rota(context: Context, changes: dict[str, Any]) -> RotaStatus:
-    """Only the fields sent change. `days` is replaced whole."""
+    """Change the rota. Only the fields sent change. `days` is replaced whole."""
     context.require_person("change the rota")
     tx, space = context.tx, context.space
     catalog.require_space(tx, space)
@@ -48,7 +48,7 @@ def change_rota(context: Context, changes: dict[str, Any]) -> RotaStatus:
 
 
 def take_break(context: Context, request: Break) -> RotaStatus:
-    """It ends by itself."""
+    """Take a break from the rota. It ends by itself."""
     return change_rota(context, {"breakUntil": context.now + request.seconds if request.seconds else None})
 
 

@@ -35,7 +35,7 @@ class Environment(Model):
 
 
 async def environment(context: Context, space: str | None = None) -> Environment:
-    """The ids that scripts need, for a space. By default, the first."""
+    """Get the ids that scripts need for a space. By default, that is the first space."""
     chosen, peer = space or context.space, context.device.peer_id
     await context.device.store.read(lambda snapshot: catalog.require_space(snapshot, chosen))
     return Environment(space=chosen, anchor=datasets.anchor(chosen), chat=datasets.general_chat(chosen), peer=peer)
@@ -46,17 +46,17 @@ async def list_spaces(context: Context) -> Spaces:
 
 
 def create_space(context: Context, request: NewSpace) -> Space:
-    """The space comes with its trigger anchor and its chat."""
+    """Create a space, with its trigger anchor and its chat."""
     return Space(**context.device.writer.create_space(context.tx, context.caller, request.name)._asdict())
 
 
 async def read_settings(context: Context) -> Settings:
-    """This device's defaults, and the space's retention."""
+    """Read this device's defaults, and the space's retention."""
     return await context.read(lambda snapshot: _settings(snapshot, context.space))
 
 
 def change_settings(context: Context, changes: dict[str, Any]) -> Settings:
-    """Only the settings sent change, and null puts one back to its default."""
+    """Change settings. Only those sent change, and null puts one back to its default."""
     catalog.require_space(context.tx, context.space)
     settings.change(context.tx, context.space, changes)
     context.audit("settings.change", list(changes), changes)

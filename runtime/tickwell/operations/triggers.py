@@ -28,7 +28,7 @@ class Pin(Which, Placement):
 
 class RunNow(Which):
     values: dict[str, Any] | None = None
-    """For a manual trigger's parameters."""
+    """The values of a manual trigger's parameters."""
     event: dict[str, Any] | None = None
     """A made-up payload, for an event trigger. It need not match."""
 
@@ -37,12 +37,12 @@ class Mark(Which):
     state: Literal["claimed", "dealt_with", "released"]
     note: Annotated[str, Field(max_length=1_000)] = ""
     by: Annotated[str, Field(max_length=100)] = ""
-    """By default, the device's name."""
+    """Who marks the failure. By default, the device's name."""
 
 
 class Requested(Model):
     id: str
-    """The run's record will have this as `eventId`."""
+    """The request's id. The run's record will have it as `eventId`."""
     warnings: list[str]
 
 
@@ -52,7 +52,7 @@ class Warnings(Model):
 
 class Draft(Model):
     id: Id | None = None
-    """By default, a new one."""
+    """The trigger's id. By default, a new one."""
     fields: dict[str, Any]
     when: str | None = None
     """A phrase or cron, in place of `spec`. It must be of the `kind` in `fields`, if there is one."""
@@ -85,7 +85,7 @@ def pause(context: Context, request: Which) -> Warnings:
 
 
 def resume(context: Context, request: Which) -> Warnings:
-    """This also resets the breaker."""
+    """Switch a trigger on again, and reset its breaker."""
     if trigger.is_spent(context.trigger(request.id)):
         raise _spent(request.id)
     return Warnings(warnings=context.write_trigger(request.id, {"enabled": True}, CANNOT_FIRE))

@@ -36,7 +36,7 @@ class Enqueue(Model):
     program: ProgramSpec
     intent: Any
     key: ledger.Key | None = None
-    """A repeated key gives the same work, and requests nothing more."""
+    """An idempotency key. A repeated key gives the same work, and requests nothing more."""
     at: float | None = None
     on: Id | None = None
     """A device, or `any:GROUP`. By default, this device."""
@@ -65,7 +65,7 @@ class _IntentParser(IdleHost):
 
 
 async def enqueue(context: Context, request: Enqueue) -> Enqueued:
-    """An intent that the program's `parse_intent` refuses is a 400, and leaves nothing."""
+    """Request durable work. An intent that the program's `parse_intent` refuses is a 400, and leaves nothing."""
     device, caller, space = context.device, context.caller, context.space
     caller.require_space(space)
     caller.require(request.grants, "This work")
@@ -109,7 +109,7 @@ async def cancel_work(context: Context, work_id: Id) -> Cancelled:
 
 
 async def work_state(context: Context, work_id: Id) -> State:
-    """Folded from the ledger."""
+    """Read the state of a piece of work, as folded from the ledger."""
     return await context.device.store.read(lambda snapshot: ledger.fold(snapshot, context.space, work_id))
 
 
