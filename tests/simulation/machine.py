@@ -49,7 +49,7 @@ class Machine:
     async def join(self, invite, active):
         process = Process(self)
         parts = SimulatedParts.of(process)
-        await process.spawn(joining.join(self.home, invite, self.name, active, clock=self.clock, parts=parts))
+        await process.spawn(joining.join(self.home, invite, self.name, active, clock=self.clock, options=parts))
 
     async def start(self):
         self.process = Process(self)

@@ -46,18 +46,22 @@ async def join(
     active: bool = False,
     on_progress: Callable[[int, int], None] = lambda copied, total: None,
     clock: Clock | None = None,
-    parts: DeviceOptions | None = None,
+    options: DeviceOptions | None = None,
 ) -> Joined:
-    """Nothing is written until the inviter has said yes."""
-    clock, parts, key, inviter = clock or Clock(), parts or DeviceOptions(), DeviceKey.generate(), invite.inviter.hex()
+    """Pairs an empty home with the inviter, and copies the account.
+
+    Nothing is written until the inviter has said yes.
+    """
+    clock, options = clock or Clock(), options or DeviceOptions()
+    key, inviter = DeviceKey.generate(), invite.inviter.hex()
     name = Rename.parse({"name": socket.gethostname()[:64] if name is None else name}).name
     async with contextlib.AsyncExitStack() as stack:
         stack.enter_context(home.locked())
         home.require_empty()
-        transport = parts.transport(key)
-        said = handshake.Hello(inviter, transport.credential, [], invite.proof(key.public), name)
-        server = parts.relay_server(await stack.enter_async_context(parts.connect_relay(Names(invite.secret))))
-        welcome, address = await _knock(invite, key, said, transport, server)
+        transport = options.transport(key)
+        hello = handshake.Hello(inviter, transport.credential, [], invite.proof(key.public), name)
+        server = options.relay_server(await stack.enter_async_context(options.connect_relay(Names(invite.secret))))
+        welcome, address = await _send_hello(invite, key, hello, transport, server)
         if not isinstance(welcome, Welcome):
             raise envelope.refused("it is not a welcome")
 
@@ -66,7 +70,7 @@ async def join(
             peers.save(tx, {inviter: peers.StoredPeer(address=address)})
 
         keyfile.create(home, key)
-        async with open_store(home, key, clock, Timetable(key.peer_id), parts.connect) as store:
+        async with open_store(home, key, clock, Timetable(key.peer_id), options.connect) as store:
             await store.write(settle_in)
             presence = Presence(key.peer_id, clock, store.layout.bounds.reachable_seconds)
             route = Route(server, await store.read(Names.of_account)) if server else None
@@ -77,16 +81,19 @@ async def join(
             return Joined(key.peer_id, (await store.read(fleet.load)).name(inviter), await _count(store), complete)
 
 
-async def _knock(
-    invite: Invite, key: DeviceKey, said: handshake.Hello, transport: Transport, server: Server | None
+async def _send_hello(
+    invite: Invite, key: DeviceKey, hello: handshake.Hello, transport: Transport, server: Server | None
 ) -> tuple[Message, str | None]:
-    """The answer, and the address that gave it if it came directly."""
+    """Sends the handshake's hello to the inviter.
+
+    Returns the answer, and the address that gave it if it came directly.
+    """
     try:
         if server and invite.pairing_subject:
             advice = "Check that it is running, and that `tickwell doctor` there finds the same relay."
-            return await pairing.send_hello(server, invite, key, said, limits.sync_frame_bytes_max), None
+            return await pairing.send_hello(server, invite, key, hello, limits.sync_frame_bytes_max), None
         advice = "Check that it is running and that its port is open, or start it with --sync-advertise HOST:PORT."
-        return await handshake.send_hello(transport, key, invite.addresses, said)
+        return await handshake.send_hello(transport, key, invite.addresses, hello)
     except LinkDown as refusal:
         if server and server.problem and invite.pairing_subject:
             raise LinkDown(server.problem) from None
@@ -109,7 +116,10 @@ async def _copy(mesh: Mesh, inviter: str, on_progress: Callable[[int], None]) ->
 
 
 async def _take_role(mesh: Mesh, inviter: str) -> None:
-    """If the inviter does not confirm it now, it hears when this device is served."""
+    """Makes this device the active one.
+
+    If the inviter does not confirm that now, it learns of it when this device is served.
+    """
 
     def work(tx: Transaction) -> int:
         fleet.activate(tx, mesh.presence.me)

@@ -16,7 +16,10 @@ async def import_records(context: Context, request: importing.Batch) -> importin
 
 
 async def doctor(context: Context) -> Report:
-    """It reads the whole database and commits one write. A check that fails is still a 200."""
+    """Check the device's health.
+
+    It reads the whole database and commits one write. A check that fails is still a 200.
+    """
     return Report(checks=await examining.running(context))
 
 

@@ -59,9 +59,9 @@ def join(
     given = Invite.read(files.read_text("-", 10_000, "Give only the invite.") if text == ("-",) else "".join(text))
 
     def attempt(urls: Sequence[str]) -> joining.Joined:
-        parts = DeviceOptions(relay=relay.settings(urls, relay_ca, relay_credentials))
+        device_options = DeviceOptions(relay=relay.settings(urls, relay_ca, relay_credentials))
         with output.progress("Copying records") as advance:
-            return uvloop.run(joining.join(Home(home), given, name, active, advance, parts=parts))
+            return uvloop.run(joining.join(Home(home), given, name, active, advance, options=device_options))
 
     try:
         joined = attempt(relay_urls)

@@ -39,7 +39,7 @@ class SourceContext:
 
     @contextlib.contextmanager
     def woken_by(self, matters: Callable[[Change], bool]) -> Iterator[asyncio.Event]:
-        """An event that is set by each commit with a change that matters."""
+        """Yields an event that is set by each commit with a change that matters."""
         changed = asyncio.Event()
 
         def listen(changes: list[Change]) -> None:
@@ -55,7 +55,7 @@ class Source(ABC):
         self.context = context
 
     async def prepare(self) -> None:  # noqa: B027
-        """Learn the conditions before anything fires. It has `source_start_seconds`, and costs nothing if unused."""
+        """Learns the conditions before anything fires. It has `source_start_seconds`, and costs nothing if unused."""
 
     @abstractmethod
     async def serve(self) -> None:

@@ -29,11 +29,11 @@ class Manifest(NamedTuple):
     device: str
     made_at: float
     copy_secret: bytes
-    """The database that follows is encrypted as if this were its device key. It was made for this one file."""
+    """The secret that encrypts the database which follows, as a device key would. It was made for this one file."""
 
 
 def write(recipients: Iterable[bytes], manifest: Manifest, database: IO[bytes]) -> Iterator[bytes]:
-    """The file, piece by piece. It closes `database`."""
+    """Yields the backup file, piece by piece. It closes `database`."""
     secret = sodium.crypto_secretstream_xchacha20poly1305_keygen()
     state = sodium.crypto_secretstream_xchacha20poly1305_state()
     boxes = envelope.pack(sorted(envelope.seal_to(public_key, secret) for public_key in recipients))
@@ -60,7 +60,10 @@ class Reader:
             raise _damaged()
 
     def extract(self, recovery: DeviceKey, database: IO[bytes]) -> Manifest:
-        """Nothing written to `database` is to be used unless this returns."""
+        """Decrypts the backup into `database`, and returns its manifest.
+
+        Nothing written to `database` is to be used unless this returns.
+        """
         opened = (envelope.unseal(recovery, box) for box in envelope.unpack(self._boxes, list[bytes]))
         if not (secret := next(filter(None, opened), None)):
             message = "That phrase does not open this backup. Use the one that was in force when the backup was made."

@@ -21,7 +21,7 @@ _PAGE_CHARS = 256 << 10
 
 
 async def lines(store: Store, now: float) -> AsyncIterator[str]:
-    """Each piece is some whole lines."""
+    """Yields the export in pieces, each of some whole lines."""
     yield _line({"type": "export", "version": VERSION, "exportedAt": values.date(now), "hasEnd": True})
     for space in await store.read(catalog.list_spaces):
         yield _line({"type": "space", "space": space.id, "name": space.name})
@@ -40,7 +40,7 @@ def _datasets(space: str, snapshot: Snapshot) -> list[tuple[int, Dataset]]:
 
 
 def _page(number: int, dataset: Dataset, after: str, snapshot: Snapshot) -> tuple[str, str | None]:
-    """The lines, and the last id if there may be more."""
+    """Returns a page of a dataset's lines, and its last id if there may be more."""
     statement = "SELECT id, doc FROM records WHERE dataset = ? AND id > ? AND deleted IS NULL ORDER BY id"
     page, chars = [], 0
     for record_id, doc in snapshot.sql.execute(statement, (number, after)):

@@ -20,7 +20,7 @@ _Time = Annotated[float, Field(ge=0, lt=2**37)]
 
 
 class _Open(Model):
-    """A later version may add keys."""
+    """A model that ignores unknown keys, which a later version may add."""
 
     model_config = ConfigDict(extra="ignore")
 
@@ -171,7 +171,7 @@ def _check_record(line: RecordLine) -> None:
 
 
 def checked(raw_lines: Iterable[bytes]) -> Iterator[tuple[int, str, Line]]:
-    """A whole file's lines, each with its number and text. Blank ones are passed over."""
+    """Checks a whole file, and yields each line with its number and text. Blank lines are skipped."""
     start, has_ended, declared, number = None, False, set[tuple[str, str]](), 0
     for number, raw in enumerate(raw_lines, 1):
         with at_line(number):

@@ -21,7 +21,7 @@ UNFINISHED = "It had not ended when it was exported."
 
 
 def record(dataset_name: str, record_id: str, shown: dict[str, Any], stamp: Stamp, now: float) -> Record:
-    """Of any dataset but the triggers'."""
+    """Returns the stored form of an exported record, of any dataset but the triggers'."""
     new = Record(record_id)
     match dataset_name:
         case chat.MESSAGES:  # An export does not say who wrote it. Only a run's message is sent as a notice.
@@ -43,13 +43,13 @@ def record(dataset_name: str, record_id: str, shown: dict[str, Any], stamp: Stam
 
 
 def cancellation(work_id: str, stamp: Stamp, now: float) -> Record:
-    """The ending of work that the export shows no ending for."""
+    """Returns a fact that cancels work for which the export shows no ending."""
     fact = {"workId": work_id, "kind": ledger.CANCELLED, "data": {"reason": UNFINISHED}, "terminal": True, "ts": now}
     return record(datasets.LEDGER, f"{work_id}.end", fact, stamp, now)
 
 
 def placement(shown: Fields, fleet: Fleet, device: str) -> Fields:
-    """A trigger's `owner` and `failover`, without the devices and groups that this account lacks."""
+    """Returns a trigger's `owner` and `failover`, without the devices and groups that this account lacks."""
     owner, failover = plain_owner(str(shown.get("owner"))), shown.get("failover")
     is_known = owner.partition(":")[2] in fleet.groups if owner.startswith((ONE_OF, EACH_OF)) else fleet.heir(owner)
     placed: Fields = {} if is_known else {"owner": device}
@@ -59,7 +59,10 @@ def placement(shown: Fields, fleet: Fleet, device: str) -> Fields:
 
 
 def trigger_record(record_id: str, shown: dict[str, Any], fleet: Fleet, stamp: Stamp, now: float) -> Record:
-    """A once that has run is spent. Any other keeps its phase, counts and breaker, and owes no missed fire."""
+    """Returns the stored form of an exported trigger.
+
+    A once that has run is spent. Any other keeps its phase, counts and breaker, and owes no missed fire.
+    """
     fields = _without(shown, *status.ROLLUP_FIELDS, *status.DERIVED_FIELDS)
     is_once, is_halted = kinds.named(fields) not in kinds.REPEATING, shown.get("lastStatus") == "auto_disabled"
     has_run = bool(shown.get("lastRunAt"))

@@ -34,7 +34,7 @@ class Batch(Model):
     text: str
     """Whole lines of an export, in order."""
     first_line: Annotated[int, Field(ge=1, lt=2**53)] = 1
-    """The number of the first, for messages."""
+    """The number of the first line, for messages."""
     first_space: SpaceId | None = None
     """The export's first space. A batch that holds its line need not say."""
     dry_run: bool = False
@@ -42,7 +42,7 @@ class Batch(Model):
 
 class Loaded(Reply):
     added: dict[str, int]
-    """Records, by dataset."""
+    """The number of records added, by dataset."""
     kept: int
     """Records whose ids are in use here, or were deleted."""
     left_out: int
@@ -51,7 +51,10 @@ class Loaded(Reply):
     """Triggers that this device now owns, since this account lacks their owners."""
     interrupted_runs: int
     cancelled_work: int
-    """Negative where a batch brings the ending of work that the one before had counted."""
+    """Pieces of work that were cancelled because they had not ended.
+
+    Negative where a batch brings the ending of work that the one before had counted.
+    """
     spaces: dict[str, str]
     """The id here of each space that these lines name."""
 

@@ -28,7 +28,7 @@ class Admitted(Reply):
 
 
 def admit_recovery_key(context: Context, request: RecoveryKey) -> Admitted:
-    """Whoever has this key's secret can open later backups, and join the account."""
+    """Add a recovery key. Whoever has its secret can open later backups, and join the account."""
     tx, device, public_key = context.tx, context.device, bytes.fromhex(request.public_key)
     try:
         envelope.seal_to(public_key, b"")  # A key that cannot be sealed to would fail every later backup.
@@ -47,7 +47,7 @@ def admit_recovery_key(context: Context, request: RecoveryKey) -> Admitted:
 
 
 async def make(device: Device) -> Iterator[bytes]:
-    """A backup of one commit, for every recovery key that stood in it. Iterating reads the disk."""
+    """Makes a backup of one commit, for every recovery key that was valid in it. Iterating reads the disk."""
     copy_key = DeviceKey.generate()
     manifest = archive.Manifest(device.peer_id, device.clock.now(), copy_key.secret)
     with Home(device.store.path.parent).scratch() as folder:

@@ -25,7 +25,7 @@ _REJOIN = (
 
 
 def mend(tx: Transaction, key: DeviceKey, pages: Pages, losses: Losses) -> list[str]:
-    """Gives warnings."""
+    """Replaces the lost spaces, objects and membership records. Returns warnings."""
     _mend_catalog(tx)
     _stand_in(tx, catalog.DEVICES, key.peer_id, {"name": socket.gethostname()})
     warnings = _mend_roster(tx, key, pages, {i for dataset, i in losses.records if dataset == roster.STATEMENTS})
@@ -36,7 +36,10 @@ def mend(tx: Transaction, key: DeviceKey, pages: Pages, losses: Losses) -> list[
 
 
 def _stand_in(tx: Transaction, dataset: Dataset, record_id: str, fields: Fields) -> None:
-    """Its stamp is the lowest, so the real record replaces it if a peer has that."""
+    """Writes a stand-in for a missing record.
+
+    Its stamp is the lowest, so the real one replaces it if a peer has that.
+    """
     if not tx.get(dataset, record_id):
         tx.put(dataset, Record(record_id).edited(fields, "0"))
 

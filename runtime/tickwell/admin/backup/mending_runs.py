@@ -22,7 +22,7 @@ _WHY = "Its journal was lost when the database was damaged."
 
 
 def mend(tx: Transaction, table: Timetable, losses: Losses) -> list[str]:
-    """Gives the runs that had to be ended."""
+    """Makes the runs agree with the salvaged records. Returns the ids of those that had to be ended."""
     _drop_garbled_runs(tx)
     # A new run could be given the number of one that is lost, and would inherit its journal.
     tx.sql.execute("DELETE FROM journal WHERE run NOT IN (SELECT run FROM runs)")
@@ -44,11 +44,11 @@ def mend(tx: Transaction, table: Timetable, losses: Losses) -> list[str]:
 
 
 def _drop_garbled_runs(tx: Transaction) -> None:
-    """There can be such only where the pages could not be verified."""
+    """Deletes the runs whose rows cannot be parsed. There can be such only where the pages could not be verified."""
     garbled = []
-    for row, ordered, plan in tx.sql.execute("SELECT run, ordered, plan FROM runs"):
+    for row, packed_spec, plan in tx.sql.execute("SELECT run, ordered, plan FROM runs"):
         try:
-            tables.unpack_spec(ordered)
+            tables.unpack_spec(packed_spec)
             Program.digests(plan)
         except RECORD_FORMAT_ERRORS:
             garbled.append((row,))
@@ -56,7 +56,7 @@ def _drop_garbled_runs(tx: Transaction) -> None:
 
 
 def _broken_runs(tx: Transaction, losses: Losses) -> list[str]:
-    """Those that may lack part of their journal or of their program, or wait for a run that is lost."""
+    """Returns the runs that may lack part of their journal or of their program, or wait for a run that is lost."""
     sources = {digest for (digest,) in tx.sql.execute("SELECT digest FROM sources")}
     found = []
     for row, run_id, status, wake_at, plan in tx.sql.execute("SELECT run, id, status, wake_at, plan FROM runs"):
@@ -70,7 +70,10 @@ def _broken_runs(tx: Transaction, losses: Losses) -> list[str]:
 
 
 def _may_hold(gap: Gap, row: int) -> bool:
-    """Nothing records a journal's length, so the last run before a gap may have lost its end."""
+    """Whether a gap may have held part of a run's journal.
+
+    Nothing records a journal's length, so the last run before a gap may have lost its end.
+    """
     return gap.after[0] <= row and (row, 0) < gap.before
 
 
@@ -107,8 +110,8 @@ def _end_orphans(tx: Transaction, device: str) -> list[str]:
 def _implied_by_runs(tx: Transaction) -> list[tuple[Dataset, str]]:
     """The missing records that surviving runs must have written, for when the index cannot name them."""
     implied = []
-    for run_id, status, ordered in tx.sql.execute("SELECT id, status, ordered FROM runs"):
-        spec = tables.unpack_spec(ordered)
+    for run_id, status, packed_spec in tx.sql.execute("SELECT id, status, ordered FROM runs"):
+        spec = tables.unpack_spec(packed_spec)
         written = {datasets.TRIGGER_RUNS if spec.occurrence else datasets.OTHER_RUNS: run_id}
         written |= {datasets.ANSWERED: spec.reply_to} if spec.reply_to else {}
         written |= {datasets.LEDGER: f"{spec.key}.end"} if spec.is_work and status == "ok" else {}

@@ -16,7 +16,10 @@ def spell(key: DeviceKey) -> list[str]:
 
 
 def words(text: str) -> list[str]:
-    """Case and punctuation are ignored. Numbers, if all the words have one, give the order, so columns read rightly."""
+    """Splits a typed phrase into its words, ignoring case and punctuation.
+
+    If every word has a number, the numbers give the order, so that columns are read rightly.
+    """
     found = re.findall(r"(?:(\d{1,2})[\W_]*)?([^\W\d_]+)", unicodedata.normalize("NFKC", text).casefold())
     if sorted(int(number or 0) for number, _ in found) == list(range(1, WORDS + 1)):
         found.sort(key=lambda pair: int(pair[0]))
@@ -24,7 +27,7 @@ def words(text: str) -> list[str]:
 
 
 def read(text: str) -> DeviceKey:
-    """No refusal quotes a word, since it may end up in a log."""
+    """Returns the recovery key that a phrase spells. No refusal quotes a word, since it may end up in a log."""
     english, given = Mnemonic("english"), words(text)
     if len(given) != WORDS:
         raise BadInput("phrase.invalid", f"A recovery phrase has {WORDS} words, and this has {len(given)}.")

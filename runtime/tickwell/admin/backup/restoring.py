@@ -27,7 +27,7 @@ class Restored(NamedTuple):
     replaces: str
     replaced_name: str
     successor_name: str | None
-    """None if it is the new device."""
+    """The name of the old device's successor. None if that is the new device."""
     made_at: float
     records: int
     knows_peers: bool
@@ -36,7 +36,10 @@ class Restored(NamedTuple):
 async def restore(
     home: Home, backup: archive.Reader, recovery: DeviceKey, name: str | None = None, successor: str | None = None
 ) -> Restored:
-    """All is done in a scratch folder, so a failure leaves the home empty. Nothing here uses the network."""
+    """Restores a backup into an empty home.
+
+    All is done in a scratch folder, so a failure leaves the home empty. Nothing here uses the network.
+    """
     key = DeviceKey.generate()
     name = None if name is None else devices.Rename.parse({"name": name}).name
 

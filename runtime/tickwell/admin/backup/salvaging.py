@@ -40,7 +40,7 @@ _IF_LOST = {
 
 class Lost(Reply):
     space: str | None
-    """None for a record of the account itself, such as a device or a secret."""
+    """The record's space. None for a record of the account itself, such as a device or a secret."""
     object_id: str | None
     dataset: str
     id: str
@@ -49,7 +49,7 @@ class Lost(Reply):
 class Salvaged(Reply):
     peer_id: str
     records: int
-    """With tombstones."""
+    """The number of records salvaged, including tombstones."""
     lost: list[Lost]
     unnamed: int
     """Further records that are known to be lost."""
@@ -71,7 +71,10 @@ class _Mended(NamedTuple):
 
 
 async def salvage(damaged: Home, home: Home, clock: Clock | None = None) -> Salvaged:
-    """All is done in a scratch folder, so a failure leaves the new home empty. Nothing here uses the network."""
+    """Copies what is readable in `damaged` into the empty `home`.
+
+    All is done in a scratch folder, so a failure leaves the new home empty. Nothing here uses the network.
+    """
     home.require_empty()
     if not damaged.database.is_file():
         raise Refusal(

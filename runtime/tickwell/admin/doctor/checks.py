@@ -1,4 +1,4 @@
-"""What a check gives."""
+"""The result of a check, and a report of several."""
 
 from typing import Literal
 

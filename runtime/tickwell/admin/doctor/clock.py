@@ -1,4 +1,7 @@
-"""Whether the clock can be believed. No time server is asked: the witnesses are the release, the store and peers."""
+"""Checks whether the clock can be believed.
+
+No time server is asked: it is compared with the release's date, the store and peers.
+"""
 
 from collections.abc import Collection
 from datetime import UTC, datetime
@@ -41,7 +44,10 @@ def against(peer_name: str, offset_s: float) -> Check:
 
 
 def newest_stamp(snapshot: Snapshot) -> float | None:
-    """Among this device's recent changes, so that a clock that once ran ahead is forgiven in time."""
+    """Returns the latest time at which this device stamped a change.
+
+    Only recent changes count, so that a clock that once ran ahead is forgiven in time.
+    """
     own = "SELECT writer FROM writers WHERE last_seq IS NOT NULL"
     writers = {f"{writer:016x}"[-WRITER_DIGITS:] for (writer,) in snapshot.sql.execute(own)}
     statement = f"SELECT id, deleted, doc, state FROM records WHERE writer IN ({own}) ORDER BY seq DESC LIMIT ?"
@@ -50,7 +56,10 @@ def newest_stamp(snapshot: Snapshot) -> float | None:
 
 
 def _stamped_at(record: Record, writers: Collection[str]) -> float | None:
-    """A stamp just past another device's may have been pushed there by it, and says nothing of this clock."""
+    """Returns when this device last stamped a record, if that shows its clock.
+
+    A stamp just past another device's may have been pushed there by it, and says nothing of this clock.
+    """
     stamps = [stamp for stamp in (record.deleted or "", *record.stamps.values()) if len(stamp) == STAMP_DIGITS]
     ours = max((stamp_time(stamp) for stamp in stamps if stamp[-WRITER_DIGITS:] in writers), default=0)
     theirs = max((stamp_time(stamp) for stamp in stamps if stamp[-WRITER_DIGITS:] not in writers), default=0)

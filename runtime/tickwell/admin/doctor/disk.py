@@ -1,4 +1,4 @@
-"""Room on the disk, whether it takes a write, and whether the database is whole."""
+"""Checks the room on the disk, whether it takes a write, and whether the database is whole."""
 
 import contextlib
 from collections.abc import Iterator
@@ -27,14 +27,17 @@ def space(free_bytes: int, database_bytes: int) -> Check:
 
 
 async def write(store: Store) -> Check:
-    """A value that stays on this device, and is new each time so that a page really goes to disk."""
+    """Checks that a write commits.
+
+    The value stays on this device, and is new each time so that a page really goes to disk.
+    """
     await store.rehearse(lambda tx: tx.set_local("doctor", ids.fresh()))  # A write that met damage would stop it.
     await store.write(lambda tx: tx.set_local("doctor", ids.fresh()))
     return ok("disk.write", "A write was committed.")
 
 
 def integrity(sql: Sql) -> Check:
-    """It reads every page that is in use, and so authenticates each. Raises Damaged."""
+    """Checks the database by reading, and so authenticating, every page that is in use. Raises Damaged."""
     try:
         verdict = run_checked(lambda sql: sql.execute("PRAGMA quick_check(1)").fetchone(), sql)
     except SqlError as error:
@@ -50,7 +53,7 @@ def log(store: Store) -> list[Check]:
 
 
 async def integrity_while_running(path: Path, key: bytes) -> Check:
-    """On a connection of its own, which has no pages cached and keeps no query waiting."""
+    """Checks integrity on a connection of its own, which has no pages cached and keeps no query waiting."""
     reading, given_up = await ThreadedConnection.open(path, key), False
 
     def check(sql: Sql) -> Check:
@@ -66,7 +69,7 @@ async def integrity_while_running(path: Path, key: bytes) -> Check:
 
 @contextlib.contextmanager
 def frozen(path: Path, key: bytes) -> Iterator[Sql]:
-    """A closed database, read without making so much as a lock file. Whatever is still in its log is not seen."""
+    """Opens a closed database read-only, without making even a lock file. Whatever is still in its log is not seen."""
     with contextlib.closing(sqlcipher.connect(f"{path.as_uri()}?immutable=1", uri=True)) as sql:
         unlock(sql, path, key)
         yield sql

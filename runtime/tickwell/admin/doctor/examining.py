@@ -1,4 +1,4 @@
-"""Put the checks together. One that cannot be made fails alone, and the rest go on."""
+"""Runs the checks and puts them together. One that cannot be made fails alone, and the rest go on."""
 
 import asyncio
 import os
@@ -22,13 +22,13 @@ _TOPICS = ("device", "keys", "clock", "disk", "sandbox", "scheduler", "peers", "
 
 
 def in_order(checks: list[Check]) -> list[Check]:
-    """A topic that only a newer device knows comes last."""
+    """Sorts checks by topic. A topic that only a newer device knows comes last."""
     places = {topic: place for place, topic in enumerate(_TOPICS)}
     return sorted(checks, key=lambda check: places.get(check.name.partition(".")[0], len(places)))
 
 
 def surroundings(home: Home) -> list[Check]:
-    """What needs neither the device nor its key."""
+    """Runs the checks that need neither the device nor its key."""
     checks = [keys.file(home), clock.zone()]
     if os.access(home.path, os.F_OK):
         checks.append(keys.permissions(home))
@@ -62,7 +62,7 @@ async def running(context: Context) -> list[Check]:
 
 
 def stopped(home: Home, now: float) -> list[Check]:
-    """Changes nothing, and asks nobody for a key."""
+    """Runs the checks of a device that is not running. It changes nothing, and asks nobody for a key."""
     checks = list(_stored(home, now))
     if not any(check.name == "clock.time" for check in checks):
         checks.append(clock.plausible(now, None))

@@ -1,4 +1,4 @@
-"""The device key, who can read the home, and whether the account would outlive this disk."""
+"""Checks the device key, who can read the home, and whether the account would outlive this disk."""
 
 import contextlib
 import os
@@ -17,7 +17,7 @@ _ITSELF = "."
 
 
 def file(home: Home) -> Check:
-    """The key is not opened, so nobody is asked for anything."""
+    """Checks the key's file. The key is not opened, so nobody is asked for anything."""
     try:
         status = keyfile.status(home)
     except Refusal as refusal:

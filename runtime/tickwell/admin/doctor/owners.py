@@ -1,4 +1,4 @@
-"""Live triggers, of every space, whose owner is away, unknown or an empty group."""
+"""Checks every space for live triggers whose owner is away, unknown or an empty group."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -40,7 +40,10 @@ def examine(snapshot: Snapshot, presence: Presence) -> list[Check]:
 
 
 def _live(snapshot: Snapshot) -> Iterator[tuple[str, tuple[str, ...], int]]:
-    """Each owner and failover list, with its number of triggers. One of the wrong type is an `invalid_spec` instead."""
+    """Yields each owner and failover list, with its number of live triggers.
+
+    One of the wrong type is left out, since it shows as `invalid_spec` instead.
+    """
     statement = """SELECT json_extract(doc, '$.owner', '$.failover') AS terms, count(*) FROM records
                    WHERE dataset IN (SELECT dataset FROM datasets WHERE name = ?)
                    AND deleted IS NULL AND json_type(doc, '$.enabled') = 'true' GROUP BY terms"""

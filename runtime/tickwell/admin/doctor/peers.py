@@ -1,4 +1,4 @@
-"""How this device stands with each of the others. Pure."""
+"""Checks this device's link to each peer and to the relay. Pure."""
 
 from tickwell.admin.doctor.checks import Check, failed, ok, warning
 from tickwell.operations.devices import Listing, Member, RelayStatus

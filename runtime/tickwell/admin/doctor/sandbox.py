@@ -1,4 +1,4 @@
-"""Whether a guest runs, and behind what walls. The guest is no run: it leaves no receipt and no journal."""
+"""Checks that a guest runs, and how it is confined. The guest is not a run: it leaves no receipt and no journal."""
 
 import asyncio
 
@@ -20,7 +20,7 @@ async def examine(sandbox: Sandbox) -> list[Check]:
 
 
 async def examine_fresh() -> list[Check]:
-    """With no device running, in a worker like the ones that it would start."""
+    """Checks the sandbox with no device running, in a worker like the ones that a device would start."""
     try:
         async with Pool.open([_GUEST.digest]) as pool:
             return await examine(pool)

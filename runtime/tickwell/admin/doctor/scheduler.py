@@ -1,4 +1,4 @@
-"""Whether this device can fire, whether its tasks have failed, and what its scheduler has set aside."""
+"""Checks whether this device can fire, whether its tasks have failed, and what its scheduler has set aside."""
 
 from collections.abc import Mapping
 

@@ -28,7 +28,7 @@ class Expiry:
         self._posters: set[tuple[str, object]] = set()
 
     def next_page(self, snapshot: Snapshot, count: int) -> list[str] | None:
-        """The expired ones among the next `count` messages of agents. None when there are no more."""
+        """Returns the expired ones among the next `count` messages of agents, or None when there are no more."""
         if not (before := _horizon(snapshot, self._chat.space, self._now)):
             return None
         statement = """SELECT order_key, seq, id FROM records INDEXED BY records_in_order
@@ -64,13 +64,13 @@ def reject_expired(_: Transitions, tx: Transaction, chat: Dataset, message: Reco
         return
     created: Any = message.fields["createdAt"]
     if created["$date"] >= _date(sweep_time.believed(tx, tx.now) - settings.KEPT_MIN_S):
-        return  # This spares most messages a look at the settings.
+        return  # This spares most messages a read of the settings.
     if (before := _horizon(tx, chat.space, tx.now)) and created["$date"] < before:
         tx.expire(chat, message.id)
 
 
 def _horizon(snapshot: Snapshot, space: str, now: float) -> str | None:
-    """What was posted before this date has expired. None if messages are kept for good."""
+    """Returns the date before which messages have expired, or None if they are kept for good."""
     kept_s = settings.of_space(snapshot, space).keep_chat_s
     return None if kept_s is None else _date(sweep_time.believed(snapshot, now) - kept_s)
 
@@ -80,13 +80,19 @@ def _date(seconds: float) -> str:
 
 
 def _unended_posters(snapshot: Snapshot) -> set[tuple[str, object]]:
-    """Such a run may be tried again, and only its message keeps the next attempt from posting that again."""
+    """Identifies the runs that have not ended, whose messages must be kept.
+
+    Such a run may be tried again, and only its message keeps the next attempt from posting that again.
+    """
     statement = "SELECT DISTINCT substr(key, 1, ?), trigger FROM runs WHERE ended_at IS NULL"
     found = snapshot.sql.execute(statement, (_KEY_CHARS,))
     return {(start, trigger if start == _UNDATED else None) for start, trigger in found}
 
 
 def _poster(message: Record) -> tuple[str, object]:
-    """The keys of all events start alike, so those are told apart by their trigger."""
+    """Identifies the run that posted a message.
+
+    The keys of all events start alike, so those are told apart by their trigger.
+    """
     start = message.id[:_KEY_CHARS]
     return start, Origin.of(message).trigger if start == _UNDATED else None

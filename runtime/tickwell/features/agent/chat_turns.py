@@ -102,7 +102,11 @@ def expire_mark(tx: Transaction, space: str, message_id: str) -> None:
 
 
 def wants_a_turn(message: Record) -> bool:
-    """Reminders and the agent's own words carry an `agent`. A later version may post what is not text."""
+    """Whether the chat agent should take a turn for this message.
+
+    Reminders and the agent's own words get none, and are known by their `agent`. Nor does what is not text, which a
+    later version may post.
+    """
     agent = message.fields.get("agent")
     if isinstance(agent, dict) and not str(agent.get("name")).startswith("trigger:"):
         return False
@@ -119,7 +123,10 @@ def _forget(sql: Sql, space: str, message_id: str) -> None:
 
 
 def _spec(tx: Transaction, space: str, message: Record) -> RunSpec | None:
-    """A turn has its message's authority: unless a person wrote that, the turn is automation."""
+    """Returns the spec of a message's turn, or None if it gets none.
+
+    A turn has its message's authority: unless a person wrote that, the turn is automation.
+    """
     origin = Origin.of(message)
     agent: Any = message.fields.get("agent")
     is_asked, is_automatic = origin.kind == "person" and not agent, origin.kind == "run" or bool(agent)

@@ -26,12 +26,15 @@ class ToolCall(Model):
 
 
 async def list_tools(context: Context) -> Tools:
-    """Each has a name, a description and a JSON schema of its input."""
+    """List the tools, each with a name, a description and a JSON schema of its input."""
     return Tools(tools=[offer.shown() for offer in await table.offers(context)])
 
 
 async def call_tool(context: Context, tool: str, request: ToolCall) -> Result:
-    """In the first space. A call that needs more authority than the caller has gives `awaiting_approval`."""
+    """Call a tool in the first space.
+
+    A call that needs more authority than the caller has gives `awaiting_approval`.
+    """
     if not (found := table.tools(context.device.operations).get(tool)):
         return await _call_program(context, tool, request.input)
     (operation, offered), payload = found, {"tz": request.tz} | request.input

@@ -1,4 +1,4 @@
-"""What the host says in the chat for a turn that cannot speak: it waits for a person, or has ended without a word."""
+"""Posts in the chat for a turn that cannot reply itself, because it waits for a person or has failed."""
 
 from tickwell.records import datasets
 from tickwell.runs.run import ChatTurn, Run

@@ -65,10 +65,10 @@ class Categories:
             self._due.clear()
             changed, self._latest = list(self._latest.values()), {}
             for mailbox, marks in await store.read(partial(_marks, changed)):
-                with Connection(store, mailbox) as line:
+                with Connection(store, mailbox) as connection:
                     for mark in marks:
                         try:
-                            await line.call(partial(_write, mark))
+                            await connection.call(partial(_write, mark))
                         except Refusal as refusal:
                             log.warning("A mail's category was not written (%s).", refusal.code)
                             if isinstance(refusal, Unavailable):
@@ -91,7 +91,10 @@ def _marks(changed: list[Receipt], snapshot: Snapshot) -> list[tuple[Mailbox, li
 
 
 def _mark(snapshot: Snapshot, payload: Any, receipt: Receipt) -> _Mark:
-    """The mail is looked for where this run left it. So the run of a lost claim marks nothing."""
+    """Returns the keywords to put on a run's mail.
+
+    The mail is sought where this run left it, so the run of a lost claim marks nothing.
+    """
     folder, beside = str(payload.get("folder")), [keywords.of_rule(receipt.trigger_id)]
     run = tables.load(snapshot.sql, receipt.id)
     for entry in run.journal if run else ():

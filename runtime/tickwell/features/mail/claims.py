@@ -49,9 +49,9 @@ class Claims:
             self.due.clear()
             parked = await store.read(self._parked)
             for mailbox, claims in parked:
-                with contextlib.suppress(Refusal), Connection(store, mailbox) as line:
+                with contextlib.suppress(Refusal), Connection(store, mailbox) as connection:
                     for claim in claims:
-                        if why := await line.call(partial(_why_gone, claim)):
+                        if why := await connection.call(partial(_why_gone, claim)):
                             await store.write(partial(_withdraw, claim, why))
             await (self._context.clock.wait(self.due, limits.mail_idle_seconds) if parked else self.due.wait())
 

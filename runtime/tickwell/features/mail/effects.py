@@ -54,12 +54,12 @@ class OnMail(InFolder):
 
     @property
     def named(self) -> str:
-        """For whoever is asked."""
+        """The mail's subject and sender, for whoever is asked."""
         return excerpt(self.subject, 120) + (f" from {excerpt(self.sender, 120)}" if self.sender else "")
 
     @property
     def where(self) -> str:
-        """A made-up event may name no mailbox."""
+        """The mailbox's name for a question. A made-up event may name none."""
         return self.mailbox or "its mailbox"
 
 
@@ -89,8 +89,8 @@ def effects(device: Services) -> dict[str, Effect]:
 
     async def within(request: InFolder, work: Callable[[Session, Mailbox], T]) -> T:
         mailbox = await store.read(lambda snapshot: mailboxes.find(snapshot, request.mailbox))
-        with Connection(store, mailbox) as line:
-            return await line.call(lambda session: work(session, mailbox))
+        with Connection(store, mailbox) as connection:
+            return await connection.call(lambda session: work(session, mailbox))
 
     async def claim(call: Call, request: Claim) -> str:
         me = await store.read(lambda snapshot: fleet.load(snapshot).name(device.peer_id))

@@ -30,7 +30,7 @@ class MailboxShown(Reply):
     categories: bool
     claim_as: str | None
     devices: list[str]
-    """The names of those that watch it."""
+    """The names of the devices that watch it."""
     sign_in: Literal["password", "microsoft"]
 
 
@@ -40,7 +40,7 @@ class Mailboxes(Reply):
 
 class MailboxTried(Reply):
     idle: bool
-    """The server tells of new mail at once. Otherwise it is polled."""
+    """Whether the server tells of new mail at once. Otherwise it is polled."""
     claims: bool
 
 
@@ -49,7 +49,10 @@ async def list_mailboxes(context: Context) -> Mailboxes:
 
 
 async def add_mailbox(context: Context, address: str, request: NewMailbox) -> MailboxShown:
-    """Replaces the whole setting, so a password cannot be pointed at another host by someone who lacks it."""
+    """Add a mailbox, or replace its whole setting.
+
+    So a password cannot be pointed at another host by someone who lacks it.
+    """
     mailbox = request.mailbox(address, await context.read(fleet.load), context.device.peer_id)
     if request.check:
         await _sign_in(context, mailbox)

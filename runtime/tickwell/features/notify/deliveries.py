@@ -1,4 +1,4 @@
-"""What became of each notice, folded from the ledger, and sending one again."""
+"""Lists what became of each notice, as folded from the ledger, and sends one again."""
 
 import heapq
 import itertools
@@ -26,7 +26,7 @@ Status: TypeAlias = Literal["pending", "failing", "failed", "sent", "dropped", "
 _REQUESTS = """SELECT :space, id, order_key FROM records INDEXED BY {} AND dataset = :ledger
                AND json_extract(doc, '$.data.program') = :program ORDER BY order_key DESC, seq DESC"""
 _EVERY = _REQUESTS.format("records_in_order WHERE order_key IS NOT NULL AND id = group_key")
-_STUMBLED = _REQUESTS.format("records_by_id WHERE id IN (SELECT work FROM stumbles WHERE space = :space)")
+_EVER_FAILED = _REQUESTS.format("records_by_id WHERE id IN (SELECT work FROM stumbles WHERE space = :space)")
 
 
 class Delivery(Reply):
@@ -35,12 +35,12 @@ class Delivery(Reply):
     ts: float
     device: str
     target: str | None
-    """Its name. Null once it is removed."""
+    """The target's name. Null once it is removed."""
     kind: str
     status: Status
     attempts: int
     error: str | None
-    """The last, or why it was dropped."""
+    """The last error, or why the delivery was dropped."""
 
 
 class Log(Reply):
@@ -54,7 +54,7 @@ class Resent(Reply):
 async def list_deliveries(
     context: Context, limit: Annotated[int, Field(ge=1, lt=2**31)] = 20, problems: bool = False
 ) -> Log:
-    """Newest first."""
+    """List deliveries, newest first."""
     now = context.now
 
     def read(snapshot: Snapshot) -> Log:
@@ -63,7 +63,7 @@ async def list_deliveries(
         ledgers = snapshot.sql.execute("SELECT space, dataset FROM datasets WHERE name = ?", (datasets.LEDGER,))
         terms = [{"space": space, "ledger": number, "program": notices.PROGRAM} for space, number in ledgers]
         with ExitStack() as stack:
-            statement = _STUMBLED if problems else _EVERY
+            statement = _EVER_FAILED if problems else _EVERY
             cursors = [stack.enter_context(closing(snapshot.sql.execute(statement, each))) for each in terms]
             rows = heapq.merge(*cursors, key=lambda row: -row[2])
             found: Iterator[Delivery] = filter(None, (_delivery(snapshot, now, *row) for row in rows))
@@ -74,7 +74,10 @@ async def list_deliveries(
 
 
 def resend(context: Context, work_id: Id) -> Resent:
-    """A new delivery, by this device. The program that brought the first about does not run again."""
+    """Send a notice again, as a new delivery by this device.
+
+    The program that brought the first about does not run again.
+    """
     space, intent = _find(tx := context.tx, latest := work_id.strip())
     if not _target_name(tx, intent):
         raise BadInput("notify.no_target", "That delivery's target was removed, so it has nowhere to go.")
@@ -123,13 +126,16 @@ def _delivery(snapshot: Snapshot, now: float, space: str, work_id: str, ts: floa
 
 
 def _has_expired(snapshot: Snapshot, space: str, work_id: str, now: float) -> bool:
-    """Another device has expired it, so its ending may never arrive. The next sweep removes what is here."""
+    """Whether another device has expired a delivery, so that its ending may never arrive.
+
+    The next sweep removes what is here.
+    """
     found = watermarks.delivery(space, snapshot.get(ledger.dataset(space), work_id))
     return bool(found and watermarks.is_settled(snapshot, found, now))
 
 
 def _cause(error: str) -> str:
-    """The effect's own words, without the program's lines around them."""
+    """Returns the effect's own words from an error, without the program's lines around them."""
     return found[1] if (found := re.search(r"\bnotify\.\w+: (.+)", error)) else error
 
 

@@ -36,7 +36,7 @@ class Expiry:
         self._holds: _Holds | None = None
 
     def next_page(self, snapshot: Snapshot, count: int) -> list[Delivery] | None:
-        """The expired ones among the next `count` deliveries. None when there are no more."""
+        """Returns the expired ones among the next `count` deliveries, or None when there are no more."""
         statement = """SELECT order_key, seq, id FROM records INDEXED BY records_in_order
                        WHERE dataset = (SELECT dataset FROM datasets WHERE (space, object, name) = (?, ?, ?))
                        AND order_key >= ? AND (order_key, seq) > (?, ?) AND order_key < ?

@@ -48,12 +48,15 @@ def effects(device: Services) -> dict[str, Effect]:
     pacer, rooms = Pacer(), WeakValueDictionary[str, asyncio.Semaphore]()
 
     def room(call: Call, request: Send) -> asyncio.Semaphore:
-        """Each target's deliveries have places of their own, and programs that send directly share one more set."""
+        """Returns the semaphore that a send waits for.
+
+        Each target's deliveries have their own, and programs that send directly share one more.
+        """
         name = request.target if _is_delivery(call) else ""
         return rooms.setdefault(name, asyncio.Semaphore(limits.notify_sends_max))
 
     async def turn(call: Call, request: Turn) -> str:
-        """Gives the seconds until this delivery may be sent."""
+        """Returns the seconds until this delivery may be sent."""
         about, space = request.about, call.spec.space
         source = about and (about.dataset, await store.read(lambda snapshot: _source(snapshot, space, about)))
         wait_s = pacer.wait_s((request.target, call.caller.chain or source), clock.monotonic(), call.spec.key)
@@ -61,7 +64,7 @@ def effects(device: Services) -> dict[str, Effect]:
 
     async def send(call: Call, request: Send) -> str:
         target = await store.read(lambda snapshot: targets.find(snapshot, request.target))
-        if not _is_delivery(call):  # That has waited for its turn.
+        if not _is_delivery(call):  # A delivery has already been paced.
             source = call.caller.chain or call.caller.trigger or call.spec.key
             if wait_s := pacer.wait_s((target.id, source), clock.monotonic(), None):
                 message = f"Too many at once, so this was not sent. Try again in {math.ceil(wait_s)} s."
@@ -77,7 +80,7 @@ def _is_delivery(call: Call) -> bool:
 
 
 def _source(snapshot: Snapshot, space: str, about: About) -> str:
-    """The trigger, with all that descends from it, or else the run, that brought this record about."""
+    """Returns what brought a record about: the trigger, with all that descends from it, or else the run."""
     record = snapshot.live(Dataset(space, about.object_id, about.dataset), about.id)
     origin = Origin.of(record) if record else Origin()
     marks = (origin.chain, origin.trigger, record and record.fields.get("triggerId"), origin.run)

@@ -35,7 +35,7 @@ def request(tx: Transaction, space: str, device: str, intent: Fields, key: str) 
 
 
 def requested(snapshot: Snapshot, space: str, work_id: str) -> ledger.Request | None:
-    """None unless that work is a delivery."""
+    """Returns the request of a piece of work, or None unless that work is a delivery."""
     wanted = ledger.requested(snapshot, space, work_id)
     return wanted if wanted and wanted.program == PROGRAM and "notify" in wanted.grants else None
 
@@ -91,7 +91,7 @@ def tell_of_failure(tx: Transaction, device: str, space: str, last: trigger.Roll
 
 
 def _tell(tx: Transaction, device: str, kind: str, dataset: Dataset, record_id: str, occasion: str) -> None:
-    """`occasion` is the same on any device."""
+    """Stages a delivery to each target. `occasion` must be the same on any device, since the key derives from it."""
     about: Fields = {"space": dataset.space, "objectId": dataset.object_id, "id": record_id}
     for target in targets.load(tx):
         intent: Fields = {"target": target.id, "kind": kind, "about": None if target.nudge else about}
@@ -107,25 +107,28 @@ def _halt(record: Record) -> str:
 
 
 def _is_a_chat_turn(tx: Transaction, run_id: str) -> bool:
-    """Whoever wrote to the chat agent is there to read its reply."""
+    """Whether a run answers a chat message. That needs no notice: whoever wrote is there to read the reply."""
     run = tables.load(tx.sql, run_id)
     return bool(run and run.spec.reply_to)
 
 
 def _answers_a_delivery(tx: Transaction, run_id: str) -> bool:
-    """An event trigger started this run for a delivery's own fact or attempt. To tell of it would start the next."""
+    """Whether an event trigger started this run for a delivery's own fact or attempt.
+
+    A notice about such a run would start the next.
+    """
     run = tables.load(tx.sql, run_id)
     if not run or not (occurrence := run.spec.occurrence) or not occurrence.event:
         return False
     for name in (datasets.LEDGER, datasets.OTHER_RUNS):
-        if heard := tx.live(datasets.on_anchor(occurrence.space, name), occurrence.event):
-            work_id = tx.layout.shape(name).view(heard).get("workId")
+        if event := tx.live(datasets.on_anchor(occurrence.space, name), occurrence.event):
+            work_id = tx.layout.shape(name).view(event).get("workId")
             return requested(tx, occurrence.space, str(work_id)) is not None
     return False
 
 
 def _is_news(tx: Transaction, record: Record, field: str) -> bool:
-    """This piece of work wrote the field: it neither came by sync, nor was merely stored again beside another."""
+    """Whether this transaction wrote the field: it neither came by sync, nor was merely stored again beside another."""
     stamp, fresh = record.stamps.get(field, ""), tx.stamp(Record(record.id))
     if not stamp.endswith(fresh[-WRITER_DIGITS:]):
         return False

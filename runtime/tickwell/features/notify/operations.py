@@ -33,14 +33,14 @@ class Add(Model):
 
 class Try(Model):
     target: str | None = None
-    """By default, all."""
+    """The target to try. By default, all."""
 
 
 class Shown(Reply):
     id: str
     name: str
     url: str
-    """Masked."""
+    """The URL, masked."""
     nudge: bool
 
 
@@ -63,7 +63,7 @@ async def list_targets(context: Context) -> Targets:
 
 
 async def add_target(context: Context, request: Add) -> Shown:
-    """No route gives the URL back."""
+    """Add a target. No route gives its URL back."""
     await services.check(request.url)
 
     def store(context: Context) -> Shown:
@@ -85,7 +85,7 @@ async def add_target(context: Context, request: Add) -> Shown:
 
 
 def remove_target(context: Context, target: str) -> None:
-    """By its id or its name."""
+    """Remove a target, by its id or its name."""
     targets.remove(context.tx, found := targets.find(context.tx, target))
     context.audit("notify.remove", [found.name])
 

@@ -19,7 +19,10 @@ if TYPE_CHECKING:
 NUDGE = "Something is waiting for you in tickwell."
 
 _THREADS = ThreadPoolExecutor(limits.notify_sends_max * (limits.notify_targets_max + 2), "notify")
-"""Started as they are needed. There is one for each place in `effects.notify`, and some for trials."""
+"""The threads for Apprise, started as they are needed.
+
+There is one for each slot of `notify.send`, and some for trials.
+"""
 _ITS_LIBRARIES = ("urllib3", "requests_oauthlib", "oauthlib")
 _SCHEME = re.compile(r"[a-zA-Z][a-zA-Z0-9+]{1,31}://")
 

@@ -14,17 +14,17 @@ _TARGETS = Dataset(ACCOUNT, "", "notify_targets")
 
 @dataclass(frozen=True)
 class Target:
-    """It never changes. Another URL is another target."""
+    """A push service's URL, with a name. It never changes: another URL is another target."""
 
     id: str
     name: str
     url: str = field(repr=False)
     nudge: bool
-    """It is told only that there is something to see."""
+    """Whether the target is told only that there is something to see."""
 
     @property
     def masked(self) -> str:
-        """Only the scheme is safe to show: some services put their secret where a host or a path would be."""
+        """The URL with only its scheme shown. Some services put their secret where a host or a path would be."""
         return f"{self.url.partition('://')[0]}://****"
 
 
@@ -33,7 +33,7 @@ def load(snapshot: Snapshot) -> list[Target]:
 
 
 def find(snapshot: Snapshot, which: str) -> Target:
-    """By its id or its name. The refusal does not quote `which`, which may be a URL given by mistake."""
+    """Finds a target by its id or its name. The refusal does not quote `which`, which may be a URL given by mistake."""
     wanted = which.strip().lower()
     if found := next((target for target in load(snapshot) if wanted in (target.id, target.name)), None):
         return found

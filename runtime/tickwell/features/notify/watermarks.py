@@ -36,7 +36,10 @@ class Delivery(NamedTuple):
 
 
 def delivery(space: str, request: Record | None) -> Delivery | None:
-    """None unless the fact is a request that `notices` made. Work that a person gave the same program is theirs."""
+    """Returns the delivery that a fact requests, or None unless `notices` made that request.
+
+    Work that a person gave the same program is theirs.
+    """
     fact: Any = ledger.fact(request) if request and not request.deleted else {}
     if fact.get("kind") != ledger.REQUESTED or (data := fact["data"]).get("program") != targets.DELIVERER:
         return None
@@ -49,7 +52,7 @@ def delivery(space: str, request: Record | None) -> Delivery | None:
 
 
 def open_deliveries(snapshot: Snapshot, space: str, up_to: float = math.inf) -> list[Delivery]:
-    """Those of any device that have no ending here, and were requested by that time."""
+    """Returns the deliveries, of any device, that were requested by `up_to` and have no ending here."""
     statement = """SELECT work.id FROM open_work AS work CROSS JOIN records USING (id)
                    WHERE space = ?1 AND json_extract(doc, '$.data.program') = ?4 AND order_key <= ?5
                    AND dataset = (SELECT dataset FROM datasets WHERE (space, object, name) = (?1, ?2, ?3))"""
@@ -59,7 +62,10 @@ def open_deliveries(snapshot: Snapshot, space: str, up_to: float = math.inf) -> 
 
 
 def watermark(snapshot: Snapshot, space: str, owner: str, now: float) -> float:
-    """One from the future came of a wrong clock, and is passed over."""
+    """Returns the time up to which an owner's deliveries have all ended.
+
+    A watermark in the future came from a wrong clock, and is ignored.
+    """
     record = snapshot.live(WATERMARKS, f"{space} {owner}")
     times = record.fields.values() if record else ()
     return max((ts for ts in times if isinstance(ts, int | float) and ts < now), default=0)

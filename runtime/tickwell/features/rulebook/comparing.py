@@ -1,4 +1,4 @@
-"""Which of a table's fields differ in meaning from a stored trigger's. Pure.
+"""Finds which of a table's fields differ in meaning from a stored trigger's. Pure.
 
 Another spelling of the same is no change, so an interval keeps its phase and a trigger its history.
 """
@@ -15,7 +15,7 @@ from tickwell_spaces.errors import BadInput
 
 
 def changed(stored: dict[str, Any], wanted: dict[str, Any]) -> dict[str, Any]:
-    """The fields to write."""
+    """Returns the fields that must be written to make `stored` mean the same as `wanted`."""
     held = stored["limits"] if isinstance(stored.get("limits"), dict) else {}
     others = {name: value for name, value in held.items() if name != "timeoutS"}
     wanted = wanted | {"limits": others | wanted["limits"] or None}

@@ -52,7 +52,7 @@ def export(context: Context) -> Exported:
 
 
 def _written(mapper: Mapper, trigger_id: str, stored: Table, defined: Definition | Invalid) -> tuple[str, str]:
-    """Its text, and what of it is lost."""
+    """Returns a trigger's TOML, and a warning about whatever that leaves out."""
     if isinstance(defined, Invalid):
         return "", f"is left out, since it cannot fire: {defined.cause}"
     if isinstance(defined.when, kinds.Once | kinds.RecordEvent):
@@ -83,7 +83,10 @@ def _written(mapper: Mapper, trigger_id: str, stored: Table, defined: Definition
 
 
 def _text(trigger_id: str, model: type, table: Table) -> str:
-    """One table's. Written whole, a short one would become a line of an inline array."""
+    """Returns one table as TOML.
+
+    If the rulebook were written whole, a short table would become a line of an inline array.
+    """
     if model is Rule:
         return tomli_w.dumps({"triggers": {trigger_id: table}})
     key = model.__name__.lower()
@@ -119,7 +122,7 @@ def _terms(known: fleet.Fleet, stored: Table, action: Action) -> Table:
 
 
 def _jobs(action: Action, is_rule: bool) -> Iterator[Table]:
-    """Ways to say what it runs, the plainest first. Its args may hold anything."""
+    """Yields the ways to say what a trigger runs, the plainest first. Its args may hold anything."""
     args = action.args or {}
     with contextlib.suppress(AttributeError, LookupError, TypeError):
         if is_rule and action.program == RULE:

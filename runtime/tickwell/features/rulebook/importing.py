@@ -27,14 +27,14 @@ class Import(Model):
     toml: str
     dry_run: bool = False
     tz: str | None = None
-    """For tables that name no zone. By default, the device's."""
+    """The zone for tables that name none. By default, the device's."""
 
 
 class Change(Reply):
     table: str
     action: Literal["add", "change", "keep"]
     fields: dict[str, tuple[Any, Any]]
-    """Each as it was, and as it becomes."""
+    """Each changed field, as it was and as it becomes."""
 
 
 class Imported(Reply):
@@ -122,7 +122,7 @@ class _Loading:
 
 
 def _one_line(fault: str) -> str:
-    """A fault names ids and keys, which may hold any character."""
+    """Escapes a fault's unprintable characters. It names ids and keys, which may hold any character."""
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in fault)
 
 
@@ -131,7 +131,10 @@ def _shift(name: str, day: Day) -> dict[str, str]:
 
 
 def _entries(book: Rulebook) -> Iterator[tuple[str, str, type[Rule | Runbook | Schedule], Any]]:
-    """Each with its header and id. Runbooks come first, since a schedule may start one."""
+    """Yields each trigger's table, with its header, id and model.
+
+    Runbooks come first, since a schedule may start one.
+    """
     for key, model, listed in (("runbook", Runbook, book.runbook), ("schedule", Schedule, book.schedule)):
         for number, table in enumerate(listed, 1):
             trigger_id = str(table.get("id", "")).strip() if isinstance(table, dict) else ""

@@ -1,4 +1,4 @@
-"""Slips that are good TOML: a key that fell into a sub-table, and a field that no event has. Pure."""
+"""Finds mistakes that are valid TOML: a key that fell into a sub-table, and a field that no event has. Pure."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -15,7 +15,7 @@ from tickwell_spaces.errors import excerpt
 _ORDINARY = ("id", "name", "source", "event", "prompt", "args", "map", "match", "when")
 """Keys of a table that are also everyday names for a field or an argument, and could not go astray unnoticed."""
 _DOUBTFUL = ("host", "hosts", "group", "model", "timezone")
-"""As everyday, but these could. So could the key of any option but the following."""
+"""Everyday names that could go astray unnoticed. So could the key of any option that is not in `_UNMISTAKABLE`."""
 _UNMISTAKABLE = ("autonomy", "catch_up", "ignore_rota", "max_consecutive_failures")
 
 

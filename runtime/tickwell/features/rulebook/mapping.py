@@ -1,4 +1,4 @@
-"""A table as the fields of a trigger's record. Nothing is written here."""
+"""Turns a rulebook's table into the fields of a trigger's record. Nothing is written here."""
 
 from typing import Any, NamedTuple
 
@@ -23,14 +23,14 @@ _UNRULED = "Say what this event is about, and what should be done about it."
 
 class Mapped(NamedTuple):
     fields: dict[str, Any]
-    """None clears a field. One that is not here is left as it is."""
+    """The fields to write. None clears a field, and one that is not here is left as it is."""
     warnings: list[str]
 
 
 class Mapper(NamedTuple):
     context: Context
     commands: dict[str, object]
-    """Those that this device declares."""
+    """The commands that this device declares."""
     tz: str
 
     def map(self, shape: type[Rule | Runbook | Schedule], table: Any) -> Mapped:
@@ -113,7 +113,7 @@ class Mapper(NamedTuple):
 
 
 def _agent(rule: Rule, named: Runnables) -> dict[str, Any]:
-    """Once there is any allowlist, what is on none is not allowed."""
+    """Returns the agent's args for a rule. Once there is any allowlist, what is on none is not allowed."""
     tools = None
     if (rule.tools, rule.runnables, rule.action_allow) != (None, None, None):
         tools = [*(rule.tools or ()), *named.tools(rule.runnables or [], rule.action_allow or [])]
@@ -136,7 +136,7 @@ def _rhythm(schedule: Schedule, zone: str) -> Any:
 
 
 def _flat(match: dict[str, Any], path: str = "") -> dict[str, Any]:
-    """TOML reads `host.name = "db"` as a table in a table. Here it is a path."""
+    """Flattens nested keys into dotted paths, since TOML reads `host.name = "db"` as a table in a table."""
     flat: dict[str, Any] = {}
     for key, value in match.items():
         flat |= _flat(value, f"{path}{key}.") if value and isinstance(value, dict) else {path + key: value}

@@ -86,7 +86,7 @@ def _converted(declared: Declared, given: Any, zone: str) -> Any:
 
 
 def _timeout(given: Any) -> float:
-    """0 is the longest that there is."""
+    """Parses a timeout into seconds. 0 means the longest that is allowed."""
     if isinstance(given, bool) or not isinstance(given, str | int | float):
         raise invalid('timeout is a length of time, such as "90s".')
     if not 0 <= (length := keyed("timeout", lambda: seconds(given))) <= limits.timeout_seconds_max:
@@ -95,7 +95,10 @@ def _timeout(given: Any) -> float:
 
 
 def _instant(key: str, text: str, zone: str) -> float:
-    """A date alone means the end of that day. A phrase is refused, since it could mean another time at each import."""
+    """Parses a date or a time into unix seconds.
+
+    A date alone means the end of that day. A phrase is refused, since it could mean another time at each import.
+    """
     try:
         moment = datetime.combine(date.fromisoformat(text.strip()), time(23, 59, 59))
     except ValueError:

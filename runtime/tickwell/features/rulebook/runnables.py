@@ -1,4 +1,4 @@
-"""What a table runs, and on which devices."""
+"""Resolves the names of what a table runs, and of the devices that run it."""
 
 from typing import Any, NamedTuple
 
@@ -25,7 +25,7 @@ class Runnable(NamedTuple):
 
 
 class Runnables:
-    """Good for one table. It collects the owner, the grants and the warnings that the table's names imply."""
+    """Resolves one table's names, and collects the owner, the grants and the warnings that they imply."""
 
     def __init__(self, context: Context, commands: dict[str, object], entry: Entry, names: list[str]) -> None:
         self._context, self._commands, self._fleet = context, commands, fleet.load(context.tx)
@@ -41,7 +41,7 @@ class Runnables:
         self.owner, self.failover = next(iter(owners), None), listed[1:]
 
     def action(self, key: str, text: str, args_key: str, args: dict[str, Any]) -> Fields:
-        """A `program` and its `args`."""
+        """Returns the `program` and `args` that run a named program or command."""
         name, is_command = self._find(key, text)
         if not is_command:
             return {"program": name, "args": args}
@@ -70,7 +70,11 @@ class Runnables:
         return found
 
     def _find(self, key: str, text: str) -> Runnable:
-        """A bare name is a command that is declared here. Another device's are not known, so there a program wins."""
+        """Resolves a name to a command or a program.
+
+        A bare name is a command if it is declared here. Another device's commands are not known, so there a program
+        wins.
+        """
         name, is_here = _split(text)[1], self.owner in (None, self._me)
         is_command = name.startswith(AS_COMMAND) or (
             "@" not in name and (name in self._commands if is_here else not self._exists(f"{name}@v1"))

@@ -1,4 +1,4 @@
-"""A rulebook's text as typed tables. Pure."""
+"""Parses a rulebook's text into typed tables. Pure."""
 
 import json
 import re
@@ -27,14 +27,14 @@ _AnyCase = BeforeValidator(lambda word: word.strip().lower() if isinstance(word,
 Name = Annotated[Id, AfterValidator(not_blank), AfterValidator(str.strip)]
 Text = Annotated[str, AfterValidator(not_blank)]
 Length = str | float
-"""Such as "90m", or seconds."""
+"""A length of time: text such as "90m", or seconds."""
 
 
 class Entry(Table):
     """What any trigger's table may have, besides the keys of its options."""
 
     kind: ClassVar[str]
-    """Of the trigger that it makes."""
+    """The kind of trigger that the table makes."""
 
     name: Id | None = None
     enabled: bool | None = None
@@ -177,7 +177,7 @@ class Hours(Table):
 
 
 class Rulebook(Table):
-    """Its tables are parsed one by one, so that each fault names its own."""
+    """A rulebook's raw tables. They are parsed one by one, so that each fault names its own table."""
 
     triggers: dict[str, Any] = {}
     schedule: list[Any] = []
@@ -186,7 +186,7 @@ class Rulebook(Table):
 
 
 def read(text: str) -> Rulebook:
-    """TOML's dates and times become text."""
+    """Parses a rulebook's text. TOML's dates and times become text."""
     if len(text.encode()) > limits.rulebook_bytes_max:
         raise TooLarge("rulebook.too_large", f"The file is over {limits.rulebook_bytes_max:,} bytes. Split it.")
     too_deep = invalid(f"The file is nested more than {limits.json_depth_max} levels deep.")
