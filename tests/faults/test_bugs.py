@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.waiting import until
-from tickwell.admin.doctor import examining
+from tickwell.admin.doctor import runner
 from tickwell.features.agent import chat_turns
 from tickwell.records import datasets
 from tickwell.runs import execution
@@ -28,7 +28,7 @@ def fail_when(monkeypatch, owner, name, is_hit):
 
 
 async def complaints(rig):
-    checks = await rig.act(examining.running)
+    checks = await rig.act(runner.running)
     return [(c.status, c.message) for c in checks if c.name.startswith("scheduler.") and c.status != "ok"]
 
 

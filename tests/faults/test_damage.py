@@ -12,7 +12,7 @@ from tests.support.household import Household
 from tests.support.rig import Rig
 from tests.support.served import refusal
 from tests.support.waiting import PATIENCE_S, until
-from tickwell.admin.doctor import disk, examining
+from tickwell.admin.doctor import disk, runner
 from tickwell.home import Home
 from tickwell.keys import keyfile
 from tickwell.operations import devices
@@ -164,7 +164,7 @@ def test_a_served_device_refuses_a_damaged_read_and_stops_at_a_damaged_write(ser
     reply = served.http.post(f"{served.base}/upsert", json=where | {"records": [{"id": "long", "fields": {"n": 1}}]})
     assert (reply.status_code, served.process.wait(PATIENCE_S)) == (503, 1)
     assert served.log.read_text().endswith(f"\n{Damaged().message}\n") and "File " not in served.log.read_text()
-    assert Damaged().message in [check.message for check in examining.stopped(home, 0)]
+    assert Damaged().message in [check.message for check in runner.stopped(home, 0)]
 
 
 @pytest.fixture

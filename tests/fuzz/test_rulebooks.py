@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from tests.features.rulebook.test_rulebook import SAMPLE, declare, load
 from tests.fuzz.mutating import ODD_VALUES, altered, retyped
 from tests.support.generating import seeded
-from tickwell.features.rulebook import exporting, importing, tables
+from tickwell.features.rulebook import exporter, importer, tables
 from tickwell_spaces.errors import BadInput
 
 WHOLE = tomllib.loads(SAMPLE)
@@ -29,7 +29,7 @@ def there_and_back(context, text):
     """What importing the export of this text would change."""
 
     def imported(toml):
-        return importing.load(context, tables.read(toml), "UTC")
+        return importer.load(context, tables.read(toml), "UTC")
 
     try:
         first = imported(text)
@@ -38,7 +38,7 @@ def there_and_back(context, text):
         assert refusal.message.replace("\n", "").isprintable()
         return
     assert {change.action for change in imported(text).changes} <= {"keep"}
-    exported = exporting.export(context)
+    exported = exporter.export(context)
     again = imported(exported.toml)
     assert {change.action for change in again.changes} <= {"keep"}
     assert len(again.triggers) == len(first.triggers) and not exported.warnings

@@ -2,17 +2,17 @@
 
 import asyncio
 
-from tickwell.admin.backup import importing, making
-from tickwell.admin.doctor import examining
+from tickwell.admin.backup import importer, making
+from tickwell.admin.doctor import runner
 from tickwell.admin.doctor.checks import Report
 from tickwell.operations.context import Context
 from tickwell.operations.operation import Operation, group
 
 
-async def import_records(context: Context, request: importing.Batch) -> importing.Loaded:
+async def import_records(context: Context, request: importer.Batch) -> importer.Loaded:
     """Load some lines of an export: all of them, or none. Sending them again adds nothing."""
-    lines = await asyncio.to_thread(importing.parse, request)
-    return await (context.rehearse if request.dry_run else context.write)(importing.load, request, lines)
+    lines = await asyncio.to_thread(importer.parse, request)
+    return await (context.rehearse if request.dry_run else context.write)(importer.load, request, lines)
 
 
 async def doctor(context: Context) -> Report:
@@ -20,7 +20,7 @@ async def doctor(context: Context) -> Report:
 
     It reads the whole database and commits one write. A check that fails is still a 200.
     """
-    return Report(checks=await examining.running(context))
+    return Report(checks=await runner.running(context))
 
 
 OPERATIONS = [

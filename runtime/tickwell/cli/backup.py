@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from tickwell.cli import options, output, typed
+from tickwell.cli import options, output, parsing
 from tickwell.cli.client import Client
 from tickwell.home import Home, open_private
 from tickwell.times import zones
@@ -26,7 +26,7 @@ _RULEBOOK_START = b"# A tickwell rulebook."
 
 
 @click.command()
-@click.argument("file", type=typed.PATH)
+@click.argument("file", type=parsing.PATH)
 @click.option("--new-phrase", is_flag=True, help="Make a recovery phrase, and revoke any other.")
 @options.as_json
 @options.on_device
@@ -48,7 +48,7 @@ def backup(client: Client, file: Path, new_phrase: bool, as_json: bool) -> None:
 
 
 @click.command()
-@click.argument("file", type=typed.PATH)
+@click.argument("file", type=parsing.PATH)
 @click.option("--name", help="What to call this device. Default: the old one's name.")
 @click.option(
     "--successor", metavar="DEVICE", help="Who takes the old device's triggers and role. Default: this device."
@@ -89,7 +89,7 @@ def restore(file: Path, name: str | None, successor: str | None, as_json: bool, 
 
 
 @click.command()
-@click.argument("file", type=typed.PATH, required=False, help="Default: standard output.")
+@click.argument("file", type=parsing.PATH, required=False, help="Default: standard output.")
 @click.option("--toml", is_flag=True, help="Only one space's rulebook, as `import` reads it.")
 @options.space
 @options.home
@@ -114,7 +114,7 @@ def export(file: Path | None, toml: bool, space: str | None, home: Path | None) 
 
 
 @click.command()
-@click.argument("damaged", type=typed.PATH, metavar="DAMAGED_HOME", help="Its folder. Its device must be stopped.")
+@click.argument("damaged", type=parsing.PATH, metavar="DAMAGED_HOME", help="Its folder. Its device must be stopped.")
 @options.as_json
 @options.home
 def salvage(damaged: Path, as_json: bool, home: Path | None) -> None:

@@ -7,7 +7,7 @@ from urllib.parse import unquote, urlsplit
 
 import click
 
-from tickwell.cli import files, options, output, typed
+from tickwell.cli import files, options, output, parsing
 from tickwell.cli.client import Client, segment
 from tickwell.times import zones
 from tickwell_spaces.errors import BadInput
@@ -16,7 +16,7 @@ from tickwell_spaces.errors import BadInput
 def _parse_lead(text: str) -> float | None:
     if text.strip().isdigit() and int(text):
         raise BadInput("request.invalid", f"--lead needs a unit. Write {int(text)}m for minutes.")
-    return None if text.strip().lower() in ("none", "off") else typed.seconds(text)
+    return None if text.strip().lower() in ("none", "off") else parsing.seconds(text)
 
 
 @options.group_with_default
@@ -71,7 +71,7 @@ def add(
         raise BadInput("request.invalid", "The name comes first: tickwell calendar add work FILE.")
     location = location or files.read_secret("URL or file", "Give an ICS file or a URL, as an argument or on stdin.")
     where = _resolve_location(location.strip(), must_exist=not devices)
-    body = {"location": where, "devices": devices, "leadS": lead_s, "tz": str(typed.zone(tz))}
+    body = {"location": where, "devices": devices, "leadS": lead_s, "tz": str(parsing.zone(tz))}
     reply = client.call("PUT", f"/v1/calendars/{segment(name)}", body)
     text = f"Added {reply['name']}: {reply['location']}, on {', '.join(reply['devices'])}."
     output.done(reply, f"{text} `tickwell calendar` says whether it can be read.", as_json)

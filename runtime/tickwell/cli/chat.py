@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 import click
 
 from tickwell import limits
-from tickwell.cli import files, options, output, typed
+from tickwell.cli import files, options, output, parsing
 from tickwell.cli.client import Client
 from tickwell.cli.formatting import ORIGIN_LABELS
 from tickwell.times import zones
@@ -30,7 +30,9 @@ def chat(client: Client, limit: int, tz: str | None, as_json: bool) -> None:
     if as_json:
         output.dump({"messages": messages})
     else:
-        output.say("\n".join(_format_message(message, typed.zone(tz)) for message in messages) or "The chat is empty.")
+        output.say(
+            "\n".join(_format_message(message, parsing.zone(tz)) for message in messages) or "The chat is empty."
+        )
 
 
 @chat.command()
@@ -52,7 +54,7 @@ def send(client: Client, text: Sequence[str], tz: str | None, as_json: bool) -> 
 @options.in_space
 def follow(client: Client, limit: int, tz: str | None, as_json: bool) -> None:
     """Show the latest messages, then each new one as it arrives. With --json, one object a line."""
-    zone = typed.zone(tz)
+    zone = parsing.zone(tz)
     latest = _latest(client, limit)
     since = {"createdAt": {"$gte": latest[0]["createdAt"]}} if len(latest) == limit else {}
     for message in subscribe(client, since):
@@ -79,7 +81,7 @@ def subscribe(client: Client, wanted: Mapping[str, object]) -> Iterator[dict[str
 
 @click.command()
 @_text_argument
-@click.option("--timeout", type=typed.LENGTH, default="10m", help="How long to wait for the answer.")
+@click.option("--timeout", type=parsing.LENGTH, default="10m", help="How long to wait for the answer.")
 @options.tz
 @options.as_json
 @options.in_space

@@ -25,10 +25,10 @@ _CHECKS_TIMEOUT_S = 600  # The whole database is read.
 @options.home
 def doctor(as_json: bool, home: Path | None) -> None:
     """Check keys, clock, disk, sandbox, scheduler, peers and owners. Exits 1 if a check failed."""
-    from tickwell.admin.doctor import examining
+    from tickwell.admin.doctor import runner
 
     folder = Home(home)
-    checks = examining.in_order(_of_device(folder) + examining.surroundings(folder))
+    checks = runner.in_order(_of_device(folder) + runner.surroundings(folder))
     healthy = all(check.status != "failed" for check in checks)
     if as_json:
         output.dump({"ok": healthy, "checks": [check.model_dump() for check in checks]})
@@ -43,7 +43,7 @@ def doctor(as_json: bool, home: Path | None) -> None:
 
 def _of_device(home: Home) -> list["Check"]:
     """Returns the running device's own checks or, if it gives none, why not and the checks of a stopped home."""
-    from tickwell.admin.doctor import examining
+    from tickwell.admin.doctor import runner
     from tickwell.admin.doctor.checks import Report, failed, ok, warning
 
     restart = "Read its log, and restart it."
@@ -67,4 +67,4 @@ def _of_device(home: Home) -> list["Check"]:
             return [ok("device", f"tickwell {version} is running on {home.path}."), *report.checks]
         message = f"The device runs tickwell {version}, and this command is {tickwell.__version__}."
         return [warning("device", message, "Restart the device."), *report.checks]
-    return [down, *examining.stopped(home, time.time())]
+    return [down, *runner.stopped(home, time.time())]

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from tickwell import limits
-from tickwell.cli import files, options, output, typed
+from tickwell.cli import files, options, output, parsing
 from tickwell.cli.client import Client, segment
 from tickwell_spaces.errors import BadInput
 
@@ -34,9 +34,9 @@ def mailbox(client: Client, as_json: bool) -> None:
 @click.option("--host", metavar="HOST", help="The IMAP server.")
 @click.option("--port", type=int, help="Default: 993, or 143 without implicit TLS.")
 @click.option(
-    "--tls", type=typed.WORD, metavar="implicit|starttls|none", help="Default: starttls on port 143, else implicit."
+    "--tls", type=parsing.WORD, metavar="implicit|starttls|none", help="Default: starttls on port 143, else implicit."
 )
-@click.option("--ca-file", type=typed.PATH, metavar="FILE", help="Further certificates to trust, as PEM.")
+@click.option("--ca-file", type=parsing.PATH, metavar="FILE", help="Further certificates to trust, as PEM.")
 @click.option("--user", metavar="NAME", help="Whom to sign in as. Default: the address.")
 @click.option("--folder", "folders", multiple=True, metavar="A/B", help="May be repeated. Default: Inbox.")
 @click.option(

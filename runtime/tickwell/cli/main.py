@@ -18,7 +18,6 @@ from tickwell.cli import (
     backup,
     calendars,
     chat,
-    device,
     devices,
     doctor,
     host_commands,
@@ -36,6 +35,7 @@ from tickwell.cli import (
     schedule,
     scheduling,
     secrets,
+    serve,
     service,
     settings,
     times,
@@ -45,11 +45,11 @@ from tickwell_spaces.errors import Refusal
 
 _SECTIONS: dict[str, list[click.Command]] = {
     "Start here": [
-        device.serve,
+        serve.serve,
         scheduling.remind,
         triggers.list_triggers,
         chat.chat,
-        device.open_console,
+        serve.open_console,
         notify.notify,
     ],
     "Triggers": [
@@ -72,10 +72,10 @@ _SECTIONS: dict[str, list[click.Command]] = {
         *(rules.import_file, rules.emit, rules.events, rules.sources),
         *(rota.rota, calendars.calendar, mailboxes.mailbox),
     ],
-    "Agents": [chat.ask, model.model, device.mcp],
+    "Agents": [chat.ask, model.model, serve.mcp],
     "Devices": [devices.invite, devices.join, devices.devices, scheduling.pin],
     "Upkeep": [
-        *(doctor.doctor, service.service, settings.settings, settings.audit, device.env),
+        *(doctor.doctor, service.service, settings.settings, settings.audit, serve.env),
         *(keys.keys, backup.backup, backup.restore, backup.salvage, backup.export),
     ],
 }

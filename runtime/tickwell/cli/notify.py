@@ -2,7 +2,7 @@
 
 import click
 
-from tickwell.cli import files, options, output, typed
+from tickwell.cli import files, options, output, parsing
 from tickwell.cli.client import Client, segment
 from tickwell.times import zones
 from tickwell_spaces.errors import Refusal
@@ -74,7 +74,7 @@ def log(client: Client, problems: bool, limit: int, tz: str | None, as_json: boo
     if as_json:
         output.dump(reply)
     elif reply["deliveries"]:
-        zone = typed.zone(tz)
+        zone = parsing.zone(tz)
         rows = [
             (
                 *(d["id"], zones.spoken(d["ts"], zone), d["target"] or "(removed)", d["kind"], d["status"]),

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from tickwell.cli import typed
+from tickwell.cli import parsing
 from tickwell.cli.client import Client
 from tickwell_spaces.errors import BadInput, Refusal
 
@@ -28,7 +28,10 @@ def together(*decorators: Decorator) -> Decorator:
 
 
 home = click.option(
-    "--home", type=typed.PATH, metavar="DIR", help="The device's folder. Default: $TICKWELL_HOME, else the data folder."
+    "--home",
+    type=parsing.PATH,
+    metavar="DIR",
+    help="The device's folder. Default: $TICKWELL_HOME, else the data folder.",
 )
 space = click.option("--space", metavar="ID", help="A space other than the first.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")

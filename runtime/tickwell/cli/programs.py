@@ -6,16 +6,16 @@ from pathlib import Path
 
 import click
 
-from tickwell.cli import files, options, output, typed
+from tickwell.cli import files, options, output, parsing
 from tickwell.cli.client import Client, segment
 from tickwell_spaces.errors import BadInput, Refusal
 
 
 @click.command()
 @click.argument("program", help="A file, a program such as backup@v1, or - for standard input.")
-@click.option("--args", type=typed.JSON, default="{}", help="What main is given.")
+@click.option("--args", type=parsing.JSON, default="{}", help="What main is given.")
 @options.grants
-@click.option("--timeout", "timeout_s", type=typed.LENGTH, help="The deadline, such as 5m.")
+@click.option("--timeout", "timeout_s", type=parsing.LENGTH, help="The deadline, such as 5m.")
 @click.option("--wait/--no-wait", default=True, help="Wait for the run to end, through any sleep.")
 @options.as_json
 @options.in_space

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from tickwell.cli import options, output, typed
+from tickwell.cli import options, output, parsing
 from tickwell_spaces.errors import BadInput
 
 if TYPE_CHECKING:
@@ -23,14 +23,14 @@ relay_options = options.together(
     ),
     click.option(
         "--relay-ca",
-        type=typed.PATH,
+        type=parsing.PATH,
         metavar="FILE",
         envvar="TICKWELL_RELAY_CA",
         help="Who signs the relay's certificate.",
     ),
     click.option(
         "--relay-credentials",
-        type=typed.PATH,
+        type=parsing.PATH,
         metavar="FILE",
         envvar="TICKWELL_RELAY_CREDENTIALS_FILE",
         help="Holds a token, USER:PASSWORD, an NKey seed or a .creds file. Default: $TICKWELL_RELAY_CREDENTIALS.",

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from tickwell import limits
-from tickwell.cli import options, output, typed
+from tickwell.cli import options, output, parsing
 from tickwell.cli.client import Client
 from tickwell.times import zones
 from tickwell_spaces.errors import BadInput, Refusal, excerpt
@@ -86,7 +86,7 @@ def take_break(client: Client, length: Sequence[str], as_json: bool) -> None:
 @options.in_space
 def lock(client: Client, switch: str, as_json: bool) -> None:
     """Choose whether triggers that react to events pause while the screen is locked."""
-    _show(client.in_space("rota", {"pauseWhenLocked": typed.switch("lock", switch)}, "PATCH"), as_json)
+    _show(client.in_space("rota", {"pauseWhenLocked": parsing.switch("lock", switch)}, "PATCH"), as_json)
 
 
 def _merge_day_errors(refusal: Refusal) -> Refusal:

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from tickwell import limits
-from tickwell.cli import files, options, output, typed
+from tickwell.cli import files, options, output, parsing
 from tickwell.cli.client import Client
 from tickwell.times import zones
 from tickwell_spaces.errors import BadInput
@@ -53,7 +53,7 @@ def import_file(client: Client, file: str, dry_run: bool, tz: str | None, as_jso
 @click.argument("source", help="webhook, mail, calendar or notifications.")
 @click.argument("event", help="new_mail, reminder, toast, or any for a webhook.")
 @click.argument("fields", nargs=-1, metavar="[FIELD=VALUE]...")
-@click.option("--payload", type=typed.OBJECT, help="Fields that are not text.")
+@click.option("--payload", type=parsing.OBJECT, help="Fields that are not text.")
 @click.option("--id", "key", help="Events with one id are one event.")
 @options.as_json
 @options.in_space
@@ -67,7 +67,7 @@ def emit(
     as_json: bool,
 ) -> None:
     """Send a made-up event, and say what became of it. Rules that match it do run."""
-    given = typed.named_values("emit", fields, payload) or {}
+    given = parsing.named_values("emit", fields, payload) or {}
     taken = client.in_space(
         "events", {"source": source, "event": event, "id": key, "payload": given, "synthetic": True}
     )
@@ -95,7 +95,7 @@ def events(client: Client, limit: int, tz: str | None, as_json: bool) -> None:
     elif not found:
         output.say("No events yet. `tickwell sources` says what is watched.")
     else:
-        zone = typed.zone(tz)
+        zone = parsing.zone(tz)
         rows = [
             (zones.spoken(int(e["ts"]), zone), _format_event(e), e["verdict"], output.one_line(e["reason"], 400))
             for e in found

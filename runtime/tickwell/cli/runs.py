@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from tickwell.cli import formatting, options, output, rules, typed
+from tickwell.cli import formatting, options, output, parsing, rules
 from tickwell.cli.client import Client, segment
 from tickwell.times import zones
 from tickwell_spaces.errors import Refusal
@@ -20,7 +20,7 @@ _UNDER_WAY = ("queued", "running", "sleeping")
 @click.option(
     "--value", multiple=True, metavar="NAME=VALUE", help="For a manual trigger's {{ NAME }}. May be repeated."
 )
-@click.option("--values", type=typed.OBJECT, help="Values that are not text.")
+@click.option("--values", type=parsing.OBJECT, help="Values that are not text.")
 @click.option("--event", multiple=True, metavar="FIELD=VALUE", help="For a made-up event. May be repeated.")
 @click.option("--wait", is_flag=True, help="Wait for the run to end, and fail if it does.")
 @options.as_json
@@ -35,8 +35,8 @@ def run_now(
     as_json: bool,
 ) -> None:
     """Ask a trigger's owner for one run, paused or not. Its schedule is left as it is."""
-    payload = (rules.mail_location(client.trigger(trigger_id)) | (typed.named_values("--event", event) or {})) or None
-    body = {"id": trigger_id, "values": typed.named_values("--value", value, values), "event": payload}
+    payload = (rules.mail_location(client.trigger(trigger_id)) | (parsing.named_values("--event", event) or {})) or None
+    body = {"id": trigger_id, "values": parsing.named_values("--value", value, values), "event": payload}
     reply = client.in_space("triggers/run-now", body)
     if not wait:
         output.done(reply, f"Asked for a run of {trigger_id}. `tickwell runs` will show it.", as_json)
@@ -73,7 +73,7 @@ def runs(client: Client, trigger_id: str | None, limit: int, tz: str | None, as_
     elif not found:
         output.say("No runs yet.")
     else:
-        zone = typed.zone(tz)
+        zone = parsing.zone(tz)
         rows = [
             (run["traceRef"], run["status"], zones.spoken(run["ts"], zone), _started_by(run), _summary(run))
             for run in found
@@ -92,7 +92,7 @@ def trace(client: Client, reference: str, tz: str | None, as_json: bool) -> None
     if as_json:
         output.dump(found)
         return
-    zone, usage = typed.zone(tz), None
+    zone, usage = parsing.zone(tz), None
     for dataset in _RUN_DATASETS:
         for record in client.query(dataset, filter={"id": found["traceRef"]})["records"]:
             usage = record.get("usage")

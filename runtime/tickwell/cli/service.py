@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from tickwell.cli import device, options, output, typed
+from tickwell.cli import options, output, parsing, serve
 from tickwell.home import Home
 
 
@@ -18,16 +18,16 @@ def service() -> None:
 @service.command()
 @click.option("--print", "only_print", is_flag=True, help="Print the file, and write nothing.")
 @click.option(
-    "--passphrase-file", type=typed.PATH, metavar="FILE", help="Where the service reads the device key's passphrase."
+    "--passphrase-file", type=parsing.PATH, metavar="FILE", help="Where the service reads the device key's passphrase."
 )
-@device.serve_options
+@serve.serve_options
 @options.as_json
 @options.home
 def install(only_print: bool, passphrase_file: Path | None, as_json: bool, home: Path | None, **given: Any) -> None:
     """Write a service that runs `serve` with these options, and print the commands that start it."""
     from tickwell.admin.service import installer
 
-    flags = device.ServeOptions(**given).flags()
+    flags = serve.ServeOptions(**given).flags()
     folder, passphrase_file = Home(home), passphrase_file and passphrase_file.expanduser().absolute()
     manager, warnings = installer.manager_for(folder), installer.key_warnings(folder, passphrase_file)
     plan = installer.serve_spec(Path(sys.argv[0]).absolute(), folder, flags, passphrase_file)

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from tickwell.cli import options, output, typed
+from tickwell.cli import options, output, parsing
 from tickwell.cli.client import Client
 from tickwell.cli.formatting import ORIGIN_LABELS
 from tickwell.times import zones
@@ -27,7 +27,7 @@ def audit(client: Client, subject: str | None, limit: int, tz: str | None, as_js
     if as_json:
         output.dump({"entries": entries})
         return
-    zone, names = typed.zone(tz), {d["peerId"]: d["name"] for d in client.call("GET", "/v1/devices")["devices"]}
+    zone, names = parsing.zone(tz), {d["peerId"]: d["name"] for d in client.call("GET", "/v1/devices")["devices"]}
     rows = [
         (zones.spoken(int(e["ts"]), zone), e["action"], _format_author(e, names), _format_subjects(e)) for e in entries
     ]
@@ -69,7 +69,7 @@ def _change(client: Client, name: str, change: dict[str, float | bool | None]) -
 def _parse_setting(name: str, text: str, current: float | bool | None) -> float | bool | None:
     if (word := text.strip().lower()) == "default" or (word == "off" and name in _OFF_BY_DEFAULT):
         return None
-    return typed.switch(name, text) if isinstance(current, bool) else typed.seconds(text)
+    return parsing.switch(name, text) if isinstance(current, bool) else parsing.seconds(text)
 
 
 def _format_setting(setting: float | bool | None) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from tickwell.cli import notify, options, output, typed
+from tickwell.cli import notify, options, output, parsing
 from tickwell.cli.client import Client
 from tickwell.cli.formatting import is_once, is_timestamp, status, summary, when
 from tickwell.times import zones
@@ -32,7 +32,7 @@ def list_triggers(client: Client, everything: bool, problems: bool, limit: int, 
         output.dump(page)
         return
     if page["triggers"]:
-        zone = typed.zone(tz)
+        zone = parsing.zone(tz)
         rows = [(output.one_line(t["id"], 256), status(t), when(t, zone), summary(t)) for t in page["triggers"]]
         output.table(("ID", "STATUS", "WHEN", "NAME"), rows)
     else:
@@ -59,7 +59,7 @@ def show(client: Client, trigger_id: str, tz: str | None, as_json: bool) -> None
     if as_json:
         output.dump(trigger)
         return
-    zone = typed.zone(tz)
+    zone = parsing.zone(tz)
     head = {"id": trigger["id"], "name": trigger.get("name"), "status": status(trigger), "when": when(trigger, zone)}
     trigger.pop("nextRunAt", None)
     trigger |= {

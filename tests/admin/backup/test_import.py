@@ -13,7 +13,7 @@ from tests.support.rig import Rig
 from tests.support.served import refusal, said
 from tests.support.waiting import wait_for
 from tickwell import limits
-from tickwell.admin.backup import export, export_lines, importing
+from tickwell.admin.backup import export, export_lines, importer
 from tickwell.admin.operations import import_records
 from tickwell.features.notify import deliveries
 from tickwell.home import Home
@@ -30,7 +30,7 @@ async def load(rig, text, lines_each=1_000, dry_run=False):
     first = json.loads(lines[1])["space"]
     for start in range(0, len(lines), lines_each):
         body = {"text": "\n".join(lines[start : start + lines_each]), "firstLine": start + 1, "firstSpace": first}
-        batch = importing.Batch.parse(body | {"dryRun": dry_run})
+        batch = importer.Batch.parse(body | {"dryRun": dry_run})
         replies.append(await rig.act(import_records, batch))
         if not dry_run:
             await rig.settle()

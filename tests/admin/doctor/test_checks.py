@@ -6,7 +6,7 @@ import time
 import pytest
 
 from tests.support.waiting import until
-from tickwell.admin.doctor import clock, disk, examining, keys, peers, sandbox
+from tickwell.admin.doctor import clock, disk, keys, peers, runner, sandbox
 from tickwell.home import Home
 from tickwell.operations import devices
 from tickwell.records import datasets
@@ -20,13 +20,13 @@ MIB = 1 << 20
 
 
 async def found(rig, topic):
-    checks = await rig.act(examining.running)
+    checks = await rig.act(runner.running)
     return [(check.status, check.message) for check in checks if check.name.startswith(topic)]
 
 
 async def test_a_new_device_lacks_only_a_recovery_phrase_and_being_examined_adds_no_record(rig):
     before = await rig.device.store.read(lambda snapshot: snapshot.count())
-    checks = await rig.act(examining.running)
+    checks = await rig.act(runner.running)
     assert {check.name for check in checks if check.status != "ok"} - {"sandbox.confinement"} == {"keys.recovery"}
     assert await rig.device.store.read(lambda snapshot: snapshot.count()) == before
 
@@ -61,9 +61,9 @@ def test_a_mistyped_tz_variable_is_named(monkeypatch):
 
 async def test_a_write_that_is_refused_fails_the_checks_that_need_one_and_no_other(rig):
     await rig.device.store.write(lambda tx: tx.sql.execute("PRAGMA query_only = ON"))
-    await rig.act(examining.running)
+    await rig.act(runner.running)
     await until(lambda: rig.device.mesh.presence.own_fault)
-    failed = [check for check in await rig.act(examining.running) if check.status == "failed"]
+    failed = [check for check in await rig.act(runner.running) if check.status == "failed"]
     assert [check.name for check in failed] == ["disk.write", "scheduler.firing"]
     assert "refuses writes" in failed[0].message
 

@@ -15,7 +15,7 @@ from tests.support.served import COMMAND, Served, tickwell
 from tests.support.waiting import PATIENCE_S, wait_for
 from tickwell.admin.service import installer
 from tickwell.admin.service.managers import ServiceSpec
-from tickwell.cli import device, service
+from tickwell.cli import serve, service
 from tickwell.home import Home
 from tickwell.keys import keyfile
 from tickwell_spaces.errors import Refusal
@@ -110,7 +110,7 @@ def test_print_writes_nothing_and_gives_what_install_writes_and_uninstall_remove
 
 
 def test_install_takes_every_option_of_serve():
-    assert {each.name for each in device.serve.params} <= {each.name for each in service.install.params}
+    assert {each.name for each in serve.serve.params} <= {each.name for each in service.install.params}
 
 
 def test_each_home_has_one_name_of_its_own_under_the_configuration_folder(tmp_path, monkeypatch):

@@ -9,7 +9,7 @@ import pytest
 
 from tests.support.clock import instant
 from tests.support.waiting import until
-from tickwell.features.rulebook import importing
+from tickwell.features.rulebook import importer
 from tickwell.features.rulebook.operations import export_rulebook, import_rulebook
 from tickwell.home import write_private
 from tickwell.operations import events, scheduling
@@ -29,7 +29,7 @@ def declare(rig):
 
 
 async def load(rig, text, dry_run=False, tz="Asia/Tokyo"):
-    return await rig.act(import_rulebook, importing.Import(toml=text, dryRun=dry_run, tz=tz))
+    return await rig.act(import_rulebook, importer.Import(toml=text, dryRun=dry_run, tz=tz))
 
 
 async def export(rig):

@@ -8,7 +8,7 @@ import contextlib
 import shutil
 from typing import NamedTuple
 
-from tickwell.admin.backup import mending_account, mending_runs
+from tickwell.admin.backup import repair_account, repair_runs
 from tickwell.home import Home, open_private
 from tickwell.keys import keyfile
 from tickwell.records import fleet
@@ -116,8 +116,8 @@ def _mend(tx: Transaction, key: DeviceKey, table: Timetable, pages: Pages, losse
             "No space in that database can be read. `tickwell join` another device, or `tickwell restore` a backup."
         )
         raise Refusal("salvage.nothing_left", message)
-    warnings = mending_account.mend(tx, key, pages, losses)
-    ended = mending_runs.mend(tx, table, losses)
+    warnings = repair_account.mend(tx, key, pages, losses)
+    ended = repair_runs.mend(tx, table, losses)
     for name in tx.layout.shapes:
         for dataset in tx.datasets(name):
             tx.render_again(dataset)

@@ -1,1 +1,1 @@
-"""Checks of a device's health. Each topic has a module, and `examining` puts them together."""
+"""Checks of a device's health. Each topic has a module, and `runner` puts them together."""

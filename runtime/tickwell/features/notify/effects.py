@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field
 
 from tickwell import limits
 from tickwell.features.notify import services, targets
-from tickwell.features.notify.pacing import Pacer
+from tickwell.features.notify.pacer import Pacer
 from tickwell.operations.context import Services
 from tickwell.records.authority import Caller, Origin
 from tickwell.records.requests import Id, not_blank

@@ -2,19 +2,19 @@
 
 import asyncio
 
-from tickwell.features.rulebook import exporting, importing, tables
+from tickwell.features.rulebook import exporter, importer, tables
 from tickwell.operations.context import Context
 from tickwell.operations.operation import Operation, group
 
 
-async def import_rulebook(context: Context, request: importing.Import) -> importing.Imported:
+async def import_rulebook(context: Context, request: importer.Import) -> importer.Imported:
     """Load rules, schedules, runbooks and the rota from TOML: all of it, or none."""
     book = await asyncio.to_thread(tables.read, request.toml)
-    return await (context.rehearse if request.dry_run else context.write)(importing.load, book, request.tz)
+    return await (context.rehearse if request.dry_run else context.write)(importer.load, book, request.tz)
 
 
-async def export_rulebook(context: Context) -> exporting.Exported:
-    return await context.rehearse(exporting.export)
+async def export_rulebook(context: Context) -> exporter.Exported:
+    return await context.rehearse(exporter.export)
 
 
 OPERATIONS = group(

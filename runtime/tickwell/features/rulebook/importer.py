@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from tickwell import limits
 from tickwell.features.commands import declarations
-from tickwell.features.rulebook import comparing, options
+from tickwell.features.rulebook import diff, options
 from tickwell.features.rulebook.mapping import Mapper
 from tickwell.features.rulebook.tables import Day, Hours, Rule, Rulebook, Runbook, Schedule, invalid, keyed
 from tickwell.operations import shifts
@@ -84,7 +84,7 @@ class _Loading:
         old = context.tx.live(context.triggers, trigger_id)
         stored = old.visible() if old else {}
         set_before: Any = old.fields.get(_IMPORTED_OPTIONS) or [] if old else []
-        changed = comparing.changed(stored, dict.fromkeys(set_before) | wanted)
+        changed = diff.changed(stored, dict.fromkeys(set_before) | wanted)
         warnings += context.write_trigger(trigger_id, changed, CANNOT_FIRE[:1])
         if (set_now := options.clearable(wanted)) != set_before:
             context.tx.set(context.triggers, trigger_id, {_IMPORTED_OPTIONS: [*set_now] or None})

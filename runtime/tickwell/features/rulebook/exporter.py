@@ -11,7 +11,7 @@ import tomli_w
 
 from tickwell.features.commands import declarations
 from tickwell.features.commands.declarations import COMMAND
-from tickwell.features.rulebook import comparing, options, tables
+from tickwell.features.rulebook import diff, options, tables
 from tickwell.features.rulebook.mapping import Mapper
 from tickwell.features.rulebook.runnables import AS_COMMAND
 from tickwell.features.rulebook.tables import Rule, Runbook, Schedule
@@ -71,7 +71,7 @@ def _written(mapper: Mapper, trigger_id: str, stored: Table, defined: Definition
         except (TypeError, Refusal) as fault:
             why = fault.message.rstrip(".") if isinstance(fault, Refusal) else why
             continue
-        if differing := comparing.changed(stored, wanted):
+        if differing := diff.changed(stored, wanted):
             why = f"a table cannot say its {', '.join(differing)}"
             continue
         lost = [
