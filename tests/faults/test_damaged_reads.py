@@ -15,8 +15,6 @@ from tickwell.home import Home
 from tickwell_spaces.connection import PAGE_BYTES
 from tickwell_spaces.errors import Damaged
 
-pytestmark = pytest.mark.filterwarnings("ignore::pydantic.warnings.UnsupportedFieldAttributeWarning")  # As the API.
-
 BOOK = '[[schedule]]\nid = "nightly"\nrunnable = "agent:remind@v1"\nwhen = { cron = "0 3 * * *" }\n'
 READS = {
     "export --toml": ("GET", "rulebook", None),

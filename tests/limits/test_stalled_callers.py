@@ -16,8 +16,6 @@ from tickwell.api import server
 from tickwell.api.app import create_app
 from tickwell.api.traffic import TICK_S
 
-pytestmark = pytest.mark.filterwarnings("ignore::pydantic.warnings.UnsupportedFieldAttributeWarning")  # As the API.
-
 BULK = {f"n{i:02}": {"text": "x" * 100_000} for i in range(20)}
 BULK_BYTES = 2_000_000
 

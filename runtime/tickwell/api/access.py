@@ -12,6 +12,7 @@ from typing import Annotated, Any, ClassVar
 
 from fastapi import Depends, Request, Response
 from fastapi.routing import APIRoute
+from pydantic import TypeAdapter
 from starlette.datastructures import Headers, MutableHeaders
 
 from tickwell import limits
@@ -57,6 +58,8 @@ class TokenRoute(APIRoute):
         handle = super().get_route_handler()
         shape = self.body_field.field_info.annotation if self.body_field else None
         parse = shape.parse if isinstance(shape, type) and issubclass(shape, Model) else lambda value: value
+        for body in self.dependant.body_params:
+            _drop_alias(body)
         only_reads = self.methods == {"GET"} or self.path.endswith(("/list", "/replay"))
 
         async def guarded(request: Request) -> Response:
@@ -112,6 +115,17 @@ class SpaceRoute(AgentRoute):
 def bearer(request: Request) -> str:
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
     return token.strip() if scheme.lower() == "bearer" else ""
+
+
+def _drop_alias(body: Any) -> None:
+    """Has FastAPI validate a body by its model alone.
+
+    Its own adapter adds the parameter's name as an alias, which pydantic warns of. FastAPI silences that while it makes
+    the route, but our models are built later, on first use. FastAPI makes an included router's adapters afresh, so the
+    models of those routes' bodies must set `defer_build=False` instead.
+    """
+    if isinstance(shape := body.field_info.annotation, type) and issubclass(shape, Model):
+        body._type_adapter = TypeAdapter(shape)
 
 
 async def _read(request: Request) -> bytes:

@@ -1,11 +1,9 @@
 """The application: routes, guard and OpenAPI description."""
 
-import warnings
 from typing import Any, Literal
 
 from fastapi import APIRouter, FastAPI
 from fastapi.exceptions import RequestValidationError
-from pydantic.warnings import UnsupportedFieldAttributeWarning
 from starlette.exceptions import HTTPException
 
 import tickwell
@@ -15,9 +13,6 @@ from tickwell.api.sessions import Sessions
 from tickwell.api.traffic import Traffic
 from tickwell.device import Device
 from tickwell_spaces.models import Model
-
-# FastAPI silences this as it builds a route, but our models are built later, on first use.
-warnings.filterwarnings("ignore", category=UnsupportedFieldAttributeWarning)
 
 _health = APIRouter(tags=["device"])
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import StreamingResponse
+from pydantic import ConfigDict
 
 from tickwell.api.access import OpenRoute, TheDevice, TokenRoute, Unauthorized, bearer
 from tickwell.device import Device
@@ -41,6 +42,8 @@ class Link(Model):
 
 
 class Code(Model):
+    model_config = ConfigDict(defer_build=False)  # An included router's body: see `access._drop_alias`.
+
     code: Id
 
 

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, ConfigDict, Field
 
 from tickwell import limits
 from tickwell.records import datasets
@@ -52,7 +52,7 @@ class Delete(InDataset):
 
 
 class Find(InDataset, Query):
-    pass
+    model_config = ConfigDict(defer_build=False)  # An included router's body: see `api.access._drop_alias`.
 
 
 class Message(Model):
