@@ -180,6 +180,7 @@ devices_max = 100  # Each connects to every other, and needs its own sealed copy
 sync_frame_bytes_max = 8 * MIB  # A page is far smaller; this allows for a record merged from many devices' edits.
 invite_seconds = 600
 bid_delay_seconds = 5  # For each live device that ranks higher. Far longer than taking a lease needs.
+reassignment_seconds = 5  # For a change of owner to reach the other devices, and word of their runs to come back.
 reachable_seconds = 10  # Five missed heartbeats.
 peer_wait_seconds_default = 30  # Long enough for a network to come up, or for a peer to dial.
 relay_kept_seconds = 30 * 86_400  # A device that was off for longer must catch up from another device.

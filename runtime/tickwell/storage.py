@@ -12,7 +12,7 @@ from tickwell.records.triggers.owner_warnings import OwnerWarnings
 from tickwell.runs import approvals, children, receipts, stopping, tables
 from tickwell.runs.transitions import Transitions
 from tickwell.runs.work import ledger
-from tickwell.scheduler import inbox, open_work, retention, timetable
+from tickwell.scheduler import inbox, open_work, reassignments, retention, timetable
 from tickwell.scheduler.leases import pending
 from tickwell.scheduler.timetable import Timetable
 from tickwell_spaces import chat
@@ -50,6 +50,7 @@ LAYOUT = Layout(
         "chains": permissions.MIGRATIONS,
         "work": open_work.MIGRATIONS,
         "quarantine": quarantine.MIGRATIONS,
+        "reassignments": reassignments.MIGRATIONS,
         "rules": events.MIGRATIONS,
         "runs": tables.MIGRATIONS,
         "timetable": timetable.MIGRATIONS,
@@ -89,6 +90,7 @@ def _hooks(table: Timetable, listener: inbox.Inbox) -> Hooks:
     hooks: dict[str, list[Hook]] = {
         datasets.TRIGGERS: [
             table.note,
+            reassignments.follow_trigger,
             listing.follow_trigger,
             events.index_rule,
             partial(stopping.follow_trigger, transitions),

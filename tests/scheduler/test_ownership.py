@@ -171,7 +171,7 @@ async def test_a_revoked_devices_triggers_role_and_runs_pass_to_its_successor(ho
     await laptop.act(devices.revoke_device, "server", devices.Revoke(successor="spare"))
     await until(lambda: server.peer not in server.device.mesh.context.roster.devices)
     await laptop.upsert({"late": laptop.reminder("late", 2, owner=server.peer)})
-    await house.advance(2)
+    await house.advance(limits.reassignment_seconds + 1)
 
     assert [await ran_on(laptop, name) for name in ("pill", "late")] == [[spare.peer]] * 2
     assert (

@@ -5,9 +5,11 @@ owner and its failovers that is not away. The holder hands it over by a synced w
 started, so however owners change, and on however many devices at once, nothing runs twice.
 
 The one exception keeps a reminder from being lost with its owner: the token is taken from a holder that is away. If
-that device was alive but cut off, both may run.
+that device was alive but cut off, both may run. So that two devices do not both take it, one that has just heard of a
+change of owners first lets that settle: see `reassignments`.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -16,6 +18,7 @@ from tickwell.records.triggers import trigger
 from tickwell.records.triggers.definition import Action
 from tickwell.records.triggers.trigger import BY_LEASE, Occurrence
 from tickwell.runs.receipts import Receipt
+from tickwell.scheduler import reassignments
 from tickwell_spaces.record import Dataset, Record
 from tickwell_spaces.sync.presence import Presence
 from tickwell_spaces.transaction import Transaction
@@ -49,6 +52,8 @@ class Ownership:
     def __init__(self, tx: Transaction, presence: Presence) -> None:
         self.me, self.fleet, self.relay = presence.me, fleet.load(tx), presence.relay()
         self._tx, self._presence = tx, presence
+        self.recheck_in_s = math.inf
+        """How soon a trigger that `is_mine` has refused only for now may be this device's."""
 
     @property
     def removed(self) -> bool:
@@ -102,19 +107,32 @@ class Ownership:
             if token.holder == self.me:
                 self._put_token(dataset, record, token.passed(self.me, BY_LEASE, started))
             elif is_free and take and token.holder != BY_LEASE and self.me in candidates:
-                self._put_token(dataset, record, token._replace(holder=BY_LEASE))
+                return self._take_token(dataset, record, BY_LEASE)
             return is_free and self.me in candidates
         match decide(self.me, token.holder, candidates, self.is_away):
             case HandOver(to):
                 self._put_token(dataset, record, token.passed(self.me, to, started))
             case Mine(must_take):
-                if must_take and take:
-                    self._put_token(dataset, record, token._replace(holder=self.me))
-                return True
+                return self._take_token(dataset, record, self.me) if must_take and take else True
         return False
+
+    def settles_at(self, space: str, trigger_id: str) -> float:
+        """Returns until when another device may be starting a trigger's fire under its former owners, or else 0."""
+        if all(peer == self.me or self.is_away(peer) for peer in self.fleet.members):
+            return 0
+        tx = self._tx
+        return max(reassignments.trigger_settles_at(tx, space, trigger_id), reassignments.fleet_settles_at(tx))
 
     def is_away(self, peer: str) -> bool:
         return peer not in self.fleet.members or self._presence.away(peer)
+
+    def _take_token(self, dataset: Dataset, record: Record, holder: str) -> bool:
+        """Takes the token from a holder that cannot hand it over. Returns False if that must wait."""
+        if settles_at := self.settles_at(dataset.space, record.id):
+            self.recheck_in_s = min(self.recheck_in_s, settles_at - self._tx.now)
+            return False
+        self._put_token(dataset, record, trigger.owner_token(record)._replace(holder=holder))
+        return True
 
     def _put_token(self, dataset: Dataset, record: Record, token: trigger.OwnerToken) -> None:
         self._tx.put(dataset, trigger.with_owner_token(record, token, self._tx.stamp(record)))

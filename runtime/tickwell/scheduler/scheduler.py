@@ -15,7 +15,7 @@ from tickwell.runs import tables
 from tickwell.runs.engine import Engine
 from tickwell.runs.execution import write_with_retry
 from tickwell.runs.transitions import Transitions
-from tickwell.scheduler import inbox
+from tickwell.scheduler import inbox, reassignments
 from tickwell.scheduler.due_queue import BATCH, Batch, DueQueue
 from tickwell.scheduler.event_dispatch import EventQueue
 from tickwell.scheduler.firing import TriggerQueue
@@ -101,6 +101,8 @@ class Scheduler:
         self._waking_at = -math.inf
         self._peer_state: _PeerState | None = None
         """The state as of the last batch. None if the account's devices have changed since."""
+        self._recheck_at = math.inf
+        """When, on the monotonic clock, a change of owners that something waits for has settled."""
         self._had_backlog = False
         self._clock_checked_in = 0
         """The last round of catching up in which the timetable was checked. Any may begin with a step of the clock."""
@@ -146,7 +148,8 @@ class Scheduler:
         has_backlog = self._catch_up.has_backlog()
         may_resume = bool(self._cut_short) and self._catch_up.stage == Stage.CURRENT and not has_backlog
         has_changed = self._peer_state != self._read_peer_state() or self._had_backlog > has_backlog
-        return may_resume or has_changed or bool(self._answers) or self._alarm.at <= self._clock.now()
+        is_due = self._alarm.at <= self._clock.now() or self._recheck_at <= self._clock.monotonic()
+        return may_resume or has_changed or bool(self._answers) or is_due
 
     def _read_peer_state(self) -> _PeerState:
         presence, catch_up, now = self._mesh.presence, self._catch_up, self._clock.monotonic()
@@ -169,6 +172,8 @@ class Scheduler:
     async def _start_batch(self) -> None:
         """Handles what is due in one transaction. If that fails, it rehearses each item, to set the bad ones aside."""
         before, self._peer_state = self._peer_state, (peer_state := self._read_peer_state())
+        if self._recheck_at <= self._clock.monotonic():
+            before, self._recheck_at = None, math.inf
         # If answers are lost here, their bids are made again.
         answers = {key: self._answers.pop(key) for key in list(islice(self._answers, BATCH))}
 
@@ -193,6 +198,7 @@ class Scheduler:
             self._peer_state = None
             return
         self._had_backlog, self._clock_checked_in = batch.hold.has_backlog, peer_state.round
+        self._recheck_at = min(self._recheck_at, self._clock.monotonic() + batch.ownership.recheck_in_s)
         del self._cut_short[: len(batch.cut_short)]
         self._engine.launch(batch.runs, peer_state.round)
         for key, over in batch.bids.items():
@@ -213,6 +219,7 @@ class Scheduler:
     def _handle_due(self, new_batch: Callable[[], Batch], is_careful: bool) -> Batch:
         batch = new_batch()
         tx, queues = batch.tx, [kind(batch) for kind in self._queues]
+        reassignments.follow_fleet(tx, batch.ownership.fleet)
         for queue in queues:
             for item in queue.take_due():
                 if not (error := is_careful and _error_of(tx, partial(type(queue)(new_batch()).handle, item))):
