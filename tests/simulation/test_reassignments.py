@@ -4,6 +4,8 @@ import asyncio
 
 import pytest
 
+from tests.simulation.network import pair
+from tests.simulation.relay import RELAY
 from tests.simulation.simulate import simulate
 from tests.simulation.test_leases import on_one_clock
 from tests.simulation.workload import CALLER, GROUP
@@ -90,3 +92,69 @@ def test_an_event_that_waits_for_a_change_of_owner_to_settle_fires_when_it_has()
 
     outcome = simulate(14, on_one_clock(story), ["direct"])
     assert not outcome.problems, "\n".join([*outcome.history, *outcome.problems])
+
+
+def _cut_from_the_relay(world, machine):
+    world.network.cut[pair(machine.name, RELAY)] += 1
+    machine.process.server.drop()
+
+
+async def it_is_pinned_to_a_device_without_the_relay_as_another_bids(world, workload):
+    a, b, c, *_ = world.machines
+    a.step_s_min = 8
+    _cut_from_the_relay(world, c)
+    job = await workload.create(a, CALLER, {"owner": a.peer, "failover": [b.peer]}, due_in_s=2)
+    await world.next_start()
+    await workload.edit(c, job, {"owner": c.peer, "failover": []})
+
+
+async def it_is_pinned_to_a_device_without_the_relay_that_has_heard_of_the_run(world, workload):
+    a, b, c, *_ = world.machines
+    a.step_s_min = 10
+    _cut_from_the_relay(world, c)
+    job = await workload.create(a, CALLER, {"owner": a.peer, "failover": [b.peer]}, due_in_s=2)
+    await world.next_start()
+    await asyncio.sleep(1)
+    await workload.edit(c, job, {"owner": c.peer, "failover": []})
+
+
+async def it_is_pinned_to_a_device_that_waits_for_the_relay_as_another_bids(world, workload):
+    a, b, *_ = world.machines
+    b.step_s_min = 8
+    _cut_from_the_relay(world, a)
+    job = await workload.create(a, CALLER, {"owner": a.peer, "failover": [b.peer]}, due_in_s=2)
+    await asyncio.sleep(4)
+    await world.next_start()
+    await workload.edit(a, job, {"failover": []})
+
+
+async def it_is_moved_as_its_owner_starts_it_without_the_relay(world, workload):
+    a, b, c, *_ = world.machines
+    c.step_s_min = 8
+    _cut_from_the_relay(world, c)
+    job = await workload.create(a, CALLER, {"owner": a.peer, "failover": [b.peer]}, due_in_s=10)
+    await workload.edit(a, job, {"owner": c.peer, "failover": []})
+    await asyncio.sleep(8)
+    await world.next_start()
+    await workload.edit(b, job, {"owner": b.peer})
+
+
+@pytest.mark.parametrize(
+    "story",
+    [
+        it_is_pinned_to_a_device_without_the_relay_as_another_bids,
+        it_is_pinned_to_a_device_without_the_relay_that_has_heard_of_the_run,
+        it_is_pinned_to_a_device_that_waits_for_the_relay_as_another_bids,
+        it_is_moved_as_its_owner_starts_it_without_the_relay,
+    ],
+)
+def test_a_fire_does_not_run_both_with_a_lease_and_without_when(story):
+    async def told(world, workload):
+        await asyncio.sleep(11)
+        await story(world, workload)
+        await asyncio.sleep(40)
+        world.network.cut.clear()
+
+    outcome = simulate(14, on_one_clock(told), ["direct", "relay"])
+    assert not outcome.problems, "\n".join([*outcome.history, *outcome.problems])
+    assert sum(" RUNS " in line for line in outcome.history) == 1

@@ -70,10 +70,12 @@ class Ownership:
         """Whether each occurrence needs a lease. With a relay, that takes the owner token's place for a shared trigger.
 
         A trigger that was pinned since has no one device to release it, so its owner keeps taking leases while it can.
+        A fire that it must start without the relay still waits as for a lease, since another device may have one.
         """
         if fleet.is_shared(action.owner, action.failover):
             return self.relay is not None
-        return bool(self.relay) and trigger.owner_token(record).holder == BY_LEASE and not trigger.is_for_all(record)
+        is_by_lease = trigger.owner_token(record).holder == BY_LEASE
+        return self.relay is not None and is_by_lease and not trigger.is_for_all(record)
 
     def is_first(self, record: Record, action: Action) -> bool:
         return next((peer for peer in self.candidates(record, action) if not self.is_away(peer)), None) == self.me
@@ -115,6 +117,11 @@ class Ownership:
             case Mine(must_take):
                 return self._take_token(dataset, record, self.me) if must_take and take else True
         return False
+
+    def end_leases(self, dataset: Dataset, record: Record) -> None:
+        """Takes the token of a trigger that has been pinned to this device, if leases still stand in its place."""
+        if (token := trigger.owner_token(record)).holder == BY_LEASE:
+            self._put_token(dataset, record, token._replace(holder=self.me))
 
     def settles_at(self, space: str, trigger_id: str) -> float:
         """Returns until when another device may be starting a trigger's fire under its former owners, or else 0."""

@@ -73,7 +73,8 @@ class Starter:
         if self._ownership.relay is False and spec.run_by in ("schedule", "catch-up"):
             cause = self._absorb_pending(cause)
         ranking = self._ownership.ranking(record, defined.action, cause.occurrence, stays=_overlap(defined) != "allow")
-        pending.put(self._tx.sql, PendingLease(spec._replace(cause=cause), ranking, self._tx.now), self._tx.now)
+        lease = PendingLease(spec._replace(cause=cause), ranking, self._tx.now, self._running_elsewhere(spec))
+        pending.put(self._tx.sql, lease, self._tx.now)
         return None
 
     def begin(self, record: Record, defined: Definition, spec: RunSpec) -> Run | None:
@@ -111,6 +112,13 @@ class Starter:
         if under_way > limits.queued_runs_max:
             return self.skip(spec, f"{limits.queued_runs_max:,} runs of it were queued already.")
         return self._transitions.queue(self._tx, spec)
+
+    def _running_elsewhere(self, spec: RunSpec) -> str | None:
+        """Returns the live device whose receipt shows that it holds this run's lease already, if there is one."""
+        ownership = self._ownership
+        others = (peer for peer in ownership.fleet.members if peer != ownership.me and not ownership.is_away(peer))
+        found = filter(None, (receipts.of_device(self._tx, spec, peer) for peer in others))
+        return next((receipt.device for receipt in found if receipt.lease and not receipt.has_ended), None)
 
     def _absorb_pending(self, cause: Triggered) -> Triggered:
         """Folds the trigger's earlier fires that still wait into this one, so that an outage ends in no burst."""

@@ -110,7 +110,7 @@ async def test_a_waiting_fire_follows_its_triggers_edits(fleet):
     await household.advance(1)
     later = {"spec": {"at": household.clock.wall + 60}}
     await a.upsert({"paused": {"enabled": False}, "repinned": {"owner": b.peer, "failover": []}, "snoozed": later})
-    await household.advance(1)
+    await household.advance(limits.reassignment_seconds + 1)
     assert await a.said() == ["repinned"]
     await mend(a)
     await household.advance(1)

@@ -3,7 +3,7 @@
 from functools import partial
 
 from tickwell import limits
-from tickwell.records import quarantine
+from tickwell.records import datasets, quarantine
 from tickwell.records.triggers import status, trigger
 from tickwell.records.triggers.definition import Definition, Invalid
 from tickwell.records.triggers.kinds import Once
@@ -12,7 +12,7 @@ from tickwell.runs.receipts import Receipt
 from tickwell.runs.rollups import Outcome
 from tickwell.runs.run import RunSpec
 from tickwell.runs.work import ledger
-from tickwell.scheduler import open_work, stale_runs
+from tickwell.scheduler import open_work, reassignments, stale_runs
 from tickwell.scheduler.due_queue import BATCH, RETRY_S, DueQueue
 from tickwell.scheduler.leases import pending, policy
 from tickwell.scheduler.leases.pending import PendingLease
@@ -59,10 +59,11 @@ class LeaseQueue(DueQueue[str]):
             return
         if holder and holder != lease.holder:
             lease = lease._replace(holder=holder, since=tx.now)
-        lease = policy.lapse(self._reranked(lease, found), partial(self._is_gone, lease, found), tx.now)
+        lease = policy.lapse(self._as_reassigned(lease, found), partial(self._is_gone, lease, found), tx.now)
         relay = False if is_paused else ownership.relay
-        if relay is False and not (is_paused or lease.holder or lease.lapsed) and self._is_pinned_here(found):
-            self._start(lease, found)
+        is_free = not (is_paused or lease.holder or lease.lapsed)
+        if relay is False and is_free and found and self._is_pinned_here(found[1]):
+            self._start_without_relay(lease, *found)
             return
         match policy.decide(ownership.me, lease, ownership.is_away, relay, tx.now):
             case Wait(until):
@@ -73,15 +74,28 @@ class LeaseQueue(DueQueue[str]):
             case _:
                 self._start(lease, found)
 
-    def _reranked(self, lease: PendingLease, found: _Trigger) -> PendingLease:
-        """Puts this device behind a trigger's new owners. One that it is pinned to may fire it without a lease."""
-        me = self.batch.ownership.me
-        if not found or me in (owners := self.batch.ownership.candidates(found[0], found[1].action)):
+    def _as_reassigned(self, lease: PendingLease, found: _Trigger) -> PendingLease:
+        """Delays a bid after a change of owners, since a pinned owner, old or new, may start without a lease.
+
+        Every device lets the change settle. One that is no longer an owner then ranks behind those that are.
+        """
+        if not found:
             return lease
-        ranking = [*owners, me]
-        return (
-            lease if lease.ranking == ranking else lease._replace(ranking=ranking, since=max(lease.since, self.tx.now))
-        )
+        tx, ownership, space, (record, defined) = self.tx, self.batch.ownership, lease.spec.space, found
+        since = max(lease.since, reassignments.trigger_settles_at(tx, space, record.id))
+        owners = ownership.candidates(record, defined.action)
+        if ownership.me in owners or lease.ranking == (ranking := [*owners, ownership.me]):
+            return lease._replace(since=since)
+        return lease._replace(ranking=ranking, since=max(since, tx.now, ownership.settles_at(space, record.id)))
+
+    def _start_without_relay(self, lease: PendingLease, record: Record, defined: Definition) -> None:
+        """Starts a pinned trigger's run, once word of a lease that a former owner won would have arrived."""
+        ownership, space = self.batch.ownership, lease.spec.space
+        if settles_at := ownership.settles_at(space, record.id):
+            pending.put(self.tx.sql, lease, settles_at)
+        else:
+            ownership.end_leases(datasets.on_anchor(space, datasets.TRIGGERS), record)
+            self._start(lease, (record, defined))
 
     def _start(self, lease: PendingLease, found: _Trigger) -> None:
         tx, spec, starter, transitions = self.tx, lease.spec, self.batch.starter, self.batch.transitions
@@ -136,11 +150,9 @@ class LeaseQueue(DueQueue[str]):
             return holder == lease.lapsed or tx.now > lease.since + _NEWS_S
         return receipt.has_ended and tx.now > (receipt.ended_at or 0) + _NEWS_S
 
-    def _is_pinned_here(self, found: _Trigger) -> bool:
+    def _is_pinned_here(self, defined: Definition) -> bool:
         """Whether the trigger has become this device's alone, so that it need not wait for the relay."""
-        if not found:
-            return False
-        action, ownership = found[1].action, self.batch.ownership
+        action, ownership = defined.action, self.batch.ownership
         return not action.failover and ownership.fleet.heir(action.owner) == ownership.me
 
     def _trigger(self, spec: RunSpec) -> _Trigger:
