@@ -192,6 +192,23 @@ def test_a_device_that_waits_its_turn_leaves_a_fire_to_the_device_that_it_is_pin
     assert not outcome.problems, "\n".join([*outcome.history, *outcome.problems])
 
 
+def test_a_run_after_an_outage_of_the_relay_names_the_first_of_all_the_fires_that_waited():
+    async def story(world, workload):
+        a = world.machines[0]
+        terms = {"kind": "cron", "spec": {"every_s": 2}, "until": a.clock.now() + 11}
+        await workload.create(a, REMIND, terms | {"owner": a.peer, "failover": [a.peer]})
+        await asyncio.sleep(1)
+        world.network.cut[pair(a.name, RELAY)] += 1
+        await asyncio.sleep(3.5)  # Two fires wait for their leases before it notices.
+        a.process.server.drop()
+        await asyncio.sleep(10)
+        world.network.cut.clear()
+
+    outcome = simulate(14, on_one_clock(story), ["relay"])
+    assert not outcome.problems, "\n".join([*outcome.history, *outcome.problems])
+    assert outcome.counts["occurrences"] == 1
+
+
 def test_a_missed_fire_leaves_a_record_when_the_first_choice_never_does():
     outcome = simulate(14, on_one_clock(the_first_choice_goes_away_before_it_has_recorded_a_miss), ["relay"])
     assert not outcome.problems, "\n".join([*outcome.history, *outcome.problems])

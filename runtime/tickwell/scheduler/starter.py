@@ -126,7 +126,8 @@ class Starter:
         for lease in pending.without_holder(sql, occurrence.space, occurrence.trigger):
             earlier = cast(Triggered, lease.spec.cause)
             if not earlier.occurrence.event and earlier.occurrence.version == occurrence.version:
-                cause = replace(cause, missed_from=earlier.missed_from or earlier.occurrence.at)
+                first = min(cause.missed_from or occurrence.at, earlier.missed_from or earlier.occurrence.at)
+                cause = replace(cause, missed_from=first)
                 pending.drop(sql, lease.spec.key)
         return cause
 
