@@ -24,8 +24,13 @@ async def chain(world):
 
 
 async def one_way(world):
-    """Nobody can dial one machine, as behind a NAT."""
+    """Nobody can dial one machine, as behind a NAT.
+
+    With every machine hidden and no relay, all are cut off, and may rightly miss a fire. Calm weather rules that out.
+    """
     hidden, *others = _shuffled(world)
+    if world.truth.calm and not world.relay and not any(world.network.can_dial(hidden, other) for other in others):
+        return
     await _hold(world, "barred", [(other, hidden) for other in others], reset=True)
 
 

@@ -96,6 +96,18 @@ async def an_interval_passes_to_a_whole_group_and_back(world, workload):
         await workload.edit(a, trigger_id, {"owner": owner})
 
 
+def test_in_calm_weather_some_machine_can_always_be_dialled():
+    async def story(world, _):
+        world.truth.calm, names = True, [machine.name for machine in world.machines]
+        hiding = asyncio.gather(*(faults.one_way(world) for _ in range(50)))
+        await asyncio.sleep(1)
+        assert any(all(world.network.can_dial(caller, listener) for caller in names) for listener in names)
+        await hiding
+
+    outcome = simulate(1, story)
+    assert not outcome.problems, "\n".join([*outcome.history, *outcome.problems])
+
+
 @pytest.mark.parametrize(
     "story",
     [
