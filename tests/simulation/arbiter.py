@@ -16,4 +16,4 @@ class MemoryArbiter:
         try:
             return await self._server.acquire_lease(key, self._me, over)
         except LinkDown:
-            raise Unavailable("relay.unreachable", "The relay took no claim.") from None
+            raise Unavailable("relay.unreachable", "The relay granted no lease.") from None

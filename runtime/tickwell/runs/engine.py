@@ -92,7 +92,7 @@ class Engine:
         if run.status != "running":
             return self._set_running(tx, run, run)
         if run.wake_at is not None and run.wake_at <= tx.now:
-            return self._end(tx, run, "interrupted", "Its claim on the work expired." + unknown)
+            return self._end(tx, run, "interrupted", "It ran past its time limit." + unknown)
         return self._end(tx, run, "interrupted", "The device stopped." + unknown) if unknown else run
 
     def abandon(self, tx: Transaction, run_id: str) -> str:

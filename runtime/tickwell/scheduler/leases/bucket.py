@@ -32,7 +32,7 @@ class LeaseBucket:
         cls, relay: Connection, me: str, devices: Callable[[], Iterable[str]]
     ) -> AsyncIterator["LeaseBucket"]:
         leases = cls(relay, me, devices)
-        probing = asyncio.create_task(Supervisor(Clock()).keep("trying the relay's claims", leases._probe))
+        probing = asyncio.create_task(Supervisor(Clock()).keep("trying the relay's leases", leases._probe))
         try:
             yield leases
         finally:
@@ -50,7 +50,7 @@ class LeaseBucket:
                 return await self._acquire(self._relay.name("claim", key), over)
         except _FAILURES:
             self._failed.set()
-        raise Unavailable("relay.unreachable", "The relay took no claim.")
+        raise Unavailable("relay.unreachable", "The relay granted no lease.")
 
     async def _acquire(self, key: str, over: str | None) -> str:
         """Tries to take a lease, and returns its holder.

@@ -101,14 +101,14 @@ class LeaseQueue(DueQueue[str]):
         tx, spec, starter, transitions = self.tx, lease.spec, self.batch.starter, self.batch.transitions
         pending.drop(tx.sql, spec.key)
         if vanished := lease.lapsed:
-            log.warning("A device that held a claim has vanished, so this one runs it again.")
+            log.warning("A device that held a lease has vanished, so this one runs it again.")
             why = f"Its device, {self.batch.ownership.fleet.name(vanished)}, vanished, so another ran it again."
             receipts.write_lapsed(tx, spec, vanished, why)
         if spec.is_work:
             open_work.start_leased(transitions, tx, spec, is_redrive=bool(vanished))
         elif found and spec.occurrence:
             if not (vanished or spec.occurrence.by_hand or starter.has_runs_left(spec.space, *found, "")):
-                starter.skip(spec, "Its trigger finished while it waited for its claim.")
+                starter.skip(spec, "Its trigger finished while it waited for its lease.")
             elif run := starter.begin(*found, spec):
                 transitions.write_receipt(tx, run)
                 if vanished:  # Or the rollup, naming the lost run, would stop this one as its rival.
