@@ -29,7 +29,7 @@ async def health() -> Health:
 
 class _App(FastAPI):
     def openapi(self) -> dict[str, Any]:
-        """Say which routes need the token."""
+        """Returns the OpenAPI description, with the routes that need the token marked."""
         schema = super().openapi()
         schema["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
         for operation in (operation for path in schema["paths"].values() for operation in path.values()):

@@ -1,4 +1,4 @@
-"""One caller's HTTP connection. It tells `Traffic` when the device is waiting for the caller, and what that holds."""
+"""One caller's HTTP connection. It tells `Traffic` when it waits for the caller, and how much memory that holds."""
 
 import asyncio
 from collections.abc import Callable

@@ -95,7 +95,7 @@ def run_children(
 
 
 def _child_spec(call: Call, key: str) -> RunSpec:
-    """Returns a child's spec but for what it runs, which is enough to tell its id."""
+    """Returns a child's spec, still with its parent's program and args. That is enough to derive the child's id."""
     parent, caller = call.spec, call.caller
     cause, lineage = Child(caller.run or "", parent.reply_to), parent.lineage._replace(trigger=caller.trigger)
     return parent._replace(cause=cause, key=key, autonomy=caller.autonomy, lineage=lineage)

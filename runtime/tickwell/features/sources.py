@@ -59,7 +59,7 @@ class Source(ABC):
 
     @abstractmethod
     async def serve(self) -> None:
-        """Watch until cancelled. It replays no backlog at the start, and neither repeats nor drops on a reconnect."""
+        """Watches until cancelled. It replays no backlog at the start, and neither repeats nor drops on a reconnect."""
 
     @abstractmethod
     def statuses(self) -> list[SourceStatus]: ...

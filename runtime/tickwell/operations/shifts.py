@@ -53,7 +53,7 @@ def take_break(context: Context, request: Break) -> RotaStatus:
 
 
 async def gate(context: Context) -> Gate:
-    """Returns what decides whether the rota lets a trigger start."""
+    """Returns the space's rota with the device's conditions, which together decide whether a trigger may start."""
     return Gate(await context.read(lambda snapshot: rota.load(snapshot, context.space)), context.device.conditions)
 
 

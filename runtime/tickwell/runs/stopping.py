@@ -82,7 +82,10 @@ def is_run_elsewhere(tx: Transaction, run: Run) -> bool:
 
 
 def _outranks(theirs: Receipt, ours: Run) -> bool:
-    """Whether our run must yield. Of two under way only one does, and no retry yields to the other's first failure."""
+    """Whether our run must yield to another device's run of the same occurrence.
+
+    If both are under way, the one that started first yields. A retry does not yield to the other's failure.
+    """
     if not theirs.has_ended:
         return theirs.started_at > ours.started_at
     return theirs.status == "ok" or (theirs.status in ("error", "denied") and ours.spec.attempt == 1)

@@ -99,9 +99,9 @@ class EventQueue(DueQueue[InboxEntry]):
             events.note(self.tx, entry.space, entry.id, entry.trigger, why_not)
 
     def _has_run(self, spec: RunSpec) -> bool:
-        """Whether any device has run this event. One that was away learns of it only after another may have.
+        """Whether any device has run this event. A device that was away may receive an event that another has run.
 
-        A run from before the trigger passed to or from a whole group counts too, though its key is another.
+        A run from before the trigger passed to or from a whole group counts too, though it has a different key.
         """
         occurrence = spec.occurrence
         assert occurrence
@@ -121,7 +121,7 @@ class EventQueue(DueQueue[InboxEntry]):
         return ownership.is_mine(datasets.on_anchor(entry.space, datasets.TRIGGERS), record, action, started, take=True)
 
     def _ends_a_loop(self, spec: RunSpec, trigger_id: str) -> bool:
-        """Halts every trigger in a circle that has gone round too often, or is multiplying. Returns whether it did."""
+        """Halts every trigger in a feedback loop that has gone round too often or too fast. Returns whether it did."""
         path, is_shallow = spec.lineage.path, spec.lineage.depth <= limits.chain_depth_max
         if (rounds := path.count(trigger_id)) == 1 and is_shallow:
             return False

@@ -54,12 +54,12 @@ class OnMail(InFolder):
 
     @property
     def named(self) -> str:
-        """The mail's subject and sender, for whoever is asked."""
+        """The mail's subject and sender, as an approval request shows them."""
         return excerpt(self.subject, 120) + (f" from {excerpt(self.sender, 120)}" if self.sender else "")
 
     @property
     def where(self) -> str:
-        """The mailbox's name for a question. A made-up event may name none."""
+        """The mailbox's name, as an approval request shows it. A made-up event may name none."""
         return self.mailbox or "its mailbox"
 
 

@@ -68,7 +68,7 @@ def _require_room(tx: Transaction, caller: Caller) -> None:
 
 
 def count_link(tx: Transaction, chain: str) -> int:
-    """Counts one more for this chain, and returns its count in this minute. A refused write counts nothing."""
+    """Adds one to a chain's count for this minute, and returns the count. A refused write undoes the addition."""
     minute = int(tx.now // 60)
     tx.sql.execute("DELETE FROM chains WHERE minute != ?", (minute,))
     statement = "INSERT INTO chains VALUES (?, ?, 1) ON CONFLICT DO UPDATE SET count = count + 1 RETURNING count"

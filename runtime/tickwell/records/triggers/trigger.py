@@ -99,7 +99,10 @@ class OwnerToken(NamedTuple):
         return OwnerToken(to, started, by) if started > self.started else self._replace(holder=to)
 
     def is_past(self, occurrence: Occurrence) -> bool:
-        """Whether an earlier holder started this occurrence or a later one. Never true of a group member's own."""
+        """Whether an earlier holder started this occurrence or a later one.
+
+        It is never true where each member of a group runs an occurrence of its own.
+        """
         return not occurrence.member and occurrence.position <= self.started
 
 
@@ -130,7 +133,10 @@ def is_for_all(record: Record) -> bool:
 
 
 def is_current(record: Record, ran: str) -> bool:
-    """Whether this version's runs are the trigger's own. A recurring trigger keeps them when it is recounted."""
+    """Whether runs of the version `ran` still count as this trigger's.
+
+    Those of its current version do. So do a recurring trigger's from before `recounted` gave it a new one.
+    """
     return ran == version(record) or (ran[:-_COUNT_DIGITS] == version(record)[:-_COUNT_DIGITS] and not is_once(record))
 
 

@@ -166,7 +166,10 @@ def _is_paused(spec: RunSpec, found: _Trigger) -> bool:
 
 
 def _settles(receipt: Receipt) -> bool:
-    """Whether this run leaves nothing to do. A pinned owner's skip, which has no lease, says only that it missed."""
+    """Whether this receipt shows that the occurrence needs no further run.
+
+    A skip without a lease does not: it says only that a pinned owner missed the fire.
+    """
     if not receipt.lease:
         return receipt.status != "skipped"
     return receipt.has_ended and not receipt.has_lapsed

@@ -90,7 +90,7 @@ async def _compile(sandbox: Sandbox, given: Deploy) -> tuple[Compiled, list[str]
 
 
 def deploy(context: Context, prepared: tuple[Compiled, list[str]]) -> Result:
-    """It is deployed with the grants that were asked for and those that it had, not with all that an approver has."""
+    """Deploys a program with the grants that were asked for and those that it had, not all that an approver has."""
     (compiled, wanted), tx = prepared, context.tx
     exists = tx.live(datasets.on_anchor(context.space, datasets.PROGRAMS), compiled.name)
     old = programs.find(tx, context.space, compiled.name) if exists else None

@@ -102,7 +102,10 @@ def _schema(model: type[Zoned]) -> JsonSchemaValue:
 
 
 class _Plain(GenerateJsonSchema):
-    """No titles, nulls or bounds on text: each costs tokens, and a local server turns a bound into a huge grammar."""
+    """Generates a JSON schema with no titles, nulls or bounds on text.
+
+    Each costs tokens, and a local server turns a bound into a huge grammar.
+    """
 
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False

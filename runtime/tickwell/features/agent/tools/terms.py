@@ -19,7 +19,7 @@ _SWITCHES = ("maxRuns", "catchUp", "ignoreRota")
 
 
 def of_result(context: Context, result: Result) -> list[str]:
-    """For just after a tool's write."""
+    """Returns the lines that describe the program or trigger that a tool wrote. Call it just after the write."""
     if "name" in result:
         found = programs.find(context.tx, context.space, result["name"])
         return [f"Grants: {'any' if EVERYTHING in found.grants else _listed(found.grants)}", "Source:", found.source]
@@ -44,7 +44,7 @@ def _of_trigger(record: Record) -> list[str]:
 
 
 def _is_short_reminder(record: Record) -> bool:
-    """The sentence says all there is to say about it."""
+    """Whether the trigger is a short reminder with no grants, which the tool's one sentence describes in full."""
     args = record.fields.get("args")
     is_short = isinstance(args, dict) and len(str(args.get("text"))) <= QUOTED_CHARS_MAX
     return is_short and record.fields.get("program") == REMIND and not record.fields.get("grants")
