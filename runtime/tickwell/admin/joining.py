@@ -1,4 +1,4 @@
-"""Pair an empty home with a running device, and copy the account."""
+"""Pairs an empty home with a running device, and copies the account."""
 
 import contextlib
 import socket

@@ -1,4 +1,4 @@
-"""Run a device behind its API until a signal stops it."""
+"""Runs a device behind its API until a signal stops it."""
 
 import asyncio
 import contextlib

@@ -1,4 +1,4 @@
-"""Start other programs as runs of their own, and wait for them. One that fails does not end the caller."""
+"""Starts other programs as runs of their own, and waits for them. One that fails does not end the caller."""
 
 from collections.abc import Callable, Sequence
 from functools import partial

@@ -1,4 +1,4 @@
-"""Remove what is over: spent once triggers, and the records and journals of runs."""
+"""Removes what is over: spent once triggers, and the records and journals of runs."""
 
 from functools import partial
 from typing import Annotated

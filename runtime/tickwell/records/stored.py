@@ -1,4 +1,4 @@
-"""Read a synced value, which a later version may have written. A caller's input goes through `Model.parse` instead.
+"""Reads a synced value, which a later version may have written. A caller's input goes through `Model.parse` instead.
 
 A key that this version does not know is passed over. A value that it cannot read is not acted on. Either stays in its
 record, and no edit made here may write over it.

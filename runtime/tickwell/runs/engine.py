@@ -1,4 +1,4 @@
-"""Start, resume and wake runs.
+"""Starts, resumes and wakes runs.
 
 A run is on disk before it executes. Starting one is therefore two steps: `begin` inside a transaction, then `launch`
 once that has committed. A crash between the two leaves a running run, and those resume when the device next starts.

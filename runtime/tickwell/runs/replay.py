@@ -1,4 +1,4 @@
-"""Execute a run again from its journal, performing nothing, and say whether it does the same."""
+"""Executes a run again from its journal, performing nothing, and says whether it does the same."""
 
 from typing import NamedTuple
 

@@ -1,4 +1,4 @@
-"""Find out when this device cannot fire, and say so: in its log, and to its peers, so that they take its place."""
+"""Finds out when this device cannot fire, and says so in its log and to its peers, which then take its place."""
 
 import asyncio
 import shutil

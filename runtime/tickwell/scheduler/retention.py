@@ -1,4 +1,4 @@
-"""Expire runs, journals, events, audit entries, deliveries and agents' messages, on each device, without tombstones.
+"""Expires runs, journals, events, audit entries and features' records, on each device, without tombstones.
 
 Age is measured against `sweep_time`, not the clock itself. So a clock that reads 2098 for an afternoon erases nothing.
 """

@@ -1,4 +1,4 @@
-"""Give the room that a sweep has freed back to the disk."""
+"""Gives the room that a sweep has freed back to the disk."""
 
 import asyncio
 import contextlib

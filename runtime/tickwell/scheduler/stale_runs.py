@@ -1,4 +1,4 @@
-"""Find out whether another device's old run is really still open.
+"""Finds out whether another device's old run is really still open.
 
 Expiry leaves no tombstone, so a device that was away for longer than runs are kept never hears how one ended. Age alone
 cannot tell that from a long sleep. If the run's trigger shows its outcome, that settles it. Otherwise this device

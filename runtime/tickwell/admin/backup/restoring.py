@@ -1,4 +1,4 @@
-"""Bring a backup back as a new device, which the recovery key admits and which then revokes the old one.
+"""Brings a backup back as a new device, which the recovery key admits and which then revokes the old one.
 
 It is never the old device again: that one may still be running, or its key may be in a thief's hands.
 """

@@ -1,4 +1,4 @@
-"""Choose the agents' chat messages that have expired, and remove them. A message with no `agent` is never touched."""
+"""Removes the agents' chat messages that have expired. A message with no `agent` is never touched."""
 
 from typing import Any
 

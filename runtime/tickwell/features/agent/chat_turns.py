@@ -1,4 +1,4 @@
-"""Give each message in a space's general chat one turn of the chat agent.
+"""Gives each message in a space's general chat one turn of the chat agent.
 
 Every device lists the messages that have had none, since the active role may pass to it. Only the active device starts
 turns, one at a time, and it marks the message in the same transaction. The marks sync. Should two devices both think

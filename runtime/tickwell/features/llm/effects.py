@@ -1,4 +1,4 @@
-"""Ask the account's language model."""
+"""Asks the account's language model."""
 
 from tickwell.features.http import client as web
 from tickwell.features.llm import model

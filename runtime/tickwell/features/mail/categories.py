@@ -1,4 +1,4 @@
-"""Show on a mail what became of it. Each device follows the records of its own runs, in the background."""
+"""Shows on a mail what became of it. Each device follows the records of its own runs, in the background."""
 
 import asyncio
 from collections import defaultdict

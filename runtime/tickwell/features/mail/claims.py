@@ -1,4 +1,4 @@
-"""Withdraw the claims that wait on this device for a mail that has left its folder.
+"""Withdraws this device's requests to approve a mail's claim, once the mail has left its folder.
 
 A device withdraws only its own. Another's may have been answered there, and be the very one that moved the mail.
 """

@@ -1,4 +1,4 @@
-"""Choose the deliveries that have expired, and remove them. Other work in the ledger is never touched."""
+"""Removes the deliveries that have expired. Other work in the ledger is never touched."""
 
 import math
 from typing import NamedTuple, cast

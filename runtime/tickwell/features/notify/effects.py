@@ -1,4 +1,4 @@
-"""Send a text to one of the account's targets: the host side of deliver@v1."""
+"""Sends a text to one of the account's targets: the host side of deliver@v1."""
 
 import asyncio
 import math

@@ -1,4 +1,4 @@
-"""Stage a delivery to each target, in the transaction that writes something a person should hear of.
+"""Stages a delivery to each target, in the transaction that writes something a person should hear of.
 
 An intent names the record to tell of and copies none of its text, since the ledger may outlive the record. deliver@v1
 does the wording.

@@ -1,4 +1,4 @@
-"""Remember that expired deliveries have ended, so that none is sent again.
+"""Remembers that expired deliveries have ended, so that none is sent again.
 
 A device that was away, a backup, or one page of a transfer may hold a delivery's request without its ending. Once the
 ending has expired, nothing in the ledger would tell that from a notice that is still owed. So whoever expires one

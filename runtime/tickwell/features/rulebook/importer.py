@@ -1,4 +1,4 @@
-"""Load a rulebook: all of it, or none. Triggers that it does not name are left alone."""
+"""Loads a rulebook: all of it, or none. Triggers that it does not name are left alone."""
 
 from collections.abc import Iterator
 from typing import Any, Literal
