@@ -28,7 +28,7 @@ async def salvage_in_place(rig, damage):
 async def test_peers_give_back_what_was_lost_and_get_what_they_lacked(house, who, hit):
     first, second = await house.add("first"), await house.add("second")
     laptop, server = (first, second) if who == "founder" else (second, first)
-    await server.upsert({"bell": laptop.reminder("bell", 0, kind="event", owner=laptop.peer, spec=hearing(laptop))})
+    await server.upsert({"bell": laptop.reminder("bell", 0, kind="event", owner=laptop.peer, spec=event_spec(laptop))})
     await house.settle()
     await laptop.upsert({"filler": {"text": "z" * 3_000}}, "other")
     await stock(laptop)
@@ -58,7 +58,7 @@ async def test_peers_give_back_what_was_lost_and_get_what_they_lacked(house, who
     )
 
 
-def hearing(rig):
+def event_spec(rig):
     return {"objectId": rig.anchor, "dataset": "notes", "filter": {"id": "n20"}}
 
 

@@ -18,7 +18,7 @@ from tests.simulation.relay import RELAY
 
 _SAMPLE_S = 0.1
 _OUTAGE_MIN_S = 3.5  # Less, with a dial that times out and a beat to wait for, is still under the 10 s of "away".
-_RECOVERY_S = 30  # A knock that was lost is waited for, and then comes a pause before the next dial.
+_RECOVERY_S = 30  # A handshake that was lost is waited for, and then comes a pause before the next dial.
 _UNDER_WAY_S = 20  # No run takes longer, with its record's journey.
 
 

@@ -85,7 +85,7 @@ class World:
             owner, last = record.fields["owner"], trigger.current(record)
             self.note(
                 f"{name}   holds {record.id}: {_when(record.fields['spec'])}, owner {names.get(owner, owner)}, "
-                f"baton {names.get(token.holder)}{' (started)' * bool(token.started)}, "
+                f"token {names.get(token.holder)}{' (started)' * bool(token.started)}, "
                 f"rollup {last and (last.at, last.shown['lastStatus'])}"
             )
 

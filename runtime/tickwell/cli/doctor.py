@@ -28,7 +28,7 @@ def doctor(as_json: bool, home: Path | None) -> None:
     from tickwell.admin.doctor import runner
 
     folder = Home(home)
-    checks = runner.in_order(_of_device(folder) + runner.surroundings(folder))
+    checks = runner.in_order(_of_device(folder) + runner.of_machine(folder))
     healthy = all(check.status != "failed" for check in checks)
     if as_json:
         output.dump({"ok": healthy, "checks": [check.model_dump() for check in checks]})

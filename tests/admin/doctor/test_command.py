@@ -78,5 +78,5 @@ def test_a_key_that_is_damaged_foreign_or_locked_away_is_named_and_never_asked_f
     keyfile.create(home, DeviceKey.generate())
     if key:
         home.key_file.write_text(key)
-    [check] = [each for each in runner.surroundings(home) + runner.stopped(home, time.time()) if each.name == name]
+    [check] = [each for each in runner.of_machine(home) + runner.stopped(home, time.time()) if each.name == name]
     assert check.status == status and words in check.message

@@ -120,8 +120,8 @@ async def test_a_waiting_fire_follows_its_triggers_edits(fleet):
 
 
 def test_a_holder_that_returns_does_not_displace_its_heir():
-    contest = PendingLease(None, ["a", "b", "c"], 0, holder="b", lapsed="a")
-    assert policy.lapse(contest, lambda peer: False, 1).holder == "b"
+    lease = PendingLease(None, ["a", "b", "c"], 0, holder="b", lapsed="a")
+    assert policy.lapse(lease, lambda peer: False, 1).holder == "b"
 
 
 @pytest.mark.limit("bid_delay_seconds")

@@ -31,7 +31,7 @@ _DERIVED = ("board", "placings", "listeners", "rules", "open_work", "stumbles", 
 _IF_LOST = {
     "local": "This device's own settings and console sign-ins may be lost. Check `tickwell settings`.",
     "inbox": "Events that had yet to start their triggers may be lost.",
-    "contests": "Fires that were waiting for a claim may be left to other devices.",
+    "contests": "Fires that were waiting for a lease may be left to other devices.",
     "journal": "Some runs have lost their journals, and so their traces.",
     "runs": "Some runs have lost their journals, and so their traces.",
     "sources": "Some runs have lost their journals, and so their traces.",

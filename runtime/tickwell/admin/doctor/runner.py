@@ -27,7 +27,7 @@ def in_order(checks: list[Check]) -> list[Check]:
     return sorted(checks, key=lambda check: places.get(check.name.partition(".")[0], len(places)))
 
 
-def surroundings(home: Home) -> list[Check]:
+def of_machine(home: Home) -> list[Check]:
     """Runs the checks that need neither the device nor its key."""
     checks = [keys.file(home), clock.zone()]
     if os.access(home.path, os.F_OK):

@@ -35,7 +35,7 @@ class About(Input):
     id: Id
 
 
-class Turn(Input):
+class Pace(Input):
     target: Id
     about: About | None = None
 
@@ -55,7 +55,7 @@ def effects(device: Services) -> dict[str, Effect]:
         name = request.target if _is_delivery(call) else ""
         return rooms.setdefault(name, asyncio.Semaphore(limits.notify_sends_max))
 
-    async def turn(call: Call, request: Turn) -> str:
+    async def pace(call: Call, request: Pace) -> str:
         """Returns the seconds until this delivery may be sent."""
         about, space = request.about, call.spec.space
         source = about and (about.dataset, await store.read(lambda snapshot: _source(snapshot, space, about)))
@@ -72,7 +72,7 @@ def effects(device: Services) -> dict[str, Effect]:
         await services.send(target, request.title, request.text)
         return "null"
 
-    return {"notify.send": Outside(Send, send, harmless=True, room=room), "notify.turn": Read(Turn, turn)}
+    return {"notify.send": Outside(Send, send, harmless=True, room=room), "notify.turn": Read(Pace, pace)}
 
 
 def _is_delivery(call: Call) -> bool:
