@@ -60,7 +60,7 @@ class Served:
 
     def start(self, launcher=None, env=None):
         self.spawn(launcher, env)
-        address = wait_for(self._address)
+        address = wait_for(self.address)
         self.url, self.token = address["url"], address["token"]
         headers = {"Authorization": f"Bearer {self.token}"}
         self.http = httpx.Client(base_url=self.url, headers=headers, timeout=PATIENCE_S, trust_env=False, verify=False)
@@ -112,7 +112,8 @@ class Served:
     def said(self):
         return [message["text"].removeprefix("⏰ Reminder: ") for message in self.query("chat_messages")]
 
-    def _address(self):
+    def address(self):
+        """What the device has announced in its home, or False until it has."""
         assert self.process.poll() is None, self.log.read_text()
         address = self.home / "address.json"
         return address.exists() and json.loads(address.read_text())

@@ -6,16 +6,13 @@ import resource
 import socket
 import subprocess
 import threading
-from pathlib import Path
 
 import pytest
 
-from tests.support.served import COMMAND, tickwell
+from tests.support.served import COMMAND, refusal, tickwell
 from tests.support.waiting import PATIENCE_S
 from tickwell.admin.backup import archive, phrase
-from tickwell.cli import backup
 from tickwell.home import Address, Home
-from tickwell_spaces.errors import Refusal
 
 SECRET = "zanzibar-quokka"
 
@@ -67,13 +64,14 @@ def test_a_phrase_counts_only_once_somebody_has_seen_it(served, terminal, tmp_pa
     restoring.expect("Restored")
 
 
-@pytest.mark.parametrize("name", ["thesis.txt", "folder", "absent/file", "-"])
-def test_only_a_file_of_the_same_kind_is_replaced(tmp_path, monkeypatch, name):
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "thesis.txt").write_text("years of work")
-    (tmp_path / "folder").mkdir()
-    with pytest.raises(Refusal):
-        backup._destination(Path(name), archive.MAGIC, "a backup")
+def test_only_a_file_of_the_same_kind_is_replaced(served, tmp_path):
+    (thesis := tmp_path / "thesis.txt").write_text("years of work")
+    (folder := tmp_path / "folder").mkdir()
+    assert "exists, and is not a backup" in refusal(served, "backup", thesis)
+    assert "not a regular file" in refusal(served, "backup", folder)
+    assert "not a folder that you can write to" in refusal(served, "backup", tmp_path / "absent/file")
+    assert "Give the name of a file" in refusal(served, "backup", "-")
+    assert thesis.read_text() == "years of work"
 
 
 def test_a_download_that_breaks_off_leaves_the_last_file_as_it_was(tmp_path):

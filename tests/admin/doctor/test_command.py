@@ -5,6 +5,7 @@ import signal
 import time
 
 import pytest
+from click.testing import CliRunner
 
 from tests.support.served import tickwell
 from tickwell.admin.doctor import runner
@@ -47,9 +48,10 @@ def test_a_running_device_passes_and_a_stopped_one_is_checked_without_a_change(s
 def test_a_device_that_stands_still_is_reported_rather_than_waited_for(served, monkeypatch):
     monkeypatch.setattr(doctor, "_ANSWER_S", 0.05)
     served.process.send_signal(signal.SIGSTOP)
-    first, *rest = doctor._of_device(Home(served.home))
-    assert first.status == "failed" and "does not answer" in first.message
-    assert [check.status for check in rest if check.name == "disk.integrity"] == ["warning"]
+    done = CliRunner().invoke(doctor.doctor, ["--json", "--home", str(served.home)])
+    first, *rest = json.loads(done.stdout)["checks"]
+    assert done.exit_code == 1 and first["status"] == "failed" and "does not answer" in first["message"]
+    assert [check["status"] for check in rest if check["name"] == "disk.integrity"] == ["warning"]
 
 
 def test_no_home_is_created_and_its_path_stays_text(tmp_path):

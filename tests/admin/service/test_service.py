@@ -77,7 +77,7 @@ def test_the_units_command_starts_a_device_from_awkward_paths_with_its_passphras
     with served.log.open("wb") as log:
         served.process = subprocess.Popen(arguments, env=environment | {"HOME": str(tmp_path)}, cwd="/", stderr=log)
     try:
-        wait_for(served._address)
+        wait_for(served.address)
         assert served.stop() == 0
     finally:
         served.kill()
