@@ -96,12 +96,12 @@ class Declared(NamedTuple):
 
     @property
     def stored(self) -> str:
-        """Its name in a record and in the API, such as jitterS."""
+        """The option's name in a record and in the API, such as jitterS."""
         return self.field.alias or self.name
 
     @property
     def key(self) -> str:
-        """Its name where people write it, such as jitter. They give a length its unit."""
+        """The option's name in flags and rulebooks, such as jitter. There the value carries the unit, as in 5m."""
         return self.name.removesuffix("_s")
 
     @property
