@@ -10,6 +10,13 @@ record_bytes_max = 256 * KIB  # Records are read, merged and synced whole.
 id_chars_max = 256
 chat_text_chars_max = 32_768  # Fits in a record however it is escaped.
 phrase_chars_max = 200
+sentence_words_searched = 100  # At each end of a sentence. Words further in are only ever text.
+sentence_reminders_max = 10
+rrule_chars_max = 1_000
+rrule_times_max = 1_440  # Times of day in one calendar rule: one a minute.
+rrule_count_max = 10_000  # COUNT is expanded, to find the last fire.
+due_then_triggers_max = 2_000  # Read one by one, to list what is due on a day.
+skips_max = 100  # Stretches of time that one trigger passes over.
 import_line_bytes_max = 2 * MIB  # Allows for a record merged from many edits, and fits in a body however escaped.
 
 # Queries

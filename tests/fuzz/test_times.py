@@ -10,33 +10,60 @@ from tests.fuzz.mutating import ODD_TEXTS, respaced, retyped
 from tests.support.clock import instant
 from tests.support.generating import seeded
 from tests.times.test_phrases import CASES, SPELLINGS, WEDNESDAY
-from tests.times.test_recurring import LINES, REFUSED
+from tests.times.test_recurring import CALENDARS, LINES, REFUSED
 from tests.times.test_sentences import SPLITS
 from tickwell import limits
-from tickwell.times import cron, durations, phrases, recurring, sentences, zones
+from tickwell.times import cron, durations, edits, stretches, zones
+from tickwell.times import reader as reading
+from tickwell.times.schedules import Schedule
+from tickwell.times.sentences import splitting
+from tickwell.times.speaker import Speaker
 from tickwell.times.words import WEEKDAYS
 from tickwell_spaces.errors import BadInput
 
 TZ, NOW = "America/New_York", instant(WEDNESDAY)
 ZONES = st.sampled_from([TZ, "UTC", "Australia/Lord_Howe", "Pacific/Kiritimati", "Asia/Kathmandu", "-12"])
+STRETCHES = [
+    "tomorrow",
+    "10 to 20 march",
+    "from monday until friday",
+    "next week",
+    "for 2 weeks",
+    "friday evening",
+    "9am",
+]
+MOVES = ["an hour later", "30 minutes earlier", "5pm", "friday", "every other monday", "back 2 days"]
+WEEKDAYS_AT_9 = Schedule({"cron": "0 9 * * 1-5", "tz": TZ})
 CRONS = [*LINES.values(), "@daily", "0 9 L jan-mar *", "*/5 0 9 ? * fri#2,5L"]
 
 
 def split(text):
-    when, said = sentences.split(text, TZ, NOW)
-    return recurring.read(when, TZ) or phrases.resolve(when, zones.zone(TZ), NOW), said.lower().split()
+    return [
+        (reading.read(when, Speaker(NOW, TZ)).value, said.lower().split()) for when, said, _ in splitting.split(text)
+    ]
+
+
+def once(text, tz=TZ):
+    return reading.instant(text, Speaker(NOW, tz))[0]
+
+
+def upcoming(text, tz=TZ, after=NOW, count=3):
+    return reading.upcoming(reading.schedule(text, Speaker(after, tz))[0], after, count)
 
 
 READERS = {
     "once": (
-        lambda text: phrases.resolve(text, zones.zone(TZ), NOW),
+        once,
         [*(case["text"] for case in CASES), *(text for texts in SPELLINGS.values() for text in texts)],
     ),
-    "recurring": (lambda text: recurring.upcoming(recurring.schedule(text, TZ), NOW, 3), [*LINES, *REFUSED, *CRONS]),
+    "recurring": (upcoming, [*LINES, *CALENDARS, *REFUSED, *CRONS]),
     "cron": (lambda text: cron.parse(text, TZ).after(NOW), CRONS),
     "length": (durations.seconds, ["90s", "1h 30m", "half an hour", "1.5 days", "a week and 1 day", "2,5 h"]),
     "zone": (zones.canonical, ["Europe/Berlin", "America/New York", "UTC", "+05:30", "utc-3", "Z"]),
     "sentence": (split, list(SPLITS)),
+    "stretch": (lambda text: stretches.read(text, Speaker(NOW, TZ)).value, STRETCHES),
+    "move": (lambda text: edits.moved(text, NOW + 86_400, Speaker(NOW, TZ)).value, MOVES),
+    "move a repeat": (lambda text: edits.moved(text, WEEKDAYS_AT_9, Speaker(NOW, TZ)).value, MOVES),
 }
 each_reader = pytest.mark.parametrize("reader", READERS)
 
@@ -91,7 +118,7 @@ MOMENTS = st.datetimes(datetime(2028, 1, 1), datetime(2400, 1, 1))  # noqa: DTZ0
 @given(MOMENTS, st.tuples(DAYS, CLOCKS).flatmap(st.permutations), ZONES)
 def test_a_written_date_and_time_reads_back_as_itself(moment, formats, tz):
     moment = moment.replace(second=0, microsecond=0, tzinfo=zones.zone(tz))
-    at = outcome(lambda text: phrases.resolve(text, moment.tzinfo, NOW), moment.strftime(" ".join(formats)))
+    at = outcome(lambda text: once(text, tz), moment.strftime(" ".join(formats)))
     first, second = (moment.replace(fold=fold).timestamp() for fold in (0, 1))
     assert at == (first if first == second else None)
 
@@ -110,6 +137,6 @@ def test_a_written_schedule_fires_on_its_days_at_its_time(days, moment, clock, t
     text = f"every {' and '.join(WEEKDAYS[day] for day in days)} {moment.strftime(clock)}"
     zone, start = zones.zone(tz), moment.replace(year=2030, month=6, day=2, second=0, microsecond=0)
     after = start.replace(tzinfo=zone).timestamp()
-    fires = recurring.upcoming(recurring.schedule(text, tz), after, len(days))
+    fires = upcoming(text, tz, after, len(days))
     week = [start + timedelta(days=ahead) for ahead in range(1, 8)]
     assert fires == [day.replace(tzinfo=zone).timestamp() for day in week if day.weekday() in days]

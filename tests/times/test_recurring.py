@@ -1,6 +1,7 @@
 """Recurring phrases, and their preview. The cases are model-labelled."""
 
 import json
+from datetime import datetime
 from pathlib import Path
 
 import pytest
@@ -8,9 +9,11 @@ from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.support.clock import instant
 from tests.support.generating import seeded
 from tickwell.cli import times
-from tickwell.times import recurring
+from tickwell.times import reader, zones
+from tickwell.times.speaker import Speaker
 from tickwell_spaces.errors import BadInput
 
 ONE_OFFS = [json.loads(line) for line in Path(__file__).with_name("when.jsonl").read_text().splitlines()]
@@ -50,7 +53,24 @@ LINES = {
     "every 4th thursday of november at noon": "0 12 * 11 4#4",
     "every 3 March at 9am": "0 9 3 3 *",
     "every march 3 at 9am": "0 9 3 3 *",
-    "every year on feb 29th at 9am": "0 9 29 2 *",
+    "every year on feb 29th at 9am": "0 9 L 2 *",
+    "every day": "0 9 * * *",
+    "every day at 8": "0 8 * * *",
+    "every day at 3:30": "30 15 * * *",
+    "every day at 8 and 8": "0 8,20 * * *",
+    "twice a day": "0 9,20 * * *",
+    "every morning and evening": "0 9,18 * * *",
+    "weekly at 9am": "0 9 * * 3",
+    "monthly": "0 9 3 * *",
+    "quarterly on the 7th": "0 9 7 3,6,9,12 *",
+    "the 31st of every month": "0 9 L * *",
+    "every friday night at 1": "0 1 * * 6",
+    "every day at 9am except sundays": "0 9 * * 1-6",
+    "every weekday except in august": "0 9 * 1-7,9-12 1-5",
+    "first and third tuesday of the month": "0 9 * * 2#1,2#3",
+    "every hour from 9 to 5pm": "0 9-17 * * *",
+    "every day starting today": "0 9 * * *",
+    "RRULE:FREQ=WEEKLY;BYDAY=MO,WE;BYHOUR=7;BYMINUTE=30": "30 7 * * 1,3",
     "every day in march at 9am": "0 9 * 3 *",
     "every 15 minutes from 9am to 5pm on weekdays": "*/15 9-16 * * 1-5",
     "every hour between 9am and 5pm": "0 9-17 * * *",
@@ -61,15 +81,28 @@ LINES = {
     "@daily": "@daily",
 }
 
+NOW = instant("2027-03-03T14:10:00+01:00")
+
+
+def read(text, tz="UTC"):
+    return reader.read(text, Speaker(NOW, tz)).value
+
+
+def fires(text, count=4, tz="Europe/Berlin"):
+    return [
+        f"{datetime.fromtimestamp(at, zones.zone(tz)):%m-%d %H:%M}"
+        for at in reader.upcoming(read(text, tz), NOW, count)
+    ]
+
 
 @pytest.mark.parametrize(("text", "line"), LINES.items())
 def test_a_calendar_phrase_becomes_one_cron_line(text, line):
-    assert recurring.read(text, "europe/berlin") == {"cron": line, "tz": "Europe/Berlin"}
+    assert read(text, "europe/berlin").spec == {"cron": line, "tz": "Europe/Berlin"}
 
 
 @pytest.mark.parametrize(("named", "stored"), [("in asia/tokyo", "Asia/Tokyo"), ("UTC", "UTC"), ("UTC-5", "UTC-05:00")])
 def test_a_zone_in_the_phrase_wins(named, stored):
-    assert recurring.read(f"daily at 9am {named}", "Europe/Berlin") == {"cron": "0 9 * * *", "tz": stored}
+    assert read(f"daily at 9am {named}", "Europe/Berlin").spec == {"cron": "0 9 * * *", "tz": stored}
 
 
 @pytest.mark.parametrize(
@@ -86,58 +119,69 @@ def test_a_zone_in_the_phrase_wins(named, stored):
     ],
 )
 def test_every_length_is_an_interval(length, seconds):
-    assert recurring.read(f"every {length}", "UTC") == {"every_s": seconds}
+    assert read(f"every {length}").spec == {"every_s": seconds}
 
 
 @pytest.mark.parametrize("text", [*LOOK_ALIKES, *(case["text"] for case in ONE_OFFS if case["at"])])
 def test_a_single_time_does_not_recur(text):
-    assert recurring.read(text, "UTC") is None
+    assert not reader.repeats(text)
 
 
 def test_a_schedule_takes_a_bare_length_and_refuses_a_single_time():
-    assert recurring.schedule("1h30m", "UTC") == {"every_s": 5_400}
+    assert reader.schedule("1h30m", Speaker(NOW, "UTC"))[0].spec == {"every_s": 5_400}
     for text in ("tomorrow 9am", "in 15 minutes", ""):
         with pytest.raises(BadInput, match="does not repeat"):
-            recurring.schedule(text, "UTC")
+            reader.schedule(text, Speaker(NOW, "UTC"))
+
+
+CALENDARS = {
+    "every other tuesday": ["03-09 09:00", "03-23 09:00", "04-06 09:00", "04-20 09:00"],
+    "every 3 days at 9": ["03-04 09:00", "03-07 09:00", "03-10 09:00", "03-13 09:00"],
+    "7:45 and 18:15 daily": ["03-03 18:15", "03-04 07:45", "03-04 18:15", "03-05 07:45"],
+    "the last business day of every month": ["03-31 09:00", "04-30 09:00", "05-31 09:00", "06-30 09:00"],
+    "the 30th of every month starting january 2028": ["01-30 09:00", "02-29 09:00", "03-30 09:00", "04-30 09:00"],
+    "every friday the 13th": ["08-13 09:00", "10-13 09:00", "04-13 09:00", "07-13 09:00"],
+    "every 5 months": ["08-03 09:00", "01-03 09:00", "06-03 09:00", "11-03 09:00"],
+    "every other day at 2:30am starting 26 march": ["03-26 02:30", "03-28 03:00", "03-30 02:30", "04-01 02:30"],
+    "every 8 hours starting tomorrow at 6am": ["03-04 06:00", "03-04 14:00", "03-04 22:00", "03-05 06:00"],
+    "every day at 9am until friday": ["03-04 09:00", "03-05 09:00"],
+    "every day from 10 to 11 march": ["03-10 09:00", "03-11 09:00"],
+    "every day at 9am and 9pm for 2 days": ["03-03 21:00", "03-04 09:00", "03-04 21:00", "03-05 09:00"],
+    "every 20 minutes for an hour": ["03-03 14:30", "03-03 14:50", "03-03 15:10"],
+    "every monday, 3 times": ["03-08 09:00", "03-15 09:00", "03-22 09:00"],
+    "tomorrow at 9am and 5pm": ["03-04 09:00", "03-04 17:00"],
+    "every 45 minutes from 9am to 11:15am on fridays": ["03-05 09:00", "03-05 09:45", "03-05 10:30", "03-05 11:15"],
+    "FREQ=DAILY;INTERVAL=2;COUNT=2": ["03-04 09:00", "03-06 09:00"],
+    "FREQ=HOURLY;INTERVAL=5;COUNT=2": ["03-03 19:10", "03-04 00:10"],
+    "DTSTART;TZID=Europe/London:20270302T080000\r\nRRULE:FREQ=WEEKLY;INTERVAL=2;UNTIL=20270330T070000Z": [
+        "03-16 09:00",
+        "03-30 09:00",
+    ],
+}
+
+
+@pytest.mark.parametrize(("text", "times"), CALENDARS.items())
+def test_a_repeat_that_cron_cannot_say_fires_by_the_calendar(text, times):
+    assert fires(text) == times
 
 
 REFUSED = {
-    "every other tuesday": "which days",
-    "biweekly": "which days",
-    "twice a day": "which days",
-    "every 2nd day at 9am": "which days",
-    "every second day": "which days",
-    "every second tuesday at 9am": "of the month",
-    "every day at 8": "8am or 8pm",
-    "every day at 3:30": "3:30am or 3:30pm",
+    "every second tuesday at 9am": "count weeks",
     "every day at 9:30 and 10:30pm": "am or pm",
-    "every day at 07 15": "one time or two",
-    "every day": "time of day",
     "every 15": "needs a unit",
-    "every morning": "time of day",
-    "every day at 9am and 5:30pm": "Make two",
-    "mondays at 9am and fridays at 5pm": "Make two",
-    "mondays at 9am fridays at 9am": "Make two",
-    "every friday the 13th at 9am": "Make two",
-    "mondays at midnight": "which day",
-    "every friday night at 1": "which day",
-    "weekly at 9am": "day of the week",
-    "monthly at 9am": "day of each month",
-    "every march at 9am": "Name the day",
-    "the 31st of every month at 9am": "last day",
+    "mondays at midnight": "start that day or end it",
     "every 30 february at 9am": "never fires",
-    "every 2 days at 9am": "elapsed",
-    "every 2 weeks on monday": "elapsed",
-    "every 7 minutes on weekdays": "elapsed",
-    "every 3 months": "differ in length",
-    "every 45 minutes from 9am to 5pm": "pace",
-    "every hour from 9 to 5pm": "9am or 9pm",
-    "every hour from 9:00 to 7:00": "am or pm",
+    "every 32nd": "never fires",
+    "every weekend except saturday and sunday": "never fires",
+    "every monday until tomorrow": "never fires",
+    "every day, 0 times": "never fires",
+    "every day at 9am for 20 minutes": "ends before it repeats",
+    "every day except 25 december": "tickwell skip",
+    "3 times a day at 9am": "Name each",
     "every hour from 7:00 to 9:00pm": "am or pm",
     "every hour from 10pm to 2am on fridays": "next day",
-    "every day at 9am except sundays": "except",
-    "every day at 9am until friday": "until",
-    "every day at 9am EST": "est",
+    "every 7 seconds on weekdays": "long to expand",
+    "every 11 years": "ten years",
     "every 0.5 seconds": "from 1 second",
     "every 999999 weeks": "from 1 second",
     "0 9 * *": "has 4",
@@ -148,7 +192,7 @@ REFUSED = {
 @pytest.mark.parametrize(("text", "cause"), REFUSED.items())
 def test_a_refusal_names_its_cause(text, cause):
     with pytest.raises(BadInput, match=cause):
-        recurring.read(text, "UTC")
+        read(text)
 
 
 WORDS = st.sampled_from(sorted({word for text in [*LINES, *REFUSED] for word in text.split()}))
@@ -165,11 +209,11 @@ SPLICED = st.builds(
 @given(SPLICED | st.lists(WORDS, max_size=7).map(" ".join) | st.text())
 def test_any_text_is_refused_or_gives_a_schedule_that_fires(text):
     try:
-        spec = recurring.schedule(text, "America/New_York")
+        schedule, _ = reader.schedule(text, Speaker(1.8e9, "America/New_York"))
     except BadInput:
         return
-    first, second = recurring.upcoming(spec, 1.8e9, 2)
-    assert 1.8e9 < first < second
+    times = reader.upcoming(schedule, 1.8e9, 2)
+    assert times and times == sorted(set(times)) and times[0] > 1.8e9
 
 
 def preview(*words, after="2027-03-13T08:00"):
@@ -200,3 +244,10 @@ def test_the_preview_stops_where_the_calendar_does(text):
 
 def test_the_preview_is_bounded():
     assert preview("15m", "-n", "1001").exit_code == 2
+
+
+@pytest.mark.parametrize("text", [*REFUSED, "tomorrow 9am x", "in 20 minutes x", "every weekday at 7:30 x"])
+def test_no_advice_suggests_the_phrase_that_was_refused(text):
+    with pytest.raises(BadInput) as refused:
+        read(text)
+    assert f'"{text.removesuffix(" x")}"' not in refused.value.message

@@ -1,4 +1,11 @@
-"""Sentences that hold a time and a text. The cases are model-labelled."""
+"""Sentences that hold a time and a text. The cases, here and in sentences.jsonl, are model-labelled.
+
+In that file, `keeps` and `drops` are whole words of the text, and `assumed` requires a note.
+"""
+
+import json
+from datetime import datetime
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -7,19 +14,42 @@ from hypothesis import strategies as st
 from tests.support.clock import instant
 from tests.support.generating import seeded
 from tests.times.test_phrases import CASES, SPELLINGS, WEDNESDAY
-from tests.times.test_recurring import LINES, REFUSED
-from tickwell.times import phrases, recurring, sentences, zones
+from tests.times.test_recurring import CALENDARS, LINES, REFUSED
+from tickwell import limits
+from tickwell.times import reader, zones
+from tickwell.times.sentences import splitting
+from tickwell.times.speaker import Speaker
 from tickwell_spaces.errors import BadInput
 
 ZONE = "America/New_York"
-
-
-def split(text, now=WEDNESDAY, zone=ZONE):
-    return sentences.split(text, zone, instant(now))
+SENTENCES = [json.loads(line) for line in Path(__file__).with_name("sentences.jsonl").read_text().splitlines()]
 
 
 def meaning(when, now=WEDNESDAY, zone=ZONE):
-    return recurring.read(when, zone) or phrases.resolve(when, zones.zone(zone), instant(now))
+    return reader.read(when, Speaker(instant(now), zone)).value
+
+
+def split(text, now=WEDNESDAY, zone=ZONE):
+    """The one reminder's phrase and text, if that phrase can be read."""
+    [(when, said, _)] = splitting.split(text)
+    meaning(when, now, zone)
+    return when, said
+
+
+@pytest.mark.parametrize("case", SENTENCES, ids=lambda case: case["say"])
+def test_a_listed_sentence_gives_its_times_and_its_text_or_is_asked_about(case):
+    [request], now = splitting.split(case["say"]), instant(case["now"])
+    speaker = Speaker(now, case["tz"], subject=request.text)
+    if case["next"] == "ask":
+        with pytest.raises(BadInput) as asked:
+            reader.read(request.when, speaker)
+        assert len([reader.read(choice, speaker) for choice in asked.value.details["choices"]]) > 1
+        return
+    reading, words = reader.read(request.when, speaker), request.text.lower().split()
+    times = [datetime.fromtimestamp(at, zones.zone(case["tz"])) for at in reader.upcoming(reading.value, now, 4)]
+    assert [time.isoformat() for time in times] == case["next"]
+    assert {*case["keeps"]} <= {*words} and not {*case["drops"]} & {*words}
+    assert request.assumed + reading.assumed or not case["assumed"]
 
 
 SPLITS = {
@@ -49,6 +79,43 @@ SPLITS = {
     "call the dentist tomorrow 9am": ("tomorrow 9am", "call the dentist"),
     "2 eggs - tomorrow 9am": ("tomorrow 9am", "2 eggs"),
     "20m tea": ("20m", "tea"),
+    "20 minute walk at 5pm": ("at 5pm", "20 minute walk"),
+    "remind me at 5pm to call Bob tomorrow": ("at 5pm tomorrow", "call Bob"),
+    "remind me at 9am to take the pill every day with food": ("at 9am every day", "take the pill with food"),
+    "remind me at 9am about the pill every day": ("at 9am every day", "the pill"),
+    "remind me to call Bob on wendsday at 5pm": ("on wendsday at 5pm", "call Bob"),
+    "remind me to pay on the twenty sixth at 5pm": ("on the twenty sixth at 5pm", "pay"),
+    "remind me tomorrow about the party at 5pm": ("tomorrow at 5pm", "the party"),
+    "remind me tomorrow to book a table for 7pm": ("tomorrow", "book a table for 7pm"),
+    "remind me an hour before my 5pm meeting": ("an hour before 5pm", "my 5pm meeting"),
+    "dentist at 3pm on friday, remind me an hour before": ("at 3pm on friday an hour before", "dentist"),
+    "remind me at 3pm to leave 10 minutes early": ("at 3pm", "leave 10 minutes early"),
+    "remind me about tomorrow's meeting at 10": ("tomorrow's at 10", "tomorrow's meeting"),
+    "set a reminder to pay the rent for tomorrow morning": ("tomorrow morning", "pay the rent"),
+    "set a reminder for 20 minutes to check the oven": ("for 20 minutes", "check the oven"),
+    "every day at 9am for 20 minutes meditate": ("every day at 9am", "for 20 minutes meditate"),
+    "every day at 9am take the pills for 10 days": ("every day at 9am for 10 days", "take the pills"),
+    "every day at 9am do squats 3 times": ("every day at 9am", "do squats 3 times"),
+    "take my pill with dinner every day": ("with dinner every day", "take my pill with dinner"),
+    "look at 3 flats tomorrow": ("tomorrow", "look at 3 flats"),
+    "meet at 10 Downing Street tomorrow at 4": ("tomorrow at 4", "meet at 10 Downing Street"),
+    "5pm central heating on": ("5pm", "central heating on"),
+    "buy christmas presents on friday": ("on friday", "buy christmas presents"),
+    "8am sun call mum": ("8am sun", "call mum"),
+    'watch "friday night lights" (tomorrow at 8pm)': ("tomorrow at 8pm", 'watch "friday night lights"'),
+    "remind me tomorrow to say thanks": ("tomorrow", "say thanks"),
+    "set a daily reminder at 8am to stretch": ("daily at 8am", "stretch"),
+    "weekly reminder: bins": ("weekly", "bins"),
+    "set a 10-minute timer for the pasta": ("10-minute", "the pasta"),
+    "set a recurring reminder for monday at 9 to call": ("every monday at 9", "call"),
+    "remind me tomorrow to send a payment reminder": ("tomorrow", "send a payment reminder"),
+    "hey Ada, remind me before 5pm to call": ("5pm", "call"),
+    "flight on friday at 6am, remind me two hours earlier": ("on friday at 6am two hours earlier", "flight"),
+    "christmas is on december 25th": ("on december 25th", "christmas is on december 25th"),
+    "hand in the essay mon@3pm": ("mon@3pm", "hand in the essay"),
+    "mail ann@3com.com at 5pm": ("at 5pm", "mail ann@3com.com"),
+    "0 9 * * 1-5 standup": ("0 9 * * 1-5", "standup"),
+    "remind me in 5 minutes": ("in 5 minutes", splitting.NO_TEXT),
 }
 
 
@@ -58,37 +125,93 @@ def test_a_sentence_gives_its_time_and_its_text(text, parts):
 
 
 @pytest.mark.parametrize(
+    ("text", "words"),
+    {
+        "in three weeks from tomorrow": "Thursday 25 March 2027 at 9am",
+        "on march 10 and 12": "every year on the 10th and 12th of March at 9am, until 12 March 2027",
+        "every 21st and 31st of december": "every year on the 21st and 31st of December at 9am",
+        "each month at the end": "every month on the last day at 9am",
+        "the 2nd to the last friday of each month": "every month on the second to last Friday at 9am",
+        "every 4 weekends": "every 4 weeks on Saturday and Sunday at 9am, starting 6 March 2027",
+        "daily for 3x": "every day at 9am, 3 times",
+        "daily starting in april until march": "every day at 9am, starting 1 April 2027, until 31 March 2028",
+    }.items(),
+)
+def test_no_part_of_a_time_is_left_in_the_text(text, words):
+    when, said = split(f"water the plants {text}")
+    assert (said, reader.in_words(reader.read(when, Speaker(instant(WEDNESDAY), ZONE)), ZONE)) == (
+        "water the plants",
+        words,
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "note"),
+    [
+        ("remind me at 4pm that the pool closes at 7pm", "Kept 'at 7pm' as text."),
+        ("send friday's report at 5pm", 'Kept "friday\'s" as text.'),
+        ("daily standup at 9am", "Kept 'daily' as text."),
+        ("tomorrow 5pn call Bob", "Kept '5pn' as text."),
+        ("remind me about my 5pm meeting", "Took '5pm' as part of the time."),
+    ],
+)
+def test_what_could_be_a_time_is_never_kept_or_taken_in_silence(text, note):
+    assert splitting.split(text)[0].assumed == [note]
+
+
+@pytest.mark.parametrize(
+    ("text", "parts"),
+    {
+        "remind me at 10am to call the bank and at 3pm to call the vet": [
+            ("at 10am", "call the bank"),
+            ("at 3pm", "call the vet"),
+        ],
+        "tomorrow at 10 call the bank, at 3 the vet": [
+            ("tomorrow at 10", "call the bank"),
+            ("tomorrow at 3", "the vet"),
+        ],
+        "the bank at 10am and the vet at 3pm on friday": [
+            ("on friday at 10am", "the bank"),
+            ("at 3pm on friday", "the vet"),
+        ],
+        "at 9 tonight and 7 tomorrow morning pack": [("at 9 tonight", "pack"), ("7 tomorrow morning", "pack")],
+        "mondays at 9am and fridays at 5pm standup": [("mondays at 9am", "standup"), ("fridays at 5pm", "standup")],
+        "remind me in 5m to eat. Remind me in 1h to nap": [("in 5m", "eat"), ("in 1h", "nap")],
+        "at 9am call Bob and book a table at 7pm": [("at 9am", "call Bob and book a table at 7pm")],
+    }.items(),
+)
+def test_a_sentence_may_ask_for_several_reminders(text, parts):
+    assert [each[:2] for each in splitting.split(text)] == parts
+
+
+@pytest.mark.limit("sentence_reminders_max")
+def test_a_sentence_asks_for_only_so_many_reminders():
+    asked = [f"remind me in {n + 1} minutes to nap" for n in range(limits.sentence_reminders_max + 1)]
+    assert len(splitting.split(" and ".join(asked[:-1]))) == limits.sentence_reminders_max
+    with pytest.raises(BadInput, match="at most 10 reminders"):
+        splitting.split(" and ".join(asked))
+
+
+@pytest.mark.limit("sentence_words_searched")
+def test_a_time_is_looked_for_near_each_end():
+    filler = "x " * limits.sentence_words_searched
+    assert split(f"{filler[2:]}tomorrow {filler}")[0] == "tomorrow"
+    with pytest.raises(BadInput, match="does not say when"):
+        split(f"{filler}tomorrow {filler}")
+
+
+@pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("remind me in 2 hours and a bit to x", "more of the time"),
-        ("in 2 hours or so call Bob", "more of the time"),
-        ("tomorrow 9am Berlin time call Bob", "more of the time"),
-        ("remind me at 5pm on Christmas Eve to call", "more of the time"),
-        ("remind me to call Bob tomorrow about the party at 5pm", "could say when"),
-        ("remind me at 5pm to call Bob tomorrow", "could say when"),
-        ("remind me at 9am to take the pill every day", "could say when"),
-        ("remind me to call Bob tommorow at 5pm", "Could not read 'tommorow"),
-        ("remind me to call Bob on wendsday at 5pm", "Could not read 'wendsday"),
-        ("remind me to call Bob on Christmas Eve at 5pm", "could say when"),
-        ("remind me to call Bob on his birthday at 5pm", "could say when"),
-        ("remind me to pay on the tenth at 5pm", "could say when"),
-        ("remind me to pay on the twenty sixth at 5pm", "could say when"),
-        ("remind me at 5pm to call Bob tomorrow about the lease", "could say when"),
-        ("remind me at 9am to take the pill every day with food", "could say when"),
-        ("remind me at 9am about the pill every day", "could say when"),
-        ("20 minute walk at 5pm", "could say when"),
-        ("remind me tomorrow about the party at 5pm", "Give a time of day"),
-        ("Please remind me to call mum tomorrow at 9.", "9am or 9pm"),
-        ("remind me at quarter to 5 to leave", "5am or 5pm"),
+        ("remind me to call Bob on his birthday at 5pm", "no telling when 'his birthday'"),
         ("remind me today at 9am to wake up", "has passed"),
-        ("tomorrow 9am EST call Bob", "several offsets"),
-        ("remind me to run for 20 minutes", "No clear time"),
-        ("remind me to move the meeting to friday 3pm", "No clear time"),
-        ("remind me to leave 2 hours before 5pm", "No clear time"),
-        ("remind me that the meeting is at 5pm", "No clear time"),
-        ("", "No clear time"),
-        ("remind me in 5 minutes", "does not say what"),
-        ("remind me in 5 minutes to", "does not say what"),
+        ("remind me at 25:00 to call", "not a time of day"),
+        ("tomorrow 9am Europe/Berln call Bob", "not a time zone"),
+        ("remind me every day except 25 december to run", "tickwell skip"),
+        ("remind me to run for 20 minutes", "does not say when"),
+        ("buy christmas presents", "does not say when"),
+        ("call 5551234567", "does not say when"),
+        ("", "does not say when"),
     ],
 )
 def test_a_refusal_names_its_cause(text, cause):
@@ -97,21 +220,23 @@ def test_a_refusal_names_its_cause(text, cause):
 
 
 def test_every_known_phrase_keeps_its_meaning_before_the_text_and_is_never_misread_after_it():
-    known = [(text, WEDNESDAY, ZONE) for text in [*LINES, *(text for texts in SPELLINGS.values() for text in texts)]]
+    texts = [*LINES, *CALENDARS, *(text for texts in SPELLINGS.values() for text in texts)]
+    known = [(text, WEDNESDAY, ZONE) for text in texts]
     for phrase, *then in known + [(case["text"], case["now"], case["tz"]) for case in CASES if case["at"]]:
         for sentence in (f"remind me {phrase} to call Bob", f"{phrase} call Bob", f"call Bob {phrase}"):
             try:
                 when, text = split(sentence, *then)
             except BadInput:
-                assert sentence.startswith("call")
+                assert sentence.startswith("call"), sentence
             else:
                 assert (meaning(when, *then), text) == (meaning(phrase, *then), "call Bob"), sentence
 
 
 def test_a_phrase_that_is_refused_alone_is_refused_in_a_sentence():
     refused = [(case["text"], case["now"], case["tz"]) for case in CASES if not case["at"]]
-    refused = [case for case in refused if case[0] != "every monday at 9am"]  # Refused only as a single time.
-    for phrase, *then in refused + [(text, WEDNESDAY, ZONE) for text in REFUSED]:
+    refused += [(text, WEDNESDAY, ZONE) for text in REFUSED]
+    readable = ("every monday at 9am", "every day at 9am for 20 minutes")  # As a repeat, and with a length as text.
+    for phrase, *then in (case for case in refused if case[0] not in readable):
         for sentence in (f"remind me {phrase} to call Bob", f"remind me to call Bob {phrase}"):
             with pytest.raises(BadInput):
                 pytest.fail(f"{sentence!r} gave {split(sentence, *then)}")
@@ -123,14 +248,14 @@ def test_a_long_text_is_kept_whole(filler):
     assert split(f"remind me in 5m to {text}") == ("in 5m", text)
 
 
-@seeded(150)
+@seeded(400)
 @given(st.lists(st.sampled_from(sorted({word for text in SPLITS for word in text.split()})), max_size=9).map(" ".join))
-def test_any_sentence_is_refused_or_gives_a_readable_time_and_its_own_words(sentence):
+def test_any_sentence_is_refused_or_gives_a_time_and_only_its_own_words(sentence):
     try:
-        when, text = split(sentence)
+        found = splitting.split(sentence)
     except BadInput as refusal:
         assert refusal.code.startswith("time.")
     else:
-        assert meaning(when)
-        assert text.strip()
-        assert text in sentence
+        for when, text, _ in found:
+            assert reader.is_time(when)
+            assert text == splitting.NO_TEXT or all(word in sentence for word in text.split())

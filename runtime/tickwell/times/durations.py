@@ -18,10 +18,12 @@ _UNITS = {
     "y|yrs?|years?": (12, 0, 0),
 }
 _FRACTIONS = {"half an?|an? half|half": 0.5, "(?:a )?quarter of an|a quarter": 0.25, "3 quarters of an": 0.75}
-_AMOUNT = rf"\d{{1,9}}(?:\.\d{{1,9}}|,\d\d?)?|\.\d{{1,9}}|{'|'.join(_FRACTIONS)}|an?"
-_UNIT = "|".join(_UNITS)
+ROUGH = {"(?:a )?couple(?: of)?": 2, "(?:a )?few": 3}
+_WORDED = _FRACTIONS | ROUGH | {"an?": 1}
+_AMOUNT = rf"\d{{1,9}}(?:\.\d{{1,9}}|,\d\d?)?|\.\d{{1,9}}|{'|'.join(_WORDED)}"
+UNIT = "|".join(_UNITS)
 _HALF = "(?: and a half| 1/2)"
-_TERM = re.compile(rf"(?: and)? ?({_AMOUNT})({_HALF})? ?({_UNIT})(?![a-z])({_HALF}(?! ?(?:{_UNIT})\b))?", re.ASCII)
+_TERM = re.compile(rf"(?: and| ,)? ?({_AMOUNT})({_HALF})?[ -]?({UNIT})(?![a-z])({_HALF}(?! ?(?:{UNIT})\b))?", re.ASCII)
 
 
 class Span(NamedTuple):
@@ -30,6 +32,14 @@ class Span(NamedTuple):
     months: int
     days: int
     seconds: float
+
+    def __neg__(self) -> "Span":
+        return Span(-self.months, -self.days, -self.seconds)
+
+    @property
+    def elapsed_s(self) -> float:
+        """Its days and seconds, with a day as 24 hours."""
+        return self.days * 86_400 + self.seconds
 
 
 def read_span(text: str, start: int) -> tuple[Span, int] | None:
@@ -56,11 +66,10 @@ def seconds(text: str) -> float:
     found = read_span(phrase, 0)
     if not found or found[1] != len(phrase) or found[0].months:
         raise unclear(f"{excerpt(text)} is not a length of time. Write one like 90s, 20m, 1h30m or 7d.")
-    return found[0].days * 86_400 + found[0].seconds
+    return found[0].elapsed_s
 
 
 def _amount(text: str) -> float:
-    for words, fraction in _FRACTIONS.items():
-        if re.fullmatch(words, text):
-            return fraction
-    return 1 if text in ("a", "an") else float(text.replace(",", "."))
+    if text[-1].isdigit():
+        return float(text.replace(",", "."))
+    return next(amount for words, amount in _WORDED.items() if re.fullmatch(words, text))

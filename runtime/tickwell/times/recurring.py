@@ -1,208 +1,124 @@
-"""Turns a recurring phrase or a cron expression into a spec. What one spec cannot say exactly is refused."""
+"""Finds the schedule that the parts of a repeat name, and where it starts and ends."""
 
-import re
-from collections.abc import Collection
-from typing import TypedDict, final
+from dataclasses import replace
+from itertools import islice
 
-from tickwell import limits
-from tickwell.times import cron, durations, grammar, phrases, recurring_grammar, zones
-from tickwell.times.durations import Span
-from tickwell.times.recurring_grammar import ORDINALS, Parts, needs_two_schedules
-from tickwell.times.words import MONTH, collapse_spaces, normalize, unclear
-from tickwell_spaces.errors import excerpt
-
-_DAY = 86_400
-_EITHER_HALF = re.compile(r"(?:[1-9]|1[0-2]):\d\d")
-# Loose, so that faulty cron is refused as cron, but not so loose as to take "1 h 30 m 10 s".
-_CRON_START = re.compile(
-    rf"@[a-z]+$|.*\*|(?:[\d,/-]+ [\d,/-]+|[hr]\S* [\dhr,/-]+) [\d,/?lw-]+ (?:[\d,/?l-]|{MONTH}\b)+ \S", re.ASCII
-)
+from tickwell.times import calendar_rule, days, hours, repeat_days, repeat_times, rrules, schedules, single, zones
+from tickwell.times.calendar_rule import CalendarRule, day_number, day_of
+from tickwell.times.grammar.parts import Parts
+from tickwell.times.pattern import instant_of, wall_time
+from tickwell.times.schedules import Schedule
+from tickwell.times.speaker import DAY, Speaker, Undecided
+from tickwell.times.words import unclear
+from tickwell_spaces.errors import BadInput
 
 
-@final
-class Cron(TypedDict):
-    cron: str
-    tz: str
+def schedule(parts: Parts, speaker: Speaker) -> Schedule:
+    parts = _with_ends(repeat_days.without_single_day(parts, speaker), speaker)
+    tz, step = parts.zone or speaker.tz, parts.pace or parts.elapsed
+    if parts.shift:
+        raise unclear("A repeat cannot count from another time. Name its own days and times.")
+    if step and _is_elapsed_time(parts):
+        start = _end(parts, replace(speaker, tz=tz), "start", with_time=True) if parts.start else None
+        spec = schedules.interval(step.elapsed_s, None if start is None or start == speaker.now else start)
+    else:
+        rule = _rule(parts, replace(speaker, tz=tz))
+        spec = schedules.of_rule(rule, tz, speaker.now, is_paced=bool(parts.pace))
+    if parts.follows and "every_s" in spec:
+        raise unclear("An interval is the same in every zone. Only a repeat at times of day can follow you.")
+    endless = Schedule(spec | ({"follow": True} if parts.follows else {}))
+    return ended(endless._replace(until=_until(parts, endless, replace(speaker, tz=tz)), max_runs=parts.count), speaker)
 
 
-@final
-class Interval(TypedDict):
-    every_s: float
+def ended(found: Schedule, speaker: Speaker) -> Schedule:
+    """Returns the schedule, and refuses one that has no fire left."""
+    if found.max_runs == 0:
+        raise unclear("A repeat of 0 times never fires.")
+    if next(found.fires(speaker.now), None) is None:
+        when = f", {zones.spoken(int(found.until), speaker.zone)}," if found.until else ""
+        raise BadInput("time.past", f"That never fires: its end{when} comes before its first time.")
+    return found
 
 
-def read(text: str, tz: str) -> Cron | Interval | None:
-    """Returns the spec that the text names, or None if it does not recur. A bare length, such as "15m", does not."""
-    expression = collapse_spaces(text)
-    if _CRON_START.match(expression[: limits.phrase_chars_max].lower()):
-        return _cron_spec(expression, tz)
-    phrase = normalize(text)
-    if not recurring_grammar.recurs(phrase):
-        return None
-    parts = recurring_grammar.read(phrase)
-    if parts.every and parts == Parts(every=parts.every):
-        zones.zone(tz)  # An interval needs no zone, but a wrong one is still refused.
-        return _interval_spec(parts.every)
-    times = _fields_for_interval(parts) if parts.every or parts.hourly else _fields_for_times(parts)
-    return _cron_spec(f"{times} {_day_fields(parts)}", parts.zone or tz)
+def _with_ends(parts: Parts, speaker: Speaker) -> Parts:
+    """Returns the parts with each time of day where it belongs: to the repeat, or to one of its ends."""
+    start, until = parts.start, parts.until
+    if parts.pace:
+        if parts.or_window:
+            parts = replace(parts, window=parts.or_window, times=())
+        if len(parts.times) == 1 and not (start and start.times):  # "every 8 hours at 6am" starts then.
+            start, parts = replace(start or Parts(), times=parts.times, periods=parts.periods), replace(parts, times=())
+            parts = replace(parts, periods=())
+        is_on_days = not _is_elapsed_time(replace(parts, start=None))
+        ends = [end.times[0] if end and end.times and not end.has_day else None for end in (start, until)]
+        if not parts.window and (all(ends) or (is_on_days and any(ends))):
+            window = (ends[0] or hours.exact(0), ends[1] or hours.exact(DAY - 1))
+            return replace(parts, window=window, start=None if ends[0] else start, until=None if ends[1] else until)
+        return replace(parts, start=start)
+    for name, end in (("start", start), ("until", until)):
+        if end and end.has_time_of_day and not parts.has_time_of_day and not (parts.elapsed and end is until):
+            rest = replace(end, times=(), periods=())
+            parts = replace(parts, times=end.times, periods=end.periods, **{name: rest if rest.has_day else None})  # type: ignore[arg-type]
+    return parts
 
 
-def schedule(text: str, tz: str) -> Cron | Interval:
-    """Returns the spec that the text names, and refuses a text that does not recur. A bare length is an interval."""
-    if spec := read(text, tz):
-        return spec
-    phrase = normalize(text)
-    if (found := durations.read_span(phrase, 0)) and found[1] == len(phrase):
-        zones.zone(tz)
-        return _interval_spec(found[0])
-    raise unclear(
-        f'{excerpt(text)} does not repeat. Try "every weekday at 7:30", 15m, or cron in quotes: "30 7 * * 1-5". '
-        "For a single time, use a reminder."
-    )
+def _is_elapsed_time(parts: Parts) -> bool:
+    """Returns whether nothing ties a repeat to the calendar or the clock."""
+    step = parts.pace or parts.elapsed
+    alone = Parts(pace=parts.pace, elapsed=None if parts.pace else step, cycle=None if parts.pace else parts.cycle)
+    ends = {"until": None, "lasting": None, "count": None, "each": False, "follows": False}
+    ends |= {"zone": None} if parts.start or parts.until else {}  # Then it is the zone of that end.
+    has_start = parts.start is not None and not parts.pace
+    return not has_start and replace(parts, start=None, **ends) == alone  # type: ignore[arg-type]
 
 
-def upcoming(spec: Cron | Interval, after: float, count: int) -> list[float]:
-    """Returns the next fires, or fewer if the calendar ends. An interval counts from `after`."""
-    if "every_s" in spec:
-        return [at for n in range(1, count + 1) if cron.FIRST < (at := after + n * spec["every_s"]) <= cron.LAST]
-    expression, fires = cron.parse(spec["cron"], spec["tz"]), list[float]()
-    while len(fires) < count and (fire := expression.after(fires[-1] if fires else after)) is not None:
-        fires.append(fire)
-    return fires
+def _rule(parts: Parts, speaker: Speaker) -> CalendarRule:
+    zone, now = speaker.zone, wall_time(int(speaker.now), speaker.zone) + 1
+    start = wall_time(int(_end(parts, speaker, "start")), zone) if parts.start else None
+    rule, counts_from_start = repeat_days.rule_for(parts, day_of(now if start is None else start), speaker)
+    rule = repeat_times.with_times(rule, parts, speaker)
+    if rule.every == 1:
+        return replace(rule, start=start)
+    if counts_from_start:
+        return replace(rule, start=now - now % DAY if start is None else start)
+    rrules.require_fires(each_one := replace(rule, every=1, start=now if start is None else start), zone)
+    first = calendar_rule.pattern(each_one, zone).match(each_one.start or 0, 1) or 0
+    if start is None:
+        speaker.assume(f"It counts from the first one to come, on {days.spelt(day_of(first))}.")
+    return replace(rule, start=first)
 
 
-def _cron_spec(expression: str, tz: str) -> Cron:
-    cron.parse(expression, tz)
-    return {"cron": expression, "tz": zones.canonical(tz)}
+def _until(parts: Parts, endless: Schedule, speaker: Speaker) -> float | None:
+    if parts.until and parts.lasting:
+        raise unclear("That says twice when the repeat ends. Give one end.")
+    first = next(endless.fires(speaker.now), None)
+    if parts.until and first is not None:
+        # "from 28 March until friday" is the Friday after that start.
+        until = parts.until
+        is_from_now = until.days_ahead is not None or until.span or (until.within and not until.within.month)
+        is_from_start = parts.start and parts.start != until and not is_from_now
+        return schedules.whole(_end(parts, replace(speaker, now=first) if is_from_start else speaker, "until"))
+    if parts.lasting and first is not None:
+        end = int(single.counted_from(first, parts.lasting, speaker)) - 1
+        if next(islice(endless.fires(speaker.now), 1, None), end) > end:
+            raise unclear("That ends before it repeats. If the length belongs to the text, leave it out of the time.")
+        return end - end % 60 if not parts.pace or parts.pace.elapsed_s > 120 else end
+    return None
 
 
-def _interval_spec(span: Span) -> Interval:
-    if span.months:
-        raise unclear('Months differ in length. Say "the 1st of every month at 9am", or use cron: "0 9 1 */3 *".')
-    seconds = round(span.days * _DAY + span.seconds, 6)
-    if not 1 <= seconds <= limits.sleep_seconds_max:
-        raise unclear(f"An interval is from 1 second to {limits.sleep_seconds_max // _DAY:,} days.")
-    return {"every_s": int(seconds) if seconds == int(seconds) else seconds}
-
-
-def _fields_for_times(parts: Parts) -> str:
-    """Returns cron's time fields for named times of day."""
-    if parts.window or parts.minutes_past:
-        raise unclear('Say how often too, as in "every hour at :15" or "every 30 minutes from 9am to 5pm".')
-    if not parts.times:
-        raise unclear('Give a time of day too, as in "every day at 9am", or an interval, such as "every 24 hours".')
-    _refuse_shared_pm(parts.times)
-    times = [_since_midnight(text, parts.period) for text in parts.times]
-    if _on_some_days(parts) and not all(0 <= time < _DAY for time in times):
-        raise unclear("Around midnight it is unclear which day is meant. Name the day it falls on, with 24-hour time.")
-    if not (fields := _time_fields({time % _DAY for time in times})):
-        raise unclear("One schedule cannot hold those times, as their minutes differ. Make two, one for each time.")
-    return fields
-
-
-def _fields_for_interval(parts: Parts) -> str:
-    """Returns cron's time fields for an interval that is tied to days, a window or minutes past the hour."""
-    if parts.every and parts.hourly:
-        raise needs_two_schedules()
-    step = _interval_spec(parts.every)["every_s"] if parts.every else 3_600
-    if parts.times or parts.period or step >= _DAY or step % 1 or (_DAY % step and not parts.window):
-        raise unclear(
-            "That interval is elapsed time, and cannot be tied to a day, a zone or a time of day. Give it alone, name "
-            'the times, as in "mondays and thursdays at 9am", or give hours: "every 2 hours from 9am to 5pm".'
-        )
-    start, end = _window(parts) if parts.window else (0, _DAY - 1)
-    if parts.minutes_past and (step % 3_600 or start % 3_600):
-        raise unclear('Minutes past the hour go with whole hours, as in "every 2 hours at :15".')
-    offsets = [60 * minute for minute in parts.minutes_past or [0]]
-    times = [at + offset for at in range(start, end + 1, int(step)) for offset in offsets]
-    for last in (end, end - 1):  # The window's end is included where cron can say so.
-        if fields := _time_fields({time % _DAY for time in times if time <= last}, is_interval=True):
-            return fields
-    raise unclear("One schedule cannot keep that pace, as its minutes differ from hour to hour. Make two, or more.")
-
-
-def _window(parts: Parts) -> tuple[int, int]:
-    assert parts.window
-    _refuse_shared_pm(parts.window)
-    start, end = (_since_midnight(text, None) % _DAY for text in parts.window)
-    if end > start:
-        return start, end
-    if _EITHER_HALF.fullmatch(parts.window[1]):
-        raise unclear(f"{parts.window[1]} could be am or pm here. Say which.")
-    if end and _on_some_days(parts):
-        raise unclear("Those hours run into the next day. Make two schedules, one on each side of midnight.")
-    return start, end + _DAY - (end == 0 and _on_some_days(parts))
-
-
-def _refuse_shared_pm(times: tuple[str, ...]) -> None:
-    """Refuses times such as "9:30 and 10:30pm", where the pm may be meant for both."""
-    for text in times[:-1]:
-        if times[-1].endswith("pm") and _EITHER_HALF.fullmatch(text):
-            raise unclear(f"{text} could be am or pm here. Say which.")
-
-
-def _since_midnight(text: str, period: str | None) -> int:
-    parts = grammar.read(text)
-    if not parts.time or (period and parts.period not in (None, period)):
-        raise unclear(f"{excerpt(text)} is not a time of {period or 'day'}.")
-    parts.period = parts.period or period
-    return int(phrases.time_of_day(parts, parts.time, None).total_seconds())
-
-
-def _time_fields(times: set[int], is_interval: bool = False) -> str | None:
-    """Returns the cron fields that fire at exactly these times, or None if there are none.
-
-    Cron fires at every combination of its fields, so the times must be all of those.
-    """
-    hours, minutes, seconds = {t // 3_600 for t in times}, {t // 60 % 60 for t in times}, {t % 60 for t in times}
-    if not times or len(hours) * len(minutes) * len(seconds) != len(times):
-        return None
-    fields = [(seconds, 60)] * (seconds != {0}) + [(minutes, 60), (hours, 24)]
-    # A * makes a job follow the clocks when they change, which suits an interval and not a named time.
-    return " ".join((is_interval and _as_step(values, size)) or _as_list(values) for values, size in fields)
-
-
-def _as_step(values: set[int], size: int) -> str | None:
-    step = size // len(values)
-    return None if len(values) == 1 or values != set(range(0, size, step)) else "*" if step == 1 else f"*/{step}"
-
-
-def _as_list(values: Collection[int]) -> str:
-    firsts = sorted(value for value in set(values) if value - 1 not in values)
-    lasts = sorted(value for value in set(values) if value + 1 not in values)
-    return ",".join(
-        str(a) if a == b else f"{a}{',' if b == a + 1 else '-'}{b}" for a, b in zip(firsts, lasts, strict=True)
-    )
-
-
-def _on_some_days(parts: Parts) -> bool:
-    return _day_fields(parts) != "* * *"
-
-
-def _day_fields(parts: Parts) -> str:
-    """Returns cron's day, month and weekday fields."""
-    in_month = parts.days or parts.last_day or parts.nth_weekday
-    if sum(map(bool, (parts.weekdays, parts.days, parts.last_day, parts.nth_weekday))) > 1:
-        raise needs_two_schedules()
-    if parts.cycle == "week" and not parts.weekdays:
-        raise unclear('Name the day of the week, as in "every monday at 9am".')
-    if parts.cycle == "month" and (parts.month or not in_month):
-        raise unclear('Name one day of each month, as in "the 1st of every month" or "last friday of the month".')
-    if parts.cycle == "year" and not (parts.month and in_month):
-        raise unclear('Name the date, as in "every 3 March at 9am".')
-    if parts.month and not (in_month or parts.weekdays or parts.cycle or parts.every or parts.hourly):
-        raise unclear('Name the day too, as in "every 3 March at 9am" or "every day in March at 9am".')
-    if parts.cycle == "day" and in_month:
-        raise needs_two_schedules()
-    month = parts.month or "*"
-    if parts.nth_weekday:
-        ordinal, weekday = parts.nth_weekday
-        if ordinal != "last" and ORDINALS[ordinal] > 1 and not (parts.cycle or parts.month):
-            raise unclear(f'"{ordinal}" could count weeks, or within the month. For the latter, add "of the month".')
-        return f"* {month} {weekday}{'L' if ordinal == 'last' else f'#{ORDINALS[ordinal]}'}"
-    if parts.days and not parts.month and 28 < max(parts.days) <= 31:
-        raise unclear(
-            f'Not every month has a day {max(parts.days)}. Say "last day of the month", or use cron to skip the '
-            f'shorter months: "0 9 {max(parts.days)} * *".'
-        )
-    day = "L" if parts.last_day else _as_list(parts.days) if parts.days else "*"
-    return f"{day} {month} {_as_list(parts.weekdays) if parts.weekdays and len(parts.weekdays) < 7 else '*'}"
+def _end(parts: Parts, speaker: Speaker, which: str, with_time: bool = False) -> float:
+    """Returns the instant of a repeat's `start` or `until`. A day counts whole, unless `with_time`."""
+    end: Parts = getattr(parts, which)
+    span = end.span or end.lasting
+    try:
+        if end.has_time_of_day or end.instant or (span is not None and (with_time or not any(span[:2]))):
+            return single.instant(end, speaker)
+        day = days.first_and_last(replace(end, span=span), speaker, is_start=which == "start")[which == "until"]
+    except Undecided as doubt:
+        options = [replace(parts, **{which: each}) for each in doubt.options]  # type: ignore[arg-type]
+        raise Undecided(doubt.cause, options, must_ask=doubt.must_ask) from None
+    if which == "until":
+        return instant_of((day_number(day) + 1) * DAY, speaker.zone) - 1
+    if with_time and day == speaker.local_now.date():
+        return speaker.now
+    return single.local_time(day, hours.filled_in((), speaker)[0] if with_time else 0, speaker.zone)

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 
 from tickwell import limits
 from tickwell_spaces.errors import BadInput
@@ -19,6 +20,12 @@ _NUMBERS = {word: n for n, word in enumerate(_SMALL.split())} | {w: 20 + 10 * n 
 _NUMBER_WORD = re.compile(
     rf"\b(?:({'|'.join(_TENS.split())})[ -]({'|'.join(_SMALL.split()[1:10])})|({'|'.join(_NUMBERS)}))\b"
 )
+TENS = _TENS.split()
+
+_ORDINAL_WORDS = """first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth
+    fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth"""
+ORDINALS = {word: n for n, word in enumerate(_ORDINAL_WORDS.split(), 1)} | {"thirtieth": 30, "last": -1}
+ORDINALS |= {f"twenty-{word}": 20 + n for word, n in ORDINALS.items() if 0 < n < 10} | {"thirty-first": 31}
 
 
 def collapse_spaces(text: str) -> str:
@@ -45,6 +52,22 @@ def weekday_number(word: str) -> int:
 
 def month_number(word: str) -> int:
     return [month[:3] for month in MONTHS].index(word[:3]) + 1
+
+
+def ordinal_number(word: str) -> int:
+    """Returns the number of "3rd", "third" or "3". That of "last" is -1."""
+    return ORDINALS.get(word) or int(word.rstrip("stndrh."))
+
+
+def ordinal(number: int) -> str:
+    """Returns "1st" for 1, and so on."""
+    return f"{number}{'th' if 10 < number % 100 < 14 else {1: 'st', 2: 'nd', 3: 'rd'}.get(number % 10, 'th')}"
+
+
+def listed(items: Iterable[str], joint: str = "and") -> str:
+    """Returns "a, b and c"."""
+    *others, last = items
+    return f"{', '.join(others)} {joint} {last}" if others else last
 
 
 def unclear(message: str) -> BadInput:

@@ -35,6 +35,11 @@ def canonical(name: str) -> str:
     return str(zone(name))
 
 
+def of_city(city: str) -> str | None:
+    """Returns the name of the zone that is called after a city, which is given in lower case."""
+    return _cities().get(city.replace(" ", "_"))
+
+
 def local_name() -> str:
     """Returns the name of the zone that TZ gives, or else of the system's."""
     if (variable := os.environ.get("TZ", "").strip().removeprefix(":")) not in ("", "/etc/localtime"):
@@ -96,6 +101,14 @@ def length(seconds: float) -> str:
 @cache
 def _keys() -> dict[str, str]:
     return {key.lower(): key for key in resources.files("tzdata").joinpath("zones").read_text("ascii").split()}
+
+
+@cache
+def _cities() -> dict[str, str]:
+    is_old = ("etc/", "us/", "canada/", "brazil/", "chile/", "mexico/", "australia/north", "australia/south")
+    return {
+        name.rpartition("/")[2]: key for name, key in _keys().items() if "/" in name and not name.startswith(is_old)
+    }
 
 
 @cache
