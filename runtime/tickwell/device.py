@@ -227,5 +227,6 @@ def _set_up(tx: Transaction, writer: RecordWriter, peer_id: str) -> str:
         tx.set(catalog.DEVICES, peer_id, {"name": socket.gethostname()})
         fleet.activate(tx, peer_id)
         writer.create_space(tx, PERSON, "Personal")
+    fleet.declare_forms(tx, peer_id)
     sweep_time.begin(tx)
     return catalog.list_spaces(tx)[0].id

@@ -38,7 +38,7 @@ LAYOUT = Layout(
         datasets.OTHER_RUNS: receipts.SHAPE,
         datasets.PROGRAMS: programs.SHAPE,
     },
-    views_version=1,
+    views_version=2,
     urgent=datasets.URGENT,
     # A device that is handed a trigger must know of its last events.
     urgent_while_new=frozenset([datasets.TRIGGER_RUNS]),
@@ -97,6 +97,7 @@ def _hooks(table: Timetable, listener: inbox.Inbox) -> Hooks:
             pending.follow_trigger,
             listener.follow_trigger,
         ],
+        datasets.SETTINGS: [table.recheck_followers],
         datasets.TRIGGER_RUNS: [*of_receipts],
         datasets.OTHER_RUNS: [*of_receipts],
         datasets.APPROVALS: [partial(approvals.wake_if_answered, transitions)],

@@ -96,3 +96,24 @@ def test_they_pair_exchange_backlogs_and_edits_and_hand_over_reminders(
     for device in (inviter, guest):
         assert device.query("notes") == [{"id": "shared", "first": 1, "second": 1}]
         assert sorted(device.said()) == ["first", "second"] and pool.complaints(device) == []
+
+
+def test_the_released_device_fires_no_new_form_of_schedule_and_setting_one_for_it_warns(released, make_served):
+    old, new = (make_served("--sync-listen", "127.0.0.1:0", command=command) for command in (released, COMMAND))
+    said(new, "join", old.start().call("POST", "/v1/devices/invite")["invite"])
+    new.start()
+    wait_for(lambda: pool.in_step(new, 2), every_s=0.1)
+
+    unpinned = new.cli("remind", "every other tuesday at 9am", "bins")
+    assert new.cli("show", unpinned["id"])["owner"] == new.peer and "warnings" not in unpinned
+    pinned = new.cli("remind", "every other tuesday at 7pm", "bins", "--on", old.peer)
+    assert "older tickwell" in pinned["warnings"][0] and "older tickwell" in said(new, "why", pinned["id"])
+
+    # Read as the released forms that they resemble, these would fire every second.
+    specs = {"start": {"every_s": 1, "start": time.time() + 86_400}, "follow": {"cron": "* * * * * *", "follow": True}}
+    new.upsert({name: new.reminder(name, 0, kind="cron", spec=spec, owner=old.peer) for name, spec in specs.items()})
+    for name in (pinned["id"], *specs):
+        wait_for(lambda name=name: old.query("agent_triggers", filter={"id": name, "lastStatus": "invalid_spec"}))
+    new.upsert({"after": new.reminder("after", time.time() + 2, owner=old.peer)})
+    new.settled("after")
+    assert new.said() == ["after"]

@@ -15,6 +15,7 @@ from tickwell_spaces.transaction import Transaction
 APP = "bao"
 REPLACES = "replaces"
 """The key of the local value in which a restored device notes which device it is to revoke."""
+_FORMS, _FORMS_KNOWN = "scheduleForms", 1
 _PREFIX_CHARS_MIN = 4
 _ROLES, _ACTIVE = Dataset(ACCOUNT, "", "roles"), "active"
 
@@ -36,6 +37,8 @@ class Fleet:
     members: list[str]
     groups: dict[str, list[str]]
     named_active: str
+    outdated: frozenset[str] = frozenset()
+    """The members that do not know today's forms of schedule."""
 
     @property
     def active(self) -> str | None:
@@ -102,6 +105,12 @@ def activate(tx: Transaction, peer: str) -> None:
     tx.set(_ROLES, _ACTIVE, {APP: peer})
 
 
+def declare_forms(tx: Transaction, peer: str) -> None:
+    """Tells the other devices that this one knows calendar rules, skips and pauses that end."""
+    if (record := tx.live(DEVICES, peer)) and record.fields.get(_FORMS) != _FORMS_KNOWN:
+        tx.set(DEVICES, peer, {_FORMS: _FORMS_KNOWN})
+
+
 def _load(snapshot: Snapshot) -> Fleet:
     devices, known = {record.id: record.fields for record in snapshot.scan(DEVICES)}, roster.load(snapshot)
     members = list(known.devices if known.founder else devices)
@@ -117,4 +126,5 @@ def _load(snapshot: Snapshot) -> Fleet:
     }
     role = snapshot.live(_ROLES, _ACTIVE)
     names = {peer: str(fields.get("name") or "") for peer, fields in devices.items()}
-    return Fleet(known, names, members, groups, str(role and role.fields.get(APP)))
+    outdated = frozenset(peer for peer in members if not devices.get(peer, {}).get(_FORMS))
+    return Fleet(known, names, members, groups, str(role and role.fields.get(APP)), outdated)

@@ -2,10 +2,12 @@
 
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import AfterValidator, Field, ValidationInfo
 
 from tickwell import limits
 from tickwell.records import datasets, stored
+from tickwell.times import hours, zones
+from tickwell_spaces.errors import BadInput
 from tickwell_spaces.models import Model
 from tickwell_spaces.snapshot import Snapshot
 from tickwell_spaces.transaction import Transaction
@@ -41,13 +43,52 @@ class OfSpace(Model):
     """How long the messages of agents are kept. Null keeps them for good."""
 
 
+def _time_of_day(text: str, field: ValidationInfo) -> str:
+    period = field.field_name if field.field_name in hours.PERIODS else None
+    try:
+        seconds = hours.parse(text, period)
+    except BadInput as refusal:
+        raise ValueError(refusal.message) from None
+    return f"{seconds // _HOUR:02}:{seconds // 60 % 60:02}"
+
+
+def _zone_name(text: str) -> str:
+    try:
+        return zones.canonical(text)
+    except BadInput as refusal:
+        raise ValueError(refusal.message) from None
+
+
+_TimeOfDay = Annotated[str, AfterValidator(_time_of_day)]
+
+
+class OfPerson(Model):
+    """What the space's person means by a part of the day, and where they are."""
+
+    default_time: _TimeOfDay = "09:00"
+    """For a day that is given with no time."""
+    morning: _TimeOfDay = "09:00"
+    lunchtime: _TimeOfDay = "12:00"
+    afternoon: _TimeOfDay = "14:00"
+    end_of_day: _TimeOfDay = "17:00"
+    evening: _TimeOfDay = "18:00"
+    night: _TimeOfDay = "20:00"
+    zone: Annotated[str, AfterValidator(_zone_name)] | None = None
+    """The zone in which reminders that follow the person fire."""
+
+
+def of_person(snapshot: Snapshot, space: str) -> OfPerson:
+    """Returns the person's settings. One that this version cannot read has its default."""
+    return OfPerson.parse(stored.readable(OfPerson, _synced(snapshot, space, OfPerson)))
+
+
 def defaults(snapshot: Snapshot) -> Defaults:
     return snapshot.of_account(_defaults)
 
 
 def of_space(snapshot: Snapshot, space: str) -> OfSpace:
     """Returns a space's settings. Where this version cannot read a value, it erases nothing and answers nothing."""
-    fields = _synced(snapshot, space)
+    fields = _synced(snapshot, space, OfSpace)
     if found := stored.read(OfSpace, fields):
         return found
     cautious: Fields = {name: False if name == "answerChat" else _KEPT_MAX_S for name in fields}
@@ -56,20 +97,20 @@ def of_space(snapshot: Snapshot, space: str) -> OfSpace:
 
 def change(tx: Transaction, space: str, changes: Fields) -> None:
     """Changes settings. Null puts a setting back to its default. An unknown name is refused."""
-    synced = _known(OfSpace, changes)
-    of_device = {name: value for name, value in changes.items() if name not in synced}
-    OfSpace.parse(_given(synced))
+    of_device = dict(changes)
+    for model in (OfSpace, OfPerson):
+        if synced := {name: of_device.pop(name) for name in _known(model, changes)}:
+            synced |= model.parse(_given(synced)).model_dump(exclude_unset=True)
+            replaced = {name: value for name, value in _synced(tx, space, model).items() if name in synced}
+            stored.require_known(model, replaced, "That setting")
+            tx.set(datasets.on_anchor(space, datasets.SETTINGS), _OF_SPACE, synced)
     Defaults.parse(dict.fromkeys(of_device, 1) | _given(of_device))
-    if synced:
-        replaced = {name: value for name, value in _synced(tx, space).items() if name in synced}
-        stored.require_known(OfSpace, replaced, "That setting")
-        tx.set(datasets.on_anchor(space, datasets.SETTINGS), _OF_SPACE, synced)
     tx.set_local(_DEFAULTS, _given(defaults(tx).model_dump(exclude_unset=True) | of_device))
 
 
-def _synced(snapshot: Snapshot, space: str) -> Fields:
+def _synced(snapshot: Snapshot, space: str, model: type[Model]) -> Fields:
     record = snapshot.live(datasets.on_anchor(space, datasets.SETTINGS), _OF_SPACE)
-    return _known(OfSpace, record.visible() if record else {})
+    return _known(model, record.visible() if record else {})
 
 
 def _defaults(snapshot: Snapshot) -> Defaults:

@@ -10,7 +10,7 @@ from tickwell import limits
 from tickwell.records import audit, datasets, fleet
 from tickwell.records.authority import Caller, denied
 from tickwell.records.requests import Delete, InDataset, Message, RecordWrite, Remark, Upsert, Upserted
-from tickwell.records.triggers import permissions, status, trigger
+from tickwell.records.triggers import exceptions, kinds, permissions, status, trigger
 from tickwell.records.triggers.advice import Advice, Advisor
 from tickwell.records.triggers.definition import Invalid, plain_owner
 from tickwell.times import zones
@@ -85,6 +85,9 @@ class RecordWriter:
                 permissions.forbid_automation(caller, record_id)
                 if record := tx.live(dataset, record_id):
                     permissions.require_authority(caller, record_id, record.fields)
+                    for stand_in in filter(None, (tx.live(dataset, each) for each in exceptions.snoozes(record))):
+                        permissions.require_authority(caller, stand_in.id, stand_in.fields)
+                        tx.delete(dataset, stand_in.id)
                 # Even if none is here: its owner may have saved some that has yet to arrive.
                 tx.delete(datasets.on_anchor(space, datasets.TRIGGER_STATE), record_id)
             tx.delete(dataset, record_id)
@@ -164,7 +167,7 @@ def _written_trigger(tx: Transaction, caller: Caller, presence: Presence, stored
     elif caller.autonomy == "confirm":
         fields = {"autonomy": caller.autonomy} | fields
     if not (stored.fields | fields).get("owner"):
-        fields["owner"] = _default_owner(tx, presence)
+        fields["owner"] = _default_owner(tx, presence, kinds.is_new_form(stored.fields | fields))
 
     changed = values.changes(stored.fields, fields)
     is_halted = before.get("lastStatus") == "auto_disabled"
@@ -197,10 +200,11 @@ def _could_fire(record: Record, shown: Fields) -> bool:
     return status.is_switched_on(record, defined)
 
 
-def _default_owner(tx: Transaction, presence: Presence) -> str:
+def _default_owner(tx: Transaction, presence: Presence, is_new_form: bool) -> str:
     """Returns the owner for a trigger that names none.
 
     The writer fills it in, so that no two devices race to adopt a trigger.
     """
-    active = fleet.load(tx).active
-    return active if active and presence.can_fire(active) else presence.me
+    active = (devices := fleet.load(tx)).active
+    is_able = active and presence.can_fire(active) and not (is_new_form and active in devices.outdated)
+    return active if active and is_able else presence.me

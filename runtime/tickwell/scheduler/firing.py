@@ -7,7 +7,7 @@ never neither.
 from datetime import UTC
 
 from tickwell.records import datasets, quarantine, settings
-from tickwell.records.triggers import status, trigger
+from tickwell.records.triggers import exceptions, status, trigger
 from tickwell.records.triggers.definition import Definition, Invalid
 from tickwell.records.triggers.kinds import Cron, Interval, Once
 from tickwell.records.triggers.trigger import Occurrence
@@ -16,7 +16,7 @@ from tickwell.scheduler import inbox, recurrence
 from tickwell.scheduler.due_queue import BATCH, RETRY_S, DueQueue
 from tickwell.scheduler.leases import pending
 from tickwell.scheduler.recurrence import Miss
-from tickwell.scheduler.timetable import Due
+from tickwell.scheduler.timetable import Due, zone_to_move_to
 from tickwell.times.zones import spoken
 from tickwell_spaces.record import Dataset, Record
 
@@ -32,7 +32,9 @@ class TriggerQueue(DueQueue[Due]):
             return
         if isinstance(defined := trigger.definition(record), Invalid):
             return
-        if isinstance(defined.when, Once):
+        if (resumes_at := exceptions.resumes_at(record)) is not None:
+            self._await_resume(dataset, record, defined, resumes_at, item.started)
+        elif isinstance(defined.when, Once):
             self._fire_once(dataset, record, defined, defined.when.at, item.started)
         elif isinstance(defined.when, Cron | Interval):
             self._fire_recurring(dataset, record, defined, item.started)
@@ -45,6 +47,14 @@ class TriggerQueue(DueQueue[Due]):
 
     def next_due(self) -> float | None:
         return self.batch.timetable.next_due(self.tx.sql)
+
+    def _await_resume(self, dataset: Dataset, record: Record, defined: Definition, at: float, started: str) -> None:
+        """Ends a pause whose time has come. Every device does, so that an owner of any version hears of it."""
+        if at <= self.tx.now:
+            self.tx.put(dataset, exceptions.resumed(record, at))
+        else:
+            self.batch.timetable.set(self.tx.sql, dataset.space, record.id, at)
+            self.batch.ownership.is_mine(dataset, record, defined.action, started, take=False)  # It may hand over.
 
     def _fire_once(self, dataset: Dataset, record: Record, defined: Definition, at: float, started: str) -> None:
         """Fires a once, however overdue it is: late beats lost."""
@@ -98,6 +108,10 @@ class TriggerQueue(DueQueue[Due]):
             series, cursor, tx.now, grace_s, window_s if action.catch_up else None if records_misses else 0
         )
         if not ownership.is_mine(dataset, record, action, started, take=live and verdict is not None) or not live:
+            return
+        if isinstance(defined.when, Cron) and (tz := zone_to_move_to(tx, space, record, defined.when)):
+            # The device that fires it makes the move, since only that one surely knows how far it has come.
+            tx.put(dataset, exceptions.moved(record, defined.when.pattern, tz, cursor, tx.stamp(record)))
             return
         if recurrence.is_from_the_future(series, cursor, tx.now):
             tx.put(dataset, trigger.armed(trigger.recounted(record), tx.now, tx.stamp(record)))

@@ -14,7 +14,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from tickwell.records import datasets, fleet
-from tickwell.records.triggers import trigger
+from tickwell.records.triggers import kinds, trigger
 from tickwell.records.triggers.definition import Action
 from tickwell.records.triggers.trigger import BY_LEASE, Occurrence
 from tickwell.runs.receipts import Receipt
@@ -103,15 +103,16 @@ class Ownership:
         candidates = self.candidates(record, action)
         if trigger.is_for_all(record):
             return self.me in candidates
+        is_away = self._is_away_or_outdated if kinds.is_new_form(record.fields) else self.is_away
         if self.needs_lease(record, action):
             # Whoever holds the token may be starting this without a lease, so it must first let go.
-            is_free = token.holder == self.me or self.is_away(token.holder)
+            is_free = token.holder == self.me or is_away(token.holder)
             if token.holder == self.me:
                 self._put_token(dataset, record, token.passed(self.me, BY_LEASE, started))
             elif is_free and take and token.holder != BY_LEASE and self.me in candidates:
                 return self._take_token(dataset, record, BY_LEASE)
             return is_free and self.me in candidates
-        match decide(self.me, token.holder, candidates, self.is_away):
+        match decide(self.me, token.holder, candidates, is_away):
             case HandOver(to):
                 self._put_token(dataset, record, token.passed(self.me, to, started))
             case Mine(must_take):
@@ -140,6 +141,10 @@ class Ownership:
             return False
         self._put_token(dataset, record, trigger.owner_token(record)._replace(holder=holder))
         return True
+
+    def _is_away_or_outdated(self, peer: str) -> bool:
+        """A device that cannot read a schedule will neither fire it nor hand it over."""
+        return self.is_away(peer) or peer in self.fleet.outdated
 
     def _put_token(self, dataset: Dataset, record: Record, token: trigger.OwnerToken) -> None:
         self._tx.put(dataset, trigger.with_owner_token(record, token, self._tx.stamp(record)))

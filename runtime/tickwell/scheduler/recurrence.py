@@ -5,8 +5,7 @@ However many there are, they become one run at most, and one record of the rest.
 
 from dataclasses import dataclass
 
-from tickwell.records.triggers.kinds import Cron
-from tickwell.records.triggers.status import Series
+from tickwell.records.triggers.series import Beats, Series
 
 _CORRECTION_S = {True: 3 * 3_600, False: 300}
 
@@ -48,4 +47,4 @@ def is_from_the_future(series: Series, cursor: float, now: float) -> bool:
 
     Short of that, nothing is repeated. Three hours is cron's own measure; an interval has no times of day to repeat.
     """
-    return cursor > now + _CORRECTION_S[isinstance(series.when, Cron)]
+    return cursor > now + _CORRECTION_S[not isinstance(series.times, Beats)]

@@ -10,11 +10,13 @@ with no time, until its record changes or a device comes or goes.
 import math
 from typing import NamedTuple
 
-from tickwell.records.triggers import status, trigger
+from tickwell.records import settings
+from tickwell.records.triggers import exceptions, status, trigger
 from tickwell.records.triggers.definition import Invalid
-from tickwell.records.triggers.kinds import Manual, Once, RecordEvent, SourceEvent
+from tickwell.records.triggers.kinds import Cron, Interval, Manual, Once, RecordEvent, SourceEvent
 from tickwell_spaces.connection import Sql
 from tickwell_spaces.record import Dataset, Record
+from tickwell_spaces.snapshot import Snapshot
 from tickwell_spaces.transaction import Transaction
 
 _SKEW_S = 60
@@ -30,6 +32,8 @@ MIGRATIONS = [
     ],
     # When one that waits had fallen due, so that those which wait together still fire in order.
     ["ALTER TABLE timetable ADD COLUMN was_due REAL"],
+    # The triggers that move with the person's zone.
+    ["CREATE TABLE followers (space TEXT, id TEXT, PRIMARY KEY (space, id)) WITHOUT ROWID"],
 ]
 
 
@@ -64,6 +68,8 @@ class Timetable:
         key = (dataset.space, record.id)
         if record.deleted or trigger.is_spent(record):
             tx.sql.execute("DELETE FROM timetable WHERE space = ? AND id = ?", key)
+            if record.deleted:
+                tx.sql.execute("DELETE FROM followers WHERE space = ? AND id = ?", key)
         elif isinstance(defined := trigger.definition(record), Invalid):
             self.set(tx.sql, *key, None)
         else:
@@ -76,8 +82,19 @@ class Timetable:
                 member = self.device if trigger.is_for_all(record) else ""
                 since = status.cursor(record, member)
                 due = 0 if since > tx.now + _SKEW_S else status.next_due(record, defined, member)
+                due = 0 if _note_follower(tx, dataset, record, defined.when) else due
+            if (resumes_at := exceptions.resumes_at(record)) is not None:
+                due = min(resumes_at, 0 if due == 0 else math.inf)
             may_hand_over = trigger.owner_token(record).holder == self.device != defined.action.owner
             self.set(tx.sql, *key, 0 if may_hand_over else due, since=since)
+
+    def recheck_followers(self, tx: Transaction, dataset: Dataset, _: Record) -> None:
+        """After a space's settings have changed: has each trigger that follows the person checked for a new zone."""
+        statement = (
+            "UPDATE timetable SET due = 0 WHERE (space, id) IN (SELECT space, id FROM followers WHERE space = ?)"
+        )
+        if tx.sql.execute(statement, (dataset.space,)).rowcount:
+            self.alarm.bring_forward(0)
 
     def set(
         self, sql: Sql, space: str, trigger_id: str, due: float | None, started: str = "", since: float | None = None
@@ -112,6 +129,21 @@ class Timetable:
     def next_due(self, sql: Sql) -> float | None:
         earliest: float | None = sql.execute("SELECT min(due) FROM timetable").fetchone()[0]
         return earliest
+
+
+def zone_to_move_to(snapshot: Snapshot, space: str, record: Record, when: Cron | Interval) -> str | None:
+    """Returns the person's zone, if the trigger follows them and fires in another."""
+    if not isinstance(when, Cron) or not when.follows:
+        return None
+    wanted = settings.of_person(snapshot, space).zone or str(when.pattern.zone)
+    return None if wanted == exceptions.zone_name(record, when.pattern) else wanted
+
+
+def _note_follower(tx: Transaction, dataset: Dataset, record: Record, when: Cron | Interval) -> bool:
+    """Lists a trigger that follows the person, and returns whether it has yet to move."""
+    if isinstance(when, Cron) and when.follows:
+        tx.sql.execute("INSERT OR IGNORE INTO followers VALUES (?, ?)", (dataset.space, record.id))
+    return zone_to_move_to(tx, dataset.space, record, when) is not None
 
 
 def count_due(sql: Sql, now: float) -> int:

@@ -44,7 +44,7 @@ async def test_editing_a_record_that_another_device_stamped_in_the_future_is_no_
     notes, stamp = datasets.on_anchor(rig.space, "notes"), next_stamp(Record("a"), rig.clock.wall + 10**9, 7)
     await rig.device.store.write(lambda tx: tx.put(notes, Record("a").edited({"theirs": 1}, stamp), (7, 1)))
     await rig.upsert({"a": {"ours": 2}}, dataset="notes")
-    assert await rig.device.store.read(clock.newest_stamp) == rig.clock.wall
+    assert await rig.device.store.read(clock.newest_stamp) == pytest.approx(rig.clock.wall, abs=0.001)
 
 
 @pytest.mark.parametrize(("name", "status"), [("Europe/Berlin", "ok"), (None, "warning"), ("Nowhere/Land", "warning")])

@@ -58,6 +58,8 @@ class Advisor:
         else:
             yield from self._of_action(defined.action, written)
             yield from self._of_kind(record, defined, written)
+            if notice := written and self._owner_warnings.outdated_notice(status.view(record)):
+                yield "trigger.owner_outdated", notice
             if not stored and not written.get("owner") and (notice := self._owner_warnings.fallback_notice()):
                 yield "trigger.active_away", notice
 
@@ -78,7 +80,7 @@ class Advisor:
         elif isinstance(when, Cron | Interval) and written:
             if status.next_due(record, defined) is None:
                 yield "trigger.never_fires", NO_TIME_LEFT
-            for warning in when.cron.warnings if isinstance(when, Cron) and "spec" in written else ():
+            for warning in when.pattern.warnings if isinstance(when, Cron) and "spec" in written else ():
                 yield "trigger.cron_surprise", warning
         if written and status.halted(record):
             yield "trigger.auto_disabled", "It has been switched off, and stays off until enabled is written as true."

@@ -8,8 +8,8 @@ from tickwell import limits
 from tickwell.records.datasets import BOUNDS
 from tickwell.records.triggers import options, patterns
 from tickwell.records.vocabulary import SOURCES, source_and_event
-from tickwell.times import cron
-from tickwell.times.cron import Expression
+from tickwell.times import schedules
+from tickwell.times.pattern import Pattern
 from tickwell_spaces.errors import BadInput, excerpt
 from tickwell_spaces.filters import Compiler
 from tickwell_spaces.values import Fields, Json
@@ -17,6 +17,7 @@ from tickwell_spaces.values import Fields, Json
 REPEATING = ("cron", "event", "manual")
 """The kinds that a run does not spend."""
 
+_NEW_KEYS = ("rrule", "start", "follow")
 _SECONDS_MAX = 10**11  # The year 5138. As milliseconds, it was 1973.
 
 
@@ -27,12 +28,18 @@ class Once:
 
 @dataclass(frozen=True)
 class Cron:
-    cron: Expression
+    """Times on the calendar, from a cron expression or a calendar rule."""
+
+    pattern: Pattern
+    follows: bool = False
+    """Whether it moves to the zone that the person is in."""
 
 
 @dataclass(frozen=True)
 class Interval:
     every_ms: int
+    start: float | None = None
+    """Its first fire. Without one, it counts from when it was set."""
 
 
 @dataclass(frozen=True)
@@ -75,6 +82,12 @@ def read(kind: Json, spec: Json) -> When:
     return reader({key: value for key, value in spec.items() if value is not None})
 
 
+def is_new_form(fields: Fields) -> bool:
+    """Returns whether a trigger's spec is one that version 0.1.0 takes for invalid, and so does not fire."""
+    spec = fields.get("spec")
+    return isinstance(spec, dict) and any(spec.get(key) is not None for key in _NEW_KEYS) and named(fields) == "cron"
+
+
 def instant(name: str, value: Json) -> float:
     if isinstance(value, bool) or not isinstance(value, int | float) or value < 0:
         raise _invalid(
@@ -96,13 +109,24 @@ def _once(spec: Fields) -> When:
 
 def _recurring(spec: Fields) -> When:
     if "every_s" not in spec:
-        _only(spec, "A cron", "cron", "tz")
-        return Cron(cron.parse(_text(spec, "cron"), _text(spec, "tz") if "tz" in spec else "UTC"))
-    _only(spec, "An interval", "every_s")
+        return _on_the_calendar(spec)
+    _only(spec, "An interval", "every_s", "start")
     seconds, shortest, longest = spec["every_s"], limits.interval_seconds_min, limits.sleep_seconds_max
     if isinstance(seconds, bool) or not isinstance(seconds, int | float) or not shortest <= seconds <= longest:
         raise _invalid(f"spec.every_s is {_found(seconds)}. Use a number of seconds from {shortest} to {longest:,}.")
-    return Interval(round(seconds * 1000))
+    return Interval(round(seconds * 1000), instant("spec.start", spec["start"]) if "start" in spec else None)
+
+
+def _on_the_calendar(spec: Fields) -> When:
+    if "rrule" in spec:
+        _only(spec, "A calendar rule", "rrule", "tz", "times", "start", "follow")
+    else:
+        _only(spec, "A cron", "cron", "tz", "follow")
+    for key in ["rrule" if "rrule" in spec else "cron", *(spec.keys() & {"tz", "start"})]:
+        _text(spec, key)
+    if not isinstance(follows := spec.get("follow", False), bool):
+        raise _invalid(f"spec.follow is {_found(follows)}, and must be true or false.")
+    return Cron(schedules.pattern_of(spec), follows)
 
 
 def _listening(spec: Fields) -> When:

@@ -5,7 +5,9 @@ from functools import cache
 
 from tickwell.records import datasets, fleet, quarantine
 from tickwell.records.fleet import EACH_OF, ONE_OF
+from tickwell.records.triggers import kinds
 from tickwell.records.triggers.definition import plain_owner
+from tickwell.records.triggers.wording import in_words
 from tickwell.times.zones import distance
 from tickwell_spaces import catalog, chat, values
 from tickwell_spaces.errors import NotFound, excerpt
@@ -44,6 +46,7 @@ class OwnerWarnings:
         return doc if (annotated := self.annotated(space, shown)) is shown else values.dump(annotated)
 
     def annotated(self, space: str, shown: Fields) -> Fields:
+        shown = shown | {"inWords": words} if (words := in_words(shown, None)) else shown
         if shown.get("enabled") is not True:
             return shown
         spec = shown.get("spec")
@@ -55,13 +58,29 @@ class OwnerWarnings:
         ):
             return shown | {"lastStatus": "invalid_spec", "lastError": fault}
         found = self.notice_as_written(shown.get("owner"), shown.get("failover") or [])
-        notice = found[1] if found else self._own_notice(space, shown)
+        notice = found[1] if found else self.outdated_notice(shown) or self._own_notice(space, shown)
         return shown | {"ownerNotice": notice} if notice else shown
 
     def notice_as_written(self, owner: Json, failover: Json) -> tuple[str, str] | None:
         if not isinstance(owner, str) or not isinstance(failover, list):
             return None
         return self.notice(plain_owner(owner), tuple(plain_owner(str(peer)) for peer in failover))
+
+    def outdated_notice(self, shown: Fields) -> str | None:
+        """Returns a warning if a device that may fire the trigger is too old to know something about it."""
+        if kinds.is_new_form(shown):
+            effect = "cannot fire this kind of schedule"
+        elif "skipping" in shown:
+            effect = "knows nothing of skips, and would fire it all the same"
+        elif "pausedUntil" in shown:
+            effect = "cannot end a pause by itself. It resumes when it next syncs with a newer device"
+        else:
+            return None
+        failover = shown.get("failover")
+        others = [plain_owner(str(peer)) for peer in failover] if isinstance(failover, list) else []
+        candidates = self._fleet.candidates("", plain_owner(str(shown.get("owner"))), others)
+        old = [self._fleet.name(peer) for peer in candidates if peer in self._fleet.outdated]
+        return f"{old[0]} runs an older tickwell, which {effect}. Upgrade it, or see `tickwell pin`." if old else None
 
     def fallback_notice(self) -> str | None:
         """Returns the warning for a new trigger that stays on this device because the active one cannot fire."""
@@ -81,7 +100,10 @@ class OwnerWarnings:
         if not (first := devices.candidates("", owner, [])):
             return "trigger.unknown_owner", f"The group {excerpt(owner[4:])} has no devices."
         if self._presence.relay() is False and fleet.is_shared(owner, failover) and not self._presence.own_fault:
-            return "trigger.relay_away", "This device cannot reach the relay, so it cannot claim a fire. Fires wait."
+            return (
+                "trigger.relay_away",
+                "This device cannot reach the relay, so it cannot take the lease on a fire. Fires wait.",
+            )
         if fleet.being_replaced(self._snapshot) in first:
             return (
                 "trigger.owner_away",

@@ -3,13 +3,12 @@
 Nothing but people writes `enabled`. It *reads* false while a trigger is spent, finished or halted.
 """
 
-from dataclasses import dataclass
-
-from tickwell.records.triggers import trigger
+from tickwell.records.triggers import exceptions, trigger
 from tickwell.records.triggers.definition import Definition, Invalid
 from tickwell.records.triggers.kinds import Cron, Interval, Once
+from tickwell.records.triggers.series import Beats, Series, Times
 from tickwell.records.triggers.trigger import Rollup
-from tickwell_spaces import ids
+from tickwell.times import pattern, zones
 from tickwell_spaces.layout import Shape
 from tickwell_spaces.record import Record, once_per_record
 from tickwell_spaces.values import Fields, Json
@@ -23,49 +22,11 @@ ROLLUP_FIELDS = (
     "runCount",
     "consecutiveFailures",
 )
-DERIVED_FIELDS = ("nextRunAt", "finished", "handling", "ownerNotice")
+DERIVED_FIELDS = ("nextRunAt", "finished", "handling", "ownerNotice", "inWords", "pausedUntil", "skipping", "snoozedAs")
 UNDER_WAY = ("running", "sleeping", "awaiting_human", "retrying")
 FAILING = ["error", "interrupted", "invalid_spec", "auto_disabled"]
 
 _FINISHED: Fields = {"enabled": False, "finished": True}
-_INSTANT_S = 0.001  # Occurrences fall on whole milliseconds.
-
-
-@dataclass(frozen=True)
-class Series:
-    when: Cron | Interval
-    phase: float
-    """What an interval counts from."""
-    until: float | None = None
-    jitter_s: float = 0
-    salt: str = ""
-
-    def after(self, at: float) -> float | None:
-        found = self.following(at)
-        return None if found is None or (self.until is not None and found > self.until) else found
-
-    def following(self, at: float) -> float | None:
-        """The next time of the pattern, even past `until`."""
-        return self.when.cron.after(at) if isinstance(self.when, Cron) else self._beat(self.when, at, ahead=1)
-
-    def latest(self, at: float) -> float:
-        """The last occurrence at or before `at`. The caller knows that there is one."""
-        at = at if self.until is None else min(at, self.until)
-        return self.when.cron.latest(at) or 0 if isinstance(self.when, Cron) else self._beat(self.when, at, ahead=0)
-
-    def before(self, at: float) -> float:
-        return self.latest(at - _INSTANT_S)
-
-    def due(self, at: float) -> float:
-        """Returns when an occurrence starts, with its jitter: never early, and before the next."""
-        if not self.jitter_s:
-            return at
-        room = min(self.jitter_s, (self.following(at) or float("inf")) - at)
-        return at + int(ids.derive("jitter", self.salt, float(at))[:8], 16) / 2**32 * room
-
-    def _beat(self, interval: Interval, at: float, ahead: int) -> float:
-        phase_ms, at_ms = (round(seconds * 1_000_000) // 1000 for seconds in (self.phase, at))
-        return (phase_ms + ((at_ms - phase_ms) // interval.every_ms + ahead) * interval.every_ms) / 1000
 
 
 def count(value: Json) -> int:
@@ -89,7 +50,10 @@ def halted(record: Record) -> str | None:
 def series(record: Record, defined: Definition) -> Series:
     when, action = defined
     assert isinstance(when, Cron | Interval)
-    return Series(when, trigger.phase(record), action.until, action.jitter_s, record.id + trigger.version(record))
+    times: Times = Beats(when, trigger.phase(record)) if isinstance(when, Interval) else when.pattern
+    if isinstance(when, Cron) and when.follows and (move := exceptions.move(record)):
+        times = pattern.relocated(when.pattern, zones.zone(move.tz), move.reached_wall, move.since)
+    return Series(times, action.until, action.jitter_s, record.id + trigger.version(record), exceptions.skips(record))
 
 
 def cursor(record: Record, member: str = "", started: str = "") -> float:
@@ -143,7 +107,7 @@ def view(record: Record) -> Fields:
         return shown | {"lastStatus": "invalid_spec", "lastError": defined.cause}
     if why := halted(record):
         return shown | {"enabled": False, "lastStatus": "auto_disabled", "lastError": why}
-    return shown | _outlook(record, defined)
+    return shown | _outlook(record, defined) | _departures(record)
 
 
 SHAPE = Shape(view)
@@ -151,6 +115,15 @@ SHAPE = Shape(view)
 
 def is_failing(shown: Fields) -> bool:
     return shown.get("lastStatus") in FAILING or count(shown.get("consecutiveFailures")) > 0
+
+
+def _departures(record: Record) -> Fields:
+    shown: Fields = {} if (at := exceptions.resumes_at(record)) is None else {"pausedUntil": at}
+    shown |= {"snoozedAs": [*snoozes]} if (snoozes := exceptions.snoozes(record)) else {}
+    if skips := exceptions.skips(record):
+        ahead: list[Json] = [{"from": first, "until": last} for first, last in skips if last > cursor(record)]
+        shown |= {"skipping": ahead} if ahead else {}
+    return shown
 
 
 def _outlook(record: Record, defined: Definition) -> Fields:
