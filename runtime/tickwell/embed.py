@@ -15,7 +15,7 @@ from tickwell.home import Home
 from tickwell.operations import programs as deploying
 from tickwell.operations import reminders, work
 from tickwell.operations.context import Context
-from tickwell.operations.scheduling import Scheduled
+from tickwell.operations.timing import Scheduled
 from tickwell.records import datasets, programs
 from tickwell.records.authority import EVERYTHING, PERSON
 from tickwell.runs.effect import Input

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tickwell.operations import prune, reminders
+from tickwell.operations import prune, reminders, rescheduling
 from tickwell_spaces.errors import BadInput
 
 HOUR = 3600
@@ -149,7 +149,7 @@ async def test_a_snooze_made_mid_run_outlives_that_runs_receipt(rig):
     await rig.deploy("slow@v1", 'def main(args):\n    sleep(10)\n    use("remind@v1").main(args)')
     await rig.upsert({"pill": rig.reminder("pill", 0, program="slow@v1")})
     await rig.settle()
-    moved = await rig.act(reminders.snooze, reminders.Snooze(id="pill", when="1m", tz="UTC"))
+    moved = await rig.act(rescheduling.snooze, rescheduling.Snooze(id="pill", when="1m", tz="UTC"))
     assert "still under way" in moved.warnings[0]
     await rig.advance(10)
     assert (await rig.trigger("pill"))["enabled"]
@@ -227,4 +227,4 @@ async def test_a_write_warns_of_what_will_not_be_delivered(rig):
 
 async def test_a_bare_number_is_not_taken_for_a_snoozes_hour(rig):
     with pytest.raises(BadInput, match="Write 15m"):
-        await rig.act(reminders.snooze, reminders.Snooze(id="pill", when="15"))
+        await rig.act(rescheduling.snooze, rescheduling.Snooze(id="pill", when="15"))

@@ -88,6 +88,8 @@ def _future(trigger: Shown, zone: tzinfo, now: float) -> str:
         return "A once fires only once; `tickwell snooze` sets it again."
     if trigger.get("finished"):
         return "It has finished: it is past its until or its maxRuns."
+    if isinstance(resumes_at := trigger.get("pausedUntil"), int | float):
+        return f"It is paused until {zones.spoken(resumes_at, zone, now)}."
     if not trigger["enabled"]:
         return "It is paused; `tickwell resume` switches it on."
     if "manual" in (trigger.get("autonomy"), kind):
@@ -98,6 +100,8 @@ def _future(trigger: Shown, zone: tzinfo, now: float) -> str:
             return f"It waits for {trigger['spec']['event']} from {source}. `tickwell events` says what came.{notice}"
         matching = " that matches its filter" if trigger["spec"].get("filter") else ""
         return f"It waits for a new record in {trigger['spec']['dataset']}{matching}, other than its own.{notice}"
+    if skipped := [each for each in trigger.get("skipping", ()) if each["from"] < due]:
+        notice = f" It skips what comes before that, from {zones.spoken(int(skipped[0]['from']), zone)}.{notice}"
     return f"It {'is due' if due > now else 'has been due since'} {zones.spoken(due, zone, now)}.{notice}"
 
 

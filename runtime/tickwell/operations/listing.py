@@ -4,18 +4,25 @@ The board has one short row for each trigger, kept in step by every write to it.
 the time that scanning the records would.
 """
 
+import math
+from functools import partial
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from tickwell import limits
+from tickwell.operations import timing
 from tickwell.operations.context import Context
-from tickwell.operations.operation import Operation, group
+from tickwell.operations.operation import Operation, Zoned, group
 from tickwell.records import datasets
 from tickwell.records.requests import Id
 from tickwell.records.triggers import kinds, status, trigger
+from tickwell.records.triggers.definition import Definition
 from tickwell.records.triggers.owner_warnings import OwnerWarnings, listening_fault
+from tickwell.times import stretches
 from tickwell_spaces import values
-from tickwell_spaces.models import Model, Reply
+from tickwell_spaces.errors import TooLarge
+from tickwell_spaces.models import Reply
 from tickwell_spaces.record import Dataset, Record
 from tickwell_spaces.snapshot import Snapshot
 from tickwell_spaces.sync.presence import Presence
@@ -33,9 +40,10 @@ MIGRATIONS = [
         # JSON of an owner, a failover list and what is listened to. Many triggers share each.
         "CREATE TABLE placings (placing INTEGER PRIMARY KEY, terms TEXT NOT NULL UNIQUE)",
     ],
+    ["CREATE INDEX board_by_name ON board (space, name, next) WHERE next IS NOT NULL"],
 ]
 
-_NAME_CHARS_MAX, _WORDS_MAX = 120, 20
+_NAME_CHARS_MAX, _WORDS_MAX, _NAMESAKES_MAX = 120, 20, 50
 _TIMED = "FROM board INDEXED BY board_by_next WHERE space = :space AND next IS NOT NULL"
 _SHOWN = {
     "all": "1",
@@ -48,7 +56,7 @@ _SHOWN = {
 }
 
 
-class Wanted(Model):
+class Wanted(Zoned):
     show: Literal["live", "all", "upcoming", "paused", "ended", "problems"] = "live"
     search: Id | None = None
     """A trigger's id, or words that are all in its name, in any letter case.
@@ -60,6 +68,8 @@ class Wanted(Model):
     offset: Annotated[int, Field(ge=0, lt=2**31)] = 0
     runs: Annotated[int, Field(ge=0, le=50)] = 0
     """How many of each one's latest runs to add, as `recentRuns`."""
+    when: str | None = None
+    """A phrase for a day, a range of days or a time of day. Only what is due then is listed, with that as `dueAt`."""
 
 
 class Listed(Reply):
@@ -93,7 +103,41 @@ async def list_triggers(context: Context, request: Wanted) -> Listed:
     A problem is a failure that nobody is dealing with, or a live trigger whose owner is away.
     """
     presence, now = context.device.mesh.presence, context.now
+    if request.when:
+        return await context.read(partial(_due_then, context, request))
     return await context.read(lambda snapshot: _listed(snapshot, presence, context.space, request, now))
+
+
+def named(snapshot: Snapshot, space: str, name: str, near: float | None) -> list[str]:
+    """Returns the ids of some live timed triggers with this name, in any letter case. `near` narrows them by time."""
+    first, last = (0, math.inf) if near is None else (near - limits.twin_seconds, near + limits.twin_seconds)
+    statement = f"""SELECT id FROM board INDEXED BY board_by_name WHERE space = ? AND name = ? AND next IS NOT NULL
+                    AND next BETWEEN ? AND ? LIMIT {_NAMESAKES_MAX}"""
+    return [
+        each for (each,) in snapshot.sql.execute(statement, (space, name[:_NAME_CHARS_MAX].casefold(), first, last))
+    ]
+
+
+def _due_then(context: Context, wanted: Wanted, snapshot: Snapshot) -> Listed:
+    stretch = stretches.read(wanted.when or "", timing.speaker(context, wanted, snapshot=snapshot)).value
+    statement = f"SELECT id, name {_TIMED} AND next <= :last ORDER BY next LIMIT {limits.due_then_triggers_max + 1}"
+    rows = snapshot.sql.execute(statement, {"space": context.space, "last": stretch.last}).fetchall()
+    if len(rows) > limits.due_then_triggers_max:
+        message = f"Over {limits.due_then_triggers_max:,} triggers are due by then. List them without `when`."
+        raise TooLarge("request.too_large", message)
+    words, found = (wanted.search or "").casefold().split(), list[tuple[float, str]]()
+    for trigger_id in (each for each, name in rows if all(word in name for word in words)):
+        record = snapshot.live(context.triggers, trigger_id)
+        if record and isinstance(defined := trigger.definition(record), Definition):
+            following = partial(timing.following, record, defined)
+            if (at := stretches.first_within(stretch, following, context.now, wanted.zone)) is not None:
+                found.append((at, trigger_id))
+    owner_warnings, page = OwnerWarnings(snapshot, context.device.mesh.presence), sorted(found)[wanted.offset :]
+    shown = [
+        _shown(snapshot, owner_warnings, context.space, each, wanted.runs) | {"dueAt": at}
+        for at, each in page[: wanted.limit]
+    ]
+    return Listed(triggers=shown, total=len(found))
 
 
 def _listed(snapshot: Snapshot, presence: Presence, space: str, wanted: Wanted, now: float) -> Listed:

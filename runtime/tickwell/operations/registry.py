@@ -9,6 +9,7 @@ from tickwell.operations import (
     prune,
     records,
     reminders,
+    rescheduling,
     runs,
     scheduling,
     shifts,
@@ -17,6 +18,6 @@ from tickwell.operations import (
     work,
 )
 
-_MODULES = (records, events, work, reminders, scheduling, triggers, listing, diagnosis, prune, shifts, spaces, programs)
+_MODULES = (records, events, work, reminders, rescheduling, scheduling, triggers, listing, diagnosis, prune, shifts)
 
-OPERATIONS = [operation for module in (*_MODULES, runs, devices) for operation in module.OPERATIONS]
+OPERATIONS = [operation for module in (*_MODULES, spaces, programs, runs, devices) for operation in module.OPERATIONS]

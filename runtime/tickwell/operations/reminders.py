@@ -1,4 +1,4 @@
-"""Sets, previews and snoozes reminders as people ask for them. The runtime does the date arithmetic."""
+"""Sets and previews reminders as people ask for them. The runtime does the date arithmetic."""
 
 from dataclasses import replace
 from typing import Annotated
@@ -6,19 +6,25 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from tickwell import limits
-from tickwell.operations import scheduling
+from tickwell.operations import listing, scheduling, timing
 from tickwell.operations.context import Context
-from tickwell.operations.operation import Operation, group
-from tickwell.operations.scheduling import Armed, Placement, Scheduled, When, Which
-from tickwell.records import datasets
+from tickwell.operations.operation import Operation, Zoned, group
+from tickwell.operations.scheduling import Armed, Placement
+from tickwell.operations.timing import Scheduled, Timing, When
+from tickwell.records import datasets, settings
 from tickwell.records.requests import not_blank
-from tickwell.records.triggers import trigger
+from tickwell.records.triggers import status
 from tickwell.records.triggers.advice import REMIND, REMINDER_CHARS_MAX
-from tickwell.times import recurring, sentences, zones
+from tickwell.records.triggers.wording import in_words
+from tickwell.times import reader
+from tickwell.times.sentences import splitting
 from tickwell_spaces.errors import BadInput, excerpt
 from tickwell_spaces.models import Model, Reply
 from tickwell_spaces.record import Record
 from tickwell_spaces.values import Fields, Json
+
+_SAME_TIME_S = 60
+"""Two onces this close are the same, since "in 20 minutes" means a later time at each saying."""
 
 RECURRING: Fields = {"catchUp": True, "ignoreRota": True}
 """A recurring reminder's options: late beats lost for it too, and it is no work that a rota should hold back."""
@@ -26,26 +32,30 @@ RECURRING: Fields = {"catchUp": True, "ignoreRota": True}
 # Models read these descriptions. They have no examples, since a small model sets a reminder for each that it is shown.
 Phrase = Annotated[str, Field(description="The time, copied from the person's own words. Do not work out dates.")]
 Text = Annotated[str, Field(max_length=REMINDER_CHARS_MAX), AfterValidator(not_blank)]
+Follow = Annotated[bool | None, Field(description="For a repeat: move it to the person's zone when they travel.")]
 
 
 class Reminder(When):
     when: Phrase
     text: Annotated[Text, Field(description="What to remind them of, without the time.")]
+    follow: Follow = None
 
     @property
     def harmless(self) -> bool:
-        try:
-            return recurring.read(self.when, "UTC") is None
-        except BadInput:
-            return False
+        return not reader.may_repeat(self.when)
 
 
-class Remind(Reminder, Placement):
-    pass
+class Remind(Zoned, Placement):
+    when: Phrase | None = None
+    """If this is left out, `text` is a whole sentence, such as "remind me to call mum tomorrow"."""
+    text: Text
+    follow: Follow = None
 
 
-class Snooze(When, Which):
-    when: Phrase = "in 10 minutes"
+class Reminded(Scheduled):
+    text: str
+    more: "list[Reminded]" = []
+    """The other reminders that a sentence asked for."""
 
 
 class Sentence(Model):
@@ -59,45 +69,40 @@ class Understood(Reply):
     """With `when`, the body of a request for that reminder."""
     next: list[str]
     warnings: list[str]
+    in_words: str | None = None
+    assumed: list[str] = []
+    more: "list[Understood]" = []
 
 
-def remind(context: Context, request: Remind) -> Scheduled:
-    """`when` is a phrase, such as "tomorrow 9am" or "every weekday at 7:30"."""
-    fields = _fields(context, request) | request.placed(context.tx)
-    return scheduling.arm(context, scheduling.fresh_id(context, "remind"), request, fields)
+def remind(context: Context, request: Remind) -> Reminded:
+    """Set a reminder. `when` is a phrase, such as "tomorrow 9am" or "every weekday at 7:30".
+
+    If the words have several likely readings, the error's details have `choices` for `when`, and the `text`.
+    """
+    first, *more = _remind_each(context, request).values()
+    return first.model_copy(update={"more": more})
 
 
 def remind_unless_set(context: Context, request: Reminder) -> Armed:
-    """Sets a reminder, unless the same request has just set it. It only posts its text, so it inherits no grant."""
+    """Sets a reminder, unless it is already set. It only posts its text, so it inherits no grant."""
     context.caller.require_space(context.space)
     caller = replace(context.caller, grants=frozenset(), autonomy="autonomous", space=context.space)
-    return scheduling.arm_unless_set(replace(context, caller=caller), "remind", request, _fields(context, request))
-
-
-def snooze(context: Context, request: Snooze) -> Scheduled:
-    """Give a once a new time, fired or not. A recurring reminder keeps its schedule, and comes once more."""
-    scheduling.refuse_bare_number(request.when)
-    if is_recurring_reminder(record := context.trigger(request.id)):
-        return repeat_once(context, record, request).scheduled
-    if not trigger.is_once(record):
-        advice = "Set a reminder of its own, or see `tickwell pause`."
-        raise BadInput("trigger.not_once", f"{excerpt(request.id)} is not a once, so it cannot be snoozed. {advice}")
-    return scheduling.arm(
-        context, request.id, request, {"spec": {"at": scheduling.instant(context, request.when, request)}}
-    )
-
-
-def repeat_once(context: Context, recurring_reminder: Record, request: When) -> Armed:
-    """Sets a once with a recurring reminder's text."""
-    scheduling.refuse_bare_number(request.when)
-    scheduling.instant(context, request.when, request)  # This refuses a recurring phrase.
-    body = {"when": request.when, "text": text_of(recurring_reminder), "tz": request.tz}
-    return remind_unless_set(context, Reminder.parse(body))
+    context, found = replace(context, caller=caller), _timing(context, request)
+    if twin := _twin(context, found.fields):
+        return Armed(scheduling.read_back_twin(context, twin, request, found.assumed), is_new=False)
+    armed = scheduling.arm_unless_set(context, "remind", request, found)
+    armed.scheduled.warnings.extend(_zone_warnings(context, found.fields))
+    return armed
 
 
 async def preview_reminder(context: Context, request: Sentence) -> Understood:
     """Read "tomorrow 9am call the dentist" as a reminder, without setting it."""
-    return await context.rehearse(_understand, request)
+    made = await context.rehearse(_remind_each, Remind.parse({"text": request.text or "?", "tz": request.tz}))
+    shown = {"text", "next", "warnings", "in_words", "assumed"}
+    first, *more = (
+        Understood(when=asked[1], **each.model_dump(include=shown, by_alias=False)) for asked, each in made.items()
+    )
+    return first.model_copy(update={"more": more})
 
 
 def is_recurring_reminder(record: Record) -> bool:
@@ -113,17 +118,65 @@ def title(text: str) -> str:
     return " ".join(text.split())[:80]
 
 
-def _understand(context: Context, sentence: Sentence) -> Understood:
-    tz = sentence.tz or zones.local_name()
-    when, text = sentences.split(sentence.text, tz, context.asked_at)
-    scheduled = remind(context, Remind.parse({"when": when, "text": text, "tz": tz}))
-    return Understood(when=when, text=text, next=scheduled.next, warnings=scheduled.warnings)
+def _remind_each(context: Context, request: Remind) -> dict[tuple[int, str], Reminded]:
+    """Sets each reminder that a request asks for, or none. Returns them by their place and their phrase."""
+    whole = request.when is None
+    asked = (
+        splitting.split(request.text) if request.when is None else [splitting.Request(request.when, request.text, [])]
+    )
+    made: dict[tuple[int, str], Reminded] = {}
+    for place, (when, text, assumed) in enumerate(asked):
+        try:
+            found = _timing(
+                context, Reminder.parse({"when": when, "text": text, "tz": request.tz, "follow": request.follow})
+            )
+        except BadInput as refusal:
+            if len(asked) > 1:  # An answer for one would lose the others, so there are no choices.
+                raise BadInput(refusal.code, f"For {excerpt(text)}: {refusal.message} Nothing was set.") from None
+            details = refusal.details | {"text": text} if whole and refusal.details else refusal.details
+            raise BadInput(refusal.code, refusal.message, details) from None
+        twin, fields = _twin(context, found.fields), found.fields | request.placed(context.tx)
+        done = scheduling.arm(
+            context, scheduling.fresh_id(context, "remind"), request, Timing(fields, assumed + found.assumed)
+        )
+        done.warnings.extend(_zone_warnings(context, fields))
+        if twin:
+            done.warnings.append(
+                f"You already have this reminder, as {twin.id}. `tickwell cancel {done.id}` leaves one."
+            )
+        made[place, when] = Reminded(**dict(done), text=text)
+    return made
 
 
-def _fields(context: Context, request: Reminder) -> Fields:
-    fields = scheduling.timing(context, request) | {"name": title(request.text), "program": REMIND}
+def _timing(context: Context, request: Reminder) -> Timing:
+    """Returns all of a reminder's fields."""
+    speaker = timing.speaker(context, request, request.text)
+    if request.follow or reader.follows(request.when):
+        speaker = replace(speaker, tz=settings.of_person(context.tx, context.space).zone or speaker.tz)
+    reading = reader.read(request.when, speaker)
+    fields, assumed = timing.of_reading(reader.following(reading) if request.follow else reading, request)
+    fields |= {"name": title(request.text), "program": REMIND}
     fields["args"] = {"space": context.space, "chatId": datasets.general_chat(context.space), "text": request.text}
-    return fields | (RECURRING if fields["kind"] == "cron" else {})
+    return Timing(fields | (RECURRING if fields["kind"] == "cron" else {}), assumed)
+
+
+def _zone_warnings(context: Context, fields: Fields) -> list[str]:
+    follows = isinstance(spec := fields["spec"], dict) and spec.get("follow")
+    is_lost = follows and not settings.of_person(context.tx, context.space).zone
+    return ["It follows you once you say where you are: `tickwell settings zone ZONE`."] if is_lost else []
+
+
+def _twin(context: Context, fields: Fields) -> Record | None:
+    """Returns a live reminder with the same text and schedule, in whatever words that was set."""
+    at, words = scheduling.time_of(fields), in_words(fields, None)
+    for each in listing.named(context.tx, context.space, str(fields["name"]), at):
+        record = context.trigger(each)
+        shown, said = status.view(record), (text_of(record), text_of(Record("", fields)))
+        is_same_text = len({" ".join(str(text).casefold().split()) for text in said}) == 1
+        is_on_time = at is None or abs((scheduling.time_of(shown) or 0) - at) < _SAME_TIME_S
+        if shown.get("program") == REMIND and is_same_text and is_on_time and in_words(shown, None) == words:
+            return record
+    return None
 
 
 OPERATIONS = group(
@@ -131,5 +184,4 @@ OPERATIONS = group(
     "/v1/spaces/{space}",
     Operation(remind, "POST /reminders", 201),
     Operation(preview_reminder, "POST /reminders/preview"),
-    Operation(snooze, "POST /triggers/snooze"),
 )

@@ -1,24 +1,25 @@
-"""Set a trigger from a phrase, and read its times back. What cannot fire is refused."""
+"""Sets a trigger from a phrase, and reads its times back. What cannot fire is refused."""
 
 import secrets
 from itertools import count
-from typing import Annotated, Any, Literal, NamedTuple, Self, cast
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
 from tickwell import limits
+from tickwell.operations import timing
 from tickwell.operations.context import CANNOT_FIRE, Context
 from tickwell.operations.operation import Operation, Zoned, group
+from tickwell.operations.timing import Scheduled, Timing, When
 from tickwell.records import datasets, fleet
 from tickwell.records.authority import MODELS, Grants
 from tickwell.records.requests import Id, not_blank
 from tickwell.records.triggers import options, status, trigger
-from tickwell.records.triggers.advice import NO_TIME_LEFT
 from tickwell.records.triggers.definition import PROMPT, Definition, Invalid, ProgramSpec
-from tickwell.records.triggers.kinds import Manual, Once
+from tickwell.records.triggers.kinds import Manual
 from tickwell.records.triggers.options import TriggerOptions
 from tickwell.records.triggers.owner_warnings import OwnerWarnings
-from tickwell.times import durations, phrases, recurring, zones
+from tickwell.times import edits, reader
 from tickwell.times.words import normalize
 from tickwell_spaces import ids, values
 from tickwell_spaces.errors import BadInput
@@ -29,19 +30,9 @@ from tickwell_spaces.values import Fields
 
 START = "agent:start@v1"
 
-_READ_BACK = 3
-
 
 class Which(Model):
     id: Annotated[Id, Field(description="A trigger's id, as list gives it.")]
-
-
-class When(Zoned):
-    when: str
-
-    @property
-    def is_manual(self) -> bool:
-        return self.when.strip().lower() == "manual"
 
 
 class Placement(Model):
@@ -109,44 +100,42 @@ class Schedule(When, Placement, Job, TriggerOptions):
     """For a manual trigger's parameters."""
 
 
-class Scheduled(Model):
-    id: str
-    at: int | float | None
-    """Null for a manual trigger."""
-    local: str
-    next: list[str]
-    """The first few times, as `local` words them."""
-    warnings: list[str]
-
-
 class Armed(NamedTuple):
     scheduled: Scheduled
     is_new: bool
 
 
 def schedule(context: Context, request: Schedule) -> Scheduled:
-    """`when` is a phrase, cron, a length of time for an interval, or "manual"."""
-    fields = scheduled_fields(context, request)
+    """Set a trigger. `when` is a phrase, cron, an RRULE, a length of time for an interval, or "manual"."""
+    fields, assumed = scheduled_fields(context, request)
     cleared = dict.fromkeys([*(each.stored for each in options.declared()), "name", "failover", "categories", "tz"])
     trigger_id = request.id or fresh_id(context, stem(fields))
-    return arm(context, trigger_id, request, cleared | fields, refuse=("program.not_found",))
+    return arm(context, trigger_id, request, Timing(cleared | fields, assumed), refuse=("program.not_found",))
 
 
-def scheduled_fields(context: Context, request: Schedule) -> Fields:
-    """Returns the fields that a request gives its trigger."""
-    refuse_bare_number(request.when)
+def scheduled_fields(context: Context, request: Schedule) -> Timing:
+    """Returns all the fields that a request gives its trigger."""
+    timing.refuse_bare_number(request.when)
     fields: Fields = request.model_dump(include={"name", *TriggerOptions.model_fields}, exclude_unset=True)
-    try:
-        fields["until"] = request.until and instant(context, request.until, request)
-    except BadInput as refusal:
-        raise BadInput(refusal.code, f"until: {refusal.message}") from None
+    fields["until"], assumed = until(context, request.until, request) if request.until else (None, [])
     if request.is_manual:
         fields |= {"kind": "manual", "spec": {"defaults": request.defaults} if request.defaults else {}}
     elif request.defaults:
         raise BadInput("request.invalid", 'defaults goes with when = "manual".')
     else:
-        fields |= timing(context, as_interval(request))
-    return fields | request.work(context, request.zone_name) | request.placed(context.tx)
+        found = timing.read(context, When(when=reader.as_interval(request.when), tz=request.tz))
+        if twice := [name for name in ("until", "maxRuns") if fields.get(name) and name in found.fields]:
+            raise BadInput("request.invalid", f"when says where the schedule ends, and so does {twice[0]}. Give one.")
+        fields, assumed = fields | found.fields, found.assumed + assumed
+    return Timing(fields | request.work(context, request.zone_name) | request.placed(context.tx), assumed)
+
+
+def until(context: Context, phrase: str, asker: Zoned) -> tuple[float, list[str]]:
+    """Reads the last time at which a trigger may fire. A day counts whole."""
+    try:
+        return edits.edge(phrase, timing.speaker(context, asker), is_last=True)
+    except BadInput as refusal:
+        raise BadInput(refusal.code, f"until: {refusal.message}") from None
 
 
 def stem(fields: Fields) -> str:
@@ -159,74 +148,30 @@ def fresh_id(context: Context, stem: str) -> str:
     return trigger_id
 
 
-def refuse_bare_number(when: str) -> None:
-    if (number := when.strip()).isdecimal() and len(number) < 4:
-        raise BadInput("time.unclear", f"{number} could be a length of time or an hour. Write {number}m, or 15:00.")
+def arm(context: Context, trigger_id: str, asker: Zoned, found: Timing, refuse: tuple[str, ...] = ()) -> Scheduled:
+    """Writes a trigger, and reads its times back in the asker's zone."""
+    warnings = context.write_trigger(trigger_id, found.fields | {"enabled": True}, CANNOT_FIRE + refuse)
+    return timing.read_back(context, trigger_id, asker, warnings, found.assumed)
 
 
-def as_interval(request: When) -> When:
-    """Where a program is scheduled, a bare length of time repeats."""
-    try:
-        durations.seconds(request.when)
-    except BadInput:
-        return request
-    return When(when=f"every {request.when}", tz=request.tz)
-
-
-def instant(context: Context, phrase: str, asker: When) -> float:
-    return phrases.resolve(phrase, zones.zone(asker.zone_name), context.asked_at)
-
-
-def timing(context: Context, request: When) -> Fields:
-    """The fields that say when. A recurring trigger also keeps the asker's zone."""
-    if spec := recurring.read(request.when, request.zone_name):
-        return {"kind": "cron", "spec": cast(Fields, spec), "tz": request.zone_name}
-    return {"kind": "once", "spec": {"at": instant(context, request.when, request)}}
-
-
-def arm(context: Context, trigger_id: str, asker: When, fields: Fields, refuse: tuple[str, ...] = ()) -> Scheduled:
-    """Write a trigger, and read its times back in the asker's zone."""
-    return read_back(
-        context, trigger_id, asker, context.write_trigger(trigger_id, fields | {"enabled": True}, CANNOT_FIRE + refuse)
-    )
-
-
-def arm_unless_set(context: Context, stem: str, asker: When, fields: Fields) -> Armed:
+def arm_unless_set(context: Context, stem: str, asker: When, found: Timing) -> Armed:
     """Writes a new trigger as `arm` does, unless the same request has set one that is still on: its twin."""
-    trigger_id, twin = _find_twin(context, stem, asker, fields)
-    if not twin:
-        return Armed(arm(context, trigger_id, asker, fields, refuse=("program.not_found",)), is_new=True)
+    trigger_id, twin = _find_twin(context, stem, asker, found.fields)
+    if twin:
+        return Armed(read_back_twin(context, twin, asker, found.assumed), is_new=False)
+    return Armed(arm(context, trigger_id, asker, found, refuse=("program.not_found",)), is_new=True)
+
+
+def read_back_twin(context: Context, twin: Record, asker: Zoned, assumed: list[str]) -> Scheduled:
     defined = trigger.definition(twin)
     assert not isinstance(defined, Invalid)
-    return Armed(read_back(context, trigger_id, asker, owner_warnings(context, defined)), is_new=False)
+    return timing.read_back(context, twin.id, asker, owner_warnings(context, defined), assumed)
 
 
 def owner_warnings(context: Context, defined: Definition) -> list[str]:
     action = defined.action
     notice = OwnerWarnings(context.tx, context.device.mesh.presence).notice(action.owner, tuple(action.failover))
     return [notice[1]] if notice else []
-
-
-def read_back(context: Context, trigger_id: str, asker: When, warnings: list[str]) -> Scheduled:
-    record, now = context.trigger(trigger_id), context.tx.now
-    defined = trigger.definition(record)
-    assert not isinstance(defined, Invalid)
-    if isinstance(defined.when, Manual):
-        return Scheduled(id=trigger_id, at=None, local="whenever it is started", next=[], warnings=warnings)
-    if not (times := _coming(record, defined, now)):
-        raise BadInput("trigger.never_fires", NO_TIME_LEFT)
-    local = [zones.spoken(at, zones.zone(asker.zone_name), now) for at in times]
-    at = int(times[0]) if times[0] == int(times[0]) else times[0]
-    return Scheduled(id=trigger_id, at=at, local=local[0], next=local, warnings=warnings)
-
-
-def _coming(record: Record, defined: Definition, now: float) -> list[float]:
-    if isinstance(defined.when, Once):
-        return [defined.when.at]
-    series, times = status.series(record, defined), [max(now, status.cursor(record))]
-    while len(times) <= min(_READ_BACK, status.runs_left(record, defined)) and (at := series.after(times[-1])):
-        times.append(at)
-    return [series.due(at) for at in times[1:]]
 
 
 def _find_twin(context: Context, stem: str, request: When, fields: Fields) -> tuple[str, Record | None]:
@@ -236,7 +181,7 @@ def _find_twin(context: Context, stem: str, request: When, fields: Fields) -> tu
     that one is searched too.
     """
     lasting = {name: value for name, value in fields.items() if name != "until"}
-    if (at := _at(fields)) is not None:
+    if (at := time_of(fields)) is not None:
         del lasting["spec"]
     call, stretch = values.dump([normalize(request.when), lasting]), int((at or 0) // limits.twin_seconds)
     for each in (stretch - 1, stretch):
@@ -251,11 +196,12 @@ def _find_twin(context: Context, stem: str, request: When, fields: Fields) -> tu
 
 def _is_twin(shown: Fields, lasting: Fields, at: float | None) -> bool:
     is_on = shown["enabled"] is True and shown.get("lastStatus") != "invalid_spec"
-    is_on_time = at is None or abs((_at(shown) or 0) - at) < limits.twin_seconds
+    is_on_time = at is None or abs((time_of(shown) or 0) - at) < limits.twin_seconds
     return is_on and is_on_time and all(values.same(shown.get(name), value) for name, value in lasting.items())
 
 
-def _at(fields: Fields) -> float | None:
+def time_of(fields: Fields) -> float | None:
+    """Returns a once's time."""
     spec = fields.get("spec")
     return at if isinstance(spec, dict) and isinstance(at := spec.get("at"), int | float) else None
 

@@ -23,7 +23,7 @@ class Spaces(Model):
     spaces: list[Space]
 
 
-class Settings(settings.Defaults, settings.OfSpace):
+class Settings(settings.Defaults, settings.OfSpace, settings.OfPerson):
     pass
 
 
@@ -64,7 +64,8 @@ def change_settings(context: Context, changes: dict[str, Any]) -> Settings:
 
 
 def _settings(snapshot: Snapshot, space: str) -> Settings:
-    return Settings.parse(settings.defaults(snapshot).model_dump() | settings.of_space(snapshot, space).model_dump())
+    synced = settings.of_space(snapshot, space).model_dump() | settings.of_person(snapshot, space).model_dump()
+    return Settings.parse(settings.defaults(snapshot).model_dump() | synced)
 
 
 OPERATIONS = group(

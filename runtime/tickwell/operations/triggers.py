@@ -5,16 +5,20 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from tickwell import limits
-from tickwell.operations import scheduling
+from tickwell.operations import scheduling, timing
 from tickwell.operations.context import CANNOT_FIRE, Context
-from tickwell.operations.operation import Operation, group
-from tickwell.operations.scheduling import Placement, When, Which
+from tickwell.operations.operation import Operation, Zoned, group
+from tickwell.operations.scheduling import Placement, Which
+from tickwell.operations.timing import Timing, When
 from tickwell.records import datasets, fleet
 from tickwell.records.requests import Id, RecordWrite
-from tickwell.records.triggers import permissions, status, trigger
+from tickwell.records.triggers import exceptions, permissions, status, trigger
 from tickwell.records.triggers.definition import Invalid
 from tickwell.records.triggers.kinds import Cron, Interval, Manual, Once, RecordEvent, SourceEvent
+from tickwell.records.triggers.owner_warnings import OwnerWarnings
+from tickwell.records.triggers.wording import in_words
 from tickwell.runs import gate
+from tickwell.times import edits, reader, zones
 from tickwell_spaces import ids, values
 from tickwell_spaces.errors import BadInput, TooLarge, excerpt
 from tickwell_spaces.models import Model, Reply
@@ -24,6 +28,11 @@ from tickwell_spaces.values import Fields, Json
 
 class Pin(Which, Placement):
     pass
+
+
+class Pause(Zoned, Which):
+    until: str | None = None
+    """A phrase for when it resumes by itself. A day means the start of that day."""
 
 
 class RunNow(Which):
@@ -50,6 +59,11 @@ class Warnings(Model):
     warnings: list[str]
 
 
+class Paused(Warnings):
+    until: Annotated[str | None, Field(exclude_if=lambda until: until is None)] = None
+    """When it resumes, in the asker's zone."""
+
+
 class Draft(Model):
     id: Id | None = None
     """The trigger's id. By default, a new one."""
@@ -65,6 +79,7 @@ class Saved(Reply):
     trigger: dict[str, Any]
     next: list[str]
     warnings: list[str]
+    assumed: list[str] = []
 
 
 async def save_trigger(context: Context, draft: Draft) -> Saved:
@@ -77,11 +92,20 @@ def pin(context: Context, request: Pin) -> Warnings:
     return Warnings(warnings=context.write_trigger(context.trigger(request.id).id, request.placed(context.tx)))
 
 
-def pause(context: Context, request: Which) -> Warnings:
-    record = context.trigger(request.id)
-    if trigger.is_spent(record) and status.view(record).get("lastStatus") != "retrying":
+def pause(context: Context, request: Pause) -> Paused:
+    """Keep a trigger from firing, until it is resumed or until a time."""
+    record, tx = context.trigger(request.id), context.tx
+    if trigger.is_spent(record) and (request.until or status.view(record).get("lastStatus") != "retrying"):
         raise _spent(request.id)
-    return Warnings(warnings=context.write_trigger(request.id, {"enabled": False}))
+    timing.refuse_bare_number(request.until or "")
+    at = edits.edge(request.until, timing.speaker(context, request), is_last=False)[0] if request.until else None
+    warnings = context.write_trigger(request.id, {"enabled": False})
+    if at != exceptions.resumes_at(record := context.trigger(request.id)):
+        tx.put(context.triggers, record := exceptions.with_resume(record, at, tx.stamp(record)))
+        context.audit("trigger.pause_until", [record.id], {"until": at})
+        notice = OwnerWarnings(tx, context.device.mesh.presence).outdated_notice(status.view(record))
+        warnings += [notice] if notice and notice not in warnings else []
+    return Paused(warnings=warnings, until=None if at is None else zones.spoken(at, request.zone, tx.now))
 
 
 def resume(context: Context, request: Which) -> Warnings:
@@ -143,28 +167,28 @@ def mark(context: Context, request: Mark) -> Warnings:
     return Warnings(warnings=[f"{held['by']} had claimed it."] if taken_over and isinstance(held, dict) else [])
 
 
-def _timing(context: Context, asker: When, kind: Json) -> Fields:
-    scheduling.refuse_bare_number(asker.when)
-    timing = scheduling.timing(context, asker if kind == "once" else scheduling.as_interval(asker))
-    if (kind, timing["kind"]) == ("once", "cron"):
+def _timing(context: Context, asker: When, kind: Json) -> Timing:
+    timing.refuse_bare_number(asker.when)
+    found = timing.read(context, asker if kind == "once" else When(when=reader.as_interval(asker.when), tz=asker.tz))
+    if (kind, found.fields["kind"]) == ("once", "cron"):
         raise BadInput("time.unclear", f"{excerpt(asker.when)} repeats. Give one time, or make the trigger repeating.")
-    if (kind, timing["kind"]) == ("cron", "once"):
+    if (kind, found.fields["kind"]) == ("cron", "once"):
         advice = 'Say how often, such as "every day at 9am", or make the trigger a once.'
         raise BadInput("time.unclear", f"{excerpt(asker.when)} is one time. {advice}")
-    return timing
+    return found
 
 
 def _save(context: Context, draft: Draft) -> Saved:
     trigger_id, asker = draft.id or scheduling.fresh_id(context, "trigger"), When(when=draft.when or "", tz=draft.tz)
     fields = RecordWrite.parse({"id": trigger_id, "fields": draft.fields}).fields
-    if draft.when is not None:
-        fields |= _timing(context, asker, fields.get("kind"))
-    warnings = context.write_trigger(trigger_id, fields, ("trigger.invalid_spec",))
+    timed, assumed = Timing({}, []) if draft.when is None else _timing(context, asker, fields.get("kind"))
+    warnings = context.write_trigger(trigger_id, fields | timed, ("trigger.invalid_spec",))
     record = context.trigger(trigger_id)
     defined, shown = trigger.definition(record), status.view(record)
     is_timed = not isinstance(defined, Invalid) and isinstance(defined.when, Once | Cron | Interval)
-    coming = scheduling.read_back(context, trigger_id, asker, []).next if is_timed and "nextRunAt" in shown else []
-    return Saved(id=trigger_id, trigger={"id": trigger_id, **shown}, next=coming, warnings=warnings)
+    coming = timing.read_back(context, trigger_id, asker, [], []).next if is_timed and "nextRunAt" in shown else []
+    shown = {"id": trigger_id, **shown} | ({"inWords": words} if (words := in_words(shown, None)) else {})
+    return Saved(id=trigger_id, trigger=shown, next=coming, warnings=warnings, assumed=assumed)
 
 
 def _spent(trigger_id: str) -> BadInput:

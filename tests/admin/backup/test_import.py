@@ -17,7 +17,7 @@ from tickwell.admin.backup import export, export_lines, importer
 from tickwell.admin.operations import import_records
 from tickwell.features.notify import deliveries
 from tickwell.home import Home
-from tickwell.operations import reminders, triggers
+from tickwell.operations import rescheduling, triggers
 from tickwell.operations.scheduling import Which
 from tickwell_spaces.errors import BadInput
 
@@ -116,7 +116,7 @@ async def test_what_is_here_or_was_deleted_here_is_left_alone(rig):
 
 async def test_a_spent_reminder_can_be_snoozed_and_a_tripped_trigger_resumed(rig):
     await load(rig, KEPT)
-    await rig.act(reminders.snooze, reminders.Snooze.parse({"id": "spent-once", "when": "in 1 s"}))
+    await rig.act(rescheduling.snooze, rescheduling.Snooze.parse({"id": "spent-once", "when": "in 1 s"}))
     await rig.act(triggers.resume, Which(id="tripped"))
     await rig.advance(1)
     assert (await rig.statuses("spent-once"), await rig.statuses("tripped")) == (["ok"] * 2, ["error"] * 2)

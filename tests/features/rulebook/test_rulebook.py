@@ -250,3 +250,28 @@ async def test_a_template_where_none_is_filled_is_a_warning(rig):
 async def test_a_grant_for_one_mailbox_is_not_widened(rig):
     table = '[triggers.r]\nsource = "mail"\nevent = "new_mail"\nrules = "Help."\ngrants = ["mail:a@b.org"]'
     assert (await load(rig, table)).triggers[0]["grants"] == ["llm", "mail:a@b.org"]
+
+
+@pytest.mark.parametrize(
+    "when",
+    [
+        "every other tuesday at 9am",
+        "daily at 7:45 and 18:15",
+        "the last business day of every month",
+        "every 3 days at 9 starting 10 march 2027",
+        "FREQ=YEARLY;BYWEEKNO=20;BYDAY=MO;BYHOUR=9",
+    ],
+)
+async def test_a_calendar_rule_is_exported_in_words_that_import_as_no_change(rig, when):
+    await rig.deploy("job@v1", "def main(args):\n    pass")
+    request = scheduling.Schedule(when=when, program="job@v1", id="s", tz="Europe/Berlin")
+    await rig.act(scheduling.schedule, request)
+    before, exported = (await rig.trigger("s"))["nextRunAt"], await export(rig)
+    await rig.advance(1)
+    assert exported.warnings == [] and actions(await load(rig, exported.toml)) == {"keep"}
+    assert (await rig.trigger("s"))["nextRunAt"] == before
+
+
+async def test_a_schedule_that_would_differ_at_each_import_is_refused(rig):
+    with pytest.raises(Refusal, match="counts from the day of the import"):
+        await load(rig, '[[schedule]]\nid = "s"\nwhen.cron = "every other tuesday"\nrunnable = "job"')

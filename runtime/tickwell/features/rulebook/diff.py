@@ -9,7 +9,7 @@ from tickwell.features.commands.declarations import COMMAND
 from tickwell.records.triggers import kinds
 from tickwell.records.triggers.definition import default_autonomy, plain_owner
 from tickwell.records.triggers.templates import as_text
-from tickwell.times import zones
+from tickwell.times import schedules, zones
 from tickwell_spaces import values
 from tickwell_spaces.errors import BadInput
 
@@ -40,7 +40,9 @@ def _same(name: str, old: dict[str, Any], new: dict[str, Any]) -> bool:
 
 def _when(fields: dict[str, Any]) -> object:
     if isinstance(when := kinds.read(fields.get("kind"), fields.get("spec")), kinds.Cron):
-        return fields["spec"]["cron"].lower().split(), zones.canonical(fields["spec"].get("tz") or "UTC")
+        spec = fields["spec"]
+        times = spec["cron"].lower().split() if spec.get("cron") else schedules.rule_of(spec)
+        return times, zones.canonical(spec.get("tz") or "UTC"), when.follows
     return when
 
 

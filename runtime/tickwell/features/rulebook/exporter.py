@@ -20,6 +20,7 @@ from tickwell.operations.scheduling import START
 from tickwell.records import fleet, rota
 from tickwell.records.triggers import kinds, trigger
 from tickwell.records.triggers.definition import PROMPT, RULE, Action, Definition, Invalid
+from tickwell.records.triggers.wording import in_words
 from tickwell_spaces import catalog
 from tickwell_spaces.errors import Refusal, excerpt
 from tickwell_spaces.models import Reply
@@ -102,7 +103,9 @@ def _head(trigger_id: str, stored: Table, defined: Definition) -> Table:
         return {"id": trigger_id, "defaults": when.defaults or None}
     spec = stored["spec"]
     rhythm = {"cron": spec.get("cron"), "every": spec.get("every_s")}
-    zone = spec.get("tz") or ("UTC" if rhythm["cron"] else stored.get("tz"))
+    zone = spec.get("tz") or (stored.get("tz") if rhythm["every"] else "UTC")
+    if kinds.is_new_form(stored):
+        rhythm = {"cron": in_words({"kind": "cron", "spec": spec}, zone or "UTC")}
     return {"id": trigger_id, "when": _given(rhythm | {"timezone": zone})}
 
 

@@ -14,11 +14,15 @@ from tickwell.records import datasets, vocabulary
 from tickwell.records.authority import MODELS
 from tickwell.records.triggers import kinds, templates
 from tickwell.records.triggers.definition import RULE
-from tickwell.times import recurring, zones
+from tickwell.times import reader, zones
+from tickwell.times.speaker import Speaker
+from tickwell.times.words import unclear
 from tickwell_spaces.errors import BadInput
 
 _MAIL = "mail"
 _UNRULED = "Say what this event is about, and what should be done about it."
+
+_LONG_PAST = (978_350_000, 1_024_200_000)  # A Monday in January 2001, and a Sunday in June 2002.
 
 
 class Mapped(NamedTuple):
@@ -132,7 +136,17 @@ def _rhythm(schedule: Schedule, zone: str) -> Any:
         if not least <= (every_s := keyed("when.every", lambda: seconds(every))) <= most:
             raise invalid(f"when.every may be from {least} to {most:,} seconds.")
         return {"every_s": every_s}
-    return keyed("when.cron", lambda: recurring.schedule(cron or "", zone))
+    return keyed("when.cron", lambda: _same_at_every_import(cron or "", zone))
+
+
+def _same_at_every_import(text: str, zone: str) -> Any:
+    """Returns a schedule's spec. It is read as if on two days long past, and refused if that makes a difference."""
+    one, other = (reader.schedule(text, Speaker(now, zone))[0] for now in _LONG_PAST)
+    if one.until is not None or one.max_runs is not None:
+        raise unclear("Say where the schedule ends with the keys until and max_runs.")
+    if one != other:
+        raise unclear("That counts from the day of the import. Name its day, or its start with a year.")
+    return one.spec
 
 
 def _flat(match: dict[str, Any], path: str = "") -> dict[str, Any]:
