@@ -34,9 +34,10 @@ NEEDS_A_MODEL = "For anything more I need a language model. To choose one: tickw
 
 def main(args):
     message = args["message"]
-    text = report(args) if message["job"] else converse(args) if args["hasModel"] else plain.answer(message, args["tz"])
-    text = text or "%s\n%s" % (plain.HELP, NEEDS_A_MODEL)
-    reply = {"text": turn.cut(text, 30000), "agent": {"name": "bao", "done": True}, "replyToMessageId": message["id"]}
+    said = {"text": report(args)} if message["job"] else {"text": converse(args)} if args["hasModel"] else plain.reply(message, args["tz"])
+    text = (said and said["text"]) or "%s\n%s" % (plain.HELP, NEEDS_A_MODEL)
+    agent = {"name": "bao", "done": True} | ({"context": said["context"]} if said and said.get("context") else {})
+    reply = {"text": turn.cut(text, 30000), "agent": agent, "replyToMessageId": message["id"]}
     store.chat_send(args["space"], args["chatId"], reply)
     return text
 

@@ -1,120 +1,198 @@
-"""What the chat agent understands without a model: remind, list, snooze and cancel."""
+"""What the chat agent understands without a model: setting, listing, snoozing, moving, skipping and cancelling.
+
+A reply is {text, context}. The context is posted with it, and is the next message's: `last` is the reminder that was
+last spoken of, `isNew` says that it was only just set, and `question` is what the person has been asked.
+"""
 
 __any_tool__ = False
 
 re = use("re@v1")
+store = use("any@v1")
 turn = use("turn@v1")
+finding = use("finding@v1")
 
 HELP = """I understand:
-  remind me in 20 minutes to stand up
-  list
+  remind me to call mum tomorrow
+  what's on today?
   snooze, snooze for 1 hour, snooze NAME until 5pm
-  cancel NAME"""
+  move NAME to 5pm, make it an hour later
+  skip NAME tomorrow, pause NAME until monday, resume NAME
+  cancel NAME, cancel it"""
 
-_POLITE = r"^\W*(?:(?:hey|hi|ok|bao|please|pls|(?:can|could|would|will) you)\b[\s,:!]*)*"
-_LIST = r"(?:list|ls|show|what(?:'s|’s| is| are))?\s*(?:me\s+)?(?:all\s+)?(?:my\s+|the\s+)?(?:reminders?|triggers|schedules?|scheduled|next|coming up)|list|ls"
-_REMIND = r"\b(?:remind\s*me|don['’]?t let me forget|(?:set|add|create)\s+(?:a\s+)?reminder(?:\s+for)?)\b"
-_AND_REMIND = r"(?:\n|[.;,]\s|\sand\s)\s*(?:(?:and|also|then)\s+)*remind\s+me\b"
-_REMINDERS_MAX = 10
-_THE_LAST = ("", "it", "that", "this", "last")
+_POLITE = r"^\W*(?:(?:hey|hi|ok|okay|oh|no|actually|bao|please|pls|(?:can|could|would|will) you)\b[\s,:!]*)*"
+_COURTESY = r"(?:[\s,.!?]+(?:please|pls|thanks|thank you|thx|cheers|instead|for me))*[\s,.!?]*$"
+_NEVER_MIND = r"never ?mind|nvm|forget (?:it|that|about it)|scratch that|undo(?: that)?|neither|none|no"
+_THANKS = r"(?:ok(?:ay)?|great|good|perfect|cool)?\W*(?:thanks|thank you|thx|cheers)?\W*"
+_LISTING = "|".join([
+    r"list|ls|agenda|(?:my |all )*(?:reminders?|triggers|schedules?)|scheduled|next|upcoming|coming up",
+    r"(?:list|show|tell me|read|check)\b.*\b(?:reminders?|triggers|schedules?|agenda|coming|upcoming)\b.*",
+    r"(?:remind me |tell me |show me )?what(?:['’]?s| is| are| else is| do| have| i)?\b.*\b(?:reminders?|triggers|schedule[ds]?|agenda|coming|upcoming|next|planned|due|left|on|have|got)\b.*",
+    r"(?:do i have|have i got|have i set|is there|are there|did i set|any|anything)\b.*",
+    r"when(?:['’]?s| is) (?:my|the) next\b.*",
+])
+_COMMANDS = [
+    ("cancel", r"(?:cancel|delete|remove|drop|clear|get rid of|stop reminding me(?: (?:to|about|of))?)\b"),
+    ("snooze", r"(?:snooze|remind me again)\b"),
+    ("skip", r"skip\b"),
+    ("pause", r"(?:pause|suspend)\b"),
+    ("resume", r"(?:resume|unpause)\b"),
+    ("move", r"(?:move|reschedule|change|make|push|postpone|delay|bring|put off)\b"),
+]
+_PLACES = ["first", "second", "third", "fourth", "fifth", "sixth"]
 
 def answer(message, tz):
+    """The text of the reply, or None if the message is none of these requests."""
+    said = reply(message, tz)
+    return said and said["text"]
+
+def reply(message, tz):
     """The reply, or None if the message is none of these requests."""
-    text = re.sub(_POLITE, "", message["text"], flags = re.I)
-    line = " ".join(text.split()).rstrip(".!?").removesuffix(" please").rstrip(",")
-    verb, _, rest = line.partition(" ")
-    asked = reminders(message, tz)
-    if asked:
-        return "\n".join([remind(split, tz) for split in asked])
-    if re.fullmatch(_LIST, line, re.I):
-        return _list(tz)
-    if verb.lower() == "snooze":
-        return _snooze(rest, message, tz)
-    if verb.lower() in ("cancel", "delete"):
-        found = _find(rest, message, tz, spent_too = False)
-        return found if type(found) == "string" else _change("cancel", message, {"id": found["id"], "tz": tz})
+    line = re.sub(_COURTESY, "", " ".join(re.sub(_POLITE, "", message["text"][:1000], flags = re.I).split()), flags = re.I)
+    context = _context(message, tz)
+    tried = try_effect("time.find", {"text": message["text"], "tz": tz})
+    if not tried["ok"]:
+        return _said(_told(tried))
+    found = tried["value"]
+    if re.fullmatch(_NEVER_MIND, line or message["text"].strip(" .!"), re.I) or (line.lower() == "cancel" and "question" in context):
+        return _never_mind(message, context, tz)
+    answered = "question" in context and _answered(context["question"], line, message, tz)
+    if answered:
+        return answered
+    if re.fullmatch(_LISTING, line, re.I):
+        return _list(line, context, tz)
+    for command, verbs in _COMMANDS:
+        verb = re.match(verbs, line, re.I)
+        done = verb and _command(command, line[verb.end():].strip(), found["asks"], message, context, tz)
+        if done:
+            return done
+    if found["asks"]:
+        return _remind_each(found["reminders"], [], message, tz)
+    if re.fullmatch(_THANKS, message["text"].strip(), re.I):
+        return _said("You're welcome.", context.get("last"))
     return None
 
 def reminders(message, tz):
-    """Each reminder that the message asks for, as {ok, value: {when, text}, error}."""
-    text = re.sub(_POLITE, "", message["text"], flags = re.I)
-    parts = re.split(_REMIND, text, 1, re.I)
-    if len(parts) == 1 or (parts[0].strip() and not _is_time(parts[0], tz)):
-        return []
-    requests = re.split(_AND_REMIND, parts[0].rstrip(", ") + parts[1], _REMINDERS_MAX, re.I)
-    if len(requests) > _REMINDERS_MAX:
-        return [{"ok": False, "error": "Ask for at most %d reminders in one message." % _REMINDERS_MAX}]
-    return [try_effect("time.split", {"text": "remind me " + request, "tz": tz}) for request in requests]
+    """Each reminder that the message asks for and gives a time, as {ok, value: {when, text}}."""
+    found = try_effect("time.find", {"text": message["text"], "tz": tz})
+    asked = found["value"]["reminders"] if found["ok"] and found["value"]["asks"] else []
+    return [{"ok": True, "value": {"when": each["when"], "text": each["text"]}} for each in asked if each["when"]]
 
 def remind(split, tz):
     return _told(try_effect("tool.remind", split["value"] | {"tz": tz}) if split["ok"] else split)
 
-def _is_time(words, tz):
-    split = try_effect("time.split", {"text": "remind me %s: x" % words[:500].rstrip(", "), "tz": tz})
-    return split["ok"] and split["value"]["text"] == "x"
+def _context(message, tz):
+    """The context of the agent's last reply, and the reminders that have fired: `fired` and perhaps `last`."""
+    said = effect("tool.read_chat", {"limit": 100, "tz": tz})["messages"]
+    replies = [each["id"] for each in said if each["from"] == "agent bao"]
+    space = store.own_space()
+    posted = replies and store.query(space, store.general_chat(space), "chat_messages", filter = {"id": replies[-1]}, includeOrigin = True)
+    context = posted[0]["agent"].get("context", {}) if posted and posted[0]["$origin"]["kind"] == "run" else {}
+    ids = [each["id"] for each in said]
+    fired = [each for each in said if each["from"] == "reminder" and "triggerId" in each]
+    quoted = [each for each in fired if each["id"] == message["replyTo"]]
+    if not fired:
+        return context
+    latest = (quoted or fired)[-1]
+    if quoted or not context.get("last") or ids.index(latest["id"]) > ids.index(replies[-1]):
+        context = context | {"last": latest["triggerId"], "isNew": False}
+    return context | {"fired": latest["triggerId"]}
 
-def _list(tz):
-    listed = effect("tool.list", {"tz": tz})
-    more = listed["total"] - len(listed["triggers"])
-    lines = [_line(trigger) for trigger in listed["triggers"]] + (["… and %d more. See: tickwell list" % more] if more else [])
-    return "\n".join(lines) or "Nothing is scheduled."
+def _said(text, last = None, **more):
+    return {"text": text, "context": ({"last": last} if last else {}) | more}
 
-def _line(trigger):
-    when = trigger.get("next") or {"on": "when it is started or its event comes", "off": "paused"}.get(trigger["state"], "fired")
-    name = turn.cut(" ".join(str(trigger.get("name") or trigger.get("program") or "").split()), 80)
-    return ("• %s: %s [%s] %s" % (name, when, trigger["id"], turn.cut(str(trigger.get("warning", "")), 200))).strip()
+def _never_mind(message, context, tz):
+    if "question" in context:
+        return _said("All right. I changed nothing.", context.get("last"))
+    if context.get("isNew"):
+        return _perform("cancel", {"id": context["last"]}, message, tz)
+    return _said("All right. There is nothing new to take back.", context.get("last"))
 
-def _snooze(rest, message, tz):
-    which, when = _which_and_when(rest, message, tz)
-    found = _find(which, message, tz, spent_too = True)
-    return found if type(found) == "string" else _change("snooze", message, {"id": found["id"], "when": when, "tz": tz})
+def _ask(cause, tool, given, field, labels, choices, message, pending = []):
+    """Asks for one field of a tool's input. `pending` are the reminders to set after it."""
+    question = {"tool": tool, "given": given, "field": field, "labels": labels, "choices": choices, "pending": pending}
+    lines = ["%d. %s" % (place + 1, label) for place, label in enumerate(labels)]
+    return _said("\n".join([cause] + lines + (["Reply with a number."] if labels else [])), question = question | {"of": message["from"]})
 
-def _which_and_when(rest, message, tz):
-    """Words that read as a time are one, even if a reminder has them in its name."""
+def _answered(question, line, message, tz):
+    """Does what waited for this answer. None if the message is no answer."""
+    if question["of"] != message["from"] or not line:
+        return None
+    words = [re.sub(r"(\d)(?:st|nd|rd|th)$", r"\1", word) for word in finding.words(line) if word not in ("the", "one", "on", "at", "number")]
+    numbered = [place for place in range(len(question["labels"])) if words in ([str(place + 1)], _PLACES[place:place + 1])]
+    worded = [place for place, label in enumerate(question["labels"]) if all([word in finding.words(label) for word in words])]
+    places = numbered or worded
+    if words and len(places) == 1:
+        value = question["choices"][places[0]]
+    elif question["field"] == "when" and effect("time.find", {"text": line, "tz": tz})["isTime"]:
+        value = line
+    else:
+        return None
+    given = question["given"] | (value if type(value) == "dict" else {question["field"]: value})
+    if question["tool"] == "remind":
+        return _remind_each([given | {"assumed": []}] + question["pending"], [], message, tz)
+    return _perform(question["tool"], given, message, tz)
 
-    def names_one(words):
-        return type(_find(words, message, tz, spent_too = True)) != "string"
+def _remind_each(asked, lines, message, tz):
+    """Sets each reminder. At the first whose time is in doubt it asks, and the rest wait for the answer."""
+    last = None
+    for place, each in enumerate(asked):
+        given, about = {"when": each["when"], "text": each["text"]}, "“%s”" % turn.cut(each["text"], 80)
+        tried = each["when"] and try_effect("tool.remind", given | {"tz": tz})
+        doubt = _doubt(tried, given, "remind", tz) if tried else {"cause": "When shall I remind you?", "choices": []}
+        if doubt:
+            cause = "%s: %s" % (about, doubt["cause"])
+            said = _ask(cause, "remind", given, "when", doubt["choices"], doubt["choices"], message, asked[place + 1:])
+            return said | {"text": "\n".join(lines + [said["text"]])}
+        last = tried["value"]["id"] if tried["ok"] and tried["value"]["status"] == "done" else None
+        lines = lines + [" ".join([_told(tried)] + each["assumed"]) if tried["ok"] or len(asked) == 1 else "%s: %s" % (about, _told(tried))]
+    return _said("\n".join(lines), last, isNew = bool(last) and len(lines) == 1)
 
-    parts = re.fullmatch(r"(?:(.*?) )?(?:for|by|until|till) (.+)", rest, re.I)
-    which, when = parts.groups("") if parts else ("", rest)
-    if _is_time(when, tz) or (parts and not which):
-        return which, when
-    if not rest or names_one(rest):
-        return rest, "10 minutes"
-    first, _, others = rest.partition(" ")
-    return (first, others) if not parts and others and names_one(first) else (which, when)
+def _doubt(tried, given, tool, tz):
+    """The cause and choices, if a tool refused a time that has several likely readings."""
+    when = given.get("when") or given.get("until")
+    if tried["ok"] or not when or not tried["error"].startswith("time.unclear"):
+        return None
+    return effect("time.question", {"when": when, "text": given.get("text", ""), "ofDays": tool == "skip", "tz": tz})
 
-def _find(words, message, tz, spent_too):
-    """The one trigger that the words name, or else what to say."""
-    words = re.sub(r"^(?:the|my) |\breminders?\b(?: (?:to|about|for)\b)?", "", words, flags = re.I).strip(" \"'“”[]")
-    if words.lower() in _THE_LAST:
-        fired = [said for said in effect("tool.read_chat", {"limit": 100, "tz": tz})["messages"] if said["from"] == "reminder" and "triggerId" in said]
-        fired = [said for said in fired if said["id"] == message["replyTo"]] or fired
-        if fired and (spent_too or fired[-1]["id"] == message["replyTo"]):
-            return {"id": fired[-1]["triggerId"]}
-        return "Which one? Give a word from its name, or its id. Say “list” to see them."
-    for everything in [False, True] if spent_too else [False]:
-        found = effect("tool.list", {"search": words[:200], "all": everything, "limit": 100, "tz": tz})["triggers"]
-        found = [trigger for trigger in found if _is_named(trigger, words)]
-        found = [trigger for trigger in found if words.lower() in (trigger["id"].lower(), str(trigger.get("name")).lower())] or found
-        if len(found) == 1:
-            return found[0]
-        if found:
-            return "\n".join(["Which one? Say it again with its id."] + [_line(trigger) for trigger in found])
-    return "I found nothing called “%s”. Say “list” to see what is scheduled." % turn.cut(words, 80)
+def _list(line, context, tz):
+    asked = effect("time.find", {"text": re.sub(r"\b(?:next|coming up|upcoming)$", "", line, flags = re.I), "tz": tz})
+    when = asked["reminders"][0]["when"]
+    tried = try_effect("tool.list", {"tz": tz} | ({"when": when} if when else {}))
+    if not tried["ok"]:
+        return _said(_told(tried), context.get("last"))
+    listed = tried["value"]["triggers"]
+    more = tried["value"]["total"] - len(listed)
+    lines = ["• " + finding.label(trigger) for trigger in listed] + (["… and %d more. See: tickwell list" % more] if more else [])
+    nothing = "Nothing is due %s." % when if when else "Nothing is scheduled."
+    return _said("\n".join(lines) or nothing, listed[0]["id"] if len(listed) == 1 else None if listed else context.get("last"))
 
-def _is_named(trigger, words):
-    """By whole words: "tea" does not name "team meeting"."""
-    named = _words(str(trigger.get("name", "")))
-    return words.lower() == trigger["id"].lower() or all([word in named or word + "s" in named for word in _words(words)])
+def _command(command, rest, may_be_a_reminder, message, context, tz):
+    """None if it names nothing and may be a reminder's text instead, as in "cancel the milk tomorrow"."""
+    last = context.get("fired") if command == "snooze" and not rest.lower().startswith("it") else None
+    named = finding.find(command, rest, last or context.get("last"), message["replyTo"] != None, tz)
+    if not named["triggers"] and (may_be_a_reminder or (command == "move" and not named["when"])):
+        return None
+    if not named["triggers"]:
+        return _said(named["why"], context.get("last"))
+    tool = command if command in ("cancel", "snooze", "skip") else "change"
+    given = {"pause": {"paused": True}, "resume": {"paused": False}}.get(command, {})
+    given = given | ({"until" if command == "pause" else "when": named["when"]} if named["when"] else {})
+    # A reminder is only ever a reminder. A change to anything else is confirmed.
+    targets = [{"id": each["id"], "confirm": "reminder" not in each} for each in named["triggers"]]
+    if len(targets) > 1:
+        return _ask("Which one?", tool, given, "id", [finding.label(each) for each in named["triggers"]], targets, message)
+    return _perform(tool, given | targets[0], message, tz)
 
-def _words(text):
-    return [word.strip(".,:;!?()\"'“”") for word in text.lower().split()]
-
-def _change(tool, message, given):
+def _perform(tool, given, message, tz):
     if message["from"] != "person":
-        return "Only a person's message can %s a reminder, and this one came from a script." % tool
-    return _told(try_effect("tool." + tool, given))
+        return _said("Only a person's message can %s a reminder, and this one came from a script." % tool)
+    if tool == "change" and not given.get("when") and "paused" not in given:
+        return _ask("To when?", tool, given, "when", [], [], message)
+    tried = try_effect("tool." + tool, given | {"tz": tz})
+    doubt = _doubt(tried, given, tool, tz)
+    if doubt:
+        return _ask(doubt["cause"], tool, given, "until" if "until" in given else "when", doubt["choices"], doubt["choices"], message)
+    return _said(_told(tried), None if tool == "cancel" else given["id"])
 
 def _told(tried):
     if not tried["ok"] and tried["error"].startswith("capability_denied"):

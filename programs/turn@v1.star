@@ -90,7 +90,7 @@ def ask(request):
 
 def receipts(done):
     """What was done in the runtime's own words, since a model may misquote a time or drop a warning."""
-    lines = [" ".join([("✓ " if result["status"] == "done" else "Already done: ") + result["action"]] + result.get("warnings", [])) for result in done]
+    lines = [" ".join([("✓ " if result["status"] == "done" else "Already done: ") + result["action"]] + result.get("assumed", []) + result.get("warnings", [])) for result in done]
     return list({line: None for line in lines})
 
 def cause(error):

@@ -20,7 +20,7 @@ from tickwell.mcp.link import Link
 GUIDE = resources.files("tickwell.mcp").joinpath("guide.md").read_text("utf-8")
 TOOL = '"""Double a number. Args: n."""\n__any_tool__ = True\ndef main(args):\n    return 2 * args["n"]'
 BUILT_IN = {"remind", "schedule", "change", "snooze", "cancel", "start", "list", "runs", "why", "read_chat"}
-BUILT_IN |= {"check", "try", "deploy", "rule", "emit", "events", "rota"}
+BUILT_IN |= {"check", "try", "deploy", "rule", "emit", "events", "rota", "skip"}
 
 
 def over_stdio(home, *flags, **options):
@@ -60,7 +60,6 @@ async def test_a_reminder_arrives_in_the_clients_zone_and_a_repeat_makes_no_twin
         again = await call(client, "remind", when="in 20 minutes", text="stand up")
         assert (first["status"], again["status"], again["id"]) == ("done", "unchanged", first["id"])
         assert "JST" in first["local"] and len(served.cli("list")["triggers"]) == 1
-        assert "9am or 9pm" in await error(client, "remind", when="tomorrow at 9", text="call")
 
         await call(client, "snooze", id=first["id"], when="now")
         served.settled(first["id"])
@@ -152,3 +151,14 @@ async def test_the_guides_examples_run_and_its_calls_exist(shared_served):
 def test_a_wrong_zone_is_refused_before_serving(tmp_path):
     done = tickwell("mcp", "--tz", "Mars/Olympus", home=tmp_path)
     assert (done.returncode, done.stdout) == (1, "") and "Mars/Olympus" in done.stderr
+
+
+async def test_a_question_has_choices_that_each_work_and_a_result_says_what_was_assumed(served):
+    async with over_stdio(served.home) as client:
+        asked = await client.call_tool("remind", {"when": "friday midnight", "text": "call"})
+        choices = asked.structured_content["choices"]
+        assert asked.is_error and len(choices) == 2 and all(choice in asked.content[0].text for choice in choices)
+        first, second = [await call(client, "remind", when=choice, text="call") for choice in choices]
+        assert abs(first["at"] - second["at"]) == 86_400 and "assumed" not in first
+        filled = await call(client, "remind", when="tomorrow", text="call")
+        assert "09:00 JST" in filled["local"] and "9am" in filled["assumed"][0]

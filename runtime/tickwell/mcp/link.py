@@ -42,5 +42,5 @@ class Link:
             raise Refusal("device.unreachable", message) from None
         found: dict[str, Any] = reply.json()
         if reply.is_error:
-            raise Refusal(found["error"]["code"], found["error"]["message"])
+            raise Refusal(found["error"]["code"], found["error"]["message"], found["error"].get("details"))
         return found

@@ -65,7 +65,10 @@ class _ToolHandlers:
         try:
             result = await self._link.call(call.name, call.arguments or {})
         except Refusal as refusal:
-            return types.CallToolResult(content=[types.TextContent(text=refusal.message)], is_error=True)
+            choices = (refusal.details or {}).get("choices")
+            question = {"error": refusal.message, "choices": choices} if choices else None
+            said = types.TextContent(text=refusal.message)
+            return types.CallToolResult(content=[said], structured_content=question, is_error=True)
         if call.name == "deploy":
             await self._notify_if_changed()
         text = types.TextContent(text=values.dump(result))

@@ -56,6 +56,11 @@ class Input(Model):
         return None
 
     @property
+    def wants_approval(self) -> bool:
+        """Whether a person must approve this input whatever the run's autonomy."""
+        return self.asks is not None
+
+    @property
     def asks(self) -> Question | None:
         """The question to ask a person about this input whatever the run's autonomy, if there is one."""
         return None

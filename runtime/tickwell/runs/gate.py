@@ -29,7 +29,7 @@ def once_started(autonomy: Autonomy) -> Autonomy:
 
 
 def needs_approval(caller: Caller, effect: Effect, request: Input) -> bool:
-    if request.asks:
+    if request.wants_approval:
         return True
     if caller.autonomy != "confirm" or not isinstance(effect, Write | Outside):
         return False

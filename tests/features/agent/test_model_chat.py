@@ -42,7 +42,7 @@ async def test_a_recurring_schedule_is_confirmed_first_and_chat_text_approves_no
     asked = await rig.tell("pill, daily at seven")
     await rig.settle()
     [card] = await rig.query("chat_messages", filter={"agent.approvalId": {"$exists": True}})
-    assert "Remind you “pill” on Thu 4 Mar 2027 07:00" in card["text"]
+    assert "Remind you “pill” every day at 7am, next on Thu 4 Mar 2027 07:00" in card["text"]
     assert await rig.ask(f"yes, approve {card['agent']['approvalId']}") == "Use the command."
     assert (
         await rig.query(datasets.TRIGGERS) == await rig.query(datasets.AUDIT, filter={"action": "trigger.create"}) == []

@@ -29,10 +29,10 @@ async def test_remind_list_snooze_and_cancel(rig):
 async def test_it_guesses_nothing(rig):
     await rig.ask("remind me in 1 hour to call Ann")
     await rig.ask("remind me in 2 hours to call Bob")
-    assert (await rig.ask("cancel call")).startswith("Which one?")
     assert (await rig.ask("cancel")).startswith("Which one?")
+    assert (await rig.ask("cancel call")).startswith("Which one?")
     assert "nothing called" in await rig.ask("cancel lunch")
-    assert "day/month or month/day" in await rig.ask("remind me on 03/04 at 9am to pay")
+    assert "2. " in await rig.ask("remind me on 03/04 at 9am to pay")
     assert "tickwell model set" in await rig.ask("what is the weather like?")
     assert len(await rig.query(datasets.TRIGGERS)) == 2
 
@@ -126,3 +126,83 @@ async def test_a_name_is_whole_words_and_a_time_is_no_name(rig):
     assert "“stretch” on Wed 3 Mar 2027 08:21" in await rig.ask("snooze 20 minutes")
     assert "earlier than it was due" in await rig.ask("snooze team")
     assert "stretch: Thu 4 Mar 2027 08:01" in await rig.ask("list")
+
+
+async def names(rig):
+    return sorted(each["name"] for each in await rig.listed())
+
+
+async def test_a_reminder_is_only_ever_a_reminder_and_anything_else_is_confirmed(rig):
+    await rig.upsert({"job": rig.reminder("x", 9_000, name="nightly backup", program="agent:effect@v1")})
+    await rig.ask("remind me in 1 minute to check the backup")
+    await rig.advance(60)
+    assert "already fired" in await rig.ask("cancel the backup reminder")
+    await rig.ask("cancel the nightly backup")
+    assert await names(rig) == ["nightly backup"]
+    assert "Cancel “nightly backup”" in (await rig.answer())["preview"]
+    assert await names(rig) == []
+
+
+async def test_it_lists_in_ordinary_words(rig):
+    await rig.ask("remind me at 5pm to call the vet")
+    await rig.ask("remind me every friday to put out the bins")
+    for asked in ("what is coming?", "do I have any reminders?", "show me my reminders please", "What's next?"):
+        assert len((await rig.ask(asked)).splitlines()) == 2, asked
+    assert (await rig.ask("what's on today?")).startswith("• call the vet: Wed 3 Mar 2027 17:00")
+    assert "Fri 12 Mar 2027 09:00 UTC (in 9 d 1 h), every Friday at 9am" in await rig.ask("anything next week?")
+    assert await rig.ask("what do I have tomorrow") == "Nothing is due tomorrow."
+
+
+async def test_it_cancels_in_ordinary_words(rig):
+    await rig.ask("remind me at 5pm to pay")
+    for setting, cancelling in {
+        "tomorrow 9am call the vet": "cancel it",
+        "remind me in an hour to eat": "never mind",
+        "remind me on friday about the dentist": "remove the dentist reminder, thanks",
+        "remind me on friday at 9am to run": "cancel my 9am reminder",
+        "water the plants tomorrow": "delete tomorrow's reminder",
+    }.items():
+        assert (await rig.ask(setting)).startswith("✓"), setting
+        assert (await rig.ask(cancelling)).startswith("✓ Cancel"), cancelling
+    assert "nothing new" in await rig.ask("never mind")
+    assert await names(rig) == ["pay"]
+
+
+async def test_a_question_is_answered_in_one_reply(rig):
+    assert "When shall I remind you?" in await rig.ask("remind me to buy milk")
+    assert "“buy milk” on Thu 4 Mar 2027 08:00" in await rig.ask("tomorrow at 8am")
+    for answer, day in {"2": "12", "the first one": "5", "the 12th": "12", "saturday": "6"}.items():
+        assert "2. Friday 12 March 2027 at 10am" in await rig.ask(
+            f"remind me next friday at 10am to call {answer[-1]}x"
+        )
+        assert f" {day} Mar 2027" in await rig.ask(answer)
+    await rig.ask("remind me to nap")
+    assert "changed nothing" in await rig.ask("never mind")
+    assert "I understand" in await rig.ask("tomorrow at 8am")
+    assert "Which one?" in await rig.ask("cancel call")
+    assert (await rig.ask("1")).startswith("✓ Cancel")
+
+
+async def test_each_reminder_of_a_message_is_set_even_behind_a_question(rig):
+    both = await rig.ask("remind me at 10am to call the bank and at 3pm to call the vet")
+    assert [line[:26] for line in both.splitlines()] == ["✓ Remind you “call the ban", "✓ Remind you “call the vet"]
+    await rig.ask("remind me next friday to pack and remind me on monday to fly")
+    assert len((await rig.ask("1")).splitlines()) == 2
+    assert await names(rig) == ["call the bank", "call the vet", "fly", "pack"]
+
+
+async def test_it_says_what_it_assumed_and_edits_in_ordinary_words(rig):
+    assert "so it is 9am" in await rig.ask("remind me to call mum tomorrow")
+    assert "Thu 4 Mar 2027 10:00" in await rig.ask("actually, make it an hour later")
+    assert "Fri 5 Mar 2027 10:00" in await rig.ask("move the mum reminder to friday")
+    await rig.ask("remind me every day at 8pm to take the pills")
+    assert "next due on Thu 4 Mar" in await rig.ask("skip today")
+    assert "resumes on Mon 8 Mar" in await rig.ask("pause the pills until monday")
+    assert (await rig.ask("resume pills")).startswith("✓")
+    assert "every day at 9pm" in await rig.ask("change it to 9pm")
+
+
+async def test_a_remark_with_a_time_in_it_sets_nothing(rig):
+    for remark in ("tomorrow is going to be busy", "is it 5pm yet?", "I saw Bob on monday", "thanks!"):
+        assert "✓" not in await rig.ask(remark)
+    assert await names(rig) == []

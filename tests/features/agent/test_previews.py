@@ -18,7 +18,7 @@ async def test_nothing_is_cut_or_left_out(rig, tool):
     for name, given, shown in [
         ("deploy", {"name": "job@v1", "source": f"{HELLO}{PADDING}# THE END"}, ["THE END", "Grants: any"]),
         ("try", {"source": long, "args": {"x": "ARGS"}, "grants": ["mail"]}, ["THE END", "ARGS", "asking nobody"]),
-        ("schedule", prompt | {"until": "tomorrow 9am"}, ["THE END", "RULES", '["start"]', "big", peer, "Thu 4 Mar"]),
+        ("schedule", prompt | {"until": "tomorrow 9am"}, ["THE END", "RULES", '["start"]', "big", peer, "4 March"]),
         ("schedule", {"when": "1h", "program": "job@v1", "grants": ["mail"]}, ["Asks before it acts: no"]),
         ("schedule", {"when": "1h", "start": "saved", "args": {"to": long}}, ["THE END", "  Runs: job@v1"]),
         ("change", {"id": "saved", "args": {"to": "{{ to }}", "z": long}}, ["THE END", "job@v1", "Grants: mail"]),

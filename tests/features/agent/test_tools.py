@@ -162,6 +162,6 @@ async def test_a_slow_program_goes_on_after_the_call_has_returned(rig, tool):
 async def test_a_new_time_never_quietly_ends_a_repetition_or_hides_a_pause(rig, tool):
     which = (await tool("remind", when="every day at 7am", text="pill"))["id"]
     with pytest.raises(Refusal, match="It repeats"):
-        await tool("change", id=which, when="9am")
+        await tool("change", id=which, when="tomorrow at 9am")
     await tool("change", id=which, paused=True)
     assert "paused" in str((await tool("change", id=which, when="every day at 9am"))["warnings"])

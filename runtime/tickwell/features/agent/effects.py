@@ -1,23 +1,15 @@
 """An agent's tools as effects, so that a turn is journaled, gated and replayed like any run."""
 
 from functools import partial
-from typing import Annotated
 
-from pydantic import Field
-
-from tickwell import limits
+from tickwell.features.agent import reading_times
 from tickwell.features.agent.tools import programs, table, terms
 from tickwell.features.agent.tools.wording import Result
 from tickwell.operations.context import Context, Services
 from tickwell.operations.operation import Operation, Zoned
 from tickwell.runs.effect import Call, Effect, Input, Question, Read, Write
-from tickwell.times import sentences, zones
 from tickwell_spaces import values
 from tickwell_spaces.transaction import Transaction
-
-
-class Split(Zoned):
-    text: Annotated[str, Field(max_length=limits.chat_text_chars_max)]
 
 
 def effects(device: Services) -> dict[str, Effect]:
@@ -31,7 +23,7 @@ def effects(device: Services) -> dict[str, Effect]:
         "tools.offered": Read(Input, offered),
         programs.TRY: programs.try_effect(device.transitions),
     }
-    made |= {"time.local": Read(Zoned, _local_time), "time.split": Read(Split, _split)}
+    made |= reading_times.effects(device)
     for name, (operation, tool) in table.tools(device.operations).items():
         if tool.read_only:
             made[f"tool.{name}"] = Read(operation.input, partial(_read, device, operation))
@@ -63,13 +55,3 @@ def _preview(device: Services, operation: Operation, tx: Transaction, call: Call
         return Question(summary, "\n".join(terms.of_result(_context(device, call, tx), result)))
 
     return tx.rehearse(describe)
-
-
-async def _split(call: Call, given: Split) -> str:
-    return values.dump(
-        sentences.split(given.text, given.tz or zones.local_name(), call.spec.asked_at or call.now)._asdict()
-    )
-
-
-async def _local_time(call: Call, given: Zoned) -> str:
-    return values.dump(zones.spoken(int(call.now), given.zone))

@@ -3,15 +3,17 @@
 from typing import Annotated, Any
 
 from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
 
-from tickwell.features.agent.tools.wording import Result, called, done, quoted, timed, with_grants
-from tickwell.operations import reminders, scheduling, triggers
+from tickwell.features.agent.tools.wording import Result, brief, called, done, quoted, timed, with_grants
+from tickwell.operations import reminders, rescheduling, timing, triggers
 from tickwell.operations.context import CANNOT_FIRE, Context
 from tickwell.operations.operation import Operation, Tool, Zoned
-from tickwell.operations.scheduling import Placement, When, Which
+from tickwell.operations.scheduling import Placement, Which
+from tickwell.operations.timing import Timing, When
 from tickwell.records import datasets
 from tickwell.records.requests import Delete, Id
-from tickwell.records.triggers import kinds, status, trigger
+from tickwell.records.triggers import status, trigger
 from tickwell.records.triggers.advice import REMIND
 from tickwell.records.triggers.definition import PROMPT
 from tickwell.times import zones
@@ -24,6 +26,19 @@ _WORDED_BY = {REMIND: "text", PROMPT: "prompt"}
 
 
 class One(Zoned, Which):
+    confirm: SkipJsonSchema[bool] = False
+    """Has the person approve it first. The chat agent sets this where it only guessed that they meant this trigger."""
+
+    @property
+    def wants_approval(self) -> bool:
+        return self.confirm
+
+
+class Snooze(One, rescheduling.Snooze):
+    pass
+
+
+class Skip(One, rescheduling.Skip):
     pass
 
 
@@ -33,6 +48,7 @@ class Change(One):
     args: dict[str, Any] | None = Field(None, description="A program's args, whole.")
     name: Id | None = None
     paused: bool | None = None
+    until: str | None = Field(None, description="With paused: when it resumes by itself.")
     on: Id | None = Field(None, description="The device that fires it.")
 
 
@@ -40,13 +56,21 @@ class Start(One):
     values: dict[str, Any] | None = Field(None, description="For the parameters of a manual trigger.")
 
 
-def snooze(context: Context, given: reminders.Snooze) -> Result:
-    if reminders.is_recurring_reminder(record := context.trigger(given.id)):
-        return timed(f"Remind you {quoted(reminders.text_of(record))}", *reminders.repeat_once(context, record, given))
-    was_due, scheduled = status.view(record).get("nextRunAt"), reminders.snooze(context, given)
+def snooze(context: Context, given: Snooze) -> Result:
+    record = context.trigger(given.id)
+    was_due, scheduled = status.view(record).get("nextRunAt"), rescheduling.snooze(context, given)
+    if scheduled.id != given.id:
+        return timed(f"Keep the schedule, and this once remind you {quoted(reminders.text_of(record))}", scheduled)
     if isinstance(was_due, int | float) and scheduled.at and scheduled.at < was_due:
         scheduled.warnings.append(f"That is earlier than it was due: {zones.spoken(int(was_due), given.zone)}.")
     return timed(f"Snooze {called(given.id, record.fields)}, to fire", scheduled)
+
+
+def skip(context: Context, given: Skip) -> Result:
+    name, found = called(given.id, context.trigger(given.id).fields), rescheduling.skip(context, given)
+    what = f"Skip {name}: {found.skipped}." if found.skipped else f"Take back the skips of {name}."
+    then = f"It is next due on {found.next[0]}." if found.next else "It has no time left."
+    return done(f"{what} {then}", found.warnings, id=given.id, **brief({"assumed": found.assumed or None}))
 
 
 def cancel(context: Context, given: One) -> Result:
@@ -60,25 +84,31 @@ def cancel(context: Context, given: One) -> Result:
 
 
 def change(context: Context, given: Change) -> Result:
-    record, asked = context.trigger(given.id), given.model_dump(exclude={"id", "tz"}, exclude_none=True)
+    record, asked = context.trigger(given.id), given.model_dump(exclude={"id", "tz", "confirm"}, exclude_none=True)
     if not asked:
         raise BadInput("request.invalid", "Give something to change: when, text, args, name, paused or on.")
+    if given.until and not given.paused:
+        raise BadInput("request.invalid", "until goes with paused. To end a schedule, say so in when.")
     if trigger.is_spent(record) and not given.when:
         raise BadInput("trigger.spent", "It has already fired. Give `when` too, to set it again.")
     fields, words = _content(record, given) | Placement(on=given.on).placed(context.tx), asked.items()
     what = f"Change {called(given.id, record.fields)}{with_grants(record.fields.get('grants'))}: "
     what += ", ".join(f"{name} to {quoted(v if isinstance(v, str) else values.dump(v))}" for name, v in words)
-    if given.when:
-        fields |= _timing(context, record, when := When(when=given.when, tz=given.tz))
-    warnings = context.write_trigger(given.id, fields, CANNOT_FIRE if given.when else ()) if fields else []
-    if given.paused is not None:
-        switch = triggers.pause if given.paused else triggers.resume
-        warnings = [*dict.fromkeys(warnings + switch(context, Which(id=given.id)).warnings)]
-    if given.when:
-        if status.view(context.trigger(given.id))["enabled"] is not True:
-            warnings.append("It is paused, and will not fire until it is resumed.")
-        return timed(f"{what}. It is due", scheduling.read_back(context, given.id, when, warnings))
-    return done(f"{what}.", warnings, id=given.id)
+    when = When(when=given.when or "", tz=given.tz)
+    retimed, assumed = rescheduling.retimed(context, record, when) if given.when else Timing({}, [])
+    warnings = (
+        context.write_trigger(given.id, fields | retimed, CANNOT_FIRE if retimed else ()) if fields | retimed else []
+    )
+    if given.paused:
+        paused = triggers.pause(context, triggers.Pause(id=given.id, until=given.until, tz=given.tz))
+        warnings, what = warnings + paused.warnings, what + f". It resumes on {paused.until}" * bool(paused.until)
+    elif given.paused is not None:
+        warnings += triggers.resume(context, Which(id=given.id)).warnings
+    warnings = [*dict.fromkeys(warnings)]
+    if not given.when:
+        return done(f"{what}.", warnings, id=given.id)
+    warnings += rescheduling.paused_warning(context, given.id)
+    return timed(f"{what}. It is due", timing.read_back(context, given.id, when, warnings, assumed))
 
 
 def start(context: Context, given: Start) -> Result:
@@ -109,20 +139,14 @@ def _content(record: Record, given: Change) -> Fields:
     return fields | ({"name": given.name} if given.name else {})
 
 
-def _timing(context: Context, record: Record, when: When) -> Fields:
-    scheduling.refuse_bare_number(when.when)
-    if kinds.named(record.fields) in ("event", "manual"):
-        raise BadInput("request.invalid", "That trigger does not run on a clock, so it has no time to change.")
-    fields = scheduling.timing(context, when if trigger.is_once(record) else scheduling.as_interval(when))
-    if fields["kind"] == "once" and not trigger.is_once(record):
-        advice = 'Give its whole new schedule, such as "every day at 9am", or cancel it and set another.'
-        raise BadInput("time.unclear", f"It repeats, and {quoted(when.when)} is one time. {advice}")
-    starts_recurring = trigger.is_once(record) and fields["kind"] == "cron"
-    return fields | (reminders.RECURRING if starts_recurring and record.fields.get("program") == REMIND else {})
-
-
 OPERATIONS = [
-    Operation(snooze, tool=Tool("Put off a reminder, whether it has fired or not.", configures=True)),
+    Operation(
+        snooze,
+        tool=Tool(
+            "Put off a reminder, whether it has fired or not. Of a repeat, one occurrence moves.", configures=True
+        ),
+    ),
+    Operation(skip, tool=Tool("Pass over a repeat's next occurrence, or those on some days.", configures=True)),
     Operation(
         change,
         tool=Tool(

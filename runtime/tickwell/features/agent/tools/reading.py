@@ -15,6 +15,7 @@ from tickwell.records import datasets
 from tickwell.records.requests import Id
 from tickwell.records.triggers.advice import REMIND
 from tickwell.records.triggers.definition import PROMPT, Invalid, define
+from tickwell.records.triggers.wording import in_words
 from tickwell.runs import children, receipts, tables
 from tickwell.times import zones
 from tickwell_spaces import chat
@@ -33,6 +34,7 @@ class Some(Zoned):
 class List(Some):
     search: Id | None = Field(None, description="Words in its name, or its id.")
     all: bool | None = Field(None, description="Include those that have fired or finished.")
+    when: str | None = Field(None, description="Only those due on a day, in a range of days, or at a time of day.")
 
 
 class Runs(Some):
@@ -41,8 +43,11 @@ class Runs(Some):
 
 async def list_triggers(context: Context, given: List) -> Result:
     wanted = listing.Wanted(show="all" if given.all else "live", search=given.search, limit=given.limit or 30)
+    if given.when:
+        wanted = wanted.model_copy(update={"when": given.when, "tz": given.tz})
     page = await listing.list_triggers(context, wanted)
-    shown = [_trigger(record, given.zone, context.now) for record in page.triggers]
+    parents = {once: record["id"] for record in page.triggers for once in record.get("snoozedAs", ())}
+    shown = [_trigger(record, given, context.now, parents.get(record["id"])) for record in page.triggers]
     closed = (await shifts.gate(context)).closed(context.now, is_reactive=True)
     listed = {"now": zones.spoken(int(context.now), given.zone), "triggers": shown, "total": page.total}
     if (given.search or "").strip() and not shown:
@@ -77,14 +82,16 @@ async def read_chat(context: Context, given: Some) -> Result:
     return {"messages": [_message(record, given.zone, context.now) for record in reversed(page.records)]}
 
 
-def _trigger(record: dict[str, Any], zone: tzinfo, now: float) -> Result:
-    defined, due = define(record), record.get("nextRunAt")
+def _trigger(record: dict[str, Any], given: List, now: float, snooze_of: str | None) -> Result:
+    defined, due, zone = define(record), record.get("dueAt") or record.get("nextRunAt"), given.zone
     args = record["args"] if isinstance(record.get("args"), dict) else {}
     has_ended = record.get("finished") or (record.get("kind") == "once" and "lastRunAt" in record)
     shown = {name: record.get(name) for name in ("id", "name", "kind", "lastStatus")}
     shown["state"] = "on" if record["enabled"] else "finished" if has_ended else "off"
     shown["next"] = due and zones.spoken(due, zone, now)
     shown["spec"] = None if record.get("kind") == "once" else record.get("spec") or None
+    shown["schedule"], shown["snoozeOf"] = in_words(record, given.zone_name), snooze_of
+    shown["pausedUntil"] = zones.spoken(record["pausedUntil"], zone) if "pausedUntil" in record else None
     shown["parameters"] = None if isinstance(defined, Invalid) else defined.parameters or None
     if record.get("program") in (REMIND, PROMPT):
         shown |= {"reminder": args.get("text"), "prompt": args.get("prompt")}

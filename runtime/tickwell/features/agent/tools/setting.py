@@ -8,6 +8,7 @@ from tickwell.features.agent.tools.wording import Result, called, quoted, timed,
 from tickwell.operations import reminders, scheduling
 from tickwell.operations.context import Context
 from tickwell.operations.operation import Operation, Tool, Zoned
+from tickwell.operations.timing import Timing
 from tickwell.records.authority import Grants
 from tickwell.times import zones
 from tickwell_spaces import values
@@ -32,7 +33,7 @@ _TWIN_FIELDS: Fields = dict.fromkeys(
 
 
 class Schedule(Zoned):
-    when: str = Field(description="A phrase as for remind, cron, or 'manual' for one that only `start` runs.")
+    when: str = Field(description="A phrase as for remind, cron, an RRULE, or 'manual' for one that only `start` runs.")
     name: str | None = None
     program: str | None = Field(None, description="A deployed program, such as backup@v1. Give this, prompt or start.")
     args: dict[str, Any] | None = Field(None, description="For the program, or values for start.")
@@ -56,7 +57,8 @@ def remind(context: Context, given: reminders.Reminder) -> Result:
 
 def schedule(context: Context, given: Schedule) -> Result:
     request = scheduling.Schedule.parse(given.model_dump(exclude_none=True))
-    fields = _TWIN_FIELDS | scheduling.scheduled_fields(context, request)
+    fields, assumed = scheduling.scheduled_fields(context, request)
+    fields = _TWIN_FIELDS | fields
     if request.prompt:
         fields["name"] = request.name or reminders.title(request.prompt)
         job = f"Ask the model {quoted(request.prompt)}"
@@ -67,10 +69,10 @@ def schedule(context: Context, given: Schedule) -> Result:
     job += f" with {quoted(values.dump(request.args))}" if request.args else ""
     terms = with_grants(fields["grants"]) + ", asking nobody before it acts" * (request.autonomy == "autonomous")
     terms += f", from the device {quoted(request.on)}" if request.on else ""
-    if isinstance(until := fields["until"], int | float):
+    if isinstance(until := fields["until"], int | float) and fields["kind"] != "cron":
         terms += f", until {zones.spoken(int(until), given.zone)}"
     what = job + terms + "," * bool(terms)
-    return timed(what, *scheduling.arm_unless_set(context, scheduling.stem(fields), request, fields))
+    return timed(what, *scheduling.arm_unless_set(context, scheduling.stem(fields), request, Timing(fields, assumed)))
 
 
 OPERATIONS = [
@@ -78,7 +80,7 @@ OPERATIONS = [
         remind,
         tool=Tool(
             "Set a reminder, once or recurring, when the person asks for one. It arrives in the chat. "
-            "Tell the person the local time and any warnings in the result."
+            "Tell the person the local time, and anything under assumed or warnings in the result."
         ),
     ),
     Operation(

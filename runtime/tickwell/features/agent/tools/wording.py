@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from tickwell.operations.scheduling import Scheduled
+from tickwell.operations.timing import Scheduled
 from tickwell_spaces import values
 from tickwell_spaces.errors import shortened
 
@@ -19,10 +19,11 @@ def done(action: str, warnings: Iterable[str] = (), changed: bool = True, **deta
 
 
 def timed(what: str, scheduled: Scheduled, changed: bool = True) -> Result:
-    """`what` is a sentence that lacks only its time."""
-    later = f", then {' and '.join(scheduled.next[1:])}, and so on" if scheduled.next[1:] else ""
-    action = f"{what} {'on ' * bool(scheduled.next)}{scheduled.local}{later}."
-    return done(action, scheduled.warnings, changed, id=scheduled.id, local=scheduled.local, at=scheduled.at)
+    """Returns the result of a tool that set a time. `what` is a sentence that lacks only that time."""
+    when = f"{scheduled.in_words}, next on " if scheduled.in_words else "on " * bool(scheduled.next)
+    details = brief({"schedule": scheduled.in_words, "assumed": scheduled.assumed or None})
+    action = f"{what} {when}{scheduled.local}."
+    return done(action, scheduled.warnings, changed, id=scheduled.id, local=scheduled.local, at=scheduled.at, **details)
 
 
 def quoted(text: object) -> str:
