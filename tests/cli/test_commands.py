@@ -58,7 +58,7 @@ def test_when_needs_no_device():
     ("args", "cause"),
     [
         (["list"], "Start one with `tickwell serve`"),
-        (["when", "at 5", "--json"], "5am or 5pm"),
+        (["when", "friday midnight", "--json"], "Friday"),
         (["when", "5pm", "--now", "soon"], "--now takes a time"),
         (["serve", "--port", "0", "--sync-listen", "7002"], "HOST:PORT"),
     ],

@@ -45,7 +45,7 @@ def test_a_prompt_keeps_its_terms_and_a_schedule_can_start_a_manual_trigger(devi
 
     said(device, "schedule", "2d", "--id", "starter", "--start", "saved", "--args", '{"count": 1}')
     listed = said(device, "list")
-    assert "What failed? [every 2 d]" in listed and "starts saved [every 2 d]" in listed
+    assert "What failed? [every 2 days]" in listed and "starts saved [every 2 days]" in listed
     assert "Give one of" in device.run_cli("schedule", "2d", "echo@v1", "--prompt", "both").stderr
     assert "go with --prompt" in device.run_cli("schedule", "2d", "echo@v1", "--tool", "list").stderr
 

@@ -48,11 +48,6 @@ def test_an_error_names_what_was_typed(shared_served, args, start):
     assert told.startswith(start) and "hunter2" not in told
 
 
-def test_a_reminder_without_quotes_is_shown_how():
-    done = tickwell("remind", "tomorrow", "9am", "take", "the", "pill")
-    assert done.returncode == 2 and "Put quotes around" in done.stderr
-
-
 def test_an_unknown_way_to_protect_the_key_is_wrong_usage(tmp_path):
     assert tickwell("keys", "protect", "pasphrase", home=tmp_path).returncode == 2
 

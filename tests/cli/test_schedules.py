@@ -8,17 +8,19 @@ from tests.support.waiting import wait_for
 
 def test_a_recurring_reminder_keeps_its_zone_and_reads_three_times_back(shared_served):
     lines = said(shared_served, "remind", "Every weekday at 7:30am", "pill", "--tz", "asia/kolkata").splitlines()
-    assert len(lines) == 3 and all("07:30 IST" in line for line in lines)
+    assert all("07:30 IST" in line for line in lines[:3]) and lines[3:] == ["It repeats every weekday at 7:30am."]
     trigger = shared_served.cli("show", lines[0].split()[1])
     assert (trigger["spec"], trigger["catchUp"]) == ({"cron": "30 7 * * 1-5", "tz": "Asia/Kolkata"}, True)
 
 
-def test_a_snoozed_recurring_reminder_keeps_its_schedule_and_comes_once_more(shared_served):
+def test_a_snoozed_recurring_reminder_keeps_its_schedule_and_moves_one_occurrence(shared_served):
     daily = shared_served.cli("remind", "every day at 9am", "stretch")["id"]
     before, line = shared_served.cli("show", daily), said(shared_served, "snooze", daily, "1h")
-    assert line.startswith("It keeps its schedule, and comes once more as remind-") and "(in 1 h)" in line
+    assert line.startswith("It keeps its schedule. This occurrence comes as snooze-") and "(in 1 h)" in line
     once = shared_served.cli("show", line.split(" as ")[1].split()[0])
-    assert (once["kind"], once["args"]["text"], shared_served.cli("show", daily)) == ("once", "stretch", before)
+    assert (once["kind"], once["args"]["text"]) == ("once", "stretch")
+    assert shared_served.cli("show", daily)["spec"] == before["spec"]
+    assert shared_served.cli("snooze", daily, "2h")["id"] == once["id"]
     job = shared_served.cli("schedule", "1h", "agent:remind@v1")["id"]
     assert "cannot be snoozed" in refusal(shared_served, "snooze", job)
 
@@ -57,7 +59,7 @@ def test_a_failure_from_problem_to_mended(shared_served):
     said(device, "deploy", "-", "job@v1", stdin="def main(args):\n    fail('no luck')")
     said(device, "schedule", "every 2 days", "job@v1", "--id", "job")
     said(device, "pause", "job")
-    assert re.search(r"^job +paused +- +job@v1 \[every 2 d\]", said(device, "list"), re.M)
+    assert re.search(r"^job +paused +- +job@v1 \[every 2 days\]", said(device, "list"), re.M)
     said(device, "resume", "job")
     said(device, "run-now", "job")
     device.settled("job", "error")

@@ -110,3 +110,14 @@ def test_retention_of_agents_messages_is_set_and_switched_off(page, device):
         assert device.call("GET", f"{device.base}/settings")["keepChatS"] == stored
         page.reload()
         expect(box(page, "Keep agents' messages, in days")).to_have_value(typed)
+
+
+def test_the_persons_times_are_saved_as_they_are_typed(page, device):
+    visit(page, "/settings/defaults")
+    box(page, "Evening").fill("teatime-ish")
+    press(page, "Save")
+    expect(fault(page, "Evening")).not_to_be_empty()
+    box(page, "Evening").fill("7:30 PM")
+    press(page, "Save")
+    expect(box(page, "Evening")).to_have_value("19:30")
+    assert device.call("GET", f"{device.base}/settings")["evening"] == "19:30"

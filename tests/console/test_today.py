@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 
 from playwright.sync_api import expect
 
-from tests.support.browser import box, fault, press, visit
+from tests.support.browser import box, fault, press, settle, visit
 from tests.support.provider import Provider, calls, says
 from tests.support.sample import TZ
 from tests.support.waiting import wait_for
@@ -101,3 +101,40 @@ def test_the_keyboard_finds_a_trigger_and_an_update_keeps_its_focus(page, device
     expect(page.get_by_role("link", name="kiln 3")).to_be_focused()
     assert box(page, "Search").input_value() == "kiln" and "kiln" not in page.url
     box(page, "Search").fill("")
+
+
+def test_the_box_shows_what_it_assumed_and_a_question_is_answered_with_one_click(page, device):
+    visit(page, "/")
+    readback = page.locator(".capture .readback")
+    box(page, "New reminder").fill("remind me to oil the gate every other tuesday")
+    expect(readback).to_contain_text("It repeats every other Tuesday at 9am")
+    expect(readback).to_contain_text("so it is 9am")
+
+    box(page, "New reminder").fill("lock up friday midnight")
+    expect(readback.get_by_role("button")).to_have_count(2)
+    box(page, "New reminder").fill("lock the shed friday midnight")
+    page.keyboard.press("Enter")
+    settle(page)
+    readback.get_by_role("button").last.click()
+    expect(box(page, "New reminder")).to_have_value("")
+    assert [each["name"] for each in device.query("agent_triggers") if "lock " in each.get("name", "")] == [
+        "lock the shed"
+    ]
+
+
+def test_a_repeat_is_skipped_and_paused_until_a_day(page, device):
+    made = device.call("POST", f"{device.base}/reminders", {"text": "feed the fish every 3 days at 9", "tz": TZ})
+    visit(page, f"/triggers/{made['id']}")
+    expect(page.locator("main")).to_contain_text("Every 3 days at 9am")
+    press(page, "Skip")
+    press(page.get_by_role("dialog"), "Skip")
+    expect(page.locator(".facts")).to_contain_text("Skipping")
+    assert device.query("agent_triggers", filter={"id": made["id"]})[0]["nextRunAt"] > made["at"] + 2 * 86_400
+    press(page, "Undo skips")
+    expect(page.locator(".facts")).not_to_contain_text("Skipping")
+
+    press(page, "Pause until…")
+    box(page, "Until").fill("friday midnight")
+    press(page.get_by_role("dialog"), "Pause")
+    page.get_by_role("dialog").locator(".chip").last.click()
+    wait_for(lambda: device.query("agent_triggers", filter={"id": made["id"], "pausedUntil": {"$gt": time.time()}}))

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from tests.keys.terminal import Terminal
+from tests.support.terminal import Terminal
 
 
 @pytest.fixture(autouse=True)

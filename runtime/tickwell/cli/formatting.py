@@ -31,7 +31,9 @@ def status(trigger: Trigger) -> str:
 
 def when(trigger: Trigger, zone: tzinfo) -> str:
     spec = trigger["spec"] if isinstance(trigger.get("spec"), dict) else {}
-    if is_timestamp(at := trigger.get("nextRunAt", spec.get("at"))):
+    if is_timestamp(resumes_at := trigger.get("pausedUntil")):
+        return f"until {zones.spoken(resumes_at, zone, time.time())}"
+    if is_timestamp(at := trigger.get("dueAt") or trigger.get("nextRunAt", spec.get("at"))):
         return zones.spoken(at, zone, time.time())
     if _kind(trigger) == "manual":
         return "when started"
@@ -40,9 +42,9 @@ def when(trigger: Trigger, zone: tzinfo) -> str:
     return f"on {output.one_line(spec['dataset'], 30)}" if "dataset" in spec else "-"
 
 
-def summary(trigger: Trigger) -> str:
+def summary(trigger: Trigger, zone: tzinfo) -> str:
     """Returns a trigger's name, schedule, latest problem and handling mark as one line."""
-    parts = [output.one_line(trigger.get("name") or _action(trigger)), _schedule(trigger)]
+    parts = [output.one_line(trigger.get("name") or _action(trigger)), _schedule(trigger, zone)]
     if trouble := trigger.get("ownerNotice") or trigger.get("lastError"):
         parts.append(f"({output.one_line(str(trouble).splitlines()[0], 140)})")
     if mark := trigger.get("handling"):
@@ -82,7 +84,7 @@ def _action(trigger: Trigger) -> object:
     return args.get("prompt", program) if program == "agent:prompt@v1" else program
 
 
-def _schedule(trigger: Trigger) -> str:
+def _schedule(trigger: Trigger, zone: tzinfo) -> str:
     if is_once(trigger) or trigger.get("lastStatus") == "invalid_spec":
         return ""
     if _kind(trigger) == "manual":
@@ -93,6 +95,5 @@ def _schedule(trigger: Trigger) -> str:
     spec = trigger["spec"]
     if match := spec.get("match"):
         return f"[if {output.one_line(', '.join(f'{name} ~ {pattern}' for name, pattern in match.items()))}]"
-    if spec.get("every_s"):
-        return f"[every {zones.length(spec['every_s'])}]"
-    return f"[{output.one_line(spec['cron'])} {spec.get('tz') or 'UTC'}]" if spec.get("cron") else ""
+    words = trigger.get("inWords", "").removesuffix(f" in {zone}")
+    return words and f"[{output.one_line(words, 200)}]"

@@ -29,6 +29,7 @@ from tickwell.cli import (
     output,
     program_checks,
     programs,
+    remind,
     rota,
     rules,
     runs,
@@ -46,14 +47,15 @@ from tickwell_spaces.errors import Refusal
 _SECTIONS: dict[str, list[click.Command]] = {
     "Start here": [
         serve.serve,
-        scheduling.remind,
+        remind.remind,
         triggers.list_triggers,
         chat.chat,
         serve.open_console,
         notify.notify,
     ],
     "Triggers": [
-        *(schedule.schedule, triggers.show, scheduling.snooze, scheduling.pause, scheduling.resume, runs.run_now),
+        *(schedule.schedule, triggers.show, scheduling.snooze, scheduling.move, scheduling.skip),
+        *(scheduling.pause, scheduling.resume, runs.run_now),
         *(triggers.cancel, triggers.prune, times.when, times.next_times),
     ],
     "Programs": [

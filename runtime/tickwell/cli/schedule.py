@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from tickwell.cli import options, output, typed
+from tickwell.cli import options, output, parsing, questions
 from tickwell.cli.client import Client
 from tickwell.cli.scheduling import read_back
 from tickwell.times import zones
@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     from tickwell.records.triggers.options import Declared
 
 _FORMS: dict[str, tuple[Any, str | None]] = {
-    "length": (typed.LENGTH, None),
-    "word": (typed.WORD, None),
+    "length": (parsing.LENGTH, None),
+    "word": (parsing.WORD, None),
     "time": (click.STRING, "WHEN"),
 }
 
@@ -28,7 +28,7 @@ _job = options.together(
     click.option("--command", metavar="NAME", help="Instead of a program: a command in commands.toml."),
     click.option("--prompt", help="Instead of a program: ask the model."),
     click.option("--start", metavar="ID", help="Instead of a program: a manual trigger."),
-    click.option("--args", type=typed.JSON, help="For the program's main, the command, or the manual trigger."),
+    click.option("--args", type=parsing.JSON, help="For the program's main, the command, or the manual trigger."),
     click.option("--rules", help="Standing instructions for the prompt."),
     click.option(
         "--tool", "tools", multiple=True, metavar="NAME", help="Allow the prompt only this tool. May be repeated."
@@ -73,7 +73,7 @@ def _flag(each: "Declared") -> click.Option:
 @click.option(
     "--default", multiple=True, metavar="NAME=VALUE", help="For a manual trigger's {{ NAME }}. May be repeated."
 )
-@click.option("--defaults", type=typed.OBJECT, help="Defaults that are not text.")
+@click.option("--defaults", type=parsing.OBJECT, help="Defaults that are not text.")
 @options.tz
 @options.as_json
 @options.in_space
@@ -94,12 +94,13 @@ def schedule(
         body["args"] = {"name": command} | ({"args": body["args"]} if "args" in body else {})
     if "tools" in body:
         _check_tools(client, body["tools"], named["grants"])
-    body["defaults"] = typed.named_values("--default", default, named["defaults"])
+    body["defaults"] = parsing.named_values("--default", default, named["defaults"])
     if body["defaults"] and named["when"].strip().lower() != "manual":
         raise click.UsageError("--default and --defaults go with `tickwell schedule manual`.")
     if "catchUpWindowS" in body:
         body["catchUp"] = True
-    reply = client.in_space("schedules", body | {"tz": tz or zones.local_name()})
+    body["tz"] = tz or zones.local_name()
+    reply = questions.answered(lambda when: client.in_space("schedules", body | {"when": when}), body["when"], as_json)
     manual = "Saved {id}. It runs when it is started, as by `tickwell run-now`."
     read_back(reply, manual if reply["at"] is None else "Scheduled {id} for {local}.", as_json)
     if command is not None and not as_json:

@@ -1,52 +1,55 @@
-"""Commands that set triggers, or change when and where they fire."""
+"""Commands that change when and where a trigger fires."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import click
 
-from tickwell.cli import options, output
+from tickwell.cli import options, output, questions
 from tickwell.cli.client import Client
 from tickwell.times import zones
 
 
-class _TwoPhrases(click.Command):
-    allow_extra_args = True
-
-    def invoke(self, ctx: click.Context) -> Any:
-        if ctx.args:
-            ctx.fail('Put quotes around the time, and around the text: tickwell remind "tomorrow 9am" "take the pill"')
-        return super().invoke(ctx)
-
-
-@click.command(cls=_TwoPhrases)
-@click.argument("when", help='In quotes, such as "in 20 minutes" or "every weekday at 7:30".')
-@click.argument("text", help="In quotes: what to say then.")
-@options.on
-@options.failover
+@click.command()
+@options.trigger_id
+@click.argument("when", nargs=-1, help="A time, or a length of time from now. Default: 10m.")
 @options.tz
 @options.as_json
 @options.in_space
-def remind(
-    client: Client, when: str, text: str, on: str | None, failover: Sequence[str], tz: str | None, as_json: bool
-) -> None:
-    """Set a reminder, and read its time back."""
-    body = {"when": when, "text": text, "tz": tz or zones.local_name(), "on": on, "failover": failover or None}
-    read_back(client.in_space("reminders", body), "Set {id} for {local}.", as_json)
+def snooze(client: Client, trigger_id: str, when: Sequence[str], tz: str | None, as_json: bool) -> None:
+    """Give a reminder a new time, whether it has fired or not. Of a recurring one, one occurrence moves."""
+    reply = _with_time(client, "snooze", {"id": trigger_id}, " ".join(when or ["10m"]), tz, as_json)
+    once_more = "It keeps its schedule. This occurrence comes as {id} on {local}."
+    read_back(reply, "Moved {id} to {local}." if reply["id"] == trigger_id else once_more, as_json)
 
 
 @click.command()
 @options.trigger_id
-@click.argument("when", default="10m", help="A time, or a length of time from now.")
+@click.argument("when", nargs=-1, required=True, help='Such as "5pm", "friday", "an hour later" or a new schedule.')
 @options.tz
 @options.as_json
 @options.in_space
-def snooze(client: Client, trigger_id: str, when: str, tz: str | None, as_json: bool) -> None:
-    """Give a reminder a new time, whether it has fired or not. A recurring one comes once more."""
-    body = {"id": trigger_id, "when": when, "tz": tz or zones.local_name()}
-    reply = client.in_space("triggers/snooze", body)
-    once_more = "It keeps its schedule, and comes once more as {id} on {local}."
-    read_back(reply, "Moved {id} to {local}." if reply["id"] == trigger_id else once_more, as_json)
+def move(client: Client, trigger_id: str, when: Sequence[str], tz: str | None, as_json: bool) -> None:
+    """Change when a trigger fires. What you leave out stays as it is."""
+    reply = _with_time(client, "move", {"id": trigger_id}, " ".join(when), tz, as_json)
+    read_back(reply, "Moved {id} to {local}.", as_json)
+
+
+@click.command()
+@options.trigger_id
+@click.argument("when", nargs=-1, help='Such as "tomorrow" or "10 to 20 march". Default: the next occurrence.')
+@click.option("--undo", is_flag=True, help="Take back all its skips.")
+@options.tz
+@options.as_json
+@options.in_space
+def skip(client: Client, trigger_id: str, when: Sequence[str], undo: bool, tz: str | None, as_json: bool) -> None:
+    """Pass over a recurring trigger's next occurrence, or those on some days."""
+    if undo and when:
+        raise click.UsageError("--undo takes back all the skips, so it takes no days.")
+    reply = _with_time(client, "skip", {"id": trigger_id, "undo": undo}, " ".join(when), tz, as_json)
+    done = f"Skipping {reply['skipped']}." if reply["skipped"] else f"{trigger_id} skips nothing."
+    then = f"Next on {reply['next'][0]}." if reply["next"] else "It has no time left."
+    output.done(reply, "\n".join([f"{done} {then}", *reply["assumed"]]), as_json)
 
 
 @click.command()
@@ -63,11 +66,17 @@ def pin(client: Client, trigger_id: str, on: str, failover: Sequence[str], as_js
 
 @click.command()
 @options.trigger_id
+@click.option("--until", metavar="WHEN", help="Resume by itself then. A day means the start of that day.")
+@options.tz
 @options.as_json
 @options.in_space
-def pause(client: Client, trigger_id: str, as_json: bool) -> None:
+def pause(client: Client, trigger_id: str, until: str | None, tz: str | None, as_json: bool) -> None:
     """Keep a trigger from firing. A run that is under way goes on."""
-    output.done(client.in_space("triggers/pause", {"id": trigger_id}), f"Paused {trigger_id}.", as_json)
+    if until is None:
+        output.done(client.in_space("triggers/pause", {"id": trigger_id}), f"Paused {trigger_id}.", as_json)
+        return
+    reply = _with_time(client, "pause", {"id": trigger_id}, until or " ", tz, as_json, field="until")
+    output.done(reply, f"Paused {trigger_id} until {reply['until']}.", as_json)
 
 
 @click.command()
@@ -80,7 +89,27 @@ def resume(client: Client, trigger_id: str, as_json: bool) -> None:
 
 
 def read_back(reply: dict[str, Any], wording: str, as_json: bool) -> None:
-    later = reply["next"][1:]
-    shown = {"id": reply["id"], "at": reply["at"]} | ({"next": reply["next"]} if later else {})
-    text = "\n".join([wording.format_map(reply), *(f"Then {local}." for local in later)])
-    output.done(shown | ({"warnings": reply["warnings"]} if reply["warnings"] else {}), text, as_json)
+    output.done(in_brief(reply), said_back(reply, wording), as_json)
+
+
+def in_brief(reply: dict[str, Any]) -> dict[str, Any]:
+    """Returns what `--json` prints of a trigger that was set."""
+    shown = {"id": reply["id"], "at": reply["at"]} | ({"next": reply["next"]} if reply["next"][1:] else {})
+    return shown | {name: reply[name] for name in ("inWords", "assumed", "warnings") if reply.get(name)}
+
+
+def said_back(reply: dict[str, Any], wording: str) -> str:
+    """Returns the lines that tell a person what was set: its times, its schedule in words, and what was assumed."""
+    lines = [wording.format_map(reply), *(f"Then {local}." for local in reply["next"][1:])]
+    lines += [f"It repeats {reply['inWords']}."] if reply.get("inWords") else []
+    return "\n".join([*lines, *reply["assumed"]])
+
+
+def _with_time(
+    client: Client, verb: str, body: dict[str, Any], when: str, tz: str | None, as_json: bool, field: str = "when"
+) -> Any:
+    """Calls an operation that takes a phrase, and asks the person if that is in doubt."""
+    body = body | {"tz": tz or zones.local_name()}
+    return questions.answered(
+        lambda said: client.in_space(f"triggers/{verb}", body | {field: said or None}), when, as_json
+    )

@@ -11,7 +11,8 @@ from tickwell.cli.formatting import ORIGIN_LABELS
 from tickwell.times import zones
 from tickwell_spaces.errors import BadInput, Refusal, excerpt
 
-_OFF_BY_DEFAULT = ("keep-chat",)
+_OFF_BY_DEFAULT = ("keep-chat", "zone")
+_Setting = float | bool | str | None
 
 
 @click.command()
@@ -36,11 +37,11 @@ def audit(client: Client, subject: str | None, limit: int, tz: str | None, as_js
 
 @click.command()
 @click.argument("name", required=False, help="The setting to change.")
-@click.argument("value", required=False, help="Such as 90s, 30d, off or default.")
+@click.argument("value", required=False, help="Such as 90s, 30d, 8am, Asia/Tokyo, off or default.")
 @options.as_json
 @options.in_space
 def settings(client: Client, name: str | None, value: str | None, as_json: bool) -> None:
-    """Show this device's defaults and the space's retention, or change one."""
+    """Show this device's defaults, the space's retention, and your default times and zone. Or change one."""
     found = client.in_space("settings", None, "GET")
     keys = {re.sub(r"[A-Z]", lambda capital: "-" + capital[0].lower(), key.removesuffix("S")): key for key in found}
     if name is not None:
@@ -55,7 +56,7 @@ def settings(client: Client, name: str | None, value: str | None, as_json: bool)
         output.pairs((shown, _format_setting(found[key])) for shown, key in keys.items())
 
 
-def _change(client: Client, name: str, change: dict[str, float | bool | None]) -> Any:
+def _change(client: Client, name: str, change: dict[str, _Setting]) -> Any:
     """Changes a setting. Rewords a refused bound, which the device gives in seconds, as a length of time."""
     try:
         return client.in_space("settings", change, "PATCH")
@@ -66,13 +67,17 @@ def _change(client: Client, name: str, change: dict[str, float | bool | None]) -
         raise BadInput(refusal.code, f"{name} must be {relation} {zones.length(int(bound[3]))}.") from None
 
 
-def _parse_setting(name: str, text: str, current: float | bool | None) -> float | bool | None:
+def _parse_setting(name: str, text: str, current: _Setting) -> _Setting:
     if (word := text.strip().lower()) == "default" or (word == "off" and name in _OFF_BY_DEFAULT):
         return None
+    if isinstance(current, str) or name == "zone":
+        return text
     return parsing.switch(name, text) if isinstance(current, bool) else parsing.seconds(text)
 
 
-def _format_setting(setting: float | bool | None) -> str:
+def _format_setting(setting: _Setting) -> str:
+    if isinstance(setting, str):
+        return setting
     return ("on" if setting else "off") if setting is None or isinstance(setting, bool) else zones.length(setting)
 
 

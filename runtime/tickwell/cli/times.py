@@ -4,14 +4,20 @@ import time
 from collections.abc import Sequence
 from datetime import datetime, tzinfo
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from tickwell.cli import options, output, typed
+from tickwell.cli import options, output, questions
+from tickwell.cli.client import Client
 from tickwell.times import zones
-from tickwell_spaces.errors import BadInput, excerpt
+from tickwell_spaces.errors import BadInput, Refusal, excerpt
+
+if TYPE_CHECKING:
+    from tickwell.times.speaker import Speaker
 
 _PREVIEW_MAX = 1_000
+_SETTINGS_WAIT_S = 2
 
 
 @click.command()
@@ -22,12 +28,12 @@ _PREVIEW_MAX = 1_000
 @options.home
 def when(text: Sequence[str], tz: str | None, now: str | None, as_json: bool, home: Path | None) -> None:
     """Show the time that a phrase means."""
-    from tickwell.times import phrases
+    from tickwell.times import reader
 
-    zone = typed.zone(tz)
-    present = _parse_timestamp("--now", now, zone)
-    at = phrases.resolve(" ".join(text), zone, present)
-    output.done({"at": at}, zones.spoken(at, zone, present), as_json)
+    asker = speaker(home, None, tz, "--now", now)
+    at, assumed = questions.answered(lambda said: reader.instant(said, asker), " ".join(text), as_json)
+    shown = "\n".join([zones.spoken(at, asker.zone, asker.now), *assumed])
+    output.done({"at": at} | ({"assumed": assumed} if assumed else {}), shown, as_json)
 
 
 @click.command("next")
@@ -43,23 +49,35 @@ def next_times(
     text: Sequence[str], tz: str | None, after: str | None, limit: int, as_json: bool, home: Path | None
 ) -> None:
     """Show the next times of a schedule."""
-    from tickwell.times import cron, recurring
+    from tickwell.times import reader, schedules
 
-    name = tz or zones.local_name()
-    spec, zone = recurring.schedule(" ".join(text), name), zones.zone(name)
-    start = _parse_timestamp("--after", after, zone)
-    if "cron" in spec:
-        zone = zones.zone(spec["tz"])
-        for warning in cron.parse(spec["cron"], spec["tz"]).warnings:
-            output.warn(warning)
-    fires = recurring.upcoming(spec, start if after else int(start), limit)
+    asker = speaker(home, None, tz, "--after", after)
+    schedule, assumed = questions.answered(lambda said: reader.schedule(said, asker), " ".join(text), as_json)
+    zone = zones.zone(schedule.tz or asker.tz)
+    for warning in [*(schedules.pattern_of(schedule.spec).warnings if schedule.tz else ()), *assumed]:
+        output.warn(warning)
+    fires = reader.upcoming(schedule, asker.now if after else int(asker.now), limit)
     if as_json:
         output.dump({"next": [datetime.fromtimestamp(at, zone).isoformat() for at in fires]})
     else:
         for at in fires:
-            output.say(zones.spoken(at, zone, start))
+            output.say(zones.spoken(at, zone, asker.now))
     if len(fires) < limit:
-        output.warn("There are no more before the calendar ends, in 9999.")
+        has_end = schedule.until is not None or schedule.max_runs is not None
+        output.warn("There are no more." if has_end else "There are no more before the calendar ends, in 9999.")
+
+
+def speaker(home: Path | None, space: str | None, tz: str | None, flag: str, now: str | None) -> "Speaker":
+    """Returns the person as the reader needs them. Their default times are the device's, if one is running."""
+    from tickwell.times.speaker import DayTimes, Speaker
+
+    name = zones.canonical(tz or zones.local_name())
+    present = _parse_timestamp(flag, now, zones.zone(name))
+    try:
+        settings = Client(home, space, timeout_s=_SETTINGS_WAIT_S).in_space("settings", None, "GET")
+    except Refusal:
+        return Speaker(present, name)
+    return Speaker(present, name, DayTimes.of_settings(settings))
 
 
 def _parse_timestamp(flag: str, text: str | None, zone: tzinfo) -> float:

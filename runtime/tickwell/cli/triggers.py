@@ -11,21 +11,27 @@ from tickwell.cli.client import Client
 from tickwell.cli.formatting import is_once, is_timestamp, status, summary, when
 from tickwell.times import zones
 
+_TIMES = ("lastRunAt", "until", "pausedUntil")
+
 _note_option = click.option("--note", default="", help="For whoever looks next.")
 _by_option = click.option("--by", metavar="NAME", help="Default: your login.")
 
 
 @click.command("list")
+@click.argument("phrase", nargs=-1, metavar="[WHEN]...", help='Only what is due then, such as "today" or "next week".')
 @click.option("--all", "-a", "everything", is_flag=True, help="Include the ones that have fired.")
 @click.option("--problems", is_flag=True, help="Only those that need a person.")
 @options.limit(200)
 @options.tz
 @options.as_json
 @options.in_space
-def list_triggers(client: Client, everything: bool, problems: bool, limit: int, tz: str | None, as_json: bool) -> None:
+def list_triggers(
+    client: Client, phrase: Sequence[str], everything: bool, problems: bool, limit: int, tz: str | None, as_json: bool
+) -> None:
     """List the live triggers, soonest first."""
     show = "problems" if problems else "all" if everything else "live"
-    page = client.in_space("triggers/list", {"show": show, "limit": limit})
+    narrowed = {"when": " ".join(phrase), "tz": tz or zones.local_name()} if phrase else {}
+    page = client.in_space("triggers/list", {"show": show, "limit": limit} | narrowed)
     if problems:
         notify.warn_of_failures(client)
     if as_json:
@@ -33,12 +39,15 @@ def list_triggers(client: Client, everything: bool, problems: bool, limit: int, 
         return
     if page["triggers"]:
         zone = parsing.zone(tz)
-        rows = [(output.one_line(t["id"], 256), status(t), when(t, zone), summary(t)) for t in page["triggers"]]
+        rows = [(output.one_line(t["id"], 256), status(t), when(t, zone), summary(t, zone)) for t in page["triggers"]]
         output.table(("ID", "STATUS", "WHEN", "NAME"), rows)
     else:
-        output.say(
-            "No problems." if problems else 'Nothing is scheduled. Try: tickwell remind "in 20 minutes" "stand up"'
+        nothing = (
+            "Nothing is due then."
+            if phrase
+            else "Nothing is scheduled. Try: tickwell remind me to stand up in 20 minutes"
         )
+        output.say("No problems." if problems else nothing)
     if page["total"] > limit:
         output.say(f"… and {page['total'] - limit:,} more. Raise --limit to see them.")
     troubled = [] if problems else client.in_space("triggers/list", {"show": "problems"})["triggers"]
@@ -62,9 +71,11 @@ def show(client: Client, trigger_id: str, tz: str | None, as_json: bool) -> None
     zone = parsing.zone(tz)
     head = {"id": trigger["id"], "name": trigger.get("name"), "status": status(trigger), "when": when(trigger, zone)}
     trigger.pop("nextRunAt", None)
-    trigger |= {
-        name: zones.spoken(trigger[name], zone) for name in ("lastRunAt", "until") if is_timestamp(trigger.get(name))
-    }
+    trigger |= {name: zones.spoken(trigger[name], zone) for name in _TIMES if is_timestamp(trigger.get(name))}
+    if skipping := trigger.get("skipping"):
+        stretches = [dict.fromkeys(zones.spoken(int(at), zone) for at in each.values()) for each in skipping]
+        trigger["skipping"] = "\n".join(" to ".join(each) for each in stretches)
+    head |= {"repeats": trigger.pop("inWords", "").removesuffix(f" in {zone}") or None}
     output.pairs([*head.items(), *(pair for pair in trigger.items() if pair[0] not in ("id", "name"))])
 
 

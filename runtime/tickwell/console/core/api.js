@@ -11,7 +11,7 @@ export const currentSpace = {};
 export class Refusal extends Error {
   constructor({ code, message, details }) {
     super(message);
-    Object.assign(this, { code, fields: details?.fields ?? {} });
+    Object.assign(this, { code, fields: details?.fields ?? {}, details: details ?? {} });
   }
 }
 

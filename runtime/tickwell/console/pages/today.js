@@ -8,7 +8,7 @@ import { approvalRow } from "../parts/approval.js";
 import { toastWithWarnings } from "../parts/buttons.js";
 import { chat } from "../parts/chat.js";
 import { input } from "../parts/fields.js";
-import { form, livePreview, submit } from "../parts/forms.js";
+import { form, livePreview, question, submit } from "../parts/forms.js";
 import { icon } from "../parts/icons.js";
 import { deliveryRow, INBOX_DATASETS, inboxItems, problemRow } from "../parts/inbox-items.js";
 import { emptyState, heading, joinWithDots, link, notice, rows, section } from "../parts/layout.js";
@@ -27,23 +27,27 @@ export const todayPage = () => [
 ];
 
 function reminderBox() {
-  const parseReminder = (text) => post("S/reminders/preview", { text, tz: zone });
   const preview = livePreview(async () => {
     if (!unsent.trim()) return null;
-    const { text, next, warnings } = await parseReminder(unsent);
-    return [
-      h("p", icon("bell"), h("strong", text), h("span", next[0])),
-      next.length > 1 && h("p.detail", `Then ${next.slice(1).join("; ")}`),
-      warnings.map((warning) => h("p.unread", warning)),
-    ];
+    const sentence = unsent;
+    return post("S/reminders/preview", { text: sentence, tz: zone }).then(
+      (first) => [first, ...first.more].map(understood),
+      (refusal) => question(refusal, (when) => save(sentence, { when, text: refusal.details.text })));
   });
+  async function save(sentence, reminder) {
+    const reply = await post("S/reminders", { ...reminder, tz: zone });
+    const others = reply.more.length ? `, and ${reply.more.length} more` : "";
+    toastWithWarnings(`Set for ${reply.local}${others}.`, { warnings: [reply, ...reply.more].flatMap((each) => each.warnings) });
+    if (unsent === sentence) unsent = element.elements.text.value = "";
+    preview.clear();
+  }
   async function set({ text: sentence }) {
     preview.clear();
     if (!sentence.trim()) return;
-    const { when, text } = await parseReminder(sentence);
-    const reply = await post("S/reminders", { when, text, tz: zone });
-    toastWithWarnings(`Set for ${reply.local}.`, reply);
-    if (unsent === sentence) unsent = element.elements.text.value = "";
+    await save(sentence, { text: sentence }).catch((refusal) => {
+      if (!refusal.details?.choices) throw refusal;
+      preview.redraw();
+    });
   }
   const box = input("text", "New reminder", {
     value: unsent, placeholder: "tomorrow 9am call the dentist", "data-main-box": true, blame: /./,
@@ -53,6 +57,13 @@ function reminderBox() {
   preview.redraw();
   return element;
 }
+
+const understood = ({ text, next, inWords, assumed, warnings }) => [
+  h("p", icon("bell"), h("strong", text), h("span", next[0])),
+  inWords && h("p.detail", `It repeats ${inWords}.`, next.length > 1 && ` Then ${next.slice(1).join("; ")}`),
+  assumed.map((note) => h("p.detail", note)),
+  warnings.map((warning) => h("p.unread", warning)),
+];
 
 async function drawInboxItems() {
   const { approvals, problems, deliveries, total } = await inboxItems();

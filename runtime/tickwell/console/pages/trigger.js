@@ -9,7 +9,7 @@ import { button } from "../parts/buttons.js";
 import { backLink, codeBlock, definitionList, disclosure, emptyState, heading, joinWithDots, link, notice, section } from "../parts/layout.js";
 import { runRows } from "../parts/run-list.js";
 import { status, statusLabel } from "../parts/status.js";
-import { askSnooze, failureButtons, pauseButton, remove, repin, runButton, snooze } from "../parts/trigger-actions.js";
+import { askSnooze, failureButtons, pauseButton, pauseUntilButton, remove, repin, runButton, skipButton, snooze } from "../parts/trigger-actions.js";
 import { argsOf, isFailing, kindOf, nameOf, PROMPT, REMIND, scheduleText, specOf, stateOf } from "../parts/trigger-format.js";
 
 const PAGE = 20;
@@ -31,7 +31,9 @@ async function drawStatus(id) {
     heading(nameOf(trigger), joinWithDots(status(stateOf(trigger)), scheduleText(trigger)),
       runButton(trigger),
       pauseButton(trigger),
-      kindOf(trigger) === "once" && button("Snooze", () => askSnooze((when) => snooze(trigger, when))),
+      pauseUntilButton(trigger),
+      skipButton(trigger),
+      (kindOf(trigger) === "once" || (kindOf(trigger) === "cron" && program === REMIND)) && button("Snooze", () => askSnooze((when) => snooze(trigger, when))),
       button("Repin", () => repin(trigger)),
       button("Delete", () => remove(trigger)),
       link(path`#/triggers/${id}/edit`, "Edit", ".button.primary")),
@@ -41,6 +43,7 @@ async function drawStatus(id) {
       h("p.why", inlineCode(why)),
       definitionList({
         Next: nextRunAt && [time(nextRunAt), h(".detail", relativeTime(nextRunAt))],
+        Skipping: trigger.skipping?.map(({ from, until }) => h("", time(from), from < until && [" to ", time(until)])),
         "Last run": time(lastRunAt, relativeTime),
         Owner: deviceList.name(trigger.owner),
         "Stand-ins": Array.isArray(failover) && failover.map(deviceList.name).join(", "),

@@ -24,7 +24,7 @@ export function chat() {
     const latest = await query("chat_messages", { sort: ["-createdAt"], limit, includeOrigin: true });
     if (!latest.length) return emptyState("No messages yet.", "Reminders arrive here. Try “remind me in 10 minutes to stretch”.");
     const [triggers, approvals] = await Promise.all([
-      byId("agent_triggers", latest.flatMap((each) => (each.$origin?.trigger ? [each.$origin.trigger, snoozeId(each.id)] : []))),
+      withSnoozes(latest.flatMap((each) => (each.$origin?.trigger ? [each.$origin.trigger, snoozeId(each.id)] : []))),
       byId("agent_approvals", latest.map((each) => each.agent?.approvalId)),
     ]);
     return [
@@ -36,6 +36,12 @@ export function chat() {
   return h(".chat.card", scroller, composer(() => scroller.scrollTo(0, 0)));
 }
 
+/** Returns these triggers by id, and the onces that stand in for their snoozed occurrences. */
+async function withSnoozes(ids) {
+  const triggers = await byId("agent_triggers", ids);
+  return new Map([...triggers, ...(await byId("agent_triggers", [...triggers.values()].flatMap((each) => each.snoozedAs ?? [])))]);
+}
+
 function message({ id, text: written, agent, createdAt, $origin: origin }, triggers, approval) {
   const text = asText(written), at = Date.parse(createdAt.$date) / 1000;
   const sent = time(at, day(at) === "Today" ? clock : dateTime);
@@ -44,7 +50,7 @@ function message({ id, text: written, agent, createdAt, $origin: origin }, trigg
     return h(".message.reminder", { key: id },
       h(".byline", icon("bell"), "Reminder", sent),
       h("p", text.slice(PREFIX.length)),
-      snoozeControls(id, [origin.trigger, snoozeId(id)].map((each) => triggers.get(each)), text.slice(PREFIX.length)));
+      snoozeControls(id, origin.trigger, triggers, text.slice(PREFIX.length)));
   }
   const isMine = !agent && origin?.kind === "person";
   const author = isMine ? "You" : asText(agent?.name) || (origin?.kind === "import" ? "Imported" : "A script");
@@ -52,10 +58,12 @@ function message({ id, text: written, agent, createdAt, $origin: origin }, trigg
     h(".byline", origin?.run ? link(path`#/runs/${origin.run}`, author) : author, sent), h("p", text));
 }
 
-/** Returns a reminder's snooze buttons. They move a once trigger; for any other kind they add a new once trigger. */
-function snoozeControls(messageId, triggers, text) {
-  const once = triggers.find((trigger) => trigger?.program === REMIND && kindOf(trigger) === "once");
-  const until = (when) => (once ? snooze(once, when) : snoozeAs(snoozeId(messageId), text, when));
+/** Returns a reminder's snooze buttons. If its trigger is gone or is no reminder, they add a once trigger. */
+function snoozeControls(messageId, triggerId, triggers, text) {
+  const own = [triggerId, snoozeId(messageId)].map((each) => triggers.get(each))
+    .find((trigger) => trigger?.program === REMIND && ["once", "cron"].includes(kindOf(trigger)));
+  const once = own && kindOf(own) === "cron" ? own.snoozedAs?.map((each) => triggers.get(each)).find((each) => each?.nextRunAt) : own;
+  const until = (when) => (own ? snooze(own, when) : snoozeAs(snoozeId(messageId), text, when));
   const choice = (name, act) => button(name, act, { kind: ".chip", label: `Snooze ${name}` });
   return h(".snooze", once?.nextRunAt ? ["Snoozed until ", time(once.nextRunAt)] : [
     "Snooze",

@@ -3,6 +3,7 @@
 import { h, update } from "../core/dom.js";
 import { capitalize, inlineCode } from "../core/format.js";
 import { refresh } from "../core/live.js";
+import { button } from "./buttons.js";
 
 const TYPING_MS = 120;
 
@@ -56,6 +57,13 @@ export function livePreview(draw) {
   };
   element.clear = () => (latest++, update(element));
   return element;
+}
+
+/** Returns a question about a time with a button for each choice, or rethrows any other refusal. */
+export function question(refusal, choose) {
+  if (!refusal.details?.choices) throw refusal;
+  const { cause, choices } = refusal.details;
+  return [h("p", cause), h(".actions", choices.map((choice) => button(choice, () => choose(choice), { kind: ".chip" })))];
 }
 
 function showRefusal(element, refusal) {

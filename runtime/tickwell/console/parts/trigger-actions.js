@@ -1,12 +1,13 @@
-// Buttons and dialogs that pause, run, pin, snooze or delete a trigger, or mark its failure.
+// Buttons and dialogs that pause, run, pin, snooze, skip or delete a trigger, or mark its failure.
 
 import { currentSpace, loadDevices, post, zone } from "../core/api.js";
-import { h } from "../core/dom.js";
+import { h, update } from "../core/dom.js";
 import { now } from "../core/format.js";
 import { asText } from "../core/json.js";
 import { button, toast, toastWithWarnings } from "./buttons.js";
 import { confirm, formDialog } from "./dialogs.js";
 import { codeArea, input, readObject, required, select, textArea } from "./fields.js";
+import { question } from "./forms.js";
 import { asName, isFailing, isSpent, kindOf, nameOf, REMIND, specOf } from "./trigger-format.js";
 
 const act = async (verb, body, said) => toastWithWarnings(said, await post(`S/triggers/${verb}`, body));
@@ -102,7 +103,40 @@ export async function snoozeAs(id, text, when) {
 
 const reportSnooze = (reply) => toastWithWarnings(`Snoozed until ${reply.next[0]}.`, reply);
 
-export function askSnooze(until) {
-  const box = input("when", "Until", { value: "tomorrow 9am", hint: "Such as “in 3 hours” or “friday noon”.", blame: /^time\./ });
-  formDialog("Snooze", box, "Snooze", ({ when }) => until(when));
+export const askSnooze = (until) => askTime("Snooze", "Until", { value: "tomorrow 9am", hint: "Such as “in 3 hours” or “friday noon”." }, until);
+
+export function skipButton(trigger) {
+  if (kindOf(trigger) !== "cron" || trigger.finished) return null;
+  const skip = async (body) => {
+    const reply = await post("S/triggers/skip", { id: trigger.id, tz: zone, ...body });
+    toastWithWarnings(reply.skipped ? `Skipping ${reply.skipped}.` : "It skips nothing.", reply);
+  };
+  const hint = "Such as “tomorrow” or “10 to 20 march”. Empty skips the next one.";
+  return [
+    button("Skip", () => askTime("Skip", "Days", { hint }, (when) => skip({ when: when.trim() || null }))),
+    trigger.skipping && button("Undo skips", () => skip({ undo: true })),
+  ];
+}
+
+export function pauseUntilButton(trigger) {
+  if (isSpent(trigger) || trigger.finished) return null;
+  const pause = async (until) => {
+    const reply = await post("S/triggers/pause", { id: trigger.id, until: until || " ", tz: zone });
+    toastWithWarnings(`Paused until ${reply.until}.`, reply);
+  };
+  return button("Pause until…", () => askTime("Pause", "Until", { hint: "Such as “monday” or “in 2 weeks”." }, pause));
+}
+
+/** Opens a dialog for one phrase. If the device asks which time is meant, each choice is a button that answers. */
+function askTime(verb, label, attributes, act) {
+  const box = input("when", label, { ...attributes, blame: /^time\.|nothing_to_skip/ }), choices = h("");
+  const answer = (choice) => {
+    const field = box.querySelector("input");
+    field.value = choice;
+    field.form.requestSubmit();
+  };
+  formDialog(verb, [box, choices], verb, ({ when }) => act(when).catch((refusal) => {
+    update(choices, refusal.details?.choices && question(refusal, answer)[1]);
+    throw refusal.details?.choices ? Object.assign(refusal, { message: refusal.details.cause }) : refusal;
+  }));
 }

@@ -1,16 +1,14 @@
 // Formats a trigger's name, status and schedule. Any field of an invalid record may hold any type.
 
-import { path } from "../core/api.js";
+import { path, zone } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { count, dateTime, duration, now } from "../core/format.js";
+import { capitalize, count, dateTime, now } from "../core/format.js";
 import { asText, isObject } from "../core/json.js";
 import { link } from "./layout.js";
 import { statusLabel, statusStyle } from "./status.js";
 
 export const REMIND = "agent:remind@v1", PROMPT = "agent:prompt@v1";
 
-const DAYS = ["Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"];
-const DAY_SETS = new Map([["*", "Daily"], ["1-5", "Weekdays"], ["0,6", "Weekends"]]);
 const UNDER_WAY = ["running", "sleeping", "awaiting_human", "retrying"];
 const NAME_CHARS_MAX = 80;
 export const HISTORY_RUNS = 12;
@@ -60,16 +58,13 @@ export function scheduleText(trigger) {
     case "rule": return `On ${asText(spec.source)} ${asText(spec.event)}`;
     case "record": return `On a new record in ${asText(spec.dataset)}`;
   }
-  if (typeof spec.every_s === "number") return `Every ${duration(spec.every_s)}`;
-  return `${cronInWords(asText(spec.cron))} ${asText(spec.tz ?? "UTC").split("/").pop().replaceAll("_", " ")}`;
+  return capitalize(inWords(trigger)) || "Repeating";
 }
 
-/** Describes a daily or weekly cron line in words. Returns any other as written. */
-function cronInWords(line) {
-  const [, minute, hour, days] = /^(\d\d?) (\d\d?) \* \* (\*|1-5|[0-7](?:,[0-7])*)$/.exec(line) ?? [];
-  if (!days) return `${line},`;
-  const which = DAY_SETS.get(days) ?? days.split(",").map((day) => DAYS[day]).join(", ");
-  return `${which} at ${hour.padStart(2, "0")}:${minute.padStart(2, "0")}`;
+/** Returns a repeat's schedule as the device words it, without the zone if that is the browser's. */
+export function inWords(trigger, tz = zone) {
+  const words = asText(trigger.inWords), suffix = ` in ${tz}`;
+  return words.endsWith(suffix) ? words.slice(0, -suffix.length) : words;
 }
 
 export function programLabel({ program }) {

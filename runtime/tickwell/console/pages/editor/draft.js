@@ -4,7 +4,7 @@ import { currentSpace, zone } from "../../core/api.js";
 import { duration, isTimestamp } from "../../core/format.js";
 import { asText, isEmpty, isObject, pretty, same, unwrapNumber } from "../../core/json.js";
 import { fieldError, readJson, readNumber, readObject, required, splitList } from "../../parts/fields.js";
-import { argsOf, asName, kindOf, PROMPT, REMIND, specOf } from "../../parts/trigger-format.js";
+import { argsOf, asName, inWords, kindOf, PROMPT, REMIND, specOf } from "../../parts/trigger-format.js";
 
 export const EVENTS = { mail: "new_mail", calendar: "reminder", notifications: "toast" };
 
@@ -14,12 +14,13 @@ const titleOf = ({ job, text, prompt }) => asName({ reminder: text, prompt }[job
 
 export function valuesFor(trigger = { program: REMIND }) {
   const spec = specOf(trigger), args = argsOf(trigger), at = unwrapNumber(spec.at), interval = unwrapNumber(spec.every_s);
+  const tz = spec.cron || spec.rrule ? (spec.tz ?? "UTC") : zone;
   const job = trigger.program === REMIND ? "reminder" : trigger.program === PROMPT ? "prompt" : "program";
   const texts = {
     name: trigger.name === titleOf({ job, text: asText(args.text), prompt: asText(args.prompt) }) ? "" : trigger.name,
     at: isTimestamp(at) ? new Date(at * 1000).toLocaleString("sv").replace(/:00$/, "") : "",
-    every: typeof interval === "number" ? `every ${duration(interval)}` : spec.cron,
-    tz: spec.cron ? (spec.tz ?? "UTC") : zone,
+    every: inWords(trigger, tz) || (typeof interval === "number" ? `every ${duration(interval)}` : spec.cron),
+    tz,
     source: spec.source ?? "webhook", event: spec.event,
     dataset: spec.dataset ?? "chat_messages", objectId: spec.objectId ?? currentSpace.chat,
     filter: jsonText(spec.filter), defaults: jsonText(spec.defaults),

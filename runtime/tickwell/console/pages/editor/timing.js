@@ -28,7 +28,7 @@ export function timingFields(trigger, start, values, untouched) {
     radioGroup("kind", "Kind", KINDS, start.kind),
     onlyFor("once", input("at", "Time", { value: start.at, placeholder: "tomorrow 9am", blame: PHRASE, "data-main-box": true })),
     onlyFor("cron", h(".grid",
-      input("every", "Schedule", { value: start.every, placeholder: "every weekday at 7:30", hint: "A phrase, or cron.", blame: PHRASE }),
+      input("every", "Schedule", { value: start.every, placeholder: "every weekday at 7:30", hint: "A phrase, cron or an RRULE.", blame: PHRASE }),
       input("tz", "Time zone", { value: start.tz, blame: /^time\.unknown_zone/ }))),
     onlyFor("rule",
       h(".grid", select("source", "Source", SOURCES, { value: start.source, blame: /spec\.source/ }), eventName),
@@ -76,6 +76,7 @@ async function nextTimes(values, trigger, untouched) {
   return [
     h("p", h("strong", scheduleText(saved.trigger))),
     h("ol.times", { "aria-label": "Next times" }, saved.next.map((time) => h("li", time))),
+    saved.assumed.map((note) => h("p.detail", note)),
     saved.warnings.map((warning) => h("p.unread", warning)),
   ];
 }

@@ -1,4 +1,4 @@
-// This device's defaults, and how long the space keeps things.
+// This device's defaults, how long the space keeps things, and the person's own times and zone.
 
 import { call, get } from "../../core/api.js";
 import { h } from "../../core/dom.js";
@@ -22,6 +22,11 @@ const SPACE_SETTINGS = [
   ["keepAuditS", "Keep the audit log", "days"],
   ["keepChatS", "Keep agents' messages", "days", "Empty keeps them for good. People's messages always stay."],
 ];
+const PERSON_SETTINGS = [
+  ["defaultTime", "A day with no time"], ["morning", "Morning"], ["lunchtime", "Lunchtime"], ["afternoon", "Afternoon"],
+  ["endOfDay", "End of day"], ["evening", "Evening"], ["night", "Night"],
+  ["zone", "Where you are", "Such as Asia/Tokyo. Reminders that follow you fire in this zone."],
+];
 
 export const defaultsTab = () => loadOnce(async () => editor(await get("S/settings")));
 
@@ -36,8 +41,10 @@ function editor(settings) {
       const amount = readNumber(values, name);
       changes[name] = amount === null ? null : amount * UNITS[unit];
     }
+    for (const [name] of PERSON_SETTINGS.filter(([each]) => values[each] !== (settings[each] ?? ""))) changes[name] = values[name].trim() || null;
     settings = await call("PATCH", "S/settings", changes).catch(throwInFieldUnit);
     for (const [name, , unit] of all) element.elements[name].value = shown(name, unit);
+    for (const [name] of PERSON_SETTINGS) element.elements[name].value = settings[name] ?? "";
     toast("Saved.");
   }
   /** Rethrows a refusal with each bound converted from seconds to its field's unit. */
@@ -48,6 +55,7 @@ function editor(settings) {
     throw refusal;
   }
   const element = form(".editor", save, [
+    section("Your times", h(".card.padded.grid", PERSON_SETTINGS.map(([name, label, hint]) => input(name, label, { value: settings[name] ?? "", hint })))),
     section("On this device", h(".card.padded.grid", DEVICE_SETTINGS.map(box))),
     section("In this space", h(".card.padded.stack", h(".grid", SPACE_SETTINGS.map(box)),
       checkbox("answerChat", "Answer messages in the chat", settings.answerChat))),
