@@ -2,7 +2,22 @@ import argparse
 import os
 import platform
 
-from bench import agents, console, durable, firing, mail, pools, queries, relay, rules, schedules, setting, stalls, sync
+from bench import (
+    agents,
+    console,
+    durable,
+    firing,
+    mail,
+    pools,
+    queries,
+    relay,
+    rules,
+    schedules,
+    sentences,
+    setting,
+    stalls,
+    sync,
+)
 
 WORKLOADS = {
     workload.__name__: workload
@@ -15,6 +30,8 @@ WORKLOADS = {
         queries.query,
         stalls.stalls,
         schedules.crons,
+        schedules.rrules,
+        sentences.sentences,
         rules.events,
         durable.settle,
         durable.parked,

@@ -1,8 +1,8 @@
-"""A device that holds 100,000 cron triggers."""
+"""A device that holds 100,000 recurring triggers."""
 
 import statistics
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
@@ -15,15 +15,28 @@ ZONES = ("UTC", "Europe/Berlin", "America/New_York", "Asia/Kolkata")
 
 
 def crons() -> Iterator[str]:
+    return _measure(lambda minute, hour, day: {"cron": f"{minute} {hour} {day.day % 28 + 1} * *"})
+
+
+def rrules() -> Iterator[str]:
+    return _measure(
+        lambda minute, hour, day: {
+            "rrule": "FREQ=WEEKLY;INTERVAL=2",
+            "start": f"{day:%Y-%m-%d}T{hour:02}:{minute:02}:00",
+        }
+    )
+
+
+def _measure(spec: Callable[[int, int, datetime], dict[str, str]]) -> Iterator[str]:
     with scratch() as folder, closing(Tickwell(folder)) as subject:
         device, empty_s = subject.served, _start_up_s(subject.served)
-        day = (datetime.now(UTC) + timedelta(days=10)).day % 28 + 1  # So that none fires meanwhile.
+        day = datetime.now(UTC) + timedelta(days=10)  # So that none fires meanwhile.
         for start in range(0, STORED, BATCH):
             specs = {
-                i: {"cron": f"{i % 60} {i // 60 % 24} {day} * *", "tz": ZONES[i // 1_440 % 4]}
-                for i in range(start, start + BATCH)
+                i: spec(i % 60, i // 60 % 24, day) | {"tz": ZONES[i // 1_440 % 4]} for i in range(start, start + BATCH)
             }
-            device.upsert({f"c{i}": device.reminder(str(i), 0, kind="cron", spec=spec) for i, spec in specs.items()})
+            device.upsert({f"c{i}": device.reminder(str(i), 0, kind="cron", spec=each) for i, each in specs.items()})
+        assert device.query("agent_triggers", filter={"id": "c0"})[0]["nextRunAt"] > time.time()
         yield f"start-up to the first reminder: {_start_up_s(device):.2f} s; with none stored, {empty_s:.2f} s"
         edits = [_edit_s(device, f"c{i}") for i in range(100)]
         p50, p99 = percentile_ms(edits, 50), percentile_ms(edits, 99)
