@@ -158,3 +158,20 @@ def test_a_fire_does_not_run_both_with_a_lease_and_without_when(story):
     outcome = simulate(14, on_one_clock(told), ["direct", "relay"])
     assert not outcome.problems, "\n".join([*outcome.history, *outcome.problems])
     assert sum(" RUNS " in line for line in outcome.history) == 1
+
+
+def test_a_once_that_waited_for_its_lease_runs_on_each_member_when_it_becomes_the_whole_groups():
+    async def story(world, workload):
+        a, b, c, *_ = world.machines
+        await asyncio.sleep(11)
+        job = await workload.create(a, CALLER, {"owner": a.peer, "failover": [b.peer]}, due_in_s=3)
+        await asyncio.sleep(1)
+        for machine in world.machines:
+            _cut_from_the_relay(world, machine)
+        await asyncio.sleep(10)
+        await workload.edit(c, job, {"owner": f"all:{GROUP}", "failover": []})
+        await asyncio.sleep(20)
+        world.network.cut.clear()
+
+    outcome = simulate(14, on_one_clock(story), ["direct", "relay"])
+    assert not outcome.problems, "\n".join([*outcome.history, *outcome.problems])

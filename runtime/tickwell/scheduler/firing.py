@@ -11,6 +11,7 @@ from tickwell.records.triggers import exceptions, status, trigger
 from tickwell.records.triggers.definition import Definition, Invalid
 from tickwell.records.triggers.kinds import Cron, Interval, Once
 from tickwell.records.triggers.trigger import Occurrence
+from tickwell.runs import receipts, tables
 from tickwell.runs.run import Triggered
 from tickwell.scheduler import inbox, recurrence
 from tickwell.scheduler.due_queue import BATCH, RETRY_S, DueQueue
@@ -63,6 +64,10 @@ class TriggerQueue(DueQueue[Due]):
         ran, position = trigger.member_rollups(record), occurrence.position
         if ran and self._close_for_group(dataset, record, defined):
             return
+        if occurrence.member and position <= started and not self._has_begun(record, defined, occurrence):
+            # It only waited for the lease, from before the trigger became the whole group's.
+            pending.drop(tx.sql, occurrence._replace(member="").key)
+            started = ""
         has_run = position <= started or (occurrence.member in ran if occurrence.member else bool(ran))
         is_owed = not has_run and status.is_switched_on(record, defined)
         is_past = token.is_past(occurrence)
@@ -80,6 +85,14 @@ class TriggerQueue(DueQueue[Due]):
             starter.start(record, defined, starter.spec(record, defined, Triggered(occurrence), "schedule"))
         elif has_run and not ran:
             pending.hasten(tx.sql, occurrence.key, tx.now)  # If it waits for a lease, it may be resumed or repinned.
+
+    def _has_begun(self, record: Record, defined: Definition, occurrence: Occurrence) -> bool:
+        """Whether this device has a run of a group's occurrence: as a member, or from before it was the group's."""
+        tx, starter = self.tx, self.batch.starter
+        forms = (occurrence, occurrence._replace(member=""))
+        specs = (starter.spec(record, defined, Triggered(each), "schedule") for each in forms)
+        is_under_way = tables.count_unended(tx.sql, occurrence.space, record.id) > 0
+        return is_under_way or any(receipts.of_device(tx, spec, occurrence.member) for spec in specs)
 
     def _close_for_group(self, dataset: Dataset, record: Record, defined: Definition) -> bool:
         """Spends a whole group's once if its last member has run it, so that later members leave it alone."""
