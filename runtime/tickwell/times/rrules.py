@@ -60,7 +60,7 @@ class Written(NamedTuple):
 
     def number(self, name: str) -> int:
         if not re.fullmatch(r"[0-9]{1,9}", text := self.terms.get(name, "1")) or not int(text):
-            raise invalid(f"{name} is {excerpt(text)}, and must be a whole number from 1.")
+            raise invalid(f"{name} is {excerpt(text)}, and must be a whole number from 1 to 999999999.")
         return int(text)
 
     def numbers(self, name: str) -> tuple[int, ...]:
