@@ -114,6 +114,23 @@ SPLITS = {
     "christmas is on december 25th": ("on december 25th", "christmas is on december 25th"),
     "hand in the essay mon@3pm": ("mon@3pm", "hand in the essay"),
     "mail ann@3com.com at 5pm": ("at 5pm", "mail ann@3com.com"),
+    "um remind me every uh monday at 5 to, uh, call": ("every monday at 5", "call"),
+    'at 5pm say "well um no"': ("at 5pm", 'say "well um no"'),
+    "yeah so remind me tomorrow to call": ("tomorrow", "call"),
+    "ok google i was wondering if you could remind me tomorrow to call": ("tomorrow", "call"),
+    "turn right remind me at 5pm": ("at 5pm", "turn right"),
+    "remind me tomorrow at 3 no wait 4 to call": ("tomorrow at 4", "call"),
+    "remind me on friday, sorry, I mean saturday to mow": ("on saturday", "mow"),
+    "tomorrow before 5 call the bank": ("tomorrow before 5", "call the bank"),
+    "at 5pm no 7 bus": ("at 5pm", "no 7 bus"),
+    "remind me early tomorrow morning to fish": ("tomorrow morning", "fish"),
+    "remind me to work late tomorrow": ("tomorrow", "work late"),
+    "tomorrow buy a m&s card": ("tomorrow", "buy a m&s card"),
+    "watch monday night football at 8pm": ("at 8pm", "watch monday night football"),
+    "meet Sam at 5 guys tomorrow at noon": ("tomorrow at noon", "meet Sam at 5 guys"),
+    "call Bob at 555 1234 tomorrow": ("tomorrow", "call Bob at 555 1234"),
+    "remind me at 4 to tell Jen the party is on saturday": ("at 4", "tell Jen the party is on saturday"),
+    "remind me tomorrow to move the meeting from 2 to 4": ("tomorrow", "move the meeting from 2 to 4"),
     "0 9 * * 1-5 standup": ("0 9 * * 1-5", "standup"),
     "remind me in 5 minutes": ("in 5 minutes", splitting.NO_TEXT),
 }
@@ -133,6 +150,17 @@ def test_a_sentence_gives_its_time_and_its_text(text, parts):
         "each month at the end": "every month on the last day at 9am",
         "the 2nd to the last friday of each month": "every month on the second to last Friday at 9am",
         "every 4 weekends": "every 4 weeks on Saturday and Sunday at 9am, starting 6 March 2027",
+        "at 11 p m tomorrow": "Thursday 4 March 2027 at 11pm",
+        "at six a m on friday": "Friday 5 March 2027 at 6am",
+        "tomorrow at oh six hundred": "Thursday 4 March 2027 at 6am",
+        "tomorrow at eighteen hundred hours": "Thursday 4 March 2027 at 6pm",
+        "tomorrow before 5": "Thursday 4 March 2027 at 5pm",
+        "on june first twenty twenty eight": "Thursday 1 June 2028 at 9am",
+        "the evening of march 12": "Friday 12 March 2027 at 6pm",
+        "every 20 minutes until 11pm": "every 20 minutes, until 3 March 2027 at 11pm",
+        "every 10 minutes starting at 3pm until 4pm tomorrow": (
+            "every 10 minutes starting 4 March 2027 at 3pm, until 4 March 2027 at 4pm"
+        ),
         "daily for 3x": "every day at 9am, 3 times",
         "daily starting in april until march": "every day at 9am, starting 1 April 2027, until 31 March 2028",
     }.items(),
@@ -150,6 +178,7 @@ def test_no_part_of_a_time_is_left_in_the_text(text, words):
     [
         ("remind me at 4pm that the pool closes at 7pm", "Kept 'at 7pm' as text."),
         ("send friday's report at 5pm", 'Kept "friday\'s" as text.'),
+        ("call Bob at 5pm no 6pm", "Took '6pm' in place of 'at 5pm'."),
         ("daily standup at 9am", "Kept 'daily' as text."),
         ("tomorrow 5pn call Bob", "Kept '5pn' as text."),
         ("remind me about my 5pm meeting", "Took '5pm' as part of the time."),
@@ -182,6 +211,18 @@ def test_what_could_be_a_time_is_never_kept_or_taken_in_silence(text, note):
 )
 def test_a_sentence_may_ask_for_several_reminders(text, parts):
     assert [each[:2] for each in splitting.split(text)] == parts
+
+
+@pytest.mark.parametrize(("said", "minutes"), {"in an hour and 15": 75, "in 10 to 15 minutes": 10}.items())
+def test_a_spoken_length_is_read_whole(said, minutes):
+    when, text = split(f"remind me {said} to baste")
+    assert (meaning(when) - instant(WEDNESDAY), text) == (60 * minutes, "baste")
+
+
+@pytest.mark.parametrize("days", ["the last business day", "first and third tuesday"])
+def test_where_a_schedule_is_needed_days_of_a_month_are_every_months(days):
+    speaker = Speaker(instant(WEDNESDAY), ZONE)
+    assert reader.schedule(days, speaker)[0] == meaning(f"{days} of every month")
 
 
 @pytest.mark.limit("sentence_reminders_max")
@@ -242,7 +283,7 @@ def test_a_phrase_that_is_refused_alone_is_refused_in_a_sentence():
                 pytest.fail(f"{sentence!r} gave {split(sentence, *then)}")
 
 
-@pytest.mark.parametrize("filler", ["at ", "1 ", "x", "9", " ", "to ", "\n", "monday-"])
+@pytest.mark.parametrize("filler", ["at ", "1 ", "x", "9", " ", "to ", "\n", "monday-", "hey ", "hey yeah "])
 def test_a_long_text_is_kept_whole(filler):
     text = f"say {filler * (32_000 // len(filler))} done"
     assert split(f"remind me in 5m to {text}") == ("in 5m", text)

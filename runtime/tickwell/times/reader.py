@@ -75,6 +75,10 @@ def single_time(text: str, reading: Reading) -> tuple[float, list[str]]:
 def schedule(text: str, speaker: Speaker) -> tuple[Schedule, list[str]]:
     """Reads a repeat, and refuses a single time. A bare length, such as "15m", is an interval."""
     text = as_interval(text)
+    if not repeats(text) and ((parts := _parts(text)).business_days or len(parts.nth) > 1 or len(parts.days) > 1):
+        found = read(text, speaker, lambda each, speaker: meaning_of(replace(each, each=True), speaker))
+        assert isinstance(found.value, Schedule)
+        return found.value, ["Took those days as every month's."] * (not parts.months) + found.assumed
     if not repeats(text):
         if text.strip():
             gathering.of_phrase(text)  # A word that cannot be read is the better cause.

@@ -46,6 +46,9 @@ def _with_ends(parts: Parts, speaker: Speaker) -> Parts:
     if parts.pace:
         if parts.or_window:
             parts = replace(parts, window=parts.or_window, times=())
+        if start and start.window and not until:  # "starting at 3pm until 4pm"
+            start, until = [replace(start, window=None, times=(each,)) for each in start.window]
+            parts = replace(parts, until=until)
         if len(parts.times) == 1 and not (start and start.times):  # "every 8 hours at 6am" starts then.
             start, parts = replace(start or Parts(), times=parts.times, periods=parts.periods), replace(parts, times=())
             parts = replace(parts, periods=())

@@ -39,7 +39,7 @@ def normalize(text: str) -> str:
         raise unclear(f"A time phrase is at most {limits.phrase_chars_max} characters.")
     text = unicodedata.normalize("NFKC", collapse_spaces(text.replace("½", " 1/2"))).lower().rstrip(".!")
     text = text.translate({0x2019: "'", 0x2212: "-", **dict.fromkeys(range(0x2010, 0x2015), "-")})
-    text = re.sub(r"(?<![a-z])([ap])\. ?m\b\.?", r"\1m", text)
+    text = re.sub(r"(?<![a-z])([ap])(?:\. ?| )m\b\.?", r"\1m", text)
     text = re.sub(r"(?<=[a-z])\.(?![^\s,])|(?<!\d),|,(?!\d)", " ", text)
     text = _NUMBER_WORD.sub(lambda words: str(sum(_NUMBERS[word] for word in words.groups() if word)), text)
     return " ".join(text.split())

@@ -4,10 +4,10 @@ import re
 from typing import Literal, cast
 
 from tickwell.times import regions, zones
-from tickwell.times.durations import UNIT, Span
+from tickwell.times.durations import UNIT, Span, read_span
 from tickwell.times.grammar.parts import Clock, Found, Period
-from tickwell.times.grammar.rules import AND, LENGTH, PERIOD, THROUGH, Either, Match, Rule, Trust
-from tickwell.times.words import MONTH, unclear
+from tickwell.times.grammar.rules import AND, LENGTH, ORDINAL, PERIOD, THROUGH, Either, Match, Rule, Trust
+from tickwell.times.words import MONTH, WEEKDAY, unclear
 from tickwell_spaces.errors import excerpt
 
 _ROUGHLY = "(?:(?:about|around|approx|approximately|roughly|exactly|like|another) )?"
@@ -20,6 +20,8 @@ _BARE = rf"(?:[01]?\d|2[0-3])(?: oclock|(?! (?:of )?{MONTH}\b| (?:{UNIT})\b))"
 _ANY = f"(?:{_NAMED}|{_WITH_HALF}|{_WITH_COLON}|{_BARE})"
 _IN_PERIOD = f"(?: (?:in the|at) ({PERIOD}))?"
 _PAST = r"(?::[0-5]\d|(?:quarter|half|[1-5]?\d)(?: min(?:ute)?s?)? past(?: the hour)?(?! ?\d))"
+_NO_PACE = r"(?!(?<=every )\d+ min)"
+"""Tells "20 minutes until 3pm", which is 14:40, from "every 20 minutes until 3pm"."""
 _DIGITS = re.compile(r"(\d\d??)(?:[:.h ]?(\d\d)(?::(\d\d(?:[.,]\d+)?))?| oh? (\d))?(?: ?([ap])m?| oclock)?")
 _CONTINENT = "africa|america|antarctica|asia|atlantic|australia|etc|europe|indian|pacific|us"
 
@@ -96,7 +98,18 @@ def _region(found: Match) -> Found | Either | None:
 
 
 def _hours_and_minutes(found: Match) -> Found:
-    return {"span": Span(0, 0, int(found[1]) * 3_600 + int(found[2]) * 60)}
+    return {"span": Span(0, 0, int(found[1] or 1) * 3_600 + int(found[2]) * 60)}
+
+
+def _shorter_length(found: Match) -> Found | None:
+    """Reads "in 10 to 15 minutes"."""
+    length = read_span(text := f"{found[1]} {found[3]}", 0)
+    is_range = int(found[1]) < int(found[2])
+    return {"span": length[0], "assumed": f"Took {excerpt(found[0])} as {text}."} if length and is_range else None
+
+
+def _deadline(found: Match) -> Found:
+    return {"times": (clock(found[1]),), "assumed": f"Took {excerpt(found[0])} as at {found[1]}."}
 
 
 def _bare_minutes(found: Match) -> Found:
@@ -120,7 +133,8 @@ RULES = [
     Rule("right now|right away|immediately", lambda _: {"span": Span(0, 0, 0)}),
     Rule("now", lambda _: {"span": Span(0, 0, 0)}, Trust.WEAK),
     Rule("later(?: on)?|soon|shortly|some ?time|in a (?:bit|(?:little )?while)", lambda m: {"vague": m[0]}, Trust.SHY),
-    Rule(r"in (\d\d?) ?(?:h|hrs?|hours?) ?([1-5]\d)", _hours_and_minutes, Trust.SURE),
+    Rule(r"in (?:(\d\d?) ?|an )(?:h|hrs?|hours?)(?: and)? ?([1-5]\d)", _hours_and_minutes, Trust.SURE),
+    Rule(rf"in {_ROUGHLY}(\d\d?)(?:-| to | or )(\d\d?) ({UNIT})", _shorter_length, Trust.SURE),
     Rule(f"(?:in |after |within |\\+ ?){_ROUGHLY}{LENGTH}(?: from now|(?:'?s?'?) time(?! to))?{_OR_SO}",
          lambda m: {"span": m.span}, Trust.SURE),
     Rule(f"{LENGTH}(?: from now|'?s?'? time(?! to)){_OR_SO}", lambda m: {"span": m.span}, Trust.SURE),
@@ -130,7 +144,8 @@ RULES = [
     Rule(f"(?:by )?{LENGTH} (?:earlier|sooner)", lambda m: {"shift": -m.span}, Trust.WEAK),
     Rule(f"(?:earlier|sooner|forward) (?:by )?{LENGTH}", lambda m: {"moved": -m.span}, Trust.WEAK),
     Rule(
-        rf"{_AT}?(?:a )?(quarter|half|[1-5]?\d)( min(?:ute)?s?)? (to|until|before|past|after) ({_ANY}){_IN_PERIOD}",
+        rf"{_NO_PACE}{_AT}?(?:a )?(quarter|half|[1-5]?\d)( min(?:ute)?s?)? (to|until|before|past|after) "
+        f"({_ANY}){_IN_PERIOD}",
         _minutes_off,
     ),
     Rule(f"{_ROUGHLY}{LENGTH} (?:before(?:hand)?|ahead(?: of(?: time)?)?|prior(?: to)?|in advance(?: of)?|early)",
@@ -149,12 +164,18 @@ RULES = [
     Rule(rf"{_AT}(\d\d?(?:[.h ]\d\d| oh? \d)?(?:[ap])?){_OR_SO}()", _time, Trust.SHY),
     Rule(rf"{_AT}half (\d\d?)()", lambda m: {"times": (clock(m[1], minutes_off=30),)}),
     Rule(rf"{_AT}(\d{{3,4}})(?: ?(?:h|hrs|hours))?()", _hhmm, Trust.SHY),
+    Rule(rf"{_AT}(?:(?:oh|0) (\d)|(1\d|2[0-3])) hundred(?: hours)?",
+         lambda m: {"times": (clock(f"{m[1] or m[2]:0>2}:00")._replace(half="24"),)}, Trust.SHY),
+    Rule(r"(?:(?<=tomorrow )|(?<=day ))before (1[0-2]|[1-9])", _deadline, Trust.SHY),
+    Rule(r"before (1[0-2]|[1-9])(?=$| (?:\||today|tomorrow|tonight|please|on ))", _deadline, Trust.SHY),
     Rule(r"(\d\d?:\d\d[ap])()", _time),
     Rule(r"(\d\d?) ?-?ish()", _time, Trust.SHY),
     Rule(r"(\d\d?(?:[. ]\d\d)?[ap]?)()", _time, Trust.WEAK),
     Rule("on the hour", lambda _: {"minutes_past": (0,)}, Trust.SHY),
     Rule(f"(?:at )?{_PAST}(?:{AND}{_PAST})*", _minutes_past, Trust.WEAK),
     Rule(f"(?:in|during) the ({PERIOD})|at (night)", lambda m: _period(m[1] or m[2]), Trust.SURE),
+    Rule(rf"(?:on |in )?the ({PERIOD}) of(?= (?:the )?(?:{MONTH}|{WEEKDAY}|{ORDINAL}|\d\d? {MONTH})\b)",
+         lambda m: _period(m[1])),
     Rule("first thing(?: in the morning)?|in the am", lambda _: _period("morning")),
     Rule(f"{_AT}(?:lunch ?time|lunch)|lunch ?time", lambda _: _period("lunchtime")),
     Rule(f"{_AT}?(?:(?:the )?(?:end of (?:the )?(?:work ?|business )?day|close of business)|eod)",

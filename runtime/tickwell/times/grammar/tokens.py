@@ -16,7 +16,9 @@ OPAQUE = "_"
 
 _AT_A_CLOCK = r"@\d\d?(?::\d\d)?(?:[ap]m)?(?![\w@-]|\.\w)"
 _WORD = re.compile(
-    rf"[ap]\.\s+m\b\.?|@?(?:(?!{_AT_A_CLOCK})[^\s,\u2014\u200b\ufeff]|(?<=\d),(?=\d+\b))+|[\n\u2014]", re.IGNORECASE
+    r"[ap]\.\s+m\b\.?|[ap] m(?![^\s,.!?])\.?"
+    rf"|@?(?:(?!{_AT_A_CLOCK})[^\s,\u2014\u200b\ufeff]|(?<=\d),(?=\d+\b))+|[\n\u2014]",
+    re.IGNORECASE,
 )
 _OPENERS, _CLOSERS, _STOPS = "([{\"\u201c'\u2018", ")]}\"\u201d'\u2019", ".:;!?\u2026"
 _WORD_CHARS_MAX = 60
@@ -24,6 +26,7 @@ _ABBREVIATED = re.compile(r".*\b[ap]\.?\s*m|.*\d[ap]\.?m|[a-z]{1,5}|\d\d?", re.I
 _ENDS_AS_A_CLOCK = re.compile(r"[\d:. ]*(?:\d|[ap]m)|noon|midday|midnight")
 _STARTS_AS_A_CLOCK = re.compile(r"(?!\d{4}$)\d|noon|midday|midnight")
 _UNITS = re.compile("one|two|three|four|five|six|seven|eight|nine")
+_SPOKEN_YEAR = re.compile(f"twenty twenty (?:{_UNITS.pattern})", re.IGNORECASE)
 
 _SPELLINGS = {
     r"tmrw?|tmr?w|tmoz|(?:to?|2)-?m+[oa]?r+o?w?|2moro": "tomorrow",
@@ -55,6 +58,8 @@ def tokenize(text: str) -> list[Token]:
         last = tokens[-1] if tokens else None
         if last and (number := _number_of_two(text, last, token)):
             tokens[-1] = last._replace(text=number, end=token.end)
+            if len(tokens) > 1 and _SPOKEN_YEAR.fullmatch(text, tokens[-2].start, token.end):
+                tokens[-2:] = [tokens[-2]._replace(text=f"20{number}", end=token.end)]
             continue
         has_comma = last is not None and "," in text[last.end : token.start]
         if last and has_comma and _ENDS_AS_A_CLOCK.fullmatch(last.text) and _STARTS_AS_A_CLOCK.match(token.text):

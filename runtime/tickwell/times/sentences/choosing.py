@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from tickwell.times.grammar import gathering
 from tickwell.times.grammar.gathering import CLOCK_FIELDS, DAY_FIELDS, REPEAT_FIELDS
+from tickwell.times.grammar.rules import Trust
 from tickwell.times.grammar.tokens import BREAK
 from tickwell.times.sentences import vocabulary
 from tickwell.times.sentences.mentions import Mention, Role
@@ -20,7 +21,7 @@ def choose(sentence: Sentence, mentions: Sequence[Mention]) -> list[Mention]:
     """Returns them in the sentence's order. The likeliest is taken first, and each other if it adds to that."""
     chosen: list[Mention] = []
     times = [each for each in mentions if not _is_addition(each)]
-    for mention in sorted(times, key=lambda each: (each.role, not each.is_anchored, each.first)):
+    for mention in sorted(times, key=lambda each: (each.role, not each.is_anchored, _may_count(sentence, each))):
         if _says_when(sentence, mention, chosen) and not clashes(chosen, mention):
             chosen.append(mention)
     for mention in mentions:
@@ -36,6 +37,12 @@ def clashes(chosen: Sequence[Mention], mention: Mention) -> bool:
     if a & b & SAYS_WHEN - {"each"} or (a & (_ONE_DAY | {"weekdays"}) and b & _ONE_DAY):
         return True
     return any(gathering.clash(one, other._replace(is_listed=False)) for one in ours for other in theirs)
+
+
+def _may_count(sentence: Sentence, mention: Mention) -> bool:
+    """Returns whether a mention is a bare hour that may as well go with the noun after it: "at 5 guys"."""
+    piece, *others = mention.pieces
+    return not others and piece.trust == Trust.SHY and piece.text[-1].isdigit() and sentence.precedes_noun(piece)
 
 
 def _is_addition(mention: Mention) -> bool:

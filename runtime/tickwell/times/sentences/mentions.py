@@ -166,8 +166,14 @@ def _role(sentence: Sentence, run: list[Piece]) -> Role:
     if not (first.has_preposition or first.is_glue or first.trust == Trust.SURE):
         names_a_noun = sentence.precedes_noun(last) and last.trust < Trust.SURE
         is_determined = before.endswith("'s") or (before in words.DETERMINERS and (before != "the" or names_a_noun))
-        if is_determined or (names_a_noun and len(run) == 1 and not first.says(*CLOCK_FIELDS)):
+        is_title = len(run) == 2 and last.says("periods") and before in words.VERBS  # "watch monday night football"
+        if is_determined or (names_a_noun and (len(run) == 1 or is_title) and not first.says(*CLOCK_FIELDS)):
             return Role.DESCRIBING
+    earlier = {sentence.word(place) for place in range(first.first)}
+    if before in words.COPULAS and earlier & words.REPORTING_VERBS:
+        return Role.CLAUSE
+    if first.text.startswith("from ") and first.says("window") and len(run) == 1 and earlier & words.MOVING_VERBS:
+        return Role.CLAUSE
     setting = _setting(sentence, first.first)
     is_bound = before in words.BINDERS and not first.text.startswith(("every", "each", "in ", "at "))
     return Role.BOUND if is_bound and setting != Role.CLAUSE and not _is_linked(sentence, first) else setting

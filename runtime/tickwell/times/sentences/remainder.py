@@ -20,7 +20,8 @@ def stays_in_text(sentence: Sentence, mention: Mention) -> bool:
     if all(piece.says("shift") for piece in mention.pieces):  # "the pill 30 minutes before dinner at 7"
         return not mention.is_anchored and sentence.word(mention.end) != BREAK
     if mention.role == Role.CLAUSE:
-        return before in words.COPULAS | words.BINDERS or sentence.tokens[mention.first].is_quoted
+        is_bound = before in words.COPULAS | words.BINDERS or sentence.word(mention.first) == "from"
+        return is_bound or sentence.tokens[mention.first].is_quoted
     if mention.role == Role.BOUND:
         return not _is_for_the_reminder(sentence, mention)
     is_adjective = mention.role == Role.LOOKALIKE and mention.says(*REPEAT_FIELDS)

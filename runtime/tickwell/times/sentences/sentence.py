@@ -1,5 +1,6 @@
 """A sentence as tokens, with its lead-in and the pieces of any times in it."""
 
+import re
 from itertools import accumulate
 
 from tickwell.times.grammar import pieces
@@ -7,6 +8,8 @@ from tickwell.times.grammar.pieces import Piece
 from tickwell.times.grammar.rules import Trust
 from tickwell.times.grammar.tokens import BREAK, tokenize
 from tickwell.times.sentences import vocabulary
+
+_PHONE_NUMBER = re.compile(r"at \d{3} \d{3,4}")
 
 
 class Sentence:
@@ -49,6 +52,8 @@ class Sentence:
     def is_in_compound(self, piece: Piece) -> bool:
         """Returns whether a piece is part of a noun phrase: "sun cream", "at 10 Downing Street", "look at 3 flats"."""
         if vocabulary.is_compound(piece.text, self.word(piece.end)):
+            return True
+        if _PHONE_NUMBER.fullmatch(f"{piece.text} {self.word(piece.end)}"):
             return True
         is_address = self.word(piece.end + 1) in vocabulary.STREETS
         is_counting = self.word(piece.first - 1) in vocabulary.VERBS_WITH_AT

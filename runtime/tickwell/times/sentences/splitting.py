@@ -10,7 +10,7 @@ from tickwell.times import reader
 from tickwell.times.grammar.gathering import CLOCK_FIELDS, DAY_FIELDS, REPEAT_FIELDS
 from tickwell.times.grammar.rules import Trust
 from tickwell.times.grammar.tokens import BREAK
-from tickwell.times.sentences import choosing, mentions, remainder, vocabulary
+from tickwell.times.sentences import choosing, dictation, mentions, remainder, vocabulary
 from tickwell.times.sentences.mentions import Mention, Role
 from tickwell.times.sentences.sentence import Sentence
 from tickwell.times.words import MONTH, WEEKDAY, unclear
@@ -68,15 +68,17 @@ def find(text: str) -> list[Request]:
     if (notation := _NOTATION.search(text[: limits.rrule_chars_max])) and reader.is_notation(notation[0]):
         rest = Sentence(f"{text[: notation.start()]} {text[notation.end() :]}".strip())
         return [Request(notation[0].rstrip(":,"), remainder.text_without(rest, []) or NO_TEXT, [])]
+    text, corrected = dictation.tidied(text)
     clauses = [*islice(_clauses(text), limits.sentence_reminders_max + 1)]
     if len(clauses) > limits.sentence_reminders_max:
         raise unclear(f"Ask for at most {limits.sentence_reminders_max} reminders in one message.")
-    return [_request(clauses, index) for index in range(len(clauses))]
+    first, *others = (_request(clauses, index) for index in range(len(clauses)))
+    return [first._replace(assumed=corrected + first.assumed), *others]
 
 
 def asks_for_reminder(text: str) -> bool:
     """Returns whether a message is a request for a reminder, and not a question or a remark that has a time in it."""
-    sentence, found, chosen = clause = _clause(text)
+    sentence, found, chosen = clause = _clause(dictation.tidied(text)[0])
     start = sentence.lead_in.start
     if any(sentence.tokens[index].text not in ("please", "pls") for index in sentence.lead_in):
         is_apart = sentence.word(start - 1) == BREAK or sentence.follows_comma(start)

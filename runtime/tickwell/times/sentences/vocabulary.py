@@ -7,10 +7,19 @@ def _set(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
-_POLITE = (
-    r"(?:(?:(?:hey|hi|hello)(?: [a-z]+)??|ok|okay|so|oh|also|and|then|bao|please|pls|plz|kindly|just|\|"
-    r"|(?:can|could|would|will) (?:you|u)|i(?:'d| would) like you to|i (?:need|want) you to) )*"
+_COURTESIES = (
+    r"(?:hey|hi|hello)(?: [a-z]+)??|ok|okay|so|oh|also|and|then|bao|please|pls|plz|kindly|just|\|"
+    r"|(?:can|could|would|will) (?:you|u)|i(?:'d| would) like you to|i (?:need|want) you to"
 )
+_OPENERS = (
+    "yeah|yes|yep|alright|all right|right|well|actually|like|alexa|siri|google|go ahead"
+    "|i (?:was wondering|wonder) if you (?:could|can|would)"
+)
+"""Words that are a courtesy only at the start."""
+_COURTESIES_MAX = 8
+"""A greeting may take any word as a name, so with no bound "hey hey hey ..." has exponentially many readings."""
+_POLITE = f"(?:(?:{_COURTESIES}) ){{0,{_COURTESIES_MAX}}}"
+_OPENING = f"(?:(?:{_COURTESIES}|{_OPENERS}) ){{0,{_COURTESIES_MAX}}}"
 _KIND = "(?:new |quick |one-time |one-off |recurring |repeating )?"
 _A_REMINDER = rf"(?:(?:me|us) )?(?:an? |my |the )?{_KIND}(?:reminder|notification)s?(?: for me)?"
 _ASKING = [
@@ -30,17 +39,24 @@ _ONLY_FIRST = [
 ]
 LEAD_IN = re.compile(rf"{_POLITE}(?:{'|'.join(_ASKING)})(?: please)?(?= |$)")
 """A request for a reminder, wherever it stands."""
-FIRST_LEAD_IN = re.compile(rf"{_POLITE}(?:{'|'.join([*_ASKING, *_ONLY_FIRST])})(?: please)?(?= |$)|(?:please|pls)(?= )")
+FIRST_LEAD_IN = re.compile(
+    rf"(?:{_OPENING}(?:{'|'.join(_ASKING)})|{_POLITE}(?:{'|'.join(_ONLY_FIRST)}))(?: please)?(?= |$)"
+    r"|(?:please|pls)(?= )"
+)
 """A request for a reminder at the start of a sentence."""
 COURTESY = re.compile(
     r"(?: ?(?:please|pls|plz|thanks(?: a lot)?|thank you|thx|ty|cheers|ok|okay|(?:will|would) you|\|))+$"
 )
 
+HESITATION = re.compile(r"(?<!\S)(?:[Uu](?:m+|h+m?)|[Ee]rm)(?:,|\.\.\.)? +(?!oh\b|huh\b)")
+CORRECTION = re.compile(r"(?:(?:no|oh|wait|sorry|actually|i mean|make (?:that|it)|or rather|scratch that|\||,|-) )+")
+"""Between two times, it takes back the first."""
+
 LINKS = _set("to that about of for |")
 """They join a lead-in or a time to the text, and belong to neither."""
 
 RECURRING = _set("recurring repeating")
-NEAR = _set("before after")
+NEAR = _set("before after early late")
 """Between the lead-in and a time, they say no more than "at"."""
 
 DETERMINERS = _set("the a an my our your his her their its some any that those these no another last")
@@ -75,6 +91,10 @@ VERBS = _set(
 )
 TAKING_VERBS = _set("take add give drink eat use study revise get catch avoid apply buy")
 """After these, "sun" and "1/2" are things."""
+REPORTING_VERBS = _set("tell ask text email message warn say let")
+"""A clause may follow these with no "that": "tell Jen the party is on saturday"."""
+MOVING_VERBS = _set("move change reschedule shift switch push")
+"""After these, "from 2 to 4" is what the text is about."""
 VERBS_WITH_AT = _set("look looking aim")
 STREETS = _set("street st road rd avenue ave lane")
 DAILY = ("daily", "nightly", "hourly")
