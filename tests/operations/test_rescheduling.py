@@ -288,3 +288,12 @@ async def test_a_new_form_avoids_an_older_device_and_warns_if_it_is_pinned_to_on
     assert pinned.warnings[0].startswith("server runs an older tickwell")
     assert (await laptop.trigger(pinned.id))["ownerNotice"] == pinned.warnings[0]
     assert "knows nothing of skips" in (await skip(laptop, plain.id)).warnings[0]
+
+
+async def test_a_skipped_or_snoozed_occurrence_does_not_come_back_at_a_new_time_of_day(rig):
+    pills = (await remind(rig, "daily at 9am and 6pm")).id
+    await snooze(rig, pills, "at 11am")
+    await skip(rig, pills, "tomorrow at 6pm")
+    await rig.act(rescheduling.move, rescheduling.Move(id=pills, when="an hour later", tz="UTC"))
+    await live(rig, 40)
+    assert await rung(rig) == ["3 11:00", "3 19:00", "4 10:00"]

@@ -25,6 +25,8 @@ def moved(text, old):
         "the morning": "Thursday 4 March at 9am",
         "friday": "Friday 5 March at 4pm",
         "today at 5pm": "Monday 1 March at 5pm",
+        "from 4pm to 6pm": "Thursday 4 March at 6pm",
+        "from thursday to saturday": "Saturday 6 March at 4pm",
         "in an hour": "Monday 1 March at 11am",
         "every friday": "every Friday at 4pm",
     }.items(),
@@ -44,6 +46,7 @@ def test_a_once_keeps_what_the_words_leave_out(text, new):
         ("daily at 8am and 8pm", "15 minutes earlier", "every day at 7:45am and 7:45pm"),
         ("mondays at 6pm", "tuesday", "every Tuesday at 6pm"),
         ("daily at 8am wherever I am", "9am", "every day at 9am wherever I am"),
+        ("daily at 8am", "from 8 to 9", "every day at 9am"),
         ("daily at 8am", "2h", "every 2 hours"),
     ],
 )

@@ -1,6 +1,7 @@
 """Changes when a trigger fires: moves it, snoozes one occurrence, or skips some."""
 
 from collections.abc import Callable
+from datetime import UTC, tzinfo
 from itertools import count
 from typing import Annotated
 
@@ -20,7 +21,9 @@ from tickwell.records.triggers.exceptions import Skips
 from tickwell.records.triggers.kinds import Cron, Interval, Once
 from tickwell.records.triggers.owner_warnings import OwnerWarnings
 from tickwell.records.triggers.wording import schedule_of
-from tickwell.times import edits, reader, stretches, zones
+from tickwell.times import edits, reader, schedules, stretches, zones
+from tickwell.times.pattern import instant_of, wall_time
+from tickwell.times.speaker import DAY
 from tickwell_spaces import ids
 from tickwell_spaces.errors import BadInput, TooLarge, excerpt
 from tickwell_spaces.models import Model
@@ -55,8 +58,9 @@ class Skipped(Model):
 
 def move(context: Context, request: Move) -> Scheduled:
     """Give a trigger a new time or schedule. What the words leave out stays, and "later" counts from its time."""
-    found = retimed(context, context.trigger(request.id), request)
-    warnings = context.write_trigger(request.id, found.fields | _switched_on(context.trigger(request.id)), CANNOT_FIRE)
+    found = retimed(context, before := context.trigger(request.id), request)
+    warnings = context.write_trigger(request.id, found.fields | _switched_on(before), CANNOT_FIRE)
+    carry_skips(context, before)
     return timing.read_back(context, request.id, request, warnings + paused_warning(context, request.id), found.assumed)
 
 
@@ -78,6 +82,30 @@ def retimed(context: Context, record: Record, request: When) -> Timing:
     starts_recurring = trigger.is_once(record) and found.fields["kind"] == "cron"
     is_reminder = record.fields.get("program") == REMIND
     return found._replace(fields=found.fields | (reminders.RECURRING if starts_recurring and is_reminder else {}))
+
+
+def carry_skips(context: Context, before: Record) -> None:
+    """Keeps an occurrence that was skipped or snoozed from coming back at its trigger's new time of day."""
+    record = context.trigger(before.id)
+    (old_times, old_zone), (new_times, new_zone) = _times_of_day(before), _times_of_day(record)
+    if len(old_times) != len(new_times):
+        return
+    new_time, skips = dict(zip(old_times, new_times, strict=True)), list[tuple[float, float]]()
+    for first, last in exceptions.skips(record):
+        day, time = divmod(wall_time(int(first), old_zone), DAY)
+        at = instant_of(day * DAY + new_time[time], new_zone) if first == last and time in new_time else None
+        skips.append((first, last) if at is None else (at, at))
+    if tuple(skips) != exceptions.skips(record):
+        context.tx.put(context.triggers, exceptions.with_skips(record, tuple(skips), context.tx.stamp(record)))
+
+
+def _times_of_day(record: Record) -> tuple[tuple[int, ...], tzinfo]:
+    """Returns the seconds of the day at which a trigger fires, if it is on the calendar, and their zone."""
+    defined, schedule = trigger.definition(record), schedule_of(status.view(record))
+    rule = schedules.rule_of(schedule.spec) if schedule else None
+    if not rule or isinstance(defined, Invalid) or not isinstance(defined.when, Cron):
+        return (), UTC
+    return rule.times, zones.zone(exceptions.zone_name(record, defined.when.pattern))
 
 
 def paused_warning(context: Context, trigger_id: str) -> list[str]:

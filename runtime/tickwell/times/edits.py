@@ -1,9 +1,11 @@
 """Reads the words that change a trigger: a new time, a snooze, and the day that it pauses or runs until."""
 
+import re
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
 
+from tickwell import limits
 from tickwell.times import (
     days,
     hours,
@@ -18,13 +20,13 @@ from tickwell.times.durations import Span
 from tickwell.times.grammar.parts import Cycle, Parts
 from tickwell.times.schedules import Schedule
 from tickwell.times.speaker import DAY, Speaker
-from tickwell.times.words import listed, unclear
+from tickwell.times.words import collapse_spaces, listed, unclear
 
 
 def moved(text: str, old: float | Schedule, speaker: Speaker) -> reader.Reading:
     """Reads a new time for a trigger. What the words leave out stays, and "later" counts from the old time."""
     if not isinstance(old, Schedule):
-        return reader.read(text, speaker, partial(_moved_once, old))
+        return reader.read(_destination(text), speaker, partial(_moved_once, old))
     speaker = replace(speaker, tz=old.tz or speaker.tz)
     reading = reader.read(reader.as_interval(text), speaker, partial(_moved_repeat, old))
     can_follow = isinstance(reading.value, Schedule) and reading.value.tz
@@ -55,6 +57,12 @@ def edge(text: str, speaker: Speaker, is_last: bool) -> tuple[float, list[str]]:
     return reader.single_time(text, reader.read(text, speaker, meaning))
 
 
+def _destination(text: str) -> str:
+    """Returns "6pm" for "from 5pm to 6pm", and any other text as it is."""
+    found = re.fullmatch(r"from (.+?) to (.+)", collapse_spaces(text[: limits.phrase_chars_max + 1]), re.IGNORECASE)
+    return found[2] if found and reader.is_time(found[1]) and reader.is_time(found[2]) else text
+
+
 def _offset(parts: Parts) -> Span | None:
     """Returns how far to move a time, if the words say only that: "an hour later", "a day before"."""
     return parts.moved or parts.shift if parts in (Parts(moved=parts.moved), Parts(shift=parts.shift)) else None
@@ -79,6 +87,8 @@ def _moved_once(old: float, parts: Parts, speaker: Speaker) -> float | Schedule:
 
 def _moved_repeat(old: Schedule, parts: Parts, speaker: Speaker) -> float | Schedule:
     rule, tz = schedules.rule_of(old.spec), parts.zone or speaker.tz
+    if rule and len(rule.times) == 1 and parts.window and not parts.repeats:  # "from 8 to 9"
+        parts = replace(parts, window=None, times=parts.window[1:])
     if rule and (offset := _offset(parts)):
         return Schedule(schedules.of_rule(_shifted(rule, offset), tz, speaker.now))
     if (
