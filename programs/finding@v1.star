@@ -12,13 +12,17 @@ _CHOICES_MAX = 6
 _WORDS_MAX = 30
 
 def find(command, rest, last, is_reply, tz):
-    """What the words after a command name: {triggers, when, why}. `why` says why there are no triggers."""
+    """What the words after a command name: {triggers, when, why, saysIt}.
+
+    `why` says why there are no triggers, and `saysIt` that the name was a word such as "it".
+    """
     for which, when in _readings(command, rest, tz):
         is_implied = not which and (command not in ("cancel", "resume") or is_reply)
         found = _the_last(last, tz) if is_implied or _bare(which).lower() in _THE_LAST else _named(command, which, tz)
-        if found["triggers"]:
+        says_it = which.lower() in _THE_LAST
+        if found["triggers"] or (says_it and command == "move"):
             break
-    return found | {"when": when}
+    return found | {"when": when, "saysIt": says_it}
 
 def label(trigger):
     """One line for a trigger, as `list` gives it."""
@@ -33,13 +37,15 @@ def words(text):
 def _readings(command, rest, tz):
     """The ways to cut the words into a name and a time, the longest time first."""
     said = rest.split()[:_WORDS_MAX]
-    if command in ("cancel", "resume"):
+    if command in ("cancel", "resume", "show"):
         return [(rest, None)]
     found = []
     for place in range(len(said)):
         when = " ".join(said[place:])
         when = re.sub(_BEFORE_A_TIME if command != "skip" else "^to ", "", when, flags = re.I)
         when = when + " later" if command == "move" and said[place].lower() == "by" and not when.endswith(("later", "earlier")) else when
+        is_hour = command == "move" or said[place].lower() in ("until", "till")
+        when = "at " + when if is_hour and re.fullmatch(r"1?\d|2[0-3]", when) else when
         if effect("time.find", {"text": when, "tz": tz})["isTime"]:
             found.append((" ".join(said[:place]), when))
     # With a time and no name, it is the last one that is meant, even if a reminder has those words in its name.
@@ -58,6 +64,8 @@ def _named(command, which, tz):
     name = _bare(which)
     if not name:
         return {"triggers": [], "why": "Which one? Give a word from its name, or its id. Say “list” to see them."}
+    if re.fullmatch(r"all (?:of )?(?:my |the )?reminders|everything", which, re.I):
+        return {"triggers": [], "why": "I %s one at a time. Say “list” to see them." % command}
     found = [each for each in _listed({"search": name[:200], "all": True}, tz) if _is_named(each, name)] or _by_time(name, tz)
     found = [each for each in found if "reminder" in each or not re.search(r"\breminders?\b", which, re.I)]
     live = [each for each in found if each["state"] != "finished"]

@@ -1,7 +1,7 @@
 """What the chat agent understands without a model: setting, listing, snoozing, moving, skipping and cancelling.
 
 A reply is {text, context}. The context is posted with it, and is the next message's: `last` is the reminder that was
-last spoken of, `isNew` says that it was only just set, and `question` is what the person has been asked.
+last spoken of, `new` are those that were only just set, and `question` is what the person has been asked.
 """
 
 __any_tool__ = False
@@ -19,8 +19,8 @@ HELP = """I understand:
   skip NAME tomorrow, pause NAME until monday, resume NAME
   cancel NAME, cancel it"""
 
-_POLITE = r"^\W*(?:(?:hey|hi|ok|okay|oh|no|actually|bao|please|pls|(?:can|could|would|will) you)\b[\s,:!]*)*"
-_COURTESY = r"(?:[\s,.!?]+(?:please|pls|thanks|thank you|thx|cheers|instead|for me))*[\s,.!?]*$"
+_POLITE = r"^\W*(?:(?:hey|hi|ok|okay|oh|no|um+|uh+|erm|wait|sorry|actually|bao|please|pls|(?:can|could|would|will) you)\b[\s,:!]*)*"
+_COURTESY = r"(?:[\s,.!?]+(?:please|pls|thanks|thank you|thx|cheers|instead|for me|any ?more))*[\s,.!?]*$"
 _NEVER_MIND = r"never ?mind|nvm|forget (?:it|that|about it)|scratch that|undo(?: that)?|neither|none|no"
 _THANKS = r"(?:ok(?:ay)?|great|good|perfect|cool)?\W*(?:thanks|thank you|thx|cheers)?\W*"
 _LISTING = "|".join([
@@ -31,13 +31,18 @@ _LISTING = "|".join([
     r"when(?:['’]?s| is) (?:my|the) next\b.*",
 ])
 _COMMANDS = [
-    ("cancel", r"(?:cancel|delete|remove|drop|clear|get rid of|stop reminding me(?: (?:to|about|of))?)\b"),
+    ("cancel", r"(?:cancel|delete|remove|drop|clear|get rid of|stop reminding me(?: (?:to|about|of))?|do(?:n['’]?t| not) remind me (?:about|of))\b"),
     ("snooze", r"(?:snooze|remind me again)\b"),
     ("skip", r"skip\b"),
     ("pause", r"(?:pause|suspend)\b"),
     ("resume", r"(?:resume|unpause)\b"),
     ("move", r"(?:move|reschedule|change|make|push|postpone|delay|bring|put off)\b"),
 ]
+_DELAYING = r"push|postpone|delay|put off"
+_LENGTH = r"(?:[\d.]+|an?|half an|a couple of|a few|[a-z]+ty|one|two|three|four|five|six|ten|fifteen) ?(?:[mhd]|(?:min|minute|hr|hour|day|week|month)s?)(?: and a half)?"
+_GIVING_UP = r"^(?:stop|turn off|switch off|i (?:do(?:n['’]?t| not)|no longer) (?:need|want)) (.*\breminder\b)"
+_SUGGESTING = r"^(?:(?:how|what) about|(?:let['’]?s )?(?:say|do|make it)|maybe|remind me|i mean|i meant) "
+_ASKING_WHEN = r"(?:when|what time)(?:['’]?s| is) (.*\breminder\b.*)"
 _PLACES = ["first", "second", "third", "fourth", "fifth", "sixth"]
 
 def answer(message, tz):
@@ -58,11 +63,14 @@ def reply(message, tz):
     answered = "question" in context and _answered(context["question"], line, message, tz)
     if answered:
         return answered
-    if re.fullmatch(_LISTING, line, re.I):
+    if re.fullmatch(_LISTING, line, re.I) and not line.lower().startswith("remind me what to "):
         return _list(line, context, tz)
+    if re.fullmatch(_ASKING_WHEN, line, re.I):
+        return _tell_when(re.sub(_ASKING_WHEN, r"\1", line, flags = re.I), context, tz)
+    line = "move it " + line if _amends(line, context, tz) else re.sub(_GIVING_UP, r"cancel \1", line, flags = re.I)
     for command, verbs in _COMMANDS:
         verb = re.match(verbs, line, re.I)
-        done = verb and _command(command, line[verb.end():].strip(), found["asks"], message, context, tz)
+        done = verb and _command(command, line[:verb.end()], line[verb.end():].strip(), found["asks"], message, context, tz)
         if done:
             return done
     if found["asks"]:
@@ -81,12 +89,15 @@ def remind(split, tz):
     return _told(try_effect("tool.remind", split["value"] | {"tz": tz}) if split["ok"] else split)
 
 def _context(message, tz):
-    """The context of the agent's last reply, and the reminders that have fired: `fired` and perhaps `last`."""
+    """The context of the agent's last reply other than the help, and the reminders that have fired: `fired` and perhaps `last`."""
     said = effect("tool.read_chat", {"limit": 100, "tz": tz})["messages"]
-    replies = [each["id"] for each in said if each["from"] == "agent bao"]
+    ours = [each for each in said if each["from"] == "agent bao"]
+    replies = [each["id"] for each in ours if not each["text"].startswith(HELP.splitlines()[0])]
     space = store.own_space()
     posted = replies and store.query(space, store.general_chat(space), "chat_messages", filter = {"id": replies[-1]}, includeOrigin = True)
     context = posted[0]["agent"].get("context", {}) if posted and posted[0]["$origin"]["kind"] == "run" else {}
+    if replies and replies[-1] != ours[-1]["id"]:
+        context = context | {"new": []}  # "Never mind" is then about the message that was not understood.
     ids = [each["id"] for each in said]
     fired = [each for each in said if each["from"] == "reminder" and "triggerId" in each]
     quoted = [each for each in fired if each["id"] == message["replyTo"]]
@@ -94,7 +105,7 @@ def _context(message, tz):
         return context
     latest = (quoted or fired)[-1]
     if quoted or not context.get("last") or ids.index(latest["id"]) > ids.index(replies[-1]):
-        context = context | {"last": latest["triggerId"], "isNew": False}
+        context = context | {"last": latest["triggerId"], "new": []}
     return context | {"fired": latest["triggerId"]}
 
 def _said(text, last = None, **more):
@@ -103,9 +114,19 @@ def _said(text, last = None, **more):
 def _never_mind(message, context, tz):
     if "question" in context:
         return _said("All right. I changed nothing.", context.get("last"))
-    if context.get("isNew"):
-        return _perform("cancel", {"id": context["last"]}, message, tz)
+    if context.get("new"):
+        return _said("\n".join([_perform("cancel", {"id": each}, message, tz)["text"] for each in context["new"]]))
     return _said("All right. There is nothing new to take back.", context.get("last"))
+
+def _amends(line, context, tz):
+    """Whether a message is only a time, and meant for the last reminder: "no, saturday", "an hour later"."""
+    is_meant = len(context.get("new", [])) == 1 or (context.get("last") and re.search(r". (?:later|earlier)$", line, re.I))
+    return is_meant and effect("time.find", {"text": line, "tz": tz})["isTime"]
+
+def _tell_when(which, context, tz):
+    named = finding.find("show", which, context.get("last"), False, tz)
+    lines = ["• " + finding.label(trigger) for trigger in named["triggers"]]
+    return _said("\n".join(lines) or named["why"], named["triggers"][0]["id"] if len(lines) == 1 else context.get("last"))
 
 def _ask(cause, tool, given, field, labels, choices, message, pending = []):
     """Asks for one field of a tool's input. `pending` are the reminders to set after it."""
@@ -117,6 +138,7 @@ def _answered(question, line, message, tz):
     """Does what waited for this answer. None if the message is no answer."""
     if question["of"] != message["from"] or not line:
         return None
+    line = re.sub(_SUGGESTING, "", line, flags = re.I)
     words = [re.sub(r"(\d)(?:st|nd|rd|th)$", r"\1", word) for word in finding.words(line) if word not in ("the", "one", "on", "at", "number")]
     numbered = [place for place in range(len(question["labels"])) if words in ([str(place + 1)], _PLACES[place:place + 1])]
     worded = [place for place, label in enumerate(question["labels"]) if all([word in finding.words(label) for word in words])]
@@ -134,7 +156,7 @@ def _answered(question, line, message, tz):
 
 def _remind_each(asked, lines, message, tz):
     """Sets each reminder. At the first whose time is in doubt it asks, and the rest wait for the answer."""
-    last = None
+    last, new = None, []
     for place, each in enumerate(asked):
         given, about = {"when": each["when"], "text": each["text"]}, "“%s”" % turn.cut(each["text"], 80)
         tried = each["when"] and try_effect("tool.remind", given | {"tz": tz})
@@ -143,9 +165,11 @@ def _remind_each(asked, lines, message, tz):
             cause = "%s: %s" % (about, doubt["cause"])
             said = _ask(cause, "remind", given, "when", doubt["choices"], doubt["choices"], message, asked[place + 1:])
             return said | {"text": "\n".join(lines + [said["text"]])}
-        last = tried["value"]["id"] if tried["ok"] and tried["value"]["status"] == "done" else None
+        status = tried["value"]["status"] if tried["ok"] else None
+        last = tried["value"]["id"] if status in ("done", "unchanged") else None
+        new = new + ([last] if status == "done" else [])
         lines = lines + [" ".join([_told(tried)] + each["assumed"]) if tried["ok"] or len(asked) == 1 else "%s: %s" % (about, _told(tried))]
-    return _said("\n".join(lines), last, isNew = bool(last) and len(lines) == 1)
+    return _said("\n".join(lines), last, new = new)
 
 def _doubt(tried, given, tool, tz):
     """The cause and choices, if a tool refused a time that has several likely readings."""
@@ -166,17 +190,19 @@ def _list(line, context, tz):
     nothing = "Nothing is due %s." % when if when else "Nothing is scheduled."
     return _said("\n".join(lines) or nothing, listed[0]["id"] if len(listed) == 1 else None if listed else context.get("last"))
 
-def _command(command, rest, may_be_a_reminder, message, context, tz):
+def _command(command, verb, rest, may_be_a_reminder, message, context, tz):
     """None if it names nothing and may be a reminder's text instead, as in "cancel the milk tomorrow"."""
     last = context.get("fired") if command == "snooze" and not rest.lower().startswith("it") else None
     named = finding.find(command, rest, last or context.get("last"), message["replyTo"] != None, tz)
-    if not named["triggers"] and (may_be_a_reminder or (command == "move" and not named["when"])):
+    if not named["triggers"] and not (named["saysIt"] and command == "move") and (may_be_a_reminder or (command == "move" and not named["when"])):
         return None
     if not named["triggers"]:
         return _said(named["why"], context.get("last"))
     tool = command if command in ("cancel", "snooze", "skip") else "change"
     given = {"pause": {"paused": True}, "resume": {"paused": False}}.get(command, {})
-    given = given | ({"until" if command == "pause" else "when": named["when"]} if named["when"] else {})
+    when = named["when"]
+    when = when + " later" if when and re.fullmatch(_DELAYING, verb, re.I) and re.fullmatch(_LENGTH, when, re.I) else when
+    given = given | ({"until" if command == "pause" else "when": when} if when else {})
     # A reminder is only ever a reminder. A change to anything else is confirmed.
     targets = [{"id": each["id"], "confirm": "reminder" not in each} for each in named["triggers"]]
     if len(targets) > 1:

@@ -206,3 +206,44 @@ async def test_a_remark_with_a_time_in_it_sets_nothing(rig):
     for remark in ("tomorrow is going to be busy", "is it 5pm yet?", "I saw Bob on monday", "thanks!"):
         assert "✓" not in await rig.ask(remark)
     assert await names(rig) == []
+
+
+async def test_it_is_never_the_text_of_a_new_reminder(rig):
+    assert "Which one?" in await rig.ask("make it an hour later")
+    assert await names(rig) == []
+
+
+async def test_the_context_outlasts_the_help_and_a_twin(rig):
+    await rig.ask("remind me to see the dentist")
+    assert "I understand" in await rig.ask("hmm let me think")
+    assert "Fri 5 Mar 2027 16:00" in await rig.ask("um, how about friday at 4?")
+    assert "I understand" in await rig.ask("lovely weather")
+    assert "nothing new" in await rig.ask("never mind")
+    assert "Already done" in await rig.ask("remind me on friday at 4pm to see the dentist")
+    assert "Fri 5 Mar 2027 17:00" in await rig.ask("make it an hour later")
+    assert await names(rig) == ["see the dentist"]
+
+
+async def test_an_edit_counts_from_the_reminder(rig):
+    await rig.ask("remind me on friday at 4pm to see the dentist")
+    for said, due in {
+        "no, saturday": "Sat 6 Mar 2027 16:00",
+        "an hour later": "Sat 6 Mar 2027 17:00",
+        "delay the dentist 2 hours": "Sat 6 Mar 2027 19:00",
+        "push it back an hour": "Sat 6 Mar 2027 20:00",
+        "move it to 3": "Sat 6 Mar 2027 15:00",
+        "move the dentist reminder from 3 to 11": "Sat 6 Mar 2027 11:00",
+        "postpone it to next week": "Mon 8 Mar 2027 11:00",
+        "when is my dentist reminder?": "Mon 8 Mar 2027 11:00",
+    }.items():
+        assert due in await rig.ask(said), said
+
+
+async def test_reminders_are_taken_back_in_other_words(rig):
+    await rig.ask("remind me at 10am to call the bank and at 3pm to call the vet")
+    assert (await rig.ask("never mind")).count("✓ Cancel") == 2
+    for said in ("don't remind me about the vet", "turn off the vet reminder", "I don't need the vet reminder anymore"):
+        await rig.ask("remind me at 3pm to call the vet")
+        assert "one at a time" in await rig.ask("cancel all my reminders")
+        assert (await rig.ask(said)).startswith("✓ Cancel"), said
+    assert (await rig.ask("remind me what to cook at 6pm")).startswith("✓ Remind")
