@@ -14,6 +14,7 @@ from tickwell import limits
 S = "/v1/spaces/{space}"
 OPEN = {
     "/v1/console/sessions",
+    "/v1/feeds/{secret}.ics",
     "/v1/health",
     S + "/bundles/{bundle}/children",
     S + "/upsert",

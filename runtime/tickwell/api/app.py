@@ -8,7 +8,7 @@ from starlette.exceptions import HTTPException
 
 import tickwell
 from tickwell.admin import operations as admin
-from tickwell.api import backup, console, errors, queries, routes, trace
+from tickwell.api import backup, console, errors, feed, queries, routes, trace
 from tickwell.api.sessions import Sessions
 from tickwell.api.traffic import Traffic
 from tickwell.device import Device
@@ -57,7 +57,7 @@ def create_app(device: Device, require_token: bool = False) -> FastAPI:
     for operation in (*device.operations, *admin.OPERATIONS):
         if operation.route:
             routes.add(app.router, device, operation, operation.route)
-    for part in (trace, backup, console):
+    for part in (trace, backup, feed, console):
         app.include_router(part.router)
     app.include_router(_health)
     return app

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 _EXPORT_START = b'{"type":"export",'
 _RULEBOOK_START = b"# A tickwell rulebook."
+_ICS_START = b"BEGIN:VCALENDAR\r\nVERSION:2.0\r\nPRODID:-//tickwell//"
 
 
 @click.command()
@@ -91,20 +92,24 @@ def restore(file: Path, name: str | None, successor: str | None, as_json: bool, 
 @click.command()
 @click.argument("file", type=parsing.PATH, required=False, help="Default: standard output.")
 @click.option("--toml", is_flag=True, help="Only one space's rulebook, as `import` reads it.")
+@click.option("--ics", is_flag=True, help="Only one space's upcoming reminders, for a calendar app.")
 @options.space
 @options.home
-def export(file: Path | None, toml: bool, space: str | None, home: Path | None) -> None:
+def export(file: Path | None, toml: bool, ics: bool, space: str | None, home: Path | None) -> None:
     """Write every space's records as JSON Lines, which `import` reads. The result is not encrypted."""
-    if toml:
-        reply = Client(home, space).in_space("rulebook", None, "GET")
-        pieces: Iterable[bytes] = [reply["toml"].encode()]
+    if toml and ics:
+        raise click.UsageError("Give --toml or --ics, not both.")
+    if toml or ics:
+        reply = Client(home, space).in_space("rulebook" if toml else "reminders/ics", None, "GET")
+        pieces: Iterable[bytes] = [reply["toml" if toml else "ics"].encode()]
         output.warnings(reply)
     elif space:
-        raise click.UsageError("--space goes with --toml.")
+        raise click.UsageError("--space goes with --toml or --ics.")
     else:
         pieces = _download_export(Client(home))
     if file and str(file) != "-":
-        size = _save(_destination(file, _RULEBOOK_START if toml else _EXPORT_START, "an export"), pieces)
+        start = _RULEBOOK_START if toml else _ICS_START if ics else _EXPORT_START
+        size = _save(_destination(file, start, "an export"), pieces)
         output.say(f"Wrote {file} ({size:,} bytes). It is not encrypted.")
     elif sys.stdout.isatty():
         sys.stdout.writelines(map(output.escape_controls, codecs.iterdecode(pieces, "utf-8")))

@@ -20,6 +20,7 @@ from tickwell.cli import (
     chat,
     devices,
     doctor,
+    feed,
     host_commands,
     keys,
     mailboxes,
@@ -56,7 +57,7 @@ _SECTIONS: dict[str, list[click.Command]] = {
     "Triggers": [
         *(schedule.schedule, triggers.show, scheduling.snooze, scheduling.move, scheduling.skip),
         *(scheduling.pause, scheduling.resume, runs.run_now),
-        *(triggers.cancel, triggers.prune, times.when, times.next_times),
+        *(triggers.cancel, triggers.prune, times.when, times.next_times, feed.feed),
     ],
     "Programs": [
         programs.run,

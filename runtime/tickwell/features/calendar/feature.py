@@ -1,7 +1,7 @@
-"""Calendars: their reminders as events, and their shifts and meetings for the rota."""
+"""Calendars: their reminders as events, their shifts and meetings for the rota, and our reminders as one."""
 
-from tickwell.features.calendar import operations
+from tickwell.features.calendar import feed, operations
 from tickwell.features.calendar.source import Calendars
 from tickwell.features.feature import Feature
 
-CALENDAR = Feature(operations=operations.OPERATIONS, sources=[Calendars])
+CALENDAR = Feature(operations=[*operations.OPERATIONS, *feed.OPERATIONS], sources=[Calendars])
