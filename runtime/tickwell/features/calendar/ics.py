@@ -51,7 +51,8 @@ def write(space: str, upcoming: Upcoming) -> tuple[str, list[str]]:
         calendar.add_component(_event(space, fire))
     if not upcoming.fires:
         calendar.add_component(_utc())
-    return calendar.to_ical(sorted=False).decode(), warnings
+    written: bytes = calendar.to_ical(sorted=False)  # type: ignore[no-untyped-call]
+    return written.decode(), warnings
 
 
 def _event(space: str, fire: Fire) -> icalendar.Event:
