@@ -2,6 +2,7 @@
 
 import { emptyState, heading, tabs } from "../parts/layout.js";
 import { auditTab } from "./settings/audit.js";
+import { calendarTab } from "./settings/calendar.js";
 import { defaultsTab } from "./settings/defaults.js";
 import { devicesTab } from "./settings/devices.js";
 import { notificationsTab } from "./settings/notifications.js";
@@ -14,6 +15,7 @@ const TABS = [
   ["sources", "Sources", sourcesTab],
   ["rota", "Rota", rotaTab],
   ["notifications", "Notifications", notificationsTab],
+  ["calendar", "Calendar", calendarTab],
   ["secrets", "Secrets", secretsTab],
   ["defaults", "Defaults", defaultsTab],
   ["audit", "Audit log", auditTab],
