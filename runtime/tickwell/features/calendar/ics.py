@@ -46,13 +46,12 @@ def write(space: str, upcoming: Upcoming) -> tuple[str, list[str]]:
     for name in ("description", "x-wr-caldesc") if warnings else ():
         calendar.add(name, _Text(_plain(" ".join(warnings))))
     calendar.add("refresh-interval", icalendar.vDuration(_REFRESH), {"VALUE": "DURATION"})
-    calendar.add("x-published-ttl", icalendar.vDuration(_REFRESH).to_ical().decode())
+    calendar.add("x-published-ttl", icalendar.vDuration(_REFRESH).to_ical().decode())  # type: ignore[no-untyped-call]
     for fire in upcoming.fires:
         calendar.add_component(_event(space, fire))
     if not upcoming.fires:
         calendar.add_component(_utc())
-    written: bytes = calendar.to_ical(sorted=False)  # type: ignore[no-untyped-call]
-    return written.decode(), warnings
+    return calendar.to_ical(sorted=False).decode(), warnings
 
 
 def _event(space: str, fire: Fire) -> icalendar.Event:
