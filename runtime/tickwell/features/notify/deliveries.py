@@ -1,27 +1,34 @@
 """Lists what became of each notice, as folded from the ledger, and sends one again."""
 
+import asyncio
 import heapq
 import itertools
 import re
 from collections.abc import Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Literal, NamedTuple, TypeAlias, cast
 
 from pydantic import Field
 
+from tickwell import limits
 from tickwell.features.notify import notices, targets, watermarks
 from tickwell.operations.context import Context
 from tickwell.operations.operation import Operation, group
-from tickwell.records import datasets
+from tickwell.records import datasets, fleet
 from tickwell.records.requests import Id
+from tickwell.runs import tables
 from tickwell.runs.work import ledger
 from tickwell_spaces.errors import BadInput, NotFound
 from tickwell_spaces.models import Reply
+from tickwell_spaces.record import Record
 from tickwell_spaces.snapshot import Snapshot
 from tickwell_spaces.values import Fields
 
 Status: TypeAlias = Literal["pending", "failing", "failed", "sent", "dropped", "resent"]
+
+_SAME_RESEND_SECONDS = 60  # For this long, another press is taken to come from a console that is behind.
+_SYNC_SECONDS = 5  # For a cancel to reach another device, and the ending to come back.
 
 _REQUESTS = """SELECT :space, id, order_key FROM records INDEXED BY {} AND dataset = :ledger
                AND json_extract(doc, '$.data.program') = :program ORDER BY order_key DESC, seq DESC"""
@@ -51,6 +58,15 @@ class Resent(Reply):
     id: str
 
 
+class _Latest(NamedTuple):
+    """The last of a delivery and those that have replaced it."""
+
+    space: str
+    id: str
+    intent: Fields
+    owner: str
+
+
 async def list_deliveries(
     context: Context, limit: Annotated[int, Field(ge=1, lt=2**31)] = 20, problems: bool = False
 ) -> Log:
@@ -73,20 +89,89 @@ async def list_deliveries(
     return await context.read(read)
 
 
-def resend(context: Context, work_id: Id) -> Resent:
-    """Send a notice again, as a new delivery by this device.
+async def resend(context: Context, work_id: Id) -> Resent:
+    """Send a notice again, as a new delivery. If one is on its way or has just arrived, return that one instead.
 
     The program that brought the first about does not run again.
     """
-    space, intent = _find(tx := context.tx, latest := work_id.strip())
+    outcome = await context.write(_begin_resend, work_id.strip())
+    if isinstance(outcome, Resent):
+        return outcome
+    await _await_ending(context, outcome)
+    return await context.write(_replace, outcome)
+
+
+def _begin_resend(context: Context, work_id: str) -> Resent | _Latest:
+    """Resends, or else returns a delivery that has been cancelled but may be in the middle of an attempt."""
+    space, intent = _find(tx := context.tx, work_id)
     if not _target_name(tx, intent):
         raise BadInput("notify.no_target", "That delivery's target was removed, so it has nowhere to go.")
-    while successor := _successor(tx, space, latest):
-        latest = successor
-    if not ledger.ending(tx, space, latest):
-        ledger.request_cancel(tx, space, latest)  # The new delivery takes its place, so its retries end.
-    replace(context, space=space).audit("notify.resend", [latest])
-    return Resent(id=notices.request(tx, space, context.device.peer_id, intent, _resend_key(latest)))
+    latest_id = work_id
+    while successor := _successor(tx, space, latest_id):
+        latest_id = successor
+    owner = cast(ledger.Request, ledger.requested(tx, space, latest_id)).owner
+    latest = _Latest(space, latest_id, intent, fleet.load(tx).heir(owner) or owner)
+    if _makes_resend_needless(context, latest, is_named=latest_id == work_id):
+        return Resent(id=latest_id)
+    if not ledger.ending(tx, space, latest_id):
+        ledger.request_cancel(tx, space, latest_id)  # The new delivery takes its place, so its retries end.
+        attempts = tables.unended(tx.sql, space, tables.WORK, latest_id)
+        if latest.owner != context.device.peer_id or any(tables.status(tx.sql, run) == "running" for run in attempts):
+            return latest
+    return _request_successor(context, latest)
+
+
+def _makes_resend_needless(context: Context, latest: _Latest, is_named: bool) -> bool:
+    """Whether the latest delivery is already the further notice that is asked for.
+
+    `is_named` says that the person asked for this one, and so has seen it, and not for one that it replaced.
+    """
+    state = ledger.fold(tx := context.tx, latest.space, latest.id)
+    if ending := ledger.ending(tx, latest.space, latest.id):
+        was_in_doubt = not is_named or state.failed_attempts > 0 or state.cancel_requested
+        return was_in_doubt and _is_sent(state) and _is_recent(ending, tx.now)
+    if state.cancel_requested or not context.device.mesh.presence.can_fire(latest.owner):
+        return False
+    request = cast(Record, tx.get(ledger.dataset(latest.space), latest.id))
+    return not state.failed_attempts or (not is_named and _is_recent(request, tx.now))
+
+
+async def _await_ending(context: Context, latest: _Latest) -> None:
+    """Waits until a cancelled delivery has ended, or its device is out of reach. Only that device knows if it sent."""
+    device, changed = context.device, asyncio.Event()
+    with device.store.listening(lambda _: changed.set()), suppress(TimeoutError):
+        async with asyncio.timeout(limits.cancel_grace_seconds + _SYNC_SECONDS):
+            while device.mesh.presence.can_fire(latest.owner):
+                changed.clear()
+                if await device.store.read(lambda snapshot: ledger.ending(snapshot, latest.space, latest.id)):
+                    return
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(changed.wait(), 1)  # A device's silence changes no record.
+
+
+def _replace(context: Context, latest: _Latest) -> Resent:
+    if successor := _successor(context.tx, latest.space, latest.id):
+        return Resent(id=successor)
+    if _is_sent(ledger.fold(context.tx, latest.space, latest.id)):
+        return Resent(id=latest.id)
+    return _request_successor(context, latest)
+
+
+def _request_successor(context: Context, latest: _Latest) -> Resent:
+    """Devices that do this at once derive the same id and choose the same sender, so their requests merge into one."""
+    devices, can_fire = fleet.load(context.tx), context.device.mesh.presence.can_fire
+    able = sorted(filter(can_fire, devices.members), key=lambda it: (it != latest.owner, it in devices.outdated, it))
+    sender = able[0] if able else context.device.peer_id
+    replace(context, space=latest.space).audit("notify.resend", [latest.id])
+    return Resent(id=notices.request(context.tx, latest.space, sender, latest.intent, _resend_key(latest.id)))
+
+
+def _is_sent(state: ledger.State) -> bool:
+    return state.status == "completed" and not state.result["dropped"]
+
+
+def _is_recent(fact: Record, now: float) -> bool:
+    return abs(now - cast(float, ledger.fact(fact)["ts"])) < _SAME_RESEND_SECONDS
 
 
 def _find(snapshot: Snapshot, work_id: str) -> tuple[str, Fields]:
