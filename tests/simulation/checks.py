@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from tests.simulation.options import EPOCH
 from tests.simulation.workload import AFTER_SLEEP, CALLER, SLEEPER
 from tickwell.records import datasets
 from tickwell.records.fleet import EACH_OF
@@ -100,12 +101,24 @@ def _messages(world, workload, final):
         for due in [*OWED[record.fields["kind"]](world, workload, record), *asked]:
             passed_over = _passed_over(world, final, record, due)
             is_lost = any(world.truth.is_lost(start) for start in _starts(world, record, due))
-            if is_lost and record.fields["kind"] != "once":  # Only a once is run again by the successor.
-                continue
+            if record.fields["kind"] != "once" and (is_lost or _was_forgotten_while_waiting(world, record, due)):
+                continue  # Only a once is run again by the successor.
             for after_sleep in [False, True] if record.fields["program"] == SLEEPER and not is_lost else [False]:
                 heard = {key[2] for key in said if key[:2] == (record.id, due) and key[3] == after_sleep} | passed_over
                 if not heard or not heard >= _each_of(world, workload, record):
                     yield f"lost reminder: {record.id} at {due} lacks a message{' after its sleep' * after_sleep}"
+
+
+def _was_forgotten_while_waiting(world, record, due):
+    """A fire that waits for its lease is noted only in its owners' homes, and each was then put back from an old copy.
+
+    If a later fire had run by then, nothing says that this one was owed.
+    """
+    owners = {record.fields["owner"], *(record.fields.get("failover") or ())}
+    if not world.relay or not record.fields.get("failover") or record.fields["kind"] != "cron":
+        return False
+    restored = {each.peer for each in world.machines if any(EPOCH + at > due for at in world.truth.restored[each.name])}
+    return owners <= restored and not _starts(world, record, due)
 
 
 def _calls(world, final):
