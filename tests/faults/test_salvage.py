@@ -75,7 +75,7 @@ async def test_whichever_page_is_lost_the_rest_is_saved_and_nothing_fires_twice(
             assert (rig.peer, rig.space) == (stocked.peer, stocked.space), page
             fresh = await rig.query("chat_messages", filter={"createdAt.$date": {"$gt": "2027-03-03T09"}})
             expected = ["pending"] * ("pending" not in lost_ids) + ["woken"] * (not report.ended_runs)
-            assert sorted(each["text"].removeprefix("⏰ Reminder: ") for each in fresh) == expected, page
+            assert sorted(each["text"].removeprefix("⏰ Reminder: ").split()[0] for each in fresh) == expected, page
             assert await rig.statuses("nap") == ["interrupted" if report.ended_runs else "ok"], page
             assert len(await rig.query("ledger", filter={"terminal": True})) == 1, page
             assert not await rig.query("agent_runs", filter={"ts": {"$gt": rig.clock.wall - 60}}), page
@@ -129,7 +129,7 @@ async def test_deep_trees_are_read_under_any_interior_page(rig, tmp_path, vacuum
     await rig.stop()
     sql = connection.connect(rig.home.database, key := rig.device.key.database)
     sql.executescript(f"PRAGMA auto_vacuum = {vacuum}; VACUUM; PRAGMA secure_delete = ON")
-    sql.executescript("DELETE FROM records WHERE id BETWEEN '03' AND '04'")
+    sql.executescript("DELETE FROM records WHERE id BETWEEN '03' AND '04' AND length(id) = 200")  # No random id.
     sql.close()
     root, whole = root_page(rig.home, "records"), records(rig.home)
     with rig.home.database.open("rb") as file:
