@@ -1,4 +1,7 @@
-"""Post a reminder to a chat. args: space, chatId and text."""
+"""Post a reminder to a chat. args: space, chatId and text.
+
+The runtime adds `aside` to a late one, and `again` too to a nag.
+"""
 
 __any_tool__ = False
 
@@ -12,4 +15,8 @@ def main(args):
         "text": "⏰ Reminder: %s" % (args.get("text") or "(reminder with no text)",),
         "agent": {"name": "bao", "done": True},
     }
+    if args.get("aside"):
+        message["text"] += " (%s)" % args["aside"]
+    if args.get("again"):
+        message["agent"]["again"] = args["again"]
     return store.chat_send(args["space"], args["chatId"], message)

@@ -175,6 +175,7 @@ async def open_device(
             ),
             "removing what has expired": device.sweeper.serve,
         }
+        tasks |= {doing: partial(work, device) for each in FEATURES for doing, work in each.tasks.items()}
         async with supervisor.keeping(tasks):
             yield device
 

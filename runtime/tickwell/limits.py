@@ -16,6 +16,16 @@ rrule_chars_max = 1_000
 rrule_times_max = 1_440  # Times of day in one calendar rule: one a minute.
 rrule_count_max = 10_000  # COUNT is expanded, to find the last fire.
 due_then_triggers_max = 2_000  # Read one by one, to list what is due on a day.
+late_seconds = 60  # A reminder that fires later than this says when it was due.
+nags_default = 12
+nags_max = 100
+desktop_notices_max = 8  # On the screen at once. The rest are counted in one more.
+phone_text_bytes_max = 3_000  # ntfy takes 4,096 for a message, and Apple's push service as much with its buttons.
+button_seconds = 7 * 86_400
+ahead_seconds = 3 * 86_400 - 3_600  # ntfy delays a message by at most three days.
+ahead_notices_max = 30  # Half of the requests that ntfy allows at once.
+ahead_notices_per_day_max = 100  # ntfy.sh takes 250 messages a day.
+ahead_notices_per_reminder_per_day_max = 30
 skips_max = 100  # Stretches of time that one trigger passes over.
 import_line_bytes_max = 2 * MIB  # Allows for a record merged from many edits, and fits in a body however escaped.
 

@@ -6,7 +6,7 @@ from functools import partial
 from tickwell.features.registry import FEATURES
 from tickwell.home import Home
 from tickwell.operations import listing
-from tickwell.records import audit, datasets, events, programs, quarantine
+from tickwell.records import audit, datasets, events, occurrences, programs, quarantine
 from tickwell.records.triggers import permissions, status
 from tickwell.records.triggers.owner_warnings import OwnerWarnings
 from tickwell.runs import approvals, children, receipts, stopping, tables
@@ -37,6 +37,7 @@ LAYOUT = Layout(
         datasets.TRIGGER_RUNS: receipts.SHAPE,
         datasets.OTHER_RUNS: receipts.SHAPE,
         datasets.PROGRAMS: programs.SHAPE,
+        datasets.OCCURRENCES: occurrences.SHAPE,
     },
     views_version=2,
     urgent=datasets.URGENT,

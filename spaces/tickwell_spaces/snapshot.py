@@ -63,6 +63,11 @@ class Snapshot:
         with closing(self.sql.execute(statement, (self._number(dataset), order_key))) as cursor:
             yield from (rows.decode(*row) for row in cursor)
 
+    def later_than(self, dataset: Dataset, order_key: float) -> list[Record]:
+        """Returns the records of an indexed dataset that come after this key, in order."""
+        statement = "SELECT id, deleted, doc, state FROM records WHERE dataset = ? AND order_key > ? ORDER BY order_key"
+        return [rows.decode(*row) for row in self.sql.execute(statement, (self._number(dataset), order_key))]
+
     def datasets(self, name: str) -> list[Dataset]:
         found = self.sql.execute("SELECT space, object, name FROM datasets WHERE name = ?", (name,))
         return [Dataset(*row) for row in found]

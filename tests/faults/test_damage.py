@@ -12,6 +12,7 @@ from tests.support.household import Household
 from tests.support.rig import Rig
 from tests.support.served import refusal
 from tests.support.waiting import PATIENCE_S, until
+from tickwell import limits
 from tickwell.admin.doctor import disk, runner
 from tickwell.home import Home
 from tickwell.keys import keyfile
@@ -188,5 +189,5 @@ async def test_joining_afresh_and_revoking_recovers_everything(house):
     await server.act(devices.revoke_device, laptop.peer, devices.Revoke(successor=fresh.peer))
     await house.settle()
     await server.upsert({"pill": {"spec": {"at": house.clock.wall}}})
-    await until(fresh.said)
+    await house.advance(limits.reassignment_seconds + 1)
     assert (await fresh.said(), await fresh.query("notes")) == (["pill"], [{"id": "long", **LONG["long"]}])

@@ -33,6 +33,7 @@ async def test_each_view_holds_its_triggers_soonest_first(rig):
     assert await ids(show="problems") == ["poison"] and await ids(show="problems", search="late") == []
     assert await ids(kind="cron") == await ids(search="soon") == ["soon"]
     [spent] = await rig.listed(show="ended", runs=5)
+    assert spent.pop("open") is True
     assert [run["status"] for run in spent.pop("recentRuns")] == ["ok"] and spent == await rig.trigger("spent")
 
 

@@ -1,6 +1,7 @@
 """A whole device in the test's own process, on a fake clock: real database, real sandbox workers."""
 
 import contextlib
+import re
 
 from tests.support.clock import instant
 from tests.support.rest import at_rest
@@ -108,7 +109,10 @@ class Rig:
         return [run["status"] for run in await self.runs(trigger_id)]
 
     async def said(self):
-        return [message["text"].removeprefix("⏰ Reminder: ") for message in await self.query("chat_messages")]
+        """The chat's texts, without what a reminder puts before its own, or after it when it is late."""
+        return [
+            re.sub(r"^⏰ Reminder: | \(was due .*\)$", "", each["text"]) for each in await self.query("chat_messages")
+        ]
 
     async def silence_agent(self):
         await self.device.store.write(lambda tx: settings.change(tx, self.space, {"answerChat": False}))

@@ -1,6 +1,6 @@
 """What a feature may add to a device. The core knows of none: `device.py` and `storage.py` loop over the registry."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -26,7 +26,9 @@ class Feature:
     operations: Sequence[Operation] = ()
     """Its routes and tools."""
     sources: Sequence[type[Source]] = ()
-    """Its long-lived tasks. The device supervises them."""
+    """What it watches for events. The device supervises each."""
+    tasks: Mapping[str, Callable[[Services], Awaitable[None]]] = field(default_factory=dict)
+    """Its other long-lived work, by what that does: "listening to the phone". The device supervises each."""
     migrations: Mapping[str, Sequence[Sequence[str]]] = field(default_factory=dict)
     """The steps that make its tables. The key is stored, so it never changes, and steps are only appended."""
     record_hooks: Mapping[str, Sequence[RecordHook]] = field(default_factory=dict)

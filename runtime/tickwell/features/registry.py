@@ -7,11 +7,12 @@ from tickwell.features.desktop.feature import DESKTOP
 from tickwell.features.http.feature import HTTP
 from tickwell.features.llm.feature import LLM
 from tickwell.features.mail.feature import MAIL
+from tickwell.features.nags.feature import NAGS
 from tickwell.features.notify.feature import NOTIFY
 from tickwell.features.rulebook.feature import RULEBOOK
 from tickwell.operations import registry
 
-FEATURES = (NOTIFY, AGENT, RULEBOOK, MAIL, CALENDAR, DESKTOP, HTTP, COMMANDS, LLM)
+FEATURES = (NOTIFY, NAGS, AGENT, RULEBOOK, MAIL, CALENDAR, DESKTOP, HTTP, COMMANDS, LLM)
 
 OPERATIONS = [*registry.OPERATIONS, *(operation for feature in FEATURES for operation in feature.operations)]
 """The core's and every feature's. Routes and tools are both made from this table."""

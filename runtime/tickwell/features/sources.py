@@ -37,17 +37,21 @@ class SourceContext:
     async def emit(self, event: Event) -> Taken:
         return await self.store.write(lambda tx: self.add(tx, event))
 
-    @contextlib.contextmanager
-    def woken_by(self, matters: Callable[[Change], bool]) -> Iterator[asyncio.Event]:
-        """Yields an event that is set by each commit with a change that matters."""
-        changed = asyncio.Event()
+    def woken_by(self, matters: Callable[[Change], bool]) -> contextlib.AbstractContextManager[asyncio.Event]:
+        return woken_by(self.store, matters)
 
-        def listen(changes: list[Change]) -> None:
-            if not changed.is_set() and any(map(matters, changes)):
-                changed.set()
 
-        with self.store.listening(listen):
-            yield changed
+@contextlib.contextmanager
+def woken_by(store: Store, matters: Callable[[Change], bool]) -> Iterator[asyncio.Event]:
+    """Yields an event that is set by each commit with a change that matters."""
+    changed = asyncio.Event()
+
+    def listen(changes: list[Change]) -> None:
+        if not changed.is_set() and any(map(matters, changes)):
+            changed.set()
+
+    with store.listening(listen):
+        yield changed
 
 
 class Source(ABC):

@@ -14,9 +14,9 @@ from tickwell import limits
 from tickwell.operations import timing
 from tickwell.operations.context import Context
 from tickwell.operations.operation import Operation, Zoned, group
-from tickwell.records import datasets
+from tickwell.records import datasets, occurrences
 from tickwell.records.requests import Id
-from tickwell.records.triggers import kinds, status, trigger
+from tickwell.records.triggers import kinds, reminder, status, trigger
 from tickwell.records.triggers.definition import Definition
 from tickwell.records.triggers.owner_warnings import OwnerWarnings, listening_fault
 from tickwell.times import stretches
@@ -195,10 +195,20 @@ def _shown(snapshot: Snapshot, owner_warnings: OwnerWarnings, space: str, trigge
     record = snapshot.live(datasets.on_anchor(space, datasets.TRIGGERS), trigger_id)
     assert record
     shown: dict[str, Any] = owner_warnings.annotated(space, {"id": trigger_id, **status.view(record)})
+    if reminder.is_reminder(record.fields):
+        shown |= _of_reminder(snapshot, space, record, shown.get("nextRunAt"))
     if runs:
         latest = snapshot.latest(datasets.on_anchor(space, datasets.TRIGGER_RUNS), trigger_id, runs)
         shown["recentRuns"] = [{"id": run.id, "ts": run.fields["ts"], "status": run.fields["status"]} for run in latest]
     return shown
+
+
+def _of_reminder(snapshot: Snapshot, space: str, record: Record, due: float | None) -> dict[str, Any]:
+    """Returns whether the phone's server holds its next occurrence, and whether its last is open or done."""
+    is_ahead = due is not None and occurrences.get(snapshot, occurrences.Ref(space, record.id, due)).is_covered
+    fired = occurrences.latest(snapshot, space, record)
+    shown = {"ahead": is_ahead, "open": fired and not fired.state.is_answered, "doneAt": fired and fired.state.done_at}
+    return {name: value for name, value in shown.items() if value}
 
 
 OPERATIONS = group("triggers", "/v1/spaces/{space}", Operation(list_triggers, "POST /triggers/list"))

@@ -4,6 +4,7 @@ from tickwell.operations import (
     devices,
     diagnosis,
     events,
+    finishing,
     listing,
     programs,
     prune,
@@ -20,4 +21,6 @@ from tickwell.operations import (
 
 _MODULES = (records, events, work, reminders, rescheduling, scheduling, triggers, listing, diagnosis, prune, shifts)
 
-OPERATIONS = [operation for module in (*_MODULES, spaces, programs, runs, devices) for operation in module.OPERATIONS]
+OPERATIONS = [
+    operation for module in (*_MODULES, finishing, spaces, programs, runs, devices) for operation in module.OPERATIONS
+]

@@ -3,7 +3,8 @@
 from dataclasses import replace
 from typing import Annotated
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic.json_schema import SkipJsonSchema
 
 from tickwell import limits
 from tickwell.operations import listing, scheduling, timing
@@ -12,16 +13,17 @@ from tickwell.operations.operation import Operation, Zoned, group
 from tickwell.operations.scheduling import Armed, Placement
 from tickwell.operations.timing import Scheduled, Timing, When
 from tickwell.records import datasets, settings
-from tickwell.records.requests import not_blank
-from tickwell.records.triggers import status
-from tickwell.records.triggers.advice import REMIND, REMINDER_CHARS_MAX
+from tickwell.records.requests import Id, not_blank
+from tickwell.records.triggers import reminder, status
+from tickwell.records.triggers.advice import REMINDER_CHARS_MAX
+from tickwell.records.triggers.reminder import REMIND
 from tickwell.records.triggers.wording import in_words
-from tickwell.times import reader
+from tickwell.times import durations, reader
 from tickwell.times.sentences import splitting
 from tickwell_spaces.errors import BadInput, excerpt
 from tickwell_spaces.models import Model, Reply
 from tickwell_spaces.record import Record
-from tickwell_spaces.values import Fields, Json
+from tickwell_spaces.values import Fields
 
 _SAME_TIME_S = 60
 """Two onces this close are the same, since "in 20 minutes" means a later time at each saying."""
@@ -35,17 +37,51 @@ Text = Annotated[str, Field(max_length=REMINDER_CHARS_MAX), AfterValidator(not_b
 Follow = Annotated[bool | None, Field(description="For a repeat: move it to the person's zone when they travel.")]
 
 
-class Reminder(When):
+_PRIORITIES = {"1": "min", "2": "low", "3": "default", "4": "high", "5": "urgent", "normal": "default", "max": "urgent"}
+
+
+def _priority(given: object) -> object:
+    """Takes ntfy's numbers and names too."""
+    return None if given is None else _PRIORITIES.get(word := str(given).strip().lower(), word)
+
+
+class Reaching(Model):
+    to: Annotated[list[Id] | None, Field(description="Only these notification targets, by name.")] = None
+    priority: Annotated[reminder.Priority | None, BeforeValidator(_priority)] = None
+    nag: Annotated[str | None, Field(description="A length of time. It repeats that often until it is done.")] = None
+    nag_times: SkipJsonSchema[reminder.NagCount | None] = None
+    escalate: Annotated[Id | None, Field(description="With nag: a target to tell too, if nags go unanswered.")] = None
+    escalate_after: SkipJsonSchema[reminder.NagCount | None] = None
+
+    def as_args(self) -> Fields:
+        """Returns the keys that these options add to a reminder's args."""
+        if (not self.nag and (self.nag_times or self.escalate)) or (self.escalate_after and not self.escalate):
+            raise BadInput("request.invalid", "nagTimes and escalate go with nag, and escalateAfter with escalate.")
+        nag = self.nag and {
+            "everyS": durations.seconds(self.nag.strip().lower().removeprefix("every ")),
+            "times": self.nag_times,
+            "escalateTo": self.escalate and self.escalate.strip().lower(),
+            "escalateAfter": self.escalate_after,
+        }
+        names = self.to and sorted({name.strip().lower() for each in self.to for name in each.split(",")} - {""})
+        given = {"to": names, "priority": self.priority, "nag": nag and {k: v for k, v in nag.items() if v is not None}}
+        reach = reminder.Reach.parse({name: value for name, value in given.items() if value})
+        if reach.nag and reach.nag.escalate_to and reach.nag.escalate_after > reach.nag.times:
+            raise BadInput("request.invalid", f"It would escalate at nag {reach.nag.escalate_after}, and stops sooner.")
+        return reach.model_dump(exclude_unset=True)
+
+
+class Reminder(When, Reaching):
     when: Phrase
     text: Annotated[Text, Field(description="What to remind them of, without the time.")]
     follow: Follow = None
 
     @property
     def harmless(self) -> bool:
-        return not reader.may_repeat(self.when)
+        return not (reader.may_repeat(self.when) or self.to or self.nag)
 
 
-class Remind(Zoned, Placement):
+class Remind(Zoned, Placement, Reaching):
     when: Phrase | None = None
     """If this is left out, `text` is a whole sentence, such as "remind me to call mum tomorrow"."""
     text: Text
@@ -105,40 +141,25 @@ async def preview_reminder(context: Context, request: Sentence) -> Understood:
     return first.model_copy(update={"more": more})
 
 
-def is_recurring_reminder(record: Record) -> bool:
-    fields = record.fields
-    return fields.get("kind") == "cron" and fields.get("program") == REMIND and isinstance(fields.get("args"), dict)
-
-
-def text_of(reminder: Record) -> Json:
-    return args.get("text") if isinstance(args := reminder.fields.get("args"), dict) else None
-
-
-def title(text: str) -> str:
-    return " ".join(text.split())[:80]
-
-
 def _remind_each(context: Context, request: Remind) -> dict[tuple[int, str], Reminded]:
     """Sets each reminder that a request asks for, or none. Returns them by their place and their phrase."""
     whole = request.when is None
     asked = (
         splitting.split(request.text) if request.when is None else [splitting.Request(request.when, request.text, [])]
     )
+    options = request.model_dump(include={"tz", "follow", *Reaching.model_fields})
     made: dict[tuple[int, str], Reminded] = {}
     for place, (when, text, assumed) in enumerate(asked):
         try:
-            found = _timing(
-                context, Reminder.parse({"when": when, "text": text, "tz": request.tz, "follow": request.follow})
-            )
+            found = _timing(context, Reminder.parse(options | {"when": when, "text": text}))
         except BadInput as refusal:
             if len(asked) > 1:  # An answer for one would lose the others, so there are no choices.
                 raise BadInput(refusal.code, f"For {excerpt(text)}: {refusal.message} Nothing was set.") from None
             details = refusal.details | {"text": text} if whole and refusal.details else refusal.details
             raise BadInput(refusal.code, refusal.message, details) from None
         twin, fields = _twin(context, found.fields), found.fields | request.placed(context.tx)
-        done = scheduling.arm(
-            context, scheduling.fresh_id(context, "remind"), request, Timing(fields, assumed + found.assumed)
-        )
+        trigger_id, timed = scheduling.fresh_id(context, "remind"), Timing(fields, assumed + found.assumed)
+        done = scheduling.arm(context, trigger_id, request, timed, refuse=(scheduling.NO_TARGET,))
         done.warnings.extend(_zone_warnings(context, fields))
         if twin:
             done.warnings.append(
@@ -155,8 +176,9 @@ def _timing(context: Context, request: Reminder) -> Timing:
         speaker = replace(speaker, tz=settings.of_person(context.tx, context.space).zone or speaker.tz)
     reading = reader.read(request.when, speaker)
     fields, assumed = timing.of_reading(reader.following(reading) if request.follow else reading, request)
-    fields |= {"name": title(request.text), "program": REMIND}
-    fields["args"] = {"space": context.space, "chatId": datasets.general_chat(context.space), "text": request.text}
+    fields |= {"name": reminder.title(request.text), "program": REMIND}
+    args: Fields = {"space": context.space, "chatId": datasets.general_chat(context.space), "text": request.text}
+    fields |= {"args": args | request.as_args()}
     return Timing(fields | (RECURRING if fields["kind"] == "cron" else {}), assumed)
 
 
@@ -171,10 +193,17 @@ def _twin(context: Context, fields: Fields) -> Record | None:
     at, words = scheduling.time_of(fields), in_words(fields, None)
     for each in listing.named(context.tx, context.space, str(fields["name"]), at):
         record = context.trigger(each)
-        shown, said = status.view(record), (text_of(record), text_of(Record("", fields)))
-        is_same_text = len({" ".join(str(text).casefold().split()) for text in said}) == 1
+        shown = status.view(record)
+        is_same_text = len({" ".join(reminder.text_of(each).casefold().split()) for each in (shown, fields)}) == 1
+        is_same_reach = reminder.reach(shown.get("args")) == reminder.reach(fields["args"])
         is_on_time = at is None or abs((scheduling.time_of(shown) or 0) - at) < _SAME_TIME_S
-        if shown.get("program") == REMIND and is_same_text and is_on_time and in_words(shown, None) == words:
+        if (
+            reminder.is_reminder(shown)
+            and is_same_text
+            and is_same_reach
+            and is_on_time
+            and in_words(shown, None) == words
+        ):
             return record
     return None
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from datetime import UTC, tzinfo
-from itertools import count
 from typing import Annotated
 
 from pydantic import Field
@@ -14,23 +13,24 @@ from tickwell.operations.operation import Operation, Zoned, group
 from tickwell.operations.reminders import Phrase
 from tickwell.operations.scheduling import Which
 from tickwell.operations.timing import Scheduled, Timing, When
-from tickwell.records.triggers import exceptions, kinds, permissions, status, trigger
-from tickwell.records.triggers.advice import REMIND
+from tickwell.records import occurrences
+from tickwell.records.triggers import exceptions, kinds, permissions, reminder, status, trigger
 from tickwell.records.triggers.definition import Definition, Invalid
 from tickwell.records.triggers.exceptions import Skips
 from tickwell.records.triggers.kinds import Cron, Interval, Once
 from tickwell.records.triggers.owner_warnings import OwnerWarnings
+from tickwell.records.triggers.reminder import REMIND
 from tickwell.records.triggers.wording import schedule_of
 from tickwell.times import edits, reader, schedules, stretches, zones
 from tickwell.times.pattern import instant_of, wall_time
 from tickwell.times.speaker import DAY
-from tickwell_spaces import ids
 from tickwell_spaces.errors import BadInput, TooLarge, excerpt
 from tickwell_spaces.models import Model
 from tickwell_spaces.record import Record, Stamp
 from tickwell_spaces.values import Fields
 
-_COPIED_TO_A_SNOOZE = ("name", "program", "args", "owner", "failover", "autonomy", "grants")
+_STILL_MEANT_S = 3_600
+"""For this long after it has fired, a snooze means the open occurrence, however near the next one is."""
 
 
 class Move(When, Which):
@@ -71,7 +71,7 @@ def retimed(context: Context, record: Record, request: When) -> Timing:
         raise BadInput("request.invalid", "That trigger does not run on a clock, so it has no time to change.")
     defined, speaker = (
         trigger.definition(record),
-        timing.speaker(context, request, str(reminders.text_of(record) or "")),
+        timing.speaker(context, request, reminder.text_of(record.fields)),
     )
     old = defined.when.at if isinstance(defined, Definition) and isinstance(defined.when, Once) else None
     if was := old or schedule_of(status.view(record)):
@@ -118,7 +118,11 @@ def snooze(context: Context, request: Snooze) -> Scheduled:
     timing.refuse_bare_number(request.when)
     record = context.trigger(request.id)
     defined = trigger.definition(record)
-    if reminders.is_recurring_reminder(record) and isinstance(defined, Definition):
+    if (
+        reminder.is_reminder(record.fields)
+        and isinstance(defined, Definition)
+        and isinstance(defined.when, Cron | Interval)
+    ):
         return _snooze_occurrence(context, record, defined, request)
     if not trigger.is_once(record):
         advice = "See `tickwell skip` and `tickwell pause`."
@@ -127,6 +131,7 @@ def snooze(context: Context, request: Snooze) -> Scheduled:
         )
     due = status.view(record).get("nextRunAt")
     at, assumed = _snooze_time(context, request, due if isinstance(due, int | float) else context.asked_at)
+    _close_open_one(context, record, at)
     return scheduling.arm(context, request.id, request, Timing({"spec": {"at": at}}, assumed))
 
 
@@ -161,6 +166,7 @@ def _snooze_occurrence(context: Context, record: Record, defined: Definition, re
     """Moves one occurrence to a once that stands in for it. Snoozing it again moves that same once."""
     tx, series = context.tx, status.series(record, defined)
     last = rollup.at if (rollup := trigger.current(record)) and rollup.run else None
+    last = fired.state.ref.at if (fired := occurrences.latest(tx, context.space, record)) else last
     coming = series.after(max(tx.now, status.cursor(record)))
     waiting = {
         once.id: occurrence
@@ -171,30 +177,31 @@ def _snooze_occurrence(context: Context, record: Record, defined: Definition, re
     once_id = max((each for each in waiting if waiting[each] >= (last or 0)), key=waiting.__getitem__, default=None)
     held = once_id and context.trigger(once_id)
     due = status.view(held).get("nextRunAt") if held else None
-    is_ahead = not held and coming is not None and (last is None or coming - tx.now < tx.now - last)
+    is_open = fired is not None and not fired.state.is_answered and tx.now - fired.fired_at < _STILL_MEANT_S
+    is_ahead = not (held or is_open) and coming is not None and (last is None or coming - tx.now < tx.now - last)
     at, assumed = _snooze_time(
         context, request, due if isinstance(due, int | float) else coming if is_ahead and coming else tx.now
     )
     if not once_id:
         occurrence = coming if is_ahead and coming and (last is None or at > coming) else last or tx.now
-        once_id = _stand_in_id(context, record, occurrence)
+        once_id = exceptions.stand_in(tx, context.triggers, record, occurrence)
         kept = waiting | {once_id: occurrence}
         _depart(context, record, "trigger.snooze", lambda held, stamp: exceptions.with_snoozes(held, kept, stamp))
         if occurrence == coming:
             _add_skip(context, context.trigger(record.id), (occurrence, occurrence))
             assumed.append(f"It moves the one that was due on {zones.spoken(int(occurrence), request.zone)}.")
-    fields = {name: record.fields.get(name) for name in _COPIED_TO_A_SNOOZE if record.fields.get(name) is not None}
-    scheduled = scheduling.arm(
-        context, once_id, request, Timing(fields | {"kind": "once", "spec": {"at": at}}, assumed)
-    )
+        else:
+            _close_open_one(context, record, at)
+    elif held:
+        _close_open_one(context, held, at)
+    scheduled = scheduling.arm(context, once_id, request, Timing(exceptions.stand_in_fields(record, at), assumed))
     scheduled.warnings.extend(_outdated(context, context.trigger(record.id)))
     return scheduled
 
 
-def _stand_in_id(context: Context, record: Record, occurrence: float) -> str:
-    """Returns an id that is not deleted. It is the same on every device, so two snoozes of one occurrence merge."""
-    made = (f"snooze-{ids.derive(context.space, record.id, float(occurrence), n)[:10]}" for n in count())
-    return next(each for each in made if not (held := context.tx.get(context.triggers, each)) or not held.deleted)
+def _close_open_one(context: Context, record: Record, until: float) -> None:
+    if fired := occurrences.open_one(context.tx, context.space, record):
+        occurrences.note_snooze(context.tx, fired.state.ref, until)
 
 
 def _to_skip(

@@ -29,6 +29,8 @@ from tickwell_spaces.transaction import Transaction
 from tickwell_spaces.values import Fields
 
 START = "agent:start@v1"
+NO_TARGET = "trigger.no_target"
+"""The code of a feature's warning that a reminder names a target that there is not."""
 
 
 class Which(Model):
@@ -159,7 +161,7 @@ def arm_unless_set(context: Context, stem: str, asker: When, found: Timing) -> A
     trigger_id, twin = _find_twin(context, stem, asker, found.fields)
     if twin:
         return Armed(read_back_twin(context, twin, asker, found.assumed), is_new=False)
-    return Armed(arm(context, trigger_id, asker, found, refuse=("program.not_found",)), is_new=True)
+    return Armed(arm(context, trigger_id, asker, found, refuse=("program.not_found", NO_TARGET)), is_new=True)
 
 
 def read_back_twin(context: Context, twin: Record, asker: Zoned, assumed: list[str]) -> Scheduled:

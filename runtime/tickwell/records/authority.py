@@ -21,6 +21,9 @@ EVERYTHING = "*"
 
 MODELS = "llm"
 
+PHONE = "phone"
+"""The kind of origin of a chat message that came from the phone's topic. Whoever knows the topic can write there."""
+
 _GRANT = re.compile("|".join(vocabulary.GRANTS))
 
 

@@ -22,6 +22,7 @@ EVENTS = "agent_events"
 ROTA = "agent_rota"
 AUDIT = "agent_audit"
 SETTINGS = "agent_settings"
+OCCURRENCES = "agent_occurrences"
 
 RESERVED = frozenset(
     [TRIGGER_RUNS, TRIGGER_STATE, OTHER_RUNS, PROGRAMS, "ledger", "runs", "events", EVENTS]
@@ -30,11 +31,11 @@ RESERVED = frozenset(
         for name in ("approvals", "audit", "devices", "rota", "secrets", "settings")
         for prefix in ("", "agent_")
     ]
-    + [RUN_REQUESTS, ANSWERED, "agent_programs"]
+    + [RUN_REQUESTS, ANSWERED, OCCURRENCES, "agent_programs"]
 )
 """The names that upsert and delete refuse, on every object and for every caller."""
 
-URGENT = frozenset([TRIGGERS, TRIGGER_STATE, PROGRAMS, APPROVALS, ROTA, SETTINGS])
+URGENT = frozenset([TRIGGERS, TRIGGER_STATE, PROGRAMS, APPROVALS, ROTA, SETTINGS, OCCURRENCES])
 """All that decides whether a trigger fires, and what it runs. These sync ahead of a backlog."""
 
 BOUNDS = Bounds(

@@ -6,7 +6,7 @@ from pydantic import AfterValidator, Field, ValidationInfo
 
 from tickwell import limits
 from tickwell.records import datasets, stored
-from tickwell.times import hours, zones
+from tickwell.times import hours, quiet_hours, zones
 from tickwell_spaces.errors import BadInput
 from tickwell_spaces.models import Model
 from tickwell_spaces.snapshot import Snapshot
@@ -31,10 +31,14 @@ class Defaults(Model):
     catch_up_window_s: Seconds = _DAY
     peer_wait_s: Annotated[float, Field(ge=0, le=_HOUR)] = limits.peer_wait_seconds_default
     """How long the device waits for each peer after a start or a suspend, before it fires what is overdue."""
+    desktop_notices: bool = True
+    """Whether reminders show as notifications on this device's desktop."""
 
 
 class OfSpace(Model):
     answer_chat: bool = True
+    phone_approvals: bool = True
+    """Whether an approval can be read and answered on the phone."""
     keep_runs_s: _Age = 30 * _DAY
     keep_journals_s: _Age = 30 * _DAY
     keep_events_s: _Age = 30 * _DAY
@@ -50,6 +54,13 @@ def _time_of_day(text: str, field: ValidationInfo) -> str:
     except BadInput as refusal:
         raise ValueError(refusal.message) from None
     return f"{seconds // _HOUR:02}:{seconds // 60 % 60:02}"
+
+
+def _quiet_hours(text: str) -> str:
+    try:
+        return quiet_hours.canonical(text)
+    except BadInput as refusal:
+        raise ValueError(refusal.message) from None
 
 
 def _zone_name(text: str) -> str:
@@ -74,7 +85,9 @@ class OfPerson(Model):
     evening: _TimeOfDay = "18:00"
     night: _TimeOfDay = "20:00"
     zone: Annotated[str, AfterValidator(_zone_name)] | None = None
-    """The zone in which reminders that follow the person fire."""
+    """The zone in which reminders that follow the person fire, and in which quiet hours are read."""
+    quiet_hours: Annotated[str, AfterValidator(_quiet_hours)] | None = None
+    """When nothing nags, such as 22:00-07:00."""
 
 
 def of_person(snapshot: Snapshot, space: str) -> OfPerson:
@@ -91,7 +104,7 @@ def of_space(snapshot: Snapshot, space: str) -> OfSpace:
     fields = _synced(snapshot, space, OfSpace)
     if found := stored.read(OfSpace, fields):
         return found
-    cautious: Fields = {name: False if name == "answerChat" else _KEPT_MAX_S for name in fields}
+    cautious: Fields = {name: False if name in ("answerChat", "phoneApprovals") else _KEPT_MAX_S for name in fields}
     return OfSpace.parse(cautious | stored.readable(OfSpace, fields))
 
 

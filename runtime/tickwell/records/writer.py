@@ -10,7 +10,7 @@ from tickwell import limits
 from tickwell.records import audit, datasets, fleet
 from tickwell.records.authority import Caller, denied
 from tickwell.records.requests import Delete, InDataset, Message, RecordWrite, Remark, Upsert, Upserted
-from tickwell.records.triggers import exceptions, kinds, permissions, status, trigger
+from tickwell.records.triggers import exceptions, kinds, permissions, reminder, status, trigger
 from tickwell.records.triggers.advice import Advice, Advisor
 from tickwell.records.triggers.definition import Invalid, plain_owner
 from tickwell.times import zones
@@ -167,7 +167,8 @@ def _written_trigger(tx: Transaction, caller: Caller, presence: Presence, stored
     elif caller.autonomy == "confirm":
         fields = {"autonomy": caller.autonomy} | fields
     if not (stored.fields | fields).get("owner"):
-        fields["owner"] = _default_owner(tx, presence, kinds.is_new_form(stored.fields | fields))
+        whole = stored.fields | fields
+        fields["owner"] = _default_owner(tx, presence, kinds.is_new_form(whole) or reminder.has_reach(whole))
 
     changed = values.changes(stored.fields, fields)
     is_halted = before.get("lastStatus") == "auto_disabled"

@@ -25,6 +25,7 @@ T = TypeVar("T")
 KEPT_FOR = {
     datasets.TRIGGER_RUNS: "keep_runs_s",
     datasets.OTHER_RUNS: "keep_runs_s",
+    datasets.OCCURRENCES: "keep_runs_s",
     datasets.EVENTS: "keep_events_s",
     datasets.RUN_REQUESTS: "keep_events_s",
     datasets.APPROVALS: "keep_audit_s",

@@ -5,10 +5,10 @@ from functools import cache
 from typing import cast
 
 from tickwell import limits
-from tickwell.records import events, rota, settings
+from tickwell.records import events, occurrences, rota, settings
 from tickwell.records.authority import Lineage
 from tickwell.records.rota import Conditions
-from tickwell.records.triggers import patterns, status, templates, trigger
+from tickwell.records.triggers import patterns, reminder, status, templates, trigger
 from tickwell.records.triggers.definition import EXTRACTED, Definition
 from tickwell.records.triggers.kinds import Cron, Interval, Once, SourceEvent
 from tickwell.runs import receipts, rollups, tables
@@ -24,6 +24,8 @@ from tickwell_spaces import values
 from tickwell_spaces.errors import Refusal
 from tickwell_spaces.record import Record
 from tickwell_spaces.transaction import Transaction
+
+_LONG_PAST_S = 10 * 365 * 86_400
 
 
 class Starter:
@@ -102,7 +104,7 @@ class Starter:
             spec = as_now_defined(spec, defined) if cause.given or cause.needs_lease or defined.parameters else spec
         except Refusal as refusal:
             return self.skip(spec, refusal.message)
-        overlap = _overlap(defined)
+        spec, overlap = self._noting_lateness(record, defined, spec), _overlap(defined)
         under_way = 0 if overlap == "allow" else tables.count_unended(self._tx.sql, spec.space, record.id)
         if not under_way:
             self._runs.append(run := self._engine.begin_named(self._tx, self._linker, spec))
@@ -112,6 +114,15 @@ class Starter:
         if under_way > limits.queued_runs_max:
             return self.skip(spec, f"{limits.queued_runs_max:,} runs of it were queued already.")
         return self._transitions.queue(self._tx, spec)
+
+    def _noting_lateness(self, record: Record, defined: Definition, spec: RunSpec) -> RunSpec:
+        """Has a late reminder say when it was due. A time long past, such as 0, only meant "now"."""
+        occurrence = cast(Triggered, spec.cause).occurrence
+        is_late = limits.late_seconds + (defined.action.jitter_s or 0) < self._tx.now - occurrence.at < _LONG_PAST_S
+        if not is_late or occurrence.event or not reminder.is_reminder(record.fields):
+            return spec
+        note = occurrences.was_due(self._tx, occurrences.Ref(spec.space, record.id, occurrence.at), record)
+        return spec._replace(args=values.dump(values.load_fields(spec.args) | {"aside": note}))
 
     def _running_elsewhere(self, spec: RunSpec) -> str | None:
         """Returns the live device whose receipt shows that it holds this run's lease already, if there is one."""

@@ -33,6 +33,8 @@ def record(dataset_name: str, record_id: str, shown: dict[str, Any], stamp: Stam
             status = "withdrawn" if shown["status"] in ("pending", "answered") else shown["status"]
             request = new.edited(_without(shown, "status", "answers"), stamp)
             return approvals.Approval(request).closed(status, shown.get("endedAt") or now, stamp)
+        case datasets.OCCURRENCES:  # No phone of this account holds it.
+            return new.edited({name: value for name, value in shown.items() if not name.startswith("ahead")}, stamp)
         case datasets.EVENTS:
             return new.edited(_event(shown), stamp)
         case datasets.LEDGER:

@@ -11,8 +11,7 @@ import icalendar
 
 from tickwell import limits
 from tickwell.features.calendar.upcoming import Fire, Upcoming
-from tickwell.operations import reminders
-from tickwell.records.triggers import trigger
+from tickwell.records.triggers import reminder, trigger
 from tickwell.records.triggers.advice import REMINDER_CHARS_MAX
 from tickwell.times import zones
 from tickwell_spaces import ids
@@ -56,7 +55,7 @@ def write(space: str, upcoming: Upcoming) -> tuple[str, list[str]]:
 
 def _event(space: str, fire: Fire) -> icalendar.Event:
     record, event = fire.record, icalendar.Event()
-    text = _plain(shortened(str(reminders.text_of(record) or ""), REMINDER_CHARS_MAX)).strip() or _NO_TEXT
+    text = _plain(shortened(reminder.text_of(record.fields), REMINDER_CHARS_MAX)).strip() or _NO_TEXT
     summary = shortened(" ".join(text.split()), _SUMMARY_CHARS_MAX)
     # A digest, since a space's id is a secret. A once keeps its UID when it moves.
     which = () if fire.occurrence is None else (float(fire.occurrence),)

@@ -11,9 +11,9 @@ from typing import NamedTuple
 from tickwell import limits
 from tickwell.records import datasets
 from tickwell.records.triggers import exceptions, status, trigger
-from tickwell.records.triggers.advice import REMIND
 from tickwell.records.triggers.definition import Definition
 from tickwell.records.triggers.kinds import Cron, Interval, Once
+from tickwell.records.triggers.reminder import REMIND
 from tickwell.scheduler.timetable import zone_to_move_to
 from tickwell_spaces.record import Record
 from tickwell_spaces.snapshot import Snapshot

@@ -10,6 +10,7 @@ from tickwell.records.triggers import kinds, options, status, trigger
 from tickwell.records.triggers.definition import Action, Definition, Invalid
 from tickwell.records.triggers.kinds import Cron, Interval, RecordEvent, SourceEvent
 from tickwell.records.triggers.owner_warnings import OwnerWarnings, listening_fault
+from tickwell.records.triggers.reminder import REMIND
 from tickwell_spaces import catalog
 from tickwell_spaces.errors import NotFound
 from tickwell_spaces.record import Record
@@ -18,7 +19,6 @@ from tickwell_spaces.sync.presence import Presence
 from tickwell_spaces.transaction import Transaction
 from tickwell_spaces.values import Fields
 
-REMIND = "agent:remind@v1"
 REMINDER_CHARS_MAX = limits.chat_text_chars_max - 100  # The message that carries it must fit in a chat.
 
 NO_TIME_LEFT = "It has no time left to fire: see until and maxRuns. Runs count until the schedule itself changes."

@@ -6,14 +6,19 @@ $snoozes  for each occurrence of a recurring reminder that was snoozed: the id o
 $zone     where a trigger that follows the person has moved to, and how far it had come by then.
 """
 
+from itertools import count
 from typing import Any, NamedTuple
 
 from tickwell.records.triggers import trigger
 from tickwell.times import zones
 from tickwell.times.pattern import Pattern, instant_of, wall_time
-from tickwell_spaces.record import Record, Stamp
+from tickwell_spaces import ids
+from tickwell_spaces.record import Dataset, Record, Stamp
+from tickwell_spaces.snapshot import Snapshot
+from tickwell_spaces.values import Fields
 
 _SKIPS, _RESUME, _SNOOZES, _ZONE = "$skips", "$resume", "$snoozes", "$zone"
+_COPIED_TO_A_SNOOZE = ("name", "program", "args", "owner", "failover", "autonomy", "grants", "tz")
 
 Skips = tuple[tuple[float, float], ...]
 """The first and last instant of each stretch, in order."""
@@ -69,6 +74,17 @@ def snoozes(record: Record) -> dict[str, float]:
 
 def with_snoozes(record: Record, new: dict[str, float], stamp: Stamp) -> Record:
     return record.edited({_SNOOZES: {**new}}, stamp)
+
+
+def stand_in(snapshot: Snapshot, triggers: Dataset, record: Record, occurrence: float) -> str:
+    """Returns the id for a once that stands in for an occurrence. Every device finds the same, so two snoozes merge."""
+    made = (f"snooze-{ids.derive(triggers.space, record.id, float(occurrence), n)[:10]}" for n in count())
+    return next(each for each in made if not (held := snapshot.get(triggers, each)) or not held.deleted)
+
+
+def stand_in_fields(record: Record, at: float) -> Fields:
+    copied = {name: record.fields[name] for name in _COPIED_TO_A_SNOOZE if record.fields.get(name) is not None}
+    return copied | {"kind": "once", "spec": {"at": at}}
 
 
 def move(record: Record) -> Move | None:

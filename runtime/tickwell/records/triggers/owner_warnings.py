@@ -5,7 +5,7 @@ from functools import cache
 
 from tickwell.records import datasets, fleet, quarantine
 from tickwell.records.fleet import EACH_OF, ONE_OF
-from tickwell.records.triggers import kinds
+from tickwell.records.triggers import kinds, reminder
 from tickwell.records.triggers.definition import plain_owner
 from tickwell.records.triggers.wording import in_words
 from tickwell.times.zones import distance
@@ -70,6 +70,8 @@ class OwnerWarnings:
         """Returns a warning if a device that may fire the trigger is too old to know something about it."""
         if kinds.is_new_form(shown):
             effect = "cannot fire this kind of schedule"
+        elif reminder.has_reach(shown):
+            effect = "would tell every ordinary target of this reminder, once, at the usual priority"
         elif "skipping" in shown:
             effect = "knows nothing of skips, and would fire it all the same"
         elif "pausedUntil" in shown:
