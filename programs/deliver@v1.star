@@ -1,13 +1,21 @@
 """Tell one target of a message, an approval request, a failure or an opened breaker. A durable program.
 
-intent: target, kind and about, which is {space, objectId, id}, or None for a nudge.
+intent: target, kind and about, which is {space, objectId, id}, or None for a nudge. It may have `priority`, and the
+`reminder` or `approval` that the notice's buttons answer. The kind `reply` is the chat agent's answer to the phone, and
+`withdrawal` takes the notice `sequence` off it.
 """
 
 __any_tool__ = False
 
+re = use("re@v1")
 store = use("any@v1")
 
-TEXT_CHARS_MAX = 1500  # Most services refuse much more.
+TEXT_CHARS_MAX = 1500  # The host cuts it further for a service that takes less.
+TITLE_CHARS_MAX = 80
+REMINDER = "⏰ Reminder: "
+ASIDE = r" \((?:still open; it )?was due [^()]*\)$"
+PAUSES_MAX = 20
+PAUSE_MAX_S = 86400
 
 def find(about, dataset, id):
     found = store.query(about["space"], about["objectId"], dataset, filter = {"id": id})
@@ -15,7 +23,13 @@ def find(about, dataset, id):
 
 def message(about):
     found = find(about, "chat_messages", about["id"])
-    return found and ("tickwell", found["text"])
+    return found and (subject(found["text"]), found["text"])
+
+def subject(text):
+    return cut(" ".join(re.sub(ASIDE, "", text).removeprefix(REMINDER).strip().split("\n")[0].split()), TITLE_CHARS_MAX)
+
+def cut(text, length):
+    return text if len(text) <= length else text[:length - 1] + "…"
 
 def approval(about):
     found = find(about, "agent_approvals", about["id"])
@@ -41,8 +55,8 @@ def breaker(about):
 def called(trigger):
     return trigger.get("name") or trigger["id"]
 
-WORDING = {"message": message, "approval": approval, "failure": failure, "breaker": breaker}
-DATASETS = {"message": "chat_messages", "approval": "agent_approvals", "failure": "agent_trigger_runs", "breaker": "agent_triggers"}
+WORDING = {"message": message, "reply": message, "withdrawal": None, "approval": approval, "failure": failure, "breaker": breaker}
+DATASETS = {"message": "chat_messages", "reply": "chat_messages", "approval": "agent_approvals", "failure": "agent_trigger_runs", "breaker": "agent_triggers"}
 
 def await_turn(intent):
     about = intent.get("about")
@@ -59,22 +73,36 @@ def parse_intent(payload):
     return payload
 
 def acquire(intent, ctx):
+    if intent["kind"] == "withdrawal":
+        return call("notify.withdraw", {"target": intent["target"], "sequence": intent["sequence"]})
     await_turn(intent)
     about = intent.get("about")
     words = WORDING[intent["kind"]](about) if about else ("tickwell", "Something is waiting for you in tickwell.")
     if not words:
         return {"dropped": "What it was to tell of is gone, or has been dealt with."}
-    title, text = words
-    if len(text) > TEXT_CHARS_MAX:
-        text = text[:TEXT_CHARS_MAX - 1] + "…"
-    sent = try_effect("notify.send", {"target": intent["target"], "title": title, "text": text})
-    if sent["ok"]:
-        return {"dropped": None}
-    if "notify.no_target" in sent["error"]:
+    notice = {"target": intent["target"], "title": words[0], "text": cut(words[1], TEXT_CHARS_MAX)}
+    notice |= {name: intent[name] for name in ("priority", "reminder", "approval") if name in intent}
+    return call("notify.send", notice | ({"isReply": True} if intent["kind"] == "reply" else {}))
+
+def call(name, request):
+    """Performs an effect, waiting for as long as the service asks."""
+    for _ in range(PAUSES_MAX):
+        tried = try_effect(name, request)
+        advised = not tried["ok"] and re.search(r"Retry after (\d+) s", tried["error"])
+        if not advised:
+            break
+        sleep(min(max(int(advised.group(1)), 1), PAUSE_MAX_S))
+    if tried["ok"]:
+        return {"dropped": tried["value"]}
+    if "notify.no_target" in tried["error"]:
         return {"dropped": "Its target was removed."}
-    fail(sent["error"])
+    if "notify.rejected" in tried["error"]:
+        return {"dropped": None, "rejected": tried["error"]}
+    fail(tried["error"])
 
 def commit(outcome, tx):
+    if "rejected" in outcome:  # A commit that fails is not tried again.
+        fail(outcome["rejected"])
     if outcome["dropped"]:
         tx.append("notify.dropped", {"why": outcome["dropped"]})
     return outcome

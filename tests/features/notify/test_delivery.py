@@ -127,7 +127,7 @@ async def test_removing_a_target_drops_what_has_yet_to_reach_it(rig, service):
 
 async def test_a_nudge_carries_no_text_even_from_a_program_that_gives_some(rig, service):
     await add(rig, service, nudge=True)
-    await remind(rig, "pill")
+    await rig.upsert({"dose": rig.reminder("pill", 0)})
     await reaches(rig, "sent")
     await rig.run('effect("notify.send", {"target": "json", "title": "pill", "text": "pill"})', grants=["notify"])
     assert service.texts == [NUDGE, NUDGE]

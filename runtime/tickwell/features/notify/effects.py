@@ -10,9 +10,13 @@ from pydantic import AfterValidator, Field
 from tickwell import limits
 from tickwell.features.notify import services, targets
 from tickwell.features.notify.pacer import Pacer
+from tickwell.features.notify.phone import cards, ntfy, sending
+from tickwell.features.notify.targets import Target
 from tickwell.operations.context import Services
-from tickwell.records.authority import Caller, Origin
+from tickwell.records import occurrences
+from tickwell.records.authority import Caller, Origin, denied
 from tickwell.records.requests import Id, not_blank
+from tickwell.records.triggers.reminder import Priority
 from tickwell.runs.effect import Call, Effect, Input, Outside, Read
 from tickwell_spaces import values
 from tickwell_spaces.errors import Unavailable
@@ -20,10 +24,29 @@ from tickwell_spaces.record import Dataset
 from tickwell_spaces.snapshot import Snapshot
 
 
+class Reminder(Input):
+    trigger: Id
+    due_at: float
+    nags: int
+
+
 class Send(Input):
     target: Id
     title: Annotated[str, Field(max_length=limits.id_chars_max)] = ""
     text: Annotated[str, Field(max_length=limits.chat_text_chars_max), AfterValidator(not_blank)]
+    priority: Priority | None = None
+    reminder: Reminder | None = None
+    approval: Id | None = None
+    is_reply: bool = False
+    """These three say what a delivery tells of. A program that sends directly cannot have buttons made."""
+
+    def grants_needed(self, caller: Caller) -> list[str]:
+        return ["notify"]
+
+
+class Withdraw(Input):
+    target: Id
+    sequence: Id
 
     def grants_needed(self, caller: Caller) -> list[str]:
         return ["notify"]
@@ -47,7 +70,7 @@ def effects(device: Services) -> dict[str, Effect]:
     store, clock = device.store, device.clock
     pacer, rooms = Pacer(), WeakValueDictionary[str, asyncio.Semaphore]()
 
-    def room(call: Call, request: Send) -> asyncio.Semaphore:
+    def room(call: Call, request: Send | Withdraw) -> asyncio.Semaphore:
         """Returns the semaphore that a send waits for.
 
         Each target's deliveries have their own, and programs that send directly share one more.
@@ -69,10 +92,46 @@ def effects(device: Services) -> dict[str, Effect]:
             if wait_s := pacer.wait_s((target.id, source), clock.monotonic(), None):
                 message = f"Too many at once, so this was not sent. Try again in {math.ceil(wait_s)} s."
                 raise Unavailable("notify.too_fast", message)
-        await services.send(target, request.title, request.text)
+            await services.send(target, request.title, request.text, request.priority)
+            return "null"
+        return values.dump(await _deliver(device, call.spec.space, target, request))
+
+    async def withdraw(call: Call, request: Withdraw) -> str:
+        if not _is_delivery(call):
+            raise denied("Only a delivery can withdraw a notice.")
+        if phone := (await store.read(lambda snapshot: targets.find(snapshot, request.target))).phone:
+            await ntfy.withdraw(phone, request.sequence)
         return "null"
 
-    return {"notify.send": Outside(Send, send, harmless=True, room=room), "notify.turn": Read(Pace, pace)}
+    return {
+        "notify.send": Outside(Send, send, harmless=True, room=room),
+        "notify.turn": Read(Pace, pace),
+        "notify.withdraw": Outside(Withdraw, withdraw, harmless=True, room=room),
+    }
+
+
+async def _deliver(device: Services, space: str, target: Target, request: Send) -> str | None:
+    """Sends a delivery's notice. Returns why not, if there is no longer a need."""
+    said = cards.Words(request.title, request.text, request.priority)
+    if about := request.reminder:
+        ref = occurrences.Ref(space, about.trigger, about.due_at)
+        state = await device.store.read(lambda snapshot: occurrences.get(snapshot, ref))
+        if state.is_answered:
+            return "It had been answered."
+        if target.phone:
+            return await sending.remind(target, target.phone, state, about.nags, said, device.clock.now())
+    if not (phone := target.phone):
+        await services.send(target, *said)
+    elif approval_id := request.approval:
+        card = await device.store.read(lambda s: cards.of_approval(s, target, phone, space, approval_id, said))
+        if not card:
+            return "It had been answered."
+        await ntfy.publish(phone, card)
+    else:
+        await ntfy.publish(
+            phone, cards.of_reply(phone, said.text) if request.is_reply else cards.plain(target, phone, said)
+        )
+    return None
 
 
 def _is_delivery(call: Call) -> bool:

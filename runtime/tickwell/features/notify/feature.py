@@ -2,6 +2,7 @@
 
 from tickwell.features.feature import Feature
 from tickwell.features.notify import deliveries, delivery_expiry, effects, notices, operations, watermarks
+from tickwell.features.notify.phone import ahead, listener, setup
 from tickwell.records import datasets
 from tickwell.records.triggers.trigger import Rollup
 from tickwell.runs.transitions import RunHooks
@@ -20,15 +21,18 @@ class _Hooks(RunHooks):
 
 NOTIFY = Feature(
     effects=effects.effects,
-    operations=[*operations.OPERATIONS, *deliveries.OPERATIONS],
+    operations=[*operations.OPERATIONS, *deliveries.OPERATIONS, *setup.OPERATIONS],
+    tasks={"listening to the phone": listener.serve, "handing reminders to the phone's server": ahead.serve},
     migrations={"stumbles": notices.MIGRATIONS},
     record_hooks={
         chat.MESSAGES: [notices.follow_message],
         datasets.TRIGGERS: [notices.follow_trigger],
         datasets.APPROVALS: [notices.follow_approval],
+        datasets.OCCURRENCES: [notices.follow_occurrence],
         datasets.LEDGER: [notices.follow_fact],
         watermarks.WATERMARKS.name: [watermarks.close_settled],
     },
     run_hooks=[_Hooks],
     expiries=[delivery_expiry.begin],
+    advice=[notices.advise],
 )

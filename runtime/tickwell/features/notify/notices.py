@@ -6,13 +6,20 @@ does the wording.
 
 from tickwell import limits
 from tickwell.features.notify import targets
-from tickwell.records import datasets
-from tickwell.records.authority import Origin
-from tickwell.records.triggers import trigger
+from tickwell.features.notify.phone import cards
+from tickwell.features.notify.targets import Target
+from tickwell.operations.scheduling import NO_TARGET
+from tickwell.records import datasets, occurrences
+from tickwell.records.authority import PHONE, Origin
+from tickwell.records.triggers import reminder, trigger
+from tickwell.records.triggers.definition import Action
 from tickwell.runs import receipts, rollups, tables
 from tickwell.runs.approvals import Approval
+from tickwell.runs.run import RunSpec
 from tickwell.runs.transitions import Transitions
 from tickwell.runs.work import ledger
+from tickwell_spaces import values
+from tickwell_spaces.errors import excerpt
 from tickwell_spaces.record import WRITER_DIGITS, Dataset, Record, stamp_time
 from tickwell_spaces.snapshot import Snapshot
 from tickwell_spaces.transaction import Transaction
@@ -57,17 +64,48 @@ def follow_message(transitions: Transitions, tx: Transaction, dataset: Dataset, 
     origin = Origin.of(message)
     if not message.fields.get("agent") or origin.kind != "run":
         return
-    if message.fields.get("replyToMessageId") and _is_a_chat_turn(tx, str(origin.run)):
+    spec, device = (run := tables.load(tx.sql, str(origin.run))) and run.spec, transitions.device
+    if spec and spec.reply_to and message.fields.get("replyToMessageId"):
+        _answer(tx, device, dataset, message, spec.reply_to)
+    elif origin.path and _answers_a_delivery(tx, str(origin.run)):
         return
-    if not (origin.path and _answers_a_delivery(tx, str(origin.run))):
-        _tell(tx, transitions.device, "message", dataset, message.id, message.id)
+    elif spec and spec.program == reminder.REMIND:
+        _remind(tx, device, dataset, message, spec)
+    else:
+        _tell(tx, device, "message", dataset, message.id, message.id)
+
+
+def follow_occurrence(transitions: Transitions, tx: Transaction, dataset: Dataset, record: Record) -> None:
+    """Has an answered reminder's notice taken off the phone."""
+    if _is_news(tx, record, occurrences.DONE_AT) or _is_news(tx, record, occurrences.SNOOZED_UNTIL):
+        state = occurrences.State.of(dataset.space, record)
+        if state.ref.at <= tx.now or not state.done_at:
+            _withdraw(tx, transitions.device, dataset.space, cards.reminder_sequence(state.ref, state.nags))
+
+
+def advise(snapshot: Snapshot, program: str, action: Action) -> tuple[str, str] | None:
+    """Warns of a reminder that names a target which there is not."""
+    if program != reminder.REMIND:
+        return None
+    reach = reminder.reach(action.args)
+    named = [*(reach.to or ()), *filter(None, [reach.nag and reach.nag.escalate_to])]
+    known = [*(target.name for target in targets.load(snapshot)), reminder.DESKTOP, reminder.CHAT]
+    if unknown := [name for name in named if name not in known]:
+        # It may be a URL that was given by mistake.
+        which = "that name" if "://" in unknown[0] else f"the name {excerpt(unknown[0])}"
+        return NO_TARGET, f"No target has {which}. There are: {', '.join(known)}."
+    return None
 
 
 def follow_approval(transitions: Transitions, tx: Transaction, dataset: Dataset, approval: Record) -> None:
-    if not targets.load(tx) or not _is_news(tx, approval, "effect"):
+    if not targets.load(tx) or approval.deleted:
         return
-    if not _answers_a_delivery(tx, Approval(approval).run_id):
-        _tell(tx, transitions.device, "approval", dataset, approval.id, approval.id)
+    asked, device = Approval(approval), transitions.device
+    if asked.status == "pending":
+        if _is_news(tx, approval, "effect") and not _answers_a_delivery(tx, asked.run_id):
+            _tell(tx, device, "approval", dataset, approval.id, approval.id)
+    elif any(_is_news(tx, approval, name) for name in approval.fields) and not _answers_a_delivery(tx, asked.run_id):
+        _withdraw(tx, device, dataset.space, approval.id)
 
 
 def follow_trigger(transitions: Transitions, tx: Transaction, dataset: Dataset, record: Record) -> None:
@@ -92,10 +130,45 @@ def tell_of_failure(tx: Transaction, device: str, space: str, last: trigger.Roll
 
 def _tell(tx: Transaction, device: str, kind: str, dataset: Dataset, record_id: str, occasion: str) -> None:
     """Stages a delivery to each target. `occasion` must be the same on any device, since the key derives from it."""
-    about: Fields = {"space": dataset.space, "objectId": dataset.object_id, "id": record_id}
     for target in targets.load(tx):
-        intent: Fields = {"target": target.id, "kind": kind, "about": None if target.nudge else about}
-        request(tx, dataset.space, device, intent, _key(target.id, kind, dataset, occasion))
+        if not target.named_only:
+            intent = _intent(target, kind, dataset, record_id)
+            intent |= {"approval": record_id} if kind == "approval" and target.phone else {}
+            request(tx, dataset.space, device, intent, _key(target.id, kind, dataset, occasion))
+
+
+def _remind(tx: Transaction, device: str, dataset: Dataset, message: Record, spec: RunSpec) -> None:
+    """Stages a delivery to each target that a reminder is for."""
+    reach, terms = reminder.reach(values.load(spec.args)), dict[str, values.Json]()
+    due_at = reach.again.due_at if reach.again else spec.occurrence and spec.occurrence.at
+    record = tx.live(datasets.on_anchor(spec.space, datasets.TRIGGERS), trigger_id := spec.caller("").trigger or "")
+    is_a_trial = record and trigger.is_once(record) and spec.run_by == "run-now"  # That leaves nothing to answer.
+    if due_at is not None and record and not is_a_trial:
+        terms["reminder"] = {"trigger": trigger_id, "dueAt": due_at, "nags": reach.nags_so_far}
+    terms |= {"priority": reach.priority} if reach.priority else {}
+    for target in targets.load(tx):
+        if reach.takes(target.name, target.named_only):
+            intent = _intent(target, "message", dataset, message.id) | terms
+            request(tx, dataset.space, device, intent, _key(target.id, "message", dataset, message.id))
+
+
+def _answer(tx: Transaction, device: str, dataset: Dataset, reply: Record, asked_id: str) -> None:
+    """Sends the chat agent's reply to the phone, if it was asked there. Anyone else is at the chat to read it."""
+    if (found := targets.phone(tx)) and (asked := tx.live(dataset, asked_id)) and Origin.of(asked).kind == PHONE:
+        about: Fields = {"space": dataset.space, "objectId": dataset.object_id, "id": reply.id}
+        intent: Fields = {"target": found[0].id, "kind": "reply", "about": about}
+        request(tx, dataset.space, device, intent, _key(found[0].id, "reply", dataset, reply.id))
+
+
+def _withdraw(tx: Transaction, device: str, space: str, sequence: str) -> None:
+    if found := targets.phone(tx):
+        intent: Fields = {"target": found[0].id, "kind": "withdrawal", "about": None, "sequence": sequence}
+        request(tx, space, device, intent, f"\0withdrawal {found[0].id} {sequence}")
+
+
+def _intent(target: Target, kind: str, dataset: Dataset, record_id: str) -> Fields:
+    about: Fields = {"space": dataset.space, "objectId": dataset.object_id, "id": record_id}
+    return {"target": target.id, "kind": kind, "about": None if target.nudge else about}
 
 
 def _key(target_id: str, kind: str, dataset: Dataset, occasion: str) -> str:
@@ -104,12 +177,6 @@ def _key(target_id: str, kind: str, dataset: Dataset, occasion: str) -> str:
 
 def _halt(record: Record) -> str:
     return f"{record.id} {trigger.arming(record)}"
-
-
-def _is_a_chat_turn(tx: Transaction, run_id: str) -> bool:
-    """Whether a run answers a chat message. That needs no notice: whoever wrote is there to read the reply."""
-    run = tables.load(tx.sql, run_id)
-    return bool(run and run.spec.reply_to)
 
 
 def _answers_a_delivery(tx: Transaction, run_id: str) -> bool:

@@ -29,6 +29,8 @@ class Add(Model):
     url: Annotated[str, Field(max_length=_URL_CHARS_MAX, repr=False), AfterValidator(str.strip)]
     name: Annotated[str, AfterValidator(_target_name)] | None = None
     nudge: bool = False
+    named_only: bool = False
+    """Whether it takes only the reminders that name it in `to`, or escalate to it."""
 
 
 class Try(Model):
@@ -42,6 +44,8 @@ class Shown(Reply):
     url: str
     """The URL, masked."""
     nudge: bool
+    named_only: bool
+    is_phone: bool
 
 
 class Targets(Reply):
@@ -74,11 +78,13 @@ async def add_target(context: Context, request: Add) -> Shown:
                 f"The target {same.name} has that {what}. To replace it, first: tickwell notify remove {same.name}"
             )
             raise BadInput("notify.exists", message)
-        if len(held) >= limits.notify_targets_max:
-            raise BadInput("notify.too_many", f"There are {len(held)} targets, which is the limit. Remove one first.")
-        target = Target(ids.fresh(), request.name or _free_name(request.url, held), request.url, request.nudge)
+        require_room(held)
+        name = request.name or free_name(request.url.partition("://")[0].lower(), held)
+        target = Target(ids.fresh(), name, request.url, request.nudge, request.named_only)
         targets.store(context.tx, target)
-        context.audit("notify.add", [target.name], {"nudge": target.nudge})
+        context.audit(
+            "notify.add", [target.name], {"nudge": target.nudge} | ({"namedOnly": True} if target.named_only else {})
+        )
         return _shown(target)
 
     return await context.write(store)
@@ -108,14 +114,26 @@ async def try_targets(context: Context, request: Try) -> Trials:
     return Trials(ok=not any(result.error for result in results), results=results)
 
 
-def _free_name(url: str, held: list[Target]) -> str:
-    scheme, taken = url.partition("://")[0].lower(), {target.name for target in held}
-    names = itertools.chain([scheme], (f"{scheme}-{number}" for number in itertools.count(2)))
+def require_room(held: list[Target]) -> None:
+    if len(held) >= limits.notify_targets_max:
+        raise BadInput("notify.too_many", f"There are {len(held)} targets, which is the limit. Remove one first.")
+
+
+def free_name(stem: str, held: list[Target]) -> str:
+    taken = {target.name for target in held}
+    names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
     return next(name for name in names if name not in taken)
 
 
 def _shown(target: Target) -> Shown:
-    return Shown(id=target.id, name=target.name, url=target.masked, nudge=target.nudge)
+    return Shown(
+        id=target.id,
+        name=target.name,
+        url=target.masked,
+        nudge=target.nudge,
+        named_only=target.named_only,
+        is_phone=bool(target.phone),
+    )
 
 
 OPERATIONS = group(

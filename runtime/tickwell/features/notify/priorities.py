@@ -4,9 +4,9 @@ Services are named as Apprise's plugins are, without `Notify`. One that is not h
 not for reminders, such as an emergency call on amateur radio.
 """
 
-from typing import Any, Literal, NamedTuple, TypeAlias, get_args
+from typing import Any, NamedTuple, get_args
 
-Priority: TypeAlias = Literal["min", "low", "default", "high", "urgent"]
+from tickwell.records.triggers.reminder import Priority
 
 
 class Scale(NamedTuple):

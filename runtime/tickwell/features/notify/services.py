@@ -11,8 +11,8 @@ from typing import Any
 
 from tickwell import limits
 from tickwell.features.notify import failures, fitting, priorities
-from tickwell.features.notify.priorities import Priority
 from tickwell.features.notify.targets import Target
+from tickwell.records.triggers.reminder import Priority
 from tickwell_spaces.errors import BadInput, Unavailable
 
 NUDGE = "Something is waiting for you in tickwell."
