@@ -71,6 +71,7 @@ class Service:
             message = await self.connection.receive()
             fields, field = message.header.fields, jeepney.HeaderFields
             if message.header.message_type == jeepney.MessageType.method_call:
+                self.body = message.body
                 signature, value = answer(fields[field.member], fields[field.path])
                 await self.connection.send(jeepney.new_method_return(message, signature, (value,)))
             elif message.header.message_type == jeepney.MessageType.method_return:

@@ -52,13 +52,22 @@ class Bus:
         self._connection = connection
         self._inbox: list[Message] = []
 
-    async def call(self, name: str, path: str, method: str, signature: str | None = None, *body: object) -> Any:
-        """Calls a method and returns its first result. `method` includes its interface. The call starts no service."""
+    async def call(
+        self,
+        name: str,
+        path: str,
+        method: str,
+        signature: str | None = None,
+        *body: object,
+        starts_service: bool = False,
+    ) -> Any:
+        """Calls a method and returns its first result. `method` includes its interface."""
         import jeepney
 
         interface, _, member = method.rpartition(".")
         message = jeepney.new_method_call(jeepney.DBusAddress(path, name, interface), member, signature, body)
-        message.header.flags |= jeepney.MessageFlag.no_auto_start
+        if not starts_service:
+            message.header.flags |= jeepney.MessageFlag.no_auto_start
         serial, field = next(self._connection.outgoing_serial), jeepney.HeaderFields
         async with _report_unreachable(limits.bus_seconds):
             await self._connection.send(message, serial=serial)

@@ -4,6 +4,7 @@ import asyncio
 import html
 import re
 import sys
+from functools import partial
 from typing import Any, NamedTuple
 
 from tickwell import limits
@@ -12,6 +13,8 @@ from tickwell.features.desktop.bus import Message
 from tickwell.features.sources import Source, SourceContext
 from tickwell.records import datasets, events, vocabulary
 from tickwell.records.events import Event, SourceStatus
+from tickwell_spaces import chat
+from tickwell_spaces.snapshot import Snapshot
 from tickwell_spaces.transaction import Change
 
 # Only tags that servers render: many senders do not escape, so <ann@example.org> is text.
@@ -21,7 +24,9 @@ _ENTITY = re.compile(r"&#?\w{1,10};")
 _STACKING = ("x-canonical-private-synchronous", "x-dunst-stack-tag")
 _MINUTE = 60
 # tickwell's own notices, as deliver@v1 words them. Another app may be what shows them, such as a push service's.
-_OWN = re.compile(r"^tickwell$|: tickwell (?:approvals|why|resume)\b|waiting for you in tickwell\.", re.MULTILINE)
+_OWN = re.compile(
+    r"^tickwell$|^⏰ Reminder: |: tickwell (?:approvals|why|resume)\b|waiting for you in tickwell\.", re.MULTILINE
+)
 
 _SOURCE = "notifications"
 _CALLS = [
@@ -201,4 +206,16 @@ class Notifications(Source):
 
     async def _emit(self, toasts: list[Toast]) -> None:
         for toast in toasts:
-            await self.context.emit(Event(source=_SOURCE, event="toast", payload=toast.payload))
+            if not await self.context.store.read(partial(_is_a_notice, self.context.space, toast)):
+                await self.context.emit(Event(source=_SOURCE, event="toast", payload=toast.payload))
+
+
+def _is_a_notice(space: str, toast: Toast, snapshot: Snapshot) -> bool:
+    """Returns whether a notification shows one of the agents' latest messages, as a push service's app would."""
+    statement = """SELECT json_extract(doc, '$.text') FROM records INDEXED BY records_in_order
+                   WHERE dataset = (SELECT dataset FROM datasets WHERE (space, object, name) = (?, ?, ?))
+                   AND order_key IS NOT NULL AND json_type(doc, '$.agent') = 'object'
+                   ORDER BY order_key DESC LIMIT 20"""
+    latest = snapshot.sql.execute(statement, (space, datasets.general_chat(space), chat.MESSAGES)).fetchall()
+    is_titled_so = bool(toast.title) and " ".join(toast.body.split()).startswith(toast.title.removesuffix("…"))
+    return is_titled_so and any(str(text).strip().startswith(toast.body.removesuffix("…")) for (text,) in latest)
