@@ -13,7 +13,7 @@ turn = use("turn@v1")
 HISTORY_MESSAGES = 20
 
 # A small model has a few thousand tokens of context, and reads them slowly. The context stands in for `list`.
-EVERYDAY_TOOLS = ["remind", "snooze", "change", "cancel"]
+EVERYDAY_TOOLS = ["remind", "done", "snooze", "change", "cancel"]
 HISTORY_CHARS_MAX = 4000
 
 SYSTEM = """You are bao, the assistant in a person's tickwell chat. You set reminders and look after their scheduled jobs.
@@ -34,8 +34,13 @@ NEEDS_A_MODEL = "For anything more I need a language model. To choose one: tickw
 
 def main(args):
     message = args["message"]
-    said = {"text": report(args)} if message["job"] else {"text": converse(args)} if args["hasModel"] else plain.reply(message, args["tz"])
-    text = (said and said["text"]) or "%s\n%s" % (plain.HELP, NEEDS_A_MODEL)
+    if message["job"]:
+        said = {"text": report(args)}
+    elif args["hasModel"]:
+        said = plain.finish(message, args["tz"]) or {"text": converse(args)}
+    else:
+        said = plain.reply(message, args["tz"])
+    text = (said and said["text"]) or (plain.PHONE_HELP if message["from"] == "phone" else "%s\n%s" % (plain.HELP, NEEDS_A_MODEL))
     agent = {"name": "bao", "done": True} | ({"context": said["context"]} if said and said.get("context") else {})
     reply = {"text": turn.cut(text, 30000), "agent": agent, "replyToMessageId": message["id"]}
     store.chat_send(args["space"], args["chatId"], reply)

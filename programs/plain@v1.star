@@ -1,4 +1,6 @@
-"""What the chat agent understands without a model: setting, listing, snoozing, moving, skipping and cancelling.
+"""What the chat agent understands without a model: setting, listing, finishing, snoozing, moving, skipping and cancelling.
+
+Whoever knows the phone's topic can write there. So a message from it may only set, list, snooze and finish reminders.
 
 A reply is {text, context}. The context is posted with it, and is the next message's: `last` is the reminder that was
 last spoken of, `new` are those that were only just set, and `question` is what the person has been asked.
@@ -14,10 +16,12 @@ finding = use("finding@v1")
 HELP = """I understand:
   remind me to call mum tomorrow
   what's on today?
+  done, I took it, done NAME
   snooze, snooze for 1 hour, snooze NAME until 5pm
   move NAME to 5pm, make it an hour later
   skip NAME tomorrow, pause NAME until monday, resume NAME
   cancel NAME, cancel it"""
+PHONE_HELP = "\n".join(HELP.splitlines()[:5])
 
 _POLITE = r"^\W*(?:(?:hey|hi|ok|okay|oh|no|um+|uh+|erm|wait|sorry|actually|bao|please|pls|(?:can|could|would|will) you)\b[\s,:!]*)*"
 _COURTESY = r"(?:[\s,.!?]+(?:please|pls|thanks|thank you|thx|cheers|instead|for me|any ?more))*[\s,.!?]*$"
@@ -38,6 +42,13 @@ _COMMANDS = [
     ("resume", r"(?:resume|unpause)\b"),
     ("move", r"(?:move|reschedule|change|make|push|postpone|delay|bring|put off)\b"),
 ]
+_DONE = "|".join([
+    r"(?:(?:yes|yep|all|already|just|it['’]?s|that['’]?s|it is|that is|i['’]?m|i am),? )*(?:done|finished|completed|taken|sorted)(?: (?:it|that|now))?",
+    r"(?:(?:yes|yep),? )?(?:i(?:['’]?ve| have)? )?(?:just |already )?(?:did|done|took|taken|finished|completed) (?:it|that|them|this)(?: already| now)?",
+    r"(?:yes,? )?i (?:did|have)|mark (?:it|that|this)(?: as)? (?:done|complete)",
+])
+_DONE_BY_NAME = r"(?:done|finished|complete)(?: with|:)? (.+)|mark (.+?)(?: as)? (?:done|complete)"
+_DONE_IN_PASSING = r"i(?:['’]?ve| have)? (?:just |already )?(?:did|done|took|taken|finished) (.+)|(.+?)(?: is| are)? (?:done|taken)"
 _DELAYING = r"push|postpone|delay|put off"
 _LENGTH = r"(?:[\d.]+|an?|half an|a couple of|a few|[a-z]+ty|one|two|three|four|five|six|ten|fifteen) ?(?:[mhd]|(?:min|minute|hr|hour|day|week|month)s?)(?: and a half)?"
 _GIVING_UP = r"^(?:stop|turn off|switch off|i (?:do(?:n['’]?t| not)|no longer) (?:need|want)) (.*\breminder\b)"
@@ -52,8 +63,10 @@ def answer(message, tz):
 
 def reply(message, tz):
     """The reply, or None if the message is none of these requests."""
-    line = re.sub(_COURTESY, "", " ".join(re.sub(_POLITE, "", message["text"][:1000], flags = re.I).split()), flags = re.I)
-    context = _context(message, tz)
+    line, context = _line(message), _context(message, tz)
+    finished = _finish(line, message, context, tz)
+    if finished:
+        return finished
     tried = try_effect("time.find", {"text": message["text"], "tz": tz})
     if not tried["ok"]:
         return _said(_told(tried))
@@ -64,9 +77,9 @@ def reply(message, tz):
     if answered:
         return answered
     if re.fullmatch(_LISTING, line, re.I) and not line.lower().startswith("remind me what to "):
-        return _list(line, context, tz)
+        return _list(line, message, context, tz)
     if re.fullmatch(_ASKING_WHEN, line, re.I):
-        return _tell_when(re.sub(_ASKING_WHEN, r"\1", line, flags = re.I), context, tz)
+        return _tell_when(re.sub(_ASKING_WHEN, r"\1", line, flags = re.I), message, context, tz)
     line = "move it " + line if _amends(line, context, tz) else re.sub(_GIVING_UP, r"cancel \1", line, flags = re.I)
     for command, verbs in _COMMANDS:
         verb = re.match(verbs, line, re.I)
@@ -79,6 +92,11 @@ def reply(message, tz):
         return _said("You're welcome.", context.get("last"))
     return None
 
+def finish(message, tz):
+    """The reply to "done" or "I took it", which needs no model. None for any other message."""
+    line = _line(message)
+    return _finish(line, message, _context(message, tz), tz) if re.fullmatch(_DONE, line, re.I) and message["from"] == "person" else None
+
 def reminders(message, tz):
     """Each reminder that the message asks for and gives a time, as {ok, value: {when, text}}."""
     found = try_effect("time.find", {"text": message["text"], "tz": tz})
@@ -87,6 +105,30 @@ def reminders(message, tz):
 
 def remind(split, tz):
     return _told(try_effect("tool.remind", split["value"] | {"tz": tz}) if split["ok"] else split)
+
+def _line(message):
+    return re.sub(_COURTESY, "", " ".join(re.sub(_POLITE, "", message["text"][:1000], flags = re.I).split()), flags = re.I)
+
+def _finish(line, message, context, tz):
+    """Marks a reminder as done. One that is only mentioned in passing must be open. None if the message says no such thing."""
+    if re.fullmatch(_DONE, line, re.I):
+        is_quoted = message["replyTo"] and context.get("fired")
+        said = _perform("done", {"id": context["fired"]} if is_quoted else {}, message, tz)
+        is_snoozed = not said["context"] and not is_quoted and context.get("fired")
+        return _perform("done", {"id": context["fired"]}, message, tz) if is_snoozed else said
+    by_name = re.fullmatch(_DONE_BY_NAME, line, re.I)
+    named = by_name or re.fullmatch(_DONE_IN_PASSING, line, re.I)
+    if not named or re.search(r"\bremind", line.lower().replace("reminder", "")):
+        return None
+    found = finding.find("done", named.group(1) or named.group(2), context.get("last"), False, tz, True)["triggers"]
+    found = [each for each in found if "open" in each] or (found if by_name else [])
+    targets = [{"id": each["id"], "early": True} for each in found]
+    if len(targets) > 1:
+        return _ask("Which one?", "done", {}, "id", [finding.label(each) for each in found], targets, message)
+    return _perform("done", targets[0], message, tz) if targets else None
+
+def _shown_to(message, triggers):
+    return [each for each in triggers if "reminder" in each or message["from"] != "phone"]
 
 def _context(message, tz):
     """The context of the agent's last reply other than the help, and the reminders that have fired: `fired` and perhaps `last`."""
@@ -123,8 +165,8 @@ def _amends(line, context, tz):
     is_meant = len(context.get("new", [])) == 1 or (context.get("last") and re.search(r". (?:later|earlier)$", line, re.I))
     return is_meant and effect("time.find", {"text": line, "tz": tz})["isTime"]
 
-def _tell_when(which, context, tz):
-    named = finding.find("show", which, context.get("last"), False, tz)
+def _tell_when(which, message, context, tz):
+    named = finding.find("show", which, context.get("last"), False, tz, message["from"] == "phone")
     lines = ["• " + finding.label(trigger) for trigger in named["triggers"]]
     return _said("\n".join(lines) or named["why"], named["triggers"][0]["id"] if len(lines) == 1 else context.get("last"))
 
@@ -178,14 +220,14 @@ def _doubt(tried, given, tool, tz):
         return None
     return effect("time.question", {"when": when, "text": given.get("text", ""), "ofDays": tool == "skip", "tz": tz})
 
-def _list(line, context, tz):
+def _list(line, message, context, tz):
     asked = effect("time.find", {"text": re.sub(r"\b(?:next|coming up|upcoming)$", "", line, flags = re.I), "tz": tz})
     when = asked["reminders"][0]["when"]
     tried = try_effect("tool.list", {"tz": tz} | ({"when": when} if when else {}))
     if not tried["ok"]:
         return _said(_told(tried), context.get("last"))
-    listed = tried["value"]["triggers"]
-    more = tried["value"]["total"] - len(listed)
+    listed = _shown_to(message, tried["value"]["triggers"])
+    more = tried["value"]["total"] - len(tried["value"]["triggers"])
     lines = ["• " + finding.label(trigger) for trigger in listed] + (["… and %d more. See: tickwell list" % more] if more else [])
     nothing = "Nothing is due %s." % when if when else "Nothing is scheduled."
     return _said("\n".join(lines) or nothing, listed[0]["id"] if len(listed) == 1 else None if listed else context.get("last"))
@@ -193,7 +235,7 @@ def _list(line, context, tz):
 def _command(command, verb, rest, may_be_a_reminder, message, context, tz):
     """None if it names nothing and may be a reminder's text instead, as in "cancel the milk tomorrow"."""
     last = context.get("fired") if command == "snooze" and not rest.lower().startswith("it") else None
-    named = finding.find(command, rest, last or context.get("last"), message["replyTo"] != None, tz)
+    named = finding.find(command, rest, last or context.get("last"), message["replyTo"] != None, tz, message["from"] == "phone")
     if not named["triggers"] and not (named["saysIt"] and command == "move") and (may_be_a_reminder or (command == "move" and not named["when"])):
         return None
     if not named["triggers"]:
@@ -210,14 +252,18 @@ def _command(command, verb, rest, may_be_a_reminder, message, context, tz):
     return _perform(tool, given | targets[0], message, tz)
 
 def _perform(tool, given, message, tz):
-    if message["from"] != "person":
-        return _said("Only a person's message can %s a reminder, and this one came from a script." % tool)
+    if message["from"] == "phone" and tool not in ("snooze", "done"):
+        return _said("From the phone I can only set, list, snooze and finish reminders.")
+    if message["from"] == "script":
+        return _said("Only a person's message can %s a reminder, and this one came from a script." % ("finish" if tool == "done" else tool))
     if tool == "change" and not given.get("when") and "paused" not in given:
         return _ask("To when?", tool, given, "when", [], [], message)
     tried = try_effect("tool." + tool, given | {"tz": tz})
     doubt = _doubt(tried, given, tool, tz)
     if doubt:
         return _ask(doubt["cause"], tool, given, "until" if "until" in given else "when", doubt["choices"], doubt["choices"], message)
+    if tool == "done":
+        return _said(_told(tried), tried["value"]["id"] if tried["ok"] else None)
     return _said(_told(tried), None if tool == "cancel" else given["id"])
 
 def _told(tried):

@@ -138,3 +138,14 @@ def test_a_repeat_is_skipped_and_paused_until_a_day(page, device):
     press(page.get_by_role("dialog"), "Pause")
     page.get_by_role("dialog").locator(".chip").last.click()
     wait_for(lambda: device.query("agent_triggers", filter={"id": made["id"], "pausedUntil": {"$gt": time.time()}}))
+
+
+def test_a_reminder_is_marked_done_in_the_chat(page, device):
+    device.upsert({"plants": device.reminder("Plants", time.time())})
+    visit(page, "/")
+    message = page.locator(".message", has_text="Plants")
+    press(message, "Done: Plants")
+    expect(message.get_by_role("button")).to_have_count(0)
+    visit(page, "/triggers/plants")
+    expect(page.locator(".facts")).to_contain_text("Done")
+    assert "doneAt" in device.query("agent_trigger_runs", filter={"triggerId": "plants"})[0]

@@ -20,7 +20,7 @@ from tickwell.mcp.link import Link
 GUIDE = resources.files("tickwell.mcp").joinpath("guide.md").read_text("utf-8")
 TOOL = '"""Double a number. Args: n."""\n__any_tool__ = True\ndef main(args):\n    return 2 * args["n"]'
 BUILT_IN = {"remind", "schedule", "change", "snooze", "cancel", "start", "list", "runs", "why", "read_chat"}
-BUILT_IN |= {"check", "try", "deploy", "rule", "emit", "events", "rota", "skip"}
+BUILT_IN |= {"check", "try", "deploy", "rule", "emit", "events", "rota", "skip", "done"}
 
 
 def over_stdio(home, *flags, **options):

@@ -9,7 +9,13 @@ from tickwell.times import zones
 
 Trigger = dict[str, Any]
 
-ORIGIN_LABELS = {"person": "you", "tokenless": "a script", "mcp": "an MCP client", "import": "imported"}
+ORIGIN_LABELS = {
+    "person": "you",
+    "tokenless": "a script",
+    "mcp": "an MCP client",
+    "import": "imported",
+    "phone": "your phone",
+}
 """Who wrote a record, by the kind of its origin. Any other kind is a run."""
 
 
@@ -45,6 +51,7 @@ def when(trigger: Trigger, zone: tzinfo) -> str:
 def summary(trigger: Trigger, zone: tzinfo) -> str:
     """Returns a trigger's name, schedule, latest problem and handling mark as one line."""
     parts = [output.one_line(trigger.get("name") or _action(trigger)), _schedule(trigger, zone)]
+    parts += _of_reminder(trigger, zone)
     if trouble := trigger.get("ownerNotice") or trigger.get("lastError"):
         parts.append(f"({output.one_line(str(trouble).splitlines()[0], 140)})")
     if mark := trigger.get("handling"):
@@ -64,6 +71,21 @@ def effect(entry: dict[str, Any]) -> str:
 
 def is_timestamp(value: object) -> TypeGuard[float]:
     return isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value < 10**11
+
+
+def _of_reminder(trigger: Trigger, zone: tzinfo) -> list[str]:
+    args = (
+        trigger["args"] if trigger.get("program") == "agent:remind@v1" and isinstance(trigger.get("args"), dict) else {}
+    )
+    to, every_s = args.get("to"), nag.get("everyS") if isinstance(nag := args.get("nag"), dict) else None
+    notes = [
+        isinstance(to, list) and f"to {output.one_line(', '.join(map(str, to)))}",
+        is_timestamp(every_s) and f"nags every {zones.length(every_s)}",
+        trigger.get("ahead") is True and "ahead: rings with every device off",
+        trigger.get("open") is True and "open",
+        is_timestamp(at := trigger.get("doneAt")) and f"done {zones.spoken(int(at), zone)}",
+    ]
+    return [f"[{note}]" for note in notes if note]
 
 
 def _kind(trigger: Trigger) -> str:

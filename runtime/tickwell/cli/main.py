@@ -28,6 +28,7 @@ from tickwell.cli import (
     notify,
     options,
     output,
+    phone,
     program_checks,
     programs,
     remind,
@@ -49,7 +50,9 @@ _SECTIONS: dict[str, list[click.Command]] = {
     "Start here": [
         serve.serve,
         remind.remind,
+        scheduling.done,
         triggers.list_triggers,
+        phone.phone,
         chat.chat,
         serve.open_console,
         notify.notify,

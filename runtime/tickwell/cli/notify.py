@@ -17,23 +17,24 @@ def notify(client: Client, as_json: bool) -> None:
     if as_json:
         output.dump(reply)
     elif reply["targets"]:
-        rows = [(t["name"], t["url"], "a nudge" if t["nudge"] else "the text") for t in reply["targets"]]
+        rows = [(t["name"], t["url"], _gets(t)) for t in reply["targets"]]
         output.table(("NAME", "URL", "GETS"), rows)
     else:
-        output.say("There is no target yet. Try: tickwell notify add ntfys://HOST/TOPIC")
+        output.say("There is no target yet. Try `tickwell phone`, or `tickwell notify add URL`.")
 
 
 @notify.command()
 @click.argument("url", help="An Apprise URL, or - to be asked, which no history keeps.")
 @click.option("--name", help="What to call it. Default: the URL's scheme.")
 @click.option("--nudge", is_flag=True, help="Say only that there is something to see.")
+@click.option("--named-only", is_flag=True, help="Send it only reminders that name it with --to or --escalate.")
 @options.as_json
 @options.on_device
-def add(client: Client, url: str, name: str | None, nudge: bool, as_json: bool) -> None:
+def add(client: Client, url: str, name: str | None, nudge: bool, named_only: bool, as_json: bool) -> None:
     """Add a target, for all devices. Unless it is a nudge, the service sees the text."""
     if url == "-":
         url = files.read_secret("URL", "No URL came on stdin. Pipe it in, or run this in a terminal.")
-    body = {"url": url, "name": name, "nudge": nudge}
+    body = {"url": url, "name": name, "nudge": nudge, "namedOnly": named_only}
     reply = client.call("POST", "/v1/notify/targets", body)
     sees = "no text" if nudge else "the text of each notice"
     text = f"Added {reply['name']}. The service will see {sees}. Try it: tickwell notify test {reply['name']}"
@@ -92,11 +93,17 @@ def log(client: Client, problems: bool, limit: int, tz: str | None, as_json: boo
 @options.as_json
 @options.on_device
 def resend(client: Client, delivery: str, as_json: bool) -> None:
-    """Send a notice again, from this device. The program behind it does not run again."""
+    """Send a notice again. The program behind it does not run again."""
     reply = client.call("POST", f"/v1/notify/deliveries/{segment(delivery)}/resend")
     output.done(reply, f"Sending it again, as {reply['id']}. See: tickwell notify log", as_json)
+
+
+def _gets(target: dict[str, object]) -> str:
+    gets = "a nudge" if target["nudge"] else "the text"
+    return gets + ", with buttons" * bool(target["isPhone"]) + ", only where it is named" * bool(target["namedOnly"])
 
 
 def warn_of_failures(client: Client) -> None:
     if client.call("GET", "/v1/notify/deliveries?limit=1&problems=true")["deliveries"]:
         output.warn("A notification has not been delivered. See `tickwell notify log --problems`.")
+    output.warnings(client.call("GET", "/v1/phone")["phone"] or {})

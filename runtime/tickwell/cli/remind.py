@@ -1,5 +1,6 @@
 """The command that sets a reminder from a sentence, or shows how it would be read."""
 
+import re
 from collections.abc import Sequence
 from datetime import datetime
 from functools import partial
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from tickwell import limits
 from tickwell.cli import options, output, questions, times
 from tickwell.cli.client import Client
 from tickwell.cli.scheduling import in_brief, said_back
@@ -24,6 +26,12 @@ _PREVIEWED = 4
 @click.command()
 @click.argument("words", nargs=-1, required=True, help='Such as: me to call mum tomorrow. Or "WHEN" "TEXT", in quotes.')
 @click.option("--follow", is_flag=True, help="Move a repeat to the zone that `tickwell settings zone` names.")
+@click.option("--nag", metavar="LENGTH", help="Repeat it this often until it is done, such as 10m.")
+@click.option("--nag-times", type=int, metavar="N", help=f"At most this many nags. Default: {limits.nags_default}.")
+@click.option("--escalate", metavar="TARGET", help="With --nag: tell this target too, if nags go unanswered.")
+@click.option("--escalate-after", type=int, metavar="N", help="From this nag on. Default: 3.")
+@click.option("--to", multiple=True, metavar="TARGET", help="Tell only this target, or the desktop. May be repeated.")
+@click.option("--priority", metavar="P", help="min, low, default, high or urgent.")
 @options.on
 @options.failover
 @click.option("--dry-run", is_flag=True, help="Only show how it is read. This needs no device.")
@@ -43,6 +51,7 @@ def remind(
     as_json: bool,
     space: str | None,
     home: Path | None,
+    **reaching: object,
 ) -> None:
     """Set a reminder, and read its time back."""
     if now is not None and not dry_run:
@@ -54,9 +63,9 @@ def remind(
     if len(asked) > 1:  # Every doubt is settled first, so that a refusal sets none of them.
         speaker = times.speaker(home, space, tz, "--now", None)
         asked = [questions.answered(partial(_checked, each, speaker), each.when, as_json) for each in asked]
-    body = {"tz": tz or zones.local_name(), "on": on, "failover": failover or None} | (
-        {"follow": True} if follow else {}
-    )
+    body: dict[str, object] = {"tz": tz or zones.local_name(), "on": on, "failover": failover or None}
+    given = {re.sub("_(.)", lambda found: found[1].upper(), name): value for name, value in reaching.items()}
+    body |= {name: value for name, value in (given | {"follow": follow or None}).items() if value not in (None, ())}
 
     def set_one(request: "Request", when: str) -> Any:
         reply = client.in_space("reminders", body | {"when": when, "text": request.text})

@@ -75,7 +75,7 @@ def runs(client: Client, trigger_id: str | None, limit: int, tz: str | None, as_
     else:
         zone = parsing.zone(tz)
         rows = [
-            (run["traceRef"], run["status"], zones.spoken(run["ts"], zone), _started_by(run), _summary(run))
+            (run["traceRef"], run["status"], zones.spoken(run["ts"], zone), _started_by(run), _summary(run, zone))
             for run in found
         ]
         output.table(("RUN", "STATUS", "STARTED", "BY", "WHAT"), rows)
@@ -151,9 +151,10 @@ def _started_by(run: dict[str, Any]) -> str:
     return str(run["runBy"]) + (f", attempt {run['attempt']}" if "attempt" in run else "")
 
 
-def _summary(run: dict[str, Any]) -> str:
+def _summary(run: dict[str, Any], zone: tzinfo) -> str:
     what = output.one_line(run.get("triggerId") or run["program"])
     what += f" [{_format_progress(run['progress'])}]" if run.get("progress") else ""
+    what += f" [done {zones.spoken(int(run['doneAt']), zone)}]" if run.get("doneAt") else ""
     what += f" [{_format_usage(run['usage'])}]" if run.get("usage") else ""
     return f"{what} ({output.one_line(run['error'].splitlines()[0], 100)})" if run.get("error") else what
 

@@ -11,6 +11,18 @@ from tickwell.times import zones
 
 
 @click.command()
+@click.argument("trigger_id", required=False, metavar="[ID]", help="Default: the open reminder that fired last.")
+@options.tz
+@options.as_json
+@options.in_space
+def done(client: Client, trigger_id: str | None, tz: str | None, as_json: bool) -> None:
+    """Say that you have done what a reminder asked, which ends its nags. A repeat keeps its schedule."""
+    reply = client.in_space("reminders/done", {"id": trigger_id, "early": True, "tz": tz or zones.local_name()})
+    lead = f"Already done, on {reply['local']}" if reply["already"] else "Done"
+    output.done(reply, f"{lead}: {output.one_line(reply['text'], 200)}", as_json)
+
+
+@click.command()
 @options.trigger_id
 @click.argument("when", nargs=-1, help="A time, or a length of time from now. Default: 10m.")
 @options.tz

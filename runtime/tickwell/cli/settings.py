@@ -11,7 +11,7 @@ from tickwell.cli.formatting import ORIGIN_LABELS
 from tickwell.times import zones
 from tickwell_spaces.errors import BadInput, Refusal, excerpt
 
-_OFF_BY_DEFAULT = ("keep-chat", "zone")
+_OFF_BY_DEFAULT = ("keep-chat", "zone", "quiet-hours")
 _Setting = float | bool | str | None
 
 
@@ -70,7 +70,7 @@ def _change(client: Client, name: str, change: dict[str, _Setting]) -> Any:
 def _parse_setting(name: str, text: str, current: _Setting) -> _Setting:
     if (word := text.strip().lower()) == "default" or (word == "off" and name in _OFF_BY_DEFAULT):
         return None
-    if isinstance(current, str) or name == "zone":
+    if isinstance(current, str) or name in ("zone", "quiet-hours"):
         return text
     return parsing.switch(name, text) if isinstance(current, bool) else parsing.seconds(text)
 

@@ -21,14 +21,25 @@ _by_option = click.option("--by", metavar="NAME", help="Default: your login.")
 @click.argument("phrase", nargs=-1, metavar="[WHEN]...", help='Only what is due then, such as "today" or "next week".')
 @click.option("--all", "-a", "everything", is_flag=True, help="Include the ones that have fired.")
 @click.option("--problems", is_flag=True, help="Only those that need a person.")
+@click.option("--open", "only_open", is_flag=True, help="Only reminders that fired in the last day and are not done.")
 @options.limit(200)
 @options.tz
 @options.as_json
 @options.in_space
 def list_triggers(
-    client: Client, phrase: Sequence[str], everything: bool, problems: bool, limit: int, tz: str | None, as_json: bool
+    client: Client,
+    phrase: Sequence[str],
+    everything: bool,
+    problems: bool,
+    only_open: bool,
+    limit: int,
+    tz: str | None,
+    as_json: bool,
 ) -> None:
     """List the live triggers, soonest first."""
+    if only_open:
+        _list_open(client, tz, as_json)
+        return
     show = "problems" if problems else "all" if everything else "live"
     narrowed = {"when": " ".join(phrase), "tz": tz or zones.local_name()} if phrase else {}
     page = client.in_space("triggers/list", {"show": show, "limit": limit} | narrowed)
@@ -55,6 +66,18 @@ def list_triggers(
         output.warn(
             f"Not shown: {output.counted(len(hidden), 'trigger')} with a problem. See `tickwell list --problems`."
         )
+
+
+def _list_open(client: Client, tz: str | None, as_json: bool) -> None:
+    reply, zone = client.in_space("reminders/open", None, "GET"), parsing.zone(tz)
+    rows = [
+        (output.one_line(each["id"], 256), zones.spoken(int(each["dueAt"]), zone), output.one_line(each["text"]))
+        for each in reply["reminders"]
+    ]
+    if rows and not as_json:
+        output.table(("ID", "WAS DUE", "REMINDER"), rows)
+    else:
+        output.done(reply, "No reminder is open.", as_json)
 
 
 @click.command()

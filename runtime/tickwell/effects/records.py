@@ -8,7 +8,7 @@ from tickwell import limits
 from tickwell.records import datasets, requests
 from tickwell.records.authority import Caller
 from tickwell.records.requests import Delete, Find, Id, Message, RecordWrite, Upsert
-from tickwell.records.triggers.advice import REMIND
+from tickwell.records.triggers.reminder import REMIND
 from tickwell.records.writer import RecordWriter
 from tickwell.runs.effect import Call, Effect, Input, Read, Write
 from tickwell_spaces import catalog, values

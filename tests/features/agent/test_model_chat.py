@@ -157,5 +157,5 @@ async def test_a_first_request_is_small_and_the_model_can_load_the_other_tools(r
     model.script(calls("more_tools"), says("Ok"))
     await rig.ask("deploy something")
     first, second = model.requests
-    assert set(first.tools) == {"remind", "snooze", "change", "cancel", "more_tools"}
+    assert set(first.tools) == {"remind", "done", "snooze", "change", "cancel", "more_tools"}
     assert len(str(first.messages)) < 6_000 and set(second.tools) >= CONFIGURING

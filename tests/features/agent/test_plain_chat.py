@@ -5,7 +5,8 @@ from tickwell.records.authority import Caller
 
 
 async def reminders(rig):
-    return [text for message in await rig.query("chat_messages") if (text := message["text"]).startswith("⏰")]
+    texts = [message["text"].partition(" (was due")[0] for message in await rig.query("chat_messages")]
+    return [text for text in texts if text.startswith("⏰")]
 
 
 async def test_remind_list_snooze_and_cancel(rig):

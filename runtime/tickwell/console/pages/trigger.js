@@ -2,21 +2,21 @@
 
 import { byId, loadDevices, path, post, query, zone } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { inlineCode, relativeTime, time } from "../core/format.js";
+import { duration, inlineCode, relativeTime, time } from "../core/format.js";
 import { asText, isEmpty, pretty } from "../core/json.js";
 import { HEARTBEAT, live, paged } from "../core/live.js";
 import { button } from "../parts/buttons.js";
 import { backLink, codeBlock, definitionList, disclosure, emptyState, heading, joinWithDots, link, notice, section } from "../parts/layout.js";
 import { runRows } from "../parts/run-list.js";
 import { status, statusLabel } from "../parts/status.js";
-import { askSnooze, failureButtons, pauseButton, pauseUntilButton, remove, repin, runButton, skipButton, snooze } from "../parts/trigger-actions.js";
+import { askSnooze, doneButton, failureButtons, pauseButton, pauseUntilButton, remove, repin, runButton, skipButton, snooze } from "../parts/trigger-actions.js";
 import { argsOf, isFailing, kindOf, nameOf, PROMPT, REMIND, scheduleText, specOf, stateOf } from "../parts/trigger-format.js";
 
 const PAGE = 20;
 
 export const triggerPage = (id) => [
   backLink("#/triggers", "Triggers"),
-  live(["agent_triggers", "agent_rota", HEARTBEAT], () => drawStatus(id)),
+  live(["agent_triggers", "agent_rota", "agent_occurrences", HEARTBEAT], () => drawStatus(id)),
   section("Runs", paged(["agent_trigger_runs"], PAGE, (window) => drawRuns(id, window))),
 ];
 
@@ -25,10 +25,13 @@ async function drawStatus(id) {
   const trigger = found.get(id);
   if (!trigger) return [heading("No such trigger"), emptyState("It may have been deleted.", link("#/triggers", "See the others"))];
   const { why } = await post("S/triggers/why", { id, tz: zone });
+  const [{ open, ahead, doneAt } = {}] = (await post("S/triggers/list", { show: "all", search: id })).triggers.filter((each) => each.id === id);
+  const { to, priority, nag } = trigger.program === REMIND ? argsOf(trigger) : {};
   const { program, nextRunAt, lastRunAt, failover, grants } = trigger, { match } = specOf(trigger);
   const words = asText((program === REMIND && argsOf(trigger).text) || (program === PROMPT && argsOf(trigger).prompt) || null);
   return [
     heading(nameOf(trigger), joinWithDots(status(stateOf(trigger)), scheduleText(trigger)),
+      open && doneButton(id, nameOf(trigger)),
       runButton(trigger),
       pauseButton(trigger),
       pauseUntilButton(trigger),
@@ -45,6 +48,11 @@ async function drawStatus(id) {
         Next: nextRunAt && [time(nextRunAt), h(".detail", relativeTime(nextRunAt))],
         Skipping: trigger.skipping?.map(({ from, until }) => h("", time(from), from < until && [" to ", time(until)])),
         "Last run": time(lastRunAt, relativeTime),
+        Done: doneAt && time(doneAt),
+        "On the phone": ahead && "It rings even with every device off.",
+        To: Array.isArray(to) && to.map(asText).join(", "),
+        Priority: asText(priority),
+        Nags: typeof nag?.everyS === "number" && `Every ${duration(nag.everyS)}${nag.escalateTo ? `, then ${asText(nag.escalateTo)} too` : ""}`,
         Owner: deviceList.name(trigger.owner),
         "Stand-ins": Array.isArray(failover) && failover.map(deviceList.name).join(", "),
         Program: link(path`#/programs/${asText(program)}`, asText(program)),

@@ -1,6 +1,6 @@
-// The space's chat, with snooze on each reminder and confirmations in place.
+// The space's chat, with done and snooze on each reminder and confirmations in place.
 
-import { byId, currentSpace, path, post, query, zone } from "../core/api.js";
+import { byId, currentSpace, get, path, post, query, zone } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { clock, dateTime, day, time } from "../core/format.js";
 import { asText } from "../core/json.js";
@@ -11,25 +11,33 @@ import { textArea } from "./fields.js";
 import { form, submit } from "./forms.js";
 import { icon } from "./icons.js";
 import { emptyState, link } from "./layout.js";
-import { askSnooze, snooze, snoozeAs } from "./trigger-actions.js";
+import { askSnooze, doneButton, snooze, snoozeAs } from "./trigger-actions.js";
 import { kindOf, REMIND } from "./trigger-format.js";
 
 const PREFIX = "⏰ Reminder: ", PAGE = 40;
 const snoozeId = (messageId) => `snooze-${messageId}`;
+const AUTHORS = { import: "Imported", phone: "Your phone" };
 let unsent = "";
 
 export function chat() {
   let limit = PAGE;
-  const log = live(["chat_messages", "agent_approvals", "agent_triggers"], async () => {
+  const log = live(["chat_messages", "agent_approvals", "agent_triggers", "agent_occurrences"], async () => {
     const latest = await query("chat_messages", { sort: ["-createdAt"], limit, includeOrigin: true });
     if (!latest.length) return emptyState("No messages yet.", "Reminders arrive here. Try “remind me in 10 minutes to stretch”.");
-    const [triggers, approvals] = await Promise.all([
+    const [triggers, approvals, runs, { reminders }] = await Promise.all([
       withSnoozes(latest.flatMap((each) => (each.$origin?.trigger ? [each.$origin.trigger, snoozeId(each.id)] : []))),
       byId("agent_approvals", latest.map((each) => each.agent?.approvalId)),
+      byId("agent_trigger_runs", latest.map((each) => each.$origin?.trigger && each.$origin.run)),
+      get("S/reminders/open"),
     ]);
+    const answer = ({ agent, $origin: origin }) => {
+      const run = runs.get(origin?.run), dueAt = run?.scheduledAt ?? agent?.again?.dueAt;
+      const doneAt = [...runs.values()].find((each) => each.triggerId === origin?.trigger && each.scheduledAt === dueAt)?.doneAt;
+      return { doneAt, isOpen: reminders.some((each) => each.id === origin?.trigger && each.dueAt === dueAt) };
+    };
     return [
       latest.length === limit && button("Earlier messages", () => (limit += PAGE), { kind: ".quiet" }),
-      latest.toReversed().map((each) => message(each, triggers, approvals.get(each.agent?.approvalId))),
+      latest.toReversed().map((each) => message(each, triggers, approvals.get(each.agent?.approvalId), answer(each))),
     ];
   });
   const scroller = h(".chat-log", { role: "log", "aria-label": "Messages", tabindex: 0 }, log);
@@ -42,7 +50,7 @@ async function withSnoozes(ids) {
   return new Map([...triggers, ...(await byId("agent_triggers", [...triggers.values()].flatMap((each) => each.snoozedAs ?? [])))]);
 }
 
-function message({ id, text: written, agent, createdAt, $origin: origin }, triggers, approval) {
+function message({ id, text: written, agent, createdAt, $origin: origin }, triggers, approval, { doneAt, isOpen }) {
   const text = asText(written), at = Date.parse(createdAt.$date) / 1000;
   const sent = time(at, day(at) === "Today" ? clock : dateTime);
   if (approval) return h(".message", { key: id }, approvalCard(approval));
@@ -50,22 +58,23 @@ function message({ id, text: written, agent, createdAt, $origin: origin }, trigg
     return h(".message.reminder", { key: id },
       h(".byline", icon("bell"), "Reminder", sent),
       h("p", text.slice(PREFIX.length)),
-      snoozeControls(id, origin.trigger, triggers, text.slice(PREFIX.length)));
+      doneAt ? h(".snooze", "Done ", time(doneAt)) : snoozeControls(id, origin.trigger, triggers, text.slice(PREFIX.length), isOpen));
   }
   const isMine = !agent && origin?.kind === "person";
-  const author = isMine ? "You" : asText(agent?.name) || (origin?.kind === "import" ? "Imported" : "A script");
+  const author = isMine ? "You" : asText(agent?.name) || (AUTHORS[origin?.kind] ?? "A script");
   return h(isMine ? ".message.mine" : ".message", { key: id },
     h(".byline", origin?.run ? link(path`#/runs/${origin.run}`, author) : author, sent), h("p", text));
 }
 
-/** Returns a reminder's snooze buttons. If its trigger is gone or is no reminder, they add a once trigger. */
-function snoozeControls(messageId, triggerId, triggers, text) {
+/** Returns a reminder's buttons. If its trigger is gone or is no reminder, a snooze adds a once trigger. */
+function snoozeControls(messageId, triggerId, triggers, text, isOpen) {
   const own = [triggerId, snoozeId(messageId)].map((each) => triggers.get(each))
     .find((trigger) => trigger?.program === REMIND && ["once", "cron"].includes(kindOf(trigger)));
   const once = own && kindOf(own) === "cron" ? own.snoozedAs?.map((each) => triggers.get(each)).find((each) => each?.nextRunAt) : own;
   const until = (when) => (own ? snooze(own, when) : snoozeAs(snoozeId(messageId), text, when));
   const choice = (name, act) => button(name, act, { kind: ".chip", label: `Snooze ${name}` });
   return h(".snooze", once?.nextRunAt ? ["Snoozed until ", time(once.nextRunAt)] : [
+    isOpen && doneButton(triggerId, text, ".chip"),
     "Snooze",
     choice("10 min", () => until("in 10 minutes")),
     choice("1 hour", () => until("in 1 hour")),

@@ -29,6 +29,7 @@ export async function runRows(runs, { ofOneTrigger = false } = {}) {
       !ofOneTrigger && !run.error && named(run) !== run.program && run.program,
       deviceList.devices.length > 1 && deviceList.name(run.device),
       run.attempt && `attempt ${run.attempt}`,
+      run.doneAt && ["done ", time(run.doneAt)],
       run.error?.split("\n")[0]),
     aside: joinWithDots(run.durationMs > 0 && elapsed(run.durationMs), time(run.ts, relativeTime)),
   })));

@@ -1,4 +1,4 @@
-// Buttons and dialogs that pause, run, pin, snooze, skip or delete a trigger, or mark its failure.
+// Buttons and dialogs that pause, run, pin, snooze, finish, skip or delete a trigger, or mark its failure.
 
 import { currentSpace, loadDevices, post, zone } from "../core/api.js";
 import { h, update } from "../core/dom.js";
@@ -100,6 +100,11 @@ export async function snoozeAs(id, text, when) {
     return post("S/reminders", { text, when, tz: zone });
   }));
 }
+
+export const doneButton = (id, name, kind = "") => button("Done", async () => {
+  await post("S/reminders/done", { id, tz: zone });
+  toast("Done.");
+}, { kind, label: `Done: ${name}` });
 
 const reportSnooze = (reply) => toastWithWarnings(`Snoozed until ${reply.next[0]}.`, reply);
 

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from tickwell import limits
 from tickwell.features.llm import model
 from tickwell.records import datasets, fleet, quarantine, settings
-from tickwell.records.authority import MODELS, Origin
+from tickwell.records.authority import MODELS, PHONE, Origin
 from tickwell.records.triggers import permissions
 from tickwell.records.triggers.options import Limits
 from tickwell.records.writer import WRITER_ZONE
@@ -125,12 +125,14 @@ def _forget(sql: Sql, space: str, message_id: str) -> None:
 def _spec(tx: Transaction, space: str, message: Record) -> RunSpec | None:
     """Returns the spec of a message's turn, or None if it gets none.
 
-    A turn has its message's authority: unless a person wrote that, the turn is automation.
+    A turn has its message's authority: unless a person wrote that, the turn is automation. One from the phone's
+    topic gets no model, so it can do only what `plain@v1` allows it.
     """
     origin = Origin.of(message)
     agent: Any = message.fields.get("agent")
     is_asked, is_automatic = origin.kind == "person" and not agent, origin.kind == "run" or bool(agent)
-    has_model = model.load(tx) is not None
+    is_from_phone = origin.kind == PHONE and not agent
+    has_model = model.load(tx) is not None and not is_from_phone
     if is_automatic and (tx.now - _time(message) > limits.unasked_turn_seconds or not (agent or has_model)):
         return None
     if not is_asked and permissions.count_link(tx, "\0turns") > limits.unasked_turns_per_minute_max:
@@ -139,7 +141,7 @@ def _spec(tx: Transaction, space: str, message: Record) -> RunSpec | None:
         has_model = False
     job = agent["name"].removeprefix("trigger:") if isinstance(agent, dict) else None
     given = {"id": message.id, "text": message.fields["text"], "replyTo": message.fields.get("replyToMessageId")}
-    given |= {"from": "person" if is_asked else "script", "job": job}
+    given |= {"from": "person" if is_asked else PHONE if is_from_phone else "script", "job": job}
     args = {"space": space, "chatId": datasets.general_chat(space), "tz": _zone(message), "hasModel": has_model}
     lineage = origin.lineage("\0chat")
     return RunSpec(
@@ -152,7 +154,9 @@ def _spec(tx: Transaction, space: str, message: Record) -> RunSpec | None:
         grants=(MODELS,) if has_model else (),
         autonomy="confirm" if has_model else "autonomous",
         run_by="chat",
-        lineage=lineage._replace(chain=None) if is_asked else lineage._replace(trigger=origin.trigger or ""),
+        lineage=lineage._replace(chain=None)
+        if is_asked or is_from_phone
+        else lineage._replace(trigger=origin.trigger or ""),
         asked_at=min(_time(message), tx.now),
     )
 

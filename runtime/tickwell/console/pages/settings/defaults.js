@@ -22,10 +22,12 @@ const SPACE_SETTINGS = [
   ["keepAuditS", "Keep the audit log", "days"],
   ["keepChatS", "Keep agents' messages", "days", "Empty keeps them for good. People's messages always stay."],
 ];
+const SWITCHES = ["desktopNotices", "answerChat", "phoneApprovals"];
 const PERSON_SETTINGS = [
   ["defaultTime", "A day with no time"], ["morning", "Morning"], ["lunchtime", "Lunchtime"], ["afternoon", "Afternoon"],
   ["endOfDay", "End of day"], ["evening", "Evening"], ["night", "Night"],
   ["zone", "Where you are", "Such as Asia/Tokyo. Reminders that follow you fire in this zone."],
+  ["quietHours", "Quiet hours", "Such as 22:00-07:00. Nothing nags then."],
 ];
 
 export const defaultsTab = () => loadOnce(async () => editor(await get("S/settings")));
@@ -36,7 +38,7 @@ function editor(settings) {
   const box = ([name, label, unit, hint]) => input(name, `${label}, in ${unit}`, { value: shown(name, unit), hint, inputmode: "decimal" });
 
   async function save(values) {
-    const changes = values.answerChat === settings.answerChat ? {} : { answerChat: values.answerChat };
+    const changes = Object.fromEntries(SWITCHES.filter((name) => values[name] !== settings[name]).map((name) => [name, values[name]]));
     for (const [name, , unit] of all.filter(([each, , its]) => values[each] !== shown(each, its))) {
       const amount = readNumber(values, name);
       changes[name] = amount === null ? null : amount * UNITS[unit];
@@ -56,9 +58,11 @@ function editor(settings) {
   }
   const element = form(".editor", save, [
     section("Your times", h(".card.padded.grid", PERSON_SETTINGS.map(([name, label, hint]) => input(name, label, { value: settings[name] ?? "", hint })))),
-    section("On this device", h(".card.padded.grid", DEVICE_SETTINGS.map(box))),
+    section("On this device", h(".card.padded.stack", h(".grid", DEVICE_SETTINGS.map(box)),
+      checkbox("desktopNotices", "Show reminders on this desktop", settings.desktopNotices))),
     section("In this space", h(".card.padded.stack", h(".grid", SPACE_SETTINGS.map(box)),
-      checkbox("answerChat", "Answer messages in the chat", settings.answerChat))),
+      checkbox("answerChat", "Answer messages in the chat", settings.answerChat),
+      checkbox("phoneApprovals", "Let the phone show and answer approvals", settings.phoneApprovals))),
   ], [submit("Save"), h("span.detail", "An empty box goes back to its default.")]);
   return element;
 }

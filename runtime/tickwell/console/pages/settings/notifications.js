@@ -2,14 +2,16 @@
 
 import { call, get, path, post } from "../../core/api.js";
 import { h } from "../../core/dom.js";
+import { inlineCode } from "../../core/format.js";
 import { HEARTBEAT, live } from "../../core/live.js";
 import { button, toast } from "../../parts/buttons.js";
 import { confirm, formDialog } from "../../parts/dialogs.js";
 import { checkbox, input } from "../../parts/fields.js";
 import { deliveryRow } from "../../parts/inbox-items.js";
-import { emptyState, joinWithDots, row, rows, section } from "../../parts/layout.js";
+import { emptyState, joinWithDots, notice, row, rows, section } from "../../parts/layout.js";
 
 export const notificationsTab = () => [
+  section("Phone", live([HEARTBEAT], drawPhone)),
   section("Targets", live([HEARTBEAT], drawTargets), button("Add a target", add, { kind: ".primary" })),
   live(["ledger"], async () => {
     const { deliveries } = await get("/v1/notify/deliveries");
@@ -17,12 +19,22 @@ export const notificationsTab = () => [
   }),
 ];
 
+async function drawPhone() {
+  const { phone } = await get("/v1/phone");
+  if (!phone) return emptyState("No phone yet.", inlineCode("`tickwell phone` sets one up, with buttons that answer."));
+  const ahead = phone.ahead && `holds ${phone.covered} ahead`;
+  return [
+    rows([row("phone", { title: phone.name, detail: joinWithDots(h("code", phone.server), ahead) })]),
+    phone.warnings.map((warning) => notice("bad", h("p", inlineCode(warning)))),
+  ];
+}
+
 async function drawTargets() {
   const { targets } = await get("/v1/notify/targets");
   if (!targets.length) return emptyState("No targets yet.", "Add one, and reminders and failures reach your phone too.");
-  return rows(targets.map(({ id, name, url, nudge }) => row(id, {
+  return rows(targets.map(({ id, name, url, nudge, namedOnly }) => row(id, {
     title: name,
-    detail: joinWithDots(h("code", url), nudge && "nudges only"),
+    detail: joinWithDots(h("code", url), nudge && "nudges only", namedOnly && "only where it is named"),
     actions: [
       button("Send a test", () => test(id), { kind: ".quiet", label: `Send a test to ${name}` }),
       button("Remove", () => remove(id, name), { kind: ".quiet", label: `Remove ${name}` }),
@@ -35,7 +47,8 @@ function add() {
     input("url", "URL", { placeholder: "ntfys://ntfy.sh/your-topic", hint: "An Apprise URL. It is never shown in full again.", blame: /^notify\./ }),
     input("name", "Name", { placeholder: "phone" }),
     checkbox("nudge", "Only nudge", false, { hint: "Say that something is waiting, and leave its text out." }),
-  ], "Add", ({ url, name, nudge }) => post("/v1/notify/targets", { url, name: name.trim() || null, nudge }));
+    checkbox("namedOnly", "Only where it is named", false, { hint: "For someone else. It gets only the reminders that name it." }),
+  ], "Add", ({ name, ...rest }) => post("/v1/notify/targets", { ...rest, name: name.trim() || null }));
 }
 
 async function test(target) {

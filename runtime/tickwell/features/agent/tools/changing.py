@@ -6,16 +6,16 @@ from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
 
 from tickwell.features.agent.tools.wording import Result, brief, called, done, quoted, timed, with_grants
-from tickwell.operations import reminders, rescheduling, timing, triggers
+from tickwell.operations import finishing, reminders, rescheduling, timing, triggers
 from tickwell.operations.context import CANNOT_FIRE, Context
 from tickwell.operations.operation import Operation, Tool, Zoned
 from tickwell.operations.scheduling import Placement, Which
 from tickwell.operations.timing import Timing, When
 from tickwell.records import datasets
 from tickwell.records.requests import Delete, Id
-from tickwell.records.triggers import status, trigger
-from tickwell.records.triggers.advice import REMIND
+from tickwell.records.triggers import reminder, status, trigger
 from tickwell.records.triggers.definition import PROMPT
+from tickwell.records.triggers.reminder import REMIND
 from tickwell.times import zones
 from tickwell_spaces import ids, values
 from tickwell_spaces.errors import BadInput
@@ -60,7 +60,9 @@ def snooze(context: Context, given: Snooze) -> Result:
     record = context.trigger(given.id)
     was_due, scheduled = status.view(record).get("nextRunAt"), rescheduling.snooze(context, given)
     if scheduled.id != given.id:
-        return timed(f"Keep the schedule, and this once remind you {quoted(reminders.text_of(record))}", scheduled)
+        return timed(
+            f"Keep the schedule, and this once remind you {quoted(reminder.text_of(record.fields))}", scheduled
+        )
     if isinstance(was_due, int | float) and scheduled.at and scheduled.at < was_due:
         scheduled.warnings.append(f"That is earlier than it was due: {zones.spoken(int(was_due), given.zone)}.")
     return timed(f"Snooze {called(given.id, record.fields)}, to fire", scheduled)
@@ -71,6 +73,12 @@ def skip(context: Context, given: Skip) -> Result:
     what = f"Skip {name}: {found.skipped}." if found.skipped else f"Take back the skips of {name}."
     then = f"It is next due on {found.next[0]}." if found.next else "It has no time left."
     return done(f"{what} {then}", found.warnings, id=given.id, **brief({"assumed": found.assumed or None}))
+
+
+def finish(context: Context, given: finishing.Done) -> Result:
+    found = finishing.done(context, given)
+    what = f"Mark {quoted(found.text)} as done" + f", as it was on {found.local}" * found.already
+    return done(f"{what}.", changed=not found.already, id=found.id)
 
 
 def cancel(context: Context, given: One) -> Result:
@@ -93,12 +101,14 @@ def change(context: Context, given: Change) -> Result:
         raise BadInput("trigger.spent", "It has already fired. Give `when` too, to set it again.")
     fields, words = _content(record, given) | Placement(on=given.on).placed(context.tx), asked.items()
     what = f"Change {called(given.id, record.fields)}{with_grants(record.fields.get('grants'))}: "
-    what += ", ".join(f"{name} to {quoted(v if isinstance(v, str) else values.dump(v))}" for name, v in words)
+    what += ", ".join(_changed(name, value) for name, value in words if name != "until")
     when = When(when=given.when or "", tz=given.tz)
     retimed, assumed = rescheduling.retimed(context, record, when) if given.when else Timing({}, [])
     warnings = (
         context.write_trigger(given.id, fields | retimed, CANNOT_FIRE if retimed else ()) if fields | retimed else []
     )
+    if given.when:
+        rescheduling.carry_skips(context, record)
     if given.paused:
         paused = triggers.pause(context, triggers.Pause(id=given.id, until=given.until, tz=given.tz))
         warnings, what = warnings + paused.warnings, what + f". It resumes on {paused.until}" * bool(paused.until)
@@ -126,16 +136,20 @@ def start(context: Context, given: Start) -> Result:
     return done(f"{what}{with_grants(record.fields.get('grants'))}.", requested.warnings, not repeated, id=given.id)
 
 
+def _changed(name: str, value: Any) -> str:
+    if name == "paused":
+        return "pause it" if value else "resume it"
+    return f"{name} to {quoted(value if isinstance(value, str) else values.dump(value))}"
+
+
 def _content(record: Record, given: Change) -> Fields:
     fields: Fields = {} if given.args is None else {"args": given.args}
     if given.text:
         args, key = fields.get("args", record.fields.get("args")), _WORDED_BY.get(str(record.fields.get("program")))
         if not key or not isinstance(args, dict):
             raise BadInput("request.invalid", "text goes with a reminder or a prompt. For a program, give args.")
-        is_named_for_it = record.fields.get("name") == reminders.title(str(args.get(key)))
-        fields |= {"args": args | {key: given.text}} | (
-            {"name": reminders.title(given.text)} if is_named_for_it else {}
-        )
+        is_named_for_it = record.fields.get("name") == reminder.title(str(args.get(key)))
+        fields |= {"args": args | {key: given.text}} | ({"name": reminder.title(given.text)} if is_named_for_it else {})
     return fields | ({"name": given.name} if given.name else {})
 
 
@@ -144,6 +158,14 @@ OPERATIONS = [
         snooze,
         tool=Tool(
             "Put off a reminder, whether it has fired or not. Of a repeat, one occurrence moves.", configures=True
+        ),
+    ),
+    Operation(
+        finish,
+        tool=Tool(
+            "Mark a fired reminder as done, when the person says that they did it. Its nags end.",
+            "done",
+            configures=True,
         ),
     ),
     Operation(skip, tool=Tool("Pass over a repeat's next occurrence, or those on some days.", configures=True)),

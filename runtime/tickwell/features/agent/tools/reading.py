@@ -13,8 +13,8 @@ from tickwell.operations.context import Context
 from tickwell.operations.operation import Operation, Tool, Zoned
 from tickwell.records import datasets
 from tickwell.records.requests import Id
-from tickwell.records.triggers.advice import REMIND
 from tickwell.records.triggers.definition import PROMPT, Invalid, define
+from tickwell.records.triggers.reminder import REMIND
 from tickwell.records.triggers.wording import in_words
 from tickwell.runs import children, receipts, tables
 from tickwell.times import zones
@@ -24,7 +24,7 @@ from tickwell_spaces.query import ORIGIN, Query
 from tickwell_spaces.record import Dataset
 from tickwell_spaces.snapshot import Snapshot
 
-_WRITERS = {"person": "person", "run": "program", "mcp": "mcp client", "import": "imported"}
+_WRITERS = {"person": "person", "run": "program", "mcp": "mcp client", "import": "imported", "phone": "phone"}
 
 
 class Some(Zoned):
@@ -92,9 +92,10 @@ def _trigger(record: dict[str, Any], given: List, now: float, snooze_of: str | N
     shown["spec"] = None if record.get("kind") == "once" else record.get("spec") or None
     shown["schedule"], shown["snoozeOf"] = in_words(record, given.zone_name), snooze_of
     shown["pausedUntil"] = zones.spoken(record["pausedUntil"], zone) if "pausedUntil" in record else None
+    shown |= {"open": record.get("open"), "done": record.get("doneAt") and zones.spoken(int(record["doneAt"]), zone)}
     shown["parameters"] = None if isinstance(defined, Invalid) else defined.parameters or None
     if record.get("program") in (REMIND, PROMPT):
-        shown |= {"reminder": args.get("text"), "prompt": args.get("prompt")}
+        shown |= {"reminder": args.get("text")} | {name: args.get(name) for name in ("prompt", "to", "priority", "nag")}
     else:
         shown |= {"program": record.get("program"), "args": record.get("args")}
     return brief(
@@ -123,6 +124,7 @@ def _one_run(snapshot: Snapshot, context: Context, given: Runs) -> Result | None
 
 def _run(record: dict[str, Any], zone: tzinfo, now: float) -> Result:
     shown = {name: record.get(name) for name in ("id", "triggerId", "program", "status", "error", "runBy", "usage")}
+    shown["done"] = record.get("doneAt") and zones.spoken(int(record["doneAt"]), zone)
     return brief(shown | {"started": zones.spoken(int(record["ts"]), zone, now)})
 
 

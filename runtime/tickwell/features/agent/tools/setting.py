@@ -10,6 +10,7 @@ from tickwell.operations.context import Context
 from tickwell.operations.operation import Operation, Tool, Zoned
 from tickwell.operations.timing import Timing
 from tickwell.records.authority import Grants
+from tickwell.records.triggers import reminder
 from tickwell.times import zones
 from tickwell_spaces import values
 from tickwell_spaces.values import Fields
@@ -60,7 +61,7 @@ def schedule(context: Context, given: Schedule) -> Result:
     fields, assumed = scheduling.scheduled_fields(context, request)
     fields = _TWIN_FIELDS | fields
     if request.prompt:
-        fields["name"] = request.name or reminders.title(request.prompt)
+        fields["name"] = request.name or reminder.title(request.prompt)
         job = f"Ask the model {quoted(request.prompt)}"
     elif request.start:
         job = f"Start {called(request.start, context.trigger(request.start).fields)}"

@@ -10,8 +10,8 @@ from tickwell.operations.scheduling import START
 from tickwell.records import programs
 from tickwell.records.authority import EVERYTHING
 from tickwell.records.triggers import trigger
-from tickwell.records.triggers.advice import REMIND
 from tickwell.records.triggers.definition import default_autonomy
+from tickwell.records.triggers.reminder import REMIND
 from tickwell_spaces import values
 from tickwell_spaces.record import Record
 
