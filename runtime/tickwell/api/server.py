@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import errno
+import gc
 import json
 import logging
 import signal
@@ -78,6 +79,7 @@ async def _serve(
         _measured(device, metrics),
     ):
         app = create_app(device, require_token)
+        _spare_the_collector()
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         home.announce(Address(url, device.token, device.agent_token))
         log.info("Serving %s at %s", home.path, url)
@@ -91,6 +93,12 @@ async def _serve(
         await serving
         if not broken.cancel():
             raise Damaged
+
+
+def _spare_the_collector() -> None:
+    """Keeps the cycle collector from delaying reminders. This acts on the whole process, so `embed` does not."""
+    gc.freeze()  # What is loaded by now lives for good, and each full collection would scan it again.
+    gc.set_threshold(20_000)  # A batch makes many objects, and no cycles.
 
 
 async def answer(app: FastAPI, listener: socket.socket, stopping: asyncio.Event) -> None:

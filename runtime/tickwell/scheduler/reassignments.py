@@ -27,8 +27,11 @@ def follow_trigger(tx: Transaction, dataset: Dataset, record: Record) -> None:
     if record.deleted:
         tx.sql.execute("DELETE FROM reassignments WHERE space = ? AND id = ?", (dataset.space, record.id))
         return
-    owner, failover, kind, program = (record.stamps.get(name, "") for name in ("owner", "failover", "kind", "program"))
-    if max(owner, failover) > min(kind, program):  # Otherwise they are as it was created.
+    stamps = record.stamps
+    owner, failover = stamps.get("owner", ""), stamps.get("failover", "")
+    if max(owner, failover) > min(
+        stamps.get("kind", ""), stamps.get("program", "")
+    ):  # Otherwise they are as it was created.
         _note(tx, dataset.space, record.id, owner + failover)
 
 

@@ -10,7 +10,7 @@ from tickwell.runs.transitions import Transitions
 from tickwell.scheduler import sweep_time
 from tickwell_spaces import values
 from tickwell_spaces.chat import MESSAGES
-from tickwell_spaces.record import Dataset, Record
+from tickwell_spaces.record import Dataset, Record, stamp_time
 from tickwell_spaces.snapshot import Snapshot
 from tickwell_spaces.transaction import Transaction
 
@@ -62,9 +62,9 @@ def reject_expired(_: Transitions, tx: Transaction, chat: Dataset, message: Reco
     """Drop an expired message that a peer sends. One that has had a turn waits for a sweep, to go with its mark."""
     if message.deleted or not isinstance(message.fields.get("agent"), dict) or chat_turns.wants_a_turn(message):
         return
-    created: Any = message.fields["createdAt"]
-    if created["$date"] >= _date(sweep_time.believed(tx, tx.now) - settings.KEPT_MIN_S):
+    if stamp_time(message.stamps["createdAt"]) >= tx.now - settings.KEPT_MIN_S:
         return  # This spares most messages a read of the settings.
+    created: Any = message.fields["createdAt"]
     if (before := _horizon(tx, chat.space, tx.now)) and created["$date"] < before:
         tx.expire(chat, message.id)
 

@@ -8,11 +8,14 @@ from tickwell.runs.run import Run
 from tickwell.runs.transitions import RunHooks
 from tickwell_spaces.transaction import Transaction
 
+_SOONEST_TAP_S = 3  # The phone's server rings no sooner after the due time.
+
 
 class _DoneBeforeItFired(RunHooks):
     def on_transition(self, tx: Transaction, run: Run) -> None:
         """Completes the history of an occurrence that was answered on the phone while every device was off."""
-        if run.status == "ok" and run.spec.program == REMIND and (fired := run.spec.occurrence):
+        is_reminder = run.status == "ok" and run.spec.program == REMIND
+        if is_reminder and (fired := run.spec.occurrence) and tx.now > fired.at + _SOONEST_TAP_S:
             state = occurrences.get(tx, occurrences.Ref(fired.space, fired.trigger, fired.at))
             if state.done_at is not None:
                 occurrences.show_on_receipts(tx, state)
