@@ -64,6 +64,8 @@ class Reaching(Model):
             "escalateAfter": self.escalate_after,
         }
         names = self.to and sorted({name.strip().lower() for each in self.to for name in each.split(",")} - {""})
+        if self.to and not names:
+            raise BadInput("request.invalid", "to names no target. Leave it out to tell them all.")
         given = {"to": names, "priority": self.priority, "nag": nag and {k: v for k, v in nag.items() if v is not None}}
         reach = reminder.Reach.parse({name: value for name, value in given.items() if value})
         if reach.nag and reach.nag.escalate_to and reach.nag.escalate_after > reach.nag.times:

@@ -93,3 +93,10 @@ async def test_a_bus_with_no_screen_costs_no_reminder_and_breaks_nothing(session
     await remind(rig, "seen")
     await until(lambda: [call for call in made.calls if call[3] == "seen"])
     assert rig.device.health.supervisor.failures == {}
+
+
+async def test_a_reminder_can_escalate_to_the_desktop(screen, rig):
+    await remind(rig, "pill", to=["chat"], nag="10m", escalate="desktop", escalateAfter=1)
+    await rig.settle()
+    await rig.advance(600)
+    assert await screen.shown(1) == ["pill"] and "still open" in screen.calls[0][4]

@@ -204,6 +204,8 @@ async def test_a_reminder_reaches_those_it_names_and_a_named_only_target_nothing
     ]
     with pytest.raises(Refusal, match="There are: mine, partner, shared"):
         await remind(rig, "now", to=["parnter"])
+    with pytest.raises(Refusal, match="names no target"):
+        await remind(rig, "now", to=[" , "])
 
 
 async def test_a_list_of_targets_that_cannot_be_read_reaches_nobody(rig, targets):

@@ -188,7 +188,7 @@ def _notices(snapshot: Snapshot, posted: dict[Key, Posted]) -> dict[Key, Notice 
         if not record or not fired or (fired.run != message.run and fired.state.ref.at != message.due_at):
             continue
         reach, title = reminder.reach(record.fields["args"]), reminder.title(reminder.text_of(record.fields))
-        is_wanted = settings.defaults(snapshot).desktop_notices and (reach.to is None or reminder.DESKTOP in reach.to)
+        is_wanted = settings.defaults(snapshot).desktop_notices and reach.takes(reminder.DESKTOP, nags=fired.state.nags)
         notice = Notice(fired.state.ref, title or "Reminder", message.text, reach.priority)
         found[key] = notice if is_wanted and not fired.state.is_answered else None
     return found

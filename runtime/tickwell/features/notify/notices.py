@@ -147,7 +147,7 @@ def _remind(tx: Transaction, device: str, dataset: Dataset, message: Record, spe
         terms["reminder"] = {"trigger": trigger_id, "dueAt": due_at, "nags": reach.nags_so_far}
     terms |= {"priority": reach.priority} if reach.priority else {}
     for target in targets.load(tx):
-        if reach.takes(target.name, target.named_only):
+        if reach.takes(target.name, target.named_only, reach.nags_so_far):
             intent = _intent(target, "message", dataset, message.id) | terms
             request(tx, dataset.space, device, intent, _key(target.id, "message", dataset, message.id))
 

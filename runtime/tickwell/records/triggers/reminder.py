@@ -50,12 +50,12 @@ class Reach(Model):
     def nags_so_far(self) -> int:
         return self.again.count if self.again else 0
 
-    def takes(self, name: str, must_be_named: bool = False) -> bool:
-        """Returns whether the target of this name is to hear of it."""
+    def takes(self, name: str, must_be_named: bool = False, nags: int = 0) -> bool:
+        """Returns whether the target of this name is to hear of it, once it has nagged so many times."""
         if self.to is not None and name in self.to:
             return True
         if self.nag and name == self.nag.escalate_to:
-            return self.nags_so_far >= self.nag.escalate_after
+            return nags >= self.nag.escalate_after
         return self.to is None and not must_be_named
 
 
