@@ -11,15 +11,15 @@ _BEFORE_A_TIME = r"^(?:to|for|by|until|till) "
 _CHOICES_MAX = 6
 _WORDS_MAX = 30
 
-def find(command, rest, last, is_reply, tz, only_reminders = False):
+def find(command, rest, last, is_reply, tz, is_eligible = lambda _: True):
     """What the words after a command name: {triggers, when, why, saysIt}.
 
     `why` says why there are no triggers, and `saysIt` that the name was a word such as "it".
     """
     for which, when in _readings(command, rest, tz):
         is_implied = not which and (command not in ("cancel", "resume") or is_reply)
-        found = _the_last(last, tz) if is_implied or _bare(which).lower() in _THE_LAST else _named(command, which, tz, only_reminders)
-        found = found | {"triggers": [each for each in found["triggers"] if "reminder" in each or not only_reminders]}
+        found = _the_last(last, tz) if is_implied or _bare(which).lower() in _THE_LAST else _named(command, which, tz, is_eligible)
+        found = found | {"triggers": [each for each in found["triggers"] if is_eligible(each)]}
         says_it = which.lower() in _THE_LAST
         if found["triggers"] or (says_it and command == "move"):
             break
@@ -60,7 +60,7 @@ def _the_last(last, tz):
     found = [each for each in _listed({"search": last, "all": True}, tz) if each["id"] == last] if last else []
     return {"triggers": found, "why": "Which one? Give a word from its name, or its id. Say “list” to see them."}
 
-def _named(command, which, tz, only_reminders):
+def _named(command, which, tz, is_eligible):
     """Live reminders come first. The word "reminder" rules out every other kind of trigger."""
     name = _bare(which)
     if not name:
@@ -68,7 +68,7 @@ def _named(command, which, tz, only_reminders):
     if re.fullmatch(r"all (?:of )?(?:my |the )?reminders|everything", which, re.I):
         return {"triggers": [], "why": "I %s one at a time. Say “list” to see them." % command}
     found = [each for each in _listed({"search": name[:200], "all": True}, tz) if _is_named(each, name)] or _by_time(name, tz)
-    found = [each for each in found if "reminder" in each or not (only_reminders or re.search(r"\breminders?\b", which, re.I))]
+    found = [each for each in found if is_eligible(each) and ("reminder" in each or not re.search(r"\breminders?\b", which, re.I))]
     live = [each for each in found if each["state"] != "finished" or (command == "done" and "open" in each)]
     if found and not live and command not in ("snooze", "move", "done"):
         return {"triggers": [], "why": "“%s” has already fired, so there is nothing to %s." % (turn.cut(found[0].get("name", name), 80), command)}

@@ -1,6 +1,7 @@
 """What the chat agent understands without a model: setting, listing, finishing, snoozing, moving, skipping and cancelling.
 
-Whoever knows the phone's topic can write there. So a message from it may only set, list, snooze and finish reminders.
+Whoever knows the phone's topic can write there. So a message from it may only set, list, snooze and finish reminders,
+and only those that go to the phone.
 
 A reply is {text, context}. The context is posted with it, and is the next message's: `last` is the reminder that was
 last spoken of, `new` are those that were only just set, and `question` is what the person has been asked.
@@ -49,6 +50,7 @@ _DONE = "|".join([
 ])
 _DONE_BY_NAME = r"(?:done|finished|complete)(?: with|:)? (.+)|mark (.+?)(?: as)? (?:done|complete)"
 _DONE_IN_PASSING = r"i(?:['’]?ve| have)? (?:just |already )?(?:did|done|took|taken|finished) (.+)|(.+?)(?: is| are)? (?:done|taken)"
+_FIRED_SEARCHED = 10
 _DELAYING = r"push|postpone|delay|put off"
 _LENGTH = r"(?:[\d.]+|an?|half an|a couple of|a few|[a-z]+ty|one|two|three|four|five|six|ten|fifteen) ?(?:[mhd]|(?:min|minute|hr|hour|day|week|month)s?)(?: and a half)?"
 _GIVING_UP = r"^(?:stop|turn off|switch off|i (?:do(?:n['’]?t| not)|no longer) (?:need|want)) (.*\breminder\b)"
@@ -113,22 +115,36 @@ def _finish(line, message, context, tz):
     """Marks a reminder as done. One that is only mentioned in passing must be open. None if the message says no such thing."""
     if re.fullmatch(_DONE, line, re.I):
         is_quoted = message["replyTo"] and context.get("fired")
-        said = _perform("done", {"id": context["fired"]} if is_quoted else {}, message, tz)
+        unnamed = {"seenOn": message["target"]} if message["from"] == "phone" else {}
+        said = _perform("done", {"id": context["fired"]} if is_quoted else unnamed, message, tz)
         is_snoozed = not said["context"] and not is_quoted and context.get("fired")
         return _perform("done", {"id": context["fired"]}, message, tz) if is_snoozed else said
     by_name = re.fullmatch(_DONE_BY_NAME, line, re.I)
     named = by_name or re.fullmatch(_DONE_IN_PASSING, line, re.I)
     if not named or re.search(r"\bremind", line.lower().replace("reminder", "")):
         return None
-    found = finding.find("done", named.group(1) or named.group(2), context.get("last"), False, tz, True)["triggers"]
+    found = finding.find("done", named.group(1) or named.group(2), context.get("last"), False, tz, lambda each: "reminder" in each and _may_see(message, each))["triggers"]
     found = [each for each in found if "open" in each] or (found if by_name else [])
     targets = [{"id": each["id"], "early": True} for each in found]
     if len(targets) > 1:
         return _ask("Which one?", "done", {}, "id", [finding.label(each) for each in found], targets, message)
     return _perform("done", targets[0], message, tz) if targets else None
 
-def _shown_to(message, triggers):
-    return [each for each in triggers if "reminder" in each or message["from"] != "phone"]
+def _may_see(message, trigger):
+    if message["from"] != "phone":
+        return True
+    to, nag = trigger.get("to"), trigger.get("nag")
+    is_named = (type(to) == "list" and message["target"] in to) or (type(nag) == "dict" and nag.get("escalateTo") == message["target"])
+    return "reminder" in trigger and (to == None or is_named)
+
+def _last_seen(message, fired, tz):
+    """The last of these reminders' messages that its writer may know of, as a list of one or none."""
+    if message["from"] != "phone":
+        return fired[-1:]
+    for each in reversed(fired[-_FIRED_SEARCHED:]):
+        if finding.find("show", "it", each["triggerId"], False, tz, lambda trigger: _may_see(message, trigger))["triggers"]:
+            return [each]
+    return []
 
 def _context(message, tz):
     """The context of the agent's last reply other than the help, and the reminders that have fired: `fired` and perhaps `last`."""
@@ -143,9 +159,10 @@ def _context(message, tz):
     ids = [each["id"] for each in said]
     fired = [each for each in said if each["from"] == "reminder" and "triggerId" in each]
     quoted = [each for each in fired if each["id"] == message["replyTo"]]
-    if not fired:
+    seen = _last_seen(message, quoted or fired, tz)
+    if not seen:
         return context
-    latest = (quoted or fired)[-1]
+    latest = seen[0]
     if quoted or not context.get("last") or ids.index(latest["id"]) > ids.index(replies[-1]):
         context = context | {"last": latest["triggerId"], "new": []}
     return context | {"fired": latest["triggerId"]}
@@ -166,7 +183,7 @@ def _amends(line, context, tz):
     return is_meant and effect("time.find", {"text": line, "tz": tz})["isTime"]
 
 def _tell_when(which, message, context, tz):
-    named = finding.find("show", which, context.get("last"), False, tz, message["from"] == "phone")
+    named = finding.find("show", which, context.get("last"), False, tz, lambda each: _may_see(message, each))
     lines = ["• " + finding.label(trigger) for trigger in named["triggers"]]
     return _said("\n".join(lines) or named["why"], named["triggers"][0]["id"] if len(lines) == 1 else context.get("last"))
 
@@ -226,7 +243,7 @@ def _list(line, message, context, tz):
     tried = try_effect("tool.list", {"tz": tz} | ({"when": when} if when else {}))
     if not tried["ok"]:
         return _said(_told(tried), context.get("last"))
-    listed = _shown_to(message, tried["value"]["triggers"])
+    listed = [each for each in tried["value"]["triggers"] if _may_see(message, each)]
     more = tried["value"]["total"] - len(tried["value"]["triggers"])
     lines = ["• " + finding.label(trigger) for trigger in listed] + (["… and %d more. See: tickwell list" % more] if more else [])
     nothing = "Nothing is due %s." % when if when else "Nothing is scheduled."
@@ -235,7 +252,7 @@ def _list(line, message, context, tz):
 def _command(command, verb, rest, may_be_a_reminder, message, context, tz):
     """None if it names nothing and may be a reminder's text instead, as in "cancel the milk tomorrow"."""
     last = context.get("fired") if command == "snooze" and not rest.lower().startswith("it") else None
-    named = finding.find(command, rest, last or context.get("last"), message["replyTo"] != None, tz, message["from"] == "phone")
+    named = finding.find(command, rest, last or context.get("last"), message["replyTo"] != None, tz, lambda each: _may_see(message, each))
     if not named["triggers"] and not (named["saysIt"] and command == "move") and (may_be_a_reminder or (command == "move" and not named["when"])):
         return None
     if not named["triggers"]:

@@ -56,7 +56,7 @@ def _show_code(link: str) -> None:
 
 
 def _instructions(shown: dict[str, Any]) -> str:
-    sees = "only that something is waiting" if shown["nudge"] else "the text of each notice"
+    sees = "what you and bao write, but no notice's text" if shown["nudge"] else "the text of each notice"
     early = ", up to three days before it is due" * (shown["ahead"] and not shown["nudge"])
     return "\n".join(
         [

@@ -21,7 +21,7 @@ _by_option = click.option("--by", metavar="NAME", help="Default: your login.")
 @click.argument("phrase", nargs=-1, metavar="[WHEN]...", help='Only what is due then, such as "today" or "next week".')
 @click.option("--all", "-a", "everything", is_flag=True, help="Include the ones that have fired.")
 @click.option("--problems", is_flag=True, help="Only those that need a person.")
-@click.option("--open", "only_open", is_flag=True, help="Only reminders that fired in the last day and are not done.")
+@click.option("--open", "only_open", is_flag=True, help="Only reminders that rang in the last day and are not done.")
 @options.limit(200)
 @options.tz
 @options.as_json

@@ -3,7 +3,9 @@
 from typing import Annotated
 
 from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
 
+from tickwell import limits
 from tickwell.operations.context import Context
 from tickwell.operations.operation import Operation, Zoned, group
 from tickwell.records import datasets, occurrences
@@ -25,11 +27,20 @@ from tickwell_spaces.snapshot import Snapshot
 _RECENT_S = 86_400
 _LISTED_MAX = 100
 _EARLY = "It was marked done before it was due."
+_RUNG_SINCE = """SELECT id FROM (
+                     SELECT id, last AS at FROM board WHERE space = :space AND last >= :since
+                     UNION ALL
+                     SELECT group_key, json_extract(doc, '$.naggedAt') AS at FROM records
+                     WHERE dataset IN (SELECT dataset FROM datasets WHERE space = :space AND name = :name)
+                     AND at >= :since
+                 ) GROUP BY id ORDER BY max(at) DESC"""
 
 
 class Done(Zoned):
-    id: Annotated[Id | None, Field(description="A reminder's id. By default, the open one that fired last.")] = None
+    id: Annotated[Id | None, Field(description="A reminder's id. By default, the open one that rang last.")] = None
     early: Annotated[bool, Field(description="Also if it is not due yet. It then never fires.")] = False
+    seen_on: SkipJsonSchema[Id | None] = None
+    """With no id, only a reminder that reached the target of this name is meant."""
 
     @property
     def harmless(self) -> bool:
@@ -62,7 +73,7 @@ class OpenReminders(Reply):
 def done(context: Context, request: Done) -> Finished:
     """Mark a reminder's open occurrence as done, which ends its nags and its snooze. A repeat keeps its schedule."""
     catalog.require_space(tx := context.tx, context.space)
-    record = context.trigger(request.id or _fired_last(context))
+    record = context.trigger(request.id or _rang_last(context, request.seen_on))
     permissions.forbid_automation(context.caller, record.id)
     permissions.require_authority(context.caller, record.id, record.fields)
     if not reminder.is_reminder(record.fields):
@@ -83,18 +94,18 @@ def done(context: Context, request: Done) -> Finished:
 
 
 async def list_open_reminders(context: Context) -> OpenReminders:
-    """List the reminders that fired in the last day and have not been answered, latest first."""
+    """List the reminders that fired or nagged in the last day and have not been answered, latest first."""
     found = await context.read(lambda snapshot: _open(snapshot, context.space, context.now))
-    return OpenReminders(reminders=found)
+    return OpenReminders(reminders=[_shown(*each) for each in found])
 
 
-def _open(snapshot: Snapshot, space: str, now: float) -> list[Open]:
-    found: list[Open] = []
-    statement = "SELECT id FROM board WHERE space = ? AND last >= ? ORDER BY last DESC"
-    for (trigger_id,) in snapshot.sql.execute(statement, (space, now - _RECENT_S)).fetchall():
+def _open(snapshot: Snapshot, space: str, now: float) -> list[tuple[Record, Fired]]:
+    found: list[tuple[Record, Fired]] = []
+    rows = snapshot.sql.execute(_RUNG_SINCE, {"space": space, "name": datasets.OCCURRENCES, "since": now - _RECENT_S})
+    for (trigger_id,) in rows.fetchall():
         record = snapshot.live(datasets.on_anchor(space, datasets.TRIGGERS), trigger_id)
         if record and (fired := occurrences.open_one(snapshot, space, record)):
-            found.append(_shown(record, fired))
+            found.append((record, fired))
         if len(found) == _LISTED_MAX:
             break
     return found
@@ -105,10 +116,25 @@ def _shown(record: Record, fired: Fired) -> Open:
     return Open(id=record.id, text=text, due_at=state.ref.at, fired_at=fired.fired_at, nags=state.nags)
 
 
-def _fired_last(context: Context) -> str:
-    if not (found := _open(context.tx, context.space, context.now)):
+def _rang_last(context: Context, seen_on: str | None) -> str:
+    """Returns the open reminder that the person had last heard of when they spoke, which may be hours ago."""
+    by = context.asked_at + limits.late_seconds  # The phone's server has a clock of its own.
+    heard = [
+        (_rang_at(fired, by), record.id)
+        for record, fired in _open(context.tx, context.space, context.now)
+        if fired.state.ref.at <= by
+        and (not seen_on or reminder.reach(record.fields["args"]).takes(seen_on, nags=fired.state.nags))
+    ]
+    if not heard:
         raise NotFound("reminder.none_open", "No reminder of the last day is open.")
-    return found[0].id
+    return max(heard, key=lambda each: each[0])[1]
+
+
+def _rang_at(fired: Fired, by: float) -> float:
+    state = fired.state
+    if state.nagged_at and state.nagged_at <= by:
+        return state.nagged_at
+    return state.ref.at if state.is_covered or fired.fired_at > by else fired.fired_at
 
 
 def _to_finish(context: Context, record: Record, is_early: bool) -> Ref:

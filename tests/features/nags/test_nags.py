@@ -1,5 +1,7 @@
 """A reminder is open until it is answered, and may nag until then."""
 
+from dataclasses import replace
+
 import pytest
 
 from tests.support import push
@@ -238,3 +240,28 @@ async def test_the_chat_and_the_tools_hear_done(rig):
     await rig.advance(1)
     assert (await rig.call_tool("done", {}, client))["id"] == made["id"]
     assert "done" in (await rig.call_tool("runs", {"id": made["id"]}, client))["runs"][0]
+
+
+@pytest.mark.parametrize("gap_s", [600, 48 * HOUR])
+async def test_done_answers_the_nag_that_has_just_come(rig, gap_s):
+    await remind(rig, "now", nag=f"{gap_s}s")
+    await rig.settle()
+    await rig.advance(gap_s - 300)
+    await remind(rig, "now", "walk")
+    await rig.settle()
+    await rig.advance(300)
+    assert await still_open(rig) == ["pill", "walk"]
+    assert await rig.ask("I took it") == "✓ Mark “pill” as done."
+
+
+async def test_done_that_is_read_late_means_what_had_rung_when_it_was_written(rig):
+    pill, written_at = await remind(rig, "in 1 hour"), rig.clock.wall + HOUR + 30
+    await remind(rig, "in 3 hours", "walk")
+    await rig.advance(4 * HOUR)
+
+    def done_then(context):
+        return finishing.done(replace(context, asked_earlier_at=written_at), finishing.Done())
+
+    assert (await rig.act(done_then)).id == pill
+    with pytest.raises(Refusal, match="No reminder"):
+        await rig.act(done_then)

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from tickwell import limits
 from tickwell.features.llm import model
+from tickwell.features.notify import targets
 from tickwell.records import datasets, fleet, quarantine, settings
 from tickwell.records.authority import MODELS, PHONE, Origin
 from tickwell.records.triggers import permissions
@@ -142,6 +143,8 @@ def _spec(tx: Transaction, space: str, message: Record) -> RunSpec | None:
     job = agent["name"].removeprefix("trigger:") if isinstance(agent, dict) else None
     given = {"id": message.id, "text": message.fields["text"], "replyTo": message.fields.get("replyToMessageId")}
     given |= {"from": "person" if is_asked else PHONE if is_from_phone else "script", "job": job}
+    if is_from_phone:
+        given["target"] = found[0].name if (found := targets.phone(tx)) else PHONE
     args = {"space": space, "chatId": datasets.general_chat(space), "tz": _zone(message), "hasModel": has_model}
     lineage = origin.lineage("\0chat")
     return RunSpec(

@@ -243,3 +243,16 @@ def test_a_server_that_needs_a_token(make_server, served, tmp_path):
     wait_for(lambda: answers(served), every_s=0.05)
     assert served.cli("notify", "test")["ok"]
     assert token not in said(served, "export") + json.dumps(served.cli("phone"))
+
+
+def test_bao_keeps_off_the_phone_a_reminder_that_does_not_go_there(phone, served):
+    served.cli("remind", "in 1 hour", "wrap the gift", "--to", "desktop")
+    served.cli("remind", "in 1 hour", "bins", "--to", "phone")
+    phone.ring("walk")
+    served.settled(bought := served.cli("remind", "now", "buy the gift", "--to", "desktop")["id"])
+    assert "bins" in phone.ask("list")
+    assert "walk" in phone.ask("snooze 20 minutes")
+    assert phone.ask("done").startswith("✓ Mark “walk”")
+    for request in ("done", "done buy", "snooze wrap", "when is wrap?", f"snooze {bought}"):
+        assert "✓" not in phone.ask(request)
+    assert "gift" not in json.dumps(phone.server.events(phone.chat_topic))
