@@ -2,7 +2,7 @@
 
 intent: target, kind and about, which is {space, objectId, id}, or None for a nudge. It may have `priority`, and the
 `reminder` or `approval` that the notice's buttons answer. The kind `reply` is the chat agent's answer to the phone, and
-`withdrawal` takes the notice `sequence` off it.
+`withdrawal` takes the notice `sequence` off it, with any earlier ones of its `reminder`.
 """
 
 __any_tool__ = False
@@ -74,7 +74,7 @@ def parse_intent(payload):
 
 def acquire(intent, ctx):
     if intent["kind"] == "withdrawal":
-        return call("notify.withdraw", {"target": intent["target"], "sequence": intent["sequence"]})
+        return call("notify.withdraw", {name: intent[name] for name in ("target", "sequence", "reminder") if name in intent})
     await_turn(intent)
     about = intent.get("about")
     words = WORDING[intent["kind"]](about) if about else ("tickwell", "Something is waiting for you in tickwell.")

@@ -96,7 +96,8 @@ async def test_a_delivery_that_is_owed_outlasts_retention_with_its_message(rig, 
     await rig.advance(1)
     await reaches(rig, "sent", "sent")
     await age(rig, 1)
-    assert (service.texts, await rig.query("ledger")) == (["⏰ Reminder: later", "⏰ Reminder: owed"], [])
+    assert service.texts == ["⏰ Reminder: later", "⏰ Reminder: owed (was due Wed 3 Mar 2027 08:00 UTC)"]
+    assert await rig.query("ledger") == []
 
 
 @pytest.mark.parametrize("nudge", [False, True])

@@ -11,7 +11,7 @@ from tickwell.times import zones
 
 
 @click.command()
-@click.argument("trigger_id", required=False, metavar="[ID]", help="Default: the open reminder that fired last.")
+@click.argument("trigger_id", required=False, metavar="[ID]", help="Default: the open reminder that rang last.")
 @options.tz
 @options.as_json
 @options.in_space

@@ -265,3 +265,14 @@ async def test_done_that_is_read_late_means_what_had_rung_when_it_was_written(ri
     assert (await rig.act(done_then)).id == pill
     with pytest.raises(Refusal, match="No reminder"):
         await rig.act(done_then)
+
+
+async def test_a_notice_that_waited_for_its_service_says_when_it_was_due(rig, targets):
+    targets[0].status = 503
+    await remind(rig, "now", to=["mine"])
+    await until(lambda: rig.query("ledger", filter={"kind": "work.attempt_failed"}))
+    targets[0].status = 200
+    await rig.advance(HOUR)
+    await delivered(rig, 1)
+    [text] = targets[0].texts
+    assert text.startswith("⏰ Reminder: pill (was due Wed 3 Mar 2027 ") and await rig.said() == ["pill"]

@@ -15,6 +15,8 @@ from tickwell.records.authority import PERSON
 from tickwell.records.requests import Message
 from tickwell.runs import approvals
 
+LATE_PILL = "⏰ Reminder: pill (was due Wed 3 Mar 2027 08:00:10 UTC)"
+
 
 async def add(rig, service, **options):
     return await rig.act(operations.add_target, operations.Add.parse({"url": service.url} | options))
@@ -79,7 +81,7 @@ async def test_a_502_shows_as_failing_and_is_retried_after_a_restart(rig, servic
     service.status = 200
     await rig.restart(at="2027-03-03T09:00:00")
     [delivery] = await reaches(rig, "sent")
-    assert (delivery.attempts, service.texts, await log(rig, problems=True)) == (2, ["⏰ Reminder: pill"], [])
+    assert (delivery.attempts, service.texts, await log(rig, problems=True)) == (2, [LATE_PILL], [])
     journals = await rig.device.store.read(lambda snapshot: snapshot.sql.execute("SELECT * FROM journal").fetchall())
     assert service.secret not in await exported(rig) + str(journals) + caplog.text
 
@@ -97,7 +99,7 @@ async def test_a_delivery_that_gave_up_is_resent_without_running_the_program_aga
     service.status = 200
     await rig.act(deliveries.resend, failed.id)
     await reaches(rig, "sent", "resent")
-    assert (service.texts, await rig.statuses("pill")) == (["⏰ Reminder: pill"], ["ok"])
+    assert (service.texts, await rig.statuses("pill")) == ([LATE_PILL], ["ok"])
     assert await log(rig, problems=True) == []
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import re
 from typing import Annotated
 from weakref import WeakValueDictionary
 
@@ -13,15 +14,21 @@ from tickwell.features.notify.pacer import Pacer
 from tickwell.features.notify.phone import cards, ntfy, sending
 from tickwell.features.notify.targets import Target
 from tickwell.operations.context import Services
-from tickwell.records import occurrences
+from tickwell.records import datasets, occurrences
 from tickwell.records.authority import Caller, Origin, denied
 from tickwell.records.requests import Id, not_blank
+from tickwell.records.triggers import trigger
+from tickwell.records.triggers.definition import Definition
 from tickwell.records.triggers.reminder import Priority
 from tickwell.runs.effect import Call, Effect, Input, Outside, Read
 from tickwell_spaces import values
 from tickwell_spaces.errors import Unavailable
 from tickwell_spaces.record import Dataset
 from tickwell_spaces.snapshot import Snapshot
+
+_SAYS_WHEN_DUE = re.compile(r"was due [^()]*\)$")
+_LATE_MAX_S = 366 * 86_400
+"""An earlier time, such as 0, only meant "now"."""
 
 
 class Reminder(Input):
@@ -47,6 +54,7 @@ class Send(Input):
 class Withdraw(Input):
     target: Id
     sequence: Id
+    reminder: Reminder | None = None
 
     def grants_needed(self, caller: Caller) -> list[str]:
         return ["notify"]
@@ -101,6 +109,9 @@ def effects(device: Services) -> dict[str, Effect]:
             raise denied("Only a delivery can withdraw a notice.")
         if phone := (await store.read(lambda snapshot: targets.find(snapshot, request.target))).phone:
             await ntfy.withdraw(phone, request.sequence)
+            if (about := request.reminder) and about.nags:
+                ref = occurrences.Ref(call.spec.space, about.trigger, about.due_at)
+                await sending.withdraw_earlier(phone, ref, about.nags)
         return "null"
 
     return {
@@ -114,12 +125,16 @@ async def _deliver(device: Services, space: str, target: Target, request: Send) 
     """Sends a delivery's notice. Returns why not, if there is no longer a need."""
     said = cards.Words(request.title, request.text, request.priority)
     if about := request.reminder:
-        ref = occurrences.Ref(space, about.trigger, about.due_at)
+        ref, now = occurrences.Ref(space, about.trigger, about.due_at), device.clock.now()
         state = await device.store.read(lambda snapshot: occurrences.get(snapshot, ref))
         if state.is_answered:
             return "It had been answered."
+        if about.nags and (why := await device.store.read(lambda s: _why_stale(s, state, about.nags, now))):
+            return why
+        if limits.late_seconds < now - ref.at < _LATE_MAX_S and not (target.nudge or _SAYS_WHEN_DUE.search(said.text)):
+            said = said._replace(text=said.text + await device.store.read(lambda s: _lateness(s, ref, now)))
         if target.phone:
-            return await sending.remind(target, target.phone, state, about.nags, said, device.clock.now())
+            return await sending.remind(target, target.phone, state, about.nags, said, now)
     if not (phone := target.phone):
         await services.send(target, *said)
     elif approval_id := request.approval:
@@ -132,6 +147,25 @@ async def _deliver(device: Services, space: str, target: Target, request: Send) 
             phone, cards.of_reply(phone, said.text) if request.is_reply else cards.plain(target, phone, said)
         )
     return None
+
+
+def _why_stale(snapshot: Snapshot, state: occurrences.State, nags: int, now: float) -> str | None:
+    """Returns why a nag that has waited for its service is no longer worth sending, if it is not."""
+    ref = state.ref
+    if not snapshot.live(datasets.on_anchor(ref.space, datasets.TRIGGERS), ref.trigger):
+        return "Its reminder was cancelled."
+    return (
+        "A later notice took its place." if state.nags > nags or occurrences.was_overtaken(snapshot, ref, now) else None
+    )
+
+
+def _lateness(snapshot: Snapshot, ref: occurrences.Ref, now: float) -> str:
+    """Returns what to add to a reminder that fired on time, if its notice is late."""
+    record = snapshot.live(datasets.on_anchor(ref.space, datasets.TRIGGERS), ref.trigger)
+    if not record or not isinstance(defined := trigger.definition(record), Definition):
+        return ""
+    is_late = now - ref.at > limits.late_seconds + (defined.action.jitter_s or 0)
+    return f" ({occurrences.was_due(snapshot, ref, record)})" if is_late else ""
 
 
 def _is_delivery(call: Call) -> bool:

@@ -80,7 +80,8 @@ def follow_occurrence(transitions: Transitions, tx: Transaction, dataset: Datase
     if _is_news(tx, record, occurrences.DONE_AT) or _is_news(tx, record, occurrences.SNOOZED_UNTIL):
         state = occurrences.State.of(dataset.space, record)
         if state.ref.at <= tx.now or not state.done_at:
-            _withdraw(tx, transitions.device, dataset.space, cards.reminder_sequence(state.ref, state.nags))
+            sequence = cards.reminder_sequence(state.ref, state.nags)
+            _withdraw(tx, transitions.device, dataset.space, sequence, _about(state.ref, state.nags))
 
 
 def advise(snapshot: Snapshot, program: str, action: Action) -> tuple[str, str] | None:
@@ -144,7 +145,7 @@ def _remind(tx: Transaction, device: str, dataset: Dataset, message: Record, spe
     record = tx.live(datasets.on_anchor(spec.space, datasets.TRIGGERS), trigger_id := spec.caller("").trigger or "")
     is_a_trial = record and trigger.is_once(record) and spec.run_by == "run-now"  # That leaves nothing to answer.
     if due_at is not None and record and not is_a_trial:
-        terms["reminder"] = {"trigger": trigger_id, "dueAt": due_at, "nags": reach.nags_so_far}
+        terms |= _about(occurrences.Ref(spec.space, trigger_id, due_at), reach.nags_so_far)
     terms |= {"priority": reach.priority} if reach.priority else {}
     for target in targets.load(tx):
         if reach.takes(target.name, target.named_only, reach.nags_so_far):
@@ -160,10 +161,14 @@ def _answer(tx: Transaction, device: str, dataset: Dataset, reply: Record, asked
         request(tx, dataset.space, device, intent, _key(found[0].id, "reply", dataset, reply.id))
 
 
-def _withdraw(tx: Transaction, device: str, space: str, sequence: str) -> None:
+def _withdraw(tx: Transaction, device: str, space: str, sequence: str, terms: Fields | None = None) -> None:
     if found := targets.phone(tx):
         intent: Fields = {"target": found[0].id, "kind": "withdrawal", "about": None, "sequence": sequence}
-        request(tx, space, device, intent, f"\0withdrawal {found[0].id} {sequence}")
+        request(tx, space, device, intent | (terms or {}), f"\0withdrawal {found[0].id} {sequence}")
+
+
+def _about(ref: occurrences.Ref, nags: int) -> Fields:
+    return {"reminder": {"trigger": ref.trigger, "dueAt": ref.at, "nags": nags}}
 
 
 def _intent(target: Target, kind: str, dataset: Dataset, record_id: str) -> Fields:

@@ -155,9 +155,9 @@ def test_two_devices_act_on_a_tap_once(server, make_served, make_phone):
 
 def test_each_nag_takes_the_place_of_the_last_until_done(phone, server, served):
     made = served.cli("remind", "now", "pill", "--nag", "1s", "--nag-times", "2", "--priority", "High")["id"]
-    last = phone.notice("pill", number=3)
+    [last] = wait_for(lambda: [each for each in phone.notices() if each["sequence_id"].endswith("-2")], every_s=0.05)
     wait_for(lambda: phone.on_screen() == ["pill"], every_s=0.05)
-    assert [each["priority"] for each in phone.notices()] == [4, 4, 4] and "still open" in last["message"]
+    assert {each["priority"] for each in phone.notices()} == {4} and "still open" in last["message"]
     server.tap(phone.notice("pill"), "Done")
     wait_for(lambda: phone.on_screen() == [], every_s=0.05)
     assert "doneAt" in answers(served)[made]
@@ -256,3 +256,20 @@ def test_bao_keeps_off_the_phone_a_reminder_that_does_not_go_there(phone, served
     for request in ("done", "done buy", "snooze wrap", "when is wrap?", f"snooze {bought}"):
         assert "✓" not in phone.ask(request)
     assert "gift" not in json.dumps(phone.server.events(phone.chat_topic))
+
+
+@pytest.mark.parametrize("is_done_meanwhile", [False, True])
+def test_nags_that_waited_for_the_server_become_one_and_leave_nothing_behind(phone, server, served, is_done_meanwhile):
+    def deliveries():
+        return [each["status"] for each in served.cli("notify", "log")["deliveries"]]
+
+    served.cli("remind", "now", "pill", "--nag", "2s", "--nag-times", "3")
+    wait_for(lambda: served.query("ledger", filter={"kind": "work.completed"}), every_s=0.05)
+    server.kill()
+    wait_for(lambda: len(served.said()) == 4, every_s=0.1)
+    if is_done_meanwhile:
+        said(served, "done")
+    server.start()
+    wait_for(lambda: {*deliveries()} == {"sent", "dropped"}, every_s=0.2)
+    assert phone.on_screen() == ([] if is_done_meanwhile else ["pill"])
+    assert not [each for each in phone.notices() if each["sequence_id"].endswith("-2")]

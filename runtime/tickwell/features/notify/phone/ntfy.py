@@ -64,10 +64,10 @@ async def withdraw(phone: Phone, sequence: str) -> None:
 
 
 async def holdings(phone: Phone, topic: str, since: float) -> list[Message]:
-    """Returns the messages that a topic has sent since a time, and those that it has yet to send."""
+    """Returns the messages and withdrawals that a topic has sent since a time, and those that it has yet to send."""
     terms = {"poll": 1, "scheduled": 1, "since": int(since)}
     async with _call(phone, "GET", f"{topic}/json", params=terms) as reply:
-        return [each async for each in _messages(reply) if each.event == "message"]
+        return [each async for each in _messages(reply) if each.event in ("message", "message_delete")]
 
 
 async def subscribe(phone: Phone, since: int) -> AsyncGenerator[Message, None]:

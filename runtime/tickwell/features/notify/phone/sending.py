@@ -4,7 +4,7 @@ import contextlib
 
 from tickwell.features.notify.phone import cards, ntfy
 from tickwell.features.notify.targets import Phone, Target
-from tickwell.records.occurrences import State
+from tickwell.records.occurrences import Ref, State
 from tickwell_spaces.errors import Refusal
 
 LAG_S = 3
@@ -21,8 +21,17 @@ async def remind(target: Target, phone: Phone, state: State, nags: int, words: c
     await ntfy.publish(phone, cards.of_reminder(target, phone, state.ref, nags, words, now))
     if nags:
         with contextlib.suppress(Refusal):  # The nag has arrived, and must not be sent again.
-            await ntfy.withdraw(phone, cards.reminder_sequence(state.ref, nags - 1))
+            await withdraw_earlier(phone, state.ref, nags)
     return None
+
+
+async def withdraw_earlier(phone: Phone, ref: Ref, nags: int) -> None:
+    """Takes the notices before a nag off the phone. The server is asked which, since an outage leaves gaps."""
+    last_events = {each.sequence_id: each.event for each in await ntfy.holdings(phone, phone.topic, max(ref.at - 1, 1))}
+    last_events.setdefault(cards.reminder_sequence(ref, nags - 1), "message")  # The server may have forgotten it.
+    for sequence in (cards.reminder_sequence(ref, count) for count in range(nags)):
+        if last_events.get(sequence) == "message":
+            await ntfy.withdraw(phone, sequence)
 
 
 async def _server_has_it(target: Target, phone: Phone, state: State, now: float) -> bool:
@@ -30,4 +39,5 @@ async def _server_has_it(target: Target, phone: Phone, state: State, now: float)
     kept_until = state.fields.get("aheadKeptUntil")
     if str(state.fields.get("ahead")).startswith(target.id) and isinstance(kept_until, int) and now >= kept_until:
         return True
-    return any(each.sequence_id == state.ref.id for each in await ntfy.holdings(phone, phone.topic, state.ref.at - 1))
+    held = await ntfy.holdings(phone, phone.topic, state.ref.at - 1)
+    return any(each.sequence_id == state.ref.id and each.event == "message" for each in held)
