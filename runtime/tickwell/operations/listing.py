@@ -134,7 +134,7 @@ def _due_then(context: Context, wanted: Wanted, snapshot: Snapshot) -> Listed:
                 found.append((at, trigger_id))
     owner_warnings, page = OwnerWarnings(snapshot, context.device.mesh.presence), sorted(found)[wanted.offset :]
     shown = [
-        _shown(snapshot, owner_warnings, context.space, each, wanted.runs) | {"dueAt": at}
+        _shown(snapshot, owner_warnings, context.space, each, wanted.runs, context.now) | {"dueAt": at}
         for at, each in page[: wanted.limit]
     ]
     return Listed(triggers=shown, total=len(found))
@@ -168,7 +168,7 @@ def _listed(snapshot: Snapshot, presence: Presence, space: str, wanted: Wanted, 
     else:
         total = snapshot.sql.execute(f"SELECT count(*) {source}", given).fetchone()[0]
     return Listed(
-        triggers=[_shown(snapshot, owner_warnings, space, each, wanted.runs) for each in trigger_ids], total=total
+        triggers=[_shown(snapshot, owner_warnings, space, each, wanted.runs, now) for each in trigger_ids], total=total
     )
 
 
@@ -191,23 +191,26 @@ def _stranded(snapshot: Snapshot, owner_warnings: OwnerWarnings, space: str) -> 
     ]
 
 
-def _shown(snapshot: Snapshot, owner_warnings: OwnerWarnings, space: str, trigger_id: str, runs: int) -> dict[str, Any]:
+def _shown(
+    snapshot: Snapshot, owner_warnings: OwnerWarnings, space: str, trigger_id: str, runs: int, now: float
+) -> dict[str, Any]:
     record = snapshot.live(datasets.on_anchor(space, datasets.TRIGGERS), trigger_id)
     assert record
     shown: dict[str, Any] = owner_warnings.annotated(space, {"id": trigger_id, **status.view(record)})
     if reminder.is_reminder(record.fields):
-        shown |= _of_reminder(snapshot, space, record, shown.get("nextRunAt"))
+        shown |= _of_reminder(snapshot, space, record, shown.get("nextRunAt"), now)
     if runs:
         latest = snapshot.latest(datasets.on_anchor(space, datasets.TRIGGER_RUNS), trigger_id, runs)
         shown["recentRuns"] = [{"id": run.id, "ts": run.fields["ts"], "status": run.fields["status"]} for run in latest]
     return shown
 
 
-def _of_reminder(snapshot: Snapshot, space: str, record: Record, due: float | None) -> dict[str, Any]:
+def _of_reminder(snapshot: Snapshot, space: str, record: Record, due: float | None, now: float) -> dict[str, Any]:
     """Returns whether the phone's server holds its next occurrence, and whether its last is open or done."""
     is_ahead = due is not None and occurrences.get(snapshot, occurrences.Ref(space, record.id, due)).is_covered
     fired = occurrences.latest(snapshot, space, record)
-    shown = {"ahead": is_ahead, "open": fired and not fired.state.is_answered, "doneAt": fired and fired.state.done_at}
+    is_open = fired and not fired.state.is_answered and not occurrences.is_forgotten(snapshot, fired, now)
+    shown = {"ahead": is_ahead, "open": is_open, "doneAt": fired and fired.state.done_at}
     return {name: value for name, value in shown.items() if value}
 
 

@@ -101,7 +101,8 @@ def get(snapshot: Snapshot, ref: Ref) -> State:
 
 
 def note(tx: Transaction, ref: Ref, fields: Fields) -> None:
-    tx.set(ref.dataset, ref.id, {"triggerId": ref.trigger, "ts": ref.at, **fields})
+    """Retention counts from `endedAt`, so a record that is still being written to stays."""
+    tx.set(ref.dataset, ref.id, {"triggerId": ref.trigger, "ts": ref.at, "endedAt": max(ref.at, tx.now), **fields})
 
 
 def mark_done(tx: Transaction, ref: Ref, at: float) -> None:
@@ -144,6 +145,13 @@ def open_one(snapshot: Snapshot, space: str, record: Record) -> Fired | None:
     """Returns a reminder's open occurrence, if it has one."""
     fired = latest(snapshot, space, record)
     return fired if fired and not fired.state.is_answered else None
+
+
+def is_forgotten(snapshot: Snapshot, fired: Fired, now: float) -> bool:
+    """Returns whether an occurrence is so old that its answer, if it had one, may have expired."""
+    return (
+        not fired.state.fields and fired.fired_at < now - settings.of_space(snapshot, fired.state.ref.space).keep_runs_s
+    )
 
 
 def was_overtaken(snapshot: Snapshot, ref: Ref, by: float) -> bool:

@@ -276,3 +276,17 @@ async def test_a_notice_that_waited_for_its_service_says_when_it_was_due(rig, ta
     await delivered(rig, 1)
     [text] = targets[0].texts
     assert text.startswith("⏰ Reminder: pill (was due Wed 3 Mar 2027 ") and await rig.said() == ["pill"]
+
+
+@pytest.mark.parametrize("is_done", [False, True])
+async def test_retention_neither_reopens_a_reminder_nor_lifts_its_cap(rig, is_done):
+    which = await remind(rig, "every 365 days", nag="7d", nagTimes=6)
+    await rig.advance(365 * 24 * HOUR)
+    if is_done:
+        await done(rig, which)
+    for _ in range(12):
+        await rig.advance(7 * 24 * HOUR)
+        await rig.device.sweeper.sweep()
+    await rig.upsert({which: {"name": "renamed"}})
+    await rig.advance(1)
+    assert len(await rig.said()) == (1 if is_done else 7) and "open" not in (await rig.listed())[0]

@@ -89,6 +89,8 @@ class NagQueue(DueQueue[Item]):
         tx, (state, _, fired_at), nag = self.tx, fired, reminder.reach(defined.action.args).nag
         if not nag or state.nags >= nag.times or not status.is_switched_on(record, defined):
             return None
+        if occurrences.is_forgotten(tx, fired, tx.now):
+            return None
         due = max(tx.now, min(state.nagged_at or fired_at, tx.now) + nag.every_s)
         zone = zones.zone(occurrences.zone_name(tx, state.ref.space, record))
         return quiet_hours.put_off(due, settings.of_person(tx, state.ref.space).quiet_hours, zone)
