@@ -37,11 +37,14 @@ def _token(text: str) -> str:
     return token
 
 
+_Token = Annotated[str, Field(max_length=_URL_CHARS_MAX), AfterValidator(_token)]
+
+
 class SetUp(Zoned):
     """What is left out stays as it is. The first time, `server` is needed."""
 
     server: Annotated[str, Field(max_length=_URL_CHARS_MAX), AfterValidator(_server)] | None = None
-    token: Annotated[str, Field(max_length=_URL_CHARS_MAX, repr=False), AfterValidator(_token)] | None = None
+    token: Annotated[_Token | None, Field(repr=False)] = None
     """An ntfy access token, or empty for none."""
     ahead: bool | None = None
     nudge: bool | None = None
