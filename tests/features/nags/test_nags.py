@@ -150,6 +150,14 @@ def test_quiet_hours_as_people_type_them(typed):
     assert quiet_hours.canonical(typed) == "22:00-07:00"
 
 
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [("12:00-14:00", "12:00-14:00"), ("9-17", "09:00-17:00"), ("22-12", "22:00-12:00"), ("11am-7am", "11:00-07:00")],
+)
+def test_quiet_hours_may_be_by_day(typed, meant):
+    assert quiet_hours.canonical(typed) == quiet_hours.canonical(meant) == meant
+
+
 async def test_a_failover_carries_on_and_done_on_one_device_ends_it_on_all(house):
     server, laptop = await house.add("server"), await house.add("laptop")
     which = await remind(server, "in 2 seconds", nag="20s", on=server.peer, failover=[laptop.peer])
