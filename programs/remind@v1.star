@@ -17,6 +17,7 @@ def main(args):
     }
     if args.get("aside"):
         message["text"] += " (%s)" % args["aside"]
-    if args.get("again"):
-        message["agent"]["again"] = args["again"]
+    for name in ("again", "to"):  # With `to`, a snooze that outlives the trigger still knows whom it is for.
+        if args.get(name) != None:
+            message["agent"][name] = args[name]
     return store.chat_send(args["space"], args["chatId"], message)

@@ -149,3 +149,13 @@ def test_a_reminder_is_marked_done_in_the_chat(page, device):
     visit(page, "/triggers/plants")
     expect(page.locator(".facts")).to_contain_text("Done")
     assert "doneAt" in device.query("agent_trigger_runs", filter={"triggerId": "plants"})[0]
+
+
+def test_a_snooze_that_outlives_its_trigger_reaches_only_those_that_it_was_for(page, device):
+    made = device.cli("remind", "now", "Gift", "--to", "chat")["id"]
+    device.settled(made)
+    device.cli("cancel", made)
+    visit(page, "/")
+    press(page.locator(".message", has_text="Gift"), "Snooze 1 hour")
+    [again] = wait_for(lambda: device.query("agent_triggers", filter={"name": "Gift"}))
+    assert again["args"]["to"] == ["chat"]

@@ -218,6 +218,12 @@ async def test_a_reminder_reaches_those_it_names_and_a_named_only_target_nothing
         await remind(rig, "now", to=[" , "])
 
 
+async def test_a_reminders_failure_is_told_only_to_those_it_is_for(rig, targets):
+    await rig.upsert({"gift": rig.reminder("gift", 0, name="gift") | {"args": {"text": "gift", "to": ["mine"]}}})
+    await delivered(rig, 1)
+    assert "gift failed" in targets[0].texts[0] and targets[1].taken == []
+
+
 async def test_a_list_of_targets_that_cannot_be_read_reaches_nobody(rig, targets):
     fields = rig.reminder("gift", 0)
     await rig.upsert({"gift": fields | {"args": fields["args"] | {"to": "mine"}}})

@@ -58,7 +58,7 @@ function message({ id, text: written, agent, createdAt, $origin: origin }, trigg
     return h(".message.reminder", { key: id },
       h(".byline", icon("bell"), "Reminder", sent),
       h("p", text.slice(PREFIX.length)),
-      doneAt ? h(".snooze", "Done ", time(doneAt)) : snoozeControls(id, origin.trigger, triggers, text.slice(PREFIX.length), isOpen));
+      doneAt ? h(".snooze", "Done ", time(doneAt)) : snoozeControls(id, origin.trigger, triggers, { text: text.slice(PREFIX.length), to: agent?.to }, isOpen));
   }
   const isMine = !agent && origin?.kind === "person";
   const author = isMine ? "You" : asText(agent?.name) || (AUTHORS[origin?.kind] ?? "A script");
@@ -67,14 +67,14 @@ function message({ id, text: written, agent, createdAt, $origin: origin }, trigg
 }
 
 /** Returns a reminder's buttons. If its trigger is gone or is no reminder, a snooze adds a once trigger. */
-function snoozeControls(messageId, triggerId, triggers, text, isOpen) {
+function snoozeControls(messageId, triggerId, triggers, reminder, isOpen) {
   const own = [triggerId, snoozeId(messageId)].map((each) => triggers.get(each))
     .find((trigger) => trigger?.program === REMIND && ["once", "cron"].includes(kindOf(trigger)));
   const once = own && kindOf(own) === "cron" ? own.snoozedAs?.map((each) => triggers.get(each)).find((each) => each?.nextRunAt) : own;
-  const until = (when) => (own ? snooze(own, when) : snoozeAs(snoozeId(messageId), text, when));
+  const until = (when) => (own ? snooze(own, when) : snoozeAs(snoozeId(messageId), reminder, when));
   const choice = (name, act) => button(name, act, { kind: ".chip", label: `Snooze ${name}` });
   return h(".snooze", once?.nextRunAt ? ["Snoozed until ", time(once.nextRunAt)] : [
-    isOpen && doneButton(triggerId, text, ".chip"),
+    isOpen && doneButton(triggerId, reminder.text, ".chip"),
     "Snooze",
     choice("10 min", () => until("in 10 minutes")),
     choice("1 hour", () => until("in 1 hour")),

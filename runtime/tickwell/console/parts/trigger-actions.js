@@ -93,11 +93,11 @@ export function failureButtons(trigger) {
 export const snooze = async ({ id }, when) => reportSnooze(await post("S/triggers/snooze", { id, when, tz: zone }));
 
 /** Saves `text` as a separate reminder under `id`, so that a later snooze finds it. */
-export async function snoozeAs(id, text, when) {
-  const fields = { kind: "once", name: asName(text), program: REMIND, args: { space: currentSpace.space, chatId: currentSpace.chat, text } };
+export async function snoozeAs(id, { text, to }, when) {
+  const fields = { kind: "once", name: asName(text), program: REMIND, args: { space: currentSpace.space, chatId: currentSpace.chat, text, to } };
   reportSnooze(await post("S/triggers/save", { id, fields, when, tz: zone }).catch((refusal) => {
     if (refusal.code !== "upsert.record_deleted") throw refusal;
-    return post("S/reminders", { text, when, tz: zone });
+    return post("S/reminders", { text, to, when, tz: zone });
   }));
 }
 

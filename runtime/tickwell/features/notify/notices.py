@@ -116,7 +116,7 @@ def follow_trigger(transitions: Transitions, tx: Transaction, dataset: Dataset, 
         if not _is_news(tx, record, trigger.rollup_field(member)) or not (last := trigger.current(record, member)):
             continue
         if last.halted and last.armed == trigger.arming(record):
-            _tell(tx, transitions.device, "breaker", dataset, record.id, _halt(record))
+            _tell(tx, transitions.device, "breaker", dataset, record.id, _halt(record), record)
         elif last.shown.get("lastStatus") in rollups.FAILED and (member or not trigger.member_rollups(record)):
             # A group's summary repeats its members'.
             tell_of_failure(tx, transitions.device, dataset.space, last, member)
@@ -126,13 +126,26 @@ def tell_of_failure(tx: Transaction, device: str, space: str, last: trigger.Roll
     runs = datasets.on_anchor(space, datasets.TRIGGER_RUNS)
     if (run := receipts.get(tx, runs, str(last.shown.get("lastRunRef")))) and not _answers_a_delivery(tx, run.id):
         occasion = run.event_id or run.scheduled_at
-        _tell(tx, device, "failure", runs, run.id, f"{run.trigger_id} {last.version} {occasion} {member}")
+        failed = tx.live(runs._replace(name=datasets.TRIGGERS), run.trigger_id)
+        _tell(tx, device, "failure", runs, run.id, f"{run.trigger_id} {last.version} {occasion} {member}", failed)
 
 
-def _tell(tx: Transaction, device: str, kind: str, dataset: Dataset, record_id: str, occasion: str) -> None:
-    """Stages a delivery to each target. `occasion` must be the same on any device, since the key derives from it."""
+def _tell(
+    tx: Transaction,
+    device: str,
+    kind: str,
+    dataset: Dataset,
+    record_id: str,
+    occasion: str,
+    named: Record | None = None,
+) -> None:
+    """Stages a delivery to each target. `occasion` must be the same on any device, since the key derives from it.
+
+    `named` is the trigger whose name the notice gives. If that is a reminder, only its own targets hear.
+    """
+    reach = reminder.reach(named.fields["args"] if named and reminder.is_reminder(named.fields) else None)
     for target in targets.load(tx):
-        if not target.named_only:
+        if not target.named_only and (reach.to is None or target.name in reach.to):
             intent = _intent(target, kind, dataset, record_id)
             intent |= {"approval": record_id} if kind == "approval" and target.phone else {}
             request(tx, dataset.space, device, intent, _key(target.id, kind, dataset, occasion))
