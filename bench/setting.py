@@ -63,6 +63,6 @@ def _process_ms(arguments: list[str]) -> float:
     seconds = []
     for _ in range(21):
         began = time.perf_counter()
-        subprocess.run(arguments, check=True, stdout=subprocess.DEVNULL)
+        subprocess.run(arguments, check=True, capture_output=True)
         seconds.append(time.perf_counter() - began)
     return 1000 * statistics.median(seconds)
