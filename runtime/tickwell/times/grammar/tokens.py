@@ -16,7 +16,7 @@ OPAQUE = "_"
 
 _AT_A_CLOCK = r"@\d\d?(?::\d\d)?(?:[ap]m)?(?![\w@-]|\.\w)"
 _WORD = re.compile(
-    r"[ap]\.\s+m\b\.?|[ap] m(?![^\s,.!?])\.?"
+    r"[ap]\.\s+m\b\.?|[ap] m(?![^\s,.!?])\.?|o'? clock\b"
     rf"|@?(?:(?!{_AT_A_CLOCK})[^\s,\u2014\u200b\ufeff]|(?<=\d),(?=\d+\b))+|[\n\u2014]",
     re.IGNORECASE,
 )
@@ -35,7 +35,7 @@ _SPELLINGS = {
     "xmas": "christmas",
     "nite": "night",
     "every-?day": "every day",
-    "o'?clock": "oclock",
+    "o'? ?clock": "oclock",
     "&": "and",
     "till?|'til|untill": "until",
     "thru": "through",

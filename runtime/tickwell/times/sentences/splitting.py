@@ -156,6 +156,9 @@ def _request(clauses: Sequence[_Clause], index: int) -> Request:
     for after in (mention.end + (sentence.word(mention.end) == "at") for mention in chosen):
         if _GARBLED_CLOCK.fullmatch(sentence.word(after)) and not any(each.says(*CLOCK_FIELDS) for each in chosen):
             assumed.append(f"Kept {excerpt(sentence.source(after, after + 1))} as text.")
+    for mention in chosen:  # "at 5 or 6"
+        if sentence.word(mention.end) == "or" and _GARBLED_CLOCK.fullmatch(sentence.word(mention.end + 1)):
+            assumed.append(f"Kept {excerpt(sentence.source(mention.end, mention.end + 2))} as text.")
     return Request(when.strip(), text or NO_TEXT, assumed + ["It does not say what to remind you of."] * (not text))
 
 

@@ -25,6 +25,7 @@ _A_REMINDER = rf"(?:(?:me|us) )?(?:an? |my |the )?{_KIND}(?:reminder|notificatio
 _ASKING = [
     r"remind ?(?:me|us)(?: again)?",
     r"(?:don'?t|do not) let (?:me|us) forget",
+    rf"put {_A_REMINDER} in(?= (?:for|to|about|at|on) )",
     rf"(?:set(?: up)?|setup|add|create|make|put(?: in)?|schedule|give|send) {_A_REMINDER}",
     rf"(?:i (?:need|want|would like)|i'd like|(?:can|could|may) i (?:get|have|set)) (?:to (?:set|have) )?{_A_REMINDER}",
     r"(?:i (?:need|want|would like)|i'd like) to be (?:reminded|notified)",
