@@ -161,7 +161,9 @@ def _passed_over(world, final, record, due):
         is_skipped = run["status"] == "skipped"
         if "missedFrom" not in run:
             return is_skipped and "overlap" not in record.fields and due == run.get("eventId", run["scheduledAt"])
-        if not may_miss or isinstance(due, str):
+        # On slow links a new trigger can reach its owner only when two of its fires are due.
+        came_late = EPOCH + world.truth.heard_at[run["device"], record.id] + max(errors) >= run["scheduledAt"]
+        if not (may_miss or came_late) or isinstance(due, str):
             return False
         return run["missedFrom"] <= due < run["scheduledAt"] or (is_skipped and due == run["scheduledAt"])
 

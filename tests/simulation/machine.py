@@ -155,6 +155,7 @@ class Process:
             if before and before.deleted and not record.deleted:
                 world.problems.append(f"revived tombstone: {record.id} on {self.machine.name}")
             if dataset.name == datasets.TRIGGERS:
+                world.truth.heard_at.setdefault((self.machine.peer, record.id), world.loop.now)
                 for member, last in ({"": trigger.current(record)} | trigger.member_rollups(record)).items():
                     if last:
                         witnessed.spent_since.setdefault((record.id, last.at, member), world.loop.now)

@@ -107,10 +107,15 @@ async def _settle(world, workload):
     deadline = world.loop.now + _HEALING_S_MAX
     while True:
         await asyncio.sleep(_LOOK_EVERY_S)
-        if not await checks.of_state(world, workload) or world.loop.now > deadline:
+        if await checks.of_state(world, workload) and world.loop.now <= deadline:
+            continue
+        await asyncio.sleep(_QUIET_S)
+        problems = await checks.of_state(world, workload)
+        # A fire that waited for its lease may have begun in the quiet, and be asleep. It must still end in time.
+        is_asleep = problems and all("is left as sleeping" in each for each in problems)
+        if not is_asleep or world.loop.now > deadline:
             break
-    await asyncio.sleep(_QUIET_S)
-    world.problems += [*await checks.of_state(world, workload), *checks.of_runs(world)]
+    world.problems += [*problems, *checks.of_runs(world)]
 
 
 @contextlib.contextmanager

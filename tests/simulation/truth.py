@@ -56,6 +56,8 @@ class Truth:
         self.movable = set()
         """Triggers that have had a second owner, a failover list or one of a group."""
         self.revoked, self.restored = {}, defaultdict(list)
+        self.heard_at = {}
+        """By device and trigger: when the trigger first reached it."""
         self.calm = False
         """No device is ever stopped or cut off, so nothing may be missed."""
         self.ordinary = False

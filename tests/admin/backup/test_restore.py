@@ -100,7 +100,7 @@ async def test_a_peer_lets_it_in_and_tells_it_what_is_spent(house, new_home, suc
 
     await restore(new_home, data, recovery, name="desktop", successor=successor)
     new = await bring_up(house, new_home)
-    await house.advance(3)
+    await house.advance(limits.reassignment_seconds + 3)
     heir = server if successor else new
     for rig in (new, server):
         assert await members(rig) == {new.peer, server.peer}
